@@ -2,7 +2,7 @@
 
 import pytest
 
-from redline.index.frontends.script import read_script
+from redline.program.script.frontend import read_script
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from textwrap import indent
 from redline.checks.data_flow.analysis import analyse
 from redline.checks.program import Program
 from redline.git.snapshot import Snapshot
-from redline.index.index import Index
+from redline.program.index import Index
 
 
 def run(files, paths=None):

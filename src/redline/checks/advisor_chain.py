@@ -6,9 +6,9 @@ from redline.checks.bodies import files_for
 from redline.checks.program import Program
 from redline.checks.prompts.tracing import frames_in
 from redline.findings import Hit, Span
-from redline.index import ir
-from redline.index.facts import Function, Variable
-from redline.index.walking import called_name, calls_in, dotted_name, walk
+from redline.program import ir
+from redline.program.facts import Function, Variable
+from redline.program.walking import called_name, calls_in, dotted_name, walk
 from redline.rules.rule import Rule
 
 _NEXT = {

@@ -10,9 +10,9 @@ from collections.abc import Iterator
 from redline.checks.endpoints import endpoints, is_envelope
 from redline.checks.program import Program
 from redline.findings import Hit
-from redline.index.resolver import Resolver
-from redline.index.symbols import ResolvedType
-from redline.index.walking import last_name
+from redline.program.resolver import Resolver
+from redline.program.symbols import ResolvedType
+from redline.program.walking import last_name
 from redline.rules.rule import Rule
 
 

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from redline.checks.program import Program
-from redline.index import ir
-from redline.index.facts import MODULE_CODE
-from redline.index.scope import Scope
-from redline.index.symbols import DeclaredFunction
-from redline.index.walking import children, walk
+from redline.program import ir
+from redline.program.facts import MODULE_CODE
+from redline.program.scope import Scope
+from redline.program.symbols import DeclaredFunction
+from redline.program.walking import children, walk
 from redline.rules.rule import Rule
 from redline.rules.scope import why_not
 from redline.syntax.languages import is_test_path

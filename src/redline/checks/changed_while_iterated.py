@@ -10,8 +10,8 @@ from collections.abc import Iterator, Sequence
 from redline.checks.bodies import Body, bodies_with, spelling
 from redline.checks.program import Program
 from redline.findings import Evidence, Hit
-from redline.index import ir
-from redline.index.walking import called_name, children, dotted_name, receiver_of, walk
+from redline.program import ir
+from redline.program.walking import called_name, children, dotted_name, receiver_of, walk
 from redline.rules.rule import Rule
 
 

@@ -17,8 +17,8 @@ from redline.checks.endpoints import (
 )
 from redline.checks.program import Program
 from redline.findings import Evidence, Hit
-from redline.index.symbols import DeclaredType
-from redline.index.walking import annotation_named
+from redline.program.symbols import DeclaredType
+from redline.program.walking import annotation_named
 from redline.rules.rule import Rule
 
 

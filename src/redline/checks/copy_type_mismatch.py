@@ -7,9 +7,9 @@ from redline.checks.layers.knowledge import KNOWLEDGE
 from redline.checks.layers.shapes import concerned
 from redline.checks.program import Program
 from redline.findings import Evidence, Hit, Span
-from redline.index.java_calls import boxed_name
-from redline.index.resolver import Resolver
-from redline.index.symbols import Property, ResolvedType
+from redline.program.java.calls import boxed_name
+from redline.program.resolver import Resolver
+from redline.program.symbols import Property, ResolvedType
 from redline.rules.rule import Rule
 
 _CONSEQUENCES = {

@@ -5,8 +5,8 @@ import re
 from msgspec.structs import replace
 
 from redline.checks.program import Program
-from redline.index.facts import MODULE_CODE, FileFacts, Import
-from redline.index.symbols import DeclaredFunction
+from redline.program.facts import MODULE_CODE, FileFacts, Import
+from redline.program.symbols import DeclaredFunction
 from redline.text import split_lines
 
 _USED_NAME = re.compile(r"Name\((?:, )?name='(\w+)")

@@ -7,12 +7,12 @@ from msgspec.structs import replace
 
 from redline.checks.bodies import files_for
 from redline.checks.program import Program
-from redline.index.facts import Annotation, Variable
-from redline.index.ir import TypeName
-from redline.index.resolver import Resolver
-from redline.index.routes import Routes
-from redline.index.symbols import DeclaredFunction, DeclaredType, ResolvedType
-from redline.index.walking import annotation_named
+from redline.program.facts import Annotation, Variable
+from redline.program.ir import TypeName
+from redline.program.resolver import Resolver
+from redline.program.routes import Routes
+from redline.program.symbols import DeclaredFunction, DeclaredType, ResolvedType
+from redline.program.walking import annotation_named
 from redline.rules.rule import Rule
 
 ENTITY_ANNOTATIONS = ("Entity", "Table", "TableName", "Document")

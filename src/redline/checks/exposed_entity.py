@@ -6,9 +6,9 @@ from redline.checks.endpoints import endpoints, is_entity, payloads
 from redline.checks.layers.shapes import declared_in
 from redline.checks.program import Program
 from redline.findings import Evidence, Hit
-from redline.index.resolver import Resolver
-from redline.index.symbols import DeclaredType
-from redline.index.walking import annotation_named
+from redline.program.resolver import Resolver
+from redline.program.symbols import DeclaredType
+from redline.program.walking import annotation_named
 from redline.rules.rule import Rule
 
 

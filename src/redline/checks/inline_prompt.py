@@ -10,8 +10,8 @@ from redline.checks.prompts.model_calls import calls_model
 from redline.checks.prompts.texts import Text, texts_of
 from redline.checks.prompts.tracing import Tracer, Value, frames_in
 from redline.findings import Evidence, Hit
-from redline.index import ir
-from redline.index.walking import chain_of, dotted_name, last_name, walk
+from redline.program import ir
+from redline.program.walking import chain_of, dotted_name, last_name, walk
 from redline.rules.rule import Rule
 from redline.text import counted
 

@@ -11,8 +11,8 @@ from collections.abc import Iterator
 from redline.checks.bodies import Body, bodies_with, spelling
 from redline.checks.program import Program
 from redline.findings import Hit
-from redline.index import ir
-from redline.index.walking import called_name, calls_in, chain_of, dotted_name, receiver_of
+from redline.program import ir
+from redline.program.walking import called_name, calls_in, chain_of, dotted_name, receiver_of
 from redline.rules.rule import Rule
 
 _ACCESSOR_PREFIX = re.compile(r"^(get|is|set|with)(?=[A-Z])")

@@ -9,10 +9,10 @@ from redline.checks.layers.statements import mappers_under_review
 from redline.checks.program import Program
 from redline.errors import did_you_mean
 from redline.findings import Evidence, Hit
-from redline.index.facts import Placeholder
-from redline.index.resolver import Resolver
-from redline.index.symbols import DeclaredFunction, DeclaredStatement, ResolvedType
-from redline.index.walking import annotation_named, last_name
+from redline.program.facts import Placeholder
+from redline.program.resolver import Resolver
+from redline.program.symbols import DeclaredFunction, DeclaredStatement, ResolvedType
+from redline.program.walking import annotation_named, last_name
 from redline.rules.rule import Rule
 
 _STEP = re.compile(r"\w+|\[[^\]]*\]")

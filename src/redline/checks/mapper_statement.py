@@ -8,9 +8,9 @@ from redline.checks.layers.statements import mappers_under_review
 from redline.checks.program import Program
 from redline.errors import did_you_mean
 from redline.findings import Evidence, Hit, Span
-from redline.index.resolver import Resolver
-from redline.index.symbols import DeclaredFunction, DeclaredType
-from redline.index.walking import annotation_named
+from redline.program.resolver import Resolver
+from redline.program.symbols import DeclaredFunction, DeclaredType
+from redline.program.walking import annotation_named
 from redline.rules.rule import Rule
 
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from redline.checks.bodies import Body, bodies_with
 from redline.checks.program import Program
 from redline.findings import Hit
-from redline.index import ir
-from redline.index.java_calls import boxed_name
-from redline.index.walking import called_name, calls_in, dotted_name, receiver_of
+from redline.program import ir
+from redline.program.java.calls import boxed_name
+from redline.program.walking import called_name, calls_in, dotted_name, receiver_of
 from redline.rules.rule import Rule
 
 

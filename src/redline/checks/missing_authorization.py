@@ -7,7 +7,7 @@ from redline.checks.edits import declarations, edited_functions
 from redline.checks.endpoints import routes_of
 from redline.checks.program import Program
 from redline.findings import Evidence, Hit, Span
-from redline.index.routes import Route
+from redline.program.routes import Route
 from redline.rules.rule import Rule
 
 _LANGUAGES = ("java", "python", "javascript", "typescript")

@@ -6,8 +6,8 @@ from redline.checks.bodies import bodies_with
 from redline.checks.program import Program
 from redline.checks.prompts.model_calls import calls_model
 from redline.findings import Hit
-from redline.index.symbols import enclosing
-from redline.index.walking import annotation_named, calls_in
+from redline.program.symbols import enclosing
+from redline.program.walking import annotation_named, calls_in
 from redline.rules.rule import Rule
 
 

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from redline.checks.bodies import files_for
 from redline.checks.program import Program
 from redline.findings import Evidence, Hit
-from redline.index import ir
-from redline.index.facts import Function, Variable
-from redline.index.walking import dotted_name, last_name, walk
+from redline.program import ir
+from redline.program.facts import Function, Variable
+from redline.program.walking import dotted_name, last_name, walk
 from redline.rules.rule import Rule
 from redline.text import split_lines
 

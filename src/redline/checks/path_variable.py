@@ -10,12 +10,12 @@ from redline.checks.layers.shapes import concerned, reviews_everything
 from redline.checks.program import Program
 from redline.errors import did_you_mean
 from redline.findings import Evidence, Hit, Span
-from redline.index.resolver import Resolver
-from redline.index.routes import Route
-from redline.index.routes.python import field_markers
-from redline.index.routes.spring import client_routes
-from redline.index.symbols import DeclaredFunction, DeclaredType
-from redline.index.walking import annotation_named, dotted_name, walk
+from redline.program.java.routes import client_routes
+from redline.program.python.routes import field_markers
+from redline.program.resolver import Resolver
+from redline.program.routes import Route
+from redline.program.symbols import DeclaredFunction, DeclaredType
+from redline.program.walking import annotation_named, dotted_name, walk
 from redline.rules.rule import Rule
 
 _VARIABLE = re.compile(r"\{\*?([\w.-]+)")

@@ -8,7 +8,7 @@ from typing import Any, TypeVar, cast
 
 from redline.findings import Hit
 from redline.git.snapshot import Snapshot
-from redline.index.index import Index
+from redline.program.index import Index
 from redline.rules.rule import Rule
 from redline.syntax.languages import language_of
 

@@ -9,9 +9,9 @@ from redline.checks.prompts.texts import Resource, files_of, resource_named
 from redline.checks.prompts.tracing import Tracer, Value, configured_value, frames_in, initialiser_frame
 from redline.errors import did_you_mean
 from redline.findings import Hit, Span
-from redline.index import ir
-from redline.index.index import Index
-from redline.index.walking import walk
+from redline.program import ir
+from redline.program.index import Index
+from redline.program.walking import walk
 from redline.rules.rule import Rule
 
 

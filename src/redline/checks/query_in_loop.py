@@ -9,9 +9,9 @@ from redline.checks.loop_queries.loops import Loops, Repeated
 from redline.checks.loop_queries.round_trips import CACHE_READS, MAX_HELPERS, RoundTrip, RoundTrips, call_name
 from redline.checks.program import Program
 from redline.findings import Evidence, Hit, Span
-from redline.index import ir
-from redline.index.symbols import DeclaredFunction
-from redline.index.walking import called_name, calls_in
+from redline.program import ir
+from redline.program.symbols import DeclaredFunction
+from redline.program.walking import called_name, calls_in
 from redline.rules.rule import Rule
 from redline.syntax.languages import SCRIPT_LANGUAGES, is_test_path
 

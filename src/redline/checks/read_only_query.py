@@ -11,10 +11,17 @@ from redline.checks.bodies import bodies_with
 from redline.checks.loop_queries.round_trips import RoundTrips
 from redline.checks.program import Program
 from redline.findings import Hit
-from redline.index.facts import Annotation
-from redline.index.resolver import Resolver
-from redline.index.symbols import DeclaredFunction
-from redline.index.walking import annotation_named, called_name, calls_in, dotted_name, last_name, receiver_of
+from redline.program.facts import Annotation
+from redline.program.resolver import Resolver
+from redline.program.symbols import DeclaredFunction
+from redline.program.walking import (
+    annotation_named,
+    called_name,
+    calls_in,
+    dotted_name,
+    last_name,
+    receiver_of,
+)
 from redline.rules.rule import Rule
 
 _WITHOUT_TRANSACTION = ("NOT_SUPPORTED", "NEVER")

@@ -11,10 +11,10 @@ from redline.checks.bodies import files_for
 from redline.checks.endpoints import endpoints, parameters_of, payloads
 from redline.checks.program import Program
 from redline.findings import Hit
-from redline.index import ir
-from redline.index.facts import Annotation, Variable
-from redline.index.symbols import DeclaredType
-from redline.index.walking import annotation_named, dotted_name, last_name
+from redline.program import ir
+from redline.program.facts import Annotation, Variable
+from redline.program.symbols import DeclaredType
+from redline.program.walking import annotation_named, dotted_name, last_name
 from redline.rules.rule import Rule
 
 _PRESENCE = ("NotNull", "NotBlank", "NotEmpty")

@@ -8,12 +8,12 @@ from msgspec import Struct
 from redline.checks.access.knowledge import KNOWLEDGE, annotation_like
 from redline.checks.program import Program
 from redline.findings import Evidence, Hit, Span
-from redline.index import ir
-from redline.index.facts import Annotation, Variable
-from redline.index.resolver import Resolver
-from redline.index.scope import Scope
-from redline.index.symbols import DeclaredFunction, DeclaredType
-from redline.index.walking import (
+from redline.program import ir
+from redline.program.facts import Annotation, Variable
+from redline.program.resolver import Resolver
+from redline.program.scope import Scope
+from redline.program.symbols import DeclaredFunction, DeclaredType
+from redline.program.walking import (
     annotation_named,
     called_name,
     calls_in,

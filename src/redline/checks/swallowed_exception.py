@@ -10,8 +10,8 @@ from itertools import pairwise
 from redline.checks.bodies import Body, bodies_with
 from redline.checks.program import Program
 from redline.findings import Hit
-from redline.index import ir
-from redline.index.walking import called_name, calls_in, children, last_name, walk
+from redline.program import ir
+from redline.program.walking import called_name, calls_in, children, last_name, walk
 from redline.rules.rule import Rule
 from redline.syntax.languages import SCRIPT_LANGUAGES, language_of
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from redline.checks.bodies import Body, bodies_with
 from redline.checks.program import Program
 from redline.findings import Hit
-from redline.index import ir
-from redline.index.walking import called_name, walk
+from redline.program import ir
+from redline.program.walking import called_name, walk
 from redline.rules.rule import Rule
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from redline.checks.endpoints import MAPPINGS, annotations_of, endpoints
 from redline.checks.program import Program
 from redline.findings import Hit
-from redline.index.walking import annotation_named
+from redline.program.walking import annotation_named
 from redline.rules.rule import Rule
 
 

@@ -18,9 +18,9 @@ from redline.checks.layers.touched import classes_touched
 from redline.checks.program import Program
 from redline.errors import did_you_mean
 from redline.findings import Evidence, Hit, Span
-from redline.index import ir
-from redline.index.resolver import Resolver
-from redline.index.symbols import DeclaredType, Property, ResolvedType
+from redline.program import ir
+from redline.program.resolver import Resolver
+from redline.program.symbols import DeclaredType, Property, ResolvedType
 from redline.rules.rule import Rule
 from redline.syntax.languages import is_test_path
 

@@ -16,9 +16,9 @@ from redline.checks.layers.shapes import (
 )
 from redline.checks.program import Program
 from redline.findings import Evidence, Hit
-from redline.index.resolver import Resolver
-from redline.index.symbols import DeclaredFunction, DeclaredType, ResolvedType
-from redline.index.walking import annotation_named
+from redline.program.resolver import Resolver
+from redline.program.symbols import DeclaredFunction, DeclaredType, ResolvedType
+from redline.program.walking import annotation_named
 from redline.rules.rule import Rule
 
 _DERIVED_QUERY = re.compile(

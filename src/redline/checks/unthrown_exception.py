@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from redline.checks.bodies import bodies_with
 from redline.checks.program import Program
 from redline.findings import Hit
-from redline.index import ir
-from redline.index.scope import Scope
-from redline.index.walking import called_name, last_name, walk
+from redline.program import ir
+from redline.program.scope import Scope
+from redline.program.walking import called_name, last_name, walk
 from redline.rules.rule import Rule
 
 _CONSTRUCTED = r"new (?<!throw new )[\w.]{0,200}(?:Exception|Error)\b"

@@ -6,7 +6,7 @@ from redline.cache import digest
 from redline.findings import Finding, Report
 from redline.forges.conversation import Thread
 from redline.forges.markers import FindingMarker
-from redline.index.facts import Function
+from redline.program.facts import Function
 from redline.review.failing_tests import RULE_ID as FAILING_TEST
 from redline.review.imported import importing_tool
 from redline.review.stages import Prepared

@@ -10,8 +10,8 @@ from redline.checks.program import Program, load_check
 from redline.errors import AnalysisError, RedlineError
 from redline.findings import SEVERITIES, Coverage, Evidence, Finding, Hit
 from redline.git.change import FileChange
-from redline.index.index import Index
 from redline.parallel import map_on_cores
+from redline.program.index import Index
 from redline.review.novelty import Novelty
 from redline.review.placement import Place, Placement
 from redline.review.stages import Prepared, ReviewedFile

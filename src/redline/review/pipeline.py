@@ -10,7 +10,7 @@ from redline.git.change import Change, FileChange
 from redline.git.policy import load_repository_settings
 from redline.git.private_paths import PrivatePaths
 from redline.git.snapshot import Entry, Snapshot
-from redline.index.index import Index
+from redline.program.index import Index
 from redline.review.checking import SECRETS_CHECK, Scope, run_checks
 from redline.review.presentation import present
 from redline.review.scores import score

@@ -9,7 +9,7 @@ from msgspec import structs
 from redline.cache import digest
 from redline.errors import AnalysisError
 from redline.findings import SEVERITIES, Evidence, Finding
-from redline.index.index import Index
+from redline.program.index import Index
 from redline.review.identity import finding_id
 from redline.review.stages import Prepared
 from redline.secrets import mask

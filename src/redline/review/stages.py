@@ -9,7 +9,7 @@ from redline.config.repository import RepositorySettings
 from redline.findings import Coverage, Finding, Usage
 from redline.git.change import Change, FileChange
 from redline.git.snapshot import Snapshot
-from redline.index.index import Index
+from redline.program.index import Index
 from redline.rules.rule import Rule
 from redline.rules.ruleset import RuleSet
 

@@ -19,8 +19,8 @@ from redline.findings import Category, Evidence, Finding
 from redline.git.change import Change
 from redline.git.snapshot import Snapshot
 from redline.git.sources import whole_files
-from redline.index.facts import Function, Variable
-from redline.index.index import Index
+from redline.program.facts import Function, Variable
+from redline.program.index import Index
 from redline.secrets import mask
 from redline.syntax.languages import extension_of, language_named
 from redline.syntax.parsing import parse, text_of

@@ -20,7 +20,7 @@ from redline.tools.language_server import LanguageServer
 from redline.tools.language_server import Location as Position
 
 if TYPE_CHECKING:
-    from redline.index.symbols import Location
+    from redline.program.symbols import Location
 
 __all__ = ["Position", "SymbolServers", "close_servers", "position_of"]
 

@@ -16,7 +16,7 @@ from redline.tools.searching import excerpt
 from redline.tools.tool import Page, PageParameters, tool
 
 if TYPE_CHECKING:
-    from redline.index.index import Index
+    from redline.program.index import Index
     from redline.tools.symbol_servers import Position
 
 Relation = Literal["definitions", "references"]
@@ -79,7 +79,7 @@ class Endpoints(Page, kw_only=True):
 @tool("read", paged="symbols")
 def outline(context: ToolContext, wanted: OneFile) -> Outline:
     """List the types, functions and fields that a file declares, with their lines."""
-    from redline.index import navigation
+    from redline.program import navigation
 
     files = VisibleFiles(context)
     path = files.existing(wanted.path)
@@ -110,7 +110,7 @@ def find_references(context: ToolContext, symbol: Symbol) -> Occurrences:
 @tool("read", paged="endpoints")
 def list_endpoints(context: ToolContext, wanted: RouteFilter) -> Endpoints:
     """List the HTTP routes that the code serves."""
-    from redline.index.routes import Routes
+    from redline.program.routes import Routes
 
     with context.workspace.index_of(VisibleFiles(context).public()) as index:
         endpoints = [
@@ -123,7 +123,7 @@ def list_endpoints(context: ToolContext, wanted: RouteFilter) -> Endpoints:
 
 
 def _look_up(context: ToolContext, symbol: Symbol, relation: Relation) -> Occurrences:
-    from redline.index import navigation
+    from redline.program import navigation
     from redline.tools.symbol_servers import Position, SymbolServers, position_of
 
     files = VisibleFiles(context)

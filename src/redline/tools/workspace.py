@@ -19,7 +19,7 @@ from redline.git.sources import commit_change, compare, range_change, uncommitte
 from redline.tools.disk import bytes_for_disk, write_whole
 
 if TYPE_CHECKING:
-    from redline.index.index import Index
+    from redline.program.index import Index
     from redline.rules.ruleset import RuleSet
 
 _REPOSITORIES_KEPT_MASKED = 16
@@ -95,7 +95,7 @@ class Workspace(ABC):
     @contextmanager
     def index_of(self, snapshot: Snapshot) -> Iterator["Index"]:
         """An index that knows what earlier calls found out. One thread has it at a time."""
-        from redline.index.index import Index
+        from redline.program.index import Index
 
         with self._index_lock:
             self._index = self._index.of(snapshot) if self._index else Index(snapshot, self.cache_directory)

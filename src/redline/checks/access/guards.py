@@ -9,12 +9,12 @@ from msgspec import Struct
 from redline.checks.access.knowledge import KNOWLEDGE, annotation_like
 from redline.checks.program import Program
 from redline.globs import matches
-from redline.index import ir
-from redline.index.facts import Annotation, Variable
-from redline.index.routes import Route
-from redline.index.script_modules import Binding
-from redline.index.symbols import DeclaredFunction, DeclaredVariable
-from redline.index.walking import (
+from redline.program import ir
+from redline.program.facts import Annotation, Variable
+from redline.program.routes import Route
+from redline.program.script.modules import Binding
+from redline.program.symbols import DeclaredFunction, DeclaredVariable
+from redline.program.walking import (
     annotation_named,
     called_name,
     calls_in,

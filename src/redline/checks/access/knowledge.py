@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from msgspec import Struct
 
 from redline.checks.data_files import read_beside
-from redline.index.facts import Annotation
-from redline.index.walking import last_name
+from redline.program.facts import Annotation
+from redline.program.walking import last_name
 
 
 class Authorization(Struct, frozen=True, forbid_unknown_fields=True):

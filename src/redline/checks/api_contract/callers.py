@@ -8,8 +8,8 @@ from redline.checks.api_contract.client.survey import users_of
 from redline.checks.api_contract.client.values import Place, Request
 from redline.checks.api_contract.comparison import Comparison
 from redline.findings import Evidence, Span
-from redline.index.frontends.angular import component_selector
-from redline.index.script_modules import SCRIPTS
+from redline.program.script.angular import component_selector
+from redline.program.script.modules import SCRIPTS
 
 _MAX_STEPS = 12
 

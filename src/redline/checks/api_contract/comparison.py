@@ -17,8 +17,8 @@ from redline.checks.api_contract.server.changes import routes_under_review
 from redline.checks.api_contract.server.shapes import UNKNOWN_SHAPE, Shape
 from redline.checks.program import Program
 from redline.findings import Evidence
-from redline.index.routes import Route
-from redline.index.script_modules import SCRIPTS
+from redline.program.routes import Route
+from redline.program.script.modules import SCRIPTS
 from redline.syntax.languages import language_of
 
 _CLIENT_SETTINGS = re.compile(r"\.env.*|.*\.conf(ig)?\.\w+|.*nginx.*")

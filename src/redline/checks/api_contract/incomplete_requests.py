@@ -16,7 +16,7 @@ from redline.checks.api_contract.matching import Match
 from redline.checks.api_contract.server.backend import Requirement
 from redline.checks.api_contract.server.shapes import function_span, renamed
 from redline.findings import Evidence, Hit
-from redline.index.routes import Route
+from redline.program.routes import Route
 
 Verdict = bool | None
 """Whether something is sent; None when the code does not tell."""

@@ -15,10 +15,10 @@ from msgspec.structs import replace
 
 from redline.checks.api_contract.client.values import HOLE, Request
 from redline.checks.api_contract.server.backend import Backend
-from redline.index import ir
-from redline.index.routes import ANY_METHOD, Route
-from redline.index.script_modules import SCRIPTS
-from redline.index.walking import walk
+from redline.program import ir
+from redline.program.routes import ANY_METHOD, Route
+from redline.program.script.modules import SCRIPTS
+from redline.program.walking import walk
 
 Segments = tuple[str, ...]
 

@@ -14,7 +14,7 @@ from redline.checks.api_contract.matching import (
     route_segments,
 )
 from redline.findings import Evidence, Hit, Span
-from redline.index.routes import Route
+from redline.program.routes import Route
 
 _NEAR_MISS = 0.8
 _SERVED_BY_LIBRARIES = frozenset(

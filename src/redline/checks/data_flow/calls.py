@@ -28,9 +28,9 @@ from redline.checks.data_flow.values import (
     Referent,
     Value,
 )
-from redline.index import ir
-from redline.index.facts import CONSTRUCTOR
-from redline.index.symbols import DeclaredFunction, DeclaredType, DeclaredVariable, Module
+from redline.program import ir
+from redline.program.facts import CONSTRUCTOR
+from redline.program.symbols import DeclaredFunction, DeclaredType, DeclaredVariable, Module
 
 _INITIALISER = "<instance>"
 _NOT_CALLS_OF_A_LAMBDA = frozenset({"andThen", "compose", "and", "or", "negate", "toString", "equals"})

@@ -10,10 +10,10 @@ from redline.checks.data_flow.frame import Endpoint, Frame, Scope
 from redline.checks.data_flow.members import THIS, is_top_level
 from redline.checks.data_flow.state import CAPTURED, STATICS, join_states
 from redline.checks.data_flow.values import NOTHING_KNOWN, NULL, Closure, Value, join, join_all, knowing
-from redline.index import ir
-from redline.index.facts import Function, Variable
-from redline.index.frontends.python_expressions import annotation_of
-from redline.index.symbols import DeclaredFunction
+from redline.program import ir
+from redline.program.facts import Function, Variable
+from redline.program.python.expressions import annotation_of
+from redline.program.symbols import DeclaredFunction
 
 ANONYMOUS = "<anonymous>"
 """The variable for the object of a Java anonymous class, in whose methods `this` stays the outer one."""

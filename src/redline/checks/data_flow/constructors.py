@@ -7,8 +7,8 @@ from redline.checks.data_flow.frame import Frame, Invocation
 from redline.checks.data_flow.project_calls import each_of, fitting, invoke
 from redline.checks.data_flow.state import CAPTURED, OUTER
 from redline.checks.data_flow.values import Value
-from redline.index.facts import CONSTRUCTOR
-from redline.index.symbols import DeclaredType, DeclaredVariable
+from redline.program.facts import CONSTRUCTOR
+from redline.program.symbols import DeclaredType, DeclaredVariable
 
 
 def construct(frame: Frame, declared: DeclaredType, call: Invocation) -> Value:

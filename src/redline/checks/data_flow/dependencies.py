@@ -3,9 +3,9 @@
 from redline.checks.data_flow import sources
 from redline.checks.data_flow.frame import Endpoint, Frame
 from redline.checks.data_flow.values import Value
-from redline.index.facts import Variable
-from redline.index.symbols import DeclaredFunction, DeclaredType
-from redline.index.walking import annotation_named, dotted_name
+from redline.program.facts import Variable
+from redline.program.symbols import DeclaredFunction, DeclaredType
+from redline.program.walking import annotation_named, dotted_name
 
 _MAX_DEPTH = 4
 

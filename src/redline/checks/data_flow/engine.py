@@ -20,10 +20,10 @@ from redline.checks.data_flow.summariser import Summariser
 from redline.checks.data_flow.taints import PROBE, Source, Step, Taints
 from redline.checks.data_flow.values import NOTHING_KNOWN, Closure, Value, constant
 from redline.errors import RedlineError
-from redline.index import ir
-from redline.index.frontends.python_expressions import as_lambda
-from redline.index.symbols import DeclaredFunction, DeclaredVariable
-from redline.index.walking import walk
+from redline.program import ir
+from redline.program.python.expressions import as_lambda
+from redline.program.symbols import DeclaredFunction, DeclaredVariable
+from redline.program.walking import walk
 
 MAX_STEPS_PER_ENTRY = 400_000
 _TOO_TANGLED = "it is too long or too tangled"

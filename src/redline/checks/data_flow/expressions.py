@@ -24,9 +24,9 @@ from redline.checks.data_flow.values import (
     negated,
     one_of,
 )
-from redline.index import ir
-from redline.index.facts import CONSTRUCTOR
-from redline.index.symbols import DeclaredType
+from redline.program import ir
+from redline.program.facts import CONSTRUCTOR
+from redline.program.symbols import DeclaredType
 
 _LITERAL_OPERATORS = ("$eq", "$in", "$nin", "$ne")
 """A filter takes what stands under these keys as a value, even if it looks like an operator."""

@@ -11,10 +11,10 @@ from redline.checks.data_flow.project import LANGUAGES
 from redline.checks.edits import edited_functions
 from redline.checks.program import Program
 from redline.findings import Span
-from redline.index import ir
-from redline.index.index import Index
-from redline.index.symbols import DeclaredFunction, DeclaredVariable
-from redline.index.walking import walk
+from redline.program import ir
+from redline.program.index import Index
+from redline.program.symbols import DeclaredFunction, DeclaredVariable
+from redline.program.walking import walk
 from redline.syntax.languages import is_test_path, language_of
 
 _NEARLY_ALL = 0.5

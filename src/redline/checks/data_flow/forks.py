@@ -7,8 +7,8 @@ from msgspec.structs import replace
 
 from redline.checks.data_flow.state import State
 from redline.checks.data_flow.values import Value
-from redline.index import ir
-from redline.index.walking import called_name, children
+from redline.program import ir
+from redline.program.walking import called_name, children
 
 _PURE_OPERATORS = frozenset({"!", "&&", "||", "==", "!=", "<", "<=", ">", ">="})
 _PURE_METHODS = ("equals", "equalsIgnoreCase")

@@ -16,9 +16,9 @@ from redline.checks.data_flow.state import NEW, Heap, State
 from redline.checks.data_flow.taints import MAX_PARTS, Clearances, Step, Taint, Taints, cleared_kinds
 from redline.checks.data_flow.values import FIXED, Closure, Value
 from redline.findings import Severity
-from redline.index import ir
-from redline.index.facts import Annotation
-from redline.index.symbols import DeclaredFunction
+from redline.program import ir
+from redline.program.facts import Annotation
+from redline.program.symbols import DeclaredFunction
 
 if TYPE_CHECKING:
     from redline.checks.data_flow.engine import Engine

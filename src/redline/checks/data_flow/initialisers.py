@@ -10,10 +10,10 @@ from redline.checks.data_flow import members, objects, sources
 from redline.checks.data_flow.frame import Frame
 from redline.checks.data_flow.state import LENGTH, NEW, STATICS
 from redline.checks.data_flow.values import NOTHING_KNOWN, UNKNOWN, EnumMember, ObjectId, Value
-from redline.index import ir
-from redline.index.facts import CONSTRUCTOR, Function
-from redline.index.symbols import DeclaredFunction, DeclaredVariable
-from redline.index.walking import annotation_named
+from redline.program import ir
+from redline.program.facts import CONSTRUCTOR, Function
+from redline.program.symbols import DeclaredFunction, DeclaredVariable
+from redline.program.walking import annotation_named
 
 _SETTING = re.compile(r"\$\{([^:{}]+)(?::([^{}]*))?\}")
 _CHANGE = r"(?:[-+*/%|&^]?=(?![=>])|\+\+|--)"

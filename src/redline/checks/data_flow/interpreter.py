@@ -6,7 +6,7 @@ from typing import Any
 from redline.checks.data_flow import calls, closures, expressions, members, statements
 from redline.checks.data_flow.frame import Frame, Invocation
 from redline.checks.data_flow.values import Value
-from redline.index import ir
+from redline.program import ir
 
 _EXPRESSIONS: dict[type, Callable[[Frame, Any], Value]] = {
     ir.Constant: expressions.literal,

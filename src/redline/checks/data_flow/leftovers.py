@@ -8,7 +8,7 @@ from redline.checks.data_flow.project import Project
 from redline.checks.data_flow.state import NO_FIELDS, STATICS, is_static
 from redline.checks.data_flow.taints import PROBE, Taint
 from redline.checks.data_flow.values import NOTHING_KNOWN, ObjectId, Value, join
-from redline.index.symbols import DeclaredType
+from redline.program.symbols import DeclaredType
 
 
 class Leftovers:

@@ -12,7 +12,7 @@ from redline.checks.data_flow.loading import built_in_files
 from redline.checks.data_flow.patterns import PROJECT_MARK, PatternTable, expand
 
 if TYPE_CHECKING:
-    from redline.index.symbols import DeclaredType
+    from redline.program.symbols import DeclaredType
 
 EntryType = TypeVar("EntryType", bound=formats.Entry)
 

@@ -19,10 +19,10 @@ from redline.checks.data_flow.values import (
     join,
     join_all,
 )
-from redline.index import ir
-from redline.index.facts import MODULE_CODE, Variable
-from redline.index.symbols import DeclaredFunction, DeclaredType, DeclaredVariable, Module
-from redline.index.walking import annotation_named, called_name
+from redline.program import ir
+from redline.program.facts import MODULE_CODE, Variable
+from redline.program.symbols import DeclaredFunction, DeclaredType, DeclaredVariable, Module
+from redline.program.walking import annotation_named, called_name
 
 THIS = "this"
 

@@ -11,9 +11,9 @@ from redline.checks.data_flow.project import Project
 from redline.checks.data_flow.state import ANY
 from redline.checks.data_flow.strings import as_text
 from redline.checks.data_flow.values import FIXED, NOTHING_KNOWN, Value
-from redline.index.facts import Placeholder
-from redline.index.symbols import DeclaredFunction, DeclaredStatement
-from redline.index.walking import annotation_named, dotted_name, last_name
+from redline.program.facts import Placeholder
+from redline.program.symbols import DeclaredFunction, DeclaredStatement
+from redline.program.walking import annotation_named, dotted_name, last_name
 
 RULE_KIND = "mybatis"
 

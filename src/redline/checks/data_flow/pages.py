@@ -13,7 +13,7 @@ from redline.checks.data_flow.project import Project
 from redline.checks.data_flow.state import NAME
 from redline.checks.data_flow.taints import ELEMENT
 from redline.checks.data_flow.values import Value
-from redline.index.symbols import shared_directories
+from redline.program.symbols import shared_directories
 from redline.text import line_at
 
 EXTENSIONS = (".html", ".htm", ".jinja", ".jinja2", ".j2", ".ejs", ".hbs", ".handlebars", ".pug", ".jsp")

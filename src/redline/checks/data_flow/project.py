@@ -8,9 +8,9 @@ from redline.checks.data_flow.library import HINT_MARK, Library, Symbol
 from redline.checks.data_flow.patterns import PROJECT_MARK
 from redline.checks.data_flow.values import Namespace, Value
 from redline.errors import AnalysisError
-from redline.index import ir
-from redline.index.index import Index
-from redline.index.symbols import (
+from redline.program import ir
+from redline.program.index import Index
+from redline.program.symbols import (
     DeclaredFunction,
     DeclaredType,
     DeclaredVariable,
@@ -18,7 +18,7 @@ from redline.index.symbols import (
     ResolvedType,
     enclosing,
 )
-from redline.index.walking import annotation_named, last_name
+from redline.program.walking import annotation_named, last_name
 from redline.syntax.languages import SCRIPT_LANGUAGES, is_test_path
 from redline.text import split_lines
 
@@ -331,7 +331,7 @@ class Project:
         return Value(referents=(found,)) if isinstance(found, DeclaredFunction | Module) else found
 
     def _script_meaning(self, found: object, name: str) -> Meaning:
-        from redline.index.script_modules import Binding, External
+        from redline.program.script.modules import Binding, External
 
         if isinstance(found, External):
             member = "" if found.name in ("", "default") else f".{found.name}"

@@ -13,10 +13,10 @@ from redline.checks.data_flow.state import STATICS, join_states
 from redline.checks.data_flow.summaries import Application
 from redline.checks.data_flow.taints import only
 from redline.checks.data_flow.values import FIXED, NOTHING_KNOWN, NULL, Value, constant, join_all
-from redline.index import ir
-from redline.index.facts import Variable
-from redline.index.symbols import DeclaredFunction, DeclaredType, DeclaredVariable
-from redline.index.walking import annotation_named, last_name
+from redline.program import ir
+from redline.program.facts import Variable
+from redline.program.symbols import DeclaredFunction, DeclaredType, DeclaredVariable
+from redline.program.walking import annotation_named, last_name
 
 Choice = TypeVar("Choice")
 

@@ -4,10 +4,10 @@ from collections.abc import Hashable
 
 from redline.checks.data_flow.frame import Frame
 from redline.checks.data_flow.values import Value
-from redline.index import ir
-from redline.index.facts import MODULE_CODE
-from redline.index.symbols import DeclaredFunction
-from redline.index.walking import called_name, dotted_name
+from redline.program import ir
+from redline.program.facts import MODULE_CODE
+from redline.program.symbols import DeclaredFunction
+from redline.program.walking import called_name, dotted_name
 
 _MAX_ANCESTORS = 8
 

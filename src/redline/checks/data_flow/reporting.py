@@ -9,7 +9,7 @@ from redline.checks.data_flow.frame import Site
 from redline.checks.data_flow.library import Kinds
 from redline.checks.data_flow.taints import Step, steps_of
 from redline.findings import SEVERITIES, Evidence, Hit, Severity, Span
-from redline.index.symbols import DeclaredFunction
+from redline.program.symbols import DeclaredFunction
 from redline.syntax.languages import is_test_path
 
 

@@ -13,10 +13,10 @@ from redline.checks.data_flow.reporting import Found
 from redline.checks.data_flow.splice_search import open_splices, splices_of
 from redline.checks.data_flow.starts import Starts
 from redline.checks.data_flow.taints import steps_of
-from redline.index import ir
-from redline.index.symbols import DeclaredFunction, DeclaredVariable
-from redline.index.walking import last_name
 from redline.parallel import map_on_cores
+from redline.program import ir
+from redline.program.symbols import DeclaredFunction, DeclaredVariable
+from redline.program.walking import last_name
 from redline.syntax.languages import is_test_path
 
 _FILES_PER_CORE = 300

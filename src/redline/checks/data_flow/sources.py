@@ -11,11 +11,11 @@ from redline.checks.data_flow.library import Symbol
 from redline.checks.data_flow.sinks import applies
 from redline.checks.data_flow.taints import PROBE, Source, Taint, Taints, merge, only, without_cleared
 from redline.checks.data_flow.values import UNKNOWN, Value
-from redline.index import ir
-from redline.index.facts import Annotation, Variable
-from redline.index.frontends.python_expressions import annotation_of
-from redline.index.symbols import DeclaredFunction, DeclaredVariable
-from redline.index.walking import annotation_named, dotted_name, last_name
+from redline.program import ir
+from redline.program.facts import Annotation, Variable
+from redline.program.python.expressions import annotation_of
+from redline.program.symbols import DeclaredFunction, DeclaredVariable
+from redline.program.walking import annotation_named, dotted_name, last_name
 
 UNVALIDATED = "unvalidated"
 """The kind that request data loses once a framework has checked the constraints on its fields."""

@@ -7,7 +7,7 @@ from redline.checks.data_flow.frame import Site
 from redline.checks.data_flow.project import Project
 from redline.checks.data_flow.reporting import Found
 from redline.checks.data_flow.taints import Step, steps_of
-from redline.index.symbols import DeclaredFunction
+from redline.program.symbols import DeclaredFunction
 
 
 def splices_of(project: Project, method: DeclaredFunction) -> list[mybatis.Splice]:

@@ -2,8 +2,8 @@
 
 from redline.checks.data_flow import formats
 from redline.checks.data_flow.project import LANGUAGES, Project, words_in
-from redline.index.facts import MODULE_CODE
-from redline.index.symbols import DeclaredFunction
+from redline.program.facts import MODULE_CODE
+from redline.program.symbols import DeclaredFunction
 from redline.syntax.languages import is_test_path
 
 

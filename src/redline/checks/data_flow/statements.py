@@ -18,8 +18,8 @@ from redline.checks.data_flow.values import (
     join,
     join_all,
 )
-from redline.index import ir
-from redline.index.walking import walk
+from redline.program import ir
+from redline.program.walking import walk
 
 _LATER = ("Mono", "Future")
 _MAX_CERTAIN_PASSES = 4

@@ -24,7 +24,7 @@ from redline.checks.data_flow.taints import (
     without_cleared,
 )
 from redline.checks.data_flow.values import OPAQUE, UNKNOWN, ObjectId, Truth, Value
-from redline.index.symbols import DeclaredFunction
+from redline.program.symbols import DeclaredFunction
 
 _MAX_DEPTH = 6
 _SHALLOW_DEPTH = 2

@@ -15,7 +15,7 @@ from redline.checks.data_flow.interpreter import Interpreter
 from redline.checks.data_flow.state import STATICS
 from redline.checks.data_flow.summaries import Context, Detail, Summary, passing_through, summarise
 from redline.checks.data_flow.values import NOTHING_KNOWN, UNKNOWN, Closure, Value
-from redline.index.symbols import DeclaredFunction
+from redline.program.symbols import DeclaredFunction
 
 if TYPE_CHECKING:
     from redline.checks.data_flow.engine import Engine

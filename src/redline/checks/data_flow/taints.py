@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from redline.index.symbols import DeclaredFunction
+from redline.program.symbols import DeclaredFunction
 
 ELEMENT = "*"
 """The part that stands for any element or character."""

@@ -10,8 +10,8 @@ from msgspec.structs import replace
 
 from redline.checks.data_flow.library import Symbol
 from redline.checks.data_flow.taints import Clearances, Taints, Trail, both, either, merge, only
-from redline.index import ir
-from redline.index.symbols import DeclaredFunction, DeclaredType, Module
+from redline.program import ir
+from redline.program.symbols import DeclaredFunction, DeclaredType, Module
 
 OPAQUE = "\x00"
 """Stands for unknown text in a value's shape."""

@@ -3,11 +3,11 @@
 from msgspec.structs import replace
 
 from redline.checks.layers.knowledge import KNOWLEDGE, Copier
-from redline.index import ir
-from redline.index.index import Index
-from redline.index.scope import Scope
-from redline.index.symbols import DeclaredFunction
-from redline.index.walking import called_name, calls_in, last_name, receiver_of
+from redline.program import ir
+from redline.program.index import Index
+from redline.program.scope import Scope
+from redline.program.symbols import DeclaredFunction
+from redline.program.walking import called_name, calls_in, last_name, receiver_of
 
 _JAVA = ("java",)
 _LIBRARY_METHODS = frozenset(method for copier in KNOWLEDGE.copiers for method in copier.methods)

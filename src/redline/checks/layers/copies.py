@@ -13,12 +13,12 @@ from redline.checks.layers.mapstruct import Conversion, conversions_in, mappings
 from redline.checks.layers.refilling import refilling_functions
 from redline.checks.layers.shapes import files_handling, find_property, reviews_everything, value_classes
 from redline.checks.program import Program
-from redline.index import ir
-from redline.index.java_calls import boxed_name
-from redline.index.properties import accessed_name
-from redline.index.scope import Scope
-from redline.index.symbols import DeclaredFunction, DeclaredType, Property, ResolvedType
-from redline.index.walking import called_name, referenced_call, walk
+from redline.program import ir
+from redline.program.java.calls import boxed_name
+from redline.program.properties import accessed_name
+from redline.program.scope import Scope
+from redline.program.symbols import DeclaredFunction, DeclaredType, Property, ResolvedType
+from redline.program.walking import called_name, referenced_call, walk
 from redline.syntax.languages import is_test_path
 
 

@@ -9,10 +9,10 @@ from redline.checks.layers.knowledge import KNOWLEDGE
 from redline.checks.layers.shapes import declared_in, files_handling, has_property, is_fully_known
 from redline.checks.layers.uses import ANY_COLUMN, Origin, Uses, column_of
 from redline.checks.program import Program
-from redline.index import ir
-from redline.index.scope import Scope
-from redline.index.symbols import DeclaredType, Property, enclosing, shared_directories
-from redline.index.walking import annotation_named, receiver_of, walk
+from redline.program import ir
+from redline.program.scope import Scope
+from redline.program.symbols import DeclaredType, Property, enclosing, shared_directories
+from redline.program.walking import annotation_named, receiver_of, walk
 from redline.syntax.languages import is_test_path
 
 _MAX_RELATIVES = 40

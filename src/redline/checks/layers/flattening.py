@@ -3,8 +3,8 @@
 import re
 
 from redline.checks.layers.shapes import declared_in, find_property
-from redline.index.resolver import Resolver
-from redline.index.symbols import ResolvedType
+from redline.program.resolver import Resolver
+from redline.program.symbols import ResolvedType
 
 _WORD = re.compile(r"[A-Z]?[a-z0-9]+|[A-Z]+(?![a-z])")
 

@@ -7,9 +7,9 @@ from typing import Literal
 from msgspec import Struct
 
 from redline.checks.data_files import read_beside
-from redline.index.facts import Annotation
-from redline.index.symbols import DeclaredType
-from redline.index.walking import last_name
+from redline.program.facts import Annotation
+from redline.program.symbols import DeclaredType
+from redline.program.walking import last_name
 
 OnMismatch = Literal["skipped", "converted", "thrown"]
 

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from msgspec import Struct
 from msgspec.structs import replace
 
-from redline.index import ir
-from redline.index.facts import Variable
-from redline.index.resolver import Resolver
-from redline.index.symbols import DeclaredFunction, DeclaredType, ResolvedType
-from redline.index.walking import annotation_named, items_of, last_name
+from redline.program import ir
+from redline.program.facts import Variable
+from redline.program.resolver import Resolver
+from redline.program.symbols import DeclaredFunction, DeclaredType, ResolvedType
+from redline.program.walking import annotation_named, items_of, last_name
 
 _PACKAGE = "org.mapstruct"
 

@@ -7,11 +7,11 @@ from redline.checks.bodies import spelling
 from redline.checks.edits import edited_functions, namesakes, without_lines
 from redline.checks.layers.knowledge import KNOWLEDGE
 from redline.checks.program import Program
-from redline.index import ir
-from redline.index.facts import Function
-from redline.index.java_calls import boxed_name
-from redline.index.symbols import DeclaredFunction, ResolvedType
-from redline.index.walking import called_name, referenced_call, walk
+from redline.program import ir
+from redline.program.facts import Function
+from redline.program.java.calls import boxed_name
+from redline.program.symbols import DeclaredFunction, ResolvedType
+from redline.program.walking import called_name, referenced_call, walk
 
 # The JDK's ways to make, gather and compare collections.
 _FILLS_NOTHING = re.compile(r"(List|Set|Map|Arrays|Collections|Collectors|Objects)\.\w+|.*\.(collect|toList)")

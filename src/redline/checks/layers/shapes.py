@@ -9,11 +9,11 @@ from redline.checks.layers.knowledge import KNOWLEDGE
 from redline.checks.program import Program
 from redline.errors import did_you_mean
 from redline.findings import Evidence, Hit, Span
-from redline.index.facts import FileFacts, Function, TypeDeclaration
-from redline.index.properties import property_named
-from redline.index.resolver import Resolver
-from redline.index.symbols import DeclaredType, Property, ResolvedType
-from redline.index.walking import annotation_named, names_any
+from redline.program.facts import FileFacts, Function, TypeDeclaration
+from redline.program.properties import property_named
+from redline.program.resolver import Resolver
+from redline.program.symbols import DeclaredType, Property, ResolvedType
+from redline.program.walking import annotation_named, names_any
 from redline.syntax.languages import is_test_path
 
 

@@ -2,7 +2,7 @@
 
 from redline.checks.layers.shapes import reviews_everything, value_classes
 from redline.checks.program import Program
-from redline.index.symbols import DeclaredType
+from redline.program.symbols import DeclaredType
 
 
 def mappers_under_review(program: Program) -> list[DeclaredType]:

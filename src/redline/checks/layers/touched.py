@@ -7,8 +7,8 @@ from redline.checks.layers.knowledge import KNOWLEDGE
 from redline.checks.layers.refilling import refilling_functions, types_written_in
 from redline.checks.layers.shapes import declared_in
 from redline.checks.program import Program
-from redline.index import ir
-from redline.index.symbols import DeclaredFunction, DeclaredType
+from redline.program import ir
+from redline.program.symbols import DeclaredFunction, DeclaredType
 
 
 def classes_touched(program: Program) -> list[DeclaredType]:

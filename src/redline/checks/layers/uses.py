@@ -10,12 +10,12 @@ from redline.checks.layers.knowledge import KNOWLEDGE
 from redline.checks.layers.mapstruct import is_mapstruct_mapper, mappings_of
 from redline.checks.layers.shapes import declared_in, span_of
 from redline.findings import Evidence, Span
-from redline.index import ir
-from redline.index.facts import CONSTRUCTOR, MapperStatement, Variable
-from redline.index.resolver import Resolver
-from redline.index.scope import Scope
-from redline.index.symbols import DeclaredFunction, DeclaredType
-from redline.index.walking import annotation_named, called_name, last_name, strings_of, walk
+from redline.program import ir
+from redline.program.facts import CONSTRUCTOR, MapperStatement, Variable
+from redline.program.resolver import Resolver
+from redline.program.scope import Scope
+from redline.program.symbols import DeclaredFunction, DeclaredType
+from redline.program.walking import annotation_named, called_name, last_name, strings_of, walk
 
 ANY_COLUMN = "*"
 

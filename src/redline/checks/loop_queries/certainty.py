@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 
 from redline.checks.loop_queries.knowledge import KNOWLEDGE
-from redline.index import ir
-from redline.index.scope import Scope
-from redline.index.walking import called_name, children, walk
+from redline.program import ir
+from redline.program.scope import Scope
+from redline.program.walking import called_name, children, walk
 
 _RUN_AT_ONCE = KNOWLEDGE.element_methods | KNOWLEDGE.running_methods
 

@@ -7,12 +7,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from redline.checks.loop_queries.knowledge import KNOWLEDGE
-from redline.index import ir
-from redline.index.java_scope import JavaScope
-from redline.index.resolver import Resolver
-from redline.index.scope import Scope
-from redline.index.symbols import DeclaredFunction
-from redline.index.walking import (
+from redline.program import ir
+from redline.program.java.scope import JavaScope
+from redline.program.resolver import Resolver
+from redline.program.scope import Scope
+from redline.program.symbols import DeclaredFunction
+from redline.program.walking import (
     called_name,
     children,
     dotted_name,

@@ -9,14 +9,21 @@ from redline.checks.layers.mapstruct import is_mapstruct_mapper
 from redline.checks.loop_queries.certainty import calls_made, spells_address
 from redline.checks.loop_queries.knowledge import KNOWLEDGE, Libraries, NamedCall
 from redline.findings import Evidence
-from redline.index import ir
-from redline.index.java_scope import JavaScope
-from redline.index.python_scope import PythonScope
-from redline.index.resolver import Resolver
-from redline.index.scope import Scope
-from redline.index.script_modules import Binding
-from redline.index.symbols import DeclaredFunction, DeclaredType, ResolvedType
-from redline.index.walking import annotation_named, called_name, calls_in, dotted_name, last_name, receiver_of
+from redline.program import ir
+from redline.program.java.scope import JavaScope
+from redline.program.python.scope import PythonScope
+from redline.program.resolver import Resolver
+from redline.program.scope import Scope
+from redline.program.script.modules import Binding
+from redline.program.symbols import DeclaredFunction, DeclaredType, ResolvedType
+from redline.program.walking import (
+    annotation_named,
+    called_name,
+    calls_in,
+    dotted_name,
+    last_name,
+    receiver_of,
+)
 
 MAX_HELPERS = 5
 CACHE_READS = ("get", "compute")

@@ -1,8 +1,8 @@
 """Telling Spring AI's calls from others of the same name."""
 
-from redline.index import ir
-from redline.index.scope import Scope
-from redline.index.walking import called_name, receiver_of
+from redline.program import ir
+from redline.program.scope import Scope
+from redline.program.walking import called_name, receiver_of
 
 
 def calls_model(scope: Scope, call: ir.Call) -> bool:

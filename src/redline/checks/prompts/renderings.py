@@ -9,10 +9,10 @@ from redline.checks.prompts.template_syntax import Template, parse_template
 from redline.checks.prompts.texts import TEMPLATE_TYPES, Resource, Text, texts_of
 from redline.checks.prompts.tracing import Frame, History, Tracer, Value, frames_in
 from redline.findings import Span
-from redline.index import ir
-from redline.index.index import Index
-from redline.index.symbols import CallSite, DeclaredFunction, ResolvedType
-from redline.index.walking import called_name, calls_in, chain_of, dotted_name, last_name, walk
+from redline.program import ir
+from redline.program.index import Index
+from redline.program.symbols import CallSite, DeclaredFunction, ResolvedType
+from redline.program.walking import called_name, calls_in, chain_of, dotted_name, last_name, walk
 from redline.syntax.languages import is_test_path
 
 _RENDERS = ("render", "create", "createMessage")

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from redline.checks.prompts.tracing import Tracer, Value
 from redline.git.snapshot import Snapshot
-from redline.index import ir
+from redline.program import ir
 from redline.text import MAX_FILE_BYTES, line_at
 
 TEMPLATE_TYPES = (

@@ -7,12 +7,12 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from redline.index import ir
-from redline.index.facts import CONSTRUCTOR, Function, Variable
-from redline.index.index import Index
-from redline.index.scope import Scope
-from redline.index.symbols import DeclaredFunction, DeclaredType, DeclaredVariable
-from redline.index.walking import (
+from redline.program import ir
+from redline.program.facts import CONSTRUCTOR, Function, Variable
+from redline.program.index import Index
+from redline.program.scope import Scope
+from redline.program.symbols import DeclaredFunction, DeclaredType, DeclaredVariable
+from redline.program.walking import (
     annotation_named,
     called_name,
     chain_of,

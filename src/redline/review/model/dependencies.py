@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from redline.index import ir
-from redline.index.facts import FileFacts, Function
-from redline.index.index import Index
-from redline.index.walking import calls_in
+from redline.program import ir
+from redline.program.facts import FileFacts, Function
+from redline.program.index import Index
+from redline.program.walking import calls_in
 from redline.review.model.passages import Passage
 from redline.syntax.languages import SCRIPT_LANGUAGES, is_test_path
 from redline.text import line_at

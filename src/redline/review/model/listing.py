@@ -9,7 +9,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from redline.index.facts import MODULE_CODE, FileFacts
+from redline.program.facts import MODULE_CODE, FileFacts
 from redline.review.stages import ReviewedFile
 from redline.secrets import mask
 from redline.text import split_lines

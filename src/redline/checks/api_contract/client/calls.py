@@ -34,9 +34,9 @@ from redline.checks.api_contract.client.values import (
     only,
     union,
 )
-from redline.index import ir
-from redline.index.facts import Function
-from redline.index.walking import called_name, children
+from redline.program import ir
+from redline.program.facts import Function
+from redline.program.walking import called_name, children
 
 if TYPE_CHECKING:
     from redline.checks.api_contract.client.interpreter import Interpreter

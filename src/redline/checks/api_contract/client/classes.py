@@ -17,7 +17,7 @@ from redline.checks.api_contract.client.values import (
     only,
     union,
 )
-from redline.index.facts import Function, TypeDeclaration, Variable
+from redline.program.facts import Function, TypeDeclaration, Variable
 
 if TYPE_CHECKING:
     from redline.checks.api_contract.client.interpreter import Interpreter

@@ -26,10 +26,10 @@ from redline.checks.api_contract.client.values import (
     only,
     union,
 )
-from redline.index.facts import MODULE_CODE, Function, TypeDeclaration
-from redline.index.frontends.angular import component_selector, read_component_template
-from redline.index.frontends.vue import TEMPLATE_CODE, component_name
-from redline.index.frontends.vue_template import camel_case, pascal_case
+from redline.program.facts import MODULE_CODE, Function, TypeDeclaration
+from redline.program.script.angular import component_selector, read_component_template
+from redline.program.script.vue import TEMPLATE_CODE, component_name
+from redline.program.script.vue_template import camel_case, pascal_case
 
 if TYPE_CHECKING:
     from redline.checks.api_contract.client.interpreter import Interpreter

@@ -22,9 +22,9 @@ from redline.checks.api_contract.client.values import (
     only,
     union,
 )
-from redline.index.facts import TypeDeclaration
-from redline.index.ir import TypeName
-from redline.index.script_modules import SCRIPTS, Binding
+from redline.program.facts import TypeDeclaration
+from redline.program.ir import TypeName
+from redline.program.script.modules import SCRIPTS, Binding
 
 if TYPE_CHECKING:
     from redline.checks.api_contract.client.interpreter import Interpreter

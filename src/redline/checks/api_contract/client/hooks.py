@@ -3,8 +3,8 @@
 import re
 
 from redline.checks.api_contract.client.application import is_client_code
-from redline.index.index import Index
-from redline.index.script_modules import SCRIPTS
+from redline.program.index import Index
+from redline.program.script.modules import SCRIPTS
 
 _ANGULAR_INTERCEPTORS = ("HttpInterceptor", "HttpInterceptorFn", "HttpHandlerFn")
 _CLIENT_SET_UP = ("interceptors", "axios", "ky", "ofetch", "fetch", *_ANGULAR_INTERCEPTORS)

@@ -29,7 +29,7 @@ from redline.checks.api_contract.client.values import (
     only,
     union,
 )
-from redline.index.script_modules import Binding
+from redline.program.script.modules import Binding
 
 if TYPE_CHECKING:
     from redline.checks.api_contract.client.interpreter import Interpreter

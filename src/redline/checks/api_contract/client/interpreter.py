@@ -37,8 +37,8 @@ from redline.checks.api_contract.client.values import (
     only,
     union,
 )
-from redline.index import ir
-from redline.index.index import Index
+from redline.program import ir
+from redline.program.index import Index
 
 _ARITHMETIC = frozenset({"-", "*", "/", "%", "**"})
 _ATOMS = {None: Atom.NOTHING, True: Atom.TRUE, False: Atom.FALSE}

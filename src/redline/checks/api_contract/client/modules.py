@@ -19,8 +19,8 @@ from redline.checks.api_contract.client.values import (
     Text,
     Values,
 )
-from redline.index.facts import MODULE_CODE, FileFacts, Function, TypeDeclaration
-from redline.index.script_modules import SCRIPTS, Binding, External
+from redline.program.facts import MODULE_CODE, FileFacts, Function, TypeDeclaration
+from redline.program.script.modules import SCRIPTS, Binding, External
 from redline.text import split_lines
 
 if TYPE_CHECKING:

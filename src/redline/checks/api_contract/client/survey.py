@@ -8,9 +8,9 @@ from redline.checks.api_contract.client.application import is_client_code
 from redline.checks.api_contract.client.interpreter import Interpreter
 from redline.checks.api_contract.client.stores import READERS_OF_GLOBAL_STATE
 from redline.checks.api_contract.client.values import Request
-from redline.index.frontends.angular import component_selector
-from redline.index.index import Index
-from redline.index.script_modules import SCRIPTS
+from redline.program.index import Index
+from redline.program.script.angular import component_selector
+from redline.program.script.modules import SCRIPTS
 
 _MAX_EXPANSIONS = 8
 # A function with a name as common as `list` is looked for among the importers of its file alone.

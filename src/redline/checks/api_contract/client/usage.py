@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from msgspec import Struct
 
 from redline.checks.api_contract.client.values import Place, Request, Wire
-from redline.index.ir import TypeName
+from redline.program.ir import TypeName
 
 ANY_SCALAR = "scalar"
 """The kind that `Number(value)` expects, to which a string is as good as a number."""

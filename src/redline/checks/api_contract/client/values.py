@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from msgspec import Struct
 
-from redline.index import ir
-from redline.index.facts import Function, TypeDeclaration
+from redline.program import ir
+from redline.program.facts import Function, TypeDeclaration
 
 if TYPE_CHECKING:
     from redline.checks.api_contract.client.agenda import Task

@@ -15,8 +15,8 @@ from redline.checks.api_contract.server.shapes import Shape, variable_span
 from redline.checks.endpoints import routes_of
 from redline.checks.program import Program
 from redline.findings import Span
-from redline.index import ir
-from redline.index.routes import Route, RouteParameter
+from redline.program import ir
+from redline.program.routes import Route, RouteParameter
 from redline.text import line_at
 
 SETTINGS_FILE = re.compile(r"(.*/)?(application|bootstrap)(-dev|-local)?\.(ya?ml|properties)")

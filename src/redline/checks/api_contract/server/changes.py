@@ -7,9 +7,9 @@ from redline.checks.api_contract.server.backend import SETTINGS_FILE, Backend
 from redline.checks.api_contract.server.shapes import Shape, is_compatible, kind_of
 from redline.checks.edits import declarations, edited_functions
 from redline.checks.program import Program
-from redline.index.facts import FileFacts, Function
-from redline.index.routes import Route
-from redline.index.walking import last_name, names_any
+from redline.program.facts import FileFacts, Function
+from redline.program.routes import Route
+from redline.program.walking import last_name, names_any
 from redline.syntax.languages import is_test_path, language_of
 
 _BINDING = re.compile(r"Annotation\(name='[\w.]*(Json|JSON|Not(Null|Blank|Empty)|Valid)")

@@ -18,12 +18,12 @@ from redline.checks.api_contract.server.shapes import (
     type_span,
     variable_span,
 )
-from redline.index import ir
-from redline.index.facts import Annotation
-from redline.index.resolver import Resolver
-from redline.index.routes import Route, RouteParameter
-from redline.index.symbols import DeclaredFunction, DeclaredType, Property, ResolvedType
-from redline.index.walking import (
+from redline.program import ir
+from redline.program.facts import Annotation
+from redline.program.resolver import Resolver
+from redline.program.routes import Route, RouteParameter
+from redline.program.symbols import DeclaredFunction, DeclaredType, Property, ResolvedType
+from redline.program.walking import (
     annotation_named,
     dotted_name,
     items_of,

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field, replace
 
 from redline.checks.api_contract.server.reading import ShapeReader, returned_values
 from redline.checks.api_contract.server.shapes import SCALAR_KINDS, UNKNOWN_SHAPE, Shape, kind_of
-from redline.index import ir
-from redline.index.scope import Scope
-from redline.index.symbols import DeclaredFunction, DeclaredType, ResolvedType
-from redline.index.walking import called_name, calls_in, dotted_name, last_name, receiver_of, walk
+from redline.program import ir
+from redline.program.scope import Scope
+from redline.program.symbols import DeclaredFunction, DeclaredType, ResolvedType
+from redline.program.walking import called_name, calls_in, dotted_name, last_name, receiver_of, walk
 
 _MAX_HELPERS = 3
 _FAILURE = re.compile(

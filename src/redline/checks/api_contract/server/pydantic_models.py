@@ -13,12 +13,12 @@ from redline.checks.api_contract.server.shapes import (
     type_span,
     variable_span,
 )
-from redline.index import ir
-from redline.index.frontends.python_expressions import type_of_hint
-from redline.index.routes import Route, RouteParameter
-from redline.index.routes.python import field_markers, is_required
-from redline.index.symbols import DeclaredFunction, DeclaredType, Property, ResolvedType
-from redline.index.walking import annotation_named, dotted_name, strings_of
+from redline.program import ir
+from redline.program.python.expressions import type_of_hint
+from redline.program.python.routes import field_markers, is_required
+from redline.program.routes import Route, RouteParameter
+from redline.program.symbols import DeclaredFunction, DeclaredType, Property, ResolvedType
+from redline.program.walking import annotation_named, dotted_name, strings_of
 
 _MODEL_BASES = ("BaseModel", "SQLModel", "GenericModel", "TypedDict")
 _SCALARS = {str: "string", bool: "boolean", int: "number", float: "number"}

@@ -15,11 +15,11 @@ from redline.checks.api_contract.server.shapes import (
     library_types,
 )
 from redline.findings import Span
-from redline.index import ir
-from redline.index.resolver import Resolver
-from redline.index.routes import Route, RouteParameter
-from redline.index.symbols import DeclaredFunction, ResolvedType
-from redline.index.walking import children
+from redline.program import ir
+from redline.program.resolver import Resolver
+from redline.program.routes import Route, RouteParameter
+from redline.program.symbols import DeclaredFunction, ResolvedType
+from redline.program.walking import children
 
 # `Box<T>` with a field of `Box<List<T>>` has ever longer types.
 _LONGEST_TYPE = 300

@@ -12,8 +12,8 @@ from msgspec import Struct
 from redline.checks.api_contract.client.values import ELEMENT
 from redline.checks.data_files import read_beside
 from redline.findings import Span
-from redline.index.facts import Function, Variable
-from redline.index.symbols import DeclaredType
+from redline.program.facts import Function, Variable
+from redline.program.symbols import DeclaredType
 
 SCALAR_KINDS = ("string", "number", "boolean")
 NOTHING_SENT = "nothing"

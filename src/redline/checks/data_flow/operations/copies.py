@@ -9,7 +9,7 @@ from redline.checks.data_flow.frame import Frame, Invocation
 from redline.checks.data_flow.operations.containers import stored
 from redline.checks.data_flow.taints import merge
 from redline.checks.data_flow.values import NOTHING_KNOWN, Value
-from redline.index.symbols import DeclaredType
+from redline.program.symbols import DeclaredType
 
 
 def _argument(frame: Frame, call: Invocation) -> Value | None:

@@ -19,7 +19,7 @@ from redline.checks.data_flow.values import (
     join,
     join_all,
 )
-from redline.index.symbols import DeclaredType
+from redline.program.symbols import DeclaredType
 
 _MEMBER = "<member>"
 """The type of a reflected method or field, whose text is its name."""

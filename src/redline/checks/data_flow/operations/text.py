@@ -17,8 +17,8 @@ from redline.checks.data_flow.values import (
     constant,
     join,
 )
-from redline.index import ir
-from redline.index.walking import dotted_name
+from redline.program import ir
+from redline.program.walking import dotted_name
 
 PATTERN = "<pattern>"
 """The type of a compiled regular expression, whose constant is its text."""

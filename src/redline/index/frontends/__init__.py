@@ -1,1 +1,0 @@
-"""One reader for each language: text in, facts out."""

@@ -1,0 +1,149 @@
+"""What one file declares. Facts depend on the file's content alone, so they are cached by its hash."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from redline.program.ir import Block, Expression, TypeName
+
+MODULE_CODE = "<module>"
+"""The name of the function that holds a file's top-level statements."""
+CONSTRUCTOR = "<init>"
+
+
+class Annotation(Struct, frozen=True):
+    """An annotation or decorator. Its first unnamed argument is `value`, further ones `1`, `2` and so on."""
+
+    name: str
+    line: int
+    arguments: dict[str, Expression] = {}
+
+
+class Variable(Struct, frozen=True, kw_only=True):
+    """A field, a record component, an enum constant or a parameter."""
+
+    name: str
+    line: int
+    type: TypeName | None = None
+    annotations: tuple[Annotation, ...] = ()
+    modifiers: tuple[str, ...] = ()
+    """As written, and `optional`, `variadic` or `keywords` where the language has a sign for those."""
+    value: Expression | None = None
+
+
+class Function(Struct, frozen=True, kw_only=True):
+    name: str
+    """A constructor is `<init>`."""
+    owner: str | None = None
+    """The declaring type, as in `TypeDeclaration.name`."""
+    line: int
+    """The line of the name."""
+    start_line: int
+    """The first line, annotations included."""
+    end_line: int
+    parameters: tuple[Variable, ...] = ()
+    returns: TypeName | None = None
+    type_parameters: tuple[str, ...] = ()
+    annotations: tuple[Annotation, ...] = ()
+    modifiers: tuple[str, ...] = ()
+    body: Block | None = None
+    """None for an abstract method."""
+
+
+class TypeDeclaration(Struct, frozen=True, kw_only=True):
+    name: str
+    """Dotted for a nested type: `Order.Item`."""
+    kind: Literal["class", "interface", "enum", "record", "annotation", "alias"]
+    line: int
+    start_line: int
+    end_line: int
+    type_parameters: tuple[str, ...] = ()
+    supertypes: tuple[TypeName, ...] = ()
+    """The superclass first. For an alias, the type that it stands for."""
+    has_superclass: bool = False
+    """In Java, that the first of `supertypes` is a class and not an interface."""
+    annotations: tuple[Annotation, ...] = ()
+    modifiers: tuple[str, ...] = ()
+    fields: tuple[Variable, ...] = ()
+
+
+class Import(Struct, frozen=True):
+    """Binds `alias` to `name` of `module`. `name` is `*` for all names and empty for the module itself."""
+
+    module: str
+    name: str
+    alias: str
+    line: int
+    is_static: bool = False
+    is_exported: bool = False
+
+
+class Placeholder(Struct, frozen=True):
+    """A `#{name}` or `${name}` in a MyBatis statement, with included fragments expanded."""
+
+    expression: str
+    """The property path, with `foreach` and `bind` variables traced back to the parameter.
+
+    An item of `orders` is `orders[]`, and its index or key is `orders[key]`.
+    """
+    line: int
+    is_spliced: bool
+    """`${...}`: put into the SQL as text."""
+    path: str | None = None
+    """The file of `line`, when that is a fragment in another file than the statement's."""
+
+
+class ResultMapping(Struct, frozen=True):
+    """A property that a MyBatis result map fills."""
+
+    type: str
+    property: str
+    line: int
+    result_map: str = ""
+
+
+class Inclusion(Struct, frozen=True):
+    """An `<include>` of a fragment that another MyBatis file holds."""
+
+    fragment: str
+    """Its namespace and id, joined by a dot."""
+    line: int
+    properties: dict[str, str] = {}
+    variables: dict[str, str] = {}
+    """What each `foreach` and `bind` variable around it stands for."""
+
+
+class MapperStatement(Struct, frozen=True, kw_only=True):
+    """A MyBatis statement, from XML or from an annotation."""
+
+    namespace: str
+    id: str
+    kind: str
+    line: int
+    end_line: int
+    parameter_type: str | None = None
+    result_type: str | None = None
+    placeholders: tuple[Placeholder, ...] = ()
+    conditions: tuple[Placeholder, ...] = ()
+    """The property paths that `test` and `collection` attributes read."""
+    inclusions: tuple[Inclusion, ...] = ()
+    result_map: str | None = None
+    words: tuple[str, ...] = ()
+    """The words of a query, in lower case and without `_`, and `*` if it may select any column."""
+
+
+class FileFacts(Struct, frozen=True, kw_only=True):
+    language: str
+    package: str = ""
+    imports: tuple[Import, ...] = ()
+    types: tuple[TypeDeclaration, ...] = ()
+    functions: tuple[Function, ...] = ()
+    """Methods too, in the order of the file. Nested functions are lambdas in their parent's body."""
+    variables: tuple[Variable, ...] = ()
+    """Declared at the top level."""
+    statements: tuple[MapperStatement, ...] = ()
+    fragments: tuple[MapperStatement, ...] = ()
+    """The `<sql>` elements, for other files to include."""
+    result_mappings: tuple[ResultMapping, ...] = ()
+    damaged_lines: tuple[tuple[int, int], ...] = ()
+    """The first and last line of each stretch that does not parse."""

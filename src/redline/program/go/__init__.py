@@ -1,0 +1,1 @@
+"""Go: the front end, name resolution and library knowledge."""

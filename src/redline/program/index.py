@@ -1,0 +1,213 @@
+"""Look-ups over one snapshot. Nothing is parsed until somebody asks for it."""
+
+import sys
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from msgspec import Struct, msgpack
+
+from redline.cache import Cache, code_version, digest
+from redline.errors import AnalysisError
+from redline.git.snapshot import Snapshot
+from redline.parallel import map_on_cores
+from redline.program.facts import FileFacts
+from redline.program.reading import LANGUAGES, read_facts
+from redline.program.words import WordTable, hash_words, words_in
+from redline.secrets import mask
+from redline.syntax.languages import language_of
+from redline.syntax.parsing import MAX_NESTING
+from redline.text import MAX_FILE_BYTES
+
+if TYPE_CHECKING:
+    from redline.program.resolver import Resolver
+
+# Whatever walks a body takes several frames for each level of nesting.
+_RECURSION_LIMIT = 25 * MAX_NESTING
+_FILES_HASHED_PER_CORE = 1000
+
+
+class _Built(Struct, frozen=True):
+    encoded: bytes
+    holds_secret: bool
+
+
+class _Memory:
+    """What is known about contents, whichever snapshots hold them."""
+
+    def __init__(self, cache_directory: Path | None) -> None:
+        self.stored_facts = Cache(cache_directory, "facts")
+        self.stored_words = Cache(cache_directory, "words")
+        self.facts: dict[str, FileFacts | str] = {}
+        """By key; a string says why the file cannot be analysed."""
+        self.words: dict[str, bytes] = {}
+        self.without_secrets: set[tuple[str, str]] = set()
+        """The path and content id of each file in which masking found nothing."""
+
+    @cached_property
+    def decoder(self) -> "msgpack.Decoder[FileFacts | str]":
+        return msgpack.Decoder(FileFacts | str)
+
+
+class Index:
+    def __init__(self, snapshot: Snapshot, cache_directory: Path | None = None) -> None:
+        self.snapshot = snapshot
+        self.failures: dict[str, str] = {}
+        """Why each file that was asked for could not be analysed."""
+        self._memory = _Memory(cache_directory)
+        self._facts: dict[str, FileFacts | None] = {}
+        self._word_tables: dict[str, WordTable] = {}
+        sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
+
+    def of(self, snapshot: Snapshot) -> "Index":
+        """The index of another snapshot, sharing what is known about equal files."""
+        other = Index(snapshot)
+        other._memory = self._memory
+        return other
+
+    @cached_property
+    def resolver(self) -> "Resolver":
+        """What names mean, across files."""
+        from redline.program.resolver import Resolver
+
+        return Resolver(self)
+
+    def facts(self, path: str) -> FileFacts | None:
+        """None for a file that is absent, in a language without a front end, or among `failures`."""
+        if path not in self._facts:
+            self.prefetch([path])
+        return self._facts[path]
+
+    def prefetch(self, paths: Iterable[str]) -> None:
+        """Builds the facts of many files at once, on all cores."""
+        keys = {path: self._facts_key(path) for path in paths if path not in self._facts}
+        known = self._memory.facts
+        missing = {key: path for path, key in keys.items() if key is not None and key not in known}
+        for key, stored in self._memory.stored_facts.get_many(missing).items():
+            known[key] = self._memory.decoder.decode(stored)
+            del missing[key]
+        self._build(missing)
+        for path, wanted in keys.items():
+            outcome = known[wanted] if wanted is not None else None
+            if isinstance(outcome, str):
+                self.failures[path] = outcome
+            self._facts[path] = None if isinstance(outcome, str) else outcome
+
+    def is_known_to_hold_no_secret(self, path: str) -> bool:
+        """Building a file's facts searches it for secrets, which need not be done twice."""
+        return (path, self.snapshot.entries[path].content_id) in self._memory.without_secrets
+
+    def paths_in(self, *languages: str) -> list[str]:
+        """Every file in these languages."""
+        return [path for language in languages for path in self._paths_by_language.get(language, ())]
+
+    def mentioning(
+        self, *words: str, languages: Sequence[str] = (), among: Collection[str] | None = None
+    ) -> list[str]:
+        """The source files that contain all of these identifiers; perhaps a few more, never fewer."""
+        wanted = words_in(" ".join(words))
+        return sorted(path for table in self._tables(languages) for path in table.mentioning(wanted, among))
+
+    def mentioning_any(
+        self, words: Iterable[str], languages: Sequence[str] = (), among: Collection[str] | None = None
+    ) -> list[str]:
+        """As `mentioning`, for files that contain at least one of the identifiers."""
+        tables = self._tables(languages)
+        return sorted(
+            {path for word in words for table in tables for path in table.mentioning(words_in(word), among)}
+        )
+
+    def declaring(self, name: str, languages: Sequence[str] = ()) -> list[str]:
+        """The source files in which a keyword such as `class` or `def` stands before `name`."""
+        return sorted(path for table in self._tables(languages) for path in table.declaring(name))
+
+    def extending(self, name: str, languages: Sequence[str] = ()) -> list[str]:
+        """The source files that may have `name` among the supertypes of a class."""
+        return sorted(path for table in self._tables(languages) for path in table.extending(name))
+
+    @cached_property
+    def _version(self) -> str:
+        return digest(code_version("program", "syntax", "secrets"), *self.snapshot.encodings)[:12]
+
+    @cached_property
+    def _paths_by_language(self) -> dict[str | None, list[str]]:
+        paths: dict[str | None, list[str]] = {}
+        for path, entry in self.snapshot.entries.items():
+            if entry.kind == "file":
+                paths.setdefault(language_of(path), []).append(path)
+        return paths
+
+    def _facts_key(self, path: str) -> str | None:
+        entry = self.snapshot.entries.get(path)
+        language = language_of(path)
+        if entry is None or entry.kind != "file" or language not in LANGUAGES:
+            return None
+        return f"{self._version} {language} {entry.content_id}"
+
+    def _build(self, paths_by_key: dict[str, str]) -> None:
+        texts: dict[str, str] = {}
+        for key, path in paths_by_key.items():
+            try:
+                text = self.snapshot.text(path)
+            except AnalysisError as error:
+                self._memory.facts[key] = error.message
+                continue
+            if text is None:
+                self._memory.facts[key] = "is not text in any of the configured encodings"
+            else:
+                texts[key] = text
+
+        def analyse(key: str) -> _Built:
+            path = paths_by_key[key]
+            masked = mask(texts[key], path)
+            try:
+                outcome: FileFacts | str = read_facts(masked, language_of(path) or "")
+            except AnalysisError as error:
+                outcome = error.message
+            # Kept here too, so that work done in this process is not decoded again.
+            self._memory.facts[key] = outcome
+            return _Built(msgpack.encode(outcome), holds_secret=masked != texts[key])
+
+        built = dict(zip(texts, map_on_cores(analyse, list(texts)), strict=True))
+        for key, each in built.items():
+            if key not in self._memory.facts:
+                self._memory.facts[key] = self._memory.decoder.decode(each.encoded)
+            if not each.holds_secret:
+                path = paths_by_key[key]
+                self._memory.without_secrets.add((path, self.snapshot.entries[path].content_id))
+        self._memory.stored_facts.put_many({key: each.encoded for key, each in built.items()})
+
+    def _tables(self, languages: Sequence[str]) -> list[WordTable]:
+        languages = languages or LANGUAGES
+        for language in languages:
+            if language not in self._word_tables:
+                self._word_tables[language] = self._word_table(self.paths_in(language))
+        return [self._word_tables[language] for language in dict.fromkeys(languages)]
+
+    def _word_table(self, paths: list[str]) -> WordTable:
+        known = self._memory.words
+        keys = {path: f"{self._version} {self.snapshot.entries[path].content_id}" for path in paths}
+        known |= self._memory.stored_words.get_many(key for key in keys.values() if key not in known)
+        missing = {key: path for path, key in keys.items() if key not in known}
+        hashes = map_on_cores(self._hash_file, list(missing.values()), _FILES_HASHED_PER_CORE)
+        built = {key: hashed for key, hashed in zip(missing, hashes, strict=True) if hashed is not None}
+        self._memory.stored_words.put_many(built)
+        known |= built
+        return WordTable({path: known[key] for path, key in keys.items() if key in known})
+
+    def _hash_file(self, path: str) -> bytes | None:
+        """None for a file that cannot be read now; a review of that file itself reports why."""
+        try:
+            return hash_words(self._text_to_hash(path))
+        except AnalysisError:
+            return None
+
+    def _text_to_hash(self, path: str) -> str:
+        """Most files are never parsed, so plain UTF-8 is spared the snapshot's detection and its memory."""
+        data = self.snapshot.read(path)
+        if b"\0" not in data and len(data) <= MAX_FILE_BYTES:
+            with suppress(UnicodeDecodeError):
+                return data.decode()
+        return self.snapshot.text(path) or ""

@@ -1,0 +1,1 @@
+"""Java and MyBatis: the front end, name resolution and library knowledge."""

@@ -1,0 +1,128 @@
+"""What the name of a type means in a Java file."""
+
+from __future__ import annotations
+
+import re
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from redline.program.declarations import DeclaredFile
+from redline.program.java.frontend import read_java
+from redline.program.symbols import DeclaredType, ResolvedType, enclosing, nearest
+from redline.text import read_text
+
+if TYPE_CHECKING:
+    from redline.program.resolver import Resolver
+
+LIBRARY_PATH = "<library>"
+BOXES = {
+    "int": "Integer",
+    "long": "Long",
+    "short": "Short",
+    "byte": "Byte",
+    "float": "Float",
+    "double": "Double",
+    "char": "Character",
+    "boolean": "Boolean",
+}
+
+_IMPLICITLY_IMPORTED = re.compile(
+    "Object|String(Builder|Buffer)?|CharSequence|Number|Integer|Long|Short|Byte|Float|Double|Character|Boolean"
+    "|Void|Class|ClassLoader|Enum|Iterable|Comparable|Cloneable|Runnable|AutoCloseable|Thread(Local)?|Math|System"
+    "|Runtime|Process(Builder)?|Throwable|Error|(Runtime|IllegalArgument|IllegalState|NullPointer|)Exception"
+)
+
+
+@cache
+def library() -> DeclaredFile:
+    """The signatures of common library types."""
+    return DeclaredFile(LIBRARY_PATH, read_java(read_text(Path(__file__).parent / "library_types.txt")))
+
+
+class JavaNames:
+    def __init__(self, resolver: Resolver) -> None:
+        self._resolver = resolver
+        self._by_qualified_name: dict[str, list[DeclaredType]] = {}
+        self._meanings: dict[tuple[str, str, DeclaredType | None], ResolvedType] = {}
+
+    def find_type(self, qualified_name: str, near: str) -> DeclaredType | None:
+        if qualified_name not in self._by_qualified_name:
+            self._by_qualified_name[qualified_name] = self._declarations(qualified_name.replace("$", "."))
+        return nearest(self._by_qualified_name[qualified_name], near)
+
+    def resolve(self, name: str, path: str, inside: DeclaredType | None) -> ResolvedType:
+        key = (name, path, inside)
+        if key not in self._meanings:
+            # A class may name its own supertype's member, or itself, among its supertypes.
+            self._meanings[key] = ResolvedType(name)
+            meaning = self._meaning(name, path, inside)
+            self._meanings[key] = (
+                ResolvedType(meaning.qualified_name, (), meaning)
+                if isinstance(meaning, DeclaredType)
+                else ResolvedType(meaning)
+            )
+        return self._meanings[key]
+
+    def member_type(self, owner: DeclaredType, name: str) -> DeclaredType | None:
+        """A type nested in `owner`, or in one of its supertypes."""
+        if own := self._nested(owner, name):
+            return own
+        if not owner.declaration.supertypes or not self._resolver.index.declaring(name, ("java",)):
+            return None
+        ancestors = [each.declared for each in self._resolver.supertypes(owner.as_type()) if each.declared]
+        return next(filter(None, (self._nested(ancestor, name) for ancestor in ancestors)), None)
+
+    def _nested(self, owner: DeclaredType, name: str) -> DeclaredType | None:
+        return self._resolver.file(owner.path).types.get(f"{owner.declaration.name}.{name}")
+
+    def _declarations(self, qualified_name: str) -> list[DeclaredType]:
+        index = self._resolver.index
+        *outer, name = qualified_name.split(".")
+        paths = index.declaring(name, ("java",))
+        if paths and outer:
+            paths = index.mentioning(*outer, languages=("java",), among=paths)
+        declared = [each for path in paths for each in self._resolver.types_in(path)]
+        return [each for each in declared if each.qualified_name == qualified_name]
+
+    def _meaning(self, name: str, path: str, inside: DeclaredType | None) -> DeclaredType | str:
+        if path == LIBRARY_PATH:
+            known = library().imports.get(name)
+            return f"{known.module}.{name}" if known else name
+        first, *rest = name.split(".")
+        if not rest:
+            return self._simple(name, self._resolver.file(path), inside)
+        if first[:1].islower():
+            return self.find_type(name, path) or name
+        start = self.resolve(first, path, inside)
+        found = start.declared
+        for part in rest:
+            found = found and self.member_type(found, part)
+        return found or ".".join([start.name, *rest])
+
+    def _simple(self, name: str, file: DeclaredFile, inside: DeclaredType | None) -> DeclaredType | str:
+        if name in BOXES or not name.isidentifier() or name == "void":
+            return name
+        owners = enclosing(inside)
+        for owner in owners:
+            if nested := self._nested(owner, name):
+                return nested
+        if name in file.types:
+            return file.types[name]
+        if imported := file.imports.get(name):
+            qualified = f"{imported.module}.{name}"
+            return self.find_type(qualified, file.path) or qualified
+        packages = [file.facts.package, *[wildcard.module for wildcard in file.wildcards]]
+        if self._resolver.index.declaring(name, ("java",)):
+            for package in packages:
+                if found := self.find_type(f"{package}.{name}" if package else name, file.path):
+                    return found
+            for owner in owners:
+                if found := self.member_type(owner, name):
+                    return found
+        if _IMPLICITLY_IMPORTED.fullmatch(name):
+            return f"java.lang.{name}"
+        if (known := library().imports.get(name)) and known.module in packages:
+            return f"{known.module}.{name}"
+        open_packages = [wildcard.module for wildcard in file.wildcards if not wildcard.is_static]
+        return f"{open_packages[0]}.{name}" if len(open_packages) == 1 else name

@@ -1,0 +1,1 @@
+"""Python: the front end, name resolution and library knowledge."""

@@ -1,0 +1,356 @@
+"""What a Python file declares, and its statements in the intermediate form."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Literal
+
+from tree_sitter import Node
+
+from redline.program import ir
+from redline.program.facts import MODULE_CODE, FileFacts, Function, Import, TypeDeclaration, Variable
+from redline.program.lowering import assertion, ladder, parts, too_deep
+from redline.program.python.expressions import (
+    PythonExpressions,
+    annotation_of,
+    annotations_of_hint,
+    as_lambda,
+    type_of_hint,
+)
+from redline.program.walking import dotted_name, items_of, last_name, walk
+from redline.syntax.parsing import MAX_NESTING, damaged_lines, end_line_of, line_of, parse
+
+Statements = Sequence[ir.Statement]
+
+_ENUM_BASES = ("Enum", "IntEnum", "StrEnum", "Flag", "IntFlag", "TextChoices", "IntegerChoices")
+_LITERAL_PATTERNS = ("string", "concatenated_string", "integer", "float", "true", "false", "none")
+
+
+def read_python(text: str) -> FileFacts:
+    return _PythonFile(text.encode()).read(parse("python", text))
+
+
+class _PythonFile(PythonExpressions):
+    def __init__(self, source: bytes) -> None:
+        super().__init__(source)
+        self._imports: list[Import] = []
+        self._declared: list[TypeDeclaration] = []
+        self._functions: list[Function] = []
+        self._owner: str | None = None
+        self._variables: list[Variable] | None = []
+        """Those of the module or class that is being read; None inside a function."""
+
+    def read(self, root: Node) -> FileFacts:
+        body = self._block(root)
+        module = Function(name=MODULE_CODE, line=1, start_line=1, end_line=end_line_of(root), body=body)
+        return FileFacts(
+            language="python",
+            imports=tuple(self._imports),
+            types=tuple(sorted(self._declared, key=lambda declared: declared.line)),
+            functions=(module, *sorted(self._functions, key=lambda function: function.line)),
+            variables=tuple(self._variables or ()),
+            damaged_lines=tuple(damaged_lines(root)),
+        )
+
+    def _block(self, node: Node | None) -> ir.Block:
+        lowered: list[ir.Statement] = []
+        self.depth += 1
+        for statement in node.named_children if node else ():
+            if self.depth > MAX_NESTING:
+                raise too_deep(statement)
+            if lower := _LOWERINGS.get(statement.type):
+                lowered += lower(self, statement, statement.start_point[0] + 1)
+        self.depth -= 1
+        return tuple(lowered)
+
+    def _import(self, node: Node, line: int) -> Statements:
+        origin = self.text(node.child_by_field_name("module_name")).replace(" ", "")
+        if any(part.type == "wildcard_import" for part in node.named_children):
+            self._imports.append(Import(origin, "*", "*", line))
+        for imported in node.children_by_field_name("name"):
+            name = self.text(imported.child_by_field_name("name") or imported)
+            alias = self.text(imported.child_by_field_name("alias")) or name
+            self._imports.append(Import(origin or name, name if origin else "", alias, line_of(imported)))
+        return ()
+
+    def _definition(self, node: Node, line: int) -> Statements:
+        definition = node.child_by_field_name("definition") or node
+        decorators = [self._first(part, line) for part in node.named_children if part.type == "decorator"]
+        if definition.type == "class_definition":
+            self._class(definition, decorators, line)
+            return ()
+        outer, self._variables = self._variables, None
+        named = definition.child_by_field_name("name") or definition
+        returns = definition.child_by_field_name("return_type")
+        function = Function(
+            name=self.text(named),
+            owner=self._owner,
+            line=line_of(named),
+            start_line=line,
+            end_line=end_line_of(node),
+            parameters=self.parameters(definition.child_by_field_name("parameters")),
+            returns=None if returns is None else type_of_hint(self.expression(returns)),
+            annotations=tuple(map(annotation_of, decorators)),
+            modifiers=("async",) if definition.children[0].type == "async" else (),
+            body=self._block(definition.child_by_field_name("body")),
+        )
+        self._variables = outer
+        if outer is not None:
+            self._functions.append(function)
+            if function.name == "__init__":
+                outer += _attributes_set_by(function, {variable.name for variable in outer})
+            return ()
+        if len(decorators) > MAX_NESTING:
+            raise too_deep(node)
+        value: ir.Expression = as_lambda(
+            function.line, function.parameters, function.body or (), function.name
+        )
+        for decorator in reversed(decorators):
+            value = ir.Call(decorator.line, decorator, (value,))
+        return (ir.Declare(function.line, function.name, None, value),)
+
+    def _class(self, node: Node, decorators: list[ir.Expression], start_line: int) -> None:
+        named = node.child_by_field_name("name") or node
+        outer_owner, outer_variables = self._owner, self._variables
+        fields: list[Variable] = []
+        self._owner = name = f"{outer_owner}.{self.text(named)}" if outer_owner else self.text(named)
+        self._variables = fields
+        self._block(node.child_by_field_name("body"))
+        self._owner, self._variables = outer_owner, outer_variables
+        bases = parts(node.child_by_field_name("superclasses"))
+        supertypes = [
+            type_of_hint(self.expression(base)) for base in bases if base.type != "keyword_argument"
+        ]
+        self._declared.append(
+            TypeDeclaration(
+                name=name,
+                kind="enum" if any(last_name(base.name) in _ENUM_BASES for base in supertypes) else "class",
+                line=line_of(named),
+                start_line=start_line,
+                end_line=end_line_of(node),
+                type_parameters=_type_parameters(supertypes)
+                or tuple(self.text(part) for part in parts(node.child_by_field_name("type_parameters"))),
+                supertypes=tuple(supertypes),
+                annotations=tuple(map(annotation_of, decorators)),
+                fields=tuple(fields),
+            )
+        )
+
+    def _evaluate(self, node: Node, line: int) -> Statements:
+        statements: list[ir.Statement] = []
+        for part in parts(node):
+            if part.type == "assignment":
+                statements += self._assignment(part, line)
+            elif part.type == "augmented_assignment":
+                target = self.expression(part.child_by_field_name("left"))
+                operands = (target, self.expression(part.child_by_field_name("right")))
+                operator = self.text(part.child_by_field_name("operator"))[:-1]
+                statements += self.assignments(target, ir.Operation(line, operator, operands))
+            elif not isinstance(value := self.expression(part), ir.Constant):
+                statements.append(ir.Evaluate(line, value))
+        return statements
+
+    def _assignment(self, node: Node, line: int) -> Statements:
+        written = node.child_by_field_name("type")
+        hint = None if written is None else self.expression(written)
+        declared = None if hint is None else type_of_hint(hint)
+        targets = []
+        right: Node | None = node
+        while right is not None and right.type == "assignment":
+            targets.append(self.expression(right.child_by_field_name("left")))
+            right = right.child_by_field_name("right")
+        value = None if right is None else self.expression(right)
+        if self._variables is not None:
+            annotations = annotations_of_hint(hint)
+            outermost = dotted_name(hint.owner if isinstance(hint, ir.Subscript) else hint) or ""
+            modifiers = ("ClassVar",) if last_name(outermost) == "ClassVar" else ()
+            self._variables += [
+                Variable(
+                    name=target.name,
+                    line=line,
+                    type=declared,
+                    annotations=annotations,
+                    modifiers=modifiers,
+                    value=value,
+                )
+                for target in targets
+                if isinstance(target, ir.Name)
+            ]
+        if declared is not None and isinstance(targets[0], ir.Name):
+            return (ir.Declare(line, targets[0].name, declared, value),)
+        if value is None:
+            return ()
+        if len(targets) == 1:
+            return self.assignments(targets[0], value if declared is None else ir.Cast(line, declared, value))
+        shared = self.temporary(line, value)
+        return [
+            shared,
+            *[step for each in targets for step in self.assignments(each, ir.Name(line, shared.name))],
+        ]
+
+    def _if(self, node: Node, line: int) -> Statements:
+        rungs = []
+        otherwise: ir.Block = ()
+        for clause in (node, *node.children_by_field_name("alternative")):
+            if clause.type == "else_clause":
+                otherwise = self._block(clause.child_by_field_name("body"))
+            else:
+                test = self.expression(clause.child_by_field_name("condition"))
+                rungs.append(
+                    ir.If(line_of(clause), test, self._block(clause.child_by_field_name("consequence")))
+                )
+        return ladder(rungs, otherwise)
+
+    def _loop_else(self, node: Node) -> Statements:
+        clause = node.child_by_field_name("alternative")
+        if clause is None:
+            return ()
+        unbroken = ir.Operation(line_of(clause), "?", ())
+        return (ir.If(unbroken.line, unbroken, self._block(clause.child_by_field_name("body"))),)
+
+    def _for(self, node: Node, line: int) -> Statements:
+        variable, unpacking = self.binding(node.child_by_field_name("left"))
+        iterable = self.expression(node.child_by_field_name("right"))
+        body = unpacking + self._block(node.child_by_field_name("body"))
+        return (ir.ForEach(line, variable, iterable, body), *self._loop_else(node))
+
+    def _while(self, node: Node, line: int) -> Statements:
+        test = self.expression(node.child_by_field_name("condition"))
+        return (ir.While(line, test, self._block(node.child_by_field_name("body"))), *self._loop_else(node))
+
+    def _try(self, node: Node, line: int) -> Statements:
+        body = self._block(node.child_by_field_name("body"))
+        catches = []
+        final: ir.Block = ()
+        for clause in parts(node):
+            if clause.type == "else_clause":
+                body += self._block(clause.child_by_field_name("body"))
+            elif clause.type == "finally_clause":
+                final = self._block(parts(clause)[-1])
+            elif clause.type.startswith("except"):
+                catches.append(self._except(clause))
+        return (ir.Try(line, body, tuple(catches), final),)
+
+    def _except(self, clause: Node) -> ir.Catch:
+        line = line_of(clause)
+        *header, body = parts(clause) or [clause]
+        if header and header[0].type == "as_pattern":
+            header = parts(header[0])
+        caught = self.expression(header[0]) if header else None
+        if isinstance(caught, ir.Items):
+            caught = ir.Operation(line, "|", caught.items)
+        name = self.text(header[1]) if len(header) > 1 else ""
+        return ir.Catch(
+            line, ir.Declare(line, name, type_of_hint(caught) if caught else None), self._block(body)
+        )
+
+    def _with(self, node: Node, line: int) -> Statements:
+        resources = []
+        unpacking: ir.Block = ()
+        items = [item for clause in parts(node) if clause.type == "with_clause" for item in parts(clause)]
+        for item in items:
+            value = item.child_by_field_name("value")
+            if value is not None and value.type == "parenthesized_expression":
+                value = parts(value)[0]
+            if value is not None and value.type == "as_pattern":
+                variable, statements = self.binding(parts(value)[-1], self._first(value, line))
+                resources.append(variable)
+                unpacking += statements
+            else:
+                resources.append(ir.Declare(line, "", None, self.expression(value)))
+        body = unpacking + self._block(node.child_by_field_name("body"))
+        return (ir.Try(line, body, resources=tuple(resources)),)
+
+    def _match(self, node: Node, line: int) -> Statements:
+        subjects = [self.expression(part) for part in node.children_by_field_name("subject") if part.is_named]
+        subject = subjects[0] if len(subjects) == 1 else ir.Items(line, tuple(subjects))
+        start = [] if isinstance(subject, ir.Name) else [self.temporary(line, subject)]
+        subject = ir.Name(line, start[0].name) if start else subject
+        clauses = [part for part in parts(node.child_by_field_name("body")) if part.type == "case_clause"]
+        return (*start, ir.Switch(line, subject, tuple([self._case(clause, subject) for clause in clauses])))
+
+    def _case(self, clause: Node, subject: ir.Expression) -> ir.Case:
+        line = line_of(clause)
+        patterns = [part for part in parts(clause) if part.type == "case_pattern"]
+        guard = clause.child_by_field_name("guard")
+        start = [
+            step
+            for name in self._captured_names(patterns)
+            for step in self.assignments(ir.Name(line, name), subject)
+        ]
+        labels = self._labels(patterns[0]) if len(patterns) == 1 and guard is None else None
+        if labels is None:
+            labels = (ir.Operation(line, "?", self.expressions(guard)),)
+        body = self._block(clause.child_by_field_name("consequence"))
+        return ir.Case(labels, (*start, *body, ir.Jump(end_line_of(clause), "break")))
+
+    def _labels(self, pattern: Node) -> tuple[ir.Expression, ...] | None:
+        """The values that a pattern equals, none if it takes anything, or None if it is more than that."""
+        if self.text(pattern).isidentifier() and self.text(pattern) not in ("True", "False", "None"):
+            return ()
+        options = parts(pattern)
+        if len(options) == 1 and options[0].type == "union_pattern":
+            options = parts(options[0])
+        is_negative = any(option.prev_sibling and option.prev_sibling.type == "-" for option in options)
+        if is_negative or not all(option.type in _LITERAL_PATTERNS for option in options):
+            return None
+        return tuple([self.expression(option) for option in options])
+
+    def _captured_names(self, patterns: Iterable[Node]) -> list[str]:
+        names = []
+        pending = list(patterns)
+        while pending:
+            node = pending.pop()
+            if node.type in ("identifier", "dotted_name"):
+                names += [] if "." in self.text(node) else [self.text(node)]
+            elif node.type not in _LITERAL_PATTERNS:
+                pending += parts(node)[node.type in ("class_pattern", "keyword_pattern") :]
+        return names
+
+    def _delete(self, node: Node, line: int) -> Statements:
+        targets = [each for written in self.expressions(node) for each in items_of(written)]
+        return [ir.Evaluate(line, ir.Operation(line, "delete", (target,))) for target in targets]
+
+    def _leave(self, node: Node, line: int) -> Statements:
+        kind: Literal["return", "throw"] = "return" if node.type == "return_statement" else "throw"
+        return (ir.Jump(line, kind, self._first(node, line) if parts(node) else None),)
+
+
+def _attributes_set_by(initialiser: Function, known: set[str]) -> list[Variable]:
+    """The fields that `__init__` gives its object, typed like the parameters that they keep."""
+    parameters = {parameter.name: parameter for parameter in initialiser.parameters}
+    fields: dict[str, Variable] = {}
+    for node in walk(initialiser.body):
+        match node:
+            case ir.Assign(target=ir.Member(owner=ir.Name(name="self"), name=name), value=value):
+                kept = parameters.get(dotted_name(value) or "")
+                declared = value.type if isinstance(value, ir.Cast) else kept.type if kept else None
+                field = Variable(
+                    name=name, line=node.line, type=declared, modifiers=("instance",), value=value
+                )
+                fields.setdefault(name, field)
+    return [field for name, field in fields.items() if name not in known]
+
+
+def _type_parameters(supertypes: list[ir.TypeName]) -> tuple[str, ...]:
+    generic = [base for base in supertypes if last_name(base.name) in ("Generic", "Protocol")]
+    return tuple([argument.name for base in generic for argument in base.arguments])
+
+
+_LOWERINGS: dict[str, Callable[[_PythonFile, Node, int], Statements]] = {
+    **dict.fromkeys(("import_statement", "import_from_statement"), _PythonFile._import),
+    **dict.fromkeys(
+        ("function_definition", "class_definition", "decorated_definition"), _PythonFile._definition
+    ),
+    **dict.fromkeys(("return_statement", "raise_statement"), _PythonFile._leave),
+    "expression_statement": _PythonFile._evaluate,
+    "delete_statement": _PythonFile._delete,
+    "if_statement": _PythonFile._if,
+    "for_statement": _PythonFile._for,
+    "while_statement": _PythonFile._while,
+    "try_statement": _PythonFile._try,
+    "with_statement": _PythonFile._with,
+    "match_statement": _PythonFile._match,
+    "assert_statement": lambda reader, node, line: (assertion(line, reader.expressions(node)),),
+    "break_statement": lambda _, __, line: (ir.Jump(line, "break"),),
+    "continue_statement": lambda _, __, line: (ir.Jump(line, "continue"),),
+    "ERROR": lambda reader, node, _: reader._block(node),
+}

@@ -1,0 +1,51 @@
+"""An HTTP route, in the same terms for every framework."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from redline.program.facts import Annotation, Variable
+from redline.program.symbols import DeclaredFunction, DeclaredType
+
+ANY_METHOD = "ANY"
+UNKNOWN_PART = "${?}"
+"""Stands in a URL for a part that is not a constant."""
+
+ParameterPlace = Literal["path", "query", "body", "form", "header", "cookie", "model"]
+
+
+class RouteParameter(Struct, frozen=True):
+    name: str
+    """As the client spells it."""
+    place: ParameterPlace
+    """A `model` is an object whose fields are query or form parameters."""
+    is_required: bool
+    variable: Variable
+
+
+class Route(Struct, frozen=True, kw_only=True, eq=False):
+    method: str
+    url: str
+    """With every prefix but the server's context path, and variables as `{name}`."""
+    path: str
+    line: int
+    """Of the mapping."""
+    handler: str
+    framework: Literal["spring", "fastapi", "flask", "express"]
+    function: DeclaredFunction | None = None
+    parameters: tuple[RouteParameter, ...] = ()
+    mapping: Annotation | None = None
+    controller: DeclaredType | None = None
+    """The class that serves it, which may inherit `function`."""
+    prefixes: tuple[tuple[str, int], ...] = ()
+    """The file and line of each prefix of `url`, the nearest first."""
+
+    @property
+    def label(self) -> str:
+        return f"{self.method} {self.url}"
+
+
+def join_url(*parts: str) -> str:
+    """The parts with one slash before each. A slash at the very end is kept, as some servers mind it."""
+    url = "".join(f"/{part.strip('/')}" for part in parts if part.strip("/"))
+    return url + "/" if not url or parts[-1].endswith("/") else url

@@ -1,0 +1,1 @@
+"""TypeScript, JavaScript and Vue: the front end, name resolution and library knowledge."""

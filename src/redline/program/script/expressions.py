@@ -1,0 +1,294 @@
+"""JavaScript and TypeScript expressions in the intermediate form."""
+
+import re
+from abc import ABC, abstractmethod
+
+from tree_sitter import Node
+
+from redline.errors import AnalysisError
+from redline.program import ir
+from redline.program.script.types import TOO_DEEP, parts_of, read_type, type_arguments
+from redline.syntax.parsing import MAX_NESTING, text_of
+
+FUNCTION_KINDS = frozenset(
+    {"arrow_function", "function_expression", "generator_function", "method_definition"}
+    | {"function_declaration", "generator_function_declaration"}
+)
+TRANSPARENT_KINDS = frozenset(
+    {"parenthesized_expression", "non_null_expression", "satisfies_expression", "instantiation_expression"}
+    | {"jsx_expression", "template_substitution", "computed_property_name"}
+)
+LONGEST_CHAIN = 40
+"""A longer chain is cut into pieces, since whatever walks the result recurses once for each link."""
+
+_CHAIN_LINKS = {
+    "member_expression": "object",
+    "subscript_expression": "object",
+    "call_expression": "function",
+    "binary_expression": "left",
+}
+_LITERALS = {"true": True, "false": False, "null": None, "undefined": None}
+_SPELLINGS = {"===": "==", "!==": "!="}
+_OPERATORS = {"await_expression": "await", "yield_expression": "yield", "spread_element": "..."}
+_ESCAPE = re.compile(r"\\(?:u\{([0-9a-fA-F]{1,5})\}|u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|(.))", re.DOTALL)
+_ESCAPED = {"n": "\n", "t": "\t", "r": "\r", "b": "\b", "f": "\f", "v": "\v", "0": "\0", "\n": ""}
+_SURROGATES = range(0xD800, 0xE000)
+_LONGEST_INTEGER = 2**53
+
+
+class ExpressionReader(ABC):
+    def __init__(self) -> None:
+        self.first_line = 1
+        """The line of the file on which the parsed text starts."""
+        self._depth = 0
+        self._temporaries = 0
+
+    @abstractmethod
+    def function(self, node: Node) -> ir.Lambda: ...
+
+    @abstractmethod
+    def destructure(self, pattern: Node, value: ir.Expression) -> list[ir.Assign]: ...
+
+    def line(self, node: Node) -> int:
+        return node.start_point[0] + self.first_line
+
+    def name(self, line: int, name: str) -> ir.Expression:
+        return ir.Name(line, name)
+
+    def temporary(self, line: int) -> ir.Name:
+        self._temporaries += 1
+        return ir.Name(line, f"<value {self._temporaries}>")
+
+    def descend(self) -> None:
+        self._depth += 1
+        if self._depth > MAX_NESTING:
+            raise AnalysisError(TOO_DEEP)
+
+    def ascend(self) -> None:
+        self._depth -= 1
+
+    def field(self, node: Node, name: str) -> ir.Expression:
+        child = node.child_by_field_name(name)
+        return self.expression(child) if child else ir.Operation(self.line(node), "?", ())
+
+    def each(self, node: Node | None) -> tuple[ir.Expression, ...]:
+        return tuple([self.expression(part) for part in parts_of(node)])
+
+    def expression(self, node: Node) -> ir.Expression:
+        kind = node.type
+        line = self.line(node)
+        if kind in ("identifier", "shorthand_property_identifier", "shorthand_property_identifier_pattern"):
+            return self.name(line, text_of(node))
+        if kind == "string":
+            return ir.Constant(line, _unescape(text_of(node)[1:-1]))
+        if kind in _LITERALS:
+            return ir.Constant(line, _LITERALS[kind])
+        if kind == "number":
+            return ir.Constant(line, _number(text_of(node)))
+        if kind in ("this", "super", "import", "meta_property"):
+            return ir.Name(line, text_of(node))
+        self.descend()
+        value = self._chain(node) if kind in _CHAIN_LINKS else self._compound(node, kind, line)
+        self.ascend()
+        return value
+
+    def key(self, node: Node) -> ir.Expression:
+        if node.type in ("computed_property_name", "string", "number"):
+            return self.expression(node)
+        return ir.Constant(self.line(node), text_of(node))
+
+    def _compound(self, node: Node, kind: str, line: int) -> ir.Expression:
+        if kind in FUNCTION_KINDS:
+            return self.function(node)
+        parts = parts_of(node)
+        if kind in TRANSPARENT_KINDS and parts:
+            return self.expression(parts[0])
+        match kind:
+            case "object":
+                return ir.Record(line, tuple([self._pair(part) for part in parts]))
+            case "class" | "class_declaration" | "abstract_class_declaration":
+                members = parts_of(node.child_by_field_name("body"))
+                return ir.Record(line, tuple([self._pair(member) for member in members]))
+            case "array":
+                return ir.Items(line, self.each(node))
+            case "template_string":
+                return self._template(node, line)
+            case "regex":
+                pattern = ir.Constant(line, text_of(node.child_by_field_name("pattern")))
+                flags = ir.Constant(line, text_of(node.child_by_field_name("flags")))
+                return ir.New(line, ir.TypeName("RegExp"), (pattern, flags))
+            case "ternary_expression":
+                test, then = self.field(node, "condition"), self.field(node, "consequence")
+                return ir.Conditional(line, test, then, self.field(node, "alternative"))
+            case "unary_expression":
+                operator = text_of(node.child_by_field_name("operator"))
+                return ir.Operation(line, operator, (self.field(node, "argument"),))
+            case "assignment_expression" | "augmented_assignment_expression" | "update_expression":
+                return self._assignment(node, line)
+            case "new_expression":
+                return self._new(node, line)
+            case "as_expression" if parts:
+                value = self.expression(parts[0])
+                return ir.Cast(line, read_type(parts[1]), value) if len(parts) > 1 else value
+            case "type_assertion" if len(parts) == 2:
+                target = read_type(next(iter(parts_of(parts[0])), None))
+                return ir.Cast(line, target, self.expression(parts[1]))
+            case "sequence_expression":
+                return ir.Operation(line, ",", self.each(node))
+            case "jsx_element" | "jsx_self_closing_element":
+                return self._element(node, line)
+        return ir.Operation(line, _OPERATORS.get(kind, "?"), self.each(node))
+
+    def _chain(self, node: Node) -> ir.Expression:
+        links = []
+        while node.type in _CHAIN_LINKS and (inner := node.child_by_field_name(_CHAIN_LINKS[node.type])):
+            links.append(node)
+            node = inner
+        if not links:
+            return ir.Operation(self.line(node), "?", self.each(node))
+        value = self.expression(node)
+        pieces: list[ir.Expression] = []
+        length = 0
+        while links:
+            # A method stays with its call.
+            if length >= LONGEST_CHAIN and links[-1].type != "call_expression":
+                temporary = self.temporary(value.line)
+                pieces.append(ir.Assign(value.line, temporary, value))
+                value, length = temporary, 0
+            is_operation = links[-1].type == "binary_expression"
+            value = self._operation(links, value) if is_operation else self._link(links.pop(), value)
+            length += 1
+        return ir.Operation(pieces[0].line, ",", (*pieces, value)) if pieces else value
+
+    def _operation(self, links: list[Node], first: ir.Expression) -> ir.Expression:
+        """Takes every link that repeats the next one's operator."""
+        line = self.line(links[-1])
+        operator = text_of(links[-1].child_by_field_name("operator"))
+        operands = [first]
+        while links and text_of(links[-1].child_by_field_name("operator")) == operator:
+            operands.append(self.field(links.pop(), "right"))
+        return ir.Operation(line, _SPELLINGS.get(operator, operator), tuple(operands))
+
+    def _link(self, link: Node, owner: ir.Expression) -> ir.Expression:
+        if link.type == "member_expression":
+            name = link.child_by_field_name("property")
+            return ir.Member(self.line(name or link), owner, text_of(name))
+        if link.type == "subscript_expression":
+            return ir.Subscript(owner.line, owner, self.field(link, "index"))
+        given = link.child_by_field_name("arguments")
+        is_tagged = given is not None and given.type == "template_string"
+        arguments = (self.field(link, "arguments"),) if is_tagged else self.each(given)
+        # The grammars read `await (a).b` as a call of a function named `await`.
+        if isinstance(owner, ir.Name) and owner.name == "await":
+            return ir.Operation(owner.line, "await", arguments)
+        # They also read `await f<T>()` as a call of `await f`.
+        if isinstance(owner, ir.Operation) and owner.operator == "await" and _calls_await(link):
+            callee = owner.operands[0]
+            call = ir.Call(callee.line, callee, arguments, (), type_arguments(link))
+            return ir.Operation(owner.line, "await", (call,))
+        return ir.Call(owner.line, owner, arguments, (), type_arguments(link))
+
+    def _pair(self, node: Node) -> ir.Pair:
+        line = self.line(node)
+        if node.type == "spread_element" and (parts := parts_of(node)):
+            return ir.Pair(None, self.expression(parts[0]))
+        if node.type == "shorthand_property_identifier":
+            return ir.Pair(ir.Constant(line, text_of(node)), self.expression(node))
+        name = node.child_by_field_name("key") or node.child_by_field_name("name")
+        key = self.key(name) if name else ir.Constant(line, "")
+        if node.type == "method_definition":
+            return ir.Pair(key, self.function(node))
+        return ir.Pair(key, self.field(node, "value"))
+
+    def _template(self, node: Node, line: int) -> ir.Expression:
+        parts = [
+            self.expression(part)
+            if part.type == "template_substitution"
+            else ir.Constant(self.line(part), _unescape(text_of(part)))
+            for part in node.named_children
+        ]
+        if any(part.type == "template_substitution" for part in node.named_children):
+            return ir.Operation(line, "template", tuple(parts))
+        return ir.Constant(line, _unescape(text_of(node)[1:-1]))
+
+    def _assignment(self, node: Node, line: int) -> ir.Expression:
+        operator = text_of(node.child_by_field_name("operator"))
+        if node.type == "update_expression":
+            target = self.field(node, "argument")
+            return ir.Assign(line, target, ir.Operation(line, operator[:1], (target, ir.Constant(line, 1))))
+        left, value = node.child_by_field_name("left"), self.field(node, "right")
+        if left is not None and left.type in ("object_pattern", "array_pattern"):
+            return ir.Operation(line, ",", tuple(self.destructure(left, value)))
+        target = self.field(node, "left")
+        if operator:
+            value = ir.Operation(line, operator.removesuffix("="), (target, value))
+        return ir.Assign(line, target, value)
+
+    def _new(self, node: Node, line: int) -> ir.Expression:
+        constructor = node.child_by_field_name("constructor")
+        arguments = self.each(node.child_by_field_name("arguments"))
+        if constructor is None or constructor.type not in ("identifier", "member_expression"):
+            return ir.Call(line, self.field(node, "constructor"), arguments)
+        return ir.New(line, ir.TypeName(text_of(constructor), type_arguments(node)), arguments)
+
+    def _element(self, node: Node, line: int) -> ir.Expression:
+        """A JSX element is a call of its component, or of `<tag>`, with a record of its properties."""
+        opening = node.child_by_field_name("open_tag") or node
+        tag = opening.child_by_field_name("name")
+        callee: ir.Expression = ir.Name(line, f"<{text_of(tag)}>")
+        if tag is not None and (tag.type == "member_expression" or text_of(tag)[:1].isupper()):
+            callee = self.expression(tag)
+        pairs = [self._attribute(part, callee) for part in opening.children_by_field_name("attribute")]
+        content = [] if opening is node else parts_of(node)[1:]
+        children = [
+            self.expression(part)
+            for part in content
+            if part.type not in ("jsx_text", "jsx_closing_element", "html_character_reference")
+        ]
+        if children:
+            value = children[0] if len(children) == 1 else ir.Items(line, tuple(children))
+            pairs.append(ir.Pair(ir.Constant(line, "children"), value))
+        return ir.Call(line, callee, (ir.Record(line, tuple(pairs)),))
+
+    def _attribute(self, node: Node, element: ir.Expression) -> ir.Pair:
+        line = self.line(node)
+        parts = parts_of(node)
+        if node.type != "jsx_attribute" or not parts:
+            return self._pair(parts[0] if parts else node)
+        name = text_of(parts[0])
+        value = self.expression(parts[1]) if len(parts) > 1 else ir.Constant(line, True)
+        if name == "dangerouslySetInnerHTML":
+            markup: ir.Expression = ir.Member(line, value, "__html")
+            if isinstance(value, ir.Record) and len(value.pairs) == 1 and value.pairs[0].key:
+                markup = value.pairs[0].value
+            value = ir.Assign(line, ir.Member(line, element, "innerHTML"), markup)
+        return ir.Pair(ir.Constant(line, name), value)
+
+
+def _calls_await(call: Node) -> bool:
+    callee = call.child_by_field_name("function")
+    return callee is not None and callee.type == "await_expression" and bool(parts_of(callee))
+
+
+def _unescape(text: str) -> str:
+    return _ESCAPE.sub(_escaped_character, text) if "\\" in text else text
+
+
+def _escaped_character(escape: re.Match[str]) -> str:
+    if escape[4] is not None:
+        return _ESCAPED.get(escape[4], escape[4])
+    code = int(escape[1] or escape[2] or escape[3], 16)
+    # Half of a surrogate pair cannot be encoded, and so could not be cached.
+    return "\ufffd" if code in _SURROGATES else chr(code)
+
+
+def _number(text: str) -> int | float:
+    digits = text.replace("_", "").removesuffix("n")
+    try:
+        whole = int(digits, 0)
+    except ValueError:
+        try:
+            return float(digits)
+        except ValueError:
+            return float("nan")
+    return whole if whole <= _LONGEST_INTEGER else float("inf")

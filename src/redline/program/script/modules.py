@@ -1,0 +1,162 @@
+"""What the imports of TypeScript, JavaScript and Vue files refer to."""
+
+import posixpath
+import re
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+from redline.program.facts import FileFacts, Function, Import, TypeDeclaration, Variable
+from redline.program.script.projects import ScriptProjects, joined
+from redline.syntax.languages import SCRIPT_LANGUAGES, language_of
+
+if TYPE_CHECKING:
+    from redline.program.index import Index
+
+SCRIPTS = tuple(sorted(SCRIPT_LANGUAGES))
+
+_EXTENSIONS = (".ts", ".tsx", ".js", ".jsx", ".vue", ".d.ts", ".mts", ".mjs", ".cts", ".cjs")
+_ENDINGS = ("", *_EXTENSIONS, *(f"/index{extension}" for extension in _EXTENSIONS))
+_COMPILED_EXTENSION = re.compile(r"\.[cm]?jsx?$")
+_IDENTIFIER = re.compile(r"\w+")
+
+
+class Binding(Struct, frozen=True):
+    """A top-level name of a file in the repository."""
+
+    path: str
+    name: str
+    """Empty for the module as a whole. A Vue file's `default` is its component, declared or not."""
+
+
+class External(Struct, frozen=True):
+    """A name from a package that is not in the repository."""
+
+    package: str
+    name: str
+    """`default`, or empty for the module as a whole."""
+
+
+Declaration = Function | TypeDeclaration | Variable
+
+
+class ScriptModules:
+    def __init__(self, index: "Index") -> None:
+        self._index = index
+        self.projects = ScriptProjects(index)
+        self._modules: dict[tuple[str, str], str | None] = {}
+        self._declarations: dict[str, dict[str, Declaration]] = {}
+        self._imports: dict[str, dict[str, Import]] = {}
+        self._importers: dict[str, list[str]] = {}
+
+    def resolve(self, module: str, importer: str) -> str | None:
+        """The file that `import ... from module` loads; None for a package."""
+        key = (module, posixpath.dirname(importer))
+        if key not in self._modules:
+            files = (self._file(target) for target in self._targets(module.partition("?")[0], importer))
+            self._modules[key] = next((file for file in files if file and file != importer), None)
+        return self._modules[key]
+
+    def lookup(self, name: str, path: str) -> Binding | External | None:
+        """What `name` means at the top level of a file, through imports and re-exports."""
+        return self._lookup(name, path, set())
+
+    def export(self, path: str, name: str) -> Binding | External | None:
+        """What a file exports as `name`."""
+        return self._export(path, name, set())
+
+    def declaration(self, binding: Binding) -> Declaration | None:
+        return self.declarations(binding.path).get(binding.name)
+
+    def declarations(self, path: str) -> dict[str, Declaration]:
+        """A file's top-level names. Where a type and a value share one, the value."""
+        if path not in self._declarations:
+            facts = self._facts(path)
+            functions = [function for function in facts.functions if function.owner is None]
+            declared: list[Declaration] = [*facts.types, *facts.variables, *functions]
+            self._declarations[path] = {each.name: each for each in declared}
+        return self._declarations[path]
+
+    def importers(self, path: str) -> list[str]:
+        """The files that import or re-export `path`. Only those that mention its name are parsed."""
+        if path not in self._importers:
+            directory, file = posixpath.split(path)
+            stem = file.partition(".")[0]
+            names = [stem]
+            if stem == "index":
+                aliases = [alias for alias in self.projects.aliases(path) if alias.target == directory]
+                names += [posixpath.basename(directory), *(alias.prefix for alias in aliases)]
+            names += [alias.prefix for alias in self.projects.aliases(path) if alias.target == path]
+            candidates = set(self.projects.files_in(directory)) if stem == "index" else set()
+            for name in filter(_IDENTIFIER.search, names):
+                candidates.update(self._index.mentioning(name, languages=SCRIPTS))
+            self._importers[path] = [each for each in sorted(candidates) if path in self.imported_by(each)]
+        return self._importers[path]
+
+    def imported_by(self, path: str) -> set[str]:
+        """The files of the repository that `path` imports."""
+        if language_of(path) not in SCRIPT_LANGUAGES:
+            return set()
+        modules = {each.module for each in self._facts(path).imports if each.module}
+        return {file for module in modules if (file := self.resolve(module, path))}
+
+    def _facts(self, path: str) -> FileFacts:
+        return self._index.facts(path) or FileFacts(language="")
+
+    def _targets(self, module: str, importer: str) -> list[str]:
+        if module.startswith("."):
+            return [joined(posixpath.dirname(importer), module)]
+        return [
+            joined(alias.target, module.removeprefix(alias.prefix).lstrip("/"))
+            for alias in self.projects.aliases(importer)
+            if not alias.prefix or module == alias.prefix or module.startswith(f"{alias.prefix}/")
+        ]
+
+    def _file(self, target: str) -> str | None:
+        # TypeScript imports `./order.ts` by the name of its output, `./order.js`.
+        for stem in dict.fromkeys((target, _COMPILED_EXTENSION.sub("", target))):
+            for ending in _ENDINGS:
+                file = (stem + ending).lstrip("/")
+                if file in self._index.snapshot and language_of(file) in SCRIPT_LANGUAGES:
+                    return file
+        return None
+
+    def _lookup(self, name: str, path: str, seen: set[Binding]) -> Binding | External | None:
+        if name in self.declarations(path):
+            return Binding(path, name)
+        if path not in self._imports:
+            self._imports[path] = {
+                each.alias: each for each in self._facts(path).imports if not each.is_exported
+            }
+        imported = self._imports[path].get(name)
+        return self._follow(imported, path, seen) if imported else None
+
+    def _follow(self, imported: Import, path: str, seen: set[Binding]) -> Binding | External | None:
+        if not imported.module:
+            return self._lookup(imported.name, path, seen)
+        file = self.resolve(imported.module, path)
+        if file is None:
+            return External(imported.module, imported.name)
+        if imported.name:
+            return self._export(file, imported.name, seen)
+        # `require` gives the value that a file assigns to `module.exports`.
+        exported = [each.alias for each in self._facts(file).imports if each.is_exported]
+        exported += [name for name, each in self.declarations(file).items() if "export" in each.modifiers]
+        is_one_value = exported == ["default"] and "module.exports" in (self._index.snapshot.text(file) or "")
+        return self._export(file, "default", seen) if is_one_value else Binding(file, "")
+
+    def _export(self, path: str, name: str, seen: set[Binding]) -> Binding | External | None:
+        if Binding(path, name) in seen:
+            return None
+        seen.add(Binding(path, name))
+        exports = [each for each in self._facts(path).imports if each.is_exported]
+        if named := next((each for each in exports if each.alias == name), None):
+            return self._follow(named, path, seen)
+        declared = self.declarations(path).get(name)
+        if declared is not None and ("export" in declared.modifiers or path.endswith(".d.ts")):
+            return Binding(path, name)
+        if name == "default":
+            # Without a default export, a bundler gives the CommonJS exports as one object.
+            return Binding(path, name if language_of(path) == "vue" else "")
+        files = [self.resolve(each.module, path) for each in exports if each.name == "*"]
+        return next((found for file in files if file and (found := self._export(file, name, seen))), None)

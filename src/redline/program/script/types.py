@@ -1,0 +1,95 @@
+"""TypeScript's type syntax as TypeName.
+
+Beyond the shared spellings: `&` is an intersection, `[,]` a tuple, `=>` a function with its result, `[.]` is
+`T[K]`, `typeof` and `keyof` take one argument, a literal is named by its source (strings in double quotes),
+and `{}` is an inline object with one argument per property: its name (`name?` if optional) around its type.
+"""
+
+from tree_sitter import Node
+
+from redline.errors import AnalysisError
+from redline.program.ir import TypeName
+from redline.syntax.parsing import MAX_NESTING, text_of
+
+UNKNOWN_TYPE = TypeName("unknown")
+TOO_DEEP = f"nested more than {MAX_NESTING} levels deep"
+
+_WRAPPERS = frozenset(
+    {"type_annotation", "parenthesized_type", "readonly_type", "optional_type", "rest_type", "default_type"}
+)
+_JOINERS = {"union_type": "|", "intersection_type": "&"}
+_CONSTRUCTORS = {"array_type": "[]", "tuple_type": "[,]", "lookup_type": "[.]", "index_type_query": "keyof"}
+
+
+def parts_of(node: Node | None) -> list[Node]:
+    """The named children, without comments."""
+    return [child for child in node.named_children if child.type != "comment"] if node else []
+
+
+def property_name(node: Node | None) -> str:
+    return text_of(node).strip("'\"")
+
+
+def is_optional(member: Node) -> bool:
+    return any(child.type == "?" for child in member.children)
+
+
+def declared_type(node: Node, field: str = "type") -> TypeName | None:
+    annotation = node.child_by_field_name(field)
+    return read_type(annotation) if annotation else None
+
+
+def type_arguments(node: Node, depth: int = 0) -> tuple[TypeName, ...]:
+    return tuple(read_type(part, depth + 1) for part in parts_of(node.child_by_field_name("type_arguments")))
+
+
+def type_parameters(node: Node) -> tuple[str, ...]:
+    parameters = parts_of(node.child_by_field_name("type_parameters"))
+    return tuple(text_of(parameter.child_by_field_name("name")) for parameter in parameters)
+
+
+def read_type(node: Node | None, depth: int = 0) -> TypeName:
+    if node is None:
+        return UNKNOWN_TYPE
+    if depth > MAX_NESTING:
+        raise AnalysisError(TOO_DEEP)
+    kind = node.type
+    if kind in ("type_identifier", "predefined_type", "nested_type_identifier", "this_type"):
+        return TypeName(text_of(node))
+    if kind == "generic_type":
+        return TypeName(text_of(node.child_by_field_name("name")), type_arguments(node, depth))
+    parts = parts_of(node)
+    if kind in _WRAPPERS and parts:
+        return read_type(parts[-1], depth + 1)
+    if kind in _JOINERS:
+        return TypeName(_JOINERS[kind], tuple(read_type(member, depth + 1) for member in _joined(node)))
+    if kind in _CONSTRUCTORS:
+        return TypeName(_CONSTRUCTORS[kind], tuple(read_type(part, depth + 1) for part in parts))
+    if kind == "object_type":
+        properties = [part for part in parts if part.type == "property_signature"]
+        return TypeName("{}", tuple(_property(member, depth + 1) for member in properties))
+    if kind == "literal_type":
+        return TypeName(text_of(node).replace("'", '"'))
+    if kind == "function_type":
+        return TypeName("=>", (read_type(node.child_by_field_name("return_type"), depth + 1),))
+    if kind == "type_query" and parts:
+        return TypeName("typeof", (TypeName(text_of(parts[0])),))
+    return UNKNOWN_TYPE
+
+
+def _property(member: Node, depth: int) -> TypeName:
+    name = property_name(member.child_by_field_name("name")) + ("?" if is_optional(member) else "")
+    return TypeName(name, (read_type(member.child_by_field_name("type"), depth),))
+
+
+def _joined(node: Node) -> list[Node]:
+    """The members of a union or intersection, which may be thousands."""
+    members = []
+    pending = [node]
+    while pending:
+        part = pending.pop()
+        if part.type == node.type:
+            pending.extend(reversed(parts_of(part)))
+        else:
+            members.append(part)
+    return members

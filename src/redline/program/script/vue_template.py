@@ -1,0 +1,265 @@
+"""A Vue template in the intermediate form.
+
+An element is a call of `<tag>`, and a component a call of its name in PascalCase, with one record: its
+properties in camelCase, each handler as `@event` and each slot as `#name`, both functions.
+"""
+
+import re
+
+from msgspec import Struct
+from tree_sitter import Node
+
+from redline.program import ir
+from redline.program.script.expressions import FUNCTION_KINDS, LONGEST_CHAIN
+from redline.program.script.statements import CodeReader, nest_branches
+from redline.program.script.types import parts_of
+from redline.syntax.markup import Attribute, Element, Interpolation
+from redline.syntax.parsing import parse
+
+_GLOBALS = frozenset(
+    {"Math", "Date", "JSON", "Number", "String", "Boolean", "Array", "Object", "Map", "Set", "RegExp", "Intl"}
+    | {"parseInt", "parseFloat", "isNaN", "isFinite", "encodeURI", "encodeURIComponent", "decodeURI"}
+    | {"decodeURIComponent", "require", "console", "NaN", "Infinity", "$event"}
+)
+_DIRECTIVE = re.compile(r"(?:v-([\w-]+):?|([:@#.]))(\[[^\]]*\]|[^.]*)(.*)", re.DOTALL)
+_SHORTHANDS = {":": "bind", ".": "bind", "@": "on", "#": "slot"}
+_STRUCTURAL = frozenset({"if", "else-if", "else", "for", "slot"})
+_LOOP_SEPARATOR = re.compile(r"(?<=[\s)}\]])(?:in|of)\s")
+_HYPHENATED = re.compile(r"-(\w)")
+
+
+class _Directive(Struct, frozen=True):
+    name: str
+    """Empty for a plain attribute."""
+    argument: str
+    attribute: Attribute
+    modifiers: str = ""
+
+
+def camel_case(name: str) -> str:
+    return _HYPHENATED.sub(lambda found: found[1].upper(), name)
+
+
+def pascal_case(name: str) -> str:
+    return name[:1].upper() + camel_case(name[1:])
+
+
+class TemplateReader(CodeReader):
+    def __init__(self, is_method: bool, refs: set[str]) -> None:
+        super().__init__()
+        self.damaged_lines: list[tuple[int, int]] = []
+        self._is_method = is_method
+        self._refs = refs
+        self._locals: set[str] = set()
+
+    def read(self, markup: list[Element | Interpolation]) -> ir.Block:
+        return tuple(self._children(markup))
+
+    def name(self, line: int, name: str) -> ir.Expression:
+        """Spells out what a template leaves implicit: `this.` before a name, `.value` after a ref."""
+        if name in self._locals or name in _GLOBALS:
+            return ir.Name(line, name)
+        if self._is_method:
+            return ir.Member(line, ir.Name(line, "this"), name)
+        return ir.Member(line, ir.Name(line, name), "value") if name in self._refs else ir.Name(line, name)
+
+    def declare(
+        self, line: int, name: str, type: ir.TypeName | None = None, value: ir.Expression | None = None
+    ) -> ir.Declare:
+        self._locals = self._locals | {name}
+        return super().declare(line, name, type, value)
+
+    def _children(self, children: list[Element | Interpolation]) -> list[ir.Statement]:
+        statements: list[ir.Statement] = []
+        arms: list[ir.If] = []
+        for child in children:
+            directives = _directives(child) if isinstance(child, Element) else []
+            test = _find(directives, "if") or _find(directives, "else-if")
+            if test is not None and _find(directives, "for") is None and isinstance(child, Element):
+                if test.name == "if":
+                    statements += nest_branches(arms, ())
+                    arms = []
+                condition = self._value(test.attribute)
+                arms.append(ir.If(child.line, condition, tuple(self._repeated(child, directives))))
+                continue
+            if isinstance(child, Element):
+                lowered = self._repeated(child, directives)
+            else:
+                lowered = [ir.Evaluate(child.line, self._value(child))]
+            if arms and _find(directives, "else"):
+                statements += nest_branches(arms, tuple(lowered))
+            else:
+                statements += nest_branches(arms, ()) + lowered
+            arms = []
+        return statements + nest_branches(arms, ())
+
+    def _repeated(self, element: Element, directives: list[_Directive]) -> list[ir.Statement]:
+        self.descend()
+        outer = self._locals
+        loop = _find(directives, "for")
+        statements = (
+            self._iteration(element, directives, loop.attribute) if loop else self._tag(element, directives)
+        )
+        self._locals = outer
+        self.ascend()
+        return statements
+
+    def _iteration(
+        self, element: Element, directives: list[_Directive], loop: Attribute
+    ) -> list[ir.Statement]:
+        separator = _LOOP_SEPARATOR.search(loop.code)
+        if separator is None:
+            self.damaged_lines.append((loop.line, loop.line))
+            return self._tag(element, directives)
+        names, source = loop.code[: separator.start()], loop.code[separator.end() :]
+        iterable = self._value(Interpolation(loop.line + names.count("\n"), source))
+        header = self._parameters(names.strip().removeprefix("(").removesuffix(")"), loop.line)
+        variable, *counters = header.parameters or (ir.Declare(loop.line, ""),)
+        body = self._tag(element, directives)
+        if test := _find(directives, "if") or _find(directives, "else-if"):
+            body = [ir.If(element.line, self._value(test.attribute), tuple(body))]
+        return [ir.ForEach(loop.line, variable, iterable, (*counters, *header.body, *body))]
+
+    def _tag(self, element: Element, directives: list[_Directive]) -> list[ir.Statement]:
+        line = element.line
+        is_component = "-" in element.tag or element.tag != element.tag.lower()
+        callee = ir.Name(line, pascal_case(element.tag) if is_component else f"<{element.tag}>")
+        statements: list[ir.Statement] = []
+        pairs = []
+        for directive in directives:
+            if directive.name == "html":
+                at = directive.attribute.line
+                markup = self._value(directive.attribute)
+                statements.append(ir.Evaluate(at, ir.Assign(at, ir.Member(at, callee, "innerHTML"), markup)))
+            elif directive.name not in _STRUCTURAL:
+                pairs += self._pairs(directive)
+        has_slots = is_component or _find(directives, "slot") or any(map(_slot_of, element.children))
+        if has_slots and element.tag != "template":
+            pairs += self._slots(element, _find(directives, "slot"))
+        else:
+            statements += self._children(element.children)
+        # One word in lower case may also be a component, which has properties to take or is referred to.
+        is_named = element.tag == "slot" or any(each.name == "ref" for each in element.attributes)
+        if is_component or is_named or any(not isinstance(pair.value, ir.Constant) for pair in pairs):
+            statements.insert(0, ir.Evaluate(line, ir.Call(line, callee, (ir.Record(line, tuple(pairs)),))))
+        return statements
+
+    def _pairs(self, directive: _Directive) -> list[ir.Pair]:
+        attribute = directive.attribute
+        line = attribute.line
+        name = camel_case(directive.argument)
+        if not directive.name:
+            return [ir.Pair(ir.Constant(line, name), ir.Constant(line, attribute.code))]
+        if directive.name == "on":
+            return [ir.Pair(ir.Constant(line, f"@{name}"), self._handler(attribute))]
+        if not attribute.code.strip():
+            is_shorthand = directive.name == "bind" and name.isidentifier()
+            return [ir.Pair(ir.Constant(line, name), self.name(line, name))] if is_shorthand else []
+        value = self._value(attribute)
+        if directive.name == "model" or "sync" in directive.modifiers:
+            name = name or "modelValue"
+            store = ir.Evaluate(line, ir.Assign(line, value, ir.Name(line, "$event")))
+            update = ir.Lambda(line, (ir.Declare(line, "$event"),), (store,))
+            return [
+                ir.Pair(ir.Constant(line, name), value),
+                ir.Pair(ir.Constant(line, f"@update:{name}"), update),
+            ]
+        if directive.name == "bind":
+            return [ir.Pair(ir.Constant(line, name) if name else None, value)]
+        return [ir.Pair(ir.Constant(line, f"v-{directive.name}"), value)]
+
+    def _slots(self, element: Element, own: _Directive | None) -> list[ir.Pair]:
+        filled = [(child, slot) for child in element.children if (slot := _slot_of(child))]
+        pairs = [self._slot(slot, [child], child.line) for child, slot in filled]
+        if rest := [child for child in element.children if not _slot_of(child)]:
+            is_own = own is not None and own.attribute.name.startswith(("#", "v-slot"))
+            pairs.append(self._slot(own if is_own else None, rest, element.line))
+        return pairs
+
+    def _slot(self, slot: _Directive | None, content: list[Element | Interpolation], line: int) -> ir.Pair:
+        outer = self._locals
+        header = (
+            self._parameters(slot.attribute.code, slot.attribute.line) if slot else ir.Lambda(line, (), ())
+        )
+        function = ir.Lambda(line, header.parameters, (*header.body, *self._children(content)))
+        self._locals = outer
+        name = slot.argument if slot and slot.argument else "default"
+        return ir.Pair(ir.Constant(line, f"#{name}"), function)
+
+    def _handler(self, attribute: Attribute) -> ir.Expression:
+        outer = self._locals
+        statements = parts_of(self._parse(attribute.code, attribute.line))
+        only = parts_of(statements[0]) if len(statements) == 1 else []
+        if len(only) == 1 and only[0].type in FUNCTION_KINDS | {"identifier", "member_expression"}:
+            handler = self.expression(only[0])
+        else:
+            body = [lowered for statement in statements for lowered in self.statement(statement)]
+            handler = ir.Lambda(attribute.line, (ir.Declare(attribute.line, "$event"),), tuple(body))
+        self._locals = outer
+        return handler
+
+    def _parameters(self, code: str, line: int) -> ir.Lambda:
+        """A function with these parameters, whose body unpacks them. Their names stay in scope."""
+        function = self._only_expression(f"({code}) => {{}}", line)
+        return function if isinstance(function, ir.Lambda) else ir.Lambda(line, (), ())
+
+    def _value(self, source: Attribute | Interpolation) -> ir.Expression:
+        if not source.code.strip():
+            return ir.Constant(source.line, None)
+        outer = self._locals
+        value = self._only_expression(f"({source.code}\n)", source.line)
+        self._locals = outer
+        if self._is_method and isinstance(value, ir.Operation) and value.operator == "|":
+            return _filtered(value)
+        return value
+
+    def _only_expression(self, code: str, line: int) -> ir.Expression:
+        root = self._parse(code, line)
+        if root.has_error or root.named_child_count != 1:
+            return ir.Operation(line, "?", self.each(root))
+        return self.each(root.named_children[0])[0]
+
+    def _parse(self, code: str, line: int) -> Node:
+        self.first_line = line
+        root = parse("typescript", code)
+        if root.has_error:
+            self.damaged_lines.append((line, line + code.removesuffix("\n)").count("\n")))
+        return root
+
+
+def _filtered(pipe: ir.Operation) -> ir.Expression:
+    """Vue 2's `value | filter(argument)` is `filter(value, argument)`."""
+    value, *filters = pipe.operands
+    if len(filters) > LONGEST_CHAIN:
+        return pipe
+    for step in filters:
+        if isinstance(step, ir.Call):
+            value = ir.Call(step.line, step.callee, (value, *step.arguments))
+        else:
+            value = ir.Call(step.line, step, (value,))
+    return value
+
+
+def _directives(element: Element) -> list[_Directive]:
+    return [_directive(attribute, element.tag) for attribute in element.attributes]
+
+
+def _directive(attribute: Attribute, tag: str) -> _Directive:
+    if attribute.name == "slot-scope" or (attribute.name == "scope" and tag == "template"):
+        return _Directive("slot", "", attribute)
+    parts = _DIRECTIVE.fullmatch(attribute.name)
+    if parts is None:
+        return _Directive("", attribute.name, attribute)
+    return _Directive(parts[1] or _SHORTHANDS[parts[2]], parts[3], attribute, parts[4])
+
+
+def _find(directives: list[_Directive], name: str) -> _Directive | None:
+    return next((directive for directive in directives if directive.name == name), None)
+
+
+def _slot_of(child: Element | Interpolation) -> _Directive | None:
+    """The directive by which `child` fills a slot of its parent."""
+    slot = _find(_directives(child), "slot") if isinstance(child, Element) else None
+    if slot is None or not isinstance(child, Element):
+        return None
+    return slot if child.tag == "template" or slot.attribute.name == "slot-scope" else None

@@ -1,0 +1,122 @@
+"""Going through the intermediate form, and reading its common shapes."""
+
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from typing import Any
+
+from redline.program import ir
+from redline.program.facts import Annotation
+
+_CHILDREN: dict[type, Callable[[Any], Sequence[ir.Node]]] = {
+    ir.Member: lambda node: (node.owner,),
+    ir.Subscript: lambda node: (node.owner, node.key),
+    ir.Call: lambda node: (node.callee, *node.arguments, *[keyword.value for keyword in node.keywords]),
+    ir.New: lambda node: node.arguments + node.methods,
+    ir.Operation: lambda node: node.operands,
+    ir.Conditional: lambda node: (node.test, node.then, node.otherwise),
+    ir.Cast: lambda node: (node.value,),
+    ir.Items: lambda node: node.items,
+    ir.Record: lambda node: [part for pair in node.pairs for part in (pair.key, pair.value) if part],
+    ir.Lambda: lambda node: node.parameters + node.body,
+    ir.Assign: lambda node: (node.target, node.value),
+    ir.Declare: lambda node: (node.value,) if node.value else (),
+    ir.Evaluate: lambda node: (node.value,),
+    ir.If: lambda node: (node.test, *node.then, *node.otherwise),
+    ir.While: lambda node: (node.test, *node.body, *node.step),
+    ir.ForEach: lambda node: (node.iterable, node.variable, *node.body),
+    ir.Switch: lambda node: (
+        node.subject,
+        *[part for case in node.cases for part in case.labels + case.body],
+    ),
+    ir.Catch: lambda node: (node.variable, *node.body),
+    ir.Try: lambda node: node.resources + node.body + node.catches + node.final,
+    ir.Jump: lambda node: (node.value,) if node.value else (),
+}
+
+
+def children(node: ir.Node) -> Sequence[ir.Node]:
+    """The statements and expressions directly inside `node`."""
+    get_children = _CHILDREN.get(type(node))
+    return get_children(node) if get_children else ()
+
+
+def walk(start: ir.Node | Sequence[ir.Node] | None) -> Iterator[ir.Node]:
+    """Every node at and below `start`, parents first, lambdas' bodies included."""
+    pending = [start] if isinstance(start, ir.Node) else list(reversed(start or ()))
+    while pending:
+        node = pending.pop()
+        yield node
+        if get_children := _CHILDREN.get(type(node)):
+            pending += reversed(get_children(node))
+
+
+def calls_in(start: ir.Node | Sequence[ir.Node] | None) -> list[ir.Call]:
+    return [node for node in walk(start) if isinstance(node, ir.Call)]
+
+
+def called_name(call: ir.Call) -> str:
+    """`find` for both `find(x)` and `orders.find(x)`; empty when the callee has no name."""
+    return call.callee.name if isinstance(call.callee, ir.Name | ir.Member) else ""
+
+
+def receiver_of(call: ir.Call) -> ir.Expression | None:
+    return call.callee.owner if isinstance(call.callee, ir.Member) else None
+
+
+def referenced_call(node: ir.Node) -> ir.Call | None:
+    """The call, without arguments, that a method reference stands for."""
+    if isinstance(node, ir.Operation) and node.operator == "::":
+        return ir.Call(node.line, node.operands[0])
+    return None
+
+
+def is_function(expression: ir.Expression) -> bool:
+    """A lambda or a method reference."""
+    return type(expression) is ir.Lambda or (type(expression) is ir.Operation and expression.operator == "::")
+
+
+def dotted_name(expression: ir.Node | None) -> str | None:
+    """`a.b.c`, when the expression is nothing more."""
+    names = []
+    while isinstance(expression, ir.Member):
+        names.append(expression.name)
+        expression = expression.owner
+    return ".".join([expression.name, *reversed(names)]) if isinstance(expression, ir.Name) else None
+
+
+def last_name(dotted: str) -> str:
+    return dotted.rpartition(".")[2]
+
+
+def annotation_named(annotations: Iterable[Annotation], *names: str) -> Annotation | None:
+    """The first with one of these simple names, however much of its package is written."""
+    return next((annotation for annotation in annotations if last_name(annotation.name) in names), None)
+
+
+def names_any(written: ir.TypeName | None, names: Container[str]) -> bool:
+    """Whether a type or one of its arguments has one of these simple names."""
+    if written is None:
+        return False
+    return last_name(written.name) in names or any(names_any(each, names) for each in written.arguments)
+
+
+def chain_of(call: ir.Call) -> tuple[list[ir.Call], ir.Expression]:
+    """The calls of `start.first().second()` in that order, and `start`."""
+    chain = []
+    link: ir.Expression = call
+    while isinstance(link, ir.Call) and isinstance(link.callee, ir.Member):
+        chain.append(link)
+        link = link.callee.owner
+    return chain[::-1], link
+
+
+def items_of(expression: ir.Expression | None) -> tuple[ir.Expression, ...]:
+    """The values of an argument that may be absent, one value or a list."""
+    if expression is None:
+        return ()
+    return expression.items if isinstance(expression, ir.Items) else (expression,)
+
+
+def strings_of(expression: ir.Expression | None) -> list[str]:
+    """The text of a string literal, or of those in a literal list."""
+    literals = [item.value for item in items_of(expression) if isinstance(item, ir.Constant)]
+    return [literal for literal in literals if isinstance(literal, str)]
