@@ -53,6 +53,19 @@ class Hit(Struct, frozen=True, kw_only=True):
     """The guilty lines on the base side, when the check knows that their removal is the cause."""
 
 
+class Lead(Struct, frozen=True):
+    """A narrow question for a model, about something that code suspects and cannot prove."""
+
+    path: str
+    line: int
+    question: str
+    """It names no line numbers: its place and its evidence are shown beside it."""
+    evidence: tuple[Evidence, ...] = ()
+    category: Category = "bug"
+    removed_line: int | None = None
+    """The line of the old file, when the lead is about its removal."""
+
+
 class Citation(Struct, frozen=True):
     """The clause that a finding breaks, and where the team wrote it."""
 

@@ -11,6 +11,7 @@ from redline.git.sources import compare
 from redline.llm.choice import prompt_limit
 from redline.llm.tokens import estimate_tokens
 from redline.review.model.delegation import export_questions
+from redline.review.model.inquiry import Inquiry
 from redline.review.pipeline import prepare
 from redline.review.stages import ReviewOptions
 from redline.rules.rule import Rule
@@ -20,7 +21,9 @@ from tests.support.model_server import finding, reviewer
 
 def questions(before, after, window=8192, options=None, description=""):
     compared = compare(Snapshot.of(before), Snapshot.of(after), title="a change", description=description)
-    exported = export_questions(prepare(compared, options or ReviewOptions()), window).questions
+    exported = export_questions(
+        Inquiry(prepare(compared, options or ReviewOptions()), None, window).step({})
+    ).questions
     assert all(estimate_tokens(each.system + each.prompt) <= prompt_limit(window) for each in exported)
     return exported
 

@@ -17,7 +17,8 @@ from redline.git.snapshot import Snapshot
 from redline.git.sources import compare
 from redline.llm.prompting import render_prompt
 from redline.report import markdown, sarif, text
-from redline.review.model.delegation import export_questions, judge_from_answers
+from redline.review.model.inquiry import Inquiry
+from redline.review.model.papers import judge_from_answers
 from redline.review.pipeline import finish, prepare
 from redline.review.stages import ReviewOptions
 from redline.rules.loading import load_rules
@@ -102,7 +103,7 @@ def test_values_stay_text_in_every_prompt_template():
 def test_a_damaged_answer_gives_real_lines_or_an_incomplete_review():
     change = compare(Snapshot.of({"cart.py": BEFORE}), Snapshot.of({"cart.py": AFTER}), title="t")
     prepared = prepare(change, ReviewOptions())
-    [question] = export_questions(prepared).questions
+    [question] = Inquiry(prepared, None).step({})
     claim = finding(FAULTY_LINE, path="cart.py", line=3, suggestion="Guard it.", replacement="return 0")
     answer = json.dumps({"findings": [claim]})
     noise = [*PUNCTUATION, "\\ud83d", "\\u0000", "\\n", "\\u001b[2J", "<think>", "</think>", "```", "[]"]

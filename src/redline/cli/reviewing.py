@@ -112,7 +112,8 @@ def _judge(
     workspace: Workspace, prepared: Prepared, models: Models | None, request: Request
 ) -> Judgement | None:
     if request.answers:
-        from redline.review.model.delegation import judge_from_answers, read_answers
+        from redline.review.model.delegation import read_answers
+        from redline.review.model.papers import judge_from_answers
 
         return judge_from_answers(prepared, read_answers(read_text(request.answers), str(request.answers)))
     if models is None:
@@ -133,8 +134,9 @@ def _show_questions(prepared: Prepared, models: Models | None, request: Request)
         )
         return
     from redline.review.model.delegation import export_questions
+    from redline.review.model.inquiry import Inquiry
 
-    exported = export_questions(prepared, window_from_environment())
+    exported = export_questions(Inquiry(prepared, None, window_from_environment()).step({}))
     write_result(format_json(exported), request.questions)
     count = counted(len(exported.questions), "question")
     say(f"Wrote {count} to {request.questions}. For the report, run this again with --answers FILE instead.")

@@ -14,6 +14,7 @@ from redline.evaluation.scoring import Attempt, CaseResult, Evaluation, Reported
 from redline.evaluation.trials import Bench, Trial, seconds_since
 from redline.git.change import Change
 from redline.review.model.delegation import QuestionSet, export_questions
+from redline.review.model.inquiry import Inquiry
 from redline.review.stages import Progress, no_progress
 from redline.secrets import mask
 
@@ -63,7 +64,10 @@ def collect_questions(
     cases: CaseSet, bench: Bench, window: int | None, unscored: dict[str, str]
 ) -> QuestionSet:
     """They tell neither a case's name nor its labels. Cases that cannot be read go to `unscored`."""
-    exported = [export_questions(bench.prepare(change), window) for _, change in _readable(cases, unscored)]
+    exported = [
+        export_questions(Inquiry(bench.prepare(change), None, window).step({}))
+        for _, change in _readable(cases, unscored)
+    ]
     questions = {question.id: question for each in exported for question in each.questions}
     return QuestionSet(exported[0].instructions, list(questions.values()))
 

@@ -15,8 +15,9 @@ from redline.git.change import Change
 from redline.git.snapshot import Snapshot
 from redline.llm.choice import Models
 from redline.llm.recording import Recorder
-from redline.review.model.delegation import export_questions, judge_from_answers
+from redline.review.model.inquiry import Inquiry
 from redline.review.model.judging import judge
+from redline.review.model.papers import judge_from_answers
 from redline.review.model.questions import Addressee
 from redline.review.pipeline import finish, prepare
 from redline.review.stages import Judgement, Prepared, ReviewOptions
@@ -82,7 +83,7 @@ class _Sitting:
         finders = (models.review, *models.rules.values())
         self._key = digest(
             *(Addressee(model, model.prompt_tokens).identity for model in finders),
-            *(question.id for question in export_questions(prepared, models.review.window).questions),
+            *(question.id for question in Inquiry(prepared, None, models.review.window).step({})),
         )
 
     def trials(self, of_checks: Cost) -> dict[Mode, Trial]:

@@ -6,7 +6,7 @@ from pathlib import Path
 from msgspec import Struct, field
 
 from redline.config.repository import RepositorySettings
-from redline.findings import Coverage, Finding, Usage
+from redline.findings import Coverage, Finding, Lead, Usage
 from redline.git.change import Change, FileChange
 from redline.git.snapshot import Snapshot
 from redline.program.index import Index
@@ -67,6 +67,8 @@ class Prepared(Struct, kw_only=True):
     findings: list[Finding] = []
     unconfirmed: list[Finding] = []
     """Matches of `confirm` rules, which a model has yet to judge."""
+    leads: list[Lead] = []
+    """What checks suspect and cannot prove."""
     notes: list[str] = []
     context: list[str] = []
     """More that the model should see, such as failing tests. As untrusted as the code."""

@@ -102,7 +102,8 @@ def delegated_review_tools(host: ReviewHost) -> list[Tool]:
     def submit_review(context: ToolContext, submission: Submission) -> JudgedReport:
         """Hand in the answers to all pages of prepare_review at once, and get the report. A question
         with no answer makes it incomplete."""
-        from redline.review.model.delegation import judge_from_answers, read_answers
+        from redline.review.model.delegation import read_answers
+        from redline.review.model.papers import judge_from_answers
         from redline.review.pipeline import finish
 
         review = _load(host, context, submission.review_id)
@@ -120,12 +121,13 @@ def delegated_review_tools(host: ReviewHost) -> list[Tool]:
 def _open(host: ReviewHost, context: ToolContext, subject: Subject) -> _OpenReview:
     from redline.llm.choice import window_from_environment
     from redline.review.model.delegation import export_questions
+    from redline.review.model.inquiry import Inquiry
     from redline.review.pipeline import finish
 
     change = chosen_change(host, context, subject)
     pinned = _pinned(context, subject)
     prepared = prepare_change(host, context, subject, change)
-    exported = export_questions(prepared, window_from_environment())
+    exported = export_questions(Inquiry(prepared, None, window_from_environment()).step({}))
     return _OpenReview(
         repository=host.repository,
         asked=subject,

@@ -1,42 +1,33 @@
-"""A review by the caller's own model: the questions go out, and the answers come back later."""
+"""The form in which questions go to the caller's own model, and its answers come back."""
 
 import json
 import re
 from collections import Counter
-from collections.abc import Callable, Mapping
-from typing import Any, Literal, TypeVar
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 from msgspec import Struct
 
-from redline.cache import digest
 from redline.config.models import MIN_CONTEXT_WINDOW
 from redline.errors import RedlineError
-from redline.llm.choice import DEFAULT_WINDOW
-from redline.llm.errors import BadAnswerError
-from redline.llm.messages import Message, Schema
+from redline.llm.messages import Schema
 from redline.llm.prompting import render_prompt
-from redline.llm.reading import read_answer, unambiguous_object, well_formed
-from redline.review.model.anchoring import Remark, anchor
-from redline.review.model.answers import findings_schema, read_claims, read_verdict, verdict_schema
+from redline.llm.reading import unambiguous_object
 from redline.review.model.briefing import PROMPTS
-from redline.review.model.candidates import dropped_notes, matched, remarked
-from redline.review.model.merging import merged, without_repeats
-from redline.review.model.questions import Questionnaire
-from redline.review.model.verdicts import narrow_question
-from redline.review.stages import Judgement, Prepared
-from redline.text import counted
-
-Answer = TypeVar("Answer")
+from redline.review.model.question import Kind, Question
 
 _ID = re.compile(r"w([0-9]{4,12})-[0-9a-f]+")
 _FORM = 'write {"answers": [{"id": ..., "answer": ...}]}'
 
 
-class ExportedQuestion(Struct, frozen=True, kw_only=True):
+class ExportedQuestion(Struct, frozen=True, kw_only=True, omit_defaults=True):
     id: str
-    """Follows the question's text, so an answer about other code matches nothing."""
-    kind: Literal["review", "confirm"]
+    kind: Kind
     paths: list[str]
+    follows: str | None = None
+    """The question that this one continues. `system` is then empty, and `prompt` is only what is new."""
+    problem: str = ""
+    """Why the answer that was given cannot be used."""
     system: str
     prompt: str
     schema: Schema
@@ -47,76 +38,15 @@ class QuestionSet(Struct, frozen=True):
     questions: list[ExportedQuestion]
 
 
-class _Papers:
-    """The same questions for the same change, whether they are being sent or their answers read."""
-
-    def __init__(self, prepared: Prepared, window: int) -> None:
-        self._window = window
-        questionnaire = Questionnaire(prepared, None, window)
-        self.assignments = questionnaire.assignments()
-        self.reviews = [
-            (self._export("review", each.paths, each.messages(), findings_schema(each.briefing)), each)
-            for each in questionnaire.questions(self.assignments)
-        ]
-        narrow = [
-            narrow_question(prepared, each, questionnaire.addressee()) for each in matched(questionnaire)
-        ]
-        self.confirmations = [
-            (self._export("confirm", [each.candidate.finding.path], each.messages, verdict_schema()), each)
-            for each in narrow
-        ]
-        self.exported = {paper.id: paper for paper, _ in self.reviews}
-        self.exported |= {paper.id: paper for paper, _ in self.confirmations}
-
-    def _export(
-        self, kind: Literal["review", "confirm"], paths: list[str], messages: list[Message], schema: Schema
-    ) -> ExportedQuestion:
-        system, prompt = (well_formed(message.content) for message in messages)
-        question_id = f"w{self._window}-{digest(system, prompt)[:12]}"
-        return ExportedQuestion(
-            id=question_id, kind=kind, paths=paths, system=system, prompt=prompt, schema=schema
-        )
+def export_questions(questions: Sequence[Question], whole: bool = False) -> QuestionSet:
+    """With `whole`, a question repeats the one that it follows, for a caller that remembers nothing."""
+    return QuestionSet(render_prompt(PROMPTS, "caller"), [_exported(each, whole) for each in questions])
 
 
-def export_questions(prepared: Prepared, window: int | None = None) -> QuestionSet:
-    papers = _Papers(prepared, window or DEFAULT_WINDOW)
-    return QuestionSet(render_prompt(PROMPTS, "caller"), list(papers.exported.values()))
-
-
-def judge_from_answers(prepared: Prepared, answers: Mapping[str, Any]) -> Judgement:
-    """`answers` holds JSON values, or a model's text, by question id."""
-    papers = _Papers(prepared, _window_of(answers))
-    stale = answers.keys() - papers.exported.keys()
-    judgement = Judgement(judge="the caller's model")
-
-    def answer_to(paper: ExportedQuestion, read: Callable[[Any], Answer]) -> Answer | None:
-        try:
-            if paper.id in answers:
-                answer = answers[paper.id]
-                return read_answer(answer, read) if isinstance(answer, str) else read(well_formed(answer))
-            problem = "was not answered" + (", or the code has changed since it was asked" if stale else "")
-        except (ValueError, RecursionError, BadAnswerError) as error:
-            problem = f"has no usable answer: {error}"
-        judgement.failures |= dict.fromkeys(paper.paths, f"question {paper.id} {problem}")
-        return None
-
-    dropped: Counter[str] = Counter()
-    remarks: dict[str, list[Remark]] = {}
-    for paper, question in papers.reviews:
-        remarks |= anchor(question, answer_to(paper, read_claims) or [], dropped)
-    confirmed = [
-        each.candidate.finding for paper, each in papers.confirmations if answer_to(paper, read_verdict)
-    ]
-    claimed = merged(
-        without_repeats(remarked(prepared, papers.assignments, remarks), prepared.findings + confirmed)
-    )
-    judgement.findings = confirmed + claimed
-    judgement.notes = dropped_notes(dropped)
-    if claimed:
-        judgement.notes.append("The caller's findings were anchored but not verified, so they are advisory.")
-    if stale:
-        judgement.notes.append(f"Ignored {counted(len(stale), 'answer')} to no question of this change.")
-    return judgement
+def window_of(question_ids: Iterable[str]) -> int | None:
+    """The window that these questions were sized for."""
+    windows = Counter(int(found[1]) for found in map(_ID.fullmatch, question_ids) if found)
+    return next((window for window, _ in windows.most_common() if window >= MIN_CONTEXT_WINDOW), None)
 
 
 def read_answers(text: str, path: str) -> dict[str, Any]:
@@ -145,7 +75,16 @@ def read_answers(text: str, path: str) -> dict[str, Any]:
     return answers
 
 
-def _window_of(answers: Mapping[str, Any]) -> int:
-    windows = Counter(int(found[1]) for found in map(_ID.fullmatch, answers) if found)
-    usable = (window for window, _ in windows.most_common() if window >= MIN_CONTEXT_WINDOW)
-    return next(usable, DEFAULT_WINDOW)
+def _exported(question: Question, whole: bool) -> ExportedQuestion:
+    system, *turns = question.messages
+    follows = None if whole else question.follows
+    return ExportedQuestion(
+        id=question.id,
+        kind=question.kind,
+        paths=question.paths,
+        follows=follows,
+        problem=question.problem,
+        system="" if follows else system.content,
+        prompt=question.new_text if follows else "\n\n".join(turn.content for turn in turns),
+        schema=question.schema,
+    )

@@ -9,8 +9,8 @@ from msgspec.structs import replace
 from redline.llm.choice import Model, Models
 from redline.llm.errors import ModelError
 from redline.llm.recording import Meter, Recorder
-from redline.review.model.asking import Interview, Outcome
 from redline.review.model.candidates import dropped_notes, matched, remarked
+from redline.review.model.interview import Interview, Outcome
 from redline.review.model.memory import Memory, divide
 from redline.review.model.merging import Candidate, merged, without_repeats
 from redline.review.model.questions import Addressee, Question, Questionnaire
