@@ -2,14 +2,19 @@
 PYTHON ?= python3
 UV := $(shell command -v uv || echo .tools/bin/uv)
 RUN := $(UV) run --locked --all-extras
+PYTEST := $(RUN) pytest --numprocesses auto --dist loadfile
 
-.PHONY: demo test lint
+.PHONY: demo test test-slow lint
 
 demo: $(UV)
 	@$(UV) run --quiet --locked --no-dev sh examples/demo.sh
 
 test: $(UV)
-	$(RUN) pytest --numprocesses auto --dist loadfile $(TESTS)
+	$(PYTEST) -m "not (service or slow)" $(TESTS)
+
+# What `test` leaves out: real services, which .ci/run installs, and other slow tests.
+test-slow: $(UV)
+	$(PYTEST) -m "service or slow" $(TESTS)
 
 lint: $(UV)
 	$(RUN) ruff check .

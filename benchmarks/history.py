@@ -50,7 +50,7 @@ def main() -> int:
                 text=True,
             )
             totals["commits"] += 1
-            if not result.stdout:
+            if not result.stdout or "Traceback" in result.stderr:
                 totals["crashes"] += 1
                 print(commit[:10], "crashed:", result.stderr.strip()[-600:])
                 continue

@@ -30,8 +30,7 @@ def damaged(text, chance):
 
 
 @pytest.mark.parametrize("seed", range(8))
-def test_damaged_source_gives_hits_on_real_lines(seed, monkeypatch):
-    monkeypatch.setenv("REDLINE_DEBUG", "1")
+def test_damaged_source_gives_hits_on_real_lines(seed):
     chance = random.Random(seed)
     for program in chance.sample(PROGRAMS, 20):
         files = {path: damaged(text, chance) for path, text in program.items()}

@@ -244,8 +244,8 @@ def test_data_from_a_source_several_services_down_is_followed_up():
     assert list(dict.fromkeys(step.path for step in hit.evidence)) == ["C.java", "B.java", "A.java"]
 
 
+@pytest.mark.crashes
 def test_a_fault_of_the_analysis_costs_one_file(monkeypatch):
-    monkeypatch.delenv("REDLINE_DEBUG", raising=False)
     monkeypatch.setitem(OPERATIONS, "zip", lambda frame, call: 1 / 0)
     hits, program = run(flask_view(" os.system(p)") | {"pairs.py": flask_view(" zip(p, p)")["views.py"]})
     assert [hit.path for hit in hits["command"]] == ["views.py"]

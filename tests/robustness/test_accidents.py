@@ -21,9 +21,8 @@ BY_THE_MODEL = ("bug", "src/Orders.java", 5)
 
 
 @pytest.fixture
-def faulty(shop, model_server, monkeypatch):
+def faulty(shop, model_server):
     """Uncommitted work with one fault for the checks and one for the model."""
-    monkeypatch.delenv("REDLINE_DEBUG")
     shop.write({"src/Orders.java": java("first();", FAULT, "divide(total, 0);", "second();")})
     model_server.script = reviewer(finding("divide(total, 0);"))
     return shop
@@ -71,6 +70,7 @@ def test_a_killed_review_leaves_no_report_and_the_next_keeps_its_answers(faulty,
     assert [request.is_verification for request in model_server.requests] == [False, True, True]
 
 
+@pytest.mark.crashes
 def test_a_worker_that_dies_does_not_leave_its_files_clean(shop, redline, monkeypatch):
     parent = os.getpid()
 
@@ -78,7 +78,6 @@ def test_a_worker_that_dies_does_not_leave_its_files_clean(shop, redline, monkey
         assert os.getpid() != parent
         os.kill(os.getpid(), signal.SIGKILL)
 
-    monkeypatch.delenv("REDLINE_DEBUG")
     monkeypatch.setattr("redline.review.checking.find_matches", die)
     monkeypatch.setattr("redline.parallel._cores", lambda: 2)
     monkeypatch.setattr("threading.active_count", lambda: 1)
@@ -116,8 +115,7 @@ def test_with_no_room_to_compare_files_the_review_is_incomplete(faulty):
 
 @pytest.mark.service
 @pytest.mark.parametrize("command", [["scan", "--fix"], ["baseline"]])
-def test_a_write_that_runs_out_of_room_keeps_the_old_file(shop, redline, monkeypatch, command):
-    monkeypatch.delenv("REDLINE_DEBUG")
+def test_a_write_that_runs_out_of_room_keeps_the_old_file(shop, redline, command):
     shop.write({RULE_PATH: RULE.replace("severity:", "fix: log()\nseverity:"), "Old.java": java(FAULT)})
     redline("baseline")
     shop.commit(

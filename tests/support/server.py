@@ -206,6 +206,7 @@ def isolated_environment(home):
         environment |= {f"GIT_{role}_NAME": "Test", f"GIT_{role}_EMAIL": "test@example.com"}
     return environment | {
         "REDLINE_HOME": str(home),
+        "REDLINE_CRASH_LOG": os.environ.get("REDLINE_CRASH_LOG", ""),
         "GIT_CONFIG_GLOBAL": os.devnull,
         "GIT_CONFIG_NOSYSTEM": "1",
     }

@@ -6,11 +6,13 @@ import socket
 
 import pytest
 
+may_skip = not os.environ.get("CI")
+
 
 def missing(reason):
     """Skips on a laptop, and fails in CI, where every service must be installed."""
-    if os.environ.get("CI"):
-        pytest.fail(f"{reason}; .ci/run must install it")
+    if not may_skip:
+        pytest.fail(f"{reason}; the test must be marked `service`, and .ci/run must install what it needs")
     pytest.skip(reason)
 
 

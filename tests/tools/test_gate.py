@@ -113,6 +113,7 @@ def test_lists_and_logs_are_trimmed_after_masking_and_the_rest_is_for_the_same_u
         assert stranger.call("read_result", {"id": log_id}).outcome == "failed"
 
 
+@pytest.mark.crashes
 def test_secrets_reach_neither_the_result_nor_the_records(repo, home):
     def crash(context, arguments):
         raise ValueError(TOKEN)

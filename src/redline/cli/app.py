@@ -2,7 +2,6 @@
 
 import errno
 import gc
-import os
 import sys
 from importlib import import_module
 from pathlib import Path
@@ -12,6 +11,7 @@ import typer
 from typer.core import TyperGroup
 
 from redline import __version__
+from redline.crashes import record_crash
 from redline.errors import RedlineError, did_you_mean
 
 BAD_USAGE = 2
@@ -65,12 +65,11 @@ def run(arguments: list[str]) -> int:
         say(f"error: {error}")
         return BAD_USAGE
     except Exception as error:
-        if os.environ.get("REDLINE_DEBUG"):
-            raise
         # Status 1 would read as "findings", and 0 as "clean".
         if isinstance(error, OSError) and error.errno in _FAULTS_OF_THE_DISK:
             say(f"error: {error}")
         else:
+            record_crash(error)
             say(f"error: Redline failed unexpectedly ({error!r}). REDLINE_DEBUG=1 shows where.")
         return INCOMPLETE
     return 0

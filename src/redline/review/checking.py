@@ -1,12 +1,12 @@
 """Running patterns and checks on both sides of a change."""
 
-import os
 from collections import defaultdict
 from collections.abc import Iterator
 
 from msgspec import Struct, structs
 
 from redline.checks.program import Program, load_check
+from redline.crashes import record_crash
 from redline.errors import AnalysisError, RedlineError
 from redline.findings import SEVERITIES, Coverage, Evidence, Finding, Hit
 from redline.git.change import FileChange
@@ -158,8 +158,9 @@ def _run_check(prepared: Prepared, rule: Rule, side: Program, head: Program) -> 
     try:
         hits.extend(load_check(rule.check)(side, rule))
     except Exception as error:
-        is_users_mistake = isinstance(error, RedlineError) and not isinstance(error, AnalysisError)
-        if is_users_mistake or (os.environ.get("REDLINE_DEBUG") and not isinstance(error, AnalysisError)):
+        if not isinstance(error, RedlineError):
+            record_crash(error)
+        elif not isinstance(error, AnalysisError):
             raise
         # One check's fault must not cost the others their findings, nor pass as clean.
         for path in head.paths or prepared.coverage:

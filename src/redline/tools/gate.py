@@ -1,6 +1,5 @@
 """The one way to a tool. `Gate.call` authorises, validates, limits, trims, redacts and audits."""
 
-import os
 import time
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import AbstractContextManager, nullcontext
@@ -13,6 +12,7 @@ from msgspec.structs import replace
 
 from redline.config.home import Home
 from redline.config.operator import OperatorSettings
+from redline.crashes import record_crash
 from redline.errors import RedlineError, did_you_mean
 from redline.store.records import CallRecord, Outcome, now
 from redline.tools.caller import Caller, is_among
@@ -152,10 +152,7 @@ class Gate:
                 text = self._complaint(str(error))
             except Exception as error:
                 text = self._complaint(f"{name} failed unexpectedly: {error!r}")
-                if os.environ.get("REDLINE_DEBUG"):
-                    import traceback
-
-                    text += "\n" + self._complaint(traceback.format_exc())
+                record_crash(error)
             finally:
                 tokens = round(len(text.encode()) / _BYTES_PER_TOKEN)
                 record = CallRecord(

@@ -1,6 +1,5 @@
 """Follows functions from their entry, and remembers what it has learnt of each."""
 
-import os
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
@@ -19,6 +18,7 @@ from redline.checks.data_flow.state import STATICS, Heap
 from redline.checks.data_flow.summariser import Summariser
 from redline.checks.data_flow.taints import PROBE, Source, Step, Taints
 from redline.checks.data_flow.values import NOTHING_KNOWN, Closure, Value, constant
+from redline.crashes import record_crash
 from redline.errors import RedlineError
 from redline.program import ir
 from redline.program.python.expressions import as_lambda
@@ -103,8 +103,9 @@ class Engine:
         except (OutOfStepsError, RecursionError):
             self.fail(function, _TOO_TANGLED)
         except Exception as error:
-            if isinstance(error, RedlineError) or os.environ.get("REDLINE_DEBUG"):
+            if isinstance(error, RedlineError):
                 raise
+            record_crash(error)
             self.fail(function, f"{type(error).__name__}: {error}")
 
     def _follow(self, function: DeclaredFunction, is_probed: bool, uses_leftovers: bool) -> Outcome:
