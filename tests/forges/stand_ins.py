@@ -2,6 +2,7 @@
 
 import re
 
+from tests.forges.gitlab_pipelines import PROJECT, Pipeline, Pipelines
 from tests.forges.stand_in import TOKEN, RefusedError, StandIn
 
 _USERS = ["bot", "maintainer", "visitor", "developer"]
@@ -195,13 +196,34 @@ class GitLab(StandIn):
     project = "shop/back/orders"
     pull_ref = "refs/merge-requests/7/head"
     verdicts = {"running": "running", "success": "passed", "failed": "findings", "canceled": "incomplete"}
-    pipeline = None
-    """The id of the merge request's latest pipeline."""
     jobs = ()
+    has_other_requests = False
+    """Whether other merge requests of the project have had pipelines."""
 
     def __init__(self, directory):
         super().__init__(directory)
-        self.pipeline_states = {}
+        self.pipelines = Pipelines()
+
+    def run_ci(self, kind, state, **fields):
+        """Starts a `branch`, `detached`, `merge` (merged results) or `train` pipeline with one job."""
+        fields |= {
+            "sha": self.head,
+            "source": "merge_request_event",
+            "jobs": {"test": state} if state else {},
+        }
+        if kind == "branch":
+            fields |= {"ref": "feature", "source": "push"}
+        elif kind == "detached":
+            fields |= {"ref": self.pull_ref}
+        else:
+            merge = self.git(
+                "commit-tree", "-p", "main", "-p", self.head, "-m", "Merge", f"{self.head}^{{tree}}"
+            )
+            fields |= {"ref": f"refs/merge-requests/7/{kind}", "sha": merge, "source_sha": self.head}
+        return self.pipelines.create(self.head, **fields)
+
+    def may_merge(self):
+        return self.pipelines.allow_merging(self.head)
 
     def add(self, **fields):
         if fields.get("author", self.bot) == self.bot and re.search(
@@ -232,6 +254,9 @@ class GitLab(StandIn):
             rf"PUT {request}/discussions/d(\d+)": self.resolve,
             rf"GET {request}/notes/(\d+)/award_emoji": self.awards,
             rf"POST {project}/statuses/(\w+)": self.set_status,
+            rf"GET {project}/repository/commits/(\w+)": self.commit,
+            f"GET {project}/pipelines": self.project_pipelines,
+            f"GET {request}/pipelines": self.request_pipelines,
         }
 
     def paging_headers(self, number, pages):
@@ -242,11 +267,8 @@ class GitLab(StandIn):
 
     def merge_request(self, request):
         branches = {"source_branch": "feature", "target_branch": "main", "diff_refs": self.diff_refs()}
-        if self.pipeline:
-            branches |= {
-                "project_id": 3,
-                "head_pipeline": {"id": self.pipeline, "sha": self.head, "project_id": 3},
-            }
+        head_pipeline = self.pipelines.head and self.pipelines.head.detailed()
+        branches |= {"project_id": PROJECT, "head_pipeline": head_pipeline}
         state = "merged" if self.merged_from else "opened"
         return {"title": "Take payments", "description": None, "state": state, "sha": self.head} | branches
 
@@ -293,16 +315,24 @@ class GitLab(StandIn):
         state = request.json["state"]
         if state not in self.verdicts:
             raise RefusedError(400, "state does not have a valid value")
-        if not request.json.keys() & {"ref", "pipeline_id"}:
-            raise RefusedError(404, "404 References for commit Not Found")
         if request.json["name"] in self.jobs:
             raise RefusedError(400, {"name": ["has already been taken"]})
-        if state == "running" and self.statuses[-1:] == [(commit, state)]:
-            raise RefusedError(400, "Cannot transition status via :run from :running")
+        pipeline = self.pipelines.add_status(self.head, commit, request.json)
         self.statuses.append((commit, state))
-        pipeline = request.json.get("pipeline_id", 1)
-        self.pipeline_states[pipeline] = state
-        return {"pipeline_id": pipeline}
+        return {"pipeline_id": pipeline.id}
+
+    def commit(self, request, commit):
+        return {"id": commit, "parent_ids": self.git("rev-parse", f"{commit}^@").split()}
+
+    def project_pipelines(self, request):
+        other = Pipeline(0, self.base, "refs/merge-requests/6/merge", "merge_request_event")
+        pipelines = [*reversed(self.pipelines.all), *[other] * self.has_other_requests]
+        source = request.query.get("source")
+        wanted = [each for each in pipelines if each.project_id == PROJECT and source in (None, each.source)]
+        return self.page(request, [each.listed() for each in wanted])
+
+    def request_pipelines(self, request):
+        return self.page(request, [each.listed() for each in self.pipelines.of_request()])
 
 
 def _user(name):

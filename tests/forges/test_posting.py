@@ -82,20 +82,6 @@ def test_a_token_that_may_not_ask_who_it_is_never_guesses(project, host):
     assert len(host.notes) == 2
 
 
-@pytest.mark.parametrize("host", ["gitlab"], indirect=True)
-def test_a_pipeline_that_begins_during_the_review_leaves_none_running(project, host, model_server, pauses):
-    project.open("print('a')")
-    host.faults.append(Fault("statuses", 409, times=1))
-
-    def begin_a_pipeline(request):
-        host.pipeline = 2
-        return {"findings": []}
-
-    model_server.script = begin_a_pipeline
-    assert project.post().status == 1
-    assert host.pipeline_states == {1: "failed", 2: "failed"}
-
-
 def test_a_new_target_leaves_the_status_to_the_next_review(project, host, model_server):
     project.open("print('a')")
 

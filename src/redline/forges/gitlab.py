@@ -11,7 +11,6 @@ from msgspec import Struct
 
 from redline.forges.client import ForgeError
 from redline.forges.forge import (
-    STATUS_NAME,
     Comment,
     Draft,
     Event,
@@ -23,9 +22,10 @@ from redline.forges.forge import (
     Thumb,
     is_same_secret,
 )
+from redline.forges.gitlab_statuses import PipelineFacts, Statuses
 from redline.forges.positions import Position
+from redline.forges.sites import Address
 
-_STATES = {"running": "running", "passed": "success", "findings": "failed", "incomplete": "canceled"}
 _MAINTAINER_LEVEL = 40
 _MAX_SUGGESTED_LINES = 100
 _SIGNING_TOKEN = re.compile(r"whsec_[A-Za-z0-9+/]{43}=")
@@ -46,22 +46,12 @@ class _DiffRefs(Struct):
     head_sha: str | None = None
 
 
-class _Pipeline(Struct):
-    id: int
-    sha: str = ""
-    project_id: int | None = None
-
-
-class _MergeRequest(Struct):
+class _MergeRequest(PipelineFacts):
     target_branch: str
-    source_branch: str = ""
-    sha: str | None = None
     title: str = ""
     description: str | None = None
     state: str = "opened"
-    project_id: int | None = None
     diff_refs: _DiffRefs | None = None
-    head_pipeline: _Pipeline | None = None
 
 
 class _Note(Struct):
@@ -86,15 +76,14 @@ class _Member(Struct):
     access_level: int
 
 
-class _Status(Struct):
-    pipeline_id: int | None = None
-
-
 class GitLab(Forge):
     pull_ref = "refs/merge-requests/{number}/head"
     file_page = "-/blob"
     _latest: _MergeRequest
-    _running_in: int | None = None
+
+    def __init__(self, address: Address) -> None:
+        super().__init__(address)
+        self._statuses = Statuses(self.client, self._project_path, self._path, self._read_request)
 
     @property
     def _project_path(self) -> str:
@@ -110,8 +99,11 @@ class GitLab(Forge):
     def find_account(self) -> str:
         return self.client.get("/user", _User).username
 
+    def _read_request(self) -> _MergeRequest:
+        return self.client.get(self._path, _MergeRequest)
+
     def pull_request(self) -> PullRequest:
-        request = self._latest = self.client.get(self._path, _MergeRequest)
+        request = self._latest = self._read_request()
         refs = request.diff_refs or _DiffRefs()
         return PullRequest(
             title=request.title,
@@ -191,36 +183,7 @@ class GitLab(Forge):
         self.client.send("PUT", f"{self._path}/discussions/{comment.thread}", {"resolved": is_resolved})
 
     def set_status(self, pull: PullRequest, status: Status) -> None:
-        pipeline_id = self._add_status(pull, status, self._pipeline_of(pull))
-        if status.verdict == "running":
-            self._running_in = pipeline_id
-        elif self._running_in not in (None, pipeline_id):
-            # A newer pipeline began during the review, and the older would wait for us for ever.
-            self._add_status(pull, status, self._running_in)
-
-    def _pipeline_of(self, pull: PullRequest) -> int | None:
-        """The latest pipeline, if it is of this commit and not a fork's."""
-        pipeline = self._latest.head_pipeline
-        if pipeline and pipeline.sha == pull.head and pipeline.project_id == self._latest.project_id:
-            return pipeline.id
-        return None
-
-    def _add_status(self, pull: PullRequest, status: Status, pipeline_id: int | None) -> int | None:
-        """Returns the pipeline that GitLab has put it in."""
-        state = _STATES[status.verdict]
-        body: dict[str, object] = {"state": state, "name": STATUS_NAME, "description": status.description}
-        # No branch of this project holds a fork's commit, so GitLab could not find the name itself.
-        body |= {"pipeline_id": pipeline_id} if pipeline_id else {"ref": self._latest.source_branch}
-        if status.url:
-            body["target_url"] = status.url
-        try:
-            response = self.client.send("POST", f"{self._project_path}/statuses/{pull.head}", body)
-        except ForgeError as error:
-            is_so_already = "Cannot transition" in error.message and f"from :{state}" in error.message
-            if not is_so_already:
-                raise
-            return pipeline_id
-        return self.client.read(response, _Status).pipeline_id
+        self._statuses.set(pull.head, status)
 
     @staticmethod
     def is_authentic(headers: Headers, body: bytes, secret: str) -> bool:
