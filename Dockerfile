@@ -16,4 +16,4 @@ USER redline
 VOLUME /data
 EXPOSE 8080
 ENTRYPOINT ["redline"]
-CMD ["serve", "--host", "0.0.0.0"]
+CMD ["serve", "--host", "0.0.0.0", "--no-first-key"]

@@ -2,7 +2,7 @@
 #
 #   export POSTGRES_PASSWORD=$(openssl rand -hex 16)    # keep it for later starts
 #   docker compose up --build --detach
-#   docker compose logs server                          # shows the first admin key
+#   docker compose exec server redline admin key add admin
 
 x-redline: &redline
   build: .
@@ -43,7 +43,7 @@ services:
 
   server:
     <<: *redline
-    command: [serve, --host, 0.0.0.0, --no-worker]
+    command: [serve, --host, 0.0.0.0, --no-worker, --no-first-key]
     ports:
       - 127.0.0.1:8080:8080
     healthcheck:

@@ -2,9 +2,11 @@
 
 import socket
 from datetime import timedelta
+from pathlib import Path
 
 import httpx2
 import pytest
+from ruamel.yaml import YAML
 
 from redline.cli import server_setup
 from redline.config.home import find_home
@@ -13,7 +15,7 @@ from redline.secrets import mask
 from redline.server import accounts
 from redline.server.errors import UnauthenticatedError
 from redline.server.mcp.team import TeamAccess
-from redline.server.running import first_admin_key
+from redline.server.running import add_first_admin
 from redline.server.services import Services
 from redline.store.records import CallRecord, now
 from tests.support.server import Process, isolated_environment
@@ -50,10 +52,26 @@ def test_the_first_start_needs_nothing_and_prints_a_key_once(home, tmp_path, rep
         assert asked.status_code == 409 and "REDLINE_MODEL" in asked.text
     finally:
         assert process.stop() == 0, process.output
-    assert first_admin_key(services) is None
+    assert add_first_admin(services) is None
     secret = key.rpartition("_")[2].encode()
     assert not [file for file in home.rglob("*") if file.is_file() and secret in file.read_bytes()]
     assert secret.decode() not in mask(f"curl --oauth2-bearer {key}")
+
+
+def test_a_container_logs_no_key_and_its_admin_can_make_one(home, tmp_path, admin):
+    root = Path(__file__).parents[2]
+    command = YAML().load(root / "compose.yaml")["services"]["server"]["command"]
+    assert "--no-first-key" in (root / "Dockerfile").read_text()
+    arguments = [*command, "--host", "127.0.0.1", "--port", "0"]
+    process = Process(arguments, isolated_environment(home), tmp_path / "log")
+    try:
+        url = process.url
+        headers = {"Authorization": f"Bearer {admin('key', 'add', 'admin').stdout.strip()}"}
+        assert httpx2.get(f"{url}/api/me", headers=headers, timeout=90).json()["role"] == "admin"
+    finally:
+        process.stop()
+    assert "redline admin key add admin" in process.output
+    assert "rdl_" not in process.output
 
 
 @pytest.mark.parametrize("command", ["serve", "worker"])
@@ -69,7 +87,7 @@ def test_a_taken_port_is_explained_before_a_key_is_made(home, tmp_path, services
         process = Process(arguments, isolated_environment(home), tmp_path / "log")
         assert process.process.wait(120) == 2
     assert "Address already in use" in process.output
-    assert first_admin_key(services)
+    assert add_first_admin(services)
 
 
 def test_a_key_ends_when_it_expires_is_revoked_or_its_user_is_disabled(admin, services, monkeypatch):

@@ -24,7 +24,7 @@ _SECONDS_FOR_OPEN_REQUESTS = 5
 _log = logging.getLogger(__name__)
 
 
-def serve(services: Services, has_worker: bool) -> None:
+def serve(services: Services, has_worker: bool, shows_first_key: bool) -> None:
     import uvicorn
 
     from redline.server.app import create_app
@@ -44,8 +44,12 @@ def serve(services: Services, has_worker: bool) -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, server.handle_exit)
     with _working(services) if has_worker else nullcontext():
-        if key := first_admin_key(services):
+        accounts = add_first_admin(services)
+        if accounts and shows_first_key:
+            key = accounts.add_key("admin", label="the first key")
             print(f"The first admin key, which is shown only this once:\n{key}", flush=True)
+        elif accounts:
+            _log.info("The user `admin` has no key yet; `redline admin key add admin` makes one")
         host = f"[{settings.host}]" if ":" in settings.host else settings.host
         _log.info("Redline %s is listening on http://%s:%d", __version__, host, listener.getsockname()[1])
         if settings.host not in LOOPBACK_HOSTS and not (settings.public_url or settings.allowed_hosts):
@@ -62,8 +66,8 @@ def work(services: Services) -> None:
         stopping.wait()
 
 
-def first_admin_key(services: Services) -> str | None:
-    """Made by the one process that finds the database without any user."""
+def add_first_admin(services: Services) -> Accounts | None:
+    """The accounts that now have `admin`, for the one process that finds the database without any user."""
     tenants = Tenants(services.store).at_least_one()
     everyone = [Accounts(services.store.tenant(tenant.name)) for tenant in tenants]
     if any(accounts.users() for accounts in everyone):
@@ -73,7 +77,7 @@ def first_admin_key(services: Services) -> str | None:
         accounts.add_user("admin", "admin")
     except ConflictError:
         return None
-    return accounts.add_key("admin", label="the first key")
+    return accounts
 
 
 def _start(services: Services) -> None:

@@ -19,10 +19,13 @@ def serve(
         str | None, typer.Option(metavar="URL", help="Where callers on other machines reach the server.")
     ] = None,
     worker: Annotated[bool, typer.Option(help="Run jobs in this process too.")] = True,
+    first_key: Annotated[
+        bool, typer.Option(help="Print an admin key at the first start. Turn it off where output is logged.")
+    ] = True,
 ) -> None:
     """Run the team server: REST, MCP, pages and webhooks."""
     services = open_services("serve", port=port, host=host, public_url=public_url)
 
     from redline.server import running
 
-    running.serve(services, worker)
+    running.serve(services, worker, first_key)
