@@ -9,6 +9,7 @@ from redline.findings import Coverage, Finding, Report, RuleOutcome, Usage
 from redline.git.change import Change, FileChange
 from redline.git.policy import load_repository_settings
 from redline.git.private_paths import PrivatePaths
+from redline.git.secret_values import secrets_of_change
 from redline.git.snapshot import Entry, Snapshot
 from redline.program.index import Index
 from redline.review.checking import SECRETS_CHECK, Scope, run_checks
@@ -41,6 +42,7 @@ def prepare(change: Change, options: ReviewOptions) -> Prepared:
         settings=settings,
         rules=rules,
         index=index,
+        secrets=secrets_of_change(change),
         files=[_reviewed_file(change, file, rules) for file in reviewed],
         coverage={path: _coverage(path, verdict) for path, verdict in verdicts.items()},
         notes=[*rules.notes, *_policy_notes(change)],

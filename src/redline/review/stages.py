@@ -12,6 +12,7 @@ from redline.git.snapshot import Snapshot
 from redline.program.index import Index
 from redline.rules.rule import Rule
 from redline.rules.ruleset import RuleSet
+from redline.secrets import KnownSecrets
 
 Progress = Callable[[str, int, int], None]
 """Told the stage, the steps done and the steps in all. It may raise to cancel the review."""
@@ -62,6 +63,8 @@ class Prepared(Struct, kw_only=True):
     settings: RepositorySettings
     rules: RuleSet
     index: Index
+    secrets: KnownSecrets
+    """Its `mask` is for every text that this review shows to a model or puts into its report."""
     files: list[ReviewedFile]
     coverage: dict[str, Coverage]
     findings: list[Finding] = []
