@@ -1,10 +1,12 @@
 """Bytes to text and back. Everything above this module sees text with `\\n` line ends and no BOM."""
 
+import codecs
+import logging
 import re
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 
-from charset_normalizer import from_bytes
 from msgspec import Struct
 
 from redline.errors import RedlineError
@@ -16,6 +18,9 @@ TOO_LARGE = f"larger than the limit of {MAX_FILE_BYTES // 1024**2} MiB"
 _BYTE_ORDER_MARK = "\ufeff"
 _CONTROL_CHARACTER = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _WINDOWS_LINE_END = re.compile(r"(?<!\r)\r+\n")
+
+# It warns of every empty or binary file, which `decode` tells its caller about.
+logging.getLogger("bs4.dammit").disabled = True
 
 
 class Document(Struct, frozen=True):
@@ -33,25 +38,48 @@ class Document(Struct, frozen=True):
 
 
 def decode(data: bytes, encodings: Sequence[str] = DEFAULT_ENCODINGS) -> Document | None:
-    """The text in `data`, or None when it is in none of the encodings."""
-    # Source code is not prose: the library's guesses about what looks natural only misread it, and a
-    # `charset=` inside a file says nothing about that file.
-    match = from_bytes(
-        data, cp_isolation=list(encodings), preemptive_behaviour=False, steps=1, chunk_size=8, threshold=100
-    ).best()
-    if match is None:
+    """The text in `data`: as its byte order mark says, as UTF-8, or in the first of `encodings` that fits.
+
+    None when none does.
+    """
+    from bs4.dammit import UnicodeDammit
+
+    candidates = _candidates(tuple(encodings))
+    decoded = UnicodeDammit(data, user_encodings=candidates)
+    text, encoding, marked = (
+        decoded.unicode_markup,
+        decoded.original_encoding,
+        decoded.detector.sniffed_encoding,
+    )
+    # When nothing fits, the library guesses or replaces characters. Neither is the file's text.
+    is_exact = not text or not decoded.contains_replacement_characters
+    if (
+        text is None
+        or encoding is None
+        or encoding not in ([marked] if marked else candidates)
+        or not is_exact
+    ):
         return None
-    text = str(match).removeprefix(_BYTE_ORDER_MARK)
-    encoding = match.encoding
-    if encoding == "utf_16":
-        encoding = "utf_16_be" if data.startswith(b"\xfe\xff") else "utf_16_le"
+    has_mark = marked is not None or text.startswith(_BYTE_ORDER_MARK)
+    text, newline = _with_plain_line_ends(text.removeprefix(_BYTE_ORDER_MARK))
+    return Document(text, codecs.lookup(encoding).name.replace("-", "_"), newline, has_mark)
+
+
+@cache
+def _candidates(encodings: tuple[str, ...]) -> list[str]:
+    # Almost any bytes pass for UTF-16, which is therefore known by its byte order mark alone.
+    names = [codecs.lookup(encoding).name for encoding in ("utf_8", *encodings)]
+    return [name for name in names if name not in ("utf-16", "utf-32")]
+
+
+def _with_plain_line_ends(text: str) -> tuple[str, str]:
+    """The text with `\\n` line ends, and the line end that it mostly had."""
     if "\r" not in text:
-        return Document(text, encoding, "\n", match.bom)
+        return text, "\n"
     if "\n" not in text:
-        return Document(text.replace("\r", "\n"), encoding, "\r", match.bom)
+        return text.replace("\r", "\n"), "\r"
     text, windows_line_ends = _WINDOWS_LINE_END.subn("\n", text)
-    newline = "\r\n" if 2 * windows_line_ends > text.count("\n") else "\n"
-    return Document(text, encoding, newline, match.bom)
+    return text, "\r\n" if 2 * windows_line_ends > text.count("\n") else "\n"
 
 
 def read_limited(path: Path, limit: int) -> bytes:

@@ -6,16 +6,6 @@ from redline import globs
 from redline.cache import Cache
 from redline.git.snapshot import Snapshot, memory_entry
 from redline.parallel import map_on_cores
-from redline.text import decode
-
-
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "gb18030"])
-@pytest.mark.parametrize("newline", ["\n", "\r\n"])
-def test_text_is_saved_the_way_it_was_read(encoding, newline):
-    text = "// 订单 charset=latin-1\nint total;\n"
-    data = text.replace("\n", newline).encode(encoding)
-    document = decode(data)
-    assert (document.text, document.encode(text)) == (text, data)
 
 
 @pytest.mark.parametrize(

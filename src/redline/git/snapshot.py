@@ -16,6 +16,7 @@ from redline.text import DEFAULT_ENCODINGS, MAX_FILE_BYTES, TOO_LARGE, Document,
 EntryKind = Literal["file", "symlink", "submodule"]
 
 _MAX_SYMLINK_HOPS = 40
+_SAMPLE_BYTES = 8000
 
 
 class Entry(Struct, frozen=True, gc=False):
@@ -98,7 +99,7 @@ class Snapshot:
 
     def _decode(self, data: bytes) -> Document | None:
         if len(data) > MAX_FILE_BYTES:
-            if _is_binary(data[:8000].decode("latin-1")) and not data.startswith((b"\xff\xfe", b"\xfe\xff")):
+            if b"\0" in data[:_SAMPLE_BYTES] and self._decode(data[:_SAMPLE_BYTES]) is None:
                 return None
             raise AnalysisError(TOO_LARGE)
         document = decode(data, self.encodings)

@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Collection, Iterable, Sequence
-from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -19,7 +18,6 @@ from redline.program.words import WordTable, hash_words, words_in
 from redline.secrets import mask
 from redline.syntax.languages import language_of
 from redline.syntax.parsing import MAX_NESTING
-from redline.text import MAX_FILE_BYTES
 
 if TYPE_CHECKING:
     from redline.program.resolver import Resolver
@@ -200,14 +198,6 @@ class Index:
     def _hash_file(self, path: str) -> bytes | None:
         """None for a file that cannot be read now; a review of that file itself reports why."""
         try:
-            return hash_words(self._text_to_hash(path))
+            return hash_words(self.snapshot.text(path) or "")
         except AnalysisError:
             return None
-
-    def _text_to_hash(self, path: str) -> str:
-        """Most files are never parsed, so plain UTF-8 is spared the snapshot's detection and its memory."""
-        data = self.snapshot.read(path)
-        if b"\0" not in data and len(data) <= MAX_FILE_BYTES:
-            with suppress(UnicodeDecodeError):
-                return data.decode()
-        return self.snapshot.text(path) or ""

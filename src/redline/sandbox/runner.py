@@ -18,7 +18,6 @@ from redline.sandbox.job import READY, Execution, Job, Limit, SandboxError
 from redline.sandbox.supervision import Ended, supervise
 from redline.sandbox.toolchain import Toolchain, find_toolchain
 from redline.secrets import mask
-from redline.text import decode
 
 Purpose = Literal["build", "test", "script"]
 
@@ -125,8 +124,7 @@ def _operator_mounts(settings: SandboxSettings, home: Path) -> dict[Path, Path]:
 def _execution(
     ended: Ended, job: Job, settings: SandboxSettings, purpose: Purpose, notes: list[str]
 ) -> Execution:
-    document = decode(ended.stderr)
-    text = document.text if document else ended.stderr.decode(errors="replace")
+    text = ended.stderr.decode(errors="replace").replace("\r\n", "\n")
     lines = _TERMINAL_STYLE.sub("", text).replace(f"{job.directory.as_posix()}/", "").split("\n")
     output = mask("\n".join(line for line in lines if not line.startswith("Picked up JAVA_TOOL_OPTIONS")))
     limit = ended.limit
