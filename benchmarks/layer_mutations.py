@@ -15,11 +15,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from redline.git.directory import working_snapshot
 from redline.git.snapshot import Snapshot, memory_entry
 from redline.git.sources import compare
-from redline.review.pipeline import finish, prepare
-from redline.review.stages import ReviewOptions
+from redline.review.request import ISOLATED, ReviewRequest
+from redline.review.session import review
 from redline.rules.builtin import PACKAGE_DIRECTORY, read_builtin
 
 FIELD = re.compile(r"^\s*private [\w<>, ]+ (\w+);", re.MULTILINE)
@@ -61,8 +63,8 @@ def is_caught(snapshot: Snapshot, mutation: Mutation, cache: Path) -> bool:
     text = re.sub(rf"\b([gs]et{name[0].upper()}{name[1:]})\b", r"\1Renamed", text)
     change = compare(snapshot, snapshot.updated({mutation.path: memory_entry(text)}), title=name)
     rule = read_builtin(PACKAGE_DIRECTORY / f"packs/contracts/{mutation.rule}.md")
-    options = ReviewOptions(cache_directory=cache, no_model=True, extra_rules=(rule,), only_extra_rules=True)
-    report = finish(prepare(change, options))
+    request = ReviewRequest(change=change, no_model=True, extra_rules=(rule,), only_extra_rules=True)
+    report = review(request, replace(ISOLATED, cache_directory=cache))
     return any(
         finding.rule == mutation.rule and finding.path == mutation.path and step.path == mutation.victim
         for finding in report.findings

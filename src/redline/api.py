@@ -13,18 +13,15 @@ from redline.config.operator import load_operator_settings
 from redline.errors import RedlineError
 from redline.findings import Finding, Report
 from redline.git import sources
-from redline.git.change import Change
 from redline.git.directory import find_root
 from redline.git.snapshot import Snapshot
 from redline.llm.choice import choose_models
-from redline.review.links import load_links
-from redline.review.model.judging import judge
-from redline.review.pipeline import finish, prepare
-from redline.review.stages import ReviewOptions
+from redline.review.request import ReviewRequest
+from redline.review.session import review
 from redline.tools.builtin import builtin_tools
-from redline.tools.caller import EVERY_TOOL, local_caller
+from redline.tools.caller import EVERY_TOOL, local_caller, reviewing_caller
 from redline.tools.gate import Gate, ToolCall
-from redline.tools.model_calls import AuditRecorder
+from redline.tools.review_environment import review_environment
 from redline.tools.workspace import DirectoryWorkspace
 from redline.workflows.files import named_file
 from redline.workflows.loading import load_file, load_named
@@ -57,7 +54,6 @@ class Redline:
         settings = load_operator_settings(home)
         self._models = choose_models(settings, model)
         self._files = DirectoryWorkspace(self.root, home.cache_directory)
-        self._files.links = load_links(self.root, self._files.repository_settings(), home, settings)
         self._gate = Gate(builtin_tools(), self._files, local_caller(tools=tools), home, settings)
 
     def review(
@@ -67,6 +63,8 @@ class Redline:
         head: str = "HEAD",
         commit: str | None = None,
         rules: Sequence[str] = (),
+        skills: Sequence[str] = (),
+        tests: Sequence[str] = (),
         use_model: bool = True,
     ) -> Report:
         """Reviews uncommitted work, what `head` adds to `base`, or one `commit`."""
@@ -74,16 +72,24 @@ class Redline:
             raise RedlineError("give `commit`, or `base` with or without `head`, or neither")
         repository = self._files.repository()
         if base:
-            return self._review(sources.range_change(repository, base, head), rules, use_model)
-        change = sources.commit_change(repository, commit) if commit else self._files.change()
-        return self._review(change, rules, use_model)
+            change = sources.range_change(repository, base, head)
+        else:
+            change = sources.commit_change(repository, commit) if commit else self._files.change()
+        request = ReviewRequest(
+            change=change,
+            selected_rules=tuple(rules),
+            skills=tuple(skills),
+            test_scopes=tuple(tests),
+            no_model=not use_model,
+        )
+        return self._review(request)
 
     def review_files(
         self, files: Mapping[str, str], *, rules: Sequence[str] = (), use_model: bool = True
     ) -> Report:
         """Reviews texts, given by path, under this project's rules."""
         change = sources.whole_files(Snapshot.of(files), title="files", policy=self._files.policy())
-        return self._review(change, rules, use_model)
+        return self._review(ReviewRequest(change=change, selected_rules=tuple(rules), no_model=not use_model))
 
     def ask(
         self,
@@ -120,17 +126,8 @@ class Redline:
         """Calls one built-in tool, through the gate."""
         return self._gate.call(tool, arguments)
 
-    def _review(self, change: Change, rules: Sequence[str], use_model: bool) -> Report:
+    def _review(self, request: ReviewRequest) -> Report:
         gate = self._gate
-        options = ReviewOptions(
-            selected_rules=tuple(rules),
-            links=self._files.links,
-            cache_directory=gate.home.cache_directory,
-            no_model=not use_model,
-            unreadable=gate.settings.tools.unreadable,
-        )
-        prepared = prepare(change, options)
-        if self._models is None or not use_model:
-            return finish(prepared)
-        recorder = AuditRecorder(gate.home, gate.settings.records, gate.caller, "review")
-        return finish(prepared, judge(prepared, self._models, recorder))
+        caller = reviewing_caller(self.root)
+        environment = review_environment(gate.home, gate.settings, caller, "review", checkout=self.root)
+        return review(request, environment, None if request.no_model else self._models)

@@ -12,17 +12,16 @@ from redline.llm.choice import prompt_limit
 from redline.llm.tokens import estimate_tokens
 from redline.review.model.delegation import export_questions
 from redline.review.model.inquiry import Inquiry
-from redline.review.pipeline import prepare
-from redline.review.stages import ReviewOptions
 from redline.rules.rule import Rule
 from tests.review_model.samples import AFTER, BEFORE, FAULTY_LINE, change, module
 from tests.support.model_server import finding, reviewer
+from tests.support.reviews import session_of
 
 
 def questions(before, after, window=8192, options=None, description=""):
     compared = compare(Snapshot.of(before), Snapshot.of(after), title="a change", description=description)
     exported = export_questions(
-        Inquiry(prepare(compared, options or ReviewOptions()), None, window).step({})
+        Inquiry(session_of(compared, **options or {}).prepared, None, window).step({})
     ).questions
     assert all(estimate_tokens(each.system + each.prompt) <= prompt_limit(window) for each in exported)
     return exported
@@ -74,7 +73,7 @@ def test_a_300_kb_rule_file_is_covered_clause_by_clause():
 
 def test_a_clause_larger_than_the_window_is_still_sent():
     words = [f"word{number}x" for number in range(3000)]
-    options = ReviewOptions(extra_rules=(Rule(id="wall", path="wall.md", prose=" ".join(words)),))
+    options = {"extra_rules": (Rule(id="wall", path="wall.md", prose=" ".join(words)),)}
     asked = questions({"cart.py": BEFORE}, {"cart.py": AFTER}, 2048, options)
     assert set(" ".join(each.system for each in asked).split()) >= set(words)
 

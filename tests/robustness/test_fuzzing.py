@@ -17,15 +17,12 @@ from redline.git.snapshot import Snapshot
 from redline.git.sources import compare
 from redline.llm.prompting import render_prompt
 from redline.report import markdown, sarif, text
-from redline.review.model.inquiry import Inquiry
-from redline.review.model.papers import judge_from_answers
-from redline.review.pipeline import finish, prepare
-from redline.review.stages import ReviewOptions
 from redline.rules.loading import load_rules
 from redline.rules.matching import find_matches
 from tests.review_model.samples import AFTER, BEFORE, FAULTY_LINE
 from tests.support.model_server import finding
 from tests.support.mutation import mutated
+from tests.support.reviews import session_of
 
 ROUNDS = 300
 
@@ -102,15 +99,16 @@ def test_values_stay_text_in_every_prompt_template():
 
 def test_a_damaged_answer_gives_real_lines_or_an_incomplete_review():
     change = compare(Snapshot.of({"cart.py": BEFORE}), Snapshot.of({"cart.py": AFTER}), title="t")
-    prepared = prepare(change, ReviewOptions())
-    [question] = Inquiry(prepared, None).step({})
+    session = session_of(change)
+    [question] = session.step({})
     claim = finding(FAULTY_LINE, path="cart.py", line=3, suggestion="Guard it.", replacement="return 0")
     answer = json.dumps({"findings": [claim]})
     noise = [*PUNCTUATION, "\\ud83d", "\\u0000", "\\n", "\\u001b[2J", "<think>", "</think>", "```", "[]"]
     chance, statuses = random.Random(9), set()
     for _ in range(ROUNDS):
         damaged = mutated(answer, noise, chance)
-        report = finish(prepared, judge_from_answers(prepared, {question.id: damaged}))
+        session.step({question.id: damaged})
+        report = session.report()
         statuses.add(report.status)
         assert {(each.path, each.end_line) for each in report.findings} <= {("cart.py", 3)}, damaged
         assert report.findings or report.status == "incomplete" or "ropped" in " ".join(report.notes), damaged

@@ -1,13 +1,13 @@
 import pytest
+from msgspec.structs import replace
 
 from redline.git.directory import working_snapshot
 from redline.git.snapshot import Snapshot
 from redline.git.sources import compare, whole_files
 from redline.review.fixes import apply_fixes
 from redline.review.ignores import find_ignores
-from redline.review.pipeline import finish, prepare
-from redline.review.stages import ReviewOptions
 from redline.review.suppression import precedents
+from tests.support.reviews import session_of
 
 SAY = {".redline/rules/no-say.md": "---\nseverity: critical\nmatch: say($A)\nfix: log($A)\n---\nLog it.\n"}
 
@@ -60,9 +60,8 @@ def test_added_ignores_are_listed_and_may_be_distrusted(distrust):
         Snapshot.of(SAY | {"a.py": old}),
         SAY | {"a.py": old + "say(1)  # redline: ignore[no-say] new\n"},
     )
-    report = finish(
-        prepare(compare(base, Snapshot.of(head), title="t"), ReviewOptions(distrust_added_ignores=distrust))
-    )
+    change = compare(base, Snapshot.of(head), title="t")
+    report = session_of(replace(change, origin="pull request") if distrust else change).report()
     assert [(ignore.line, ignore.reason) for ignore in report.suppressed.added_ignores] == [(2, "new")]
     assert (len(report.findings), report.suppressed.ignored) == ((1, 0) if distrust else (0, 1))
 
@@ -156,10 +155,10 @@ def test_a_conflicted_record_is_an_error_with_its_line(repo, redline):
 
 
 def fix(repo, before_writing=lambda: None):
-    prepared = prepare(whole_files(working_snapshot(repo.root), title="t"), ReviewOptions())
-    findings = finish(prepared).findings
+    session = session_of(whole_files(working_snapshot(repo.root), title="t"))
+    findings = session.report().findings
     before_writing()
-    return apply_fixes(repo.root, prepared, findings)
+    return apply_fixes(repo.root, session.prepared, findings)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "gbk", "utf-16"])

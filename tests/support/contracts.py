@@ -5,8 +5,7 @@ from textwrap import dedent
 
 from redline.git.snapshot import Snapshot
 from redline.git.sources import compare, whole_files
-from redline.review.pipeline import finish, prepare
-from redline.review.stages import ReviewOptions
+from tests.support.reviews import session_of
 
 JAVA = "server/src/main/java/shop/"
 CONTROLLER = JAVA + "OrderController.java"
@@ -62,12 +61,12 @@ def edited(files, path, old, new):
 
 @cache
 def _rules():
-    rules = prepare(whole_files(Snapshot.of({}), title="rules"), ReviewOptions()).rules.rules
+    rules = session_of(whole_files(Snapshot.of({}), title="rules")).prepared.rules.rules
     return tuple(rule for rule in rules if rule.check == "api-contract")
 
 
 def _findings(change):
-    report = finish(prepare(change, ReviewOptions(extra_rules=_rules(), only_extra_rules=True)))
+    report = session_of(change, extra_rules=_rules(), only_extra_rules=True).report()
     assert report.status == "complete", report.coverage
     return report.findings
 

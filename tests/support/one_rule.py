@@ -4,9 +4,8 @@ from functools import cache
 
 from redline.git.snapshot import Snapshot
 from redline.git.sources import compare, whole_files
-from redline.review.pipeline import finish, prepare
-from redline.review.stages import ReviewOptions
 from redline.rules.builtin import PACKAGE_DIRECTORY, read_builtin
+from tests.support.reviews import session_of
 
 
 def scan(rule, files):
@@ -31,7 +30,6 @@ def _built_in(rule):
 
 
 def _findings(rule, change):
-    options = ReviewOptions(no_model=True, extra_rules=(_built_in(rule),), only_extra_rules=True)
-    report = finish(prepare(change, options))
+    report = session_of(change, no_model=True, extra_rules=(_built_in(rule),), only_extra_rules=True).report()
     assert report.status == "complete", report.coverage
     return [finding for finding in report.findings if finding.rule == rule]

@@ -12,11 +12,9 @@ from redline.findings import Finding, Report
 from redline.git.change import Change
 from redline.git.snapshot import Snapshot
 from redline.llm.choice import Models
-from redline.llm.recording import Recorder
-from redline.review.model.judging import judge
-from redline.review.pipeline import finish, prepare
-from redline.review.presentation import present
-from redline.review.stages import Prepared, ReviewOptions
+from redline.review.request import Environment, ReviewRequest
+from redline.review.session import Session
+from redline.review.stages import Prepared
 from redline.sandbox.runner import find_backend
 from redline.sandbox.suites import command_for
 from redline.tools.gate import Gate
@@ -74,7 +72,7 @@ class Verifier:
         gate: Gate,
         scratch: ScratchWorkspace,
         models: Models,
-        recorder: Recorder,
+        environment: Environment,
         *,
         scope: str | None,
         rules: tuple[str, ...] = (),
@@ -83,7 +81,7 @@ class Verifier:
         self._gate = gate
         self._scratch = scratch
         self._models = models
-        self._recorder = recorder
+        self._environment = environment
         self._scope = scope
         self._rules = rules
         self._no_tests = "they were left out"
@@ -111,22 +109,11 @@ class Verifier:
         return run
 
     def review(self, change: Change, model_use: ModelUse) -> Review:
-        options = ReviewOptions(
-            selected_rules=self._rules,
-            links=self._scratch.links,
-            cache_directory=self._scratch.cache_directory,
-            no_model=model_use == "never",
-            unreadable=self._gate.settings.tools.unreadable,
-        )
-        prepared = prepare(change, options)
-        has_prose = prepared.unconfirmed or any(
-            rule.is_prose for file in prepared.files for rule in file.rules
-        )
-        judgement = None
-        if model_use == "always" or (model_use == "for prose rules" and has_prose):
-            judgement = judge(prepared, self._models, self._recorder)
-        found = present(prepared, [*prepared.findings, *(judgement.findings if judgement else ())])
-        return Review(finish(prepared, judgement), found, prepared)
+        request = ReviewRequest(change=change, selected_rules=self._rules, no_model=model_use == "never")
+        session = Session(request, self._environment)
+        if model_use == "always" or (model_use == "for prose rules" and session.needs_model):
+            session.ask(self._models)
+        return Review(session.report(), session.findings(), session.prepared)
 
     def check_tests(self, verdict: Verdict, *, is_strict: bool) -> None:
         """A strict proof needs tests that pass. A task may have none, and may be to mend those that fail."""

@@ -67,15 +67,16 @@ class Setup(Struct, frozen=True, kw_only=True):
         from redline.agents.coder import Coder
         from redline.agents.roles import coding_agent
         from redline.agents.verification import Verifier
-        from redline.tools.model_calls import AuditRecorder
+        from redline.tools.review_environment import environment_behind
         from redline.tools.workspace import ScratchWorkspace
 
         scratch = ScratchWorkspace(self.files())
         with self.equipment(scratch, conversation) as equipment:
             gate = equipment.gate
-            watch = self.narrator.model_call
-            recorder = AuditRecorder(gate.home, gate.settings.records, gate.caller, self.command, watch=watch)
-            verifier = Verifier(gate, scratch, self.models, recorder, scope=scope, rules=tuple(rules or ()))
+            environment = environment_behind(gate, self.command, self.narrator.model_call)
+            verifier = Verifier(
+                gate, scratch, self.models, environment, scope=scope, rules=tuple(rules or ())
+            )
             agent = coding_agent(self.command, equipment, plans)
             if scope is None:
                 agent = replace(

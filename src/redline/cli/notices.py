@@ -1,6 +1,6 @@
 """Telling the operator's chat robots of a review."""
 
-from redline.cli.options import Request
+from redline.cli.options import Options
 from redline.cli.output import say
 from redline.cli.workspace import Workspace
 from redline.config.forges import RobotSettings
@@ -10,9 +10,9 @@ from redline.forges.forge import verdict_of
 from redline.forges.robots import configured_robots, notify
 
 
-def robots_to_tell(workspace: Workspace, request: Request) -> dict[str, RobotSettings]:
+def robots_to_tell(workspace: Workspace, options: Options) -> dict[str, RobotSettings]:
     robots = configured_robots(workspace.operator)
-    if request.notify and not robots:
+    if options.notify and not robots:
         raise RedlineError(
             "--notify needs a robot. Set REDLINE_ROBOT and REDLINE_ROBOT_URL, "
             "or add a [robots.NAME] table to your settings."
@@ -21,7 +21,7 @@ def robots_to_tell(workspace: Workspace, request: Request) -> dict[str, RobotSet
 
 
 def tell_robots(
-    robots: dict[str, RobotSettings], report: Report, request: Request, project: str, link: str = ""
+    robots: dict[str, RobotSettings], report: Report, options: Options, project: str, link: str = ""
 ) -> None:
-    for problem in notify(robots, report, verdict_of(report, request.fail_on), project, link):
+    for problem in notify(robots, report, verdict_of(report, options.fail_on), project, link):
         say(f"warning: {problem}")

@@ -64,7 +64,7 @@ ImportOption = Annotated[
 NotifyOption = Annotated[bool, typer.Option("--notify", help="Send a short summary to your chat robots.")]
 
 
-class Request(Struct, frozen=True, kw_only=True):
+class Options(Struct, frozen=True, kw_only=True):
     """What `review` or `scan` was asked to do."""
 
     format: Format = "text"

@@ -6,46 +6,36 @@ import typer
 
 from redline.cli.app import INCOMPLETE
 from redline.cli.notices import robots_to_tell, tell_robots
-from redline.cli.options import Request
+from redline.cli.options import Options
 from redline.cli.output import say
 from redline.cli.reviewing import write_review
 from redline.cli.workspace import Workspace
-from redline.findings import Report
 from redline.forges.client import ForgeError
 from redline.forges.reviewing import Publication, PullRequestReview, SupersededError, open_review
 from redline.forges.sites import address_of_url, configured_sites, not_configured
-from redline.review.imported import tools_that_ran
-from redline.review.stages import Judgement, Prepared
 from redline.text import counted
 
 
-def run_pull_request_review(workspace: Workspace, url: str, request: Request) -> NoReturn:
+def run_pull_request_review(workspace: Workspace, url: str, options: Options) -> NoReturn:
     address = address_of_url(url, configured_sites(workspace.operator), allow_unconfigured=True)
-    if not address.site.is_configured and not request.post:
+    if not address.site.is_configured and not options.post:
         say(f"{not_configured(address.site.web_url)} Trying without.")
-    robots = robots_to_tell(workspace, request)
-    origins = tools_that_ran(request.imports) | ({"tests"} if request.test_scopes else set())
+    robots = robots_to_tell(workspace, options)
     publication = None
-
-    def finish(prepared: Prepared, judgement: Judgement | None) -> Report:
-        if prepared.settings.links and not request.links:
-            prepared.notes.append("The repositories that `links` names were not read; pass them with --link.")
-        return review.finish(prepared, judgement, origins)
-
-    with open_review(address, workspace.home.cache_directory, post=request.post) as review:
-        report = write_review(workspace, lambda: review.change, request, finish)
-        if request.post:
-            publication = _publish(review, request)
-    if request.notify or (publication and publication.is_news):
-        tell_robots(robots, report, request, address.project, address.url)
-    if request.post and (publication is None or publication.failures):
+    with open_review(address, workspace.home.cache_directory, post=options.post) as review:
+        report = write_review(workspace, lambda: review.change, options, review.finish)
+        if options.post:
+            publication = _publish(review, options)
+    if options.notify or (publication and publication.is_news):
+        tell_robots(robots, report, options, address.project, address.url)
+    if options.post and (publication is None or publication.failures):
         raise typer.Exit(INCOMPLETE)
-    raise typer.Exit(report.exit_status(request.fail_on))
+    raise typer.Exit(report.exit_status(options.fail_on))
 
 
-def _publish(review: PullRequestReview, request: Request) -> Publication | None:
+def _publish(review: PullRequestReview, options: Options) -> Publication | None:
     try:
-        publication = review.publish(request.fail_on)
+        publication = review.publish(options.fail_on)
     except SupersededError as error:
         say(f"{error}, so this review is superseded and was not published.")
         return None

@@ -1,6 +1,5 @@
 """`-v` and `-vv`: what a command's model and tools are doing, on standard error."""
 
-import secrets
 import threading
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,8 +9,7 @@ from redline.cli.output import say
 
 if TYPE_CHECKING:
     from redline.agents.events import Event
-    from redline.cli.workspace import Workspace
-    from redline.llm.recording import ModelCall, Recorder
+    from redline.llm.recording import ModelCall
 
 VerboseOption = Annotated[
     int,
@@ -64,17 +62,3 @@ class Narrator:
         if self._verbosity >= level:
             with self._lock:
                 say(message)
-
-
-def review_recorder(workspace: "Workspace", verbosity: int = 0, command: str = "review") -> "Recorder":
-    """Audits the model calls of one review under a new id."""
-    from redline.llm.recording import DeferredRecorder
-    from redline.tools.caller import local_caller
-    from redline.tools.model_calls import AuditRecorder
-
-    caller = local_caller(review=f"{workspace.root.name}-{secrets.token_hex(4)}")
-    if verbosity:
-        say(f"review {caller.review}")
-    watch = Narrator(verbosity).model_call
-    records = workspace.operator.records
-    return DeferredRecorder(lambda: AuditRecorder(workspace.home, records, caller, command, watch=watch))

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from redline.cache import Cache
+from redline.cli.output import say
 from redline.config.home import Home, find_home
 from redline.config.operator import OperatorSettings, load_operator_settings
 from redline.errors import RedlineError
@@ -17,9 +18,10 @@ from redline.git.directory import find_root, working_snapshot
 from redline.git.policy import load_repository_settings
 from redline.git.repository import Repository
 from redline.git.snapshot import Snapshot
-from redline.review.links import load_links
+from redline.review.links import LinkSource, checkout_links
 
 if TYPE_CHECKING:
+    from redline.review.request import Environment
     from redline.rules.ruleset import RuleSet
 
 
@@ -45,8 +47,23 @@ class Workspace(msgspec.Struct, frozen=True):
         settings = load_repository_settings(snapshot)
         return load_rules(snapshot, settings, check_names(), selected, self.home.cache_directory)
 
-    def links(self, policy: Snapshot, named: Sequence[Path] = ()) -> dict[str, Snapshot]:
-        return load_links(self.root, load_repository_settings(policy), self.home, self.operator, named)
+    def links(self, policy: Snapshot) -> LinkSource:
+        """Those of the settings. It raises now, before a long task, if they are missing or not trusted."""
+        links = checkout_links(self.root, self.home, self.operator)
+        links(policy)
+        return links
+
+    def environment(self, command: str, verbosity: int = 0) -> "Environment":
+        """For the reviews of one command, whose calls are audited under a new id."""
+        from redline.cli.verbose import Narrator
+        from redline.tools.caller import reviewing_caller
+        from redline.tools.review_environment import review_environment
+
+        caller = reviewing_caller(self.root)
+        if verbosity:
+            say(f"review {caller.review}")
+        watch = Narrator(verbosity).model_call
+        return review_environment(self.home, self.operator, caller, command, checkout=self.root, watch=watch)
 
     def remember(self, report: Report) -> None:
         """Keeps the report, so that a later command can refer to a finding by its id."""

@@ -30,11 +30,11 @@ class _Entry(Struct, frozen=True):
     is_finished: bool
 
 
-class Ledger:
+class CostStore:
     def __init__(self, directory: Path | None) -> None:
         self._cache = Cache(directory, "evaluation-costs-1")
 
-    def settle(self, key: str, spent: Cost, is_finished: bool) -> Cost:
+    def add(self, key: str, spent: Cost, is_finished: bool) -> Cost:
         """The whole cost of a step, of which this run paid `spent` and took the rest from the cache."""
         stored = self._cache.get(key)
         earlier = msgspec.json.decode(stored, type=_Entry) if stored else _Entry(Cost(), is_finished=True)

@@ -11,18 +11,17 @@ from redline.evaluation.case import Case, CaseSet
 from redline.evaluation.costs import Cost
 from redline.evaluation.matching import match
 from redline.evaluation.scoring import Attempt, CaseResult, Evaluation, Reported, advise, score
-from redline.evaluation.trials import Bench, Trial, seconds_since
+from redline.evaluation.trials import Reviewer, Trial, seconds_since
 from redline.git.change import Change
 from redline.review.model.delegation import QuestionSet, export_questions
-from redline.review.model.inquiry import Inquiry
-from redline.review.stages import Progress, no_progress
+from redline.review.request import Progress, no_progress
 from redline.secrets import mask
 
 _UNANSWERED_CASES_BEFORE_STOPPING = 3
 
 
 def evaluate(
-    cases: CaseSet, bench: Bench, seconds: float = inf, progress: Progress = no_progress
+    cases: CaseSet, reviewer: Reviewer, seconds: float = inf, progress: Progress = no_progress
 ) -> Evaluation:
     """No case but the first starts after `seconds`. An interrupted run scores the cases that it finished."""
     started = time.monotonic()
@@ -31,8 +30,8 @@ def evaluate(
     why_stopped = ""
     try:
         for case, change in _readable(cases, unscored, progress):
-            results.append(_review(case, change, bench))
-            if bench.models and _is_model_silent(results):
+            results.append(_review(case, change, reviewer))
+            if reviewer.models and _is_model_silent(results):
                 why_stopped = "the model had stopped answering"
             elif time.monotonic() - started >= seconds:
                 why_stopped = "the time limit was reached; run this again to go on"
@@ -49,11 +48,11 @@ def evaluate(
     return Evaluation(
         status="complete" if is_complete else "incomplete",
         set=cases.name,
-        model=bench.models.review.label if bench.models else None,
+        model=reviewer.models.review.label if reviewer.models else None,
         labels=sum(result.labels for result in results),
         clean_cases=sum(not result.labels for result in results),
         scores=scores,
-        advice=advise(scores["model_verified"]) if bench.models else None,
+        advice=advise(scores["model_verified"]) if reviewer.models else None,
         unscored=unscored,
         notes=cases.notes,
         cases=sorted(results, key=lambda result: result.name),
@@ -61,11 +60,11 @@ def evaluate(
 
 
 def collect_questions(
-    cases: CaseSet, bench: Bench, window: int | None, unscored: dict[str, str]
+    cases: CaseSet, reviewer: Reviewer, window: int | None, unscored: dict[str, str]
 ) -> QuestionSet:
     """They tell neither a case's name nor its labels. Cases that cannot be read go to `unscored`."""
     exported = [
-        export_questions(Inquiry(bench.prepare(change), None, window).step({}))
+        export_questions(reviewer.session(change).step({}, window))
         for _, change in _readable(cases, unscored)
     ]
     questions = {question.id: question for each in exported for question in each.questions}
@@ -90,10 +89,10 @@ def _readable(
         raise RedlineError(f"no case can be read; for {name}: {problem}")
 
 
-def _review(case: Case, change: Change, bench: Bench) -> CaseResult:
+def _review(case: Case, change: Change, reviewer: Reviewer) -> CaseResult:
     started = time.monotonic()
-    prepared = bench.prepare(change)
-    trials = bench.trials(prepared, Cost(seconds=seconds_since(started)))
+    session = reviewer.session(change)
+    trials = reviewer.trials(session, Cost(seconds=seconds_since(started)))
     attempts = {mode: _attempt(trial, case, change) for mode, trial in trials.items()}
     return CaseResult(case.name, len(case.labels), attempts)
 

@@ -2,25 +2,20 @@
 
 import time
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any, Literal
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from redline.cache import digest
-from redline.evaluation.costs import Cost, Ledger
+from redline.evaluation.costs import Cost, CostStore
 from redline.findings import Report
 from redline.git.change import Change
 from redline.git.snapshot import Snapshot
-from redline.llm.choice import Models
-from redline.llm.recording import Recorder
-from redline.review.model.inquiry import Inquiry
-from redline.review.model.judging import judge
-from redline.review.model.papers import judge_from_answers
-from redline.review.model.questions import Addressee
-from redline.review.pipeline import finish, prepare
-from redline.review.stages import Judgement, Prepared, ReviewOptions
+from redline.llm.choice import Model, Models
+from redline.review.links import no_links
+from redline.review.request import Environment, ReviewRequest
+from redline.review.session import Session
 
 Mode = Literal["checks", "model", "model_verified", "both", "both_verified"]
 
@@ -30,94 +25,92 @@ class Trial(Struct, frozen=True):
     cost: Cost
 
 
-class Bench(Struct, frozen=True, kw_only=True):
+class Reviewer(Struct, frozen=True, kw_only=True):
     """The rules and the judge under test. The judge is `models`, or whoever gave `answers`, or nobody."""
 
+    environment: Environment
     team_files: Snapshot | None = None
     """The project whose rules and settings apply, besides those that a case brings."""
     selected_rules: tuple[str, ...] = ()
-    cache_directory: Path | None = None
     models: Models | None = None
-    recorder: Recorder | None = None
     answers: Mapping[str, Any] | None = None
 
-    def prepare(self, change: Change) -> Prepared:
+    def session(self, change: Change) -> Session:
         if self.team_files:
             policy = Snapshot({**self.team_files.entries, **change.policy.entries}, change.policy.encodings)
             change = replace(change, policy=policy)
-        options = ReviewOptions(
-            selected_rules=self.selected_rules,
-            cache_directory=self.cache_directory,
-            no_model=True,
-            use_baseline=False,
+        request = ReviewRequest(
+            change=change, selected_rules=self.selected_rules, no_model=True, use_baseline=False
         )
-        return prepare(change, options)
+        # A case is another repository than the one whose links these are.
+        return Session(request, replace(self.environment, links=no_links, checkout=None))
 
-    def trials(self, prepared: Prepared, of_checks: Cost) -> dict[Mode, Trial]:
-        trials: dict[Mode, Trial] = {"checks": Trial(finish(prepared), of_checks)}
+    def trials(self, session: Session, of_checks: Cost) -> dict[Mode, Trial]:
+        trials: dict[Mode, Trial] = {"checks": Trial(session.report(), of_checks)}
         if self.answers is not None:
-            alone = _without_checks(prepared)
-            trials["model"] = Trial(finish(alone, judge_from_answers(alone, self.answers)), Cost())
-            trials["both"] = Trial(finish(prepared, judge_from_answers(prepared, self.answers)), of_checks)
+            alone = session.restarted(with_checks=False)
+            alone.step(self.answers)
+            session.step(self.answers)
+            trials["model"] = Trial(alone.report(), Cost())
+            trials["both"] = Trial(session.report(), of_checks)
         elif self.models:
-            trials |= _Sitting(self, self.models, prepared).trials(of_checks)
+            trials |= _ModelTrials(session, self.models).trials(of_checks)
         return trials
 
 
 class _Step(Struct, frozen=True):
-    judgement: Judgement
+    report: Report
+    failures: dict[str, str]
     cost: Cost
 
 
-class _Sitting:
+class _ModelTrials:
     """Four reviews of one case. Each finds the answers of those before it in the cache."""
 
-    def __init__(self, bench: Bench, models: Models, prepared: Prepared) -> None:
-        self._recorder = bench.recorder
-        self._ledger = Ledger(bench.cache_directory)
-        self._prepared = prepared
+    def __init__(self, session: Session, models: Models) -> None:
+        self._costs = CostStore(session.prepared.environment.cache_directory)
+        self._session = session
         verifier = models.verify or models.review
         self._verifying = replace(models, verify=verifier)
         self._trusting = replace(models, verify=None)
-        self._verifier = Addressee(verifier, verifier.prompt_tokens).identity
+        self._verifier = _identity(verifier)
         finders = (models.review, *models.rules.values())
         self._key = digest(
-            *(Addressee(model, model.prompt_tokens).identity for model in finders),
-            *(question.id for question in Inquiry(prepared, None, models.review.window).step({})),
+            *map(_identity, finders),
+            *(question.id for question in session.restarted().step({}, models.review.window)),
         )
 
     def trials(self, of_checks: Cost) -> dict[Mode, Trial]:
-        together, alone = self._prepared, _without_checks(self._prepared)
-        asked = self._step("asking", alone, self._trusting, None)
-        confirmed = self._step("confirming", together, self._trusting, asked.judgement)
-        verified = self._step(f"verifying {self._verifier}", together, self._verifying, confirmed.judgement)
+        asked = self._step("asking", self._trusting, {}, with_checks=False)
+        confirmed = self._step("confirming", self._trusting, asked.failures)
+        verified = self._step(f"verifying {self._verifier}", self._verifying, confirmed.failures)
         # Alone, the model has also those findings to verify that a check would have made needless.
-        rest = self._step(f"the rest {self._verifier}", alone, self._verifying, asked.judgement)
+        rest = self._step(f"the rest {self._verifier}", self._verifying, asked.failures, with_checks=False)
         of_both = of_checks + asked.cost + confirmed.cost
         return {
-            "model": Trial(finish(alone, asked.judgement), asked.cost),
-            "model_verified": Trial(finish(alone, rest.judgement), asked.cost + verified.cost + rest.cost),
-            "both": Trial(finish(together, confirmed.judgement), of_both),
-            "both_verified": Trial(finish(together, verified.judgement), of_both + verified.cost),
+            "model": Trial(asked.report, asked.cost),
+            "model_verified": Trial(rest.report, asked.cost + verified.cost + rest.cost),
+            "both": Trial(confirmed.report, of_both),
+            "both_verified": Trial(verified.report, of_both + verified.cost),
         }
 
-    def _step(self, name: str, prepared: Prepared, models: Models, earlier: Judgement | None) -> _Step:
+    def _step(self, name: str, models: Models, failed: dict[str, str], *, with_checks: bool = True) -> _Step:
         # A failure is not cached, so asking again would score the rows on different first answers.
-        failed = earlier.failures if earlier else {}
-        files = [file for file in prepared.files if file.path not in failed]
-        matches = [match for match in prepared.unconfirmed if match.path not in failed]
+        session = self._session.restarted(with_checks=with_checks, leaving_out=failed)
         started = time.monotonic()
-        judgement = judge(replace(prepared, files=files, unconfirmed=matches), models, self._recorder)
-        judgement.failures |= failed
-        usage = judgement.usage
-        spent = Cost(usage.calls, usage.input_tokens, usage.output_tokens, usage.cost, seconds_since(started))
-        whole = self._ledger.settle(digest(self._key, name), spent, is_finished=not judgement.failures)
-        return _Step(judgement, whole)
+        session.ask(models)
+        seconds = seconds_since(started)
+        failures = (session.judgement.failures if session.judgement else {}) | failed
+        report = session.report(failures=failed)
+        usage = report.usage
+        spent = Cost(usage.calls, usage.input_tokens, usage.output_tokens, usage.cost, seconds)
+        whole = self._costs.add(digest(self._key, name), spent, is_finished=not failures)
+        return _Step(report, failures, whole)
+
+
+def _identity(model: Model) -> str:
+    return digest(model.provider, model.name, model.base_url, str(model.window))
 
 
 def seconds_since(started: float) -> float:
     return round(time.monotonic() - started, 3)
-
-
-def _without_checks(prepared: Prepared) -> Prepared:
-    return replace(prepared, findings=[], unconfirmed=[])

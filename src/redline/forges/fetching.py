@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from redline.cache import digest
 from redline.forges.client import ForgeError
@@ -63,7 +64,7 @@ def fetch(forge: Forge, pull: PullRequest, cache_directory: Path) -> Fetched:
         policy=None if target == fork_point else repository.snapshot(target),
         description=f"{pull.title}\n\n{pull.description}".strip(),
     )
-    return Fetched(pull, change, repository, fork_point)
+    return Fetched(pull, replace(change, origin="pull request"), repository, fork_point)
 
 
 def _mirror(cache_directory: Path, url: str) -> Repository:

@@ -1,16 +1,15 @@
 """The review of one pull request, from fetching it to publishing the result.
 
 with open_review(address, cache_directory, post=True) as review:
-    report = review.finish(prepare(review.change, options), judgement)
+    report = review.finish(Session(ReviewRequest(change=review.change), environment))
     publication = review.publish(fail_on)
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-import msgspec
-from msgspec import Struct, structs
+from msgspec import Struct
 
 from redline.findings import FailOn, Finding, Report
 from redline.forges.client import ForgeError
@@ -27,12 +26,10 @@ from redline.forges.posting import Poster
 from redline.forges.sites import Address, not_configured
 from redline.forges.summary import status_description, summary_text
 from redline.git.change import Change
-from redline.git.records import read_records
-from redline.git.snapshot import memory_entry
 from redline.report.markdown import code_span, escape
-from redline.review import pipeline
-from redline.review.stages import Judgement, Prepared
-from redline.review.suppression import DISMISSALS_PATH, Dismissal
+from redline.review.imported import tools_that_ran
+from redline.review.session import Session
+from redline.review.stages import Prepared
 
 
 class SupersededError(ForgeError):
@@ -80,15 +77,14 @@ class PullRequestReview:
             self.successor = now
             raise SupersededError(f"{self._forge.address.label} has moved on since {self.pull.head[:10]}")
 
-    def finish(self, prepared: Prepared, judgement: Judgement | None, origins: Iterable[str] = ()) -> Report:
-        """The report, less what maintainers have dismissed. `origins` names imported tools, and `tests`."""
-        self._origins |= {*origins, *(["model"] if judgement else [])}
+    def finish(self, session: Session) -> Report:
+        """The session's report, less what maintainers have dismissed."""
+        prepared = self._prepared = session.prepared
+        self._origins |= tools_that_ran(prepared.request.imports)
+        self._origins |= {"tests"} if prepared.request.test_scopes else set()
+        self._origins |= {"model"} if session.judgement else set()
         notes = self._read_feedback()
-        options = structs.replace(prepared.options, distrust_added_ignores=True)
-        prepared = self._prepared = structs.replace(
-            prepared, options=options, notes=[*prepared.notes, *notes]
-        )
-        report = pipeline.finish(prepared, judgement)
+        report = session.report(notes=notes)
         self._threads = match_threads(prepared, report.findings, self._conversation.threads)
         dismissals = self.feedback.dismissals
         for finding in report.findings:
@@ -97,7 +93,7 @@ class PullRequestReview:
                 self._dismissed[finding] = opinion
         known = self._conversation.finding_ids() | {finding.id for finding in report.findings}
         if self._dismissed:
-            report = pipeline.finish(_with_dismissals(prepared, self._dismissed), judgement)
+            report = session.report(notes=notes, dismissed=self._dismissed)
         report.notes += [
             f"`{opinion.login}` dismissed `{finding_id}`, which is the id of no present finding."
             for finding_id, opinion in dismissals.items()
@@ -218,14 +214,3 @@ def open_review(address: Address, cache_directory: Path, *, post: bool) -> Itera
                 reason = "superseded by a newer push" if successor else "the review stopped"
                 with suppress(ForgeError):
                     forge.set_status(pull, Status("incomplete", f"Incomplete: {reason}"))
-
-
-def _with_dismissals(prepared: Prepared, findings: Iterable[Finding]) -> Prepared:
-    """As if the target branch had recorded them, so that they are left out and counted like its own."""
-    policy = prepared.change.policy
-    records = read_records(policy, DISMISSALS_PATH, Dismissal)
-    records += [
-        Dismissal(id=finding.id, rule=finding.rule, path=finding.path, why="") for finding in findings
-    ]
-    policy = policy.updated({DISMISSALS_PATH: memory_entry(msgspec.json.encode(records))})
-    return structs.replace(prepared, change=structs.replace(prepared.change, policy=policy))

@@ -59,3 +59,5 @@ class Change(Struct, frozen=True, kw_only=True):
     """What the author says the change is for. As untrusted as the code."""
     is_scan: bool = False
     """Whole files are reviewed: the base is empty, and every file counts as added."""
+    origin: Literal["working tree", "history", "pull request"] = "history"
+    """The working tree is the user's own work. A pull request may be a stranger's."""

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from redline.errors import RedlineError
 from redline.git.change import Change
 from redline.git.diff import changed_files, whole_file
@@ -44,7 +46,8 @@ def uncommitted_change(repository: Repository) -> Change:
         changes = pool.submit(repository.working_changes)
         base = repository.snapshot(repository.head())
     head = base.updated(changes.result())
-    return compare(base, head, title=UNCOMMITTED_WORK, policy=with_ignored_settings(repository.root, head))
+    policy = with_ignored_settings(repository.root, head)
+    return replace(compare(base, head, title=UNCOMMITTED_WORK, policy=policy), origin="working tree")
 
 
 def staged_change(repository: Repository) -> Change:
@@ -55,7 +58,7 @@ def staged_change(repository: Repository) -> Change:
     environment = {"GIT_INDEX_FILE": os.path.abspath(chosen_index)} if chosen_index else {}
     head = base.updated(repository.index_changes(commit_id, environment))
     policy = with_ignored_settings(repository.root, base.updated(repository.working_changes()))
-    return compare(base, head, title="staged changes", policy=policy)
+    return replace(compare(base, head, title="staged changes", policy=policy), origin="working tree")
 
 
 def range_change(repository: Repository, base: str, head: str = "HEAD") -> Change:
@@ -104,4 +107,5 @@ def scan_change(root: Path, places: Sequence[Path]) -> Change:
     names = [relative_path(root, place) for place in places]
     paths = [path for name in names for path in paths_below(snapshot, name)]
     shown = ", ".join(root.name if name == "." else name for name in names[:3])
-    return whole_files(snapshot, paths, title=f"scan of {shown}{', ...' if len(names) > 3 else ''}")
+    title = f"scan of {shown}{', ...' if len(names) > 3 else ''}"
+    return replace(whole_files(snapshot, paths, title=title), origin="working tree")

@@ -42,11 +42,11 @@ def write_baseline(root: Path, prepared: Prepared, report: Report) -> int:
     is_partial = len(change.files) < len(change.head.entries)
     checked = {entry.path for entry in report.coverage if entry.status != "failed"}
     not_run = {rule.id for rule in prepared.rules.dormant}
-    if prepared.options.no_model:
+    if prepared.request.no_model:
         not_run.update(rule.id for rule in prepared.rules.rules if rule.confirm)
 
     def is_kept(entry: Baselined) -> bool:
-        is_unjudged = entry.rule in not_run or (entry.source == "model" and prepared.options.no_model)
+        is_unjudged = entry.rule in not_run or (entry.source == "model" and prepared.request.no_model)
         if (root / entry.path).exists():
             return is_unjudged or entry.path not in checked
         # Its file may have a new name, where this run did not look for it.

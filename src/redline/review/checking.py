@@ -71,7 +71,7 @@ def _pattern_hits(prepared: Prepared) -> Iterator[_RuleHits]:
     old_hits: defaultdict[str, list[Hit]] = defaultdict(list)
     files = prepared.files
     for done, matches in enumerate(map_on_cores(_match_both_sides, files, items_per_core=100)):
-        prepared.options.progress("Matching rules", done + 1, len(files))
+        prepared.request.progress("Matching rules", done + 1, len(files))
         if matches.failure:
             _fail(prepared, files[done].path, matches.failure)
         for rule_id, found in matches.new.items():
@@ -119,7 +119,7 @@ def _old_matches(rules: list[Rule], file: FileChange, old_text: str) -> dict[str
 
 
 def _check_hits(prepared: Prepared, scope: Scope) -> Iterator[_RuleHits]:
-    change, progress = prepared.change, prepared.options.progress
+    change, progress = prepared.change, prepared.request.progress
     program = _program(prepared, scope.for_program, prepared.index, scope.base_index)
     secrets = _program(
         prepared, scope.for_secrets, prepared.index.of(change.head), prepared.index.of(change.base)

@@ -17,8 +17,9 @@ from redline.llm.client import Client
 from redline.llm.messages import Message
 from redline.llm.prompting import render_prompt
 from redline.review.examples import run_examples
-from redline.review.pipeline import finish, prepare
-from redline.review.stages import ReviewOptions
+from redline.review.links import no_links
+from redline.review.request import Environment, ReviewRequest
+from redline.review.session import review
 from redline.rules.dialects import OURS, RULES_DIRECTORY, RuleFile, rule_file_at
 from redline.rules.examples import Example, ExampleFile, Verdict, render_examples
 from redline.rules.loading import rule_document
@@ -114,10 +115,12 @@ def draft_match(task: Task, client: Client, on_rejection: Callable[[str], None])
     return None
 
 
-def hits_of(draft: Draft, snapshot: Snapshot) -> list[Finding]:
+def hits_of(draft: Draft, snapshot: Snapshot, environment: Environment) -> list[Finding]:
     """What the drafted rule would report in a scan."""
-    options = ReviewOptions(extra_rules=(draft.rule,), only_extra_rules=True, no_model=True)
-    return finish(prepare(whole_files(snapshot, title="draft"), options)).findings
+    scan = whole_files(snapshot, title="draft")
+    request = ReviewRequest(change=scan, extra_rules=(draft.rule,), only_extra_rules=True, no_model=True)
+    # A pattern needs no other repository, so it does not wait for their trust.
+    return review(request, replace(environment, links=no_links)).findings
 
 
 def _read_match(answer: Any) -> Any:

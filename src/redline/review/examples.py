@@ -1,7 +1,6 @@
-"""Testing a rule: its examples go through the same pipeline as a real change."""
+"""Testing a rule: its examples go through the same review as a real change."""
 
 import re
-from collections.abc import Callable
 from typing import Literal
 
 from msgspec import Struct
@@ -12,8 +11,9 @@ from redline.findings import Finding
 from redline.git.change import Change
 from redline.git.snapshot import Snapshot
 from redline.git.sources import compare, whole_files
-from redline.review.pipeline import finish, prepare
-from redline.review.stages import Judgement, Prepared, ReviewOptions
+from redline.llm.choice import Models
+from redline.review.request import ISOLATED, Environment, ReviewRequest
+from redline.review.session import Session
 from redline.rules.examples import Example, ExampleFile, Verdict
 from redline.rules.matching import apply_edits, damage_in, search, without_overlaps
 from redline.rules.reading import examples_in
@@ -23,7 +23,6 @@ from redline.rules.validation import named_languages
 from redline.syntax.languages import SCRIPT_LANGUAGES, extension_of
 from redline.syntax.patterns import PROGRAMMING_LANGUAGES, Pattern
 
-Judge = Callable[[Prepared], Judgement]
 Outcome = Literal["passed", "missing", "noisy", "broken fix", "not tested", "error"]
 
 _RULE_STATUSES: dict[Literal["failed", "error", "not tested"], tuple[Outcome, ...]] = {
@@ -54,9 +53,13 @@ class RuleTest(Struct, frozen=True):
     examples: list[ExampleResult]
 
 
-def run_examples(rule: Rule, text: str, judge: Judge | None = None) -> RuleTest:
-    """Runs the examples in `text`, the rule's file. Without a judge, what needs a model is not tested."""
-    results = [_run(rule, example, judge) for example in examples_in(text, rule.path)]
+def run_examples(
+    rule: Rule, text: str, environment: Environment = ISOLATED, models: Models | None = None
+) -> RuleTest:
+    """Runs the examples in `text`, the rule's file. Without `models`, what needs a model is not tested."""
+    # A test asks the model anew.
+    environment = replace(environment.for_loose_code(), cache_directory=None)
+    results = [_run(rule, example, environment, models) for example in examples_in(text, rule.path)]
     for status, outcomes in _RULE_STATUSES.items():
         if worst := next((result for result in results if result.status in outcomes), None):
             return RuleTest(rule.id, rule.path, status, worst.detail, results)
@@ -65,22 +68,24 @@ def run_examples(rule: Rule, text: str, judge: Judge | None = None) -> RuleTest:
     return RuleTest(rule.id, rule.path, "passed", "", results)
 
 
-def _run(rule: Rule, example: Example, judge: Judge | None) -> ExampleResult:
+def _run(rule: Rule, example: Example, environment: Environment, models: Models | None) -> ExampleResult:
     def result(status: Outcome, detail: str = "", line: int = example.line) -> ExampleResult:
         return ExampleResult(example.verdict, line, status, detail)
 
-    if rule.is_prose and judge is None:
+    if rule.is_prose and models is None:
         return result("not tested", _NO_MODEL)
     if example.files[0].path is None:
         rule, example = _placed(rule, example)
     files = {file.path or "": file for file in example.files if not file.is_before}
-    options = ReviewOptions(extra_rules=(rule,), only_extra_rules=True, no_model=judge is None)
     try:
-        prepared = prepare(_as_change(example), options)
+        request = ReviewRequest(
+            change=_as_change(example), extra_rules=(rule,), only_extra_rules=True, no_model=models is None
+        )
+        session = Session(request, environment)
     except RedlineError as error:
         return result("error", str(error))
-    judgement = judge(prepared) if judge and rule.needs_model else None
-    report = finish(prepared, judgement)
+    session.ask(models if rule.needs_model else None)
+    report, judgement = session.report(), session.judgement
     # Only a check needs code that parses; other examples may trail off with `...`.
     failures = {
         entry.path: entry.reason for entry in report.coverage if entry.status == "failed" and rule.check
@@ -88,7 +93,7 @@ def _run(rule: Rule, example: Example, judge: Judge | None) -> ExampleResult:
     for path, reason in (failures | (judgement.failures if judgement else {})).items():
         return result("error", f"{path}: {reason}")
 
-    awaiting = [] if judge else prepared.unconfirmed
+    awaiting = [] if models else session.prepared.unconfirmed
     findings = [finding for finding in report.findings if finding.rule == rule.id]
     marks = [(path, line) for path, file in files.items() for line in file.expected_lines]
     places = {(finding.path, finding.line) for finding in [*findings, *awaiting]}

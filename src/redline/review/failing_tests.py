@@ -36,12 +36,12 @@ def add_failing_tests(
     """
     change = prepared.change
     command = command_for(scope, prepared.settings, change.policy, change.head)
-    prepared.options.progress(f"Running the {scope} tests", 0, 1)
+    prepared.request.progress(f"Running the {scope} tests", 0, 1)
     head = run_suite(command, change.head, sandbox, checkout, watch)
     prepared.notes += [f"The {scope} tests: {head.summary}.", *head.execution.notes]
     if head.status == "passed":
         return
-    prepared.options.progress(f"Running the {scope} tests on the base", 0, 1)
+    prepared.request.progress(f"Running the {scope} tests on the base", 0, 1)
     base = run_suite(command, change.base, sandbox, checkout, watch)
     broken = [failure for failure in head.failures if _is_broken_by_change(failure, base, change)]
     stops_running = head.status == "error" and base.status != "error"

@@ -1,4 +1,4 @@
-"""A review from start to end: `prepare` runs the checks, a model may judge, and `finish` reports."""
+"""The two ends of a session: `prepare` runs the checks, and `finish` makes the report."""
 
 from msgspec import structs
 
@@ -14,8 +14,9 @@ from redline.git.snapshot import Entry, Snapshot
 from redline.program.index import Index
 from redline.review.checking import SECRETS_CHECK, Scope, run_checks
 from redline.review.presentation import present
+from redline.review.request import Environment, ReviewRequest
 from redline.review.scores import score
-from redline.review.stages import Judgement, Prepared, ReviewedFile, ReviewOptions
+from redline.review.stages import Judgement, Prepared, ReviewedFile
 from redline.review.summary import summarise
 from redline.review.suppression import suppress
 from redline.review.triage import DELETED, GENERATED, MINIFIED_PATH, VENDORED_PATH, Triage, Verdict
@@ -25,27 +26,34 @@ from redline.secrets import mask
 from redline.text import some_of
 
 
-def prepare(change: Change, options: ReviewOptions) -> Prepared:
+def prepare(request: ReviewRequest, environment: Environment) -> Prepared:
+    change = request.change
+    configured = environment.links(change.policy)
+    links = {**request.links, **configured.snapshots}
     settings = load_repository_settings(change.policy)
-    rules = _rules_in_force(change, settings, options)
+    rules = _rules_in_force(request, settings, environment)
     # Not the head's links: a new `.env -> src` would hide the whole change.
-    private = PrivatePaths(change.policy, options.unreadable)
+    private = PrivatePaths(change.policy, environment.unreadable)
     triage = Triage(change, settings, private)
     verdicts = {file.path: triage.verdict(file) for file in change.files}
     reviewed = [file for file in change.files if verdicts[file.path].treatment == "review"]
-    linked = _linked_entries(options.links)
-    left_out = _unindexed_paths(change, linked, private, options) - {file.path for file in reviewed}
-    index = Index(_whole_program(change.head, linked, left_out), options.cache_directory)
+    linked = _linked_entries(links)
+    left_out = _unindexed_paths(change, links, private, environment.unreadable) - {
+        file.path for file in reviewed
+    }
+    index = Index(_whole_program(change.head, linked, left_out), environment.cache_directory)
     prepared = Prepared(
         change=change,
-        options=options,
+        request=request,
+        environment=environment,
+        links=links,
         settings=settings,
         rules=rules,
         index=index,
         secrets=secrets_of_change(change),
         files=[_reviewed_file(change, file, rules) for file in reviewed],
         coverage={path: _coverage(path, verdict) for path, verdict in verdicts.items()},
-        notes=[*rules.notes, *_policy_notes(change)],
+        notes=[*rules.notes, *_policy_notes(change), *configured.notes],
     )
     scope = Scope(
         for_secrets=[file for file in change.files if verdicts[file.path].is_searched_for_secrets],
@@ -62,7 +70,7 @@ def finish(prepared: Prepared, judgement: Judgement | None = None) -> Report:
     unjudged = {} if judgement else _left_for_a_model(prepared)
     unjudged_rules = sorted({rule_id for rule_ids in unjudged.values() for rule_id in rule_ids})
     failures = judgement.failures if judgement else {}
-    if unjudged and not prepared.options.no_model:
+    if unjudged and not prepared.request.no_model:
         failures = {path: _for_want_of_a_model(rule_ids) for path, rule_ids in unjudged.items()}
     coverage = dict(prepared.coverage)
     for path, reason in failures.items():
@@ -88,15 +96,17 @@ def finish(prepared: Prepared, judgement: Judgement | None = None) -> Report:
     return report
 
 
-def _rules_in_force(change: Change, settings: RepositorySettings, options: ReviewOptions) -> RuleSet:
-    if options.only_extra_rules:
-        return RuleSet(rules=options.extra_rules)
+def _rules_in_force(
+    request: ReviewRequest, settings: RepositorySettings, environment: Environment
+) -> RuleSet:
+    if request.only_extra_rules:
+        return RuleSet(rules=request.extra_rules)
     rules = load_rules(
-        change.policy, settings, check_names(), options.selected_rules, options.cache_directory
+        request.change.policy, settings, check_names(), request.selected_rules, environment.cache_directory
     )
-    replaced = {rule.id for rule in options.extra_rules}
+    replaced = {rule.id for rule in request.extra_rules}
     kept = [rule for rule in rules.rules if rule.id not in replaced]
-    return structs.replace(rules, rules=(*options.extra_rules, *kept))
+    return structs.replace(rules, rules=(*request.extra_rules, *kept))
 
 
 def _linked_entries(links: dict[str, Snapshot]) -> dict[str, Entry]:
@@ -108,15 +118,15 @@ def _linked_entries(links: dict[str, Snapshot]) -> dict[str, Entry]:
 
 
 def _unindexed_paths(
-    change: Change, linked: dict[str, Entry], private: PrivatePaths, options: ReviewOptions
+    change: Change, links: dict[str, Snapshot], private: PrivatePaths, unreadable: tuple[str, ...]
 ) -> set[str]:
     """Other people's code, and files that evidence and a model's context must not quote."""
-    paths = {*change.head.entries, *change.base.entries, *linked}
+    paths = {*change.head.entries, *change.base.entries, *_linked_entries(links)}
     left_out = {path for path in paths if VENDORED_PATH.search(path) or MINIFIED_PATH.search(path)}
-    if options.unreadable:
+    if unreadable:
         left_out.update(path for path in paths if path in private)
-        for prefix, side in options.links.items():
-            theirs = PrivatePaths(side, options.unreadable)
+        for prefix, side in links.items():
+            theirs = PrivatePaths(side, unreadable)
             left_out.update(f"{prefix}/{path}" for path in side.entries if path in theirs)
     return left_out
 

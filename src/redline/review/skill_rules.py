@@ -5,9 +5,10 @@ import re
 
 from msgspec.structs import replace
 
-from redline.config.home import Home
+from redline.config.home import find_home
 from redline.errors import RedlineError
-from redline.git.snapshot import Snapshot
+from redline.git.change import Change
+from redline.review.request import Environment
 from redline.rules.clauses import split_clauses
 from redline.rules.examples import split_examples
 from redline.rules.fields import Fields
@@ -19,9 +20,11 @@ from redline.skills.skill import Skill
 from redline.syntax.front_matter import read_front_matter
 
 
-def rules_of_skill(name: str, policy: Snapshot, home: Home) -> tuple[Rule, ...]:
+def rules_of_skill(name: str, change: Change, environment: Environment) -> tuple[Rule, ...]:
     """One rule for the skill's body, and one for each Markdown reference that the body names."""
-    skill = find_skills(policy, home).named(name)
+    # Other changes are held to their base's skills, and the checkout may hold their own.
+    checkout = environment.checkout if change.origin == "working tree" else None
+    skill = find_skills(change.policy, environment.home or find_home(), checkout).named(name)
     fields = Fields(read_front_matter(skill.text, skill.path), skill.path, False)
     whole = Rule(
         id=skill.name,

@@ -1,8 +1,5 @@
 """The values that pass between the stages of a review."""
 
-from collections.abc import Callable
-from pathlib import Path
-
 from msgspec import Struct, field
 
 from redline.config.repository import RepositorySettings
@@ -10,36 +7,10 @@ from redline.findings import Coverage, Finding, Lead, Usage
 from redline.git.change import Change, FileChange
 from redline.git.snapshot import Snapshot
 from redline.program.index import Index
+from redline.review.request import Environment, ReviewRequest
 from redline.rules.rule import Rule
 from redline.rules.ruleset import RuleSet
 from redline.secrets import KnownSecrets
-
-Progress = Callable[[str, int, int], None]
-"""Told the stage, the steps done and the steps in all. It may raise to cancel the review."""
-
-
-def no_progress(stage: str, done: int, total: int) -> None:
-    pass
-
-
-class ReviewOptions(Struct, frozen=True, kw_only=True):
-    selected_rules: tuple[str, ...] = ()
-    """Manual rules and opt-in packs to switch on."""
-    extra_rules: tuple[Rule, ...] = ()
-    """Rules from elsewhere, such as a skill."""
-    only_extra_rules: bool = False
-    """Leaves out every other rule, as a rule's test does."""
-    links: dict[str, Snapshot] = {}
-    """Other repositories of the same system, by the prefix that their paths get."""
-    cache_directory: Path | None = None
-    no_model: bool = False
-    """The user chose to leave prose rules unjudged, so they do not make the review incomplete."""
-    use_baseline: bool = True
-    distrust_added_ignores: bool = False
-    """An ignore comment that the change adds lifts no critical finding."""
-    unreadable: tuple[str, ...] = ()
-    """The operator's globs of files that no model or report may quote."""
-    progress: Progress = no_progress
 
 
 class ReviewedFile(Struct, frozen=True):
@@ -59,7 +30,10 @@ class Prepared(Struct, kw_only=True):
     """A review after its checks and before its model."""
 
     change: Change
-    options: ReviewOptions
+    request: ReviewRequest
+    environment: Environment
+    links: dict[str, Snapshot]
+    """Other repositories of the same system, by the prefix that their paths get."""
     settings: RepositorySettings
     rules: RuleSet
     index: Index

@@ -43,4 +43,4 @@ def _only_checks(prepared: Prepared, unjudged_rules: list[str]) -> str:
     if not unjudged_rules:
         return f"{only_checks}."
     left_out = f"{only_checks}; not judged: {some_of(unjudged_rules)}."
-    return left_out if prepared.options.no_model else f"{left_out} {_WAYS_OUT}"
+    return left_out if prepared.request.no_model else f"{left_out} {_WAYS_OUT}"

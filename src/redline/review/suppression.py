@@ -4,13 +4,14 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Annotated, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, json
 from msgspec.structs import replace
 
 from redline.errors import AnalysisError, did_you_mean
 from redline.findings import AddedIgnore, Finding, Suppressed
+from redline.git.change import Change
 from redline.git.records import read_records
-from redline.git.snapshot import Snapshot
+from redline.git.snapshot import Snapshot, memory_entry
 from redline.review.identity import Seals, without_path
 from redline.review.ignores import Ignore, find_ignores
 from redline.review.stages import Prepared
@@ -46,8 +47,8 @@ class Dismissal(Struct, frozen=True, kw_only=True, omit_defaults=True):
 
 def suppress(prepared: Prepared, findings: list[Finding]) -> tuple[list[Finding], Suppressed]:
     """The findings to report, and a count of the others. They must have their ids."""
-    policy, options = prepared.change.policy, prepared.options
-    baseline = read_records(policy, BASELINE_PATH, Baselined) if options.use_baseline else []
+    policy = prepared.change.policy
+    baseline = read_records(policy, BASELINE_PATH, Baselined) if prepared.request.use_baseline else []
     baselined = _recorded(prepared, findings, baseline, BASELINE_PATH)
     dismissals = read_records(policy, DISMISSALS_PATH, Dismissal)
     dismissed = _recorded(prepared, findings, dismissals, DISMISSALS_PATH)
@@ -59,7 +60,7 @@ def suppress(prepared: Prepared, findings: list[Finding]) -> tuple[list[Finding]
     for finding in findings:
         nearby = [ignore for ignore in ignores[finding.path] if finding.line in ignore.covered_lines]
         lifting = [ignore for ignore in nearby if finding.rule in ignore.rules]
-        if options.distrust_added_ignores and finding.severity == "critical":
+        if prepared.change.origin == "pull request" and finding.severity == "critical":
             lifting = [ignore for ignore in lifting if (finding.path, ignore.line) not in added]
         if lifting:
             suppressed.ignored += 1
@@ -70,6 +71,17 @@ def suppress(prepared: Prepared, findings: list[Finding]) -> tuple[list[Finding]
         else:
             kept.append(_with_hint(finding, nearby))
     return kept, suppressed
+
+
+def with_dismissals(change: Change, findings: Sequence[Finding]) -> Change:
+    """As if the repository had recorded them, so that they are left out and counted like its own."""
+    if not findings:
+        return change
+    records = read_records(change.policy, DISMISSALS_PATH, Dismissal)
+    records += [Dismissal(id=each.id, rule=each.rule, path=each.path, why="") for each in findings]
+    return replace(
+        change, policy=change.policy.updated({DISMISSALS_PATH: memory_entry(json.encode(records))})
+    )
 
 
 def precedents(policy: Snapshot, rule_id: str) -> list[Dismissal]:

@@ -1,8 +1,10 @@
 """Who is calling."""
 
+import os
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from getpass import getuser
+from pathlib import Path
 
 from msgspec import Struct
 
@@ -30,6 +32,11 @@ def local_caller(conversation: str = "", tools: Iterable[str] = EVERY_TOOL, revi
     return Caller(
         tenant=LOCAL_TENANT, user=user, tools=tuple(tools), conversation=conversation, review=review
     )
+
+
+def reviewing_caller(root: Path) -> Caller:
+    """The same person, with a new id for one review of the project at `root`."""
+    return local_caller(review=f"{root.name}-{os.urandom(4).hex()}")
 
 
 def is_among(name: str, patterns: Iterable[str]) -> bool:

@@ -3,23 +3,23 @@
 from typing import TYPE_CHECKING, Annotated, Literal, Protocol
 
 from msgspec import Meta, Struct
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from redline.errors import RedlineError
 from redline.findings import Coverage, Finding, Report, RuleOutcome, Scores, Suppressed, Usage
 from redline.git.change import Change
-from redline.git.snapshot import Snapshot
 from redline.git.sources import staged_change
+from redline.review.links import unread_links
 from redline.tools.changes import ChangeParameters, named_change
 from redline.tools.context import ToolContext
-from redline.tools.reviewing import judge_for_caller
 from redline.tools.tool import Page, PageParameters, Result, Tool, tool
-from redline.tools.workspace import Workspace
 
 if TYPE_CHECKING:
-    from redline.review.stages import Prepared
+    from redline.review.session import Session
 
 CHANGE_REVIEW_TOOLS = ("generate_review", "get_report")
+SKILL_RIGHT = "load_skill"
+"""Questions and findings quote a skill, so naming one takes the right to read it."""
 LATEST = "latest"
 MAX_RECENT_REPORTS = 20
 REPORT_READERS = ("get_report", "generate_review", "submit_review")
@@ -44,11 +44,6 @@ class ReviewHost(Protocol):
 
     def pull_request(self, context: ToolContext, reference: str) -> Change: ...
 
-    def links(self, context: ToolContext, change: Change) -> dict[str, Snapshot]: ...
-
-    def caveats(self, context: ToolContext) -> list[str]:
-        """What a review here cannot take into account."""
-
     def keep(self, context: ToolContext, report: Report, change: Change) -> str:
         """Returns the id to read it by."""
 
@@ -66,9 +61,12 @@ class Subject(ChangeParameters, frozen=True, kw_only=True):
     rules: Annotated[
         tuple[str, ...], Meta(max_length=100, description="Manual rules or opt-in packs to switch on.")
     ] = ()
+    skills: Annotated[
+        tuple[str, ...], Meta(max_length=20, description="Skills whose clauses count as rules.")
+    ] = ()
 
 
-class ReviewRequest(Subject, frozen=True, kw_only=True):
+class OwnReview(Subject, frozen=True, kw_only=True):
     no_model: Annotated[bool, Meta(description="Run the checks only, and leave prose rules out.")] = False
 
 
@@ -101,17 +99,16 @@ class ReportPage(Page, kw_only=True):
 
 def change_review_tools(host: ReviewHost) -> list[Tool]:
     @tool("read", hints=REACHES_FORGE)
-    def generate_review(context: ToolContext, wanted: ReviewRequest) -> ChangeReport:
+    def generate_review(context: ToolContext, wanted: OwnReview) -> ChangeReport:
         """Review the current change, what is `staged`, one `commit`, what `head` adds to `base`, or a
         `pull_request`, with the checks and the server's own model if it has one. Nothing is posted."""
         from redline.llm.choice import choose_models
-        from redline.review.pipeline import finish
 
         models = None if wanted.no_model else choose_models(context.settings)
         change = chosen_change(host, context, wanted)
-        prepared = prepare_change(host, context, wanted, change, no_model=wanted.no_model)
-        judgement = judge_for_caller(context, prepared, models, "generate_review") if models else None
-        report = finish(prepared, judgement)
+        session = open_session(context, wanted, change, "generate_review", no_model=wanted.no_model)
+        session.ask(models)
+        report = session.report(notes=caveats(context, wanted))
         answer = kept_report(host, context, report, change)
         if not models and any(rule.status == "unchecked" for rule in report.rules):
             answer.notes.insert(0, _OWN_MODEL)
@@ -145,35 +142,35 @@ def chosen_change(host: ReviewHost, context: ToolContext, subject: Subject) -> C
     return staged_change(context.workspace.repository())
 
 
-def prepare_change(
-    host: ReviewHost, context: ToolContext, subject: Subject, change: Change, *, no_model: bool = False
-) -> "Prepared":
-    from redline.review.pipeline import prepare
-    from redline.review.stages import ReviewOptions
+def open_session(
+    context: ToolContext, subject: Subject, change: Change, made_for: str, *, no_model: bool = False
+) -> "Session":
+    from redline.review.request import ReviewRequest
+    from redline.review.session import Session
+    from redline.tools.review_environment import environment_behind
 
-    options = ReviewOptions(
+    if subject.skills:
+        context.require(SKILL_RIGHT)
+    request = ReviewRequest(
+        change=change,
         selected_rules=subject.rules,
-        links=host.links(context, change),
-        cache_directory=context.workspace.cache_directory,
+        skills=subject.skills,
         no_model=no_model,
-        distrust_added_ignores=bool(subject.pull_request),
-        unreadable=context.settings.tools.unreadable,
         progress=context.progress,
     )
-    prepared = prepare(change, options)
-    prepared.notes += host.caveats(context)
-    if _leaves_out_edits(context.workspace, subject):
-        prepared.notes.append(_COMMITS_ONLY)
-    return prepared
+    environment = environment_behind(context, made_for)
+    is_named_by_url = "://" in str(subject.pull_request)
+    return Session(request, replace(environment, links=unread_links) if is_named_by_url else environment)
 
 
-def _leaves_out_edits(workspace: Workspace, subject: Subject) -> bool:
+def caveats(context: ToolContext, subject: Subject) -> list[str]:
     """An assistant that has just edited files expects to find them in the review of its branch."""
+    workspace = context.workspace
     if not (subject.base and workspace.checkout):
-        return False
+        return []
     repository = workspace.repository()
     is_this_branch = repository.resolve(subject.head or workspace.head) == repository.head()
-    return is_this_branch and bool(repository.working_changes())
+    return [_COMMITS_ONLY] if is_this_branch and repository.working_changes() else []
 
 
 def kept_report(host: ReviewHost, context: ToolContext, report: Report, change: Change) -> ChangeReport:

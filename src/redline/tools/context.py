@@ -7,7 +7,8 @@ from msgspec import Struct
 
 from redline.config.home import Home
 from redline.config.operator import OperatorSettings
-from redline.tools.caller import Caller
+from redline.tools.caller import Caller, is_among
+from redline.tools.tool import RefusalError
 from redline.tools.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -33,3 +34,8 @@ class ToolContext(Struct, frozen=True, kw_only=True):
         from redline.store.database import open_store
 
         return open_store(self.home, self.settings.records).tenant(self.caller.tenant)
+
+    def require(self, tool: str) -> None:
+        """For an argument that gives what another tool gives."""
+        if is_among(tool, self.settings.tools.disabled) or not is_among(tool, self.caller.tools):
+            raise RefusalError(f"this needs `{tool}`, which is switched off or has not been granted")

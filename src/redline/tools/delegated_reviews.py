@@ -8,15 +8,16 @@ from msgspec import Meta, Struct
 from msgspec.structs import asdict, replace
 
 from redline.errors import RedlineError
-from redline.findings import Coverage, Finding
+from redline.findings import Finding
 from redline.tools.change_reviews import (
     REACHES_FORGE,
     ChangeReport,
     ReviewHost,
     Subject,
+    caveats,
     chosen_change,
     kept_report,
-    prepare_change,
+    open_session,
 )
 from redline.tools.context import ToolContext
 from redline.tools.redaction import as_text
@@ -32,10 +33,12 @@ ReviewId = Annotated[str, Meta(max_length=100)]
 _PAGE_TEXTS = 2
 
 
-class Question(Struct, frozen=True, kw_only=True):
+class Question(Struct, frozen=True, kw_only=True, omit_defaults=True):
     id: str
-    kind: Literal["review", "confirm"]
+    kind: Literal["review", "confirm", "verify"]
     paths: list[str]
+    follows: str | None = None
+    problem: str = ""
     system: str
     prompt: str
     schema: dict[str, Any]
@@ -103,15 +106,15 @@ def delegated_review_tools(host: ReviewHost) -> list[Tool]:
         """Hand in the answers to all pages of prepare_review at once, and get the report. A question
         with no answer makes it incomplete."""
         from redline.review.model.delegation import read_answers
-        from redline.review.model.papers import judge_from_answers
-        from redline.review.pipeline import finish
 
         review = _load(host, context, submission.review_id)
         answers = read_answers(as_text(submission.answers), "answers")
         change = replace(chosen_change(host, context, review.pinned), title=review.title)
-        prepared = prepare_change(host, context, review.pinned, change)
-        _fail_vanished(prepared, review)
-        report = finish(prepared, judge_from_answers(prepared, answers))
+        session = open_session(context, review.pinned, change, "submit_review")
+        session.step(answers)
+        report = session.report(
+            failures=_vanished(session.prepared, review), notes=caveats(context, review.pinned)
+        )
         unanswered = [question.id for question in review.questions if question.id not in answers]
         return JudgedReport(unanswered=unanswered, **asdict(kept_report(host, context, report, change)))
 
@@ -121,20 +124,18 @@ def delegated_review_tools(host: ReviewHost) -> list[Tool]:
 def _open(host: ReviewHost, context: ToolContext, subject: Subject) -> _OpenReview:
     from redline.llm.choice import window_from_environment
     from redline.review.model.delegation import export_questions
-    from redline.review.model.inquiry import Inquiry
-    from redline.review.pipeline import finish
 
     change = chosen_change(host, context, subject)
     pinned = _pinned(context, subject)
-    prepared = prepare_change(host, context, subject, change)
-    exported = export_questions(Inquiry(prepared, None, window_from_environment()).step({}))
+    session = open_session(context, subject, change, "prepare_review")
+    exported = export_questions(session.step({}, window_from_environment()))
     return _OpenReview(
         repository=host.repository,
         asked=subject,
         pinned=pinned,
         title=change.title,
-        paths=[path for path, entry in prepared.coverage.items() if entry.status != "skipped"],
-        findings=finish(prepared).findings,
+        paths=[path for path, entry in session.prepared.coverage.items() if entry.status != "skipped"],
+        findings=session.report().findings,
         questions=[Question(**asdict(question)) for question in exported.questions],
     )
 
@@ -190,8 +191,7 @@ def _page(review_id: str, review: _OpenReview, wanted: QuestionRequest, room: in
     )
 
 
-def _fail_vanished(prepared: "Prepared", review: _OpenReview) -> None:
+def _vanished(prepared: "Prepared", review: _OpenReview) -> dict[str, str]:
     """Work that was committed meanwhile would otherwise pass as an empty, and so clean, change."""
     reason = "has left the change since prepare_review; prepare the review again"
-    for path in review.paths:
-        prepared.coverage.setdefault(path, Coverage(path, "failed", reason))
+    return {path: reason for path in review.paths if path not in prepared.coverage}

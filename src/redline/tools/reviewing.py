@@ -11,8 +11,6 @@ from redline.tools.context import ToolContext
 from redline.tools.tool import Page, PageParameters, Parameters, Result, tool
 
 if TYPE_CHECKING:
-    from redline.llm.choice import Models
-    from redline.review.stages import Judgement, Prepared
     from redline.rules.rule import Rule
 
 _BUILT_IN = "built-in"
@@ -101,46 +99,33 @@ def performance_hint(context: ToolContext, snippet: Snippet) -> SnippetReport:
     return _review(context, snippet, "performance_hint", "performance")
 
 
-def judge_for_caller(
-    context: ToolContext, prepared: "Prepared", models: "Models", made_for: str
-) -> "Judgement":
-    """Asks the operator's models, within the caller's limits and on the caller's account."""
-    from redline.review.model.judging import judge
-    from redline.tools.model_calls import AuditRecorder
-
-    records, limits = context.settings.records, context.model_limits
-    recorder = AuditRecorder(context.home, records, context.caller, made_for, limits=limits)
-    return judge(prepared, models, recorder)
-
-
 def _review(
     context: ToolContext, snippet: Snippet, made_for: str, category: Category | None, purpose: str = ""
 ) -> SnippetReport:
     from redline.llm.choice import choose_models
-    from redline.review.pipeline import finish, prepare
-    from redline.review.stages import ReviewOptions
+    from redline.review.request import ReviewRequest
+    from redline.review.session import Session
+    from redline.tools.review_environment import environment_behind
     from redline.tools.snippets import complete
 
     program = complete(snippet.code, snippet.language)
     models = choose_models(context.settings)
-    options = ReviewOptions(
-        cache_directory=context.workspace.cache_directory,
+    request = ReviewRequest(
+        change=program.as_change(context.workspace.policy(), purpose),
+        # The caller is an assistant or an agent, which the note below tells to apply the prose rules itself.
         no_model=models is None,
         use_baseline=False,
         progress=context.progress,
     )
-    prepared = prepare(program.as_change(context.workspace.policy(), purpose), options)
-    judgement = None
-    if models:
-        judgement = judge_for_caller(context, prepared, models, made_for)
-        judgement.findings = program.own(judgement.findings, category)
-    prepared.findings = program.own(prepared.findings, category)
-    report = finish(prepared, judgement)
+    session = Session(request, environment_behind(context, made_for).for_loose_code())
+    session.ask(models)
+    report = session.report(select=lambda findings: program.own(findings, category))
+    rules = [rule for file in session.prepared.files for rule in file.rules]
     left_out = [entry.reason for entry in report.coverage if entry.status != "reviewed"]
     notes = [*report.notes, *left_out]
-    if not models and not any(rule.globs or rule.languages for file in prepared.files for rule in file.rules):
+    if not models and not any(rule.globs or rule.languages for rule in rules):
         notes.append("No check knows this language, so without a model it was checked for secrets alone.")
-    if not models and any(rule.is_prose for file in prepared.files for rule in file.rules):
+    if not models and any(rule.is_prose for rule in rules):
         notes.append("No model judged the team's prose rules. get_rules has them, for you to apply.")
     return SnippetReport(
         status="incomplete" if left_out else report.status,

@@ -2,7 +2,7 @@
 
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
@@ -16,6 +16,7 @@ from redline.git.policy import load_repository_settings
 from redline.git.repository import Repository
 from redline.git.snapshot import Snapshot, memory_entry
 from redline.git.sources import commit_change, compare, range_change, uncommitted_change
+from redline.review.links import LinkSource
 from redline.tools.disk import bytes_for_disk, write_whole
 
 if TYPE_CHECKING:
@@ -41,14 +42,12 @@ class Workspace(ABC):
     head = "HEAD"
     """The commit that the files are, or are based on."""
 
-    def __init__(
-        self, root: Path, cache_directory: Path | None, links: Mapping[str, Snapshot] | None
-    ) -> None:
+    def __init__(self, root: Path, cache_directory: Path | None, links: LinkSource | None) -> None:
         self.root = root
         self.cache_directory = cache_directory
         """It belongs to one tenant."""
-        self.links = dict(links or {})
-        """Other repositories of the same system, which reviews take into account."""
+        self.links = links
+        """Other repositories of the same system, for reviews. None stands for those of the checkout."""
         self.masked_texts: dict[str, MaskedText] = {}
         """By path, as last read: reading and masking every file is most of what a search costs."""
         self.edit_lock = threading.Lock()
@@ -111,7 +110,7 @@ class DirectoryWorkspace(Workspace):
         cache_directory: Path | None,
         *,
         is_writable: bool = False,
-        links: Mapping[str, Snapshot] | None = None,
+        links: LinkSource | None = None,
     ) -> None:
         super().__init__(root.resolve(), cache_directory, links)
         self.is_writable = is_writable
@@ -146,7 +145,7 @@ class CommitWorkspace(Workspace):
         cache_directory: Path | None,
         *,
         base: str | None = None,
-        links: Mapping[str, Snapshot] | None = None,
+        links: LinkSource | None = None,
     ) -> None:
         super().__init__(root, cache_directory, links)
         self.masked_texts = _masked_texts_of(root)

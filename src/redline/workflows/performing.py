@@ -20,8 +20,8 @@ from redline.tools.skills import SKILL_TOOLS, skill_tools, skills_prompt
 from redline.workflows import equipment
 from redline.workflows.briefing import Output, brief
 from redline.workflows.equipment import exit_loop
-from redline.workflows.review_desk import ReviewDesk
-from redline.workflows.review_tools import REVIEW_TOOLS, current_desk
+from redline.workflows.review_tools import REVIEW_TOOLS, current_review
+from redline.workflows.shared_review import SharedReview
 from redline.workflows.skill_sources import skills_of_agents
 from redline.workflows.templates import fill_arguments
 from redline.workflows.workflow import AgentStep, Group, Step, ToolStep, Workflow, WorkflowError
@@ -53,7 +53,7 @@ class Performer:
         self._observer = observer
         self._skills = skills_of_agents(workflow, gate)
         self._gate = gate.narrowed(adding=[*MOVING_TOOLS, *REVIEW_TOOLS, *attached.tools])
-        self.desk = ReviewDesk(self._gate, models, workflow.name, observer)
+        self.review = SharedReview(self._gate, models, workflow.name, observer)
 
     def call_tool(self, step: ToolStep, values: Mapping[str, Any]) -> Performed:
         _require_servers(step, self._workflow, self._attached)
@@ -146,8 +146,8 @@ def equipped(
         for step in needed:
             _require_servers(step, workflow, attached)
         performer = Performer(workflow, gate, models, attached, observer)
-        token = current_desk.set(performer.desk)
+        token = current_review.set(performer.review)
         try:
             yield performer
         finally:
-            current_desk.reset(token)
+            current_review.reset(token)

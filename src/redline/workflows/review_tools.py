@@ -13,9 +13,9 @@ from redline.text import squeezed
 from redline.tools.access import VisibleFiles
 from redline.tools.context import ToolContext
 from redline.tools.tool import Parameters, Result, tool
-from redline.workflows.review_desk import ReviewDesk
+from redline.workflows.shared_review import SharedReview
 
-current_desk: ContextVar[ReviewDesk] = ContextVar("current_desk")
+current_review: ContextVar[SharedReview] = ContextVar("current_review")
 """That of the run in progress."""
 
 _SHORTEST_QUOTE = 4
@@ -92,7 +92,7 @@ class Proof(Result, kw_only=True):
 @tool("read")
 def review_change(context: ToolContext, wanted: Nothing) -> ChangeReview:
     """Review the current change, as `redline review` does."""
-    report = current_desk.get().review()
+    report = current_review.get().review()
 
     def of(*categories: Category) -> list[Known]:
         return [_known(finding) for finding in report.findings if finding.category in categories]
@@ -113,10 +113,15 @@ def review_change(context: ToolContext, wanted: Nothing) -> ChangeReview:
 @tool("read")
 def report_finding(context: ToolContext, claim: Claim) -> Recorded:
     """Add a fault to the report. It must stand on a line that the change adds."""
-    desk = current_desk.get()
-    files = VisibleFiles(context, desk.prepared.change.head)
+    review = current_review.get()
+    files = VisibleFiles(context, review.session.prepared.change.head)
     path = files.locate(claim.path)
-    added = [line for file in desk.prepared.files if file.path == path for line in file.change.added_lines()]
+    added = [
+        line
+        for file in review.session.prepared.files
+        if file.path == path
+        for line in file.change.added_lines()
+    ]
     quote = squeezed(claim.quote.strip().removeprefix("+").partition("\n")[0])
     places = [line for line in added if quote in squeezed(files.line(path, line))]
     if len(quote) < _SHORTEST_QUOTE or not places:
@@ -135,16 +140,16 @@ def report_finding(context: ToolContext, claim: Claim) -> Recorded:
         # Nobody has verified it.
         advisory=True,
     )
-    return Recorded(line=line, is_new=desk.add(finding))
+    return Recorded(line=line, is_new=review.add(finding))
 
 
 @tool("read")
 def score_review(context: ToolContext, assessments: Assessments) -> ScoredReport:
     """Merge the review and the reported findings into one scored report."""
-    desk = current_desk.get()
+    review = current_review.get()
     texts = {name: getattr(assessments, name) for name in Assessments.__struct_fields__}
-    missing = [name for name, text in texts.items() if text is None and desk.prepared.files]
-    report = desk.report({f"({name} assessment)": "its agent did not finish" for name in missing})
+    missing = [name for name, text in texts.items() if text is None and review.session.prepared.files]
+    report = review.report({f"({name} assessment)": "its agent did not finish" for name in missing})
     sections = [f"\n## On {name}\n\n{markdown.escape(text)}\n" for name, text in texts.items() if text]
     return ScoredReport(
         status=report.status,
@@ -161,7 +166,7 @@ def score_review(context: ToolContext, assessments: Assessments) -> ScoredReport
 @tool("read")
 def verify_fixes(context: ToolContext, wanted: TestScope) -> Proof:
     """Check that the edits mend the change's findings, bring no new ones, and pass the untouched tests."""
-    verdict = current_desk.get().prove(wanted.scope)
+    verdict = current_review.get().prove(wanted.scope)
     lines = [
         *(f"- Wrong: {fault}" for fault in verdict.faults),
         *(f"- Not shown: {gap}" for gap in verdict.unshown),

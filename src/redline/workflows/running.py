@@ -105,7 +105,7 @@ def run_workflow(
         unmet=[str(wish) for wish in workflow.expect if not state.failure and wish.is_broken(state.values)],
         notes=[mask(note) for note in dict.fromkeys(state.notes)],
         diff=diff_of(gate.workspace.change()) if isinstance(gate.workspace, ScratchWorkspace) else "",
-        usage=total([*performer.usages, performer.desk.usage]),
+        usage=total([*performer.usages, performer.review.usage]),
     )
 
 

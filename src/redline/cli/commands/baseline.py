@@ -22,29 +22,29 @@ def baseline(
     link: LinkOption = None,
 ) -> None:
     """Accept what a scan finds today, so that later scans report only what is new."""
-    from redline.cli.rule_judge import choose_judge
+    from redline.llm.choice import choose_models
     from redline.review.accepting import write_baseline
-    from redline.review.pipeline import finish, prepare
-    from redline.review.stages import ReviewOptions
+    from redline.review.links import linked_directories
+    from redline.review.request import ReviewRequest
+    from redline.review.session import Session
     from redline.review.suppression import BASELINE_PATH
 
     places = paths or [Path.cwd()]
     workspace = open_workspace(*places)
-    change = scan_change(workspace.root, [place.resolve() for place in places])
-    judge = choose_judge(workspace, model, "baseline") if model else None
+    models = choose_models(workspace.operator, model) if model else None
     with progress_bar() as progress:
-        options = ReviewOptions(
+        request = ReviewRequest(
+            change=scan_change(workspace.root, [place.resolve() for place in places]),
             selected_rules=tuple(rule or ()),
-            links=workspace.links(change.policy, link or ()),
-            cache_directory=workspace.home.cache_directory,
-            no_model=judge is None,
+            links=linked_directories(workspace.root, link or ()),
+            no_model=models is None,
             use_baseline=False,
-            unreadable=workspace.operator.tools.unreadable,
             progress=progress,
         )
-        prepared = prepare(change, options)
-        report = finish(prepared, judge(prepared) if judge else None)
-    size = write_baseline(workspace.root, prepared, report)
+        session = Session(request, workspace.environment("baseline"))
+        session.ask(models)
+    report = session.report()
+    size = write_baseline(workspace.root, session.prepared, report)
     print(f"Wrote {counted(size, 'finding')} to {BASELINE_PATH}. Commit it.")
     for entry in report.coverage:
         if entry.status == "failed":

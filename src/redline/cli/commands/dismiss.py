@@ -22,8 +22,8 @@ def dismiss(
     """Record that a finding is no fault, so that it is not reported again."""
     from redline.git.sources import whole_files
     from redline.review import accepting
-    from redline.review.pipeline import finish, prepare
-    from redline.review.stages import ReviewOptions
+    from redline.review.request import ReviewRequest
+    from redline.review.session import review
     from redline.review.suppression import DISMISSALS_PATH
 
     prefix = identifier.strip().lower()
@@ -37,13 +37,8 @@ def dismiss(
     found = _starting_with(prefix, report.findings if report else [])
     if not found:
         # The id may come from a review elsewhere, such as in CI.
-        options = ReviewOptions(
-            no_model=True,
-            use_baseline=False,
-            cache_directory=workspace.home.cache_directory,
-            unreadable=workspace.operator.tools.unreadable,
-        )
-        found = _starting_with(prefix, finish(prepare(whole_files(snapshot, title="scan"), options)).findings)
+        request = ReviewRequest(change=whole_files(snapshot, title="scan"), no_model=True, use_baseline=False)
+        found = _starting_with(prefix, review(request, workspace.environment("dismiss")).findings)
     if not found:
         how = "Run the review that reports it, then dismiss it."
         raise RedlineError(

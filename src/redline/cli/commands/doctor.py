@@ -95,7 +95,6 @@ def _sandbox(operator: OperatorSettings) -> list[str]:
 
 
 def _models(workspace: Workspace, requested: str | None) -> Iterator[_Result]:
-    from redline.cli.verbose import review_recorder
     from redline.llm.choice import choose_models
     from redline.llm.diagnosis import diagnose
 
@@ -116,7 +115,7 @@ def _models(workspace: Workspace, requested: str | None) -> Iterator[_Result]:
             *models.rules.values(),
             *models.named.values(),
         ]
-    recorder = review_recorder(workspace, command="doctor")
+    recorder = workspace.environment("doctor").recorder
     for model in dict.fromkeys(in_use):
         diagnosis = diagnose(model, recorder)
         yield _Result("ok" if diagnosis.is_working else "FAIL", f"model {model.label}", diagnosis.lines)

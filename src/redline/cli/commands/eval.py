@@ -11,7 +11,7 @@ from msgspec import structs
 from redline.cli import options
 from redline.cli.app import INCOMPLETE
 from redline.cli.output import print_json, progress_bar, say, write_result
-from redline.cli.verbose import VerboseOption, review_recorder
+from redline.cli.verbose import VerboseOption
 from redline.cli.workspace import open_workspace
 from redline.llm.choice import choose_models, window_from_environment
 from redline.report.json import format_json
@@ -19,7 +19,7 @@ from redline.text import counted, read_text
 
 if TYPE_CHECKING:
     from redline.evaluation.case import CaseSet
-    from redline.evaluation.trials import Bench
+    from redline.evaluation.trials import Reviewer
 
 app = typer.Typer(add_completion=False)
 
@@ -49,7 +49,7 @@ def evaluate(
     from redline.cli.evaluation_table import print_evaluation
     from redline.evaluation import running
     from redline.evaluation.loading import load_cases
-    from redline.evaluation.trials import Bench
+    from redline.evaluation.trials import Reviewer
     from redline.review.model.delegation import read_answers
 
     judges = {"--model": model, "--no-model": no_model, "--questions": questions, "--answers": answers}
@@ -61,22 +61,21 @@ def evaluate(
     if is_project:
         cases.notes.append(f"The rules and settings are those of {workspace.root}.")
     models = None if no_model or questions or answers else choose_models(workspace.operator, model)
-    bench = Bench(
+    reviewer = Reviewer(
         team_files=workspace.snapshot() if is_project else None,
         selected_rules=tuple(rule or ()),
-        cache_directory=workspace.home.cache_directory,
+        environment=workspace.environment("eval", verbose),
         models=models,
-        recorder=review_recorder(workspace, verbose, "eval") if models else None,
         answers=read_answers(read_text(answers), str(answers)) if answers else None,
     )
     if questions:
-        _write_questions(cases, bench, questions)
+        _write_questions(cases, reviewer, questions)
         return
     # `timeout` and CI runners end a job with SIGTERM; an hour's scores should survive that as they do Ctrl-C.
     usual_handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with progress_bar() as progress:
-            evaluation = running.evaluate(cases, bench, inf if minutes is None else 60 * minutes, progress)
+            evaluation = running.evaluate(cases, reviewer, inf if minutes is None else 60 * minutes, progress)
     finally:
         signal.signal(signal.SIGTERM, usual_handler)
     if format == "json":
@@ -86,11 +85,11 @@ def evaluate(
     raise typer.Exit(0 if evaluation.status == "complete" else INCOMPLETE)
 
 
-def _write_questions(cases: "CaseSet", bench: "Bench", file: Path) -> None:
+def _write_questions(cases: "CaseSet", reviewer: "Reviewer", file: Path) -> None:
     from redline.evaluation.running import collect_questions
 
     unscored: dict[str, str] = {}
-    exported = collect_questions(cases, bench, window_from_environment(), unscored)
+    exported = collect_questions(cases, reviewer, window_from_environment(), unscored)
     write_result(format_json(exported), file)
     for name, reason in unscored.items():
         say(f"{name} is left out: {reason}")

@@ -72,7 +72,7 @@ def review(
     """Review a change: uncommitted work, a branch, a commit, a patch or a pull request."""
     if context.args:
         raise RedlineError(f"`redline review` takes no arguments. {_what_was_meant(context.args[0])}")
-    request = options.Request(
+    given = options.Options(
         format=format or options.format_of(output, is_plan=plan),
         output=output,
         model=model,
@@ -102,9 +102,9 @@ def review(
     if pr is not None:
         from redline.cli.pull_requests import run_pull_request_review
 
-        run_pull_request_review(workspace, pr, request)
+        run_pull_request_review(workspace, pr, given)
     repository = workspace.repository()
-    run_review(workspace, lambda: _chosen_change(repository, staged, base, head, commit, patch), request)
+    run_review(workspace, lambda: _chosen_change(repository, staged, base, head, commit, patch), given)
 
 
 def _what_was_meant(argument: str) -> str:

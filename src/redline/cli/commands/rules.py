@@ -99,8 +99,8 @@ def test(
     format: FormatOption = "text",
 ) -> None:
     """Run the rules' Bad and Good examples. Exit status 1 when one is missing or noisy."""
-    from redline.cli.rule_judge import choose_judge
     from redline.cli.rule_text import test_results
+    from redline.llm.choice import choose_models
     from redline.review.examples import run_examples
 
     workspace = open_workspace()
@@ -112,13 +112,14 @@ def test(
         if is_wanted:
             chosen[rule.id] = rule
     needs_model = not no_model and any(rule.needs_model for rule in chosen.values())
-    judge = choose_judge(workspace, model, "rules test") if needs_model else None
+    models = choose_models(workspace.operator, model) if needs_model else None
+    environment = workspace.environment("rules test")
     tests = []
     with progress_bar() as progress:
         for done, rule in enumerate(chosen.values()):
             progress("Testing rules", done, len(chosen))
             whole = replace(rule, clauses=rule.clauses + rule.replaced_clauses)
-            tests.append(run_examples(whole, rule_document(rule, snapshot).text, judge))
+            tests.append(run_examples(whole, rule_document(rule, snapshot).text, environment, models))
     if format == "json":
         print_json(tests)
     elif tests:
@@ -153,7 +154,6 @@ def draft(
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Write the draft without asking.")] = False,
 ) -> None:
     """Have the model turn a clause of prose into a `match`, which needs no model."""
-    from redline.cli.verbose import review_recorder
     from redline.llm.choice import choose_models
     from redline.llm.client import Client
     from redline.llm.errors import ModelError
@@ -166,10 +166,9 @@ def draft(
     models = choose_models(workspace.operator, model)
     if models is None:
         raise RedlineError("drafting needs a model. Name one with --model or REDLINE_MODEL.")
+    environment = workspace.environment("rules draft")
     try:
-        with Client(
-            models.for_rule(rule.id, rule.model), review_recorder(workspace, command="rules draft")
-        ) as client:
+        with Client(models.for_rule(rule.id, rule.model), environment.recorder) as client:
             drafted = draft_match(task, client, say)
     except ModelError as error:
         say(f"error: {error}")
@@ -178,7 +177,7 @@ def draft(
         say("No draft passed the examples, so nothing was written.")
         raise typer.Exit(1)
 
-    hits = hits_of(drafted, snapshot)
+    hits = hits_of(drafted, snapshot, environment)
     places = [f"  {hit.path}:{hit.line}: {hit.code.strip()}".partition("\n")[0] for hit in hits]
     print_masked(f"match: {drafted.shown}", "It passes the rule's examples.")
     print_masked(f"It has {counted(len(hits), 'hit')} in this repository.", *places[:_MAX_HITS_SHOWN])

@@ -32,7 +32,7 @@ def scan(
     verbose: VerboseOption = 0,
 ) -> None:
     """Review whole files. Needs no git, and uses no model unless --model is given."""
-    request = options.Request(
+    given = options.Options(
         format=format or options.format_of(output, is_plan=plan),
         output=output,
         model=model,
@@ -50,4 +50,4 @@ def scan(
     )
     places = paths or [Path.cwd()]
     workspace = open_workspace(*places)
-    run_review(workspace, lambda: scan_change(workspace.root, [place.resolve() for place in places]), request)
+    run_review(workspace, lambda: scan_change(workspace.root, [place.resolve() for place in places]), given)

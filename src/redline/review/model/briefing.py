@@ -63,7 +63,7 @@ class Briefing(Struct, frozen=True):
 
 
 def general_demands(prepared: Prepared) -> list[Demand]:
-    if prepared.options.only_extra_rules:
+    if prepared.request.only_extra_rules:
         return []
     taken = {rule.id for rule in prepared.rules.rules}
     demands = []

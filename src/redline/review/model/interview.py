@@ -22,7 +22,7 @@ from redline.review.model.answers import findings_schema, read_claims, read_verd
 from redline.review.model.memory import Memory
 from redline.review.model.questions import Addressee, Question
 from redline.review.model.verdicts import NarrowQuestion
-from redline.review.stages import Progress
+from redline.review.request import Progress
 
 Asked = TypeVar("Asked", Question, NarrowQuestion)
 Result = TypeVar("Result")

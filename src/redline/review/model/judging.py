@@ -21,8 +21,8 @@ from redline.review.stages import Judgement, Prepared
 def judge(prepared: Prepared, models: Models, recorder: Recorder | None = None) -> Judgement:
     """A model's failure is never raised: it is told for each file that it leaves unjudged."""
     meter = Meter(recorder, models.token_budget)
-    memory = Memory(prepared.options.cache_directory)
-    with Interview(meter, memory, prepared.options.progress) as interview:
+    memory = Memory(prepared.environment.cache_directory)
+    with Interview(meter, memory, prepared.request.progress) as interview:
         hearing = _Hearing(Questionnaire(prepared, models, models.review.window), models, memory, interview)
         claimed = hearing.review()
         confirmed = hearing.confirm()

@@ -46,7 +46,7 @@ class Plan(Struct, frozen=True, kw_only=True):
 def plan(prepared: Prepared, models: Models | None) -> Plan:
     window = review_window(models)
     questionnaire = Questionnaire(prepared, models, window)
-    memory = Memory(prepared.options.cache_directory if models else None)
+    memory = Memory(prepared.environment.cache_directory if models else None)
     assignments = questionnaire.assignments()
     division = divide(assignments, memory.remarks(assignments))
     calls = [

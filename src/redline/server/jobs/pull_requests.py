@@ -18,7 +18,7 @@ from redline.forges.sites import Address, Project, configured_sites, project_of
 from redline.server.jobs.context import JobContext
 from redline.server.jobs.forge_feedback import record_feedback
 from redline.server.jobs.queue import JobKind, JobRequest
-from redline.server.jobs.reviewing import examine_change, store_review
+from redline.server.jobs.reviewing import ReviewJob, run_session, store_review
 from redline.server.lines import Line
 from redline.server.mirrors import tenant_cache
 from redline.server.principal import REVIEW_TOOL
@@ -101,11 +101,11 @@ def _review(context: JobContext, address: Address) -> dict[str, object]:
     services, fail_on = context.services, address.site.settings.fail_on
     context.begin("Fetching the pull request")
     with open_review(address, tenant_cache(services.home, context.principal.tenant), post=True) as review:
-        prepared, judgement = examine_change(_WatchfulContext(context, review), review.change)
+        session = run_session(_WatchfulContext(context, review), review.change, ReviewJob())
         with _turn(context, address):
             review.check_is_current()
-            report = review.finish(prepared, judgement)
-            store_review(context, prepared, report, address.url)
+            report = review.finish(session)
+            store_review(context, session.prepared, report, address.url)
             context.begin("Posting")
             public_url = services.settings.server.public_url
             publication = review.publish(

@@ -39,7 +39,6 @@ class Checkout(Protocol):
     def home(self) -> Home: ...
     @property
     def operator(self) -> OperatorSettings: ...
-    def links(self, policy: Snapshot) -> dict[str, Snapshot]: ...
     def remember(self, report: Report) -> None: ...
     def last_report(self) -> Report | None: ...
 
@@ -54,12 +53,6 @@ class _LocalReviews:
         from redline.tools.pull_requests import address_in_checkout, fetched_change
 
         return fetched_change(context, address_in_checkout(context, reference))
-
-    def links(self, context: ToolContext, change: Change) -> dict[str, Snapshot]:
-        return self._checkout.links(change.policy)
-
-    def caveats(self, context: ToolContext) -> list[str]:
-        return []
 
     def keep(self, context: ToolContext, report: Report, change: Change) -> str:
         self._checkout.remember(report)

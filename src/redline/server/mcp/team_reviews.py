@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING
 from redline.errors import RedlineError
 from redline.findings import Report
 from redline.git.change import Change
-from redline.git.snapshot import Snapshot
 from redline.report.diff import masked_diff
+from redline.review.links import no_links
 from redline.server.principal import Principal
 from redline.server.repositories import RegisteredRepository
-from redline.server.workspaces import LINKS_LEFT_OUT, linked_names
+from redline.server.workspaces import linked_names
 from redline.tools.change_reviews import LATEST, MAX_RECENT_REPORTS, KeptReport
 from redline.tools.context import ToolContext
 
@@ -36,19 +36,11 @@ class TeamReviews:
         self._url = address.url
         return fetched_change(context, address)
 
-    def links(self, context: ToolContext, change: Change) -> dict[str, Snapshot]:
-        return context.workspace.links
-
-    def caveats(self, context: ToolContext) -> list[str]:
-        if len(context.workspace.links) == len(self._registered().links):
-            return []
-        return [LINKS_LEFT_OUT]
-
     def keep(self, context: ToolContext, report: Report, change: Change) -> str:
         # It is the job's id, so a job that is taken over still stores one review.
         review_id = context.caller.review
         diff = masked_diff(change, report.findings, unreadable=context.settings.tools.unreadable)
-        links = linked_names(context.workspace.links)
+        links = linked_names((context.workspace.links or no_links)(change.policy).snapshots)
         self._services.reviews.save(
             self._principal, review_id, self.repository, report, diff, links, self._url
         )

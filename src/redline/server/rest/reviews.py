@@ -8,7 +8,7 @@ from msgspec import Meta, Struct
 from redline.findings import Report, Severity
 from redline.report import gitlab, html, json, markdown, sarif
 from redline.server.jobs.queue import Job
-from redline.server.jobs.reviewing import REVIEW, ReviewRequest
+from redline.server.jobs.reviewing import REVIEW, ReviewJob
 from redline.server.rest.jobs import IdempotencyKey, submitted
 from redline.server.rest.shapes import Limit, Offset, body_of, documented
 from redline.server.reviews import (
@@ -38,11 +38,11 @@ class Opinion(Struct, forbid_unknown_fields=True):
     reason: Annotated[str, Meta(max_length=MAX_REASON_CHARACTERS)] = ""
 
 
-@router.post("/reviews", **documented(Job, ReviewRequest, 202))
+@router.post("/reviews", **documented(Job, ReviewJob, 202))
 def start_review(
     principal: Authenticated,
     services: Served,
-    wanted: Annotated[ReviewRequest, Depends(body_of(ReviewRequest))],
+    wanted: Annotated[ReviewJob, Depends(body_of(ReviewJob))],
     idempotency_key: IdempotencyKey = "",
 ) -> Response:
     """Start a review. Once the job has succeeded, the review has the job's id."""

@@ -9,35 +9,27 @@ from redline.agents.events import ModelAnswered, Observer
 from redline.agents.proof import Prover, continuing
 from redline.agents.verification import Verdict, Verifier
 from redline.errors import RedlineError
-from redline.findings import Coverage, Finding, Report, Usage
+from redline.findings import Finding, Report, Usage
 from redline.git.change import Change
 from redline.git.snapshot import Snapshot
 from redline.llm.choice import Models
 from redline.llm.recording import Meter
-from redline.review.model.judging import judge
-from redline.review.pipeline import finish, prepare
-from redline.review.stages import Judgement, Prepared, ReviewOptions
+from redline.review.request import ReviewRequest
+from redline.review.session import Session
 from redline.tools.gate import Gate
-from redline.tools.model_calls import AuditRecorder
+from redline.tools.review_environment import environment_behind
 from redline.tools.workspace import ScratchWorkspace
 
 
-class ReviewDesk:
+class SharedReview:
     def __init__(self, gate: Gate, models: Models | None, made_for: str, observer: Observer) -> None:
-        audit = AuditRecorder(
-            gate.home,
-            gate.settings.records,
-            gate.caller,
-            made_for,
-            limits=gate.model_limits,
-            watch=lambda call: observer(ModelAnswered(call)),
-        )
-        self._meter = Meter(audit)
+        environment = environment_behind(gate, made_for, lambda call: observer(ModelAnswered(call)))
+        self._meter = Meter(environment.recorder)
+        self._environment = replace(environment, recorder=self._meter)
         self._gate = gate
         self._models = models
         self._lock = threading.RLock()
-        self._prepared: Prepared | None = None
-        self._judgement: Judgement | None = None
+        self._session: Session | None = None
         self._added: list[Finding] = []
         self._prover: Prover | None = None
 
@@ -46,10 +38,10 @@ class ReviewDesk:
         return self._meter.usage
 
     @property
-    def prepared(self) -> Prepared:
-        if self._prepared is None:
+    def session(self) -> Session:
+        if self._session is None:
             raise RedlineError("there is no review yet; `review_change` must come first")
-        return self._prepared
+        return self._session
 
     def review(self) -> Report:
         """Of the workspace's change, with the edits that earlier steps have made."""
@@ -57,20 +49,14 @@ class ReviewDesk:
         is_scratch = isinstance(workspace, ScratchWorkspace)
         with self._lock:
             change = self._source()(workspace.snapshot()) if is_scratch else workspace.change()
-            options = ReviewOptions(
-                links=workspace.links,
-                cache_directory=workspace.cache_directory,
-                unreadable=self._gate.settings.tools.unreadable,
-            )
-            self._prepared, self._added = prepare(change, options), []
-            self._judgement = judge(self._prepared, self._models, self._meter) if self._models else None
+            self._session, self._added = Session(ReviewRequest(change=change), self._environment), []
+            self._session.ask(self._models)
             return self.report({})
 
     def add(self, finding: Finding) -> bool:
         """False if a finding of its category already stands on that line."""
         with self._lock:
-            judged = self._judgement.findings if self._judgement else []
-            for known in (*self.prepared.findings, *judged, *self._added):
+            for known in (*self.session.findings(), *self._added):
                 is_alike = (known.path, known.category) == (finding.path, finding.category)
                 if is_alike and known.line <= finding.line <= known.end_line:
                     return False
@@ -80,12 +66,7 @@ class ReviewDesk:
     def report(self, failures: dict[str, str]) -> Report:
         """With what agents have added. `failures` names the parts of the review that did not happen."""
         with self._lock:
-            failed = {name: Coverage(name, "failed", reason) for name, reason in failures.items()}
-            prepared = self.prepared
-            merged = replace(
-                prepared, findings=prepared.findings + self._added, coverage=prepared.coverage | failed
-            )
-            return finish(merged, self._judgement)
+            return self.session.report(added=self._added, failures=failures)
 
     def prove(self, scope: str) -> Verdict:
         """Whether the edits so far mend every finding of the change, by the standard of `redline fix`."""
@@ -98,7 +79,7 @@ class ReviewDesk:
             )
         with self._lock:
             if self._prover is None:
-                verifier = Verifier(self._gate, scratch, models, self._meter, scope=scope)
+                verifier = Verifier(self._gate, scratch, models, self._environment, scope=scope)
                 self._prover = Prover(scratch, verifier, self._source(), "always")
             return self._prover.prove(self._prover.review.report.blocking("info"))
 

@@ -1,0 +1,144 @@
+"""One review, from its request to its report. Every entry point goes through here.
+
+With no model:         Session(request, environment).report()
+With the operator's:   review(request, environment, models)
+With the caller's:     Session(request, environment).step(answers), until no question is open; then report()
+"""
+
+from collections.abc import Callable, Iterable, Mapping
+from copy import copy
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from msgspec.structs import replace
+
+from redline.findings import Coverage, Finding, Report
+from redline.git.private_paths import PrivatePaths
+from redline.llm.choice import Models
+from redline.review.pipeline import finish, prepare
+from redline.review.presentation import present
+from redline.review.request import Environment, ReviewRequest
+from redline.review.stages import Judgement, Prepared
+from redline.review.suppression import with_dismissals
+
+if TYPE_CHECKING:
+    from redline.review.model.question import Question
+
+
+def review(request: ReviewRequest, environment: Environment, models: Models | None = None) -> Report:
+    session = Session(request, environment)
+    session.ask(models)
+    return session.report()
+
+
+class Session:
+    def __init__(self, request: ReviewRequest, environment: Environment) -> None:
+        """Runs the checks, reads the imports and runs the tests."""
+        self.prepared = prepare(_with_skills(request, environment), environment)
+        self.judgement: Judgement | None = None
+        """None until a model has taken part."""
+        if request.imports:
+            from redline.review.imported import add_imported
+
+            add_imported(self.prepared, request.imports, environment.checkout or Path.cwd())
+        for scope in dict.fromkeys(request.test_scopes):
+            _add_tests(self.prepared, scope)
+
+    @property
+    def needs_model(self) -> bool:
+        """Whether a rule applies that only a model can judge."""
+        rules = (rule for file in self.prepared.files for rule in file.rules)
+        return bool(self.prepared.unconfirmed) or any(rule.is_prose for rule in rules)
+
+    def ask(self, models: Models | None) -> None:
+        """Has the operator's models judge, if there are any. A model's failure is never raised."""
+        if models is not None:
+            from redline.review.model.asking import ask_models
+            from redline.review.model.inquiry import Inquiry
+
+            inquiry = Inquiry(self.prepared, models)
+            ask_models(inquiry, models, self.prepared.environment.recorder)
+            self.judgement = inquiry.judgement()
+
+    def step(self, answers: Mapping[str, Any], window: int | None = None) -> list["Question"]:
+        """Takes all of the caller's answers so far, by question id, and returns the questions that are open.
+
+        Answers bring the window of their questions with them; `window` is for the first step.
+        """
+        from redline.review.model.delegation import window_of
+        from redline.review.model.inquiry import Inquiry
+
+        inquiry = Inquiry(self.prepared, None, window_of(answers) or window)
+        questions = inquiry.step(answers)
+        self.judgement = inquiry.judgement()
+        return questions
+
+    def findings(self) -> list[Finding]:
+        """With those that a comment, the baseline or a dismissal keeps out of the report."""
+        judged = self.judgement.findings if self.judgement else []
+        return present(self.prepared, [*self.prepared.findings, *judged])
+
+    def report(
+        self,
+        *,
+        added: Iterable[Finding] = (),
+        dismissed: Iterable[Finding] = (),
+        failures: Mapping[str, str] | None = None,
+        notes: Iterable[str] = (),
+        select: Callable[[list[Finding]], list[Finding]] = list,
+    ) -> Report:
+        """The report as it stands, with what the entry point knows besides.
+
+        `dismissed` are findings of an earlier report. `failures` says why a file or another part of the
+        review went unchecked. `select` picks the findings to report, before they are scored.
+        """
+        prepared, judgement = self.prepared, self.judgement
+        failed = {name: Coverage(name, "failed", reason) for name, reason in (failures or {}).items()}
+        prepared = replace(
+            prepared,
+            change=with_dismissals(prepared.change, list(dismissed)),
+            findings=select([*prepared.findings, *added]),
+            coverage=prepared.coverage | failed,
+            notes=[*prepared.notes, *notes],
+        )
+        return finish(prepared, judgement and replace(judgement, findings=select(judgement.findings)))
+
+    def restarted(self, *, with_checks: bool = True, leaving_out: Iterable[str] = ()) -> "Session":
+        """A session before its model, which shares this one's checks. No question is about `leaving_out`."""
+        session, prepared, left_out = copy(self), self.prepared, set(leaving_out)
+        session.judgement = None
+        session.prepared = replace(
+            prepared,
+            files=[file for file in prepared.files if file.path not in left_out],
+            findings=prepared.findings if with_checks else [],
+            unconfirmed=[each for each in prepared.unconfirmed if with_checks and each.path not in left_out],
+        )
+        return session
+
+
+def _with_skills(request: ReviewRequest, environment: Environment) -> ReviewRequest:
+    if not request.skills:
+        return request
+    from redline.review.skill_rules import rules_of_skill
+
+    rules = {
+        rule.id: rule for name in request.skills for rule in rules_of_skill(name, request.change, environment)
+    }
+    return replace(request, extra_rules=(*request.extra_rules, *rules.values()))
+
+
+def _add_tests(prepared: Prepared, scope: str) -> None:
+    """What tests print reaches the model and the report, so they run without the private files."""
+    from redline.review.failing_tests import add_failing_tests
+
+    change, environment = prepared.change, prepared.environment
+    base, head = (PrivatePaths(side, environment.unreadable).removed() for side in (change.base, change.head))
+    # A shallow copy, so what the tests find is added to `prepared`.
+    visible = replace(prepared, change=replace(change, base=base, head=head))
+
+    def watch() -> None:
+        prepared.request.progress(f"Running the {scope} tests", 0, 1)
+
+    watch()
+    with environment.test_slot():
+        add_failing_tests(visible, scope, environment.settings.sandbox, environment.checkout, watch)
