@@ -14,7 +14,6 @@ from redline.program.symbols import DeclaredFunction
 from redline.program.walking import children, walk
 from redline.rules.rule import Rule
 from redline.rules.scope import why_not
-from redline.syntax.languages import is_test_path
 
 
 class Body(Struct, frozen=True):
@@ -41,8 +40,8 @@ class Body(Struct, frozen=True):
 def files_for(program: Program, rule: Rule, with_tests: bool = True) -> Iterator[tuple[str, str]]:
     """The path and the unmasked text of each file under review that the rule is about."""
     for path in program.paths:
-        if program.index.facts(path) is not None and (with_tests or not is_test_path(path)):
-            text = program.index.snapshot.text(path) or ""
+        if program.index.facts(path) is not None and (with_tests or not program.index.is_test(path)):
+            text = program.index.text(path)
             if why_not(rule, path, text) is None:
                 yield path, text
 

@@ -78,5 +78,5 @@ def _meanings(facts: FileFacts) -> dict[str, object]:
 
 def _texts(program: Program, path: str) -> list[str]:
     functions = [each.function for each in program.index.resolver.functions_in(path)]
-    lines = split_lines(program.index.snapshot.text(path) or "") if functions else []
+    lines = split_lines(program.index.text(path)) if functions else []
     return ["\n".join([each.owner or "", *lines[each.start_line - 1 : each.end_line]]) for each in functions]

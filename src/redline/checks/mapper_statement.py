@@ -46,7 +46,7 @@ def _hit(resolver: Resolver, mapper: DeclaredType, method: DeclaredFunction, xml
         if not resolver.methods_named(mapper, each.statement.id)
     }
     line = next((each.statement.line for each in (*spare.values(), *statements) if each.path == xml_path), 1)
-    last_line = (resolver.index.snapshot.text(xml_path) or "").count("\n") + 1
+    last_line = resolver.index.text(xml_path).count("\n") + 1
     return Hit(
         path=method.path,
         line=method.function.line,

@@ -19,7 +19,7 @@ def check(program: Program, rule: Rule) -> Iterator[Hit]:
     index = program.index
     missing = [resource for rendering in program.shared(find_renderings) for resource in rendering.missing]
     for path in index.mentioning("st", languages=("java",)):
-        if '.st"' in (index.snapshot.text(path) or ""):
+        if '.st"' in index.text(path):
             missing += [each for each in _templates_named(index, path) if not files_of(each, index.snapshot)]
     for resource in dict.fromkeys(missing):
         gone = files_of(resource, program.base.index.snapshot) if program.base else []

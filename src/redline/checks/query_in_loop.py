@@ -13,7 +13,7 @@ from redline.program import ir
 from redline.program.symbols import DeclaredFunction
 from redline.program.walking import called_name, calls_in
 from redline.rules.rule import Rule
-from redline.syntax.languages import SCRIPT_LANGUAGES, is_test_path
+from redline.syntax.languages import SCRIPT_LANGUAGES
 
 _LANGUAGES = ("java", "python", *SCRIPT_LANGUAGES)
 
@@ -26,7 +26,11 @@ class _Search:
 
     def hits_in(self, function: DeclaredFunction) -> list[Hit]:
         path = function.path
-        if is_test_path(path) or re.fullmatch(KNOWLEDGE.one_off_path, path) or function.name == "<template>":
+        if (
+            self.resolver.index.is_test(path)
+            or re.fullmatch(KNOWLEDGE.one_off_path, path)
+            or function.name == "<template>"
+        ):
             return []
         hits: dict[int, Hit] = {}
         for each in self.loops.repeated_in(function):
@@ -40,7 +44,7 @@ class _Search:
 
 def check(program: Program, rule: Rule) -> Iterator[Hit]:
     search = program.shared(_Search)
-    paths = [path for path in program.paths_in(*_LANGUAGES) if not is_test_path(path)]
+    paths = [path for path in program.paths_in(*_LANGUAGES) if not program.index.is_test(path)]
     functions = {each: None for path in paths for each in edited_functions(program, path)}
     for function in functions:
         yield from search.hits_in(function)

@@ -5,11 +5,10 @@ from collections.abc import Iterator
 
 from redline.cache import digest
 from redline.checks.program import Program
-from redline.errors import AnalysisError
 from redline.findings import Hit
+from redline.program.index import Index
 from redline.rules.rule import Rule
 from redline.secrets import Secret, find_secrets
-from redline.syntax.languages import is_test_path
 
 _ILLUSTRATION = re.compile(
     r"\.(md|mdx|mdc|rst|adoc|http)$|[._-](example|sample|template|dist)(\.\w+)?$"
@@ -23,14 +22,10 @@ def check(program: Program, rule: Rule) -> Iterator[Hit]:
     for path in program.paths:
         if program.index.is_known_to_hold_no_secret(path):
             continue
-        try:
-            text = program.index.snapshot.text(path) or ""
-        except AnalysisError as error:
-            program.failures[path] = error.message
-            continue
+        text = program.index.text(path)
         line, position = 1, 0
         for secret in find_secrets(text, path):
-            if not _is_reported(secret, path):
+            if not _is_reported(program.index, secret, path):
                 continue
             line += text.count("\n", position, secret.start)
             position = secret.start
@@ -43,11 +38,11 @@ def check(program: Program, rule: Rule) -> Iterator[Hit]:
             )
 
 
-def _is_reported(secret: Secret, path: str) -> bool:
+def _is_reported(index: Index, secret: Secret, path: str) -> bool:
     """Tests and documents make up their passwords, but a key that a provider issued is real anywhere."""
     if secret.certainty == "possible":
         return False
-    if is_test_path(path):
+    if index.is_test(path):
         if secret.certainty == "random":
             return _PROVIDER_KEY.search(secret.name) is not None
         return secret.certainty == "issued" and secret.kind != "private key"

@@ -25,7 +25,6 @@ from redline.program.walking import (
     walk,
 )
 from redline.rules.rule import Rule
-from redline.syntax.languages import is_test_path
 
 _STATE = KNOWLEDGE.state
 _OVERWRITTEN = "one request can read what another has just put there"
@@ -45,7 +44,7 @@ def check(program: Program, rule: Rule) -> Iterator[Hit]:
         program.index.mentioning_any(_STATE.singleton_annotations + _STATE.singleton_supertypes, ("java",))
     )
     for path in program.paths_in("java"):
-        for bean in resolver.types_in(path) if path in beans and not is_test_path(path) else ():
+        for bean in resolver.types_in(path) if path in beans and not resolver.index.is_test(path) else ():
             if _is_singleton(bean):
                 yield from _shared_fields(resolver, bean)
 
@@ -219,7 +218,11 @@ def _is_entry(method: DeclaredFunction) -> bool:
 def _runs_for_requests(resolver: Resolver, method: DeclaredFunction, depth: int) -> bool:
     if _is_entry(method):
         return True
-    sites = [site for site in resolver.callers(method) if not is_test_path(site.caller.path)] if depth else []
+    sites = (
+        [site for site in resolver.callers(method) if not resolver.index.is_test(site.caller.path)]
+        if depth
+        else []
+    )
     if not sites:
         # With no caller in sight, a bean's public method is there for anyone to call.
         is_public = depth == _MAX_CALLERS and "private" not in method.function.modifiers

@@ -22,7 +22,6 @@ from redline.program import ir
 from redline.program.resolver import Resolver
 from redline.program.symbols import DeclaredType, Property, ResolvedType
 from redline.rules.rule import Rule
-from redline.syntax.languages import is_test_path
 
 _MAX_ORIGINS_SHOWN = 3
 
@@ -37,7 +36,7 @@ def check(program: Program, rule: Rule) -> Iterator[Hit]:
 def _never_filled(program: Program) -> Iterator[Hit]:
     base = program.base
     for view in dict.fromkeys(_views_concerned(program)):
-        if not KNOWLEDGE.is_view(view) or is_test_path(view.path):
+        if not KNOWLEDGE.is_view(view) or program.index.is_test(view.path):
             continue
         unfilled = program.shared(Filling).unfilled(view)
         # The change may only now have come to name the class, so the base side would not look at it.

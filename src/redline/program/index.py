@@ -16,11 +16,14 @@ from redline.program.facts import FileFacts
 from redline.program.reading import LANGUAGES, read_facts
 from redline.program.words import WordTable, hash_words, words_in
 from redline.secrets import mask
-from redline.syntax.languages import language_of
+from redline.syntax.languages import is_built_for_tests_only, is_test_path, language_of
 from redline.syntax.parsing import MAX_NESTING
 
 if TYPE_CHECKING:
     from redline.program.resolver import Resolver
+    from redline.program.usage import Usage
+
+NOT_TEXT = "is not text in any of the configured encodings"
 
 # Whatever walks a body takes several frames for each level of nesting.
 _RECURSION_LIMIT = 25 * MAX_NESTING
@@ -53,10 +56,11 @@ class Index:
     def __init__(self, snapshot: Snapshot, cache_directory: Path | None = None) -> None:
         self.snapshot = snapshot
         self.failures: dict[str, str] = {}
-        """Why each file that was asked for could not be analysed."""
+        """Why each file that was asked for, or searched, could not be read or analysed."""
         self._memory = _Memory(cache_directory)
         self._facts: dict[str, FileFacts | None] = {}
         self._word_tables: dict[str, WordTable] = {}
+        self._tests: dict[str, bool] = {}
         sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
 
     def of(self, snapshot: Snapshot) -> "Index":
@@ -71,6 +75,44 @@ class Index:
         from redline.program.resolver import Resolver
 
         return Resolver(self)
+
+    @cached_property
+    def usage(self) -> "Usage":
+        """Which files declare routes, and which import which."""
+        from redline.program.usage import Usage
+
+        return Usage(self)
+
+    @cached_property
+    def links(self) -> dict[str, str]:
+        """The target of each symbolic link that stays inside the snapshot."""
+        links = {}
+        for path in [path for path, entry in self.snapshot.entries.items() if entry.kind == "symlink"]:
+            try:
+                if target := self.snapshot.resolve(path):
+                    links[path] = target
+            except AnalysisError as error:
+                self.failures[path] = error.message
+        return links
+
+    def text(self, path: str) -> str:
+        """A file's unmasked text. Empty for one that is absent, or that thereby joins `failures`."""
+        try:
+            return self._text(path)
+        except AnalysisError as error:
+            self.failures[path] = error.message
+            return ""
+
+    def is_test(self, path: str) -> bool:
+        """Whether a file is test code: named so, with no route of its own, and not imported by production."""
+        if not is_test_path(path):
+            return False
+        if path not in self._tests:
+            can_run = language_of(path) in LANGUAGES and not is_built_for_tests_only(path)
+            self._tests[path] = not can_run or not (
+                self._is_production(path) or self.usage.is_imported(path, self._is_production)
+            )
+        return self._tests[path]
 
     def facts(self, path: str) -> FileFacts | None:
         """None for a file that is absent, in a language without a front end, or among `failures`."""
@@ -137,6 +179,20 @@ class Index:
                 paths.setdefault(language_of(path), []).append(path)
         return paths
 
+    def _is_production(self, path: str) -> bool:
+        """By its own path or text, whoever imports it."""
+        if not is_test_path(path):
+            return True
+        if is_built_for_tests_only(path):
+            return False
+        return bool(self.usage.entry_points(path)) and not self.usage.holds_tests(path)
+
+    def _text(self, path: str) -> str:
+        text = self.snapshot.text(path)
+        if text is None and path in self.snapshot and self.snapshot.entries[path].kind == "file":
+            raise AnalysisError(NOT_TEXT)
+        return text or ""
+
     def _facts_key(self, path: str) -> str | None:
         entry = self.snapshot.entries.get(path)
         language = language_of(path)
@@ -148,14 +204,9 @@ class Index:
         texts: dict[str, str] = {}
         for key, path in paths_by_key.items():
             try:
-                text = self.snapshot.text(path)
+                texts[key] = self._text(path)
             except AnalysisError as error:
                 self._memory.facts[key] = error.message
-                continue
-            if text is None:
-                self._memory.facts[key] = "is not text in any of the configured encodings"
-            else:
-                texts[key] = text
 
         def analyse(key: str) -> _Built:
             path = paths_by_key[key]
@@ -190,14 +241,19 @@ class Index:
         known |= self._memory.stored_words.get_many(key for key in keys.values() if key not in known)
         missing = {key: path for path, key in keys.items() if key not in known}
         hashes = map_on_cores(self._hash_file, list(missing.values()), _FILES_HASHED_PER_CORE)
-        built = {key: hashed for key, hashed in zip(missing, hashes, strict=True) if hashed is not None}
+        outcomes = dict(zip(missing, hashes, strict=True))
+        built = {key: outcome for key, outcome in outcomes.items() if isinstance(outcome, bytes)}
+        for path, key in keys.items() if len(built) < len(outcomes) else ():
+            # Any search could have found the file.
+            if isinstance(reason := outcomes.get(key), str):
+                self.failures[path] = reason
         self._memory.stored_words.put_many(built)
         known |= built
         return WordTable({path: known[key] for path, key in keys.items() if key in known})
 
-    def _hash_file(self, path: str) -> bytes | None:
-        """None for a file that cannot be read now; a review of that file itself reports why."""
+    def _hash_file(self, path: str) -> bytes | str:
+        """A string says why the file cannot be read."""
         try:
-            return hash_words(self.snapshot.text(path) or "")
-        except AnalysisError:
-            return None
+            return hash_words(self._text(path))
+        except AnalysisError as error:
+            return error.message

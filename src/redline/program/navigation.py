@@ -126,7 +126,7 @@ def _lines_using_member(index: Index, path: str, word: str, owners: set[Declared
 
 
 def _lines_using(index: Index, path: str, word: str) -> Iterator[int]:
-    text = index.snapshot.text(path) or ""
+    text = index.text(path)
     language = language_of(path) or ""
     whole_word = re.compile(rf"(?<![\w$]){re.escape(word)}(?![\w$])")
     markup = text if language == "xml" else ""

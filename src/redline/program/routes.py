@@ -6,7 +6,7 @@ from redline.program.python import routes as python
 from redline.program.route import ANY_METHOD, Route, RouteParameter
 from redline.program.script import routes as express
 from redline.program.script.modules import SCRIPTS
-from redline.syntax.languages import is_test_path, language_of
+from redline.syntax.languages import language_of
 
 __all__ = ["ANY_METHOD", "Route", "RouteParameter", "Routes"]
 
@@ -39,7 +39,7 @@ class Routes:
             path
             for language in languages or _WORDS
             for path in self._index.mentioning_any(_WORDS[language], (language,))
-            if not is_test_path(path)
+            if not self._index.is_test(path)
         ]
 
     def all(self, *languages: str) -> list[Route]:

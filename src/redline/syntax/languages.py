@@ -37,8 +37,10 @@ _ALIASES = {"golang": "go", "c++": "cpp", "c#": "csharp", "shell": "bash", "pyth
 
 SCRIPT_LANGUAGES = frozenset({"typescript", "tsx", "javascript", "vue"})
 
+_TEST_SOURCES = r"^(?!(.*/)?src/main/(java|kotlin)/.*src/)(.*/)?src/(test|it|testFixtures|integrationTest)/"
+_NEVER_BUILT = re.compile(rf"{_TEST_SOURCES}(java|kotlin|groovy|resources)/|_test\.go$")
 _TEST_PATH = re.compile(
-    r"(^|/)src/(test|it|testFixtures|integrationTest)/"
+    rf"{_TEST_SOURCES}"
     r"|^(?!(.*/)?src/main/)(.*/)?(tests?|__tests__|__mocks__|e2e|testdata)/"
     r"|(^|/)(test_[^/]*|conftest|tests)\.py$|_test\.(py|go)$|\.(test|spec|cy)\.[cm]?[jt]sx?$"
 )
@@ -61,4 +63,10 @@ def extension_of(language: str) -> str:
 
 @lru_cache(maxsize=65_536)
 def is_test_path(path: str) -> bool:
+    """Whether it is named like a test. Whether it is one, `Index.is_test` says."""
     return _TEST_PATH.search(path) is not None
+
+
+def is_built_for_tests_only(path: str) -> bool:
+    """Whether Maven, Gradle or Go leaves the file out of the product."""
+    return _NEVER_BUILT.search(path) is not None

@@ -27,9 +27,9 @@ def is_live(comparison: Comparison, request: Request) -> bool:
     index, path = comparison.new.index, request.site.path
     if request.callers or request.readers or path.endswith(".vue") or not request.function.isidentifier():
         return True
-    users = [user for user in users_of(index, path) if is_client_code(user)]
+    users = [user for user in users_of(index, path) if is_client_code(index, user)]
     mentions = set(index.mentioning(request.function, languages=SCRIPTS))
-    is_used_at_home = (index.snapshot.text(path) or "").count(request.function) > 1
+    is_used_at_home = index.text(path).count(request.function) > 1
     facts = index.facts(path)
     is_component = facts is not None and any(map(component_selector, facts.types))
     return not users or is_used_at_home or is_component or not mentions.isdisjoint(users)

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 
 from msgspec.structs import replace
 
@@ -38,7 +38,7 @@ class Side:
     @cached_property
     def client_paths(self) -> set[str]:
         """The front end's files under review; for an Angular template, its component too."""
-        paths = {path for path in self.program.paths_in(*SCRIPTS) if is_client_code(path)}
+        paths = {path for path in self.program.paths_in(*SCRIPTS) if is_client_code(self.program.index, path)}
         for template in self.program.paths_in("html"):
             if components := components_of(self.index, template):
                 paths.update([template, *components])
@@ -74,7 +74,9 @@ class Side:
             return is_wanted(request) or (bool(self.client_paths) and is_certain(request))
 
         scripts = sorted(path for path in self.client_paths if language_of(path) != "html")
-        if is_scan and 2 * len(scripts) > sum(map(is_client_code, self.index.paths_in(*SCRIPTS))):
+        if is_scan and 2 * len(scripts) > sum(
+            map(partial(is_client_code, self.program.index), self.index.paths_in(*SCRIPTS))
+        ):
             # The responses lead from the calls to every page that counts.
             served = {segment for route in matcher.backend.routes for segment in route_segments(route)}
             paths = addressing(self.index, served)

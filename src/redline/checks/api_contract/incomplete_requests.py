@@ -88,9 +88,7 @@ class _Gaps:
         files |= {imported for path in files for imported in index.resolver.scripts.imported_by(path)}
         files |= {path.rpartition(".")[0] + ".html" for path in files}
         name = re.compile("|".join(rf"\b{re.escape(each)}\b" for each in requirement.keys[-1]))
-        return len(requirement.keys) == 1 and not any(
-            name.search(index.snapshot.text(path) or "") for path in files
-        )
+        return len(requirement.keys) == 1 and not any(name.search(index.text(path)) for path in files)
 
     def _sends(self, request: Request, requirement: Requirement) -> Verdict:
         if not requirement.keys:

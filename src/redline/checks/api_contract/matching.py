@@ -209,7 +209,7 @@ class Matcher:
                 ending
                 for path in index.paths_in(*SCRIPTS)
                 if path.startswith(posixpath.join(project, "")) and path not in index.failures
-                for found in _WRITTEN_PATH.findall(index.snapshot.text(path) or "")
+                for found in _WRITTEN_PATH.findall(index.text(path))
                 for ending in (found, found.partition("/")[2])
             }
             served = {

@@ -112,8 +112,8 @@ def _removed_declaration(comparison: Comparison, field: Field) -> Span | None:
     """The field's own line, its getter or its annotation, whichever first is gone from its file."""
     assert comparison.old
     for span in field.spans:
-        old_lines = (comparison.old.index.snapshot.text(span.path) or "").split("\n")
-        new_lines = (comparison.new.index.snapshot.text(span.path) or "").split("\n")
+        old_lines = comparison.old.index.text(span.path).split("\n")
+        new_lines = comparison.new.index.text(span.path).split("\n")
         own = [field.line] if span.line <= field.line <= span.end_line else []
         for line in (*own, *range(span.line, span.end_line + 1)):
             text = old_lines[line - 1]

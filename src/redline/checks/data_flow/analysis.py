@@ -35,7 +35,7 @@ def analyse(program: Program) -> Analysis:
     reviewed = set(program.paths)
     is_recheck = program.shared(Recheck).is_asked
     hits: dict[str, list[Hit]] = {}
-    for each in reporting.worth_reporting(found):
+    for each in reporting.worth_reporting(program.index, found):
         if is_recheck or not reviewed.isdisjoint(each.paths):
             hits.setdefault(each.kind, []).append(each.hit)
             if program.base is not None:

@@ -15,7 +15,7 @@ from redline.program import ir
 from redline.program.index import Index
 from redline.program.symbols import DeclaredFunction, DeclaredVariable
 from redline.program.walking import walk
-from redline.syntax.languages import is_test_path, language_of
+from redline.syntax.languages import language_of
 
 _NEARLY_ALL = 0.5
 _LINE_NUMBER = re.compile(r"line=\d+")
@@ -59,7 +59,7 @@ class Recheck:
 
 def focus_of(program: Program, language: str) -> Focus:
     recheck = program.shared(Recheck)
-    candidates = [path for path in recheck.paths if not is_test_path(path)]
+    candidates = [path for path in recheck.paths if not program.index.is_test(path)]
     focus = Focus(
         paths=[path for path in candidates if language_of(path) in LANGUAGES[language]],
         mappers=[path for path in candidates if language == "java" and language_of(path) == "xml"],
@@ -80,7 +80,7 @@ def focus_of(program: Program, language: str) -> Focus:
 
 def _is_nearly_all(index: Index, language: str, count: int) -> bool:
     limit = int(count / _NEARLY_ALL)
-    sources = (path for path in index.paths_in(*LANGUAGES[language]) if not is_test_path(path))
+    sources = (path for path in index.paths_in(*LANGUAGES[language]) if not index.is_test(path))
     return count > 0 and len(list(islice(sources, limit + 1))) <= limit
 
 

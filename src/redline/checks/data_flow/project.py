@@ -7,7 +7,6 @@ from functools import cached_property
 from redline.checks.data_flow.library import HINT_MARK, Library, Symbol
 from redline.checks.data_flow.patterns import PROJECT_MARK
 from redline.checks.data_flow.values import Namespace, Value
-from redline.errors import AnalysisError
 from redline.program import ir
 from redline.program.index import Index
 from redline.program.symbols import (
@@ -19,7 +18,7 @@ from redline.program.symbols import (
     enclosing,
 )
 from redline.program.walking import annotation_named, last_name
-from redline.syntax.languages import SCRIPT_LANGUAGES, is_test_path
+from redline.syntax.languages import SCRIPT_LANGUAGES
 from redline.text import split_lines
 
 Meaning = Value | DeclaredVariable
@@ -164,7 +163,9 @@ class Project:
                 found = self.resolver.implementations(method)
             else:
                 found = self._overriding(method, within)
-            self._implementations[method, within] = [each for each in found if not is_test_path(each.path)]
+            self._implementations[method, within] = [
+                each for each in found if not self.index.is_test(each.path)
+            ]
         return self._implementations[method, within]
 
     def subclass_of(self, value: Value, ancestor: DeclaredType | None) -> DeclaredType | None:
@@ -198,7 +199,7 @@ class Project:
 
     def callers(self, function: DeclaredFunction) -> list[DeclaredFunction]:
         callers = dict.fromkeys(site.caller for site in self.resolver.callers(function))
-        return [caller for caller in callers if not is_test_path(caller.path)]
+        return [caller for caller in callers if not self.index.is_test(caller.path)]
 
     def listeners(self, event: DeclaredType) -> list[DeclaredFunction]:
         annotations = self.library.parameters.listener_annotations
@@ -218,7 +219,9 @@ class Project:
         if name not in self._namesakes:
             find = self.index.declaring if self.language == "python" else self.index.mentioning
             paths = [
-                path for path in find(name, languages=LANGUAGES[self.language]) if not is_test_path(path)
+                path
+                for path in find(name, languages=LANGUAGES[self.language])
+                if not self.index.is_test(path)
             ]
             types = [each for path in paths[:_MAX_NAMESAKE_FILES] for each in self.resolver.types_in(path)]
             found = tuple(each for each in types if self.resolver.own_methods_named(each, name))
@@ -239,11 +242,7 @@ class Project:
         return self.library.named(imported.module).member(name) if imported and imported.is_static else None
 
     def text(self, path: str) -> str:
-        try:
-            return self.index.snapshot.text(path) or ""
-        except AnalysisError:
-            # The index has already recorded why, and the file has no code to follow.
-            return ""
+        return self.index.text(path)
 
     def text_of(self, declared: DeclaredFunction) -> str:
         if declared.path not in self._lines:
@@ -265,7 +264,7 @@ class Project:
     def _settings(self) -> dict[str, list[str]]:
         settings: dict[str, list[str]] = {}
         for path in self.index.paths_in("properties"):
-            for key, value in () if is_test_path(path) else _PROPERTY.findall(self.text(path)):
+            for key, value in () if self.index.is_test(path) else _PROPERTY.findall(self.text(path)):
                 settings.setdefault(key, []).append(value.strip())
         return settings
 

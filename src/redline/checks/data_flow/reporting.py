@@ -9,8 +9,8 @@ from redline.checks.data_flow.frame import Site
 from redline.checks.data_flow.library import Kinds
 from redline.checks.data_flow.taints import Step, steps_of
 from redline.findings import SEVERITIES, Evidence, Hit, Severity, Span
+from redline.program.index import Index
 from redline.program.symbols import DeclaredFunction
-from redline.syntax.languages import is_test_path
 
 
 class Found(Struct, frozen=True):
@@ -122,7 +122,7 @@ def of_open_splice(site: Site, call: Step | None, callers: Iterable[DeclaredFunc
     return Found(site.rule_kind, hit)
 
 
-def worth_reporting(found: Iterable[Found]) -> Iterator[Found]:
+def worth_reporting(index: Index, found: Iterable[Found]) -> Iterator[Found]:
     """One for each source and sink, the gravest; a test of a file is left out if the file is also used."""
     ranked = sorted(found, key=_rank)
     used = {(each.kind, each.start) for each in ranked if not each.is_minor}
@@ -130,7 +130,9 @@ def worth_reporting(found: Iterable[Found]) -> Iterator[Found]:
     seen = set()
     for each in ranked:
         identity = (each.kind, each.start, each.hit.path, each.hit.line, each.hit.key)
-        is_in_test = is_test_path(each.hit.path) or any(is_test_path(step.path) for step in each.hit.evidence)
+        is_in_test = index.is_test(each.hit.path) or any(
+            index.is_test(step.path) for step in each.hit.evidence
+        )
         is_outdone = (each.kind, each.start) in used if each.is_minor else False
         is_outdone = is_outdone or (
             each.start is None and (each.kind, each.hit.path, each.hit.line) in reached

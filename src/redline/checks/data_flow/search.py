@@ -17,7 +17,6 @@ from redline.parallel import map_on_cores
 from redline.program import ir
 from redline.program.symbols import DeclaredFunction, DeclaredVariable
 from redline.program.walking import last_name
-from redline.syntax.languages import is_test_path
 
 _FILES_PER_CORE = 300
 _VERDICTS = ("void", "boolean", "Boolean", "bool", "None")
@@ -185,13 +184,14 @@ class Search:
 
     def _files_near(self, *words: str) -> list[str]:
         paths = self._project.index.mentioning(*words, languages=self._languages)
-        return [path for path in paths if not is_test_path(path)]
+        return [path for path in paths if not self._project.index.is_test(path)]
 
     def _harvest(self) -> Batch:
         engine, kinds = self._engine, self._project.library.kinds
         found = [reporting.of_flow(kinds, flow) for flow in engine.flows.values()]
         found += [reporting.of_misuse(kinds, site, causes) for site, causes in engine.misuses.items()]
-        batch = Batch(found, dict(engine.failures))
+        # A forked worker's index is lost with it.
+        batch = Batch(found, self._project.index.failures | engine.failures)
         for collected in (engine.flows, engine.misuses, engine.failures):
             collected.clear()
         return batch

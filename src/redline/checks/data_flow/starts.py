@@ -4,7 +4,6 @@ from redline.checks.data_flow import formats
 from redline.checks.data_flow.project import LANGUAGES, Project, words_in
 from redline.program.facts import MODULE_CODE
 from redline.program.symbols import DeclaredFunction
-from redline.syntax.languages import is_test_path
 
 
 class Starts:
@@ -14,7 +13,7 @@ class Starts:
         words = project.library.starting_words
         index = project.index
         paths = index.mentioning_any(words, self._languages) if words else index.paths_in(*self._languages)
-        self.paths = [path for path in paths if not is_test_path(path)]
+        self.paths = [path for path in paths if not index.is_test(path)]
         self._path_set = frozenset(self.paths)
         self._near_sources: dict[str, set[DeclaredFunction]] = {}
 

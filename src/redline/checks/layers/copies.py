@@ -19,7 +19,6 @@ from redline.program.properties import accessed_name
 from redline.program.scope import Scope
 from redline.program.symbols import DeclaredFunction, DeclaredType, Property, ResolvedType
 from redline.program.walking import called_name, referenced_call, walk
-from redline.syntax.languages import is_test_path
 
 
 class Copy(Struct, frozen=True, kw_only=True):
@@ -64,7 +63,7 @@ class Copies:
         }
 
     def in_file(self, path: str) -> list[Copy]:
-        if path not in self._paths or is_test_path(path):
+        if path not in self._paths or self._resolver.index.is_test(path):
             return []
         if path not in self._by_file:
             conversions = conversions_in(self._resolver, path)

@@ -13,7 +13,6 @@ from redline.program import ir
 from redline.program.scope import Scope
 from redline.program.symbols import DeclaredType, Property, enclosing, shared_directories
 from redline.program.walking import annotation_named, receiver_of, walk
-from redline.syntax.languages import is_test_path
 
 _MAX_RELATIVES = 40
 
@@ -64,7 +63,7 @@ class Filling:
         )
         users = []
         for path in sorted(paths, key=lambda path: -shared_directories(path, view.path)):
-            text = self._index.snapshot.text(path) or ""
+            text = self._index.text(path)
             if any(cue in text for cue in cues):
                 yield path
             else:
@@ -99,7 +98,7 @@ class Filling:
         names = {each.declaration.name.partition(".")[0] for each in classes}
         aliases = {name[0].lower() + name[1:] for name in names} if "xml" in languages else ()
         paths = self._index.mentioning_any(names, languages) + self._index.mentioning_any(aliases, ("xml",))
-        return [path for path in dict.fromkeys(paths) if not is_test_path(path)]
+        return [path for path in dict.fromkeys(paths) if not self._index.is_test(path)]
 
     def _uses_in(self, path: str) -> Uses:
         if path not in self._uses:
@@ -140,7 +139,9 @@ class Filling:
     def _is_written_afar(self, field: Property, family: list[DeclaredType]) -> bool:
         """In a file that gets the object from elsewhere, and so need not name its class."""
         setting = [
-            path for path in self._index.mentioning_any(_setters(field), ("java",)) if not is_test_path(path)
+            path
+            for path in self._index.mentioning_any(_setters(field), ("java",))
+            if not self._index.is_test(path)
         ]
         related = {*family, *self._resolver.lineage(field.owner)}
         paths = files_handling(self._resolver, list(related), set(setting))

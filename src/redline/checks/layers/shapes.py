@@ -14,7 +14,6 @@ from redline.program.properties import property_named
 from redline.program.resolver import Resolver
 from redline.program.symbols import DeclaredType, Property, ResolvedType
 from redline.program.walking import annotation_named, names_any
-from redline.syntax.languages import is_test_path
 
 
 def declared_in(resolved: ResolvedType | None) -> Iterator[DeclaredType]:
@@ -97,7 +96,7 @@ def files_handling(resolver: Resolver, classes: list[DeclaredType], among: Colle
     index = resolver.index
     names = {each.name for each in classes}
     naming = (
-        [path for path in index.mentioning_any(names, ("java",)) if not is_test_path(path)] if among else []
+        [path for path in index.mentioning_any(names, ("java",)) if not index.is_test(path)] if among else []
     )
     paths = set(naming).intersection(among)
     for words in {words for path in naming for words in _suppliers(resolver.file(path).facts, names)}:

@@ -67,7 +67,7 @@ class Loops:
 
     def _text_of(self, function: DeclaredFunction) -> str:
         if function.path not in self._lines:
-            self._lines[function.path] = split_lines(self._resolver.index.snapshot.text(function.path) or "")
+            self._lines[function.path] = split_lines(self._resolver.index.text(function.path))
         lines = self._lines[function.path]
         return " ".join(lines[function.function.start_line - 1 : function.function.end_line])
 

@@ -13,7 +13,6 @@ from redline.program import ir
 from redline.program.index import Index
 from redline.program.symbols import CallSite, DeclaredFunction, ResolvedType
 from redline.program.walking import called_name, calls_in, chain_of, dotted_name, last_name, walk
-from redline.syntax.languages import is_test_path
 
 _RENDERS = ("render", "create", "createMessage")
 _SENDS = ("call", "stream")
@@ -50,7 +49,7 @@ def find_renderings(program: Program) -> list[Rendering]:
     """Those that involve a file under review."""
     index = program.index
     paths = index.mentioning_any([*TEMPLATE_TYPES, "ChatClient"], languages=("java",))
-    paths = [path for path in paths if not is_test_path(path)]
+    paths = [path for path in paths if not program.index.is_test(path)]
     index.prefetch(paths)
     found = [
         rendering
@@ -77,7 +76,7 @@ def _in_each_context(
     is_decided = renderings and all(rendering.is_decided for rendering in renderings)
     is_open = not is_decided and reader.depends_on_caller(outermost) and len(callers) < _MAX_CALLERS_DEEP
     further = index.resolver.callers(functions[-1]) if is_open else []
-    further = [site for site in further if not is_test_path(site.caller.path)]
+    further = [site for site in further if not index.is_test(site.caller.path)]
     for site in further:
         yield from _in_each_context(index, call, function, [*callers, site])
     if not further:

@@ -21,7 +21,6 @@ from redline.program.walking import (
     strings_of,
     walk,
 )
-from redline.syntax.languages import is_test_path
 
 _MAX_STEPS = 500
 _BEAN_TYPES = (
@@ -235,7 +234,9 @@ class Tracer:
         if frame.function.name != CONSTRUCTOR:
             return self._injected(parameter, frame)
         sites = [
-            site for site in self._resolver.callers(frame.function) if not is_test_path(site.caller.path)
+            site
+            for site in self._resolver.callers(frame.function)
+            if not self._resolver.index.is_test(site.caller.path)
         ]
         self.merges_instances |= len(sites) > 1
         calls = [Value(site.call, Frame(site.caller)) for site in sites]

@@ -80,18 +80,24 @@ class ScriptModules:
     def importers(self, path: str) -> list[str]:
         """The files that import or re-export `path`. Only those that mention its name are parsed."""
         if path not in self._importers:
-            directory, file = posixpath.split(path)
-            stem = file.partition(".")[0]
-            names = [stem]
-            if stem == "index":
-                aliases = [alias for alias in self.projects.aliases(path) if alias.target == directory]
-                names += [posixpath.basename(directory), *(alias.prefix for alias in aliases)]
-            names += [alias.prefix for alias in self.projects.aliases(path) if alias.target == path]
-            candidates = set(self.projects.files_in(directory)) if stem == "index" else set()
-            for name in filter(_IDENTIFIER.search, names):
-                candidates.update(self._index.mentioning(name, languages=SCRIPTS))
-            self._importers[path] = [each for each in sorted(candidates) if path in self.imported_by(each)]
+            self._importers[path] = [
+                each for each in self.possible_importers(path) if path in self.imported_by(each)
+            ]
         return self._importers[path]
+
+    def possible_importers(self, path: str) -> list[str]:
+        """The files that mention a name by which `path` can be imported."""
+        directory, file = posixpath.split(path)
+        stem = file.partition(".")[0]
+        names = [stem]
+        if stem == "index":
+            aliases = [alias for alias in self.projects.aliases(path) if alias.target == directory]
+            names += [posixpath.basename(directory), *(alias.prefix for alias in aliases)]
+        names += [alias.prefix for alias in self.projects.aliases(path) if alias.target == path]
+        candidates = set(self.projects.files_in(directory)) if stem == "index" else set()
+        for name in filter(_IDENTIFIER.search, names):
+            candidates.update(self._index.mentioning(name, languages=SCRIPTS))
+        return sorted(candidates)
 
     def imported_by(self, path: str) -> set[str]:
         """The files of the repository that `path` imports."""
@@ -142,7 +148,7 @@ class ScriptModules:
         # `require` gives the value that a file assigns to `module.exports`.
         exported = [each.alias for each in self._facts(file).imports if each.is_exported]
         exported += [name for name, each in self.declarations(file).items() if "export" in each.modifiers]
-        is_one_value = exported == ["default"] and "module.exports" in (self._index.snapshot.text(file) or "")
+        is_one_value = exported == ["default"] and "module.exports" in self._index.text(file)
         return self._export(file, "default", seen) if is_one_value else Binding(file, "")
 
     def _export(self, path: str, name: str, seen: set[Binding]) -> Binding | External | None:

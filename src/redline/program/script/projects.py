@@ -90,7 +90,7 @@ class ScriptProjects:
 
     def settings(self, path: str) -> dict[str, Any]:
         """A JSON file, which may have comments. One that is broken sets nothing, as in an editor."""
-        text = _JSON_NOISE.sub(lambda found: found[1] or "", self._index.snapshot.text(path) or "")
+        text = _JSON_NOISE.sub(lambda found: found[1] or "", self._index.text(path))
         try:
             return _table(json.loads(_TRAILING_COMMA.sub(lambda found: found[1] or "", text)))
         except (ValueError, RecursionError):

@@ -10,7 +10,7 @@ from redline.program.facts import FileFacts, Function
 from redline.program.index import Index
 from redline.program.walking import calls_in
 from redline.review.model.passages import Passage
-from redline.syntax.languages import SCRIPT_LANGUAGES, is_test_path
+from redline.syntax.languages import SCRIPT_LANGUAGES
 from redline.text import line_at
 
 _MAX_WHOLE_LINES = 12
@@ -53,7 +53,7 @@ def definitions_used(index: Index, passage: Passage) -> Iterator[Excerpt]:
 def tests_of(index: Index, passage: Passage) -> Iterator[Excerpt]:
     """Where tests call a changed function, in files that also name its type or module."""
     facts = index.facts(passage.path)
-    if facts is None or is_test_path(passage.path):
+    if facts is None or index.is_test(passage.path):
         return
     languages = sorted(SCRIPT_LANGUAGES) if facts.language in SCRIPT_LANGUAGES else [facts.language]
     module = passage.path.rpartition("/")[2].partition(".")[0]
@@ -62,7 +62,7 @@ def tests_of(index: Index, passage: Passage) -> Iterator[Excerpt]:
             continue
         home = function.owner or (facts.package if facts.language == "go" else module)
         paths = index.mentioning(function.name, *_WORD.findall(home), languages=languages)
-        for path in [path for path in paths if is_test_path(path)][:_MAX_FILES_PER_NAME]:
+        for path in [path for path in paths if index.is_test(path)][:_MAX_FILES_PER_NAME]:
             text = index.snapshot.text(path) or ""
             for call in re.finditer(rf"\b{function.name}\(", text):
                 line = line_at(text, call.start())

@@ -2,7 +2,7 @@
 
 import re
 
-from redline.syntax.languages import is_test_path
+from redline.program.index import Index
 
 _NOT_THE_APPLICATION = re.compile(
     r"(^|/)(mocks?|dist|webjars)/|[.-](min|bundle|stories)\.\w+$|\.d\.ts$"
@@ -12,5 +12,5 @@ _NOT_THE_APPLICATION = re.compile(
 )
 
 
-def is_client_code(path: str) -> bool:
-    return not _NOT_THE_APPLICATION.search(path) and not is_test_path(path.removeprefix("../"))
+def is_client_code(index: Index, path: str) -> bool:
+    return not _NOT_THE_APPLICATION.search(path) and not index.is_test(path)

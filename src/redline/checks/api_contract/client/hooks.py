@@ -25,9 +25,11 @@ def unwrapped_key(index: Index) -> str | None:
 
 def may_add(index: Index, name: str) -> bool:
     """Whether an Angular interceptor, which clones a request for the next, names this parameter."""
-    return any(map(is_client_code, index.mentioning(name, "clone", "next", languages=SCRIPTS)))
+    return any(
+        is_client_code(index, path) for path in index.mentioning(name, "clone", "next", languages=SCRIPTS)
+    )
 
 
 def _texts(index: Index, words: tuple[str, ...]) -> list[str]:
-    paths = filter(is_client_code, index.mentioning_any(words, SCRIPTS))
-    return [index.snapshot.text(path) or "" for path in paths]
+    paths = [path for path in index.mentioning_any(words, SCRIPTS) if is_client_code(index, path)]
+    return [index.text(path) for path in paths]

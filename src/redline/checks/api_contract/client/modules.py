@@ -124,7 +124,7 @@ class Modules:
     def global_property(self, name: str) -> Values:
         for holder in ("prototype", "globalProperties"):
             for path in self.files_mentioning(holder, name):
-                if f"{holder}.{name}" in (self._run.index.snapshot.text(path) or ""):
+                if f"{holder}.{name}" in self._run.index.text(path):
                     self.frame(path)
         return self._run.heap.own(self._globals, name) or UNKNOWN
 
@@ -132,7 +132,9 @@ class Modules:
         """Those of the project that is being examined."""
         root_of = self._run.scripts.projects.root_of
         paths = self._run.index.mentioning(*words, languages=SCRIPTS)
-        return [path for path in paths if root_of(path) == self.root and is_client_code(path)]
+        return [
+            path for path in paths if root_of(path) == self.root and is_client_code(self._run.index, path)
+        ]
 
     def _auto_import(self, name: str, path: str) -> Binding | None:
         """Nuxt and unplugin-auto-import need no import for a composable or a store."""

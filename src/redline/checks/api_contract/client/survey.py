@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Callable, Iterable
+from functools import partial
 
 from redline.checks.api_contract.client.application import is_client_code
 from redline.checks.api_contract.client.interpreter import Interpreter
@@ -24,28 +25,32 @@ _OPTIONS = frozenset({"url", "path", "component", "redirect"})
 def survey(run: Interpreter, paths: Iterable[str], matters: Callable[[Request], bool]) -> Interpreter:
     """Examines these files, and every file to which the response of a request that matters can travel."""
     index = run.index
-    seeds = [path for path in paths if is_client_code(path)]
+    seeds = [path for path in paths if is_client_code(run.index, path)]
     roots = {run.scripts.projects.root_of(path) for path in seeds}
     # What sets up a client comes first, so that it is in force at the first request.
     settings = index.mentioning("interceptors", "use", languages=SCRIPTS)
     settings += index.mentioning("defaults", "baseURL", languages=SCRIPTS)
     settings = [
-        path for path in settings if run.scripts.projects.root_of(path) in roots and is_client_code(path)
+        path
+        for path in settings
+        if run.scripts.projects.root_of(path) in roots and is_client_code(run.index, path)
     ]
     run.examine(settings)
     followed = dict.fromkeys(settings)
-    new = _add(followed, seeds)
+    new = _add(run, followed, seeds)
     for _ in range(_MAX_EXPANSIONS):
         index.prefetch(new)
         run.examine(new)
-        if not (new := _add(followed, _reached_files(run, matters))):
+        if not (new := _add(run, followed, _reached_files(run, matters))):
             break
     run.types.learn()
     typed = [name for name, wires in run.types.wires.items() if any(matters(wire.request) for wire in wires)]
     if typed:
         users = index.mentioning_any({name.name.rpartition(".")[2] for name in typed}, SCRIPTS)
         run.types.reopen_gaps()
-        run.examine(_add(followed, (path for path in users if run.scripts.projects.root_of(path) in roots)))
+        run.examine(
+            _add(run, followed, (path for path in users if run.scripts.projects.root_of(path) in roots))
+        )
         run.types.learn()
     return run
 
@@ -53,8 +58,8 @@ def survey(run: Interpreter, paths: Iterable[str], matters: Callable[[Request], 
 def addressing(index: Index, words: set[str]) -> list[str]:
     """The scripts with one of these words as a segment of a string, and those that import such a URL."""
     found = []
-    for path in filter(is_client_code, index.mentioning_any(words, SCRIPTS)):
-        text = index.snapshot.text(path) or ""
+    for path in filter(partial(is_client_code, index), index.mentioning_any(words, SCRIPTS)):
+        text = index.text(path)
         if words.isdisjoint(_SEGMENT.findall(text)):
             continue
         found.append(path)
@@ -92,7 +97,7 @@ def _tag_users(index: Index, path: str) -> list[str]:
     tags = [f"<{selector}" for selector in map(component_selector, facts.types if facts else ()) if selector]
     users = [user for tag in tags for user in index.mentioning(tag, languages=SCRIPTS)]
     for template in index.paths_in("html") if tags else ():
-        if any(tag in (index.snapshot.text(template) or "") for tag in tags):
+        if any(tag in index.text(template) for tag in tags):
             users += components_of(index, template)
     return users
 
@@ -103,9 +108,9 @@ def components_of(index: Index, template: str) -> list[str]:
     return index.mentioning("templateUrl", name, languages=SCRIPTS)
 
 
-def _add(followed: dict[str, None], paths: Iterable[str]) -> list[str]:
+def _add(run: Interpreter, followed: dict[str, None], paths: Iterable[str]) -> list[str]:
     """The new ones, with pages before their parts, which then need not be examined on their own."""
-    new = {path for path in paths if path not in followed and is_client_code(path)}
+    new = {path for path in paths if path not in followed and is_client_code(run.index, path)}
     followed.update(dict.fromkeys(new))
     return sorted(new, key=lambda path: ("components/" in path, path))
 

@@ -83,7 +83,7 @@ class Backend:
 
     @cached_property
     def context_paths(self) -> list[str]:
-        texts = [self.index.snapshot.text(path) or "" for path in self._settings_files]
+        texts = [self.index.text(path) for path in self._settings_files]
         return [found for text in texts for found in _CONTEXT_PATH.findall(text)]
 
     @cached_property
@@ -154,7 +154,7 @@ class Backend:
 
     def _configures(self, feature: str) -> bool:
         """Whether code or settings name one of Jackson's features."""
-        texts = (self.index.snapshot.text(path) or "" for path in self._settings_files)
+        texts = (self.index.text(path) for path in self._settings_files)
         is_set = any(feature in text.upper().replace("-", "_") for text in texts)
         return is_set or bool(self.index.mentioning(feature, languages=("java",)))
 
@@ -169,7 +169,7 @@ class Backend:
         found: dict[re.Pattern[str], tuple[str, Span]] = {}
         resources = posixpath.join(root, "src/main/resources/")
         for path in (path for path in self._settings_files if path.startswith(resources)):
-            text = self.index.snapshot.text(path) or ""
+            text = self.index.text(path)
             for pattern in (_CONTEXT_PATH, _NAMING):
                 if setting := pattern.search(text):
                     line = line_at(text, setting.start(1))

@@ -10,7 +10,7 @@ from redline.checks.program import Program
 from redline.program.facts import FileFacts, Function
 from redline.program.routes import Route
 from redline.program.walking import last_name, names_any
-from redline.syntax.languages import is_test_path, language_of
+from redline.syntax.languages import language_of
 
 _BINDING = re.compile(r"Annotation\(name='[\w.]*(Json|JSON|Not(Null|Blank|Empty)|Valid)")
 _SET_EVERY_ROUTE = ("include_router", "BaseSettings", "ResponseBodyAdvice")
@@ -26,7 +26,9 @@ def routes_under_review(program: Program) -> list[Route]:
         files = _dependent_files(new, program.paths_in(*new.languages))
         return [route for file in sorted(files) for route in new.listing.in_file(file)]
     old = program.base.shared(Backend)
-    paths = [path for path in {*program.paths, *program.base.paths} if not is_test_path(path)]
+    paths = list(
+        {path for side in (program, program.base) for path in side.paths if not side.index.is_test(path)}
+    )
     reshaped = _reshaped_files(old, new, paths) | _users_of_edited_maps(program, old)
     compatible: set[tuple[Shape, Shape]] = set()
     changed = []
@@ -77,7 +79,7 @@ def _returns_map(function: Function) -> bool:
 
 
 def _settings(backend: Backend, path: str) -> list[str]:
-    lines = (backend.index.snapshot.text(path) or "").lower().split("\n")
+    lines = backend.index.text(path).lower().split("\n")
     return [line for line in lines if "context" in line or "naming" in line]
 
 
