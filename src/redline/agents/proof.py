@@ -21,7 +21,11 @@ def continuing(change: Change, start: Snapshot) -> Source:
         path: None for path in start.entries if path.startswith(".redline/") and path not in change.head
     }
     return lambda files: compare(
-        change.base, files.updated(ignored), title=change.title, policy=change.policy
+        change.base,
+        files.updated(ignored),
+        title=change.title,
+        policy=change.policy,
+        description=change.description,
     )
 
 

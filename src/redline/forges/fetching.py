@@ -20,6 +20,7 @@ from redline.forges.git_login import (
 )
 from redline.forges.kinds import connect
 from redline.forges.sites import Address
+from redline.git.author_text import author_text, commit_messages
 from redline.git.change import Change
 from redline.git.process import GitError, run_git
 from redline.git.repository import Repository
@@ -62,7 +63,9 @@ def fetch(forge: Forge, pull: PullRequest, cache_directory: Path) -> Fetched:
         repository.snapshot(pull.head),
         title=f"{address.label} at {pull.head[:10]}",
         policy=None if target == fork_point else repository.snapshot(target),
-        description=f"{pull.title}\n\n{pull.description}".strip(),
+        description=author_text(
+            [pull.title, pull.description, *commit_messages(repository, target, pull.head)]
+        ),
     )
     return Fetched(pull, replace(change, origin="pull request"), repository, fork_point)
 

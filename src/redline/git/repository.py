@@ -3,8 +3,6 @@
 import os
 from pathlib import Path
 
-from msgspec import Struct
-
 from redline.errors import RedlineError, did_you_mean
 from redline.git.process import BlobReader, GitError, display_path, run_git
 from redline.git.snapshot import Entry, EntryKind, Snapshot, blob_id, disk_entry
@@ -12,11 +10,6 @@ from redline.git.snapshot import Entry, EntryKind, Snapshot, blob_id, disk_entry
 _KINDS: dict[bytes, EntryKind] = {b"120000": "symlink", b"160000": "submodule"}
 _OTHER_TRUNK = {"main": "master", "master": "main"}
 _FETCH_HISTORY = "Run `git fetch --unshallow`, or check out with full history (`fetch-depth: 0` in CI)."
-
-
-class Commit(Struct, frozen=True):
-    parents: tuple[str, ...]
-    message: str
 
 
 class Repository:
@@ -61,14 +54,10 @@ class Repository:
             )
         raise RedlineError(f"{base} and {head} have no history in common")
 
-    def commit(self, commit_id: str) -> Commit:
-        # The raw object, because in a shallow clone git shows the oldest commit as having no parents.
-        header, _, message = self.git("cat-file", "commit", commit_id).partition(b"\n\n")
-        parents = [line[7:].decode() for line in header.split(b"\n") if line.startswith(b"parent ")]
-        return Commit(tuple(parents), message.decode(errors="replace").strip())
-
     def first_parent(self, commit_id: str) -> str | None:
-        parents = self.commit(commit_id).parents
+        # The raw object, because in a shallow clone git shows the oldest commit as having no parents.
+        header = self.git("cat-file", "commit", commit_id).partition(b"\n\n")[0]
+        parents = [line[7:].decode() for line in header.split(b"\n") if line.startswith(b"parent ")]
         if parents and not self._find(parents[0]):
             raise RedlineError(f"this shallow clone lacks the parent of {commit_id[:10]}. {_FETCH_HISTORY}")
         return parents[0] if parents else None

@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from redline.errors import RedlineError
+from redline.git.author_text import author_text, commit_messages, messages_of_commit, messages_of_patch
 from redline.git.change import Change
 from redline.git.diff import changed_files, whole_file
 from redline.git.directory import paths_below, relative_path, with_ignored_settings, working_snapshot
@@ -65,15 +66,12 @@ def range_change(repository: Repository, base: str, head: str = "HEAD") -> Chang
     """What `head` adds since the merge base, under the rules that `base` has now."""
     fork_point = repository.merge_base(base, head)
     base_id, head_id = repository.resolve(base), repository.resolve(head)
-    subjects = repository.git(
-        "rev-list", "-10", "--no-commit-header", "--format=%s", f"{fork_point}..{head_id}"
-    )
     return compare(
         repository.snapshot(fork_point),
         repository.snapshot(head_id),
         title=f"{base}...{head}",
         policy=None if base_id == fork_point else repository.snapshot(base_id),
-        description=subjects.decode(errors="replace").strip(),
+        description=author_text(commit_messages(repository, base_id, head_id)),
     )
 
 
@@ -84,7 +82,7 @@ def commit_change(repository: Repository, revision: str) -> Change:
         repository.snapshot(repository.first_parent(commit_id)),
         repository.snapshot(commit_id),
         title=f"commit {commit_id[:10]}",
-        description=repository.commit(commit_id).message,
+        description=author_text(messages_of_commit(repository, commit_id)),
     )
 
 
@@ -94,7 +92,10 @@ def patch_change(repository: Repository, patch: bytes, name: str) -> Change:
     commit_id = repository.head()
     base = repository.snapshot(commit_id)
     return compare(
-        base, base.updated(patched_entries(repository, commit_id, patch, name)), title=f"patch {name}"
+        base,
+        base.updated(patched_entries(repository, commit_id, patch, name)),
+        title=f"patch {name}",
+        description=author_text(messages_of_patch(patch)),
     )
 
 
