@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 import typer
 from msgspec import Struct
 
+from redline.config.models import MAX_CALLER_WINDOW, MIN_CONTEXT_WINDOW
 from redline.errors import RedlineError
 from redline.findings import FailOn
 
@@ -50,18 +51,65 @@ PlanOption = Annotated[
     bool, typer.Option("--plan", help="Show files, rules, calls and tokens; call no model.")
 ]
 FixOption = Annotated[bool, typer.Option("--fix", help="Apply the rules' own rewrites to your files.")]
+_CALLER = "A review by another model, such as an assistant's"
 QuestionsOption = Annotated[
     Path | None,
-    typer.Option("--questions", help="Write the model's questions here, for another model to answer."),
+    typer.Option("--questions", help="Write the open questions here.", rich_help_panel=_CALLER),
 ]
 AnswersOption = Annotated[
-    Path | None, typer.Option("--answers", help="Finish the review with these answers.")
+    list[Path] | None,
+    typer.Option(
+        "--answers",
+        help="The answers so far; repeatable. With --questions the review goes on, and alone it ends.",
+        rich_help_panel=_CALLER,
+    ),
+]
+WindowOption = Annotated[
+    int | None,
+    typer.Option(
+        "--context-window",
+        min=MIN_CONTEXT_WINDOW,
+        max=MAX_CALLER_WINDOW,
+        metavar="TOKENS",
+        help="The window of the model that answers.",
+        rich_help_panel=_CALLER,
+    ),
+]
+StatelessOption = Annotated[
+    bool,
+    typer.Option(
+        "--stateless",
+        help="Repeat the earlier text in each question, for a model that remembers nothing.",
+        rich_help_panel=_CALLER,
+    ),
 ]
 ImportOption = Annotated[
     list[Path] | None,
     typer.Option("--import", metavar="FILE.sarif", help="Merge another tool's findings into the report."),
 ]
 NotifyOption = Annotated[bool, typer.Option("--notify", help="Send a short summary to your chat robots.")]
+
+
+class Exchange(Struct, frozen=True, kw_only=True):
+    """The files through which another model gets questions and hands in answers."""
+
+    questions: Path | None = None
+    answers: list[Path] = []
+    window: int | None = None
+    is_stateless: bool = False
+
+    def __post_init__(self) -> None:
+        if self.questions is None and not self.answers and (self.window or self.is_stateless):
+            raise RedlineError(f"{'--context-window' if self.window else '--stateless'} needs --questions")
+        if self.questions and self.questions.resolve() in map(Path.resolve, self.answers):
+            raise RedlineError(
+                "--questions would overwrite these answers; name another file", str(self.questions)
+            )
+
+    @property
+    def option(self) -> dict[str, object]:
+        """For `at_most_one`: the two options count as one."""
+        return {"--questions": self.questions} if self.questions else {"--answers": bool(self.answers)}
 
 
 class Options(Struct, frozen=True, kw_only=True):
@@ -76,8 +124,7 @@ class Options(Struct, frozen=True, kw_only=True):
     fail_on: FailOn = "critical"
     plan: bool = False
     fix: bool = False
-    questions: Path | None = None
-    answers: Path | None = None
+    exchange: Exchange = Exchange()
     skills: list[str] = []
     test_scopes: list[str] = []
     verbosity: int = 0
@@ -88,16 +135,12 @@ class Options(Struct, frozen=True, kw_only=True):
 
     def __post_init__(self) -> None:
         at_most_one({"--model": self.model, "--no-model": self.no_model}, "contradict each other")
-        steps = {
-            "--plan": self.plan,
-            "--questions": self.questions,
-            "--answers": self.answers,
-            "--fix": self.fix,
-        }
-        at_most_one(steps, "are different steps")
-        at_most_one({"--model": self.model, "--answers": self.answers}, "name different judges")
+        at_most_one({"--plan": self.plan, **self.exchange.option, "--fix": self.fix}, "are different steps")
+        at_most_one(
+            {"--model": self.model, "--answers": bool(self.exchange.answers)}, "name different judges"
+        )
         for name, is_wanted in (("--post", self.post), ("--notify", self.notify)):
-            early_steps = {"--plan": self.plan, "--questions": self.questions}
+            early_steps = {"--plan": self.plan, "--questions": self.exchange.questions}
             at_most_one({name: is_wanted, **early_steps}, f"do not go together, since {name} needs a report")
         if self.post and self.pull_request is None:
             raise RedlineError("--post needs --pr URL")

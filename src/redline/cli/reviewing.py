@@ -9,18 +9,19 @@ from typing import NoReturn
 import typer
 from msgspec import structs
 
-from redline.cli.options import Options
+from redline.cli.app import INCOMPLETE
+from redline.cli.options import Exchange, Options
 from redline.cli.output import progress_bar, say, shows_colour, write_result
 from redline.cli.workspace import Workspace
 from redline.findings import Report
 from redline.git.change import Change
 from redline.git.sources import UNCOMMITTED_WORK
-from redline.llm.choice import Models, choose_models, window_from_environment
+from redline.llm.choice import Models, choose_models
 from redline.report.json import format_json
 from redline.review.links import linked_directories, no_links, unread_links
 from redline.review.request import Environment, Progress, ReviewRequest
 from redline.review.session import Session
-from redline.text import counted, read_text
+from redline.text import counted
 
 
 def run_review(workspace: Workspace, load_change: Callable[[], Change], options: Options) -> NoReturn:
@@ -42,22 +43,21 @@ def write_review(
     finish: Callable[[Session], Report] = Session.report,
 ) -> Report:
     """Writes the report and returns it. A plan or a list of questions ends the command instead."""
-    uses_own_model = not (options.no_model or options.answers)
-    models = choose_models(workspace.operator, options.model) if uses_own_model else None
+    exchange = options.exchange
+    is_delegated = bool(exchange.questions or exchange.answers)
+    models = None if options.no_model or is_delegated else choose_models(workspace.operator, options.model)
     environment = _environment(workspace, options, is_verbose=models is not None)
     if options.fix:
         _apply_fixes(workspace, load_change(), options, environment)
     with progress_bar() as progress:
         session = Session(_review_request(workspace, load_change(), options, progress), environment)
-        if options.answers:
-            from redline.review.model.delegation import read_answers
-
-            session.step(read_answers(read_text(options.answers), str(options.answers)))
-        elif not (options.plan or options.questions):
+        if not options.plan:
             session.ask(models)
-    if options.plan or options.questions:
-        _show_questions(session, models, options)
+    if options.plan:
+        _show_plan(session, models, options)
         raise typer.Exit
+    if is_delegated:
+        _step(session, exchange)
     report = finish(session)
     workspace.remember(report)
     write_result(_render(workspace, report, session.prepared.change, options), options.output)
@@ -88,6 +88,7 @@ def _review_request(
         imports=tuple(options.imports),
         test_scopes=() if options.plan else tuple(options.test_scopes),
         no_model=options.no_model,
+        is_resumed=bool(options.exchange.answers),
         progress=progress,
     )
 
@@ -98,25 +99,35 @@ def _without_file(change: Change, root: Path, output: Path | None) -> Change:
         return change
     path = output.resolve().relative_to(root).as_posix()
     files = tuple(file for file in change.files if file.path != path or file.status != "added")
-    return structs.replace(change, files=files)
+    head = change.head if len(files) == len(change.files) else change.head.updated({path: None})
+    return structs.replace(change, head=head, files=files)
 
 
-def _show_questions(session: Session, models: Models | None, options: Options) -> None:
-    if options.questions is None:
-        from redline.cli.plan_text import render_plan
-        from redline.review.model.planning import plan
+def _show_plan(session: Session, models: Models | None, options: Options) -> None:
+    from redline.cli.plan_text import render_plan
+    from redline.review.model.planning import plan
 
-        planned = plan(session.prepared, models)
-        write_result(
-            format_json(planned) if options.format == "json" else render_plan(planned), options.output
-        )
+    planned = plan(session.prepared, models)
+    write_result(format_json(planned) if options.format == "json" else render_plan(planned), options.output)
+
+
+def _step(session: Session, exchange: Exchange) -> None:
+    """Returns when the report is due, and ends the command when the caller has questions to answer."""
+    from redline.cli import question_files
+
+    questions = session.step(question_files.given_answers(exchange), exchange.window)
+    if exchange.questions is None:
+        session.prepared.notes += [question_files.how_to_go_on(len(questions))] if questions else []
         return
-    from redline.review.model.delegation import export_questions
-
-    exported = export_questions(session.step({}, window_from_environment()))
-    write_result(format_json(exported), options.questions)
-    count = counted(len(exported.questions), "question")
-    say(f"Wrote {count} to {options.questions}. For the report, run this again with --answers FILE instead.")
+    exported = session.export(questions, whole=exchange.is_stateless)
+    question_files.write_questions(exported, exchange.questions)
+    if not exchange.answers:
+        if not questions:
+            say("There is nothing to ask. For the report, run this again with --no-model instead.")
+        raise typer.Exit
+    if questions:
+        # A script that stops here has no report, and must not take that for a clean one.
+        raise typer.Exit(INCOMPLETE)
 
 
 def _apply_fixes(workspace: Workspace, change: Change, options: Options, environment: Environment) -> None:

@@ -10,6 +10,7 @@ from redline.config.values import check_url, check_variables
 Provider = Literal["ollama", "openai", "anthropic"]
 PROVIDERS: tuple[Provider, ...] = ("ollama", "openai", "anthropic")
 MIN_CONTEXT_WINDOW = 2048
+MAX_CALLER_WINDOW = 100_000_000
 
 
 class ModelSettings(Section, frozen=True, kw_only=True):

@@ -13,7 +13,7 @@ from redline.evaluation.matching import match
 from redline.evaluation.scoring import Attempt, CaseResult, Evaluation, Reported, advise, score
 from redline.evaluation.trials import Reviewer, Trial, seconds_since
 from redline.git.change import Change
-from redline.review.model.delegation import QuestionSet, export_questions
+from redline.review.model.question import Question
 from redline.review.request import Progress, no_progress
 from redline.secrets import mask
 
@@ -43,7 +43,8 @@ def evaluate(
         why_stopped = "the run was interrupted; run this again to go on"
     seen = {result.name for result in results} | unscored.keys()
     unscored |= {case.name: why_stopped for case in cases.cases if case.name not in seen}
-    scores = {mode: score(results, mode) for mode in results[0].attempts}
+    modes = [mode for mode in results[0].attempts if all(mode in result.attempts for result in results)]
+    scores = {mode: score(results, mode) for mode in modes}
     is_complete = not unscored and not any(each.failed_cases for each in scores.values())
     return Evaluation(
         status="complete" if is_complete else "incomplete",
@@ -59,16 +60,16 @@ def evaluate(
     )
 
 
-def collect_questions(
+def open_questions(
     cases: CaseSet, reviewer: Reviewer, window: int | None, unscored: dict[str, str]
-) -> QuestionSet:
+) -> list[Question]:
     """They tell neither a case's name nor its labels. Cases that cannot be read go to `unscored`."""
-    exported = [
-        export_questions(reviewer.session(change).step({}, window))
+    questions = {
+        question.id: question
         for _, change in _readable(cases, unscored)
-    ]
-    questions = {question.id: question for each in exported for question in each.questions}
-    return QuestionSet(exported[0].instructions, list(questions.values()))
+        for question in reviewer.open_questions(reviewer.session(change), window)
+    }
+    return list(questions.values())
 
 
 def _readable(

@@ -14,6 +14,8 @@ from redline.git.change import Change
 from redline.git.snapshot import Snapshot
 from redline.llm.choice import Model, Models
 from redline.review.links import no_links
+from redline.review.model.delegation import window_of
+from redline.review.model.question import Question
 from redline.review.request import Environment, ReviewRequest
 from redline.review.session import Session
 
@@ -48,14 +50,45 @@ class Reviewer(Struct, frozen=True, kw_only=True):
     def trials(self, session: Session, of_checks: Cost) -> dict[Mode, Trial]:
         trials: dict[Mode, Trial] = {"checks": Trial(session.report(), of_checks)}
         if self.answers is not None:
-            alone = session.restarted(with_checks=False)
-            alone.step(self.answers)
-            session.step(self.answers)
-            trials["model"] = Trial(alone.report(), Cost())
-            trials["both"] = Trial(session.report(), of_checks)
+            trials |= _answered_trials(session, self._answers_for(session), of_checks)
         elif self.models:
             trials |= _ModelTrials(session, self.models).trials(of_checks)
         return trials
+
+    def open_questions(self, session: Session, window: int | None) -> list[Question]:
+        """Alone, the model has also those findings to verify that a check would have made needless."""
+        answers = self._answers_for(session)
+        return [*session.step(answers, window), *session.restarted(with_checks=False).step(answers, window)]
+
+    def _answers_for(self, session: Session) -> Mapping[str, Any]:
+        return (self.answers or {}) if session.has_questions else {}
+
+
+def _answered_trials(together: Session, answers: Mapping[str, Any], of_checks: Cost) -> dict[Mode, Trial]:
+    """The verified rows are left out while a question is open."""
+    alone = together.restarted(with_checks=False)
+    model, both = _unverified_report(alone, answers), _unverified_report(together, answers)
+    if any([alone.step(answers), together.step(answers)]):
+        return {"model": Trial(model, Cost()), "both": Trial(both, of_checks)}
+    return {
+        "model": Trial(model, Cost()),
+        "model_verified": Trial(alone.report(), Cost()),
+        "both": Trial(both, of_checks),
+        "both_verified": Trial(together.report(), of_checks),
+    }
+
+
+def _unverified_report(session: Session, answers: Mapping[str, Any]) -> Report:
+    """Goes through the rounds again, with every answer but those to verifying questions."""
+    taken: dict[str, Any] = {}
+    while True:
+        asked = (each.id for each in session.step(taken, window_of(answers)) if each.kind != "verify")
+        more = {
+            question: answers[question] for question in asked if question in answers and question not in taken
+        }
+        if not more:
+            return session.report()
+        taken |= more
 
 
 class _Step(Struct, frozen=True):

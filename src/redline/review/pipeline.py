@@ -14,6 +14,7 @@ from redline.git.snapshot import Entry, Snapshot
 from redline.program.index import Index
 from redline.review.checking import SECRETS_CHECK, Scope, run_checks
 from redline.review.presentation import present
+from redline.review.question_files import question_files
 from redline.review.request import Environment, ReviewRequest
 from redline.review.scores import score
 from redline.review.stages import Judgement, Prepared, ReviewedFile
@@ -41,6 +42,7 @@ def prepare(request: ReviewRequest, environment: Environment) -> Prepared:
     left_out = _unindexed_paths(change, links, private, environment.unreadable) - {
         file.path for file in reviewed
     }
+    left_out |= question_files(change)
     index = Index(_whole_program(change.head, linked, left_out), environment.cache_directory)
     prepared = Prepared(
         change=change,

@@ -5,23 +5,26 @@ With the operator's:   review(request, environment, models)
 With the caller's:     Session(request, environment).step(answers), until no question is open; then report()
 """
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from copy import copy
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
+from redline.errors import RedlineError
 from redline.findings import Coverage, Finding, Report
-from redline.git.private_paths import PrivatePaths
-from redline.llm.choice import Models
+from redline.llm.choice import Models, window_from_environment
 from redline.review.pipeline import finish, prepare
 from redline.review.presentation import present
-from redline.review.request import Environment, ReviewRequest
+from redline.review.question_files import NONE_OPEN
+from redline.review.request import Environment, LookUpRecord, ReviewRequest
 from redline.review.stages import Judgement, Prepared
 from redline.review.suppression import with_dismissals
 
 if TYPE_CHECKING:
+    from redline.review.model.delegation import QuestionSet
     from redline.review.model.question import Question
 
 
@@ -42,7 +45,9 @@ class Session:
 
             add_imported(self.prepared, request.imports, environment.checkout or Path.cwd())
         for scope in dict.fromkeys(request.test_scopes):
-            _add_tests(self.prepared, scope)
+            from redline.review.test_runs import add_test_run
+
+            add_test_run(self.prepared, scope)
 
     @property
     def needs_model(self) -> bool:
@@ -50,14 +55,26 @@ class Session:
         rules = (rule for file in self.prepared.files for rule in file.rules)
         return bool(self.prepared.unconfirmed) or any(rule.is_prose for rule in rules)
 
+    @property
+    def has_questions(self) -> bool:
+        """Whether there is anything to ask a model about."""
+        return bool(self.prepared.unconfirmed) or any(file.change.hunks for file in self.prepared.files)
+
     def ask(self, models: Models | None) -> None:
         """Has the operator's models judge, if there are any. A model's failure is never raised."""
         if models is not None:
             from redline.review.model.asking import ask_models
             from redline.review.model.inquiry import Inquiry
 
-            inquiry = Inquiry(self.prepared, models)
-            ask_models(inquiry, models, self.prepared.environment.recorder)
+            environment = self.prepared.environment
+
+            def audit(look_up: LookUpRecord) -> None:
+                # If the log cannot be written, the call that would show the result is refused.
+                with suppress(RedlineError):
+                    environment.audit(look_up)
+
+            inquiry = Inquiry(self._audited_by(audit), models)
+            ask_models(inquiry, models, environment.recorder)
             self.judgement = inquiry.judgement()
 
     def step(self, answers: Mapping[str, Any], window: int | None = None) -> list["Question"]:
@@ -68,10 +85,34 @@ class Session:
         from redline.review.model.delegation import window_of
         from redline.review.model.inquiry import Inquiry
 
-        inquiry = Inquiry(self.prepared, None, window_of(answers) or window)
+        look_ups: list[LookUpRecord] = []
+        window = window_of(answers) or window or window_from_environment()
+        inquiry = Inquiry(self._audited_by(look_ups.append), None, window)
         questions = inquiry.step(answers)
         self.judgement = inquiry.judgement()
+        # The look-ups of earlier rounds were made again on the way here, and are in the log already.
+        new = {question.id for question in questions if question.id not in answers}
+        for look_up in look_ups:
+            if look_up.question in new:
+                self.prepared.environment.audit(look_up)
+        if answers and not self.has_questions:
+            # Work that was committed meanwhile would otherwise pass as an empty, and so clean, change.
+            self.judgement.failures["(answers)"] = "the code that they are about has left the change"
         return questions
+
+    def export(self, questions: Sequence["Question"], *, whole: bool) -> "QuestionSet":
+        """The questions as the caller gets them. With `whole`, each repeats the one that it follows."""
+        from redline.llm.prompting import render_prompt
+        from redline.review.model.delegation import QuestionSet, export_questions
+
+        if not questions:
+            return QuestionSet(NONE_OPEN, [])
+        change = self.prepared.change
+        files = "same_files" if change.origin == "working tree" else "other_files"
+        version = render_prompt(__package__, files, title=self.prepared.secrets.mask(change.title))
+        exported = export_questions(questions, whole)
+        repository = render_prompt(__package__, "repository", version=version)
+        return replace(exported, instructions=f"{exported.instructions}\n{repository}")
 
     def findings(self) -> list[Finding]:
         """With those that a comment, the baseline or a dismissal keeps out of the report."""
@@ -115,6 +156,9 @@ class Session:
         )
         return session
 
+    def _audited_by(self, audit: Callable[[LookUpRecord], None]) -> Prepared:
+        return replace(self.prepared, environment=replace(self.prepared.environment, audit=audit))
+
 
 def _with_skills(request: ReviewRequest, environment: Environment) -> ReviewRequest:
     if not request.skills:
@@ -125,20 +169,3 @@ def _with_skills(request: ReviewRequest, environment: Environment) -> ReviewRequ
         rule.id: rule for name in request.skills for rule in rules_of_skill(name, request.change, environment)
     }
     return replace(request, extra_rules=(*request.extra_rules, *rules.values()))
-
-
-def _add_tests(prepared: Prepared, scope: str) -> None:
-    """What tests print reaches the model and the report, so they run without the private files."""
-    from redline.review.failing_tests import add_failing_tests
-
-    change, environment = prepared.change, prepared.environment
-    base, head = (PrivatePaths(side, environment.unreadable).removed() for side in (change.base, change.head))
-    # A shallow copy, so what the tests find is added to `prepared`.
-    visible = replace(prepared, change=replace(change, base=base, head=head))
-
-    def watch() -> None:
-        prepared.request.progress(f"Running the {scope} tests", 0, 1)
-
-    watch()
-    with environment.test_slot():
-        add_failing_tests(visible, scope, environment.settings.sandbox, environment.checkout, watch)

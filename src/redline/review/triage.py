@@ -12,6 +12,7 @@ from redline.errors import AnalysisError
 from redline.git.change import Change, FileChange
 from redline.git.private_paths import PrivatePaths
 from redline.git.snapshot import Snapshot
+from redline.review.question_files import is_question_file
 from redline.syntax.languages import language_of
 from redline.text import split_lines
 
@@ -41,8 +42,6 @@ _GENERATED_HEADER = re.compile(
     r"|^@(?:[\w.]+\.)?Generated\b",
     re.IGNORECASE | re.MULTILINE,
 )
-_QUESTION_ID = re.compile(r'"w[0-9]{4,12}-[0-9a-f]{12}"')
-_JSON_START = re.compile(r"\s*(?:```(?:json)?\s*)?[\[{]")
 _HEADER_LENGTH = 2000
 # On average. Exported diagrams and SVG images are data on one line, and cost a model dearly.
 _MINIFIED_LINE_LENGTHS = {"javascript": 500, "css": 500, "json": 5000, None: 5000}
@@ -165,9 +164,7 @@ def _looks_generated(path: str, text: str) -> bool:
     # MyBatis Generator's criteria classes carry no marker when its comments are switched off.
     if path.endswith("Example.java") and "abstract static class GeneratedCriteria" in text:
         return True
-    # What `--questions` writes and `--answers` reads must not raise questions of its own.
-    may_be_json = language_of(path) in ("json", "markdown", None) and _JSON_START.match(text)
-    if may_be_json and _QUESTION_ID.search(text):
+    if is_question_file(path, text):
         return True
     header = text[:_HEADER_LENGTH]
     is_prose = language_of(path) == "markdown"

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from datetime import timedelta
 
-from sqlalchemy import delete, select
+from sqlalchemy import ColumnElement, delete, select, update
 from sqlalchemy.orm import Session
 
 from redline.store.records import now
@@ -27,6 +27,13 @@ class KeptResults:
             session.add(ResultRow(id=result_id, user=self._user, text=text, created=now()))
         return result_id
 
+    def append(self, result_id: str, text: str) -> None:
+        """In one statement, so that calls side by side lose nothing."""
+        self._set(result_id, ResultRow.text + text)
+
+    def replace(self, result_id: str, text: str) -> None:
+        self._set(result_id, text)
+
     def read(self, result_id: str) -> str | None:
         is_fresh = ResultRow.created >= now() - _LIFETIME
         query = select(ResultRow.text).where(
@@ -34,3 +41,8 @@ class KeptResults:
         )
         with self._session() as session:
             return session.scalar(query)
+
+    def _set(self, result_id: str, text: str | ColumnElement[str]) -> None:
+        own = update(ResultRow).where(ResultRow.id == result_id, ResultRow.user == self._user)
+        with self._session() as session:
+            session.execute(own.values(text=text))

@@ -10,12 +10,10 @@ from msgspec import structs
 
 from redline.cli import options
 from redline.cli.app import INCOMPLETE
-from redline.cli.output import print_json, progress_bar, say, write_result
+from redline.cli.output import print_json, progress_bar, say
 from redline.cli.verbose import VerboseOption
 from redline.cli.workspace import open_workspace
-from redline.llm.choice import choose_models, window_from_environment
-from redline.report.json import format_json
-from redline.text import counted, read_text
+from redline.llm.choice import choose_models
 
 if TYPE_CHECKING:
     from redline.evaluation.case import CaseSet
@@ -42,17 +40,22 @@ def evaluate(
         float | None, typer.Option(min=0, metavar="N", help="Start no case after this long.")
     ] = None,
     questions: options.QuestionsOption = None,
-    answers: Annotated[Path | None, typer.Option(help="Score these answers to --questions.")] = None,
+    answers: options.AnswersOption = None,
+    context_window: options.WindowOption = None,
+    stateless: options.StatelessOption = False,
     verbose: VerboseOption = 0,
 ) -> None:
     """Score the model and the rules on labelled changes."""
     from redline.cli.evaluation_table import print_evaluation
+    from redline.cli.question_files import given_answers
     from redline.evaluation import running
     from redline.evaluation.loading import load_cases
     from redline.evaluation.trials import Reviewer
-    from redline.review.model.delegation import read_answers
 
-    judges = {"--model": model, "--no-model": no_model, "--questions": questions, "--answers": answers}
+    exchange = options.Exchange(
+        questions=questions, answers=answers or [], window=context_window, is_stateless=stateless
+    )
+    judges = {"--model": model, "--no-model": no_model, **exchange.option}
     options.at_most_one(judges, "name different judges")
     cases = load_cases(directory, repositories)
     cases = structs.replace(cases, cases=cases.cases[:limit])
@@ -66,11 +69,10 @@ def evaluate(
         selected_rules=tuple(rule or ()),
         environment=workspace.environment("eval", verbose),
         models=models,
-        answers=read_answers(read_text(answers), str(answers)) if answers else None,
+        answers=given_answers(exchange) if answers else None,
     )
-    if questions:
-        _write_questions(cases, reviewer, questions)
-        return
+    if questions and (_write_questions(cases, reviewer, exchange, questions) or not answers):
+        raise typer.Exit(INCOMPLETE if answers else 0)
     # `timeout` and CI runners end a job with SIGTERM; an hour's scores should survive that as they do Ctrl-C.
     usual_handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
@@ -78,6 +80,8 @@ def evaluate(
             evaluation = running.evaluate(cases, reviewer, inf if minutes is None else 60 * minutes, progress)
     finally:
         signal.signal(signal.SIGTERM, usual_handler)
+    if answers and "both_verified" not in evaluation.scores:
+        evaluation.notes.append("Questions remained open. To go on, add --questions FILE to this command.")
     if format == "json":
         print_json(evaluation)
     else:
@@ -85,13 +89,15 @@ def evaluate(
     raise typer.Exit(0 if evaluation.status == "complete" else INCOMPLETE)
 
 
-def _write_questions(cases: "CaseSet", reviewer: "Reviewer", file: Path) -> None:
-    from redline.evaluation.running import collect_questions
+def _write_questions(cases: "CaseSet", reviewer: "Reviewer", exchange: options.Exchange, file: Path) -> bool:
+    """False when none is open. The instructions offer no repository, since a case's labels lie beside it."""
+    from redline.cli.question_files import write_questions
+    from redline.evaluation.running import open_questions
+    from redline.review.model.delegation import export_questions
 
     unscored: dict[str, str] = {}
-    exported = collect_questions(cases, reviewer, window_from_environment(), unscored)
-    write_result(format_json(exported), file)
+    questions = open_questions(cases, reviewer, exchange.window, unscored)
     for name, reason in unscored.items():
         say(f"{name} is left out: {reason}")
-    count = counted(len(exported.questions), "question")
-    say(f"Wrote {count} to {file}. For the scores, run this again with --answers FILE instead.")
+    write_questions(export_questions(questions, exchange.is_stateless), file)
+    return bool(questions)

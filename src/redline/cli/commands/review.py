@@ -66,6 +66,8 @@ def review(
     fix: options.FixOption = False,
     questions: options.QuestionsOption = None,
     answers: options.AnswersOption = None,
+    context_window: options.WindowOption = None,
+    stateless: options.StatelessOption = False,
     notify: options.NotifyOption = False,
     verbose: VerboseOption = 0,
 ) -> None:
@@ -82,8 +84,9 @@ def review(
         fail_on=fail_on,
         plan=plan,
         fix=fix,
-        questions=questions,
-        answers=answers,
+        exchange=options.Exchange(
+            questions=questions, answers=answers or [], window=context_window, is_stateless=stateless
+        ),
         verbosity=verbose,
         skills=skill or [],
         test_scopes=test or [],

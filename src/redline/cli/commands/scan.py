@@ -28,6 +28,8 @@ def scan(
     fix: options.FixOption = False,
     questions: options.QuestionsOption = None,
     answers: options.AnswersOption = None,
+    context_window: options.WindowOption = None,
+    stateless: options.StatelessOption = False,
     notify: options.NotifyOption = False,
     verbose: VerboseOption = 0,
 ) -> None:
@@ -42,8 +44,9 @@ def scan(
         fail_on=fail_on,
         plan=plan,
         fix=fix,
-        questions=questions,
-        answers=answers,
+        exchange=options.Exchange(
+            questions=questions, answers=answers or [], window=context_window, is_stateless=stateless
+        ),
         verbosity=verbose,
         imports=imports or [],
         notify=notify,

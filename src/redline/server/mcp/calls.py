@@ -21,6 +21,8 @@ _NEEDING_NO_REPOSITORY = ("code_review", "security_scan", "performance_hint", "g
 _ABOUT_NO_REPOSITORY = (*JOB_TOOLS, "read_result")
 # So that a client which gives up on a silent call hears of one that is still at work.
 _HEARTBEAT_SECONDS = 5
+# Without this, Claude Code saves a result of over 50,000 characters to a file, and shows only its name.
+_LONG_RESULTS = {"anthropic/maxResultSizeChars": 500_000}
 
 
 class _Started(NamedTuple):
@@ -119,6 +121,7 @@ def _described(tool: Tool, repositories: list[str] | None) -> types.Tool:
         input_schema=inputs,
         output_schema=tool.output_schema if tool.name in JOB_TOOLS else _result_or_job(tool.result),
         annotations=types.ToolAnnotations.model_validate(tool.annotations),
+        _meta=_LONG_RESULTS if tool.whole else None,
     )
 
 

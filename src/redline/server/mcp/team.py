@@ -78,7 +78,9 @@ class TeamAccess(Access):
         return _StoredCall(self._services, self._principal, job_id) if is_own else None
 
     def start(self, repository: str | None, tool: str, arguments: Mapping[str, Any], veto: str = "") -> Call:
-        is_later_page = tool == "prepare_review" and arguments.get("review_id")
+        is_later_page = (
+            tool == "prepare_review" and arguments.get("review_id") and not arguments.get("answers")
+        )
         if repository and tool in DURABLE_CALLS and not is_later_page:
             try:
                 return self._submit(repository, tool, arguments)
