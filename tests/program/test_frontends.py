@@ -23,7 +23,7 @@ def show(node):
             return show(node.value)
         case str() | bool():
             return str(node)
-    values = [getattr(node, name) for name in node.__struct_fields__ if name != "line"]
+    values = [getattr(node, name) for name in node.__struct_fields__ if name not in ("line", "start", "end")]
     return f"{type(node).__name__}({' '.join(show(value) for value in values if value)})"
 
 
@@ -31,7 +31,7 @@ def show(node):
     ("code", "lowered"),
     [
         ("var a = b.c(1) + d + /* e */ f;", "Declare(a Operation(+ [Call(b.c [1]) d f]))"),
-        ("i++; j -= 2;", "Assign(i Operation(+ [i 1])) Assign(j Operation(- [j 2]))"),
+        ("i++; j -= 2;", "Assign(i Operation(+ [i 1]) x++) Assign(j Operation(- [j 2]) -=)"),
         (r"""f('\n', "\u4e2d\t\101", 0x1F, 010, 1_000L, -2.5f);""", r"Call(f ['\n' '中\tA' 31 8 1000 -2.5])"),
         (r"""f("\ud83d\ude00", "\ud83d");""", "Call(f ['😀' '\ufffd'])"),
         ('f("""\n    a \\\n    b\n      c\n    """);', r"Call(f ['a b\n  c\n'])"),
@@ -62,11 +62,11 @@ def show(node):
         ),
         (
             "for (int i = 0; ; i++) a();",
-            "Declare(i int 0) While(True [Call(a)] [Assign(i Operation(+ [i 1]))])",
+            "Declare(i int 0) While(True [Call(a)] [Assign(i Operation(+ [i 1]) x++)])",
         ),
         (
             "outer: for (A a : all) { continue outer; }",
-            "Try([ForEach(Declare(a A) all [Try([Jump(continue continue outer)] continue outer)])] "
+            "Nested([ForEach(Declare(a A) all [Nested([Jump(continue continue outer)] continue outer)])] "
             "break outer)",
         ),
         ("new A(1) { void run() { b(); } };", "New(A [1] [Lambda([Call(b)] run)])"),
@@ -140,9 +140,10 @@ def test_each_call_of_a_chain_has_its_own_line():
         ),
         (
             "f(x for x in a if x)",
-            "Call(f [Call(a.map [Lambda([Declare(x)] [If(x [Jump(return x)])] <comprehension>)])])",
+            "Call(f [Call(a.map [Lambda([Declare(x)] [If(x [Jump(return x)])] <comprehension> "
+            "[generator])])])",
         ),
-        ("if (n := f()) is not None: pass", "If(Operation(!= [Assign(n Call(f)) None]))"),
+        ("if (n := f()) is not None: pass", "If(Operation(!= [Assign(n Call(f)) None] True))"),
         ("with a() as b, c: d()", "Try([Call(d)] [Declare(b Call(a)) Declare(c)])"),
         (
             "try: a()\nexcept (A, B) as e: raise",

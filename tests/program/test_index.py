@@ -35,7 +35,7 @@ def test_a_file_means_the_same_however_it_was_saved(encoding):
     text = '// 订单的总价\nclass 订单 {\n  String 名称 = "价格";\n}\n'
     saved = Index(Snapshot.of({"A.java": text.replace("\n", "\r\n").encode(encoding)}))
 
-    assert saved.facts("A.java") == Index(Snapshot.of({"A.java": text})).facts("A.java")
+    assert repr(saved.facts("A.java")) == repr(Index(Snapshot.of({"A.java": text})).facts("A.java"))
     assert saved.mentioning("名称") == saved.declaring("订单") == ["A.java"]
 
 
@@ -46,7 +46,7 @@ def test_cached_facts_are_reused_until_the_content_changes(tmp_path, monkeypatch
     assert Index(changed, tmp_path).facts("Order.java").types[0].fields[0].name == "sum"
 
     monkeypatch.setattr(index_module, "read_facts", None)
-    assert Index(snapshot, tmp_path).facts("Order.java") == facts
+    assert repr(Index(snapshot, tmp_path).facts("Order.java")) == repr(facts)
 
 
 def test_no_secret_reaches_the_cache(tmp_path):
@@ -69,7 +69,7 @@ def test_many_files_give_the_same_facts_on_all_cores():
     together = Index(Snapshot.of(files))
     together.prefetch(files)
 
-    assert [together.facts(path) for path in files] == list(map(Index(Snapshot.of(files)).facts, files))
+    assert repr(list(map(together.facts, files))) == repr(list(map(Index(Snapshot.of(files)).facts, files)))
 
 
 def java(statement):

@@ -47,7 +47,7 @@ def _calls_before_next_round(nodes: Sequence[ir.Node], can_break: bool) -> Itera
         if isinstance(node, ir.If):
             yield from _calls_before_next_round(node.then, can_break)
             yield from _calls_before_next_round(node.otherwise, can_break)
-        elif isinstance(node, ir.Try | ir.Catch):
+        elif isinstance(node, ir.Try | ir.Nested | ir.Catch):
             yield from _calls_before_next_round(node.body, can_break)
         elif not isinstance(node, ir.Lambda):
             if isinstance(node, ir.Call):

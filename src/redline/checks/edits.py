@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from redline.checks.program import Program
 from redline.program.facts import MODULE_CODE, FileFacts, Import
 from redline.program.symbols import DeclaredFunction
+from redline.program.walking import without_positions
 from redline.text import split_lines
 
 _USED_NAME = re.compile(r"Name\((?:, )?name='(\w+)")
@@ -37,18 +38,13 @@ def namesakes(program: Program, function: DeclaredFunction) -> list[DeclaredFunc
     ]
 
 
-def without_lines(fact: object) -> str:
-    """A form of a declaration that is equal wherever in its file it stands."""
-    return re.sub(r"line=\d+", "", repr(fact))
-
-
 def declarations(facts: FileFacts) -> set[str]:
     """Each thing that a file declares, without its lines and bodies."""
     declared: list[object] = [*facts.variables]
     declared += [replace(each, body=None) for each in facts.functions if each.name != MODULE_CODE]
     for each in facts.types:
         declared += [replace(each, fields=()), *((each.name, field) for field in each.fields)]
-    texts = set(map(without_lines, declared))
+    texts = set(map(without_positions, declared))
     used = set(_USED_NAME.findall(" ".join(texts)))
     imports = [each for each in facts.imports if _may_matter(each, facts, used)]
     return texts | {f"{each.module} {each.name} {each.alias}" for each in imports}

@@ -28,5 +28,5 @@ def _leaving(nodes: Sequence[ir.Node], kinds: frozenset[str]) -> Iterator[ir.Jum
             yield from _leaving(node.body, kinds & {"return"})
         elif isinstance(node, ir.Switch):
             yield from _leaving(children(node), kinds - {"break"})
-        elif isinstance(node, ir.If | ir.Try | ir.Catch):
+        elif isinstance(node, ir.If | ir.Try | ir.Nested | ir.Catch):
             yield from _leaving(children(node), kinds)

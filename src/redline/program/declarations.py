@@ -12,6 +12,7 @@ class DeclaredFile:
     def __init__(self, path: str, facts: FileFacts) -> None:
         self.path = path
         self.facts = facts
+        self._sites: dict[DeclaredFunction, list[CallSite]] = {}
         self.types: dict[str, DeclaredType] = {}
         """By their dotted names inside the file."""
         for declaration in facts.types:
@@ -48,9 +49,15 @@ class DeclaredFile:
         """By the called name, which for a constructor is its type's."""
         sites: dict[str, list[CallSite]] = {}
         for function in self.functions:
-            for node in walk(function.function.body):
-                if isinstance(node, ir.New):
-                    sites.setdefault(last_name(node.type.name), []).append(CallSite(function, node))
-                elif call := node if isinstance(node, ir.Call) else referenced_call(node):
-                    sites.setdefault(called_name(call) or CONSTRUCTOR, []).append(CallSite(function, call))
+            for site in self.sites_in(function):
+                call = site.call
+                name = last_name(call.type.name) if isinstance(call, ir.New) else called_name(call)
+                sites.setdefault(name or CONSTRUCTOR, []).append(site)
         return sites
+
+    def sites_in(self, function: DeclaredFunction) -> list[CallSite]:
+        if function not in self._sites:
+            nodes = walk(function.function.body)
+            calls = [node if isinstance(node, ir.Call | ir.New) else referenced_call(node) for node in nodes]
+            self._sites[function] = [CallSite(function, call) for call in calls if call]
+        return self._sites[function]

@@ -20,6 +20,7 @@ from redline.syntax.languages import is_built_for_tests_only, is_test_path, lang
 from redline.syntax.parsing import MAX_NESTING
 
 if TYPE_CHECKING:
+    from redline.program.call_graph import CallGraph
     from redline.program.resolver import Resolver
     from redline.program.usage import Usage
 
@@ -113,6 +114,12 @@ class Index:
                 self._is_production(path) or self.usage.is_imported(path, self._is_production)
             )
         return self._tests[path]
+
+    @cached_property
+    def calls(self) -> "CallGraph":
+        from redline.program.call_graph import CallGraph
+
+        return CallGraph(self.resolver)
 
     def facts(self, path: str) -> FileFacts | None:
         """None for a file that is absent, in a language without a front end, or among `failures`."""

@@ -21,30 +21,46 @@ class TypeName(Struct, frozen=True, array_like=True):
     arguments: tuple[TypeName, ...] = ()
 
 
-class Node(Struct, frozen=True, array_like=True, tag=True, tag_field="node", gc=False):
+class _Line(Struct, eq=False, array_like=True, tag=True, tag_field="node", gc=False):
     line: int
 
 
-class Constant(Node, frozen=True):
+class Node(_Line, kw_only=True):
+    """Equal only to itself, so it can key a table. Nothing changes a node once its front end is done."""
+
+    start: int = 0
+    end: int = 0
+    """The bytes of its source in the file as UTF-8, without parentheses. 0 for a node that none spells."""
+
+
+Access = Literal["", "?", "!"]
+"""How the value to the left is treated: `?.` skips it when null, and `!` asserts that it is not."""
+
+
+class Constant(Node):
     value: str | int | float | bool | None
+    kind: Literal["", "char", "long", "float", "bytes", "undefined"] = ""
+    """What the value alone does not tell: `'a'`, `1L`, `1f`, `b"a"`."""
 
 
-class Name(Node, frozen=True):
+class Name(Node):
     """A variable, type or module. The current object is `this`, except in Python, where it is a parameter."""
 
     name: str
 
 
-class Member(Node, frozen=True):
+class Member(Node):
     """`owner.name`; `line` is the name's."""
 
     owner: Expression
     name: str
+    access: Access = ""
 
 
-class Subscript(Node, frozen=True):
+class Subscript(Node):
     owner: Expression
     key: Expression
+    access: Access = ""
 
 
 class Keyword(Struct, frozen=True, array_like=True):
@@ -52,16 +68,17 @@ class Keyword(Struct, frozen=True, array_like=True):
     value: Expression
 
 
-class Call(Node, frozen=True):
+class Call(Node):
     """A method call has a Member as its callee; `line` is the called name's."""
 
     callee: Expression
     arguments: tuple[Expression, ...] = ()
     keywords: tuple[Keyword, ...] = ()
     type_arguments: tuple[TypeName, ...] = ()
+    access: Access = ""
 
 
-class New(Node, frozen=True):
+class New(Node):
     """`new T(...)`. The methods of an anonymous class are its `methods`."""
 
     type: TypeName
@@ -69,30 +86,33 @@ class New(Node, frozen=True):
     methods: tuple[Lambda, ...] = ()
 
 
-class Operation(Node, frozen=True):
+class Operation(Node):
     """An operator and its operands; a chain such as `a + b + c` is one operation.
 
     Spellings are shared: `&&`, `||`, `!`, `==`, `!=`, `??`, `in`, `instanceof`, `await`, `yield`, `...`
     (spread), `slice`, `template` (an interpolated string's parts), `::` (a method reference, with one
-    Member), and `?` for a construct of which only the parts matter. Others are as in the source.
+    Member), `defer` and `go` (with one Call), `global` and `nonlocal` (with Names), and `?` for a
+    construct of which only the parts matter. Others are as in the source.
     """
 
     operator: str
     operands: tuple[Expression, ...]
+    is_strict: bool = False
+    """The `==` or `!=` is written `===`, `!==`, `is` or `is not`."""
 
 
-class Conditional(Node, frozen=True):
+class Conditional(Node):
     test: Expression
     then: Expression
     otherwise: Expression
 
 
-class Cast(Node, frozen=True):
+class Cast(Node):
     type: TypeName
     value: Expression
 
 
-class Items(Node, frozen=True):
+class Items(Node):
     """A literal list, array, tuple or set."""
 
     items: tuple[Expression, ...]
@@ -104,13 +124,13 @@ class Pair(Struct, frozen=True, array_like=True):
     value: Expression
 
 
-class Record(Node, frozen=True):
+class Record(Node):
     """A literal object or dictionary. A plain key is a Constant."""
 
     pairs: tuple[Pair, ...]
 
 
-class Lambda(Node, frozen=True):
+class Lambda(Node):
     """A function as a value. A comprehension is a call of `map` with one."""
 
     parameters: tuple[Declare, ...]
@@ -120,32 +140,38 @@ class Lambda(Node, frozen=True):
     """The parameter that takes the remaining arguments."""
     keywords: str = ""
     """The parameter that takes the remaining keyword arguments."""
+    modifiers: tuple[str, ...] = ()
+    """`async`, `generator` and `arrow`; for a comprehension, `list`, `set`, `dictionary` or `generator`."""
 
 
-class Assign(Node, frozen=True):
+class Assign(Node):
     """`a += b` is `a = a + b`, and destructuring is one assignment for each name."""
 
     target: Expression
     value: Expression
+    operator: str = ""
+    """Unless it is `=`: as written, such as `+=`; `++x` and `x++` for the two kinds of increment."""
 
 
-class Declare(Node, frozen=True):
+class Declare(Node):
     name: str
     type: TypeName | None = None
     value: Expression | None = None
+    keyword: str = ""
+    """In a script: `const`, `let`, `var`, `function` or `class`."""
 
 
-class Evaluate(Node, frozen=True):
+class Evaluate(Node):
     value: Expression
 
 
-class If(Node, frozen=True):
+class If(Node):
     test: Expression
     then: Block
     otherwise: Block = ()
 
 
-class While(Node, frozen=True):
+class While(Node):
     """Also a counting `for`: its start stands before it, and its step is `step`."""
 
     test: Expression
@@ -153,12 +179,15 @@ class While(Node, frozen=True):
     step: Block = ()
     runs_once: bool = False
     """A `do` loop."""
+    otherwise: Block = ()
+    """Python's `else`, which a `break` skips."""
 
 
-class ForEach(Node, frozen=True):
+class ForEach(Node):
     variable: Declare
     iterable: Expression
     body: Block
+    otherwise: Block = ()
 
 
 class Case(Struct, frozen=True, array_like=True):
@@ -167,31 +196,39 @@ class Case(Struct, frozen=True, array_like=True):
     body: Block
 
 
-class Switch(Node, frozen=True):
+class Switch(Node):
     """A case falls into the next unless it ends with a Jump, which front ends add where that is implied."""
 
     subject: Expression
     cases: tuple[Case, ...]
 
 
-class Catch(Node, frozen=True):
+class Catch(Node):
     variable: Declare
     body: Block
 
 
-class Try(Node, frozen=True):
-    """Also Python's `with`, whose items are `resources`, and a labelled statement."""
+class Try(Node):
+    """Also Python's `with`, whose items are `resources`."""
 
     body: Block
     catches: tuple[Catch, ...] = ()
     final: Block = ()
     resources: tuple[Declare, ...] = ()
+    otherwise: Block = ()
+    """Python's `else`: it follows `body`, out of reach of `catches`."""
+
+
+class Nested(Node):
+    """Statements with a scope of their own, or with a label."""
+
+    body: Block
     label: str = ""
-    """A Jump with this label goes to the end of `body`."""
+    """A `goto` with this label goes to the start of `body`, and any other Jump with it to the end."""
 
 
-class Jump(Node, frozen=True):
-    kind: Literal["return", "throw", "break", "continue"]
+class Jump(Node):
+    kind: Literal["return", "throw", "break", "continue", "goto"]
     value: Expression | None = None
     label: str = ""
 
@@ -199,5 +236,5 @@ class Jump(Node, frozen=True):
 Expression = (
     Constant | Name | Member | Subscript | Call | New | Operation | Conditional | Cast | Items | Record
 ) | (Lambda | Assign)
-Statement = Declare | Evaluate | If | While | ForEach | Switch | Try | Jump
+Statement = Declare | Evaluate | If | While | ForEach | Switch | Try | Nested | Jump
 Block = tuple[Statement, ...]

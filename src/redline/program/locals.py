@@ -38,6 +38,7 @@ class Locals:
         """For each lambda or call that is passed to a call, where."""
         self.references: set[int] = set()
         """The Member of each method reference."""
+        self._globals: set[str] = set()
         self._assignment_declares = assignment_declares
         self._visit_all(function.body or (), dict(self.by_name))
 
@@ -70,13 +71,15 @@ class Locals:
                 self._visit_all((node.value,), visible)
                 if target.name in visible:
                     self.assignments.setdefault(id(visible[target.name]), []).append(node.value)
-                elif self._assignment_declares:
+                elif self._assignment_declares and target.name not in self._globals:
                     declared = ir.Declare(node.line, target.name, None, node.value)
                     visible[target.name] = self.by_name[target.name] = declared
                 self._visit_all((target,), visible)
                 return
             case ir.Operation(operator="::"):
                 self.references.add(id(node.operands[0]))
+            case ir.Operation(operator="global"):
+                self._globals.update(each.name for each in node.operands if isinstance(each, ir.Name))
             case ir.Lambda():
                 visible = dict(visible)
                 for position, parameter in enumerate(node.parameters):
@@ -86,7 +89,7 @@ class Locals:
                 self._visit_all(node.then, dict(visible))
                 self._visit_all(node.otherwise, dict(visible))
                 return
-            case ir.ForEach() | ir.While() | ir.Switch() | ir.Try() | ir.Catch():
+            case ir.ForEach() | ir.While() | ir.Switch() | ir.Try() | ir.Nested() | ir.Catch():
                 visible = visible if self._assignment_declares else dict(visible)
                 if isinstance(node, ir.ForEach):
                     self.iterables[id(node.variable)] = node.iterable

@@ -7,7 +7,9 @@ from functools import cached_property
 from typing import TYPE_CHECKING, ClassVar
 
 from redline.program import ir
+from redline.program.conditions import Conditions
 from redline.program.constants import Value, evaluate
+from redline.program.control_flow import Graph, build_graph
 from redline.program.locals import Local, Locals
 from redline.program.symbols import DeclaredFunction, Property, ResolvedType
 from redline.program.walking import dotted_name, receiver_of
@@ -26,12 +28,25 @@ class Scope(ABC):
         self.path = function.path
         self._types: dict[int, ResolvedType | None] = {}
         self._constants: dict[int, Value] = {}
+        self._graphs: dict[ir.Lambda | None, Graph] = {}
+        self._conditions: dict[ir.Lambda | None, Conditions] = {}
         # Answers are kept by a node's identity, which a dropped node would pass on to a new one.
         self._kept: list[ir.Node] = []
 
     @cached_property
     def locals(self) -> Locals:
         return Locals(self.function.function, self.assignment_declares)
+
+    def graph(self, inner: ir.Lambda | None = None) -> Graph:
+        """The control flow of the function, or of a lambda in it."""
+        if inner not in self._graphs:
+            self._graphs[inner] = build_graph(inner.body if inner else self.function.function.body or ())
+        return self._graphs[inner]
+
+    def conditions(self, inner: ir.Lambda | None = None) -> Conditions:
+        if inner not in self._conditions:
+            self._conditions[inner] = Conditions(self.graph(inner))
+        return self._conditions[inner]
 
     def local(self, name: ir.Name) -> Local | None:
         """The parameter or local variable that a name refers to."""

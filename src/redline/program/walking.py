@@ -1,11 +1,13 @@
 """Going through the intermediate form, and reading its common shapes."""
 
+import re
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from typing import Any
 
 from redline.program import ir
 from redline.program.facts import Annotation
 
+_POSITION = re.compile(r"(?:\b|_)(?:line|start|end)=\d+")
 _CHILDREN: dict[type, Callable[[Any], Sequence[ir.Node]]] = {
     ir.Member: lambda node: (node.owner,),
     ir.Subscript: lambda node: (node.owner, node.key),
@@ -21,14 +23,15 @@ _CHILDREN: dict[type, Callable[[Any], Sequence[ir.Node]]] = {
     ir.Declare: lambda node: (node.value,) if node.value else (),
     ir.Evaluate: lambda node: (node.value,),
     ir.If: lambda node: (node.test, *node.then, *node.otherwise),
-    ir.While: lambda node: (node.test, *node.body, *node.step),
-    ir.ForEach: lambda node: (node.iterable, node.variable, *node.body),
+    ir.While: lambda node: (node.test, *node.body, *node.step, *node.otherwise),
+    ir.ForEach: lambda node: (node.iterable, node.variable, *node.body, *node.otherwise),
     ir.Switch: lambda node: (
         node.subject,
         *[part for case in node.cases for part in case.labels + case.body],
     ),
     ir.Catch: lambda node: (node.variable, *node.body),
-    ir.Try: lambda node: node.resources + node.body + node.catches + node.final,
+    ir.Try: lambda node: node.resources + node.body + node.otherwise + node.catches + node.final,
+    ir.Nested: lambda node: node.body,
     ir.Jump: lambda node: (node.value,) if node.value else (),
 }
 
@@ -49,6 +52,11 @@ def walk(start: ir.Node | Sequence[ir.Node] | None) -> Iterator[ir.Node]:
             pending += reversed(get_children(node))
 
 
+def without_positions(fact: object) -> str:
+    """A form of a node or a declaration that is equal wherever in its file it stands."""
+    return _POSITION.sub("", repr(fact))
+
+
 def calls_in(start: ir.Node | Sequence[ir.Node] | None) -> list[ir.Call]:
     return [node for node in walk(start) if isinstance(node, ir.Call)]
 
@@ -65,7 +73,7 @@ def receiver_of(call: ir.Call) -> ir.Expression | None:
 def referenced_call(node: ir.Node) -> ir.Call | None:
     """The call, without arguments, that a method reference stands for."""
     if isinstance(node, ir.Operation) and node.operator == "::":
-        return ir.Call(node.line, node.operands[0])
+        return ir.Call(node.line, node.operands[0], start=node.start, end=node.end)
     return None
 
 

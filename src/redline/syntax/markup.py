@@ -24,11 +24,14 @@ class Attribute(Struct, frozen=True):
     line: int
     """Where the value starts."""
     code: str
+    start: int = 0
+    """The byte at which the value starts."""
 
 
 class Interpolation(Struct, frozen=True):
     line: int
     code: str
+    start: int = 0
 
 
 class Element(Struct, frozen=True):
@@ -49,6 +52,7 @@ class _Parser:
         self._position = 0
         self._counted = 0
         self._line = 1
+        self._byte = 0
         self._open = [Element("", 1)]
         self._open_tags: Counter[str] = Counter()
         self._unclosed: set[str] = set()
@@ -66,7 +70,9 @@ class _Parser:
         return root.children
 
     def _line_at(self, offset: int) -> int:
-        self._line += self._text.count("\n", self._counted, offset)
+        passed = self._text[self._counted : offset]
+        self._line += passed.count("\n")
+        self._byte += len(passed.encode())
         self._counted = offset
         return self._line
 
@@ -77,7 +83,7 @@ class _Parser:
             return
         if closer == "}}":
             code = _unescape(self._text[self._position : end])
-            self._open[-1].children.append(Interpolation(self._line_at(self._position), code))
+            self._open[-1].children.append(Interpolation(self._line_at(self._position), code, self._byte))
         self._position = end + len(closer)
 
     def _read_element(self, tag: str) -> None:
@@ -85,7 +91,9 @@ class _Parser:
         while found := _ATTRIBUTE.match(self._text, self._position):
             value = found.lastindex or 1
             code = _unescape(found[value]) if value > 1 else ""
-            element.attributes.append(Attribute(found[1], self._line_at(found.start(value)), code))
+            element.attributes.append(
+                Attribute(found[1], self._line_at(found.start(value)), code, self._byte)
+            )
             self._position = found.end()
         end = _TAG_END.match(self._text, self._position)
         self._position = end.end() if end else self._position

@@ -1,4 +1,4 @@
-"""A Vue file's script and template, each with its line numbers kept."""
+"""A Vue file's script and template, each with its positions kept."""
 
 import re
 
@@ -8,13 +8,14 @@ _ATTRIBUTES = r"""((?:\s(?:"[^"]*"|'[^']*'|[^"'>])*)?)"""
 _BLOCK_START = re.compile(rf"<!--.*?(?:-->|\Z)|<(script|style|template){_ATTRIBUTES}>", re.DOTALL)
 _TEMPLATE_TAG = re.compile(rf"<!--.*?(?:-->|\Z)|<(/?)template{_ATTRIBUTES}\s*>", re.DOTALL)
 _SCRIPT_LANGUAGE = re.compile(r"""\blang\s*=\s*["']?(tsx?)\b""")
+_BLANK = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))
 _SETUP = re.compile(r"\ssetup\b")
 
 
 class VueParts(Struct, frozen=True):
     script_language: str
     script: str
-    """Every script block, at its own line and column, with all else blank."""
+    """Every script block, at its own line and byte, with all else blank."""
     template: str
     """The inside of the template block, likewise."""
     is_setup: bool = False
@@ -57,7 +58,7 @@ def _keep_only(text: str, blocks: list[range]) -> str:
     position = 0
     for block in blocks:
         skipped = text[position : block.start]
-        parts.append("\n" * skipped.count("\n") + " " * len(skipped.rpartition("\n")[2]))
+        parts.append(skipped.encode().translate(_BLANK).decode())
         parts.append(text[block.start : block.stop])
         position = block.stop
     return "".join(parts)

@@ -1,6 +1,5 @@
 """Where a search starts, so that a review's work follows the change and not the size of the program."""
 
-import re
 from collections.abc import Iterable
 from itertools import islice
 
@@ -14,11 +13,10 @@ from redline.findings import Span
 from redline.program import ir
 from redline.program.index import Index
 from redline.program.symbols import DeclaredFunction, DeclaredVariable
-from redline.program.walking import walk
+from redline.program.walking import walk, without_positions
 from redline.syntax.languages import language_of
 
 _NEARLY_ALL = 0.5
-_LINE_NUMBER = re.compile(r"line=\d+")
 
 
 class Focus(Struct):
@@ -112,7 +110,7 @@ def variables_in(index: Index, path: str) -> list[DeclaredVariable]:
 
 
 def _meaning(declared: DeclaredVariable) -> str:
-    return _LINE_NUMBER.sub("", repr(declared.variable))
+    return without_positions(declared.variable)
 
 
 def uses(function: DeclaredFunction, names: set[str]) -> bool:

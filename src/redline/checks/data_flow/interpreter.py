@@ -31,6 +31,7 @@ _STATEMENTS: dict[type, Callable[[Frame, Any], None]] = {
     ir.ForEach: statements.for_each,
     ir.Switch: statements.switch,
     ir.Try: statements.attempt,
+    ir.Nested: statements.nested,
     ir.Jump: statements.jump,
 }
 

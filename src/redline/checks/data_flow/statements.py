@@ -19,7 +19,6 @@ from redline.checks.data_flow.values import (
     join_all,
 )
 from redline.program import ir
-from redline.program.walking import walk
 
 _LATER = ("Mono", "Future")
 _MAX_CERTAIN_PASSES = 4
@@ -91,14 +90,9 @@ def repeat(frame: Frame, node: ir.While) -> None:
     breaks = _loop(frame, enter, node.body, node.step)
     if not frame.state.is_dead:
         enter()
-    if not breaks and all(state.is_dead for state in exits) and any(map(_is_break, walk(node.body))):
-        # A script's labels are not kept, so the `break` of an inner loop may be this one's way out.
-        return
-    frame.state = join_states([*exits, *breaks], frame.state)
-
-
-def _is_break(node: object) -> bool:
-    return isinstance(node, ir.Jump) and node.kind == "break" and not node.label
+    frame.state = join_states(exits, frame.state)
+    frame.execute(node.otherwise)
+    frame.state = join_states([frame.state, *breaks], frame.state)
 
 
 def for_each(frame: Frame, node: ir.ForEach) -> None:
@@ -115,6 +109,7 @@ def for_each(frame: Frame, node: ir.ForEach) -> None:
     breaks = _loop(frame, enter, node.body, (), known_after_body, bool(objects.length_of(frame, container)))
     if known_after_body and not breaks:
         frame.state.assume(_checked_throughout(known_after_body[0], before))
+    frame.execute(node.otherwise)
     frame.state = join_states([frame.state, *breaks], frame.state)
 
 
@@ -217,6 +212,12 @@ def _case_test(frame: Frame, subject: Value, label: ir.Expression) -> Value:
     return guards.equality(frame, subject, value) if value.is_constant else NOTHING_KNOWN
 
 
+def nested(frame: Frame, node: ir.Nested) -> None:
+    frame.execute(node.body)
+    for state in frame.scope.labelled.pop(node.label, ()):
+        frame.state.absorb(state)
+
+
 def attempt(frame: Frame, node: ir.Try) -> None:
     scope = frame.scope
     failed = frame.state.copy() if node.catches or node.final else None
@@ -228,9 +229,7 @@ def attempt(frame: Frame, node: ir.Try) -> None:
         scope.throws = []
     for resource in node.resources:
         bind(frame, resource, _entered(frame, resource))
-    frame.execute(node.body)
-    for state in scope.labelled.pop(node.label, ()):
-        frame.state.absorb(state)
+    frame.execute(node.body + node.otherwise)
     throws, scope.throws, frame.overwritten = scope.throws, outer_throws, outer_overwritten
     if failed is None:
         return

@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterator
 
 from redline.checks.bodies import spelling
-from redline.checks.edits import edited_functions, namesakes, without_lines
+from redline.checks.edits import edited_functions, namesakes
 from redline.checks.layers.knowledge import KNOWLEDGE
 from redline.checks.program import Program
 from redline.program import ir
 from redline.program.facts import Function
 from redline.program.java.calls import boxed_name
 from redline.program.symbols import DeclaredFunction, ResolvedType
-from redline.program.walking import called_name, referenced_call, walk
+from redline.program.walking import called_name, referenced_call, walk, without_positions
 
 # The JDK's ways to make, gather and compare collections.
 _FILLS_NOTHING = re.compile(r"(List|Set|Map|Arrays|Collections|Collectors|Objects)\.\w+|.*\.(collect|toList)")
@@ -46,7 +46,7 @@ def _means(program: Program, declared: DeclaredFunction) -> set[str]:
     imports = program.index.resolver.file(declared.path).facts.imports
     means |= {f"{each.module} {each.alias}" for each in imports if each.alias in words}
     marks = [*function.annotations, *(mark for each in function.parameters for mark in each.annotations)]
-    return means | set(map(without_lines, marks))
+    return means | set(map(without_positions, marks))
 
 
 def _steps(function: Function) -> Iterator[str]:

@@ -27,7 +27,7 @@ from redline.text import split_lines
 _FUNCTION_TAKERS = KNOWLEDGE.element_methods | KNOWLEDGE.collector_methods
 _JAVA_FUNCTION_CUES = ("->", "::", ".map(", ".forEach(", ".filter(")
 _CUES = ("for ", "for(", "while", "=>", "function", *_JAVA_FUNCTION_CUES)
-_STATEMENTS = (ir.If, ir.Switch, ir.Try, ir.Catch)
+_STATEMENTS = (ir.If, ir.Switch, ir.Try, ir.Nested, ir.Catch)
 
 
 class Loop(Struct, frozen=True):

@@ -13,9 +13,10 @@ from redline.program.java.literals import float_value, integer_value, string_val
 from redline.program.lowering import (
     MAX_LINKS,
     ExpressionReader,
+    assignment,
     choices,
+    increment,
     long_chain,
-    operator_chain,
     parts,
     too_deep,
 )
@@ -104,9 +105,10 @@ class JavaExpressions(ExpressionReader, ABC):
         if not (dotted := _DOTTED_NAME.fullmatch(self.source, node.start_byte, node.end_byte)):
             return self._chain(node, line)
         first, *names = dotted[0].decode().split(".")
-        value: ir.Expression = ir.Name(line, first)
+        start = node.start_byte
+        value: ir.Expression = ir.Name(line, first, start=start, end=start + len(first))
         for name in names:
-            value = ir.Member(line, value, name)
+            value = ir.Member(line, value, name, start=start, end=value.end + 1 + len(name))
         return value
 
     def _chain(self, node: Node, line: int) -> ir.Expression:
@@ -132,44 +134,37 @@ class JavaExpressions(ExpressionReader, ABC):
         method = node.child_by_field_name("name")
         named = method or node.child_by_field_name("field") or node
         line = named.start_point[0] + 1
-        name = self.source[named.start_byte : named.end_byte].decode()
+        start, end = node.start_byte, named.end_byte
+        name = self.source[named.start_byte : end].decode()
         target = ir.Name(line, name) if owner is None else ir.Member(line, owner, name)
+        target.start, target.end = start, end
         if method is None:
             return target
         arguments = self.expressions(node.child_by_field_name("arguments"))
         written_types = node.child_by_field_name("type_arguments")
-        if written_types is None:
-            return ir.Call(line, target, arguments)
-        return ir.Call(line, target, arguments, (), tuple(map(self.type_name, parts(written_types))))
+        types = () if written_types is None else tuple(map(self.type_name, parts(written_types)))
+        return ir.Call(line, target, arguments, (), types, start=start, end=node.end_byte)
 
     def _binary(self, node: Node, line: int) -> ir.Expression:
-        rights: list[Node | None] = []
-        operators = []
-        left: Node | None = node
-        while left is not None and left.type == "binary_expression":
-            rights.append(left.child_by_field_name("right"))
-            operators.append(self.text(left.child_by_field_name("operator")))
-            left = left.child_by_field_name("left")
-        operands = [self.expression(operand) for operand in (left, *reversed(rights))]
-        return operator_chain(line, operands, operators[::-1])
+        return self.binary(node, line, {})
 
     def _unary(self, node: Node, line: int) -> ir.Expression:
         operator = self.text(node.child_by_field_name("operator"))
         operand = self.expression(node.child_by_field_name("operand"))
         if operator == "-" and isinstance(operand, ir.Constant) and isinstance(operand.value, int | float):
-            return ir.Constant(line, -operand.value if operand.value <= 2**63 else -float(operand.value))
+            value = -operand.value if operand.value <= 2**63 else -float(operand.value)
+            return ir.Constant(line, value, operand.kind)
         return ir.Operation(line, operator, (operand,))
 
     def _update(self, node: Node, line: int) -> ir.Expression:
         target = self._first(node, line)
         operator = "+" if any(child.type == "++" for child in node.children) else "-"
-        return ir.Assign(line, target, ir.Operation(line, operator, (target, ir.Constant(line, 1))))
+        return increment(line, target, operator, is_prefix=not node.children[0].is_named)
 
     def _assignment(self, node: Node, line: int) -> ir.Expression:
         target = self.expression(node.child_by_field_name("left"))
         value = self.expression(node.child_by_field_name("right"))
-        operator = self.text(node.child_by_field_name("operator"))[:-1]
-        return ir.Assign(line, target, ir.Operation(line, operator, (target, value)) if operator else value)
+        return assignment(line, target, self.text(node.child_by_field_name("operator")), value)
 
     def _ternary(self, node: Node, line: int) -> ir.Expression:
         options = []
@@ -256,10 +251,15 @@ class JavaExpressions(ExpressionReader, ABC):
         return ir.Constant(line, string_value(self.source[node.start_byte : node.end_byte].decode()))
 
     def _integer(self, node: Node, line: int) -> ir.Expression:
-        return ir.Constant(line, integer_value(self.text(node)))
+        text = self.text(node)
+        return ir.Constant(line, integer_value(text), "long" if text[-1:] in ("l", "L") else "")
 
     def _float(self, node: Node, line: int) -> ir.Expression:
-        return ir.Constant(line, float_value(self.text(node)))
+        text = self.text(node)
+        return ir.Constant(line, float_value(text), "float" if text[-1:] in ("f", "F") else "")
+
+    def _character(self, node: Node, line: int) -> ir.Expression:
+        return ir.Constant(line, string_value(self.text(node)), "char")
 
 
 _LOWERINGS: dict[str, Callable[[JavaExpressions, Node, int], ir.Expression]] = {
@@ -282,7 +282,7 @@ _LOWERINGS: dict[str, Callable[[JavaExpressions, Node, int], ir.Expression]] = {
     "method_reference": JavaExpressions._method_reference,
     "class_literal": JavaExpressions._class_literal,
     "string_literal": JavaExpressions._string,
-    "character_literal": JavaExpressions._string,
+    "character_literal": JavaExpressions._character,
     "switch_expression": lambda reader, node, _: reader.switch_value(node),
     "this": lambda _, __, line: ir.Name(line, "this"),
     "super": lambda _, __, line: ir.Name(line, "super"),

@@ -41,7 +41,7 @@ def read_java(text: str) -> FileFacts:
 
 
 def _without_plain_imports(text: str) -> tuple[list[Import], str]:
-    """The imports at the top, and the text with their lines empty. They hold a third of a file's tokens."""
+    """The imports at the top, and the text with their lines blank. They hold a third of a file's tokens."""
     header = _HEADER.match(text)
     if header is None:
         return [], text
@@ -52,7 +52,7 @@ def _without_plain_imports(text: str) -> tuple[list[Import], str]:
         if words := line.removesuffix(";").split():
             module, _, name = words[-1].rpartition(".")
             imports.append(Import(module, name, name, number, is_static=words[1] == "static"))
-    return imports, text[:start] + "\n" * (len(lines) - 1) + text[end:]
+    return imports, text[:start] + "\n".join([" " * len(line.encode()) for line in lines]) + text[end:]
 
 
 class _JavaFile(JavaStatements):

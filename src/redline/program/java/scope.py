@@ -86,8 +86,8 @@ class JavaScope(Scope):
                 return self._result(expression)
             case ir.Member():
                 return self._type_of_member(expression)
-            case ir.Constant(value=value):
-                return _LITERAL_TYPES.get(type(value))
+            case ir.Constant(value=value, kind=kind):
+                return ResolvedType(kind) if kind else _LITERAL_TYPES.get(type(value))
             case ir.New(type=written) | ir.Cast(type=written):
                 return self._resolve(written)
             case ir.Subscript(owner=owner):
@@ -291,7 +291,7 @@ class JavaScope(Scope):
             node = pending.pop()
             if isinstance(node, ir.Jump) and node.kind == "return" and (found := self.type_of(node.value)):
                 return found
-            if isinstance(node, ir.If | ir.Switch | ir.Try | ir.While | ir.ForEach):
+            if isinstance(node, ir.If | ir.Switch | ir.Try | ir.Nested | ir.While | ir.ForEach):
                 pending += children(node)
         return None
 

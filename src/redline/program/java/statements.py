@@ -4,13 +4,12 @@ from abc import abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from typing import Literal
 
-from msgspec.structs import replace
 from tree_sitter import Node
 
 from redline.program import ir
 from redline.program.facts import CONSTRUCTOR
 from redline.program.java.expressions import JavaExpressions
-from redline.program.lowering import assertion, inline_block, ladder, parts, too_deep
+from redline.program.lowering import assertion, inline_block, labelled, ladder, parts, spanning, too_deep
 from redline.syntax.parsing import MAX_NESTING
 
 TYPE_KINDS = {
@@ -46,6 +45,8 @@ class JavaStatements(JavaExpressions):
                 if self.pattern_variables:
                     lowered += self.pattern_variables
                     self.pattern_variables = []
+                if statements:
+                    spanning(statements[-1], node)
                 lowered += statements
         self.depth -= 1
         self.pattern_variables = outer
@@ -73,6 +74,8 @@ class JavaStatements(JavaExpressions):
             self.text(node.child_by_field_name("name")),
             None if declared.name in ("var", "val") else declared,
             None if value is None else self.expression(value),
+            start=node.start_byte,
+            end=node.end_byte,
         )
 
     def _if(self, node: Node, line: int) -> Statements:
@@ -81,7 +84,7 @@ class JavaStatements(JavaExpressions):
         while rest is not None and rest.type == "if_statement":
             test = self.expression(rest.child_by_field_name("condition"))
             then = self.block(rest.child_by_field_name("consequence"))
-            rungs.append(ir.If(rest.start_point[0] + 1, test, then))
+            rungs.append(spanning(ir.If(rest.start_point[0] + 1, test, then), rest))
             rest = rest.child_by_field_name("alternative")
         return ladder(rungs, self.block(rest))
 
@@ -163,7 +166,7 @@ class JavaStatements(JavaExpressions):
         caught = tuple(map(self.type_name, parts(written)))
         name = self.text(parameter.child_by_field_name("name"))
         variable = ir.Declare(line, name, caught[0] if len(caught) == 1 else ir.TypeName("|", caught))
-        return ir.Catch(line, variable, self.block(clause.child_by_field_name("body")))
+        return spanning(ir.Catch(line, variable, self.block(clause.child_by_field_name("body"))), clause)
 
     def _synchronized(self, node: Node, line: int) -> Statements:
         lock = ir.Declare(line, ir.LOCK, None, self._first(node, line))
@@ -188,11 +191,7 @@ class JavaStatements(JavaExpressions):
         return self._statements(node.named_children)
 
     def _labelled(self, node: Node, line: int) -> Statements:
-        label = self.text(node.named_child(0))
-        body = list(self._nested(node, line))
-        if body and isinstance(loop := body[-1], ir.While | ir.ForEach):
-            body[-1] = replace(loop, body=(ir.Try(line, loop.body, label=f"continue {label}"),))
-        return (ir.Try(line, tuple(body), label=f"break {label}"),)
+        return (labelled(line, self.text(node.named_child(0)), self._nested(node, line)),)
 
     def _leave(self, node: Node, line: int) -> Statements:
         kind: Literal["break", "continue"] = "break" if node.type == "break_statement" else "continue"

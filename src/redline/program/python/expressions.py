@@ -12,8 +12,8 @@ from redline.program.lowering import (
     ExpressionReader,
     choices,
     long_chain,
-    operator_chain,
     parts,
+    spanning,
     too_deep,
 )
 from redline.program.walking import dotted_name, last_name
@@ -108,6 +108,9 @@ class PythonExpressions(ExpressionReader):
         return long_chain(self.expression(owner), steps)
 
     def _link(self, node: Node, owner: ir.Expression) -> ir.Expression:
+        return spanning(self._access(node, owner), node)
+
+    def _access(self, node: Node, owner: ir.Expression) -> ir.Expression:
         if node.type == "attribute":
             named = node.child_by_field_name("attribute") or node
             return ir.Member(named.start_point[0] + 1, owner, self.text(named))
@@ -132,16 +135,7 @@ class PythonExpressions(ExpressionReader):
         return ir.Call(callee.line, callee, tuple(arguments), tuple(keywords))
 
     def _binary(self, node: Node, line: int) -> ir.Expression:
-        rights: list[Node | None] = []
-        operators = []
-        left: Node | None = node
-        while left is not None and left.type == node.type:
-            rights.append(left.child_by_field_name("right"))
-            operator = self.text(left.child_by_field_name("operator"))
-            operators.append(_OPERATORS.get(operator, operator))
-            left = left.child_by_field_name("left")
-        operands = [self.expression(operand) for operand in (left, *reversed(rights))]
-        return operator_chain(line, operands, operators[::-1])
+        return self.binary(node, line, _OPERATORS)
 
     def _comparison(self, node: Node, line: int) -> ir.Expression:
         operands = self.expressions(node)
@@ -152,7 +146,9 @@ class PythonExpressions(ExpressionReader):
             if operator == "not in":
                 tests.append(ir.Operation(line, "!", (ir.Operation(line, "in", pair),)))
             else:
-                tests.append(ir.Operation(line, _OPERATORS.get(operator, operator), pair))
+                tests.append(
+                    ir.Operation(line, _OPERATORS.get(operator, operator), pair, operator in _OPERATORS)
+                )
         return tests[0] if len(tests) == 1 else ir.Operation(line, "&&", tuple(tests))
 
     def _unary(self, node: Node, line: int) -> ir.Expression:
@@ -199,6 +195,7 @@ class PythonExpressions(ExpressionReader):
             if clause.type == "for_in_clause":
                 variable, unpacking = self.binding(clause.child_by_field_name("left"))
                 each = ir.Lambda(line, (variable,), (*unpacking, *body), ir.COMPREHENSION)
+                each.modifiers = (node.type.partition("_")[0],)
                 iterable = self.expression(clause.child_by_field_name("right"))
                 value = ir.Call(line, ir.Member(line, iterable, "map"), (each,))
                 body = (ir.Jump(line, "return", value),)
@@ -208,6 +205,7 @@ class PythonExpressions(ExpressionReader):
 
     def _string(self, node: Node, line: int) -> ir.Expression:
         pieces: list[ir.Expression] = []
+        prefix = ""
         for string in parts(node) if node.type == "concatenated_string" else [node]:
             prefix = self.text(string.child(0)).lower()
             for part in string.named_children:
@@ -217,7 +215,7 @@ class PythonExpressions(ExpressionReader):
                     pieces.append(ir.Constant(line_of(part), _string_value(self.text(part), prefix)))
         texts = [piece.value for piece in pieces if isinstance(piece, ir.Constant)]
         if len(texts) == len(pieces):
-            return ir.Constant(line, "".join(map(str, texts)))
+            return ir.Constant(line, "".join(map(str, texts)), "bytes" if "b" in prefix else "")
         return ir.Operation(line, "template", tuple(pieces))
 
     def _number(self, node: Node, line: int) -> ir.Expression:

@@ -7,7 +7,7 @@ from tree_sitter import Node
 
 from redline.program import ir
 from redline.program.facts import MODULE_CODE, FileFacts, Function, Import, TypeDeclaration, Variable
-from redline.program.lowering import assertion, ladder, parts, too_deep
+from redline.program.lowering import assertion, assignment, ladder, parts, spanning, too_deep
 from redline.program.python.expressions import (
     PythonExpressions,
     annotation_of,
@@ -57,7 +57,10 @@ class _PythonFile(PythonExpressions):
             if self.depth > MAX_NESTING:
                 raise too_deep(statement)
             if lower := _LOWERINGS.get(statement.type):
-                lowered += lower(self, statement, statement.start_point[0] + 1)
+                statements = lower(self, statement, statement.start_point[0] + 1)
+                if statements:
+                    spanning(statements[-1], statement)
+                lowered += statements
         self.depth -= 1
         return tuple(lowered)
 
@@ -100,9 +103,9 @@ class _PythonFile(PythonExpressions):
             return ()
         if len(decorators) > MAX_NESTING:
             raise too_deep(node)
-        value: ir.Expression = as_lambda(
-            function.line, function.parameters, function.body or (), function.name
-        )
+        nested = as_lambda(function.line, function.parameters, function.body or (), function.name)
+        nested.modifiers = function.modifiers
+        value: ir.Expression = spanning(nested, definition)
         for decorator in reversed(decorators):
             value = ir.Call(decorator.line, decorator, (value,))
         return (ir.Declare(function.line, function.name, None, value),)
@@ -139,11 +142,15 @@ class _PythonFile(PythonExpressions):
         for part in parts(node):
             if part.type == "assignment":
                 statements += self._assignment(part, line)
+                if statements and isinstance(last := statements[-1], ir.Evaluate):
+                    spanning(last.value, part)
             elif part.type == "augmented_assignment":
                 target = self.expression(part.child_by_field_name("left"))
-                operands = (target, self.expression(part.child_by_field_name("right")))
-                operator = self.text(part.child_by_field_name("operator"))[:-1]
-                statements += self.assignments(target, ir.Operation(line, operator, operands))
+                operator = self.text(part.child_by_field_name("operator"))
+                right = self.expression(part.child_by_field_name("right"))
+                statements.append(
+                    ir.Evaluate(line, spanning(assignment(line, target, operator, right), part))
+                )
             elif not isinstance(value := self.expression(part), ir.Constant):
                 statements.append(ir.Evaluate(line, value))
         return statements
@@ -199,35 +206,34 @@ class _PythonFile(PythonExpressions):
                 )
         return ladder(rungs, otherwise)
 
-    def _loop_else(self, node: Node) -> Statements:
+    def _loop_else(self, node: Node) -> ir.Block:
         clause = node.child_by_field_name("alternative")
-        if clause is None:
-            return ()
-        unbroken = ir.Operation(line_of(clause), "?", ())
-        return (ir.If(unbroken.line, unbroken, self._block(clause.child_by_field_name("body"))),)
+        return () if clause is None else self._block(clause.child_by_field_name("body"))
 
     def _for(self, node: Node, line: int) -> Statements:
         variable, unpacking = self.binding(node.child_by_field_name("left"))
         iterable = self.expression(node.child_by_field_name("right"))
         body = unpacking + self._block(node.child_by_field_name("body"))
-        return (ir.ForEach(line, variable, iterable, body), *self._loop_else(node))
+        return (ir.ForEach(line, variable, iterable, body, self._loop_else(node)),)
 
     def _while(self, node: Node, line: int) -> Statements:
         test = self.expression(node.child_by_field_name("condition"))
-        return (ir.While(line, test, self._block(node.child_by_field_name("body"))), *self._loop_else(node))
+        body = self._block(node.child_by_field_name("body"))
+        return (ir.While(line, test, body, otherwise=self._loop_else(node)),)
 
     def _try(self, node: Node, line: int) -> Statements:
         body = self._block(node.child_by_field_name("body"))
         catches = []
+        otherwise: ir.Block = ()
         final: ir.Block = ()
         for clause in parts(node):
             if clause.type == "else_clause":
-                body += self._block(clause.child_by_field_name("body"))
+                otherwise = self._block(clause.child_by_field_name("body"))
             elif clause.type == "finally_clause":
                 final = self._block(parts(clause)[-1])
             elif clause.type.startswith("except"):
-                catches.append(self._except(clause))
-        return (ir.Try(line, body, tuple(catches), final),)
+                catches.append(spanning(self._except(clause), clause))
+        return (ir.Try(line, body, tuple(catches), final, otherwise=otherwise),)
 
     def _except(self, clause: Node) -> ir.Catch:
         line = line_of(clause)
@@ -309,6 +315,10 @@ class _PythonFile(PythonExpressions):
         targets = [each for written in self.expressions(node) for each in items_of(written)]
         return [ir.Evaluate(line, ir.Operation(line, "delete", (target,))) for target in targets]
 
+    def _outer_names(self, node: Node, line: int) -> Statements:
+        keyword = node.type.removesuffix("_statement")
+        return (ir.Evaluate(line, ir.Operation(line, keyword, self.expressions(node))),)
+
     def _leave(self, node: Node, line: int) -> Statements:
         kind: Literal["return", "throw"] = "return" if node.type == "return_statement" else "throw"
         return (ir.Jump(line, kind, self._first(node, line) if parts(node) else None),)
@@ -341,6 +351,7 @@ _LOWERINGS: dict[str, Callable[[_PythonFile, Node, int], Statements]] = {
         ("function_definition", "class_definition", "decorated_definition"), _PythonFile._definition
     ),
     **dict.fromkeys(("return_statement", "raise_statement"), _PythonFile._leave),
+    **dict.fromkeys(("global_statement", "nonlocal_statement"), _PythonFile._outer_names),
     "expression_statement": _PythonFile._evaluate,
     "delete_statement": _PythonFile._delete,
     "if_statement": _PythonFile._if,

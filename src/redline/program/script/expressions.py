@@ -7,6 +7,7 @@ from tree_sitter import Node
 
 from redline.errors import AnalysisError
 from redline.program import ir
+from redline.program.lowering import Lowered, assignment, increment
 from redline.program.script.types import TOO_DEEP, parts_of, read_type, type_arguments
 from redline.syntax.parsing import MAX_NESTING, text_of
 
@@ -40,6 +41,7 @@ class ExpressionReader(ABC):
     def __init__(self) -> None:
         self.first_line = 1
         """The line of the file on which the parsed text starts."""
+        self.first_byte = 0
         self._depth = 0
         self._temporaries = 0
 
@@ -51,6 +53,11 @@ class ExpressionReader(ABC):
 
     def line(self, node: Node) -> int:
         return node.start_point[0] + self.first_line
+
+    def spanning(self, lowered: Lowered, node: Node) -> Lowered:
+        if not lowered.end:
+            lowered.start, lowered.end = node.start_byte + self.first_byte, node.end_byte + self.first_byte
+        return lowered
 
     def name(self, line: int, name: str) -> ir.Expression:
         return ir.Name(line, name)
@@ -75,6 +82,9 @@ class ExpressionReader(ABC):
         return tuple([self.expression(part) for part in parts_of(node)])
 
     def expression(self, node: Node) -> ir.Expression:
+        return self.spanning(self._expression(node), node)
+
+    def _expression(self, node: Node) -> ir.Expression:
         kind = node.type
         line = self.line(node)
         if kind in ("identifier", "shorthand_property_identifier", "shorthand_property_identifier_pattern"):
@@ -82,7 +92,7 @@ class ExpressionReader(ABC):
         if kind == "string":
             return ir.Constant(line, _unescape(text_of(node)[1:-1]))
         if kind in _LITERALS:
-            return ir.Constant(line, _LITERALS[kind])
+            return ir.Constant(line, _LITERALS[kind], "undefined" if kind == "undefined" else "")
         if kind == "number":
             return ir.Constant(line, _number(text_of(node)))
         if kind in ("this", "super", "import", "meta_property"):
@@ -156,25 +166,32 @@ class ExpressionReader(ABC):
                 pieces.append(ir.Assign(value.line, temporary, value))
                 value, length = temporary, 0
             is_operation = links[-1].type == "binary_expression"
-            value = self._operation(links, value) if is_operation else self._link(links.pop(), value)
+            if is_operation:
+                value = self._operation(links, value)
+            else:
+                link = links.pop()
+                value = self.spanning(self._link(link, value), link)
             length += 1
         return ir.Operation(pieces[0].line, ",", (*pieces, value)) if pieces else value
 
     def _operation(self, links: list[Node], first: ir.Expression) -> ir.Expression:
         """Takes every link that repeats the next one's operator."""
-        line = self.line(links[-1])
+        last = links[-1]
+        line = self.line(last)
         operator = text_of(links[-1].child_by_field_name("operator"))
         operands = [first]
         while links and text_of(links[-1].child_by_field_name("operator")) == operator:
-            operands.append(self.field(links.pop(), "right"))
-        return ir.Operation(line, _SPELLINGS.get(operator, operator), tuple(operands))
+            last = links.pop()
+            operands.append(self.field(last, "right"))
+        spelling = _SPELLINGS.get(operator, operator)
+        return self.spanning(ir.Operation(line, spelling, tuple(operands), operator in _SPELLINGS), last)
 
     def _link(self, link: Node, owner: ir.Expression) -> ir.Expression:
         if link.type == "member_expression":
             name = link.child_by_field_name("property")
-            return ir.Member(self.line(name or link), owner, text_of(name))
+            return ir.Member(self.line(name or link), owner, text_of(name), _access(link))
         if link.type == "subscript_expression":
-            return ir.Subscript(owner.line, owner, self.field(link, "index"))
+            return ir.Subscript(owner.line, owner, self.field(link, "index"), _access(link))
         given = link.child_by_field_name("arguments")
         is_tagged = given is not None and given.type == "template_string"
         arguments = (self.field(link, "arguments"),) if is_tagged else self.each(given)
@@ -186,7 +203,7 @@ class ExpressionReader(ABC):
             callee = owner.operands[0]
             call = ir.Call(callee.line, callee, arguments, (), type_arguments(link))
             return ir.Operation(owner.line, "await", (call,))
-        return ir.Call(owner.line, owner, arguments, (), type_arguments(link))
+        return ir.Call(owner.line, owner, arguments, (), type_arguments(link), _access(link))
 
     def _pair(self, node: Node) -> ir.Pair:
         line = self.line(node)
@@ -215,14 +232,11 @@ class ExpressionReader(ABC):
         operator = text_of(node.child_by_field_name("operator"))
         if node.type == "update_expression":
             target = self.field(node, "argument")
-            return ir.Assign(line, target, ir.Operation(line, operator[:1], (target, ir.Constant(line, 1))))
+            return increment(line, target, operator[:1], is_prefix=not node.children[0].is_named)
         left, value = node.child_by_field_name("left"), self.field(node, "right")
         if left is not None and left.type in ("object_pattern", "array_pattern"):
             return ir.Operation(line, ",", tuple(self.destructure(left, value)))
-        target = self.field(node, "left")
-        if operator:
-            value = ir.Operation(line, operator.removesuffix("="), (target, value))
-        return ir.Assign(line, target, value)
+        return assignment(line, self.field(node, "left"), operator, value)
 
     def _new(self, node: Node, line: int) -> ir.Expression:
         constructor = node.child_by_field_name("constructor")
@@ -263,6 +277,13 @@ class ExpressionReader(ABC):
                 markup = value.pairs[0].value
             value = ir.Assign(line, ir.Member(line, element, "innerHTML"), markup)
         return ir.Pair(ir.Constant(line, name), value)
+
+
+def _access(link: Node) -> ir.Access:
+    owner, sign = link.child(0), link.child(1)
+    if sign is not None and sign.type in ("optional_chain", "?."):
+        return "?"
+    return "!" if owner is not None and owner.type == "non_null_expression" else ""
 
 
 def _calls_await(call: Node) -> bool:

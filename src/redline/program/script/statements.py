@@ -5,7 +5,8 @@ import re
 from tree_sitter import Node
 
 from redline.program import ir
-from redline.program.script.expressions import FUNCTION_KINDS, LONGEST_CHAIN, ExpressionReader
+from redline.program.lowering import labelled, ladder
+from redline.program.script.expressions import FUNCTION_KINDS, ExpressionReader
 from redline.program.script.types import declared_type, parts_of
 from redline.syntax.parsing import text_of
 
@@ -16,7 +17,8 @@ _WITHOUT_EFFECT = frozenset(
     | {"interface_declaration", "type_alias_declaration", "enum_declaration", "function_signature"}
     | {"import_statement", "ambient_declaration"}
 )
-_CONTAINERS = frozenset({"statement_block", "labeled_statement", "else_clause", "with_statement", "ERROR"})
+_CONTAINERS = frozenset({"statement_block", "else_clause", "with_statement", "ERROR"})
+_MODIFIERS = {"async": "async", "*": "generator", "=>": "arrow", "get": "get", "set": "set"}
 _DEFAULTED = frozenset({"assignment_pattern", "object_assignment_pattern"})
 
 
@@ -35,6 +37,8 @@ class CodeReader(ExpressionReader):
         self.descend()
         statements = self._statement(node, node.type, self.line(node))
         self.ascend()
+        if statements:
+            self.spanning(statements[-1], node)
         return statements
 
     def function(self, node: Node) -> ir.Lambda:
@@ -53,7 +57,9 @@ class CodeReader(ExpressionReader):
         elif body is not None:
             statements.append(ir.Jump(self.line(body), "return", self.expression(body)))
         name = text_of(node.child_by_field_name("name"))
-        return ir.Lambda(self.line(node), tuple(parameters), tuple(statements), name, rest)
+        modifiers = tuple([_MODIFIERS[child.type] for child in node.children if child.type in _MODIFIERS])
+        function = ir.Lambda(self.line(node), tuple(parameters), tuple(statements), name, rest, "", modifiers)
+        return self.spanning(function, node)
 
     def declarator(self, node: Node) -> list[ir.Declare]:
         target, given = node.child_by_field_name("name"), node.child_by_field_name("value")
@@ -61,7 +67,10 @@ class CodeReader(ExpressionReader):
         if target is None:
             return []
         declared, unpacked = self.bind(target, declared_type(node), value)
-        return [declared, *unpacked]
+        keyword = node.parent.children[0].type if node.parent else ""
+        for each in (declared, *unpacked):
+            each.keyword = keyword
+        return [self.spanning(declared, node), *unpacked]
 
     def bind(
         self, target: Node, type: ir.TypeName | None = None, value: ir.Expression | None = None
@@ -128,10 +137,12 @@ class CodeReader(ExpressionReader):
     def _statement(self, node: Node, kind: str, line: int) -> list[ir.Statement]:
         parts = parts_of(node)
         if kind in _CONTAINERS:
-            return [statement for part in parts for statement in self.statement(part)]
+            return [statement for part in parts for statement in self._scoped(part, kind)]
         if kind in FUNCTION_KINDS or kind in ("class_declaration", "abstract_class_declaration"):
             name = text_of(node.child_by_field_name("name"))
-            return [self.declare(line, name, None, self.expression(node))]
+            declared = self.declare(line, name, None, self.expression(node))
+            declared.keyword = "function" if kind in FUNCTION_KINDS else "class"
+            return [declared]
         match kind:
             case "expression_statement":
                 return [ir.Evaluate(line, value) for value in self.each(node)]
@@ -141,7 +152,11 @@ class CodeReader(ExpressionReader):
                 value = self.expression(parts[0]) if parts else None
                 return [ir.Jump(line, "return" if kind == "return_statement" else "throw", value)]
             case "break_statement" | "continue_statement":
-                return [ir.Jump(line, "break" if kind == "break_statement" else "continue")]
+                jump = ir.Jump(line, "break" if kind == "break_statement" else "continue")
+                jump.label = f"{jump.kind} {text_of(parts[0])}" if parts else ""
+                return [jump]
+            case "labeled_statement":
+                return [labelled(line, text_of(parts[0]), self.block(node.child_by_field_name("body")))]
             case "if_statement":
                 return self._branches(node)
             case "for_in_statement":
@@ -155,14 +170,21 @@ class CodeReader(ExpressionReader):
                 return [self._try(node, line)]
         return [ir.Evaluate(line, self.expression(node))]
 
+    def _scoped(self, node: Node, inside: str) -> list[ir.Statement]:
+        """A block that stands by itself keeps its names apart."""
+        if node.type == inside == "statement_block":
+            return [self.spanning(ir.Nested(self.line(node), self.block(node)), node)]
+        return self.statement(node)
+
     def _branches(self, node: Node) -> list[ir.Statement]:
         arms = []
         rest: Node | None = node
         while rest is not None and rest.type == "if_statement":
             test = self.field(rest, "condition")
-            arms.append(ir.If(self.line(rest), test, self.block(rest.child_by_field_name("consequence"))))
+            arm = ir.If(self.line(rest), test, self.block(rest.child_by_field_name("consequence")))
+            arms.append(self.spanning(arm, rest))
             rest = next(iter(parts_of(rest.child_by_field_name("alternative"))), None)
-        return nest_branches(arms, self.block(rest))
+        return ladder(arms, self.block(rest))
 
     def _for_each(self, node: Node, line: int) -> ir.Statement:
         iterable = self.field(node, "right")
@@ -194,7 +216,8 @@ class CodeReader(ExpressionReader):
             caught = handler.child_by_field_name("parameter")
             variable, unpacked = self.bind(caught) if caught else (ir.Declare(self.line(handler), ""), [])
             recovery = self.block(handler.child_by_field_name("body"))
-            catches.append(ir.Catch(self.line(handler), variable, (*unpacked, *recovery)))
+            catch = ir.Catch(self.line(handler), variable, (*unpacked, *recovery))
+            catches.append(self.spanning(catch, handler))
         finalizer = node.child_by_field_name("finalizer")
         final = self.block(finalizer.child_by_field_name("body") if finalizer else None)
         return ir.Try(line, body, tuple(catches), final)
@@ -206,17 +229,6 @@ def parameter_nodes(function: Node) -> list[Node]:
     listed = parts_of(function.child_by_field_name("parameters"))
     # TypeScript's `this: T` only states a type.
     return [node for node in listed if text_of(node.child_by_field_name("pattern")) != "this"]
-
-
-def nest_branches(arms: list[ir.If], otherwise: ir.Block) -> list[ir.Statement]:
-    """`if ... else if ... else`. A very long chain becomes a row of shorter ones."""
-    statements: list[ir.Statement] = []
-    for start in range(0, len(arms), LONGEST_CHAIN):
-        nested = otherwise if start + LONGEST_CHAIN >= len(arms) else ()
-        for arm in reversed(arms[start : start + LONGEST_CHAIN]):
-            nested = (ir.If(arm.line, arm.test, arm.then, nested),)
-        statements += nested
-    return statements
 
 
 def _only_omits(part: Node, pattern: Node) -> bool:

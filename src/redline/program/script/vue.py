@@ -34,7 +34,7 @@ def read_vue(text: str) -> FileFacts:
     owner = None if parts.is_setup else component_name(facts)
     refs = {variable.name for variable in facts.variables if _is_ref(variable.value)}
     reader = TemplateReader(is_method=owner is not None, refs=refs)
-    line = parts.template.count("\n", 0, len(parts.template) - len(parts.template.lstrip("\n"))) + 1
+    line = parts.template.count("\n", 0, len(parts.template) - len(parts.template.lstrip())) + 1
     template = Function(
         name=TEMPLATE_CODE,
         owner=owner,

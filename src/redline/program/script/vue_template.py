@@ -7,11 +7,13 @@ properties in camelCase, each handler as `@event` and each slot as `#name`, both
 import re
 
 from msgspec import Struct
+from msgspec.structs import replace
 from tree_sitter import Node
 
 from redline.program import ir
+from redline.program.lowering import ladder
 from redline.program.script.expressions import FUNCTION_KINDS, LONGEST_CHAIN
-from redline.program.script.statements import CodeReader, nest_branches
+from redline.program.script.statements import CodeReader
 from redline.program.script.types import parts_of
 from redline.syntax.markup import Attribute, Element, Interpolation
 from redline.syntax.parsing import parse
@@ -25,6 +27,7 @@ _DIRECTIVE = re.compile(r"(?:v-([\w-]+):?|([:@#.]))(\[[^\]]*\]|[^.]*)(.*)", re.D
 _SHORTHANDS = {":": "bind", ".": "bind", "@": "on", "#": "slot"}
 _STRUCTURAL = frozenset({"if", "else-if", "else", "for", "slot"})
 _LOOP_SEPARATOR = re.compile(r"(?<=[\s)}\]])(?:in|of)\s")
+_OUTER_PARENTHESES = re.compile(r"\A(\s*)\((.*)\)\s*\Z", re.DOTALL)
 _HYPHENATED = re.compile(r"-(\w)")
 
 
@@ -77,7 +80,7 @@ class TemplateReader(CodeReader):
             test = _find(directives, "if") or _find(directives, "else-if")
             if test is not None and _find(directives, "for") is None and isinstance(child, Element):
                 if test.name == "if":
-                    statements += nest_branches(arms, ())
+                    statements += ladder(arms, ())
                     arms = []
                 condition = self._value(test.attribute)
                 arms.append(ir.If(child.line, condition, tuple(self._repeated(child, directives))))
@@ -87,11 +90,11 @@ class TemplateReader(CodeReader):
             else:
                 lowered = [ir.Evaluate(child.line, self._value(child))]
             if arms and _find(directives, "else"):
-                statements += nest_branches(arms, tuple(lowered))
+                statements += ladder(arms, tuple(lowered))
             else:
-                statements += nest_branches(arms, ()) + lowered
+                statements += ladder(arms, ()) + lowered
             arms = []
-        return statements + nest_branches(arms, ())
+        return statements + ladder(arms, ())
 
     def _repeated(self, element: Element, directives: list[_Directive]) -> list[ir.Statement]:
         self.descend()
@@ -112,8 +115,10 @@ class TemplateReader(CodeReader):
             self.damaged_lines.append((loop.line, loop.line))
             return self._tag(element, directives)
         names, source = loop.code[: separator.start()], loop.code[separator.end() :]
-        iterable = self._value(Interpolation(loop.line + names.count("\n"), source))
-        header = self._parameters(names.strip().removeprefix("(").removesuffix(")"), loop.line)
+        iterable = self._value(
+            Interpolation(loop.line + names.count("\n"), source, _byte_after(loop, separator.end()))
+        )
+        header = self._parameters(replace(loop, code=_OUTER_PARENTHESES.sub(r"\1 \2", names)))
         variable, *counters = header.parameters or (ir.Declare(loop.line, ""),)
         body = self._tag(element, directives)
         if test := _find(directives, "if") or _find(directives, "else-if"):
@@ -178,9 +183,7 @@ class TemplateReader(CodeReader):
 
     def _slot(self, slot: _Directive | None, content: list[Element | Interpolation], line: int) -> ir.Pair:
         outer = self._locals
-        header = (
-            self._parameters(slot.attribute.code, slot.attribute.line) if slot else ir.Lambda(line, (), ())
-        )
+        header = self._parameters(slot.attribute) if slot else ir.Lambda(line, (), ())
         function = ir.Lambda(line, header.parameters, (*header.body, *self._children(content)))
         self._locals = outer
         name = slot.argument if slot and slot.argument else "default"
@@ -188,7 +191,7 @@ class TemplateReader(CodeReader):
 
     def _handler(self, attribute: Attribute) -> ir.Expression:
         outer = self._locals
-        statements = parts_of(self._parse(attribute.code, attribute.line))
+        statements = parts_of(self._parse(attribute))
         only = parts_of(statements[0]) if len(statements) == 1 else []
         if len(only) == 1 and only[0].type in FUNCTION_KINDS | {"identifier", "member_expression"}:
             handler = self.expression(only[0])
@@ -198,33 +201,37 @@ class TemplateReader(CodeReader):
         self._locals = outer
         return handler
 
-    def _parameters(self, code: str, line: int) -> ir.Lambda:
+    def _parameters(self, source: Attribute) -> ir.Lambda:
         """A function with these parameters, whose body unpacks them. Their names stay in scope."""
-        function = self._only_expression(f"({code}) => {{}}", line)
-        return function if isinstance(function, ir.Lambda) else ir.Lambda(line, (), ())
+        function = self._only_expression(source, ") => {}")
+        return function if isinstance(function, ir.Lambda) else ir.Lambda(source.line, (), ())
 
     def _value(self, source: Attribute | Interpolation) -> ir.Expression:
         if not source.code.strip():
             return ir.Constant(source.line, None)
         outer = self._locals
-        value = self._only_expression(f"({source.code}\n)", source.line)
+        value = self._only_expression(source, "\n)")
         self._locals = outer
         if self._is_method and isinstance(value, ir.Operation) and value.operator == "|":
             return _filtered(value)
         return value
 
-    def _only_expression(self, code: str, line: int) -> ir.Expression:
-        root = self._parse(code, line)
+    def _only_expression(self, source: Attribute | Interpolation, closer: str) -> ir.Expression:
+        root = self._parse(source, "(", closer)
         if root.has_error or root.named_child_count != 1:
-            return ir.Operation(line, "?", self.each(root))
+            return ir.Operation(source.line, "?", self.each(root))
         return self.each(root.named_children[0])[0]
 
-    def _parse(self, code: str, line: int) -> Node:
-        self.first_line = line
-        root = parse("typescript", code)
+    def _parse(self, source: Attribute | Interpolation, opener: str = "", closer: str = "") -> Node:
+        self.first_line, self.first_byte = source.line, source.start - len(opener)
+        root = parse("typescript", opener + source.code + closer)
         if root.has_error:
-            self.damaged_lines.append((line, line + code.removesuffix("\n)").count("\n")))
+            self.damaged_lines.append((source.line, source.line + source.code.count("\n")))
         return root
+
+
+def _byte_after(attribute: Attribute, characters: int) -> int:
+    return attribute.start + len(attribute.code[:characters].encode())
 
 
 def _filtered(pipe: ir.Operation) -> ir.Expression:

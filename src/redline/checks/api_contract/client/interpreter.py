@@ -189,6 +189,8 @@ class Interpreter:
                 self._loop(node, node.body + node.step, frame, {})
             case ir.Switch():
                 self._switch(node, frame)
+            case ir.Nested():
+                self._block(node.body, frame)
             case ir.Try():
                 self._block(node.body, frame)
                 for handler in node.catches:
