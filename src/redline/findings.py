@@ -133,6 +133,8 @@ class RuleOutcome(Struct, frozen=True):
     category: Category
     cwe: tuple[int, ...]
     status: Literal["passed", "broken", "unchecked"]
+    help: str = ""
+    """The start of a broken rule's prose, in Markdown."""
 
 
 class AddedIgnore(Struct, frozen=True):

@@ -136,6 +136,7 @@ def test_a_secret_in_a_message_is_masked(review):
 
 def test_a_tool_that_failed_makes_the_review_incomplete(review):
     assert review(log(invocations=[{"executionSuccessful": False}])).status == 3
+    assert review(log(properties={"status": "incomplete"})).status == 3
 
 
 @pytest.mark.parametrize(

@@ -118,7 +118,11 @@ def test_a_flow_stands_at_its_sink_in_sarif():
 
 
 def test_no_format_shows_an_incomplete_review_as_clean():
-    assert json.loads(sarif.render(INCOMPLETE))["runs"][0]["invocations"][0]["executionSuccessful"] is False
+    [run] = json.loads(sarif.render(INCOMPLETE))["runs"]
+    assert (run["properties"]["status"], [each["level"] for each in run["results"]]) == (
+        "incomplete",
+        ["error"],
+    )
     assert [issue["severity"] for issue in json.loads(gitlab.render(INCOMPLETE))] == ["blocker"]
     assert "timed out" in text.render(INCOMPLETE) and "timed out" in markdown.render(INCOMPLETE)
 

@@ -6,53 +6,103 @@ from urllib.parse import quote
 from msgspec import structs
 
 from redline import __version__
-from redline.findings import Evidence, Finding, Report, RuleOutcome
+from redline.cache import digest
+from redline.findings import Coverage, Evidence, Finding, Report, RuleOutcome
 from redline.report.json import format_json
+from redline.text import shortened
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 _LEVELS = {"critical": "error", "warning": "warning", "info": "note"}
 _SECURITY_SEVERITIES = {"critical": "9.0", "warning": "5.0", "info": "2.0"}
+# GitHub's limits.
+_MAX_DESCRIPTION = 1024
+_MAX_TAGS = 20
+_INCOMPLETE = RuleOutcome(
+    "review-incomplete",
+    "A file could not be reviewed",
+    "critical",
+    "quality",
+    (),
+    "broken",
+    help="Remove the cause that the message names, and review again. Until then, faults in this file may go "
+    "unreported, and its earlier alerts may be shown as fixed.",
+)
+_HELP_BY_SOURCE = {
+    "model": "A model found this by reading the change. The message gives its reason.",
+    "check": "This comes from another tool or from a test run. The message gives the reason.",
+}
 
 
 def render(report: Report) -> str:
-    rules = _rules(report)
+    # GitHub refuses a run that is not successful, and with it every finding. So a failed file is a result.
+    failed = [entry for entry in report.coverage if entry.status == "failed"]
+    findings = [*map(_as_finding, failed), *report.findings]
+    rules = _rules([*report.rules, *([_INCOMPLETE] if failed else [])], findings)
     positions = {rule_id: position for position, rule_id in enumerate(rules)}
     driver = {"name": "Redline", "version": __version__, "rules": [_rule(rule) for rule in rules.values()]}
+    invocation = {
+        "executionSuccessful": report.status == "complete" or bool(failed),
+        "toolExecutionNotifications": _notifications(report),
+    }
     run = {
         "tool": {"driver": driver},
-        "invocations": [_invocation(report)],
-        "results": [_result(finding, positions[finding.rule]) for finding in report.findings],
-        "properties": {"summary": report.summary, "scores": report.scores},
+        "invocations": [invocation],
+        "results": [_result(finding, positions[finding.rule]) for finding in findings],
+        "properties": {"status": report.status, "summary": report.summary, "scores": report.scores},
     }
     return format_json({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]})
 
 
-def _rules(report: Report) -> dict[str, RuleOutcome]:
+def _as_finding(failed: Coverage) -> Finding:
+    return Finding(
+        id=digest(failed.path),
+        rule=_INCOMPLETE.id,
+        severity=_INCOMPLETE.severity,
+        category=_INCOMPLETE.category,
+        source="check",
+        path=failed.path,
+        line=1,
+        end_line=1,
+        message=f"Not reviewed: {failed.reason}",
+    )
+
+
+def _rules(applied: list[RuleOutcome], findings: list[Finding]) -> dict[str, RuleOutcome]:
     """The rules that applied, and those that findings name without a rule file behind them."""
-    rules = {rule.id: rule for rule in report.rules}
-    for finding in report.findings:
-        unlisted = RuleOutcome(finding.rule, finding.rule, finding.severity, finding.category, (), "broken")
-        rule = rules.get(finding.rule, unlisted)
-        rules[finding.rule] = structs.replace(rule, cwe=tuple(dict.fromkeys(rule.cwe + finding.cwe)))
+    rules = {rule.id: rule for rule in applied}
+    for finding in findings:
+        name, origin = finding.rule, _HELP_BY_SOURCE[finding.source]
+        rule = rules.get(name) or RuleOutcome(
+            name, name, finding.severity, finding.category, (), "broken", origin
+        )
+        rules[name] = structs.replace(rule, cwe=tuple(dict.fromkeys(rule.cwe + finding.cwe)))
     return rules
 
 
 def _rule(rule: RuleOutcome) -> dict[str, Any]:
-    properties: dict[str, Any] = {
-        "tags": [rule.category, *(f"external/cwe/cwe-{number}" for number in rule.cwe)]
-    }
+    tags = [rule.category, *(f"external/cwe/cwe-{number}" for number in rule.cwe)]
+    properties: dict[str, Any] = {"tags": tags[:_MAX_TAGS]}
     if rule.category == "security":
         properties["security-severity"] = _SECURITY_SEVERITIES[rule.severity]
+    description = rule.description or rule.id
+    help_text = rule.help or description
+    opening = next((part for part in help_text.split("\n\n") if _is_paragraph(part)), description)
     return {
         "id": rule.id,
-        "shortDescription": {"text": rule.description or rule.id},
+        "shortDescription": {"text": shortened(description, _MAX_DESCRIPTION)},
+        "fullDescription": {"text": shortened(" ".join(opening.split()), _MAX_DESCRIPTION)},
+        "help": {"text": help_text, "markdown": help_text},
         "defaultConfiguration": {"level": _LEVELS[rule.severity]},
         "properties": properties,
     }
 
 
-def _invocation(report: Report) -> dict[str, Any]:
-    notifications = [
+def _is_paragraph(block: str) -> bool:
+    return bool(block.strip()) and not block.lstrip().startswith(("#", "```"))
+
+
+def _notifications(report: Report) -> list[dict[str, Any]]:
+    notifications: list[dict[str, Any]] = [
         {
             "level": "error" if entry.status == "failed" else "note",
             "message": _message(f"{entry.status}: {entry.reason}"),
@@ -61,8 +111,7 @@ def _invocation(report: Report) -> dict[str, Any]:
         for entry in report.coverage
         if entry.reason
     ]
-    notifications += [{"level": "note", "message": _message(note)} for note in report.notes]
-    return {"executionSuccessful": report.status == "complete", "toolExecutionNotifications": notifications}
+    return notifications + [{"level": "note", "message": _message(note)} for note in report.notes]
 
 
 def _result(finding: Finding, rule_position: int) -> dict[str, Any]:

@@ -24,7 +24,9 @@ from redline.review.triage import DELETED, GENERATED, MINIFIED_PATH, VENDORED_PA
 from redline.rules.loading import is_policy_path, load_rules
 from redline.rules.ruleset import RuleSet
 from redline.secrets import mask
-from redline.text import some_of
+from redline.text import shortened, some_of
+
+_MAX_HELP = 4000
 
 
 def prepare(request: ReviewRequest, environment: Environment) -> Prepared:
@@ -211,5 +213,7 @@ def _rule_outcomes(
             )
             if rule.id in broken or rule.id in unchecked:
                 outcome = structs.replace(outcome, status="broken" if rule.id in broken else "unchecked")
+            if rule.id in broken:
+                outcome = structs.replace(outcome, help=shortened(mask(rule.prose).strip(), _MAX_HELP))
             outcomes.append(outcome)
     return outcomes

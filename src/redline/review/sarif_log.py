@@ -120,10 +120,13 @@ class Run(_Part):
     artifacts: list[Artifact] = []
     invocations: list[Invocation] = []
     original_uri_base_ids: dict[str, ArtifactLocation] = {}
+    properties: dict[str, Any] = {}
+    """Redline's own logs give the review's `status` here."""
 
     @property
     def is_complete(self) -> bool:
-        return self.results is not None and all(each.execution_successful for each in self.invocations)
+        has_run = self.results is not None and all(each.execution_successful for each in self.invocations)
+        return has_run and self.properties.get("status") != "incomplete"
 
 
 class _Log(_Part):
