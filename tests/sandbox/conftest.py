@@ -4,5 +4,6 @@ from tests.support.services import require_program
 
 
 @pytest.fixture(autouse=True)
-def bubblewrap():
-    require_program("bwrap")
+def bubblewrap(request):
+    if request.node.get_closest_marker("service"):
+        require_program("bwrap")

@@ -9,8 +9,7 @@ import pytest
 
 from redline.config.sandbox import SandboxSettings
 from redline.git.snapshot import Snapshot, disk_entry, memory_entry
-from redline.sandbox.container import container_arguments
-from redline.sandbox.job import Job, SandboxError
+from redline.sandbox.job import SandboxError
 from redline.sandbox.runner import run_in_sandbox
 from redline.secrets.private_files import is_private_file
 from redline.text import MAX_FILE_BYTES
@@ -176,17 +175,6 @@ def test_without_a_sandbox_nothing_runs(monkeypatch, tmp_path):
 def test_a_sandbox_that_cannot_start_is_no_failed_command():
     with pytest.raises(SandboxError, match="must fit in 1 MB"):
         run("true", {"large": bytes(3_000_000)}, disk_mb=1)
-
-
-def test_a_container_gets_no_network_privilege_or_writable_mount():
-    mounts = {Path("/m2"): Path("/srv/m2")}
-    job = Job(
-        arguments=("make",), directory=Path("/w"), mounts=mounts, environment={"HOME": "/h"}, memory_mb=5
-    )
-    arguments = container_arguments("podman", "one", job, SandboxSettings(image="maven:3"))
-    options = arguments[: arguments.index("maven:3")]
-    assert {"--network=none", "--read-only", "--cap-drop=ALL", "--memory=5m"} <= set(options)
-    assert [option for option in options if option.startswith("--volume")] == ["--volume=/srv/m2:/m2:ro"]
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from redline.config.sandbox import SandboxSettings
 from redline.git.snapshot import Snapshot
 from redline.sandbox.archive import read_reports, write_copy
 from redline.sandbox.bubblewrap import bubblewrap_command
-from redline.sandbox.container import container_command
+from redline.sandbox.container import CONTAINER_HOME, container_command, container_environment
 from redline.sandbox.job import READY, Execution, Job, Limit, SandboxError
 from redline.sandbox.supervision import Ended, supervise
 from redline.sandbox.toolchain import Toolchain, find_toolchain
@@ -21,7 +21,6 @@ from redline.secrets import mask
 
 Purpose = Literal["build", "test", "script"]
 
-_CONTAINER_HOME = Path("/home/sandbox")
 _ENVIRONMENT = {"LANG": "C.UTF-8", "USER": "sandbox", "TERM": "dumb", "CI": "true", "NO_COLOR": "1"}
 _OFFLINE = {
     "GOPROXY": "off",
@@ -79,21 +78,27 @@ def run_in_sandbox(
     if any("\0" in argument for argument in arguments):
         raise SandboxError("a command cannot hold a NUL character")
     memory_mb: int = getattr(settings, f"{purpose}_memory_mb")
-    home = _CONTAINER_HOME if is_container else Path.home()
+    home = CONTAINER_HOME if is_container else Path.home()
     mounts = _operator_mounts(settings, home)
     variables = {**_ENVIRONMENT, **_OFFLINE, "HOME": home.as_posix()}
     # A JVM sizes its heap by the machine's memory, and would not start under the limit.
-    variables["JAVA_TOOL_OPTIONS"] = f"-XX:MaxRAM={memory_mb}m"
+    java_options = [f"-XX:MaxRAM={memory_mb}m"]
     toolchain = Toolchain()
-    if not is_container:
+    if is_container:
+        variables |= container_environment(mounts)
+        # A JVM takes its home, and so Maven its cache, from the image's list of users and not from HOME.
+        java_options.append(f"-Duser.home={home.as_posix()}")
+    else:
         needs = command if isinstance(command, str) else shlex.quote(command[0])
         toolchain = find_toolchain(needs, snapshot, checkout, mounts)
         variables["PATH"] = ":".join(toolchain.search_path)
+    variables |= {**toolchain.environment, **(environment or {}), **settings.environment}
+    variables["JAVA_TOOL_OPTIONS"] = " ".join([*java_options, variables.get("JAVA_TOOL_OPTIONS", "")]).strip()
     job = Job(
         arguments=arguments,
         directory=checkout if checkout and not is_container else Path("/workspace"),
         mounts={**toolchain.mounts, **mounts},
-        environment={**variables, **toolchain.environment, **(environment or {}), **settings.environment},
+        environment=variables,
         memory_mb=memory_mb,
     )
     inside = [place for place in job.mounts if job.directory in place.parents]
