@@ -1,8 +1,6 @@
 """The JSON files that Redline keeps in a repository, for the team to commit."""
 
 import json
-import os
-import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -10,6 +8,8 @@ from typing import TypeVar
 
 import msgspec
 
+from redline.cache import digest
+from redline.config.home import find_home
 from redline.errors import RedlineError
 from redline.git.snapshot import Snapshot, disk_entry
 from redline.git.writing import place_in, write_file
@@ -38,15 +38,15 @@ def read_records(policy: Snapshot, path: str, shape: type[Record]) -> list[Recor
 @contextmanager
 def records_to_edit(root: Path, path: str, shape: type[Record]) -> Iterator[list[Record]]:
     """The records as they are on disk now. No other command edits them until the block ends."""
-    with ExitStack() as stack:
-        if sys.platform != "win32":
-            import fcntl
+    from filelock import FileLock
 
-            directory = os.open(root, os.O_RDONLY)
-            stack.callback(os.close, directory)
-            # Some network file systems lock no directories, and are better served unlocked than not at all.
-            with suppress(OSError):
-                fcntl.flock(directory, fcntl.LOCK_EX)
+    # In the cache, so that no lock file lies in the repository.
+    locks = find_home().cache_directory / "locks"
+    with ExitStack() as stack:
+        # A cache that cannot be written must not stop the command.
+        with suppress(OSError):
+            locks.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+            stack.enter_context(FileLock(locks / digest(str(root.resolve()))))
         yield read_records(Snapshot({}).updated({path: disk_entry(place_in(root, path))}), path, shape)
 
 

@@ -55,7 +55,8 @@ def parse_source(text: str) -> Source:
 
 
 def fetch_pack(source: Source) -> Fetched:
-    with tempfile.TemporaryDirectory() as scratch:
+    # Windows cannot delete it while the git process that reads it still runs.
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         directory = Path(scratch)
         run_git(directory, "init", "--quiet", "--bare", "--template=")
         try:

@@ -1,5 +1,6 @@
 """Running a sandbox's process, and ending it at the first limit that it passes."""
 
+import errno
 import subprocess
 import threading
 import time
@@ -75,15 +76,16 @@ def _has_ended(process: subprocess.Popen[bytes]) -> bool:
 
 def _feed(feed: Callable[[IO[bytes]], None], process: subprocess.Popen[bytes]) -> None:
     assert process.stdin
-    # A sandbox that stops reading has failed, and its own complaint says why.
-    with suppress(BrokenPipeError), process.stdin:
-        try:
-            feed(process.stdin)
-        except BrokenPipeError:
-            raise
-        except BaseException:
+    try:
+        feed(process.stdin)
+    except BaseException as error:
+        # A sandbox that stops reading has failed, and its own complaint says why. Windows says EINVAL.
+        if not (isinstance(error, OSError) and error.errno in (errno.EPIPE, errno.EINVAL)):
             process.kill()
             raise
+    finally:
+        with suppress(OSError):
+            process.stdin.close()
 
 
 def _drain(stream: IO[bytes], most: int, overflow: threading.Event) -> bytes:

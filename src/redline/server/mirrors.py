@@ -1,14 +1,15 @@
 """Each tenant's own bare copies of its repositories. They are caches: every machine makes its own."""
 
-import fcntl
 import logging
 import os
 import re
 import shutil
+import stat
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
+
+from filelock import BaseFileLock, FileLock
 
 from redline.cache import digest
 from redline.config.home import Home
@@ -38,6 +39,15 @@ def _check_revision(revision: str) -> None:
 
 def tenant_cache(home: Home, tenant: str) -> Path:
     return home.cache_directory / "tenants" / tenant
+
+
+def remove_tree(directory: Path) -> None:
+    """Git's objects are read-only, and Windows deletes no such file."""
+    if directory.exists():
+        for file in directory.glob("**/objects/**/*"):
+            if file.is_file():
+                file.chmod(stat.S_IREAD | stat.S_IWRITE)
+        shutil.rmtree(directory)
 
 
 def default_branch_of(repository: RegisteredRepository, timeout: float) -> str:
@@ -93,8 +103,7 @@ class Mirrors:
     def remove(self, repository: RegisteredRepository) -> None:
         directory = self._directory(repository)
         with _locked(directory):
-            if directory.exists():
-                shutil.rmtree(directory)
+            remove_tree(directory)
 
     def _directory(self, repository: RegisteredRepository) -> Path:
         # A name that is given to another source must not keep the old one's commits.
@@ -103,7 +112,7 @@ class Mirrors:
 
     def _fetch(self, repository: RegisteredRepository, directory: Path, is_first: bool) -> None:
         if is_first:
-            shutil.rmtree(directory, ignore_errors=True)
+            remove_tree(directory)
             branch = f"--initial-branch={repository.default_branch}"
             run_git(directory.parent, "init", "--quiet", "--bare", "--template=", branch, directory.name)
         # Only a fetch that was killed can have left these, and they would block every later one.
@@ -134,12 +143,9 @@ def _has(mirror: Repository, revisions: Sequence[str]) -> bool:
     return True
 
 
-@contextmanager
-def _locked(directory: Path) -> Iterator[None]:
+def _locked(directory: Path) -> BaseFileLock:
     directory.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
-    with directory.with_suffix(".lock").open("wb") as file:
-        fcntl.flock(file, fcntl.LOCK_EX)
-        yield
+    return FileLock(directory.with_suffix(".lock"))
 
 
 def _credentials(repository: RegisteredRepository) -> dict[str, str]:

@@ -20,6 +20,8 @@ from redline.server.services import Services
 from redline.server.tenants import Tenants
 
 _SECONDS_FOR_OPEN_REQUESTS = 5
+# Windows stops a process with SIGBREAK, which no other system has.
+_STOP_SIGNALS = [number for number in signal.Signals if number.name in ("SIGINT", "SIGTERM", "SIGBREAK")]
 
 _log = logging.getLogger(__name__)
 
@@ -41,7 +43,7 @@ def serve(services: Services, has_worker: bool, shows_first_key: bool) -> None:
     )
     server = uvicorn.Server(config)
     # Uvicorn raises the signal again once it has stopped, which would end the process before its worker.
-    for number in (signal.SIGINT, signal.SIGTERM):
+    for number in _STOP_SIGNALS:
         signal.signal(number, server.handle_exit)
     with _working(services) if has_worker else nullcontext():
         accounts = add_first_admin(services)
@@ -60,10 +62,12 @@ def serve(services: Services, has_worker: bool, shows_first_key: bool) -> None:
 def work(services: Services) -> None:
     _start(services)
     stopping = threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
+    for number in _STOP_SIGNALS:
         signal.signal(number, lambda *_: stopping.set())
     with _working(services):
-        stopping.wait()
+        # On Windows no signal interrupts a wait.
+        while not stopping.wait(1):
+            pass
 
 
 def add_first_admin(services: Services) -> Accounts | None:
@@ -109,7 +113,7 @@ def _listen(host: str, port: int) -> socket.socket:
             (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
         )
     except OSError as error:
-        reason = os.strerror(error.errno) if error.errno and error.errno > 0 else error.strerror
+        reason = str(error.strerror).partition(" (while attempting")[0]
         raise RedlineError(
             f"cannot listen on {host}, port {port}: {reason}. See --host and --port."
         ) from error

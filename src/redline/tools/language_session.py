@@ -6,6 +6,7 @@ import queue
 import shutil
 import signal
 import subprocess
+import sys
 import tempfile
 import threading
 import time
@@ -30,7 +31,8 @@ _LANGUAGE_IDS = {
     ".rs": "rust",
 }
 _INHERITED_VARIABLES = (
-    *("PATH", "HOME", "USERPROFILE", "SYSTEMROOT", "TMPDIR", "LANG", "XDG_CACHE_HOME"),
+    *("PATH", "HOME", "TMPDIR", "LANG", "XDG_CACHE_HOME"),
+    *("USERPROFILE", "SYSTEMROOT", "PATHEXT", "TEMP", "APPDATA", "LOCALAPPDATA"),
     *("JAVA_HOME", "VIRTUAL_ENV", "GOROOT", "GOPATH", "GOMODCACHE", "GOCACHE"),
 )
 # A `go.mod` must not make the server download and run a toolchain.
@@ -125,7 +127,7 @@ class Session:
         self._outgoing.put(None)
         with suppress(subprocess.TimeoutExpired):
             self._process.wait(_SECONDS_TO_EXIT)
-        if os.name == "posix":
+        if sys.platform != "win32":
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(self._process.pid, signal.SIGKILL)
         self._process.kill()

@@ -1,6 +1,5 @@
 """`redline admin tenant`"""
 
-import shutil
 from typing import Annotated
 
 import typer
@@ -57,7 +56,7 @@ def remove(
     name: str, yes: Annotated[bool, typer.Option("--yes", help="Confirm that all its records go.")] = False
 ) -> None:
     """Remove a tenant with all its users, reviews, conversations and audit rows."""
-    from redline.server.mirrors import tenant_cache
+    from redline.server.mirrors import remove_tree, tenant_cache
     from redline.server.tenants import Tenants
 
     tenants = Tenants(open_records())
@@ -65,6 +64,5 @@ def remove(
     if not yes:
         raise RedlineError(f"this deletes every record of `{name}` for good; add --yes if you mean that")
     tenants.remove(name)
-    if (cache := tenant_cache(find_home(), name)).exists():
-        shutil.rmtree(cache)
+    remove_tree(tenant_cache(find_home(), name))
     say(f"Removed the tenant `{name}`. On other machines, delete tenants/{name} in the cache directory.")

@@ -9,7 +9,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from concurrent.futures import CancelledError
 from contextlib import AsyncExitStack, ExitStack, asynccontextmanager
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, TextIO, TypeVar, cast
 from urllib.parse import urlsplit
 
 import anyio
@@ -171,7 +171,7 @@ class Connection:
                 process = StdioServerParameters(
                     command=command, args=list(settings.args), env=settings.env, cwd=settings.cwd
                 )
-                transport = stdio_client(process, self._log)
+                transport = stdio_client(process, cast(TextIO, self._log))
             elif settings.chosen_transport == "sse":
                 transport = sse_client(settings.url, settings.headers, settings.timeout_seconds, 10**7)
             else:
