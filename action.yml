@@ -45,7 +45,9 @@ runs:
         PYTHON: ${{ steps.python.outputs.python-path }}
       run: |
         "$PYTHON" -m venv redline-program
-        redline-program/bin/pip install --quiet --disable-pip-version-check "$GITHUB_ACTION_PATH"
+        scripts=redline-program/Scripts # on Windows
+        if [ ! -d "$scripts" ]; then scripts=redline-program/bin; fi
+        "$scripts/python" -m pip install --quiet --disable-pip-version-check "$GITHUB_ACTION_PATH"
 
     - name: Recall the model's answers
       if: inputs.model != ''
@@ -77,7 +79,9 @@ runs:
         while IFS= read -r file; do
           if [ -n "$file" ]; then arguments+=(--import "$file"); fi
         done <<< "$IMPORT"
-        "$RUNNER_TEMP/redline-program/bin/redline" review "${arguments[@]}"
+        scripts=$RUNNER_TEMP/redline-program/Scripts # on Windows
+        if [ ! -d "$scripts" ]; then scripts=$RUNNER_TEMP/redline-program/bin; fi
+        "$scripts/redline" review "${arguments[@]}"
 
     - name: Keep the model's answers
       if: always() && inputs.model != ''

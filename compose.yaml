@@ -14,6 +14,10 @@ x-redline: &redline
       condition: service_healthy
   volumes:
     - home:/data
+  # For the variables that your config.toml or `--token-env` names.
+  env_file:
+    - path: .env
+      required: false
   environment:
     REDLINE_DATABASE_URL: postgresql://redline@database/redline
     PGPASSWORD: ${POSTGRES_PASSWORD:?set POSTGRES_PASSWORD}
@@ -23,9 +27,16 @@ x-redline: &redline
     REDLINE_BASE_URL:
     REDLINE_API_KEY:
     REDLINE_CONTEXT_WINDOW:
+    OPENAI_API_KEY:
+    ANTHROPIC_API_KEY:
     REDLINE_FORGE:
     REDLINE_FORGE_URL:
     REDLINE_FORGE_TOKEN:
+    REDLINE_FORGE_ACCOUNT:
+    REDLINE_FORGE_WEBHOOK_SECRET:
+    REDLINE_ROBOT:
+    REDLINE_ROBOT_URL:
+    REDLINE_ROBOT_SECRET:
 
 services:
   database:

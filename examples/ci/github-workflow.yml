@@ -1,10 +1,9 @@
 # Save as .github/workflows/redline.yml, and point `uses` at the repository that you got Redline from.
+# To post on pull requests from forks and from Dependabot, add github-forks.yml too.
 name: Redline
 
-# `pull_request_target` gives a fork's pull request a token that can comment. That is safe only while the
-# job neither checks out nor runs the fork's code; Redline itself just reads it.
 on:
-  pull_request_target:
+  pull_request:
     types: [opened, reopened, synchronize]
   issue_comment:
     types: [created]
@@ -20,7 +19,7 @@ jobs:
   review:
     # A push, or a team member's `/redline` command. On a fork's lines, a reply gets no token that can post.
     if: >-
-      github.event_name == 'pull_request_target' || (
+      github.event_name == 'pull_request' || (
         contains(github.event.comment.body, '/redline ')
         && contains(fromJSON('["OWNER", "MEMBER", "COLLABORATOR"]'), github.event.comment.author_association)
         && (github.event.issue.pull_request || github.event.pull_request.head.repo.full_name == github.repository)
@@ -30,11 +29,17 @@ jobs:
       cancel-in-progress: true
     runs-on: ubuntu-latest
     timeout-minutes: 30
+    env:
+      # A push by a fork or by Dependabot gets no secrets, so it gets only the checks and the job's summary.
+      HAS_SECRETS: >-
+        ${{ github.event_name != 'pull_request'
+        || (github.event.pull_request.head.repo.full_name == github.repository && github.actor != 'dependabot[bot]') }}
     steps:
       - uses: OWNER/redline@v0.1.0
         with:
           fail-on: critical
+          post: ${{ env.HAS_SECRETS }}
           # With these unset, only the checks run.
-          model: ${{ vars.REDLINE_MODEL }}
+          model: ${{ env.HAS_SECRETS == 'true' && vars.REDLINE_MODEL || '' }}
           base-url: ${{ vars.REDLINE_BASE_URL }}
           api-key: ${{ secrets.REDLINE_API_KEY }}

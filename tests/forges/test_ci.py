@@ -11,11 +11,14 @@ import pytest
 from ruamel.yaml import YAML
 
 from tests.forges.project import RULES
+from tests.forges.stand_in import Recorder
 from tests.support.repository import Repo
 from tests.support.services import require_program
 
 ROOT = Path(__file__).parents[2]
 PROGRAMS = Path(sys.executable).parent
+
+each_layout = pytest.mark.parametrize("scripts", ["bin", "Scripts"], ids=["posix", "windows"])
 
 
 def run(*command, **environment):
@@ -43,8 +46,9 @@ def test_pre_commit_stops_a_commit_with_a_critical_finding(repo, tmp_path, monke
 
 
 @pytest.mark.service
-def test_actionlint_passes_the_example_and_its_use_of_the_action(repo):
-    example = (ROOT / "examples/ci/github-workflow.yml").read_text()
+@pytest.mark.parametrize("name", ["github-workflow.yml", "github-forks.yml"])
+def test_actionlint_passes_the_example_and_its_use_of_the_action(repo, name):
+    example = (ROOT / "examples/ci" / name).read_text()
     local = re.sub(r"\buses: \S+", "uses: ./", example)
     repo.write({"action.yml": (ROOT / "action.yml").read_text()})
     repo.write({".github/workflows/example.yml": example, ".github/workflows/local.yml": local})
@@ -52,11 +56,62 @@ def test_actionlint_passes_the_example_and_its_use_of_the_action(repo):
     assert checked.returncode == 0, checked.stdout
 
 
-def test_the_actions_script_reviews_and_posts(project, host, tmp_path):
+def test_the_workflows_use_no_blocked_trigger_and_run_nothing_of_the_pull_request():
+    first, second = (YAML().load(ROOT / f"examples/ci/github-{name}.yml") for name in ("workflow", "forks"))
+    assert set(first["on"]) == {"pull_request", "issue_comment", "pull_request_review_comment"}
+    assert second["on"] == {"workflow_run": {"workflows": [first["name"]], "types": ["completed"]}}
+    for step in (*first["jobs"]["review"]["steps"], *second["jobs"]["review"]["steps"]):
+        assert "/redline@" in step["uses"] if "uses" in step else "${{" not in step["run"]
+
+
+@pytest.mark.service
+@pytest.mark.parametrize(("commit", "url"), [("b" * 40, "https://github.test/pull/8"), ("c" * 40, "")])
+def test_the_workflow_for_forks_finds_the_pull_request_of_the_commit(tmp_path, commit, url):
+    require_program("gh")
+    step = YAML().load(ROOT / "examples/ci/github-forks.yml")["jobs"]["review"]["steps"][0]
+    pulls = [{"head": {"sha": c * 40}, "html_url": f"https://github.test/pull/{n}"} for c, n in ("a7", "b8")]
+    branch = 'a"$(false)&state=all'
+    with Recorder(200, pulls) as github:
+        finished = run(
+            *("bash", "-e", "-c", step["run"]),
+            GH_TOKEN="none",
+            GH_NO_UPDATE_NOTIFIER="1",
+            GITHUB_API_URL=github.root,
+            GITHUB_REPOSITORY="shop/orders",
+            OWNER="visitor",
+            BRANCH=branch,
+            COMMIT=commit,
+            GITHUB_OUTPUT=str(tmp_path / "output"),
+        )
+    assert finished.returncode == 0, finished.stderr
+    assert [request.query for request in github.requests] == [{"head": f"visitor:{branch}"}]
+    assert (tmp_path / "output").read_text() == f"url={url}\n"
+
+
+def action_step(name):
+    (step,) = [step for step in YAML().load(ROOT / "action.yml")["runs"]["steps"] if step.get("name") == name]
+    return step
+
+
+@each_layout
+def test_the_action_installs_itself_with_the_python_of_its_virtualenv(tmp_path, monkeypatch, scripts):
+    monkeypatch.chdir(tmp_path)
+    python = tmp_path / "python"
+    python.write_text(
+        f'#!/bin/sh\nif [ $2 = venv ]; then mkdir -p $3/{scripts}; cp "$0" $3/{scripts}; fi; echo "$0 $*"'
+    )
+    python.chmod(0o755)
+    script = action_step("Install Redline")["run"]
+    finished = run("bash", "-e", "-c", script, PYTHON=str(python), GITHUB_ACTION_PATH="the action")
+    assert re.search(f"(?m)^redline-program/{scripts}/python -m pip install .* the action$", finished.stdout)
+
+
+@each_layout
+def test_the_actions_script_reviews_and_posts(project, host, tmp_path, scripts):
     project.open("print('a')")
-    steps = YAML().load(ROOT / "action.yml")["runs"]["steps"]
-    (step,) = [step for step in steps if step.get("name") == "Review"]
-    (tmp_path / "redline-program").symlink_to(PROGRAMS.parent)
+    step = action_step("Review")
+    (tmp_path / "redline-program").mkdir()
+    (tmp_path / "redline-program" / scripts).symlink_to(PROGRAMS)
     given = {"inputs.token": host.token, "inputs.pull-request": host.url, "github.server_url": host.root}
     given |= {"inputs.post": "true", "inputs.fail-on": "critical"}
     environment = {
