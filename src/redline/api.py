@@ -7,7 +7,7 @@ from pathlib import Path
 from redline.agents.events import Observer, unobserved
 from redline.agents.loop import Agent, AgentResult, run_agent
 from redline.agents.memory import Conversation
-from redline.agents.roles import asking_agent, equipped
+from redline.agents.roles import asking_agent, open_toolset
 from redline.config.home import find_home
 from redline.config.operator import load_operator_settings
 from redline.errors import RedlineError
@@ -105,11 +105,11 @@ class Redline:
         model = self._models.agent
         saved = self._gate.records.conversations_of(self._gate.caller.user)
         memory = Conversation(conversation, saved) if conversation else None
-        with equipped(self._gate, model) as equipment:
-            for problem in equipment.problems:
+        with open_toolset(self._gate, model) as toolset:
+            for problem in toolset.problems:
                 warnings.warn(str(problem), stacklevel=2)
-            agent = agent or asking_agent(equipment)
-            return run_agent(agent, question, equipment.gate, model, conversation=memory, observer=observer)
+            agent = agent or asking_agent(toolset)
+            return run_agent(agent, question, toolset.gate, model, conversation=memory, observer=observer)
 
     def run(
         self, workflow: str | Path, given: str = "", *, observer: Observer = unobserved

@@ -14,7 +14,7 @@ from redline.llm.errors import CallRefusedError
 from redline.server import limits as limits_module
 from redline.server.errors import BusyError
 from redline.server.limits import Limits, ModelLimits
-from redline.server.lines import never_interrupted
+from redline.server.semaphore import never_interrupted
 from redline.server.tenants import Tenants, shared_session
 from redline.store.records import CallRecord, now
 from redline.store.server_tables import TicketRow

@@ -16,7 +16,7 @@ from redline.tools.moving import MOVING_TOOLS
 from redline.tools.skills import skill_tools, skills_prompt
 
 
-class Equipment(Struct, frozen=True):
+class Toolset(Struct, frozen=True):
     gate: Gate
     skills: str
     """The names and descriptions of the skills, for a prompt."""
@@ -25,23 +25,23 @@ class Equipment(Struct, frozen=True):
 
 
 @contextmanager
-def equipped(gate: Gate, model: Model) -> Iterator[Equipment]:
+def open_toolset(gate: Gate, model: Model) -> Iterator[Toolset]:
     """Adds the tools that only agents have, and the operator's and the workspace's skills and servers."""
     workspace = gate.workspace
     skills = find_skills(workspace.policy(), gate.home, workspace.checkout)
     with attach_servers(workspace, gate.home, gate.settings) as attached:
         wider = gate.narrowed(adding=[*MOVING_TOOLS, *skill_tools(skills), *attached.tools])
         listing = skills_prompt(skills, model.prompt_tokens // 2)
-        yield Equipment(wider, listing, [*skills.problems, *attached.problems])
+        yield Toolset(wider, listing, [*skills.problems, *attached.problems])
 
 
-def asking_agent(equipment: Equipment, plans: bool = False) -> Agent:
+def asking_agent(toolset: Toolset, plans: bool = False) -> Agent:
     """It gets only the tools that change and run nothing."""
-    reading = tuple(tool.name for tool in equipment.gate.tools() if tool.effect == "read")
-    instruction = render_prompt("redline.agents", "ask", skills=equipment.skills).strip()
+    reading = tuple(tool.name for tool in toolset.gate.tools() if tool.effect == "read")
+    instruction = render_prompt("redline.agents", "ask", skills=toolset.skills).strip()
     return Agent(name="ask", instruction=instruction, tools=reading, plans=plans, looks_first=True)
 
 
-def coding_agent(name: str, equipment: Equipment, plans: bool = False) -> Agent:
-    instruction = render_prompt("redline.agents", "code", skills=equipment.skills).strip()
+def coding_agent(name: str, toolset: Toolset, plans: bool = False) -> Agent:
+    instruction = render_prompt("redline.agents", "code", skills=toolset.skills).strip()
     return Agent(name=name, instruction=instruction, plans=plans, looks_first=True)

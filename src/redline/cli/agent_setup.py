@@ -10,14 +10,14 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from redline.cli.output import say
-from redline.cli.verbose import Narrator
+from redline.cli.verbose import VerboseLog
 from redline.cli.workspace import Workspace
 from redline.errors import RedlineError
 
 if TYPE_CHECKING:
     from redline.agents.coder import Coder
     from redline.agents.memory import Conversation
-    from redline.agents.roles import Equipment
+    from redline.agents.roles import Toolset
     from redline.llm.choice import Models
     from redline.tools.gate import Gate
     from redline.tools.workspace import Workspace as ToolWorkspace
@@ -38,7 +38,7 @@ class Setup(Struct, frozen=True, kw_only=True):
     command: str
     workspace: Workspace
     models: "Models"
-    narrator: Narrator
+    log: VerboseLog
 
     def files(self) -> "ToolWorkspace":
         from redline.tools.workspace import DirectoryWorkspace
@@ -47,18 +47,18 @@ class Setup(Struct, frozen=True, kw_only=True):
         return DirectoryWorkspace(self.workspace.root, self.workspace.home.cache_directory, links=links)
 
     @contextmanager
-    def equipment(self, files: "ToolWorkspace", conversation: str | None) -> Iterator["Equipment"]:
-        from redline.agents.roles import equipped
+    def toolset(self, files: "ToolWorkspace", conversation: str | None) -> Iterator["Toolset"]:
+        from redline.agents.roles import open_toolset
         from redline.tools.builtin import builtin_tools
         from redline.tools.caller import local_caller
         from redline.tools.gate import Gate
 
         caller = local_caller(conversation or f"{self.command}-{secrets.token_hex(4)}")
         gate = Gate(builtin_tools(), files, caller, self.workspace.home, self.workspace.operator)
-        with equipped(gate, self.models.agent) as equipment:
-            for problem in equipment.problems:
+        with open_toolset(gate, self.models.agent) as toolset:
+            for problem in toolset.problems:
                 say(f"warning: {problem}")
-            yield equipment
+            yield toolset
 
     @contextmanager
     def coder(
@@ -71,13 +71,13 @@ class Setup(Struct, frozen=True, kw_only=True):
         from redline.tools.workspace import ScratchWorkspace
 
         scratch = ScratchWorkspace(self.files())
-        with self.equipment(scratch, conversation) as equipment:
-            gate = equipment.gate
-            environment = environment_behind(gate, self.command, self.narrator.model_call)
+        with self.toolset(scratch, conversation) as toolset:
+            gate = toolset.gate
+            environment = environment_behind(gate, self.command, self.log.model_call)
             verifier = Verifier(
                 gate, scratch, self.models, environment, scope=scope, rules=tuple(rules or ())
             )
-            agent = coding_agent(self.command, equipment, plans)
+            agent = coding_agent(self.command, toolset, plans)
             if scope is None:
                 agent = replace(
                     agent, tools=tuple(tool.name for tool in gate.tools() if tool.name != "run_tests")
@@ -88,7 +88,7 @@ class Setup(Struct, frozen=True, kw_only=True):
                 gate=gate,
                 scratch=scratch,
                 verifier=verifier,
-                observer=self.narrator,
+                observer=self.log,
             )
 
 
@@ -106,7 +106,7 @@ def set_up(
     if max_steps:
         limits = replace(workspace.operator.agent, max_steps=max_steps)
         workspace = replace(workspace, operator=replace(workspace.operator, agent=limits))
-    return Setup(command=command, workspace=workspace, models=models, narrator=Narrator(verbosity))
+    return Setup(command=command, workspace=workspace, models=models, log=VerboseLog(verbosity))
 
 
 def open_conversation(gate: "Gate", name: str | None) -> "Conversation":

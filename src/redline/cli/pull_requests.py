@@ -1,4 +1,4 @@
-"""`review --pr`: the way from a pull request's URL to a report, its comments and an exit status."""
+"""`review --pr`: reviewing a pull request, and posting the result."""
 
 from typing import NoReturn
 

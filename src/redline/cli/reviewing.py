@@ -1,4 +1,4 @@
-"""What `review` and `scan` share: the way from a change to a report and an exit status."""
+"""What `review` and `scan` share: running a session, and writing its report."""
 
 import sys
 from collections.abc import Callable

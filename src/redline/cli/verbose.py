@@ -26,7 +26,7 @@ VerboseOption = Annotated[
 _SHOWN_OF_A_PROBLEM = 200
 
 
-class Narrator:
+class VerboseLog:
     """An observer for agents. `model_call` alone serves a review."""
 
     def __init__(self, verbosity: int) -> None:

@@ -55,14 +55,14 @@ class Workspace(msgspec.Struct, frozen=True):
 
     def environment(self, command: str, verbosity: int = 0) -> "Environment":
         """For the reviews of one command, whose calls are audited under a new id."""
-        from redline.cli.verbose import Narrator
+        from redline.cli.verbose import VerboseLog
         from redline.tools.caller import reviewing_caller
         from redline.tools.review_environment import review_environment
 
         caller = reviewing_caller(self.root)
         if verbosity:
             say(f"review {caller.review}")
-        watch = Narrator(verbosity).model_call
+        watch = VerboseLog(verbosity).model_call
         return review_environment(self.home, self.operator, caller, command, checkout=self.root, watch=watch)
 
     def remember(self, report: Report) -> None:

@@ -1,1 +1,1 @@
-"""The way of a review: change, rules, checks, questions, answers, report."""
+"""A review: request, checks, questions, answers, report. session.py is where it starts."""

@@ -11,8 +11,8 @@ from redline.llm.choice import Model
 from redline.llm.errors import CallRefusedError
 from redline.llm.recording import Recorder
 from redline.server.errors import BusyError
-from redline.server.lines import Line, never_interrupted
 from redline.server.principal import Principal
+from redline.server.semaphore import Semaphore, never_interrupted
 from redline.server.tenants import Tenants, shared_session
 from redline.store.database import Store
 from redline.store.locking import clock, lock
@@ -27,8 +27,8 @@ class Limits:
     def __init__(self, store: Store, settings: ServerSettings) -> None:
         self._store = store
         self._settings = settings
-        self.test_runs = Line(store, settings, "test runs", settings.max_test_runs)
-        self.model_calls = Line(store, settings, "model calls", settings.max_model_calls)
+        self.test_runs = Semaphore(store, settings, "test runs", settings.max_test_runs)
+        self.model_calls = Semaphore(store, settings, "model calls", settings.max_model_calls)
 
     def take_token(self, caller: Principal | Caller) -> float:
         """Takes the caller's next token, and returns the seconds until it is there."""

@@ -10,11 +10,11 @@ from redline.server.authentication import Authentication
 from redline.server.errors import ForbiddenError
 from redline.server.jobs.queue import Jobs
 from redline.server.limits import Limits, ModelLimits
-from redline.server.lines import never_interrupted
 from redline.server.mirrors import Mirrors, tenant_cache
 from redline.server.principal import Principal
 from redline.server.repositories import Repositories
 from redline.server.reviews import Reviews
+from redline.server.semaphore import never_interrupted
 from redline.server.workspaces import NoFiles, Workspaces
 from redline.store.database import open_store
 from redline.store.records import CallFilter

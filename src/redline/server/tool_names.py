@@ -12,7 +12,7 @@ from redline.tools.kept_results import read_result
 from redline.tools.mcp_client.attachment import SEPARATOR, tool_prefix
 from redline.tools.mcp_client.declarations import operator_servers
 from redline.tools.skills import SKILL_TOOLS
-from redline.workflows.equipment import exit_loop, own_tools
+from redline.workflows.bindings import exit_loop, own_tools
 
 _WILDCARDS = frozenset("*?[")
 

@@ -14,7 +14,7 @@ from redline.git.snapshot import Snapshot
 from redline.review.links import links_content
 from redline.tools.mcp_client.declarations import repository_servers
 from redline.tools.mcp_client.variables import variables_in
-from redline.workflows.equipment import borrowed_servers
+from redline.workflows.bindings import borrowed_servers
 from redline.workflows.files import SUFFIXES, WorkflowFile, named_file, project_files
 from redline.workflows.skill_sources import leaves_repository
 from redline.workflows.workflow import Workflow

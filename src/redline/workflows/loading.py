@@ -13,8 +13,8 @@ from redline.secrets import mask
 from redline.skills.discovery import find_skills
 from redline.skills.skill import Skill
 from redline.tools.gate import Gate
+from redline.workflows.bindings import find_servers, model_name_problems, tool_step_problems
 from redline.workflows.consent import workflow_request
-from redline.workflows.equipment import find_servers, model_name_problems, tool_step_problems
 from redline.workflows.files import WorkflowFile, known_files
 from redline.workflows.skill_sources import skills_of_agents
 from redline.workflows.structure import structural_problems

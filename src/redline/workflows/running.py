@@ -17,10 +17,10 @@ from redline.tools.background import in_background
 from redline.tools.diffs import diff_of
 from redline.tools.gate import Gate
 from redline.tools.workspace import ScratchWorkspace
+from redline.workflows.bindings import edits_files
 from redline.workflows.briefing import Output
-from redline.workflows.equipment import edits_files
-from redline.workflows.performing import Performed, Performer, equipped
 from redline.workflows.results import StepResult, WorkflowResult, total
+from redline.workflows.steps import Executor, StepOutcome, open_executor
 from redline.workflows.templates import INPUT_KEY, as_text
 from redline.workflows.workflow import AgentStep, Condition, Group, Step, ToolStep, Workflow
 
@@ -86,8 +86,8 @@ def run_workflow(
     if edits_files(workflow) and not isinstance(gate.workspace, ScratchWorkspace):
         gate = gate.narrowed(workspace=ScratchWorkspace(gate.workspace))
     state = _State(values={INPUT_KEY: mask(given)})
-    with equipped(workflow, gate, models, observer) as performer:
-        _Runner(workflow, performer, observer).run(workflow.root, state, None)
+    with open_executor(workflow, gate, models, observer) as executor:
+        _Runner(workflow, executor, observer).run(workflow.root, state, None)
     output = "\n\n".join(as_text(output.value) for output in state.previous)
     if workflow.output:
         try:
@@ -105,7 +105,7 @@ def run_workflow(
         unmet=[str(wish) for wish in workflow.expect if not state.failure and wish.is_broken(state.values)],
         notes=[mask(note) for note in dict.fromkeys(state.notes)],
         diff=diff_of(gate.workspace.change()) if isinstance(gate.workspace, ScratchWorkspace) else "",
-        usage=total([*performer.usages, performer.review.usage]),
+        usage=total([*executor.usages, executor.review.usage]),
     )
 
 
@@ -120,9 +120,9 @@ def _left_unchecked(workflow: Workflow, state: _State) -> list[str]:
 
 
 class _Runner:
-    def __init__(self, workflow: Workflow, performer: Performer, observer: Observer) -> None:
+    def __init__(self, workflow: Workflow, executor: Executor, observer: Observer) -> None:
         self._steps = workflow.steps
-        self._performer = performer
+        self._executor = executor
         self._observer = observer
 
     def run(self, step: Step, state: _State, loop_round: int | None) -> None:
@@ -131,7 +131,7 @@ class _Runner:
             state.results.append(StepResult(name=step.name, status="skipped", round=loop_round or 1))
             return
         if not isinstance(step, Group):
-            self._perform(step, state, loop_round)
+            self._execute(step, state, loop_round)
         elif step.type == "parallel":
             self._run_together(step, state, loop_round)
         elif step.type == "loop":
@@ -172,29 +172,29 @@ class _Runner:
             outcome.result()
         state.join(branches)
 
-    def _perform(self, step: AgentStep | ToolStep, state: _State, loop_round: int | None) -> None:
+    def _execute(self, step: AgentStep | ToolStep, state: _State, loop_round: int | None) -> None:
         self._observer(Notice(f"step {step.name}"))
         try:
             if isinstance(step, ToolStep):
-                performed = self._performer.call_tool(step, state.values)
+                outcome = self._executor.call_tool(step, state.values)
             else:
                 earlier = state.seen_by(step)
-                performed = self._performer.ask_agent(step, state.values, earlier, loop_round is not None)
+                outcome = self._executor.ask_agent(step, state.values, earlier, loop_round is not None)
         except RedlineError as error:
-            performed = Performed(problem=mask(str(error)))
+            outcome = StepOutcome(problem=mask(str(error)))
         result = StepResult(
-            name=step.name, status="ok", round=loop_round or 1, output=performed.value, calls=performed.calls
+            name=step.name, status="ok", round=loop_round or 1, output=outcome.value, calls=outcome.calls
         )
-        state.notes += filter(None, [performed.note])
-        if performed.problem:
-            state.results.append(replace(result, status="failed", problem=performed.problem))
-            state.failure = f"`{step.name}` failed: {performed.problem}"
+        state.notes += filter(None, [outcome.note])
+        if outcome.problem:
+            state.results.append(replace(result, status="failed", problem=outcome.problem))
+            state.failure = f"`{step.name}` failed: {outcome.problem}"
             return
         state.results.append(result)
-        state.exits_loop = performed.exits_loop
+        state.exits_loop = outcome.exits_loop
         # An agent that only ends the loop has nothing new to say, and what it wrote before stands.
-        if performed.value or not performed.exits_loop:
-            state.add(Output(step.name, step.output_key, performed.value))
+        if outcome.value or not outcome.exits_loop:
+            state.add(Output(step.name, step.output_key, outcome.value))
         elif step.output_key:
             state.values.setdefault(step.output_key, "")
             if written := [output for output in state.latest.values() if output.key == step.output_key]:

@@ -60,12 +60,12 @@ def read_table(
     tools = (*borrowed, *(Name(server.name, server.line or table.line) for server in servers))
     model = Name(_MODEL_NAME, chat.line) if models else None
 
-    def equipped(step: Step) -> Step:
+    def with_tools(step: Step) -> Step:
         if not isinstance(step, AgentStep):
             return step
         return replace(step, model=step.model or model, tools=(*tools, *(step.tools or ())))
 
-    steps = {name: equipped(step) for name, step in read_steps(module).items()}
+    steps = {name: with_tools(step) for name, step in read_steps(module).items()}
     return Workflow(
         name=name,
         aliases=tuple(

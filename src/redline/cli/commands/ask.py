@@ -50,8 +50,8 @@ def ask(
     from redline.agents.loop import run_agent
     from redline.agents.roles import asking_agent
 
-    with setup.equipment(setup.files(), conversation) as equipment:
-        gate, agent = equipment.gate, asking_agent(equipment, plan)
+    with setup.toolset(setup.files(), conversation) as toolset:
+        gate, agent = toolset.gate, asking_agent(toolset, plan)
         if withheld := [tool.name for tool in gate.tools() if tool.is_outside and tool.effect != "read"]:
             say(
                 f"note: `ask` leaves out the tools that are not marked read-only: {', '.join(withheld)}. "
@@ -61,7 +61,7 @@ def ask(
 
         def answer(text: str) -> bool:
             stream = format == "text" and (not question or (sys.stdout.isatty() and not verbose))
-            printer = _Printer(setup.narrator)
+            printer = _Printer(setup.log)
             result = run_agent(
                 agent, text, gate, setup.models.agent, conversation=memory, observer=printer, stream=stream
             )
@@ -133,10 +133,10 @@ def _clear(workspace: Workspace, name: str | None, question: list[str] | None) -
 
 
 class _Printer:
-    """Prints a streamed answer, and leaves every other event to the narrator."""
+    """Prints a streamed answer, and leaves every other event to the log."""
 
-    def __init__(self, narrator: Callable[["Event"], None]) -> None:
-        self._narrator = narrator
+    def __init__(self, log: Callable[["Event"], None]) -> None:
+        self._narrator = log
         self._is_mid_line = False
 
     def __call__(self, event: "Event") -> None:

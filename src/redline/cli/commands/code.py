@@ -44,7 +44,7 @@ def code(
     if not request:
         raise RedlineError("the task is empty")
     setup = agent_setup.set_up("code", open_workspace(), model, max_steps, verbose)
-    courier = delivery.Delivery(setup.workspace, apply, commit, branch)
+    destination = delivery.Delivery(setup.workspace, apply, commit, branch)
     with setup.coder(
         scope=None if no_tests else test, plans=plan, rules=rule, conversation=conversation
     ) as coder:
@@ -57,7 +57,7 @@ def code(
         print(*answer, f"Result: {status}", *delivery.verdict_lines(verdict), "", sep="\n")
         delivery.print_diff(diff)
     may_apply = force or not (verdict.faults or last_run.problem)
-    handover = courier.hand_over(
+    handover = destination.hand_over(
         change, request, may_apply=may_apply, may_commit=True, may_ask=format == "text"
     )
     if format == "json":

@@ -66,7 +66,7 @@ def fix(
     setup = agent_setup.set_up("fix", open_workspace(), model, max_steps, verbose)
     places = [Path(name).resolve() for name in what or () if Path(name).exists()]
     names = [name for name in what or () if not Path(name).exists()]
-    courier = delivery.Delivery(setup.workspace, apply, commit, branch)
+    destination = delivery.Delivery(setup.workspace, apply, commit, branch)
     source = _source(setup.workspace, base, places, names)
     with setup.coder(scope=None if no_tests else test, plans=False, rules=rule) as coder:
         # Like `redline scan`, whole files are not put to the model.
@@ -83,7 +83,7 @@ def fix(
         _print_fixes(fixes, len(chosen), report.summary)
         delivery.print_diff(diff)
     is_fit = force or all(fix.status == "proved" or fix.verdict.lacks_only_tests for fix in kept)
-    handover = courier.hand_over(
+    handover = destination.hand_over(
         change, _message(kept), may_apply=is_fit, may_commit=is_fit, may_ask=format == "text"
     )
     if format == "json":

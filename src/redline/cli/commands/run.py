@@ -10,7 +10,7 @@ from redline.cli import delivery
 from redline.cli.app import INCOMPLETE
 from redline.cli.options import FormatOption, ModelOption
 from redline.cli.output import print_json, say
-from redline.cli.verbose import Narrator, VerboseOption
+from redline.cli.verbose import VerboseLog, VerboseOption
 from redline.cli.workspace import Workspace, open_workspace
 from redline.errors import RedlineError
 from redline.text import MAX_FILE_BYTES, TOO_LARGE, counted, decode, printable
@@ -47,7 +47,7 @@ def run(
 
     from redline.llm.choice import choose_models
     from redline.tools.workspace import ScratchWorkspace
-    from redline.workflows.equipment import edits_files
+    from redline.workflows.bindings import edits_files
     from redline.workflows.running import run_workflow
 
     workspace = open_workspace()
@@ -61,13 +61,13 @@ def run(
     if check:
         say(f"{workflow.path} is sound: {counted(len(workflow.steps), 'step')}.")
         return
-    courier = delivery.Delivery(workspace, apply, commit, None) if edits_files(workflow) else None
-    if courier:
+    destination = delivery.Delivery(workspace, apply, commit, None) if edits_files(workflow) else None
+    if destination:
         gate = gate.narrowed(workspace=ScratchWorkspace(gate.workspace))
     elif apply or commit:
         raise RedlineError(f"`{workflow.name}` edits no files, so there is nothing for --apply or --commit")
     models = choose_models(workspace.operator, model)
-    result = run_workflow(workflow, _read_input(words or []), gate, models, Narrator(verbose))
+    result = run_workflow(workflow, _read_input(words or []), gate, models, VerboseLog(verbose))
     if format == "text":
         print(printable(result.output))
         delivery.print_diff(result.diff)
@@ -75,14 +75,14 @@ def run(
         for message in messages:
             say(f"{label}: {message}")
     handover = delivery.Handover()
-    if courier:
+    if destination:
         is_fit = force or result.exit_status == 0
         message = f"Apply the edits of {workflow.name}"
-        handover = courier.hand_over(
+        handover = destination.hand_over(
             gate.workspace.change(), message, may_apply=is_fit, may_commit=is_fit, may_ask=format == "text"
         )
     if format == "json":
-        print_json(asdict(result) | (asdict(handover) if courier else {}))
+        print_json(asdict(result) | (asdict(handover) if destination else {}))
     raise typer.Exit(INCOMPLETE if handover.problem else result.exit_status)
 
 

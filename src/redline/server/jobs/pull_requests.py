@@ -19,10 +19,10 @@ from redline.server.jobs.context import JobContext
 from redline.server.jobs.forge_feedback import record_feedback
 from redline.server.jobs.queue import JobKind, JobRequest
 from redline.server.jobs.reviewing import ReviewJob, run_session, store_review
-from redline.server.lines import Line
 from redline.server.mirrors import tenant_cache
 from redline.server.principal import REVIEW_TOOL
 from redline.server.repositories import RegisteredRepository
+from redline.server.semaphore import Semaphore
 
 _SECONDS_BETWEEN_LOOKS = 5
 _LOOKS_FOR_A_PUSH = 4
@@ -38,7 +38,7 @@ class Delivery(JobRequest, frozen=True, kw_only=True):
     """Who wrote `/redline review`."""
 
 
-class _WatchfulContext(JobContext):
+class _PullRequestContext(JobContext):
     """Stops the review at its next step once the pull request has moved on."""
 
     def __init__(self, context: JobContext, review: PullRequestReview) -> None:
@@ -85,7 +85,7 @@ def _needs_review(context: JobContext, forge: Forge, delivery: Delivery) -> bool
             pull = forge.pull_request()
     if pull.is_open and delivery.head == pull.head:
         return True
-    with _turn(context, forge.address):
+    with _posting_lock(context, forge.address):
         conversation = read_conversation(forge)
     feedback = read_feedback(forge, conversation)
     record_feedback(context, forge.address, feedback)
@@ -101,8 +101,8 @@ def _review(context: JobContext, address: Address) -> dict[str, object]:
     services, fail_on = context.services, address.site.settings.fail_on
     context.begin("Fetching the pull request")
     with open_review(address, tenant_cache(services.home, context.principal.tenant), post=True) as review:
-        session = run_session(_WatchfulContext(context, review), review.change, ReviewJob())
-        with _turn(context, address):
+        session = run_session(_PullRequestContext(context, review), review.change, ReviewJob())
+        with _posting_lock(context, address):
             review.check_is_current()
             report = review.finish(session)
             store_review(context, session.prepared, report, address.url)
@@ -121,10 +121,12 @@ def _review(context: JobContext, address: Address) -> dict[str, object]:
     return {"outcome": "published", "review": context.id, "status": report.status, "summary": report.summary}
 
 
-def _turn(context: JobContext, address: Address) -> AbstractContextManager[str]:
+def _posting_lock(context: JobContext, address: Address) -> AbstractContextManager[str]:
     """One job at a time reads and writes a pull request's comments, over all workers."""
-    line = Line(context.services.store, context.services.settings.server, f"posting {digest(address.url)}", 1)
-    return line.place(context.principal.tenant, context.check)
+    lock = Semaphore(
+        context.services.store, context.services.settings.server, f"posting {digest(address.url)}", 1
+    )
+    return lock.place(context.principal.tenant, context.check)
 
 
 PULL_REQUEST = JobKind(

@@ -11,9 +11,9 @@ from redline.llm.prompting import render_prompt
 from redline.report.markdown import code_block
 from redline.secrets import mask
 from redline.server.mcp.access import Access
-from redline.server.mcp.reading_room import granted, page_at, through_gate, unlisted_tool
+from redline.server.mcp.hidden_tools import granted, hidden_tool, page_at, through_gate
+from redline.server.mcp.resource_kinds import Entry, skills_in
 from redline.server.mcp.resources import uri_of
-from redline.server.mcp.shelves import Entry, skills_in
 from redline.tools.access import VisibleFiles
 from redline.tools.context import ToolContext
 from redline.tools.files import numbered
@@ -159,8 +159,8 @@ def _argument(name: str, description: str, *, required: bool = False) -> types.P
     return types.PromptArgument(name=name, description=description, required=required)
 
 
-_SKILL_LIST = unlisted_tool("prompts/list", _SKILL_RIGHT, _Asked, _SkillList, _list_skills)
-_SKILL = unlisted_tool("prompts/skill", _SKILL_RIGHT, _SkillTask, _Text, _skill)
+_SKILL_LIST = hidden_tool("prompts/list", _SKILL_RIGHT, _Asked, _SkillList, _list_skills)
+_SKILL = hidden_tool("prompts/skill", _SKILL_RIGHT, _SkillTask, _Text, _skill)
 _FIXED = {
     "review": _Prompt(
         "Review a change against the team's rules; by default the current one.",
@@ -170,11 +170,11 @@ _FIXED = {
             _argument("pull_request", "Review the pull request of this number."),
             _argument("focus", "What to look at most closely."),
         ],
-        unlisted_tool("prompts/review", ("prepare_review", "generate_review"), _Review, _Text, _review),
+        hidden_tool("prompts/review", ("prepare_review", "generate_review"), _Review, _Text, _review),
     ),
     "explain": _Prompt(
         "Explain a file, a symbol, a rule or a finding, from the code itself.",
         [_argument("subject", "A path, a name, a rule's id or a question.", required=True)],
-        unlisted_tool("prompts/explain", ("read_file",), _Explain, _Text, _explain),
+        hidden_tool("prompts/explain", ("read_file",), _Explain, _Text, _explain),
     ),
 }

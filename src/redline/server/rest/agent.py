@@ -19,7 +19,7 @@ from redline.agents import events
 from redline.agents.citations import find_sources
 from redline.agents.loop import Status, run_agent
 from redline.agents.memory import MAX_NAME_LENGTH, Conversation, Memory
-from redline.agents.roles import asking_agent, equipped
+from redline.agents.roles import asking_agent, open_toolset
 from redline.errors import RedlineError
 from redline.findings import Usage
 from redline.llm.choice import choose_models
@@ -149,13 +149,13 @@ def _prepare(services: Services, principal: Principal, wanted: AgentRequest) -> 
     )
 
     def work(observer: events.Observer, stream: bool) -> AgentAnswer:
-        with _counted(principal), equipped(gate, models.agent) as equipment:
-            for problem in equipment.problems:
+        with _counted(principal), open_toolset(gate, models.agent) as toolset:
+            for problem in toolset.problems:
                 _log.warning("%s", problem)
             result = run_agent(
-                asking_agent(equipment),
+                asking_agent(toolset),
                 task,
-                equipment.gate,
+                toolset.gate,
                 models.agent,
                 conversation=conversation,
                 limits=limits,

@@ -1,4 +1,4 @@
-"""Global limits: a line of tickets in the database, which tenants pass in turns."""
+"""Global limits: a semaphore in the database, whose queue is fair among tenants."""
 
 import secrets
 import time
@@ -23,7 +23,7 @@ def never_interrupted() -> None:
     pass
 
 
-class Line:
+class Semaphore:
     """Admits `places` holders at a time, over all processes. A dead process's tickets lapse."""
 
     def __init__(self, store: Store, settings: ServerSettings, name: str, places: int) -> None:

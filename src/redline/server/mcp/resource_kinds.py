@@ -36,7 +36,7 @@ class Document(Result, kw_only=True):
     mime_type: str
 
 
-class Shelf(Struct, frozen=True, kw_only=True):
+class ResourceKind(Struct, frozen=True, kw_only=True):
     name: str
     variable: str
     description: str
@@ -49,9 +49,9 @@ class Shelf(Struct, frozen=True, kw_only=True):
         return f"resources/{self.name}"
 
 
-def shelves_of(host: ReviewHost) -> list[Shelf]:
+def resource_kinds(host: ReviewHost) -> list[ResourceKind]:
     return [
-        Shelf(
+        ResourceKind(
             name="rules",
             variable="id",
             description="A rule's Markdown file, with its examples.",
@@ -59,7 +59,7 @@ def shelves_of(host: ReviewHost) -> list[Shelf]:
             entries=_rule_entries,
             read=_read_rule,
         ),
-        Shelf(
+        ResourceKind(
             name="skills",
             variable="name",
             description="A skill's instructions; NAME/PATH is one of its files.",
@@ -67,7 +67,7 @@ def shelves_of(host: ReviewHost) -> list[Shelf]:
             entries=_skill_entries,
             read=_read_skill,
         ),
-        Shelf(
+        ResourceKind(
             name="reports",
             variable="id",
             description="The whole JSON report of a review, by its `report_id`; `latest` is the last one.",
@@ -75,7 +75,7 @@ def shelves_of(host: ReviewHost) -> list[Shelf]:
             entries=partial(_report_entries, host),
             read=partial(_read_report, host),
         ),
-        Shelf(
+        ResourceKind(
             name="files",
             variable="path",
             description="A text file of the repository, with its secrets masked.",

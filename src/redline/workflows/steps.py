@@ -17,9 +17,9 @@ from redline.tools.gate import Gate, ToolCall
 from redline.tools.mcp_client.attachment import SEPARATOR, Attached, attach
 from redline.tools.moving import MOVING_TOOLS
 from redline.tools.skills import SKILL_TOOLS, skill_tools, skills_prompt
-from redline.workflows import equipment
+from redline.workflows import bindings
+from redline.workflows.bindings import exit_loop
 from redline.workflows.briefing import Output, brief
-from redline.workflows.equipment import exit_loop
 from redline.workflows.review_tools import REVIEW_TOOLS, current_review
 from redline.workflows.shared_review import SharedReview
 from redline.workflows.skill_sources import skills_of_agents
@@ -34,7 +34,7 @@ _MAX_ITEMS = 10_000
 _MAX_CHARACTERS = 4_000_000
 
 
-class Performed(Struct, frozen=True, kw_only=True):
+class StepOutcome(Struct, frozen=True, kw_only=True):
     value: Any = None
     problem: str = ""
     note: str = ""
@@ -42,7 +42,7 @@ class Performed(Struct, frozen=True, kw_only=True):
     exits_loop: bool = False
 
 
-class Performer:
+class Executor:
     def __init__(
         self, workflow: Workflow, gate: Gate, models: Models | None, attached: Attached, observer: Observer
     ) -> None:
@@ -55,18 +55,18 @@ class Performer:
         self._gate = gate.narrowed(adding=[*MOVING_TOOLS, *REVIEW_TOOLS, *attached.tools])
         self.review = SharedReview(self._gate, models, workflow.name, observer)
 
-    def call_tool(self, step: ToolStep, values: Mapping[str, Any]) -> Performed:
+    def call_tool(self, step: ToolStep, values: Mapping[str, Any]) -> StepOutcome:
         _require_servers(step, self._workflow, self._attached)
         gate = self._gate.with_sizes(max_items=_MAX_ITEMS, max_text_characters=_MAX_CHARACTERS)
         call = gate.call(step.tool.text, fill_arguments(step.arguments, values))
         self._observer(ToolFinished(call))
         problem = "" if call.outcome == "ok" else call.text
-        return Performed(value=call.result, problem=problem, calls=(call,))
+        return StepOutcome(value=call.result, problem=problem, calls=(call,))
 
     def ask_agent(
         self, step: AgentStep, values: Mapping[str, Any], earlier: Sequence[Output], is_in_loop: bool
-    ) -> Performed:
-        model = equipment.model_of(step, self._workflow, self._models, self._gate)
+    ) -> StepOutcome:
+        model = bindings.model_of(step, self._workflow, self._models, self._gate)
         skills = self._skills[step.name]
         # The person who wrote a skill's name into the workflow has picked it.
         picked = [name.text for name in step.skills or ()] + [source.text for source in self._workflow.skills]
@@ -91,7 +91,7 @@ class Performer:
         exits_loop = any(call.tool == exit_loop.name and call.outcome == "ok" for call in result.calls)
         shortened = f"`{step.name}` saw only the start of an output that is too long for its model's window."
         is_silent = not result.answer and not result.calls
-        return Performed(
+        return StepOutcome(
             value=result.answer,
             problem=result.problem or ("the model's answer was empty" if is_silent else ""),
             note=shortened if briefing.is_shortened else "",
@@ -102,7 +102,7 @@ class Performer:
     def _tool_names(self, step: AgentStep) -> list[str]:
         _require_servers(step, self._workflow, self._attached)
         if step.tools is not None:
-            return [name for mention in step.tools for name in equipment.tools_named(mention, self._attached)]
+            return [name for mention in step.tools for name in bindings.tools_named(mention, self._attached)]
         servers = [server.name for server in self._workflow.servers if not server.settings.disabled]
         outside = [tool.name for server in servers for tool in self._attached.by_server[server]]
         return [*(tool.name for tool in builtin_tools() if tool.effect == "read"), *outside]
@@ -121,33 +121,33 @@ def _require_servers(step: Step, workflow: Workflow, attached: Attached) -> None
 
 
 @contextmanager
-def equipped(
+def open_executor(
     workflow: Workflow, gate: Gate, models: Models | None, observer: Observer
-) -> Iterator[Performer]:
+) -> Iterator[Executor]:
     """Checks what only the environment and the running servers can tell, before any step starts."""
     problems: list[RedlineError] = []
     needed = workflow.needed_steps()
     for step in needed:
         if isinstance(step, AgentStep):
             try:
-                equipment.model_of(step, workflow, models, gate)
+                bindings.model_of(step, workflow, models, gate)
             except RedlineError as error:
                 raise WorkflowError([error]) from error
-    with attach(equipment.find_servers(workflow, gate), gate.workspace.root) as attached:
+    with attach(bindings.find_servers(workflow, gate), gate.workspace.root) as attached:
         offered = [tool.name for tool in attached.tools]
         for mention in workflow.tool_mentions():
             server, separator, _ = mention.text.partition(SEPARATOR)
-            if separator and server in attached.by_server and not equipment.tools_named(mention, attached):
+            if separator and server in attached.by_server and not bindings.tools_named(mention, attached):
                 message = f"the server has no tool `{mention.text}`.{did_you_mean(mention.text, offered)}"
                 problems.append(RedlineError(message, workflow.path, mention.line))
-        problems += equipment.tool_step_problems(workflow, attached)
+        problems += bindings.tool_step_problems(workflow, attached)
         if problems:
             raise WorkflowError(problems)
         for step in needed:
             _require_servers(step, workflow, attached)
-        performer = Performer(workflow, gate, models, attached, observer)
-        token = current_review.set(performer.review)
+        executor = Executor(workflow, gate, models, attached, observer)
+        token = current_review.set(executor.review)
         try:
-            yield performer
+            yield executor
         finally:
             current_review.reset(token)

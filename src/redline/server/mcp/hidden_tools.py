@@ -1,4 +1,4 @@
-"""The way of resources and prompts through the gate, as tools that no listing shows."""
+"""Resources and prompts pass the gate as hidden tools."""
 
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
@@ -15,7 +15,7 @@ Answer = TypeVar("Answer", bound=Result)
 MAX_CHARACTERS = 1_000_000
 
 
-def unlisted_tool(
+def hidden_tool(
     name: str,
     granted_with: Iterable[str],
     parameters: type[Parameters],
