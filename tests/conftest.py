@@ -1,3 +1,4 @@
+import gc
 import json
 import os
 import sys
@@ -16,12 +17,20 @@ _CRASH_LOG = pytest.StashKey[Path]()
 
 
 def pytest_configure(config):
-    """One log for the whole run, since some servers outlive a test."""
+    # Many container images set this, and each process that a test starts would compile all that it imports.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    sys.dont_write_bytecode = False
+    # One log for the whole run, since some servers outlive a test.
     directory = tempfile.TemporaryDirectory()
     config.add_cleanup(directory.cleanup)
     log = config.stash[_CRASH_LOG] = Path(directory.name, "crashes")
     log.touch()
     os.environ["REDLINE_CRASH_LOG"] = str(log)
+
+
+def pytest_collection_finish():
+    # A full collection would walk every imported module and every test, for half a second each time.
+    gc.freeze()
 
 
 @pytest.hookimpl(wrapper=True)
@@ -52,6 +61,8 @@ def programs(request, basic_path, monkeypatch):
     if not request.node.get_closest_marker("service"):
         monkeypatch.setenv("PATH", basic_path)
         monkeypatch.setattr(services, "may_skip", False)
+        # Nor does it reach another machine, and each HTTP client would load these certificates.
+        monkeypatch.delenv("SSL_CERT_FILE", raising=False)
 
 
 @pytest.fixture(autouse=True)

@@ -69,6 +69,7 @@ def run_in_one_shell(commands, directory):
 @pytest.mark.parametrize(
     "file", [file for file in PAGES if any(map(can_run, Page(file).commands()))], ids=lambda file: file.stem
 )
+@pytest.mark.slow
 def test_commands_run_and_print_what_the_page_shows(file, tmp_path):
     commands = list(filter(can_run, Page(file).commands()))
     if not commands[0].text.startswith("git init"):

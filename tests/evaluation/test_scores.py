@@ -124,6 +124,7 @@ def test_the_time_limit_keeps_the_cases_that_are_done(evaluate, model_server):
 
 
 @pytest.mark.parametrize("interruption", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.slow
 def test_an_interrupted_run_reports_what_is_done_and_resumes(three, evaluate, model_server, interruption):
     def script(request):
         if len(model_server.requests) != 3:

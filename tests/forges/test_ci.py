@@ -26,6 +26,7 @@ def run(*command, **environment):
     return subprocess.run(command, env=os.environ | path | environment, capture_output=True, text=True)
 
 
+@pytest.mark.slow
 def test_pre_commit_stops_a_commit_with_a_critical_finding(repo, tmp_path, monkeypatch):
     monkeypatch.setenv("PRE_COMMIT_HOME", str(tmp_path / "pre-commit"))
     hooks = Repo(tmp_path / "hooks")

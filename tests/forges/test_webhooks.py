@@ -151,6 +151,7 @@ def outcome(team, response):
 
 
 @pytest.mark.parametrize("hooked", ["github", "gitlab", "gitee"], indirect=True)
+@pytest.mark.slow
 def test_a_verified_delivery_is_reviewed_once_and_maintainers_are_heard(team, hooked):
     host = hooked.host
     assert deliver(team, host, *delivery(host, secret="wrong")).status_code == 401

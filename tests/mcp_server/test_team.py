@@ -123,6 +123,7 @@ def test_a_role_sees_what_it_grants_and_no_more(server):
             caller.text(f"redline://files/{ORDERS}")
 
 
+@pytest.mark.slow
 def test_a_legacy_session_takes_messages_only_from_the_key_that_opened_it(server):
     server.add_user("carl", "developer")
     carl = server.client("carl")
@@ -139,6 +140,7 @@ def test_a_legacy_session_takes_messages_only_from_the_key_that_opened_it(server
         assert any(line.startswith(": ping") for line in lines)
 
 
+@pytest.mark.slow
 def test_any_replica_finishes_a_review_and_follows_or_cancels_a_job(tmp_path):
     released = threading.Event()
     with (

@@ -62,6 +62,7 @@ def next_release(directory):
     return {"PYTHONPATH": str(package.parent)}
 
 
+@pytest.mark.slow
 def test_the_next_release_finishes_the_jobs_that_were_running_or_queued(team, model, release, tmp_path):
     old = team.start("worker")
     running = submit(team)
@@ -77,6 +78,7 @@ def test_the_next_release_finishes_the_jobs_that_were_running_or_queued(team, mo
     assert (attempts(team, running), attempts(team, queued)) == (2, 1)
 
 
+@pytest.mark.slow
 def test_a_busy_tenant_leaves_room_and_a_killed_workers_job_is_taken_over(team, model, release):
     backlog = [submit(team) for _ in range(3)]
     first = team.start("worker")
@@ -94,6 +96,7 @@ def test_a_busy_tenant_leaves_room_and_a_killed_workers_job_is_taken_over(team, 
     )
 
 
+@pytest.mark.slow
 def test_a_job_that_must_not_go_on_ends_with_its_reason_and_stores_nothing(team, model, release):
     jobs, admin = team.services.jobs, team.principal("admin")
     cancelled_early, poisonous, of_a_leaver, cancelled_late = (

@@ -58,6 +58,7 @@ def test_the_bucket_gives_a_burst_then_queues_then_refuses(team, monkeypatch):
     assert [take() for _ in range(6)] == [0, 0, 0, 0, 0, 0.5]
 
 
+@pytest.mark.slow
 def test_two_servers_and_the_gate_share_one_bucket(tmp_path):
     settings = "requests_per_second = 0.001\nburst = 3"
     arguments = ("serve", "--port", "0", "--no-worker")

@@ -27,6 +27,7 @@ def test_a_reviews_tests_do_not_see_unreadable_files(tmp_path):
     assert finding["message"].endswith("AssertionError: local.ini")
 
 
+@pytest.mark.slow
 def test_a_review_runs_no_tests_where_they_are_switched_off(tmp_path):
     with TeamServer(tmp_path, '[tools]\ndisabled = ["run_*"]') as team:
         job = team.job("ann", "/api/reviews", repository="store", tests=["unit"])

@@ -59,6 +59,7 @@ def test_gopls_finds_definitions_and_references_across_packages(tmp_path, monkey
         ),
     ],
 )
+@pytest.mark.slow
 def test_a_broken_server_is_an_error_and_never_an_empty_answer(command, complaint):
     with (
         closing(LanguageServer(command, Snapshot.of(PYTHON), timeout_seconds=3)) as server,

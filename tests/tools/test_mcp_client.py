@@ -147,6 +147,7 @@ def test_a_call_is_never_repeated_but_a_dead_process_is_started_again(attach, ho
     assert gate.call("one__ping").outcome == "ok"
 
 
+@pytest.mark.slow
 def test_a_call_times_out_and_the_server_stays_usable(attach):
     gate, _ = attach(one=faulty("hang", "ping", timeout_ms=2500))
     assert gate.call("one__hang").text == "no answer within 2.5 seconds"

@@ -1,5 +1,6 @@
 """The packs of rules that come with Redline."""
 
+import functools
 import tomllib
 from pathlib import Path
 
@@ -49,6 +50,7 @@ def read_builtin(file: Path) -> Rule:
     return replace(rule, pack=pack, is_builtin=True)
 
 
+@functools.cache
 def _read_pack(directory: Path) -> Pack:
     manifest = directory / "pack.toml"
     stated = tomllib.loads(read_text(manifest)) if manifest.exists() else {}
