@@ -6,6 +6,7 @@ import pytest
 
 from tests.mcp_server.clients import in_process
 from tests.support.gates import TOKEN
+from tests.support.model_server import model_server  # noqa: F401
 
 VAULT = f'def run(text):\n    return eval(text + "classified")\n\nkey = "{TOKEN}"  # classified\n'
 CALLER = """\
@@ -66,3 +67,22 @@ def test_a_change_cannot_hide_files_behind_a_new_link(repo, review):
     repo.commit({"vault/jobs.py": VAULT, "app.py": CALLER})
     coverage = {entry["path"]: entry for entry in review("--commit", "HEAD").json["coverage"]}
     assert (coverage["vault/jobs.py"]["status"], coverage["vault/jobs.py"]["reason"]) == ("reviewed", "")
+
+
+def test_eval_shows_a_model_no_unreadable_file_of_a_case(vault, redline, tmp_path):
+    (tmp_path / "cases").mkdir()
+    (tmp_path / "cases/a.case").write_text("Add\n\n=== vault/a.py\n+classified = 1\n=== b.py\n+shown = 1\n")
+    vault()
+    assert redline("eval", tmp_path / "cases", "--questions", tmp_path / "asked.json").status == 0
+    asked = (tmp_path / "asked.json").read_text()
+    assert "shown = 1" in asked and "classified" not in asked
+
+
+def test_a_drafted_rule_quotes_no_unreadable_file(repo, vault, redline, model_server):  # noqa: F811
+    repo.write(
+        {".redline/rules/no-eval.md": "---\nglobs: '*.py'\n---\nNever evaluate.\n", "b.py": "eval(shown)\n"}
+    )
+    vault()
+    model_server.script = lambda request: {"match": "eval($A)"}
+    drafted = redline("rules", "draft", "no-eval", "--bad", "eval(a)", "--good", "int(a)", "--yes")
+    assert "eval(shown)" in drafted.stdout and "classified" not in drafted.stdout

@@ -78,7 +78,7 @@ def _environment(workspace: Workspace, options: Options, is_verbose: bool) -> En
 def _review_request(
     workspace: Workspace, change: Change, options: Options, progress: Progress
 ) -> ReviewRequest:
-    for file in () if options.pull_request else (options.output, *options.imports):
+    for file in (options.output, *options.imports) if change.origin == "working tree" else ():
         change = _without_file(change, workspace.root, file)
     return ReviewRequest(
         change=change,

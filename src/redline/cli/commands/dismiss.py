@@ -1,8 +1,10 @@
 """`redline dismiss`"""
 
+from contextlib import suppress
 from typing import Annotated
 
 import typer
+from msgspec.structs import replace
 
 from redline.cli.workspace import open_workspace
 from redline.errors import RedlineError
@@ -22,6 +24,7 @@ def dismiss(
     """Record that a finding is no fault, so that it is not reported again."""
     from redline.git.sources import whole_files
     from redline.review import accepting
+    from redline.review.links import no_links
     from redline.review.request import ReviewRequest
     from redline.review.session import review
     from redline.review.suppression import DISMISSALS_PATH
@@ -38,7 +41,11 @@ def dismiss(
     if not found:
         # The id may come from a review elsewhere, such as in CI.
         request = ReviewRequest(change=whole_files(snapshot, title="scan"), no_model=True, use_baseline=False)
-        found = _starting_with(prefix, review(request, workspace.environment("dismiss")).findings)
+        environment = replace(workspace.environment("dismiss"), links=no_links)
+        # Most findings need no other repository, so one that is missing or not trusted is no obstacle.
+        with suppress(RedlineError):
+            environment = replace(environment, links=workspace.links(snapshot))
+        found = _starting_with(prefix, review(request, environment).findings)
     if not found:
         how = "Run the review that reports it, then dismiss it."
         raise RedlineError(
