@@ -50,7 +50,7 @@ def _fix_file(
     rules = [rule for rule in file.rules if any(finding.rule == rule.id for finding in findings)]
     for rule, matches in search(rules, file.path, file.text):
         for match in matches:
-            if (rule.id, match.line) in edits:
+            if (rule.id, match.line) in edits and match.is_as_written:
                 edits[rule.id, match.line].append(match.rewrite(rule.fix or ""))
     applied = without_overlaps(edit for group in edits.values() for edit in group)
     if damage_in(file.path, apply_edits(file.text, applied)) > damage_in(file.path, file.text):

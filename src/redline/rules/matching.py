@@ -89,7 +89,7 @@ def _hit(rule: Rule, path: str, text: str, matches: list[Match]) -> Hit:
     first = matches[0]
     last = max(matches, key=lambda match: match.end)
     replacement = None
-    if rule.fix is not None:
+    if rule.fix is not None and all(match.is_as_written for match in matches):
         start = text.rfind("\n", 0, first.start) + 1
         end = text.find("\n", last.end - 1) + 1 or len(text)
         edits = without_overlaps(match.rewrite(rule.fix) for match in matches)

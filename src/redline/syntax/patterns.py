@@ -14,6 +14,7 @@ from msgspec import Struct
 from redline.errors import AnalysisError, RedlineError, did_you_mean
 from redline.syntax.pattern_literals import Needs, needs_of
 from redline.syntax.pattern_readings import METAVARIABLE, readings
+from redline.syntax.repairs import REPAIRS
 
 PROGRAMMING_LANGUAGES = (
     *("java", "python", "typescript", "tsx", "javascript", "go", "kotlin", "csharp"),
@@ -23,6 +24,7 @@ PROGRAMMING_LANGUAGES = (
 SEARCHABLE_LANGUAGES = (*PROGRAMMING_LANGUAGES, "bash", "html", "css", "json", "yaml", "markdown")
 MAX_PATTERN_CHARACTERS = 2000
 
+_DAMAGE: Config = {"rule": {"any": [{"kind": "ERROR"}, {"regex": "^$"}]}}
 _WORD_START = re.compile(r"\S")
 _CONFIG_KEYS = ("constraints", "utils", "transform")
 _NESTED_RULES = ("inside", "has", "precedes", "follows", "not", "stopBy", "all", "any")
@@ -51,11 +53,13 @@ class Pattern:
         """The matches in order. There are none in a language in which the pattern is not code."""
         if not self.needs.are_met_by(code.searched):
             return []
-        config = self._compiled(code.language)
-        if isinstance(config, PatternError):
+        if self.problem_in(code.language):
             return []
         with _failing_as(AnalysisError):
-            return [Match(code, node) for node in code.root.find_all(config)]
+            for language, root in code.trees.items():
+                if not isinstance(config := self._compiled(language), PatternError):
+                    return [Match(code, node) for node in root.find_all(config)]
+        return []
 
     def _compiled(self, language: str) -> Config | PatternError:
         if language not in self._by_language:
@@ -77,9 +81,22 @@ class Code:
         self.language = language
         self.searched = text if searched is None else searched
 
-    @cached_property
+    @property
     def root(self) -> SgNode:
-        return SgRoot(self.searched, self.language).root()
+        return next(iter(self.trees.values()))
+
+    @cached_property
+    def trees(self) -> dict[str, SgNode]:
+        """By grammar, the best first. The last is in the file's own language."""
+        root = SgRoot(self.searched, self.language).root()
+        if self.language not in REPAIRS or not _count_damage(root):
+            return {self.language: root}
+        from redline.syntax.parsing import for_patterns
+
+        language, repaired = for_patterns(self.language, self.searched)
+        trees = {language: SgRoot(repaired, language).root()}
+        trees.setdefault(self.language, root)
+        return trees
 
     @cached_property
     def line_starts(self) -> list[int]:
@@ -90,9 +107,7 @@ class Code:
         return _line_starts(self.searched)
 
     def count_damage(self) -> int:
-        """The stretches that do not parse, and the tokens that the parser had to make up."""
-        damaged = self.root.find_all({"rule": {"any": [{"kind": "ERROR"}, {"regex": "^$"}]}})
-        return sum(node.parent() is not None or bool(node.text()) for node in damaged)
+        return _count_damage(self.root)
 
     def line_at(self, offset: int) -> int:
         return bisect_right(self.line_starts, offset)
@@ -106,6 +121,14 @@ class Code:
     def _in_text(self, searched_offset: int) -> int:
         row = bisect_right(self._searched_line_starts, searched_offset) - 1
         return self.line_starts[row] + searched_offset - self._searched_line_starts[row]
+
+
+def _count_damage(root: SgNode) -> int:
+    """The stretches that do not parse, and the tokens that the parser had to make up."""
+    return sum(
+        bool(node.text()) or (node.parent() is not None and node.kind() != "raw_string_literal_content")
+        for node in root.find_all(_DAMAGE)
+    )
 
 
 def _line_starts(text: str) -> list[int]:
@@ -129,6 +152,11 @@ class Match:
         self.end = extent.stop
         self.line = code.line_at(self.start)
         self.end_line = max(self.line, code.line_at(self.end - 1))
+
+    @property
+    def is_as_written(self) -> bool:
+        """False if the pattern saw a stand-in for some syntax, which a rewrite could drop."""
+        return self._node.text() == self._code.text[self.start : self.end]
 
     def expand(self, template: str) -> str:
         """`template` with each metavariable replaced by the code that it matched."""

@@ -25,7 +25,7 @@ def read_go(text: str) -> FileFacts:
                 module = text_of(node.child_by_field_name("path")).strip('"`')
                 alias = text_of(node.child_by_field_name("name")) or module.rpartition("/")[2]
                 imports.append(Import(module, "", alias, line_of(node)))
-            case "type_spec" | "type_alias":
+            case "type_definition" | "alias_declaration":
                 declared = _type(node)
                 types.append(declared)
                 members = parts(node.child_by_field_name("type"))
@@ -55,7 +55,7 @@ def _declarations(root: Node) -> Iterator[Node]:
     pending = root.named_children[::-1]
     while pending:
         node = pending.pop()
-        if node.type in groups or node.type.endswith("_spec_list"):
+        if node.type in groups:
             pending += reversed(node.named_children)
         else:
             yield node
@@ -63,9 +63,7 @@ def _declarations(root: Node) -> Iterator[Node]:
 
 def _type(node: Node) -> TypeDeclaration:
     body = node.child_by_field_name("type") or node
-    members = [
-        member for group in parts(body) for member in parts(group) if member.type == "field_declaration"
-    ]
+    members = [member for member in parts(body) if member.type == "field_declaration"]
     embedded = [
         member.child_by_field_name("type") for member in members if not member.child_by_field_name("name")
     ]

@@ -10,10 +10,9 @@ from redline.program import ir
 from redline.program.facts import MODULE_CODE, FileFacts, Function, Import, Variable
 from redline.program.script.declarations import CLASS_KINDS, TYPE_KINDS, Declarations, Header
 from redline.program.script.expressions import FUNCTION_KINDS, TRANSPARENT_KINDS
-from redline.program.script.parsing import parse_script
 from redline.program.script.statements import CodeReader
 from redline.program.script.types import parts_of, property_name
-from redline.syntax.parsing import damaged_lines, end_line_of, line_of, text_of
+from redline.syntax.parsing import damaged_lines, end_line_of, line_of, parse, text_of
 
 _EXPORTED = ("export",)
 
@@ -31,7 +30,7 @@ class ModuleReader:
         self.body: list[ir.Statement] = []
 
     def read(self, text: str, language: str) -> FileFacts:
-        root = parse_script(text, language)
+        root = parse(language, text)
         for node in parts_of(root):
             self._statement(node, "")
         functions = self.declarations.functions
