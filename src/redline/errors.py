@@ -26,6 +26,10 @@ class AnalysisError(RedlineError):
     """One file cannot be analysed: the review goes on, and ends incomplete."""
 
 
+class UnreadableError(AnalysisError):
+    """The bytes of a file are not to be had, as in a partial clone or without permission."""
+
+
 def did_you_mean(word: str, known: Iterable[str]) -> str:
     """A sentence to append to a message about a misspelt name; empty when nothing is close."""
     from difflib import get_close_matches

@@ -7,6 +7,7 @@ from msgspec import Struct, field
 Severity = Literal["critical", "warning", "info"]
 Category = Literal["quality", "bug", "security", "performance"]
 FailOn = Literal["critical", "warning", "info", "never"]
+Stage = Literal["secrets", "patterns", "checks", "data-flow", "model"]
 
 SEVERITIES: tuple[Severity, ...] = ("critical", "warning", "info")
 SHORTEST_ID_PREFIX = 4
@@ -107,6 +108,8 @@ class Coverage(Struct, frozen=True):
     path: str
     status: Literal["reviewed", "skipped", "failed"]
     reason: str = ""
+    ran: tuple[Stage, ...] = ()
+    """What looked at the file to the end."""
 
 
 class Scores(Struct, frozen=True):
@@ -167,11 +170,22 @@ class Report(Struct, kw_only=True):
     findings: list[Finding] = []
     coverage: list[Coverage] = []
     scores: Scores | None = None
-    """None for an incomplete review."""
+    """None for an incomplete review, and for one that reviewed and found nothing."""
     usage: Usage = field(default_factory=Usage)
     rules: list[RuleOutcome] = []
     suppressed: Suppressed = field(default_factory=Suppressed)
     notes: list[str] = []
+
+    @property
+    def has_model(self) -> bool:
+        """Whether a model judged any file. The checks alone say too little about quality to rate it."""
+        is_used = self.usage.calls or self.usage.cached_calls
+        return bool(is_used) or any("model" in entry.ran for entry in self.coverage)
+
+    @property
+    def why_no_scores(self) -> str:
+        is_incomplete = self.status == "incomplete"
+        return f"{'An incomplete review' if is_incomplete else 'A review of no files'} has no scores."
 
     def blocking(self, fail_on: FailOn) -> list[Finding]:
         """The findings that count at the `fail_on` level."""

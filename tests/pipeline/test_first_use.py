@@ -51,13 +51,13 @@ def test_a_report_has_the_format_of_its_name_unless_one_is_given(shop, redline, 
 
 
 def test_one_cause_of_failure_is_told_once(repo, redline):
-    repo.commit(GUIDE)
+    repo.commit({".redline/rules/errors.md": "Never catch Exception.\n"})
     repo.write({f"{number:02}.py": "x = 1\n" for number in range(12)})
 
     outcome = redline("review")
 
     [failure] = [line for line in outcome.stdout.splitlines() if line.startswith("failed")]
-    assert failure.endswith("09.py and 2 more: no model judged the rule CLAUDE")
+    assert failure.endswith("09.py and 2 more: no model judged the rule errors")
     assert outcome.status == 3
 
 
@@ -88,3 +88,32 @@ def test_a_rule_of_one_sentence_is_not_its_own_advice(repo, review):
 def test_a_rule_is_shown_with_its_examples(repo, redline):
     shown = redline("rules", "show", "java-week-year").stdout
     assert "## Bad\n\n```java" in shown and "## Good\n\n```java" in shown
+
+
+@pytest.mark.parametrize(
+    "guide",
+    ["AGENTS.md", "CLAUDE.md", ".cursorrules", ".github/copilot-instructions.md", ".claude/rules/a.md"],
+)
+def test_a_guide_for_another_assistant_needs_no_model(repo, review, guide):
+    repo.commit({guide: "- Never catch Exception.\n"})
+    repo.write({"cart.py": "x = 1\n"})
+    outcome = review()
+    assert (outcome.status, outcome.coverage["cart.py"]["status"]) == (0, "reviewed")
+    assert outcome.json["summary"].endswith(f"Only the checks ran, with no model; not judged: {guide}.")
+    assert [rule["status"] for rule in outcome.json["rules"]].count("unchecked") == 1
+
+
+def test_a_guide_that_is_asked_for_by_name_needs_a_model(repo, review):
+    repo.commit(GUIDE)
+    repo.write({"cart.py": "x = 1\n"})
+    assert review("--rule", "CLAUDE").status == 3
+
+
+@pytest.mark.parametrize("guides", [GUIDE, {}])
+def test_the_settings_may_require_a_model(repo, review, guides):
+    repo.commit(guides | {".redline/config.toml": "require_model = true\n"})
+    assert review().status == 0
+    repo.commit({"cart.py": "x = 1\n", ".redline/config.toml": "require_model = false\n"})
+    outcome = review("--commit", "HEAD")
+    assert outcome.status == 3 and "require_model" in outcome.coverage["cart.py"]["reason"]
+    assert review("--commit", "HEAD", "--no-model").status == 0

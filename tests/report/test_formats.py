@@ -60,7 +60,7 @@ def test_text_reads_like_a_compiler_and_counts_wide_characters():
         "",
         "skipped (lock file): yarn.lock",
         "1 finding",
-        "Quality 7/10, risk 50/100, performance concern low.",
+        "Risk 50/100, performance concern low.",
         "",
     ]
 

@@ -78,7 +78,7 @@ class Prover:
         survivors = follow(known, edits, again.unsuppressed)
         old_paths = {file.path: file.old_path for file in edits.files if file.status == "renamed"}
         edited = {file.old_path for file in edits.files if file.hunks or file.status == "deleted"}
-        was_reviewed = {entry.path for entry in self.review.report.coverage if entry.status == "reviewed"}
+        was_reviewed = self.review.paths
         for target in targets:
             places = {target.path, *(step.path for step in target.evidence)}
             # A model may overlook the second time what it saw the first, and a rule may not reach a new path.
@@ -92,7 +92,7 @@ class Prover:
                     continue
                 if entry.status == "failed":
                     verdict.unshown.append(f"{entry.path} could not be reviewed again: {entry.reason}")
-                elif entry.status == "skipped" and old_path in was_reviewed:
+                elif entry.path not in again.paths and old_path in was_reviewed:
                     verdict.faults.append(f"{entry.path} is no longer reviewed: {entry.reason}")
         add_findings(verdict, _newcomers(again.unsuppressed, survivors))
 

@@ -60,6 +60,11 @@ class Review(Struct, frozen=True):
     """With those that a comment, the baseline or a dismissal keeps out of the report."""
     prepared: Prepared
 
+    @property
+    def paths(self) -> set[str]:
+        """The files that got every rule, though Redline may have no analysis for their language."""
+        return {file.path for file in self.prepared.files}
+
 
 class _Tested(Struct, frozen=True):
     snapshot: Snapshot
@@ -161,7 +166,8 @@ class Verifier:
         for path in suppressing_files(change, is_strict=is_strict):
             verdict.faults.append(f"{path} gained a comment that suppresses findings")
         for entry in review.report.coverage:
-            if entry.status != "reviewed" and entry.path not in deleted:
+            is_unseen = entry.status == "failed" or entry.path not in review.paths
+            if is_unseen and entry.path not in deleted:
                 verdict.unshown.append(f"{entry.path} was not reviewed: {entry.reason}")
         index = review.prepared.index
         old_index = index.of(change.base)

@@ -31,6 +31,8 @@ class RepositorySettings(Section, frozen=True, kw_only=True):
     """Opt-in packs and manual rules to switch on."""
     exclude: tuple[str, ...] = ()
     encodings: tuple[str, ...] = DEFAULT_ENCODINGS
+    require_model: bool = False
+    """A review without a model is incomplete, unless the user asked for one without."""
     severity: dict[str, Setting] = {}
     """By rule, pack or `*`."""
     overrides: tuple[Override, ...] = ()

@@ -113,7 +113,7 @@ def _text(snapshot: Snapshot, path: str) -> str | None:
     try:
         return snapshot.text(path)
     except AnalysisError:
-        # The review meets the same error when it reads the file, and lists the file as failed.
+        # Triage meets the same error on either side, and lists the file as failed.
         return None
 
 

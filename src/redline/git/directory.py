@@ -70,10 +70,10 @@ def _walk(root: Path, start: Path) -> dict[str, Entry]:
     while pending:
         place = pending.pop()
         try:
-            if place.is_dir() and not place.is_symlink():
+            if os.path.isdir(place) and not place.is_symlink():
                 pending += [child for child in place.iterdir() if child.name not in _VERSION_CONTROL]
             elif entry := disk_entry(place):
                 entries[relative_path(root, place)] = entry
         except OSError as error:
-            entries[relative_path(root, place)] = unreadable_entry(error)
+            entries[relative_path(root, place)] = unreadable_entry(error.strerror, "directory")
     return entries

@@ -5,9 +5,10 @@ import subprocess
 import threading
 import weakref
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
-from redline.errors import AnalysisError, RedlineError
+from redline.errors import RedlineError, UnreadableError
 from redline.text import MAX_FILE_BYTES
 
 _COMMAND = ("git", "-c", "core.fsmonitor=false", "-c", f"core.hooksPath={os.devnull}")
@@ -15,6 +16,7 @@ _COMMAND = ("git", "-c", "core.fsmonitor=false", "-c", f"core.hooksPath={os.devn
 _ENVIRONMENT = {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
 # A git hook sets these for its own repository; in any other they would point git astray.
 _HOOK_VARIABLES = {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR"}
+_NO_FETCHING = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": ""}
 
 
 class GitError(RedlineError):
@@ -29,12 +31,29 @@ def run_git(
     accepted: tuple[int, ...] = (0,),
     timeout: float | None = None,
 ) -> bytes:
+    return _run(directory, arguments, stdin, environment or {}, accepted, timeout).stdout
+
+
+def run_git_with_warnings(directory: Path, *arguments: str) -> tuple[bytes, bytes]:
+    """Also what git wrote to standard error, where it names the files that it passed over."""
+    result = _run(directory, arguments, b"", {}, (0,), None)
+    return result.stdout, result.stderr
+
+
+def _run(
+    directory: Path,
+    arguments: tuple[str, ...],
+    stdin: bytes,
+    environment: Mapping[str, str],
+    accepted: tuple[int, ...],
+    timeout: float | None,
+) -> subprocess.CompletedProcess[bytes]:
     try:
         result = subprocess.run(
             [*_COMMAND, "-C", directory, *arguments],
             input=stdin,
             capture_output=True,
-            env=_environment(environment or {}),
+            env=_environment(environment),
             timeout=timeout,
         )
     except FileNotFoundError as error:
@@ -44,7 +63,7 @@ def run_git(
     if result.returncode not in accepted:
         complaint = result.stderr.decode(errors="replace").strip().removeprefix("fatal: ")
         raise GitError(complaint or f"git ended with status {result.returncode}")
-    return result.stdout
+    return result
 
 
 def display_path(name: bytes) -> str:
@@ -63,6 +82,7 @@ class BlobReader:
     def __init__(self, directory: Path) -> None:
         self._directory = directory
         self._processes: dict[int, subprocess.Popen[bytes]] = {}
+        self._environment: Mapping[str, str] = {}
         self._lock = threading.Lock()
         weakref.finalize(self, _stop, self._processes)
 
@@ -71,12 +91,16 @@ class BlobReader:
         with self._lock:
             process = self._process()
             assert process.stdin and process.stdout
-            process.stdin.write(blob_id.encode() + b"\n")
-            process.stdin.flush()
+            with suppress(BrokenPipeError):
+                process.stdin.write(blob_id.encode() + b"\n")
+                process.stdin.flush()
             header = process.stdout.readline().split()
             if len(header) != 3:
-                _stop(self._processes)
-                raise AnalysisError(f"its content ({blob_id[:10]}) is missing from this clone")
+                if not header:
+                    # Git ends when a partial clone's remote fails, and each further try could take minutes.
+                    self._environment = _NO_FETCHING
+                    _stop(self._processes)
+                raise UnreadableError(f"its content ({blob_id[:10]}) is missing from this clone")
             size = int(header[2])
             if size > MAX_FILE_BYTES:
                 start = process.stdout.read(MAX_FILE_BYTES + 1)
@@ -85,7 +109,7 @@ class BlobReader:
             data = process.stdout.read(size + 1)
             if len(data) != size + 1:
                 _stop(self._processes)
-                raise AnalysisError(f"git stopped while reading its content ({blob_id[:10]})")
+                raise UnreadableError(f"git stopped while reading its content ({blob_id[:10]})")
             return data[:size]
 
     def _process(self) -> subprocess.Popen[bytes]:
@@ -96,12 +120,12 @@ class BlobReader:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,
-                env=_environment({}),
+                env=_environment(self._environment),
             )
         return self._processes[os.getpid()]
 
 
 def _stop(processes: dict[int, subprocess.Popen[bytes]]) -> None:
     if process := processes.pop(os.getpid(), None):
-        with process:
+        with suppress(BrokenPipeError), process:
             process.kill()

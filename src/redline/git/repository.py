@@ -1,13 +1,17 @@
 """A git repository: its commits, its index and its working tree, each as a snapshot."""
 
 import os
+import re
 from pathlib import Path
 
 from redline.errors import RedlineError, did_you_mean
-from redline.git.process import BlobReader, GitError, display_path, run_git
-from redline.git.snapshot import Entry, EntryKind, Snapshot, blob_id, disk_entry
+from redline.git.process import BlobReader, GitError, display_path, run_git, run_git_with_warnings
+from redline.git.snapshot import Entry, EntryKind, Snapshot, blob_id, disk_entry, unreadable_entry
 
 _KINDS: dict[bytes, EntryKind] = {b"120000": "symlink", b"160000": "submodule"}
+# Git cuts a long line off before its reason.
+_UNLISTED_DIRECTORY = re.compile(rb"(?m)^warning: could not open directory '(.+?)/?(?:': (.+))?$")
+_UNSEEN_FILE = re.compile(rb"^(?!warning: )(.+): [^:\n]+$", re.MULTILINE)
 _OTHER_TRUNK = {"main": "master", "master": "main"}
 _FETCH_HISTORY = "Run `git fetch --unshallow`, or check out with full history (`fetch-depth: 0` in CI)."
 
@@ -37,7 +41,12 @@ class Repository:
 
     def head(self) -> str | None:
         """None before the first commit."""
-        return self._find("HEAD")
+        if commit := self._find("HEAD"):
+            return commit
+        is_unborn = self.git("symbolic-ref", "--quiet", "HEAD", accepted=(0, 1, 128))
+        if not is_unborn or self.git("rev-parse", "--verify", "--quiet", "HEAD", accepted=(0, 1, 128)):
+            raise RedlineError("HEAD names a commit that cannot be read; `git fsck` tells what is damaged")
+        return None
 
     def resolve(self, revision: str) -> str:
         if commit := self._find(revision):
@@ -96,8 +105,9 @@ class Repository:
             "--ignore-submodules=dirty",
         )
         changes: dict[str, Entry | None] = {}
+        listing, warnings = run_git_with_warnings(self.root, "status", *options)
         # Untracked files come last, so one that was removed from the index alone ends up present.
-        for record in self.git("status", *options).split(b"\0")[:-1]:
+        for record in listing.split(b"\0")[:-1]:
             status, name = record[:2], record[3:].removesuffix(b"/")
             file = self.root / os.fsdecode(name)
             if status in (b"D ", b" D", b"AD", b"MD"):
@@ -106,7 +116,20 @@ class Repository:
                 changes[display_path(name)] = Entry("submodule", blob_id(name), self._blobs.read)
             else:
                 changes[display_path(name)] = disk_entry(file)
-        return changes
+        return changes | self._passed_over(warnings)
+
+    def _passed_over(self, warnings: bytes) -> dict[str, Entry]:
+        """Git takes what it cannot look at for unchanged, and succeeds."""
+        entries = {
+            display_path(name): unreadable_entry(display_path(reason) or "its path is too long", "directory")
+            for name, reason in _UNLISTED_DIRECTORY.findall(warnings)
+        }
+        for name in _UNSEEN_FILE.findall(warnings):
+            # Filters write to the same stream, so a line need not name a file.
+            is_tracked = self.git("ls-files", "--", f":(literal){os.fsdecode(name)}", accepted=(0, 128))
+            if is_tracked and (entry := disk_entry(self.root / os.fsdecode(name))):
+                entries[display_path(name)] = entry
+        return entries
 
     def _entry(self, mode: bytes, content_id: bytes) -> Entry:
         return Entry(_KINDS.get(mode, "file"), content_id.decode(), self._blobs.read, mode == b"100755")

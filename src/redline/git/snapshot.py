@@ -2,6 +2,7 @@
 
 import os
 import posixpath
+import re
 import stat
 from collections.abc import Callable, Mapping
 from hashlib import sha1
@@ -10,13 +11,20 @@ from typing import Literal
 
 from msgspec import Struct
 
-from redline.errors import AnalysisError
+from redline.errors import AnalysisError, UnreadableError
 from redline.text import DEFAULT_ENCODINGS, MAX_FILE_BYTES, TOO_LARGE, Document, decode
 
-EntryKind = Literal["file", "symlink", "submodule"]
+EntryKind = Literal["file", "symlink", "submodule", "directory"]
+"""A directory has an entry only when it cannot be listed."""
 
 _MAX_SYMLINK_HOPS = 40
 _SAMPLE_BYTES = 8000
+_BINARY_NAME = re.compile(
+    r"\.(?:a?png|jpe?g|gif|webp|avif|bmp|ico|icns|tiff?|psd|mp[34]|m4[av]|mov|avi|mkv|webm|wav|ogg|flac|pdf"
+    r"|docx?|xlsx?|pptx?|zip|gz|tgz|bz2|xz|zst|7z|rar|tar|[jwea]ar|apk|dmg|whl|class|pyc|so|dll|dylib|exe|wasm"
+    r"|bin|woff2?|[to]tf|ttc|eot|onnx|gguf|safetensors|pt|npy|parquet|db|sqlite3?|mmdb|xdb)$",
+    re.IGNORECASE,
+)
 
 
 class Entry(Struct, frozen=True, gc=False):
@@ -52,7 +60,7 @@ class Snapshot:
     def document(self, path: str) -> Document | None:
         """None for a file that is absent or not text. Raises AnalysisError if too large or unreadable."""
         entry = self.entries.get(path)
-        if entry is None or entry.kind != "file":
+        if entry is None or entry.kind in ("symlink", "submodule"):
             return None
         if entry.content_id not in self._documents:
             self._documents[entry.content_id] = self._decode(self.read(path))
@@ -62,6 +70,11 @@ class Snapshot:
         """As `document`, for the text alone. Secrets are not masked."""
         document = self.document(path)
         return document.text if document else None
+
+    def start_of(self, path: str) -> str:
+        """The first lines, also of a file that is too large. Empty if they are not text."""
+        document = self._decode(self.read(path)[:_SAMPLE_BYTES])
+        return document.text if document else ""
 
     def resolve(self, path: str) -> str | None:
         """`path` with its symbolic links followed; None if it leaves the snapshot or loops."""
@@ -74,7 +87,10 @@ class Snapshot:
                 return None
             entry = self.entries.get(resolved)
             if entry and entry.kind == "symlink":
-                target = self.read(resolved).decode(errors="backslashreplace")
+                try:
+                    target = self.read(resolved).decode(errors="backslashreplace")
+                except UnreadableError as error:
+                    raise UnreadableError(error.message, resolved) from error
                 hops += 1
                 if target.startswith("/") or hops > _MAX_SYMLINK_HOPS:
                     return None
@@ -106,6 +122,11 @@ class Snapshot:
         return None if document is None or _is_binary(document.text) else document
 
 
+def has_binary_name(path: str) -> bool:
+    """For a file whose content cannot be looked at."""
+    return _BINARY_NAME.search(path) is not None
+
+
 def _is_binary(text: str) -> bool:
     # One NUL in a comment makes git call a file binary, and must not hide it from review.
     return "\0" in text and text.count("\0") > max(2, len(text) // 500)
@@ -128,7 +149,7 @@ def disk_entry(file: Path) -> Entry | None:
     except (FileNotFoundError, NotADirectoryError):
         return None
     except OSError as error:
-        return unreadable_entry(error)
+        return unreadable_entry(error.strerror)
     is_executable = bool(status.st_mode & stat.S_IXUSR)
     if len(data) > MAX_FILE_BYTES or b"\0" in data:
         # Media can add up to more than the memory, so it is read again when asked for.
@@ -137,11 +158,11 @@ def disk_entry(file: Path) -> Entry | None:
     return memory_entry(data, "file", is_executable)
 
 
-def unreadable_entry(error: OSError) -> Entry:
+def unreadable_entry(reason: str | None, kind: EntryKind = "file") -> Entry:
     def refuse(_: str) -> bytes:
-        raise AnalysisError(f"cannot be read: {error.strerror}")
+        raise UnreadableError(f"cannot be read: {reason}")
 
-    return Entry("file", blob_id(os.urandom(16)), refuse)
+    return Entry(kind, blob_id(os.urandom(16)), refuse)
 
 
 def blob_id(data: bytes) -> str:
@@ -157,4 +178,4 @@ def _read_again(file: Path) -> bytes:
     try:
         return _read_start(file)
     except OSError as error:
-        raise AnalysisError(f"cannot be read: {error.strerror}") from error
+        raise UnreadableError(f"cannot be read: {error.strerror}") from error

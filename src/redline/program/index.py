@@ -70,6 +70,12 @@ class Index:
         other._memory = self._memory
         return other
 
+    def without(self, paths: Collection[str]) -> "Index":
+        """The index of the other files, with the failures so far."""
+        other = self.of(self.snapshot.updated(dict.fromkeys(paths)))
+        other.failures = {path: reason for path, reason in self.failures.items() if path not in paths}
+        return other
+
     @cached_property
     def resolver(self) -> "Resolver":
         """What names mean, across files."""
@@ -184,6 +190,8 @@ class Index:
         for path, entry in self.snapshot.entries.items():
             if entry.kind == "file":
                 paths.setdefault(language_of(path), []).append(path)
+            elif entry.kind == "directory":
+                self.failures[path] = "is a directory that cannot be listed"
         return paths
 
     def _is_production(self, path: str) -> bool:

@@ -5,11 +5,12 @@ from collections.abc import Callable, Iterator
 
 from redline.findings import SEVERITIES, Finding, Report
 from redline.syntax.languages import language_of
-from redline.text import fence_for, printable
+from redline.text import fence_for, printable, some_of
 
 Locate = Callable[[str, int], str]
 """Writes a path and a line as Markdown."""
 
+_FILES_NAMED = 10
 _CODE_SPAN = re.compile(r"(?<!`)`([^`]+)`(?!`)")
 _MARKUP = re.compile(r"[\\`*_\[\]|~$]|^[-+#=/]|(?<=^\d)[.)]")
 # A zero-width space keeps a forge from making a mention, a reference or a link.
@@ -31,14 +32,16 @@ def render(report: Report) -> str:
         "Rules that passed", (f"{code_span(rule.id)} {escape(rule.description)}" for rule in passed)
     )
     blocks += _section("Ignore comments that this change adds", added_ignores(report))
+    blocks += _section("What ran", _what_ran(report))
     blocks += _section("Not checked", not_checked(report)) or ["## Not checked", "Nothing."]
     return "\n\n".join(blocks) + "\n"
 
 
 def scores_table(report: Report) -> str:
     if report.scores is None:
-        return "An incomplete review has no scores."
-    values = f"| {report.scores.quality}/10 | {report.scores.risk}/100 | {report.scores.performance} |"
+        return report.why_no_scores
+    quality = f"{report.scores.quality}/10" if report.has_model else "not rated without a model"
+    values = f"| {quality} | {report.scores.risk}/100 | {report.scores.performance} |"
     return f"| Quality | Risk | Performance concern |\n|---|---|---|\n{values}"
 
 
@@ -110,6 +113,14 @@ def _suggestions(report: Report) -> Iterator[str]:
             yield f"{item}\n\n  " + block.replace("\n", "\n  ")
         elif finding.suggestion:
             yield item
+
+
+def _what_ran(report: Report) -> Iterator[str]:
+    paths: dict[str, list[str]] = {}
+    for entry in report.coverage:
+        if entry.ran:
+            paths.setdefault(", ".join(entry.ran), []).append(code_span(entry.path))
+    return (f"{stages}: {some_of(listed, _FILES_NAMED)}" for stages, listed in paths.items())
 
 
 def _section(title: str, items: Iterator[str]) -> list[str]:

@@ -66,9 +66,9 @@ class _Writer:
             yield self._note(f"{ignore.path}:{ignore.line} adds an ignore for {rules}: {ignore.reason}")
         yield from map(self._note, report.notes)
         yield self._paint(_one_line(report.summary), "strong")
-        if (scores := report.scores) and report.coverage:
-            concern = f"performance concern {scores.performance}"
-            yield f"Quality {scores.quality}/10, risk {scores.risk}/100, {concern}."
+        if scores := report.scores:
+            start = f"Quality {scores.quality}/10, risk" if report.has_model else "Risk"
+            yield f"{start} {scores.risk}/100, performance concern {scores.performance}."
         if (usage := report.usage).calls or usage.cached_calls:
             tokens = f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out"
             cost = f", cost {usage.cost:.4f}" if usage.cost else ""

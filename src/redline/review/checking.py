@@ -1,7 +1,7 @@
 """Running patterns and checks on both sides of a change."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from msgspec import Struct, structs
 
@@ -15,6 +15,7 @@ from redline.program.index import Index
 from redline.review.novelty import Novelty
 from redline.review.placement import Place, Placement
 from redline.review.stages import Prepared, ReviewedFile
+from redline.review.triage import of_base
 from redline.rules.matching import find_matches
 from redline.rules.rule import Rule
 
@@ -32,6 +33,8 @@ class Scope(Struct, frozen=True):
     for_program: list[FileChange]
     """Also generated and deleted files, whose change can break code elsewhere."""
     base_index: Index
+    is_needed: Callable[[Index, str], bool]
+    """Whether a file that is not under review, and cannot be read, makes the review incomplete."""
 
 
 class _RuleHits(Struct, frozen=True):
@@ -48,9 +51,14 @@ class _Matches(Struct):
 
 def run_checks(prepared: Prepared, scope: Scope) -> None:
     """Fills in the findings, the unconfirmed matches and the failures of `prepared`."""
-    novelty = Novelty(prepared.change)
-    placement = Placement(prepared.change)
-    for hits in (*_pattern_hits(prepared), *_check_hits(prepared, scope)):
+    change = prepared.change
+    novelty = Novelty(change)
+    placement = Placement(change)
+    program = _program(prepared, scope.for_program, prepared.index, scope.base_index)
+    secrets = _program(
+        prepared, scope.for_secrets, prepared.index.of(change.head), prepared.index.of(change.base)
+    )
+    for hits in (*_pattern_hits(prepared), *_check_hits(prepared, scope, program, secrets)):
         rule = hits.rule
         new_hits = novelty.new_hits(hits.on_head, hits.on_base) if hits.on_base else hits.on_head
         findings = []
@@ -59,10 +67,15 @@ def run_checks(prepared: Prepared, scope: Scope) -> None:
             if _is_reportable(prepared, rule, hit, place):
                 findings.append(_finding(prepared, rule, hit, place))
         (prepared.unconfirmed if rule.confirm else prepared.findings).extend(_merged(findings))
+    _record_failures(prepared, scope, program)
+    for path, reason in (secrets.index.failures | secrets.failures).items():
+        if path in secrets.paths:
+            _fail(prepared, path, reason)
+    _record_damage(prepared)
 
 
 def _fail(prepared: Prepared, path: str, reason: str) -> None:
-    if prepared.coverage[path].status != "failed":
+    if path not in prepared.coverage or prepared.coverage[path].status != "failed":
         prepared.coverage[path] = Coverage(path, "failed", reason)
 
 
@@ -118,12 +131,8 @@ def _old_matches(rules: list[Rule], file: FileChange, old_text: str) -> dict[str
     return {name: [structs.replace(hit, path=file.old_path) for hit in hits] for name, hits in found.items()}
 
 
-def _check_hits(prepared: Prepared, scope: Scope) -> Iterator[_RuleHits]:
-    change, progress = prepared.change, prepared.request.progress
-    program = _program(prepared, scope.for_program, prepared.index, scope.base_index)
-    secrets = _program(
-        prepared, scope.for_secrets, prepared.index.of(change.head), prepared.index.of(change.base)
-    )
+def _check_hits(prepared: Prepared, scope: Scope, program: Program, secrets: Program) -> Iterator[_RuleHits]:
+    progress = prepared.request.progress
     prepared.index.prefetch(program.paths)
 
     applying = {rule.id for file in prepared.files for rule in file.rules}
@@ -140,9 +149,6 @@ def _check_hits(prepared: Prepared, scope: Scope) -> Iterator[_RuleHits]:
             if hits and side.base and side.base.paths:
                 old_hits = _run_check(prepared, rule, side.base, side)
             yield _RuleHits(rule, hits, old_hits)
-    for side in (program, secrets):
-        _record_failures(prepared, side)
-    _record_damage(prepared)
 
 
 def _program(prepared: Prepared, files: list[FileChange], index: Index, base_index: Index) -> Program:
@@ -168,12 +174,24 @@ def _run_check(prepared: Prepared, rule: Rule, side: Program, head: Program) -> 
     return hits
 
 
-def _record_failures(prepared: Prepared, program: Program) -> None:
-    for path, reason in (program.index.failures | program.failures).items():
-        if path not in prepared.coverage:
+def _record_failures(prepared: Prepared, scope: Scope, program: Program) -> None:
+    """What the checks could not read or finish, on either side and wherever it lies."""
+    reviewed = {file.path for file in prepared.files}
+    new_paths = {file.old_path: file.path for file in prepared.change.files}
+    on_head = program.index.failures | program.failures
+    failures = [(program.index, path, path, reason) for path, reason in on_head.items()]
+    for old_path, reason in scope.base_index.failures.items():
+        if (path := new_paths.get(old_path, old_path)) not in on_head:
+            failures.append((scope.base_index, old_path, path, of_base(reason)))
+    for index, indexed_path, path, reason in failures:
+        if (path in reviewed and index is program.index) or scope.is_needed(index, indexed_path):
+            prepared.unread_context.append(path)
+            is_listed = path in prepared.coverage
+            _fail(
+                prepared, path, reason if is_listed else f"not under review, but the checks need it: {reason}"
+            )
+        elif path not in prepared.coverage:
             prepared.notes.append(f"{path} is not under review, but could not be followed into: {reason}")
-        elif prepared.coverage[path].status == "reviewed":
-            _fail(prepared, path, reason)
 
 
 def _record_damage(prepared: Prepared) -> None:
@@ -187,7 +205,7 @@ def _record_damage(prepared: Prepared) -> None:
         if len(damaged & changed) > min(_TOLERATED_DAMAGED_LINES, len(changed) // 4):
             _fail(prepared, file.path, reason)
         else:
-            prepared.coverage[file.path] = Coverage(file.path, "reviewed", reason)
+            prepared.coverage[file.path] = structs.replace(prepared.coverage[file.path], reason=reason)
 
 
 def _is_reportable(prepared: Prepared, rule: Rule, hit: Hit, place: Place) -> bool:
@@ -206,9 +224,10 @@ def _is_reportable(prepared: Prepared, rule: Rule, hit: Hit, place: Place) -> bo
 
 
 def _is_in_scope(prepared: Prepared, rule: Rule, path: str) -> bool:
-    text = prepared.change.head.text(path) or prepared.change.base.text(path) or ""
+    side = prepared.change.head if path in prepared.change.head else prepared.change.base
+    text = (side.text(path) or "") if rule.contains else ""
     alone = structs.replace(prepared.rules, rules=(rule,))
-    return bool(alone.for_file(path, text))
+    return bool(alone.for_file(path, text, prepared.index.is_test(path)))
 
 
 def _finding(prepared: Prepared, rule: Rule, hit: Hit, place: Place) -> Finding:

@@ -61,6 +61,8 @@ def linked_directories(root: Path, places: Sequence[Path]) -> dict[str, Snapshot
             raise RedlineError("the linked repository is not a directory", str(place))
         if (prefix := Path(os.path.relpath(place.resolve(), root)).as_posix()) != ".":
             snapshots[prefix] = working_snapshot(place.resolve())
+            if not snapshots[prefix].entries:
+                raise RedlineError("the linked repository is empty; check it out first", str(place))
     return snapshots
 
 

@@ -5,14 +5,16 @@ from msgspec import structs
 from redline.checks.program import check_names
 from redline.config.repository import RepositorySettings
 from redline.errors import AnalysisError
-from redline.findings import Coverage, Finding, Report, RuleOutcome, Usage
+from redline.findings import Coverage, Report, Stage, Usage
 from redline.git.change import Change, FileChange
 from redline.git.policy import load_repository_settings
 from redline.git.private_paths import PrivatePaths
 from redline.git.secret_values import secrets_of_change
 from redline.git.snapshot import Entry, Snapshot
 from redline.program.index import Index
+from redline.review.authorship import GENERATED, MINIFIED_PATH, VENDORED_PATH
 from redline.review.checking import SECRETS_CHECK, Scope, run_checks
+from redline.review.coverage import cover, rule_outcomes
 from redline.review.presentation import present
 from redline.review.question_files import question_files
 from redline.review.request import Environment, ReviewRequest
@@ -20,13 +22,10 @@ from redline.review.scores import score
 from redline.review.stages import Judgement, Prepared, ReviewedFile
 from redline.review.summary import summarise
 from redline.review.suppression import suppress
-from redline.review.triage import DELETED, GENERATED, MINIFIED_PATH, VENDORED_PATH, Triage, Verdict
+from redline.review.triage import DELETED, Triage, Verdict
 from redline.rules.loading import is_policy_path, load_rules
 from redline.rules.ruleset import RuleSet
 from redline.secrets import mask
-from redline.text import shortened, some_of
-
-_MAX_HELP = 4000
 
 
 def prepare(request: ReviewRequest, environment: Environment) -> Prepared:
@@ -37,15 +36,17 @@ def prepare(request: ReviewRequest, environment: Environment) -> Prepared:
     rules = _rules_in_force(request, settings, environment)
     # Not the head's links: a new `.env -> src` would hide the whole change.
     private = PrivatePaths(change.policy, environment.unreadable)
-    triage = Triage(change, settings, private)
+    linked = _linked_entries(links)
+    left_out = _unindexed_paths(change, links, private, environment.unreadable)
+    untouched = left_out - {path for file in change.files for path in (file.path, file.old_path)}
+    index = Index(_whole_program(change.head, linked, untouched), environment.cache_directory)
+    triage = Triage(change, settings, private, index, _whole_program(change.base, linked, untouched))
     verdicts = {file.path: triage.verdict(file) for file in change.files}
     reviewed = [file for file in change.files if verdicts[file.path].treatment == "review"]
-    linked = _linked_entries(links)
-    left_out = _unindexed_paths(change, links, private, environment.unreadable) - {
-        file.path for file in reviewed
-    }
+    left_out -= {file.path for file in reviewed}
     left_out |= question_files(change)
-    index = Index(_whole_program(change.head, linked, left_out), environment.cache_directory)
+    if left_out != untouched:
+        index = index.without(left_out)
     prepared = Prepared(
         change=change,
         request=request,
@@ -55,14 +56,16 @@ def prepare(request: ReviewRequest, environment: Environment) -> Prepared:
         rules=rules,
         index=index,
         secrets=secrets_of_change(change),
-        files=[_reviewed_file(change, file, rules) for file in reviewed],
-        coverage={path: _coverage(path, verdict) for path, verdict in verdicts.items()},
+        files=[_reviewed_file(change, file, rules, index) for file in reviewed],
+        coverage={path: _coverage(path, verdict, rules) for path, verdict in verdicts.items()}
+        | {path: Coverage(path, "failed", reason) for path, reason in rules.unreadable.items()},
         notes=[*rules.notes, *_policy_notes(change), *configured.notes],
     )
     scope = Scope(
         for_secrets=[file for file in change.files if verdicts[file.path].is_searched_for_secrets],
         for_program=[file for file in change.files if _can_break_others(change, verdicts[file.path])],
         base_index=index.of(_whole_program(change.base, linked, left_out)),
+        is_needed=triage.is_needed,
     )
     run_checks(prepared, scope)
     return prepared
@@ -71,32 +74,25 @@ def prepare(request: ReviewRequest, environment: Environment) -> Prepared:
 def finish(prepared: Prepared, judgement: Judgement | None = None) -> Report:
     """The report. Without a judgement, what only a model can decide stays unchecked."""
     notes = [*prepared.notes, *(judgement.notes if judgement else ())]
-    unjudged = {} if judgement else _left_for_a_model(prepared)
-    unjudged_rules = sorted({rule_id for rule_ids in unjudged.values() for rule_id in rule_ids})
-    failures = judgement.failures if judgement else {}
-    if unjudged and not prepared.request.no_model:
-        failures = {path: _for_want_of_a_model(rule_ids) for path, rule_ids in unjudged.items()}
-    coverage = dict(prepared.coverage)
-    for path, reason in failures.items():
-        if path not in coverage or coverage[path].status != "failed":
-            coverage[path] = Coverage(path, "failed", reason)
-
+    covered = cover(prepared, judgement)
+    coverage = covered.files
     found = present(prepared, [*prepared.findings, *(judgement.findings if judgement else ())])
     findings, suppressed = suppress(prepared, found)
     is_complete = all(entry.status != "failed" for entry in coverage.values())
+    has_subject = findings or any(entry.status == "reviewed" for entry in coverage.values())
     report = Report(
         status="complete" if is_complete else "incomplete",
         summary="",
         title=prepared.change.title,
         findings=findings,
         coverage=[structs.replace(entry, reason=mask(entry.reason)) for entry in coverage.values()],
-        scores=score(findings) if is_complete else None,
+        scores=score(findings) if is_complete and has_subject else None,
         usage=judgement.usage if judgement else Usage(),
-        rules=_rule_outcomes(prepared, findings, coverage, set(unjudged_rules)),
+        rules=rule_outcomes(prepared, findings, covered),
         suppressed=suppressed,
         notes=[mask(note) for note in dict.fromkeys(notes)],
     )
-    report.summary = summarise(report, prepared, judgement, unjudged_rules)
+    report.summary = summarise(report, prepared, judgement, covered)
     return report
 
 
@@ -141,22 +137,26 @@ def _whole_program(side: Snapshot, linked: dict[str, Entry], left_out: set[str])
     return side.updated({**others, **dict.fromkeys(left_out)})
 
 
-def _reviewed_file(change: Change, file: FileChange, rules: RuleSet) -> ReviewedFile:
+def _reviewed_file(change: Change, file: FileChange, rules: RuleSet, index: Index) -> ReviewedFile:
     text = change.head.text(file.path) or ""
     try:
         old_text = change.base.text(file.old_path or "") or ""
     except AnalysisError:
-        # The diff has then counted every line as added.
+        # The diff has counted every line as added, and triage has said whether that fails the file.
         old_text = ""
-    return ReviewedFile(file, text, old_text, tuple(rules.for_file(file.path, text)))
+    return ReviewedFile(
+        file, text, old_text, tuple(rules.for_file(file.path, text, index.is_test(file.path)))
+    )
 
 
-def _coverage(path: str, verdict: Verdict) -> Coverage:
-    if verdict.treatment == "failed":
-        return Coverage(path, "failed", verdict.reason)
+def _coverage(path: str, verdict: Verdict, rules: RuleSet) -> Coverage:
+    if verdict.treatment == "failed" or verdict.failure:
+        return Coverage(path, "failed", verdict.failure or verdict.reason)
+    has_check = any(rule.check == SECRETS_CHECK and not rules.is_off(rule.id, path) for rule in rules.rules)
+    ran: tuple[Stage, ...] = ("secrets",) if has_check and verdict.is_searched_for_secrets else ()
     if verdict.treatment == "secrets":
-        return Coverage(path, "skipped", f"{verdict.reason}; checked for secrets only")
-    return Coverage(path, "reviewed" if verdict.treatment == "review" else "skipped", verdict.reason)
+        return Coverage(path, "skipped", f"{verdict.reason}; checked for secrets only", ran)
+    return Coverage(path, "reviewed" if verdict.treatment == "review" else "skipped", verdict.reason, ran)
 
 
 def _can_break_others(change: Change, verdict: Verdict) -> bool:
@@ -177,43 +177,3 @@ def _policy_notes(change: Change) -> list[str]:
 
 def _content_id(snapshot: Snapshot, path: str) -> str | None:
     return snapshot.entries[path].content_id if path in snapshot else None
-
-
-def _left_for_a_model(prepared: Prepared) -> dict[str, list[str]]:
-    """For each file, the rules that apply to it and that only a model can judge."""
-    left = {
-        file.path: [rule.id for rule in file.rules if rule.is_prose]
-        for file in prepared.files
-        if file.change.hunks
-    }
-    for match in prepared.unconfirmed:
-        left.setdefault(match.path, []).append(match.rule)
-    return {path: list(dict.fromkeys(rule_ids)) for path, rule_ids in left.items() if rule_ids}
-
-
-def _for_want_of_a_model(rule_ids: list[str]) -> str:
-    return f"no model judged the {'rule' if len(rule_ids) == 1 else 'rules'} {some_of(rule_ids)}"
-
-
-def _rule_outcomes(
-    prepared: Prepared, findings: list[Finding], coverage: dict[str, Coverage], unchecked: set[str]
-) -> list[RuleOutcome]:
-    broken = {finding.rule for finding in findings}
-    applied = set(broken)
-    for file in prepared.files:
-        applied.update(rule.id for rule in file.rules)
-        if coverage[file.path].status == "failed":
-            is_for_want_of_a_model = prepared.coverage[file.path].status != "failed"
-            unchecked.update(rule.id for rule in file.rules if not is_for_want_of_a_model or rule.needs_model)
-    outcomes = []
-    for rule in prepared.rules.rules:
-        if rule.id in applied or (rule.check == SECRETS_CHECK and coverage):
-            outcome = RuleOutcome(
-                rule.id, mask(rule.description), rule.severity, rule.category, rule.cwe, "passed"
-            )
-            if rule.id in broken or rule.id in unchecked:
-                outcome = structs.replace(outcome, status="broken" if rule.id in broken else "unchecked")
-            if rule.id in broken:
-                outcome = structs.replace(outcome, help=shortened(mask(rule.prose).strip(), _MAX_HELP))
-            outcomes.append(outcome)
-    return outcomes

@@ -52,7 +52,8 @@ class Placement:
                 continue
             file = self._files[span.path]
             lines = split_lines(self._change.head.text(file.path) or "")
-            old_lines = split_lines(self._change.base.text(file.old_path or "") or "")
+            has_removals = any(hunk.old_count for hunk in hunks)
+            old_lines = split_lines(self._change.base.text(file.old_path or "") or "") if has_removals else []
             for hunk in hunks:
                 for line in hunk.new_lines:
                     if span.line <= line <= span.end_line and mention.search(lines[line - 1]):

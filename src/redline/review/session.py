@@ -51,7 +51,9 @@ class Session:
 
     @property
     def needs_model(self) -> bool:
-        """Whether a rule applies that only a model can judge."""
+        """Whether the settings demand a model, or a rule applies that only a model can judge."""
+        if self.prepared.settings.require_model:
+            return True
         rules = (rule for file in self.prepared.files for rule in file.rules)
         return bool(self.prepared.unconfirmed) or any(rule.is_prose for rule in rules)
 

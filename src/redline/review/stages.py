@@ -41,6 +41,8 @@ class Prepared(Struct, kw_only=True):
     """Its `mask` is for every text that this review shows to a model or puts into its report."""
     files: list[ReviewedFile]
     coverage: dict[str, Coverage]
+    unread_context: list[str] = []
+    """The files that the checks across files needed and could not read."""
     findings: list[Finding] = []
     unconfirmed: list[Finding] = []
     """Matches of `confirm` rules, which a model has yet to judge."""

@@ -3,17 +3,23 @@
 from collections import Counter
 
 from redline.findings import SEVERITIES, Report
+from redline.review.coverage import Covered
 from redline.review.stages import Judgement, Prepared
+from redline.rules.dialects import is_for_another_assistant
 from redline.text import counted, some_of
 
-_WAYS_OUT = "Name a model (--model, or REDLINE_MODEL), or pass --no-model to leave such rules out."
+_WAYS_OUT = "Name a model (--model, or REDLINE_MODEL), or pass --no-model to do without."
+_LANGUAGES_NAMED = 6
 
 
-def summarise(
-    report: Report, prepared: Prepared, judgement: Judgement | None, unjudged_rules: list[str]
-) -> str:
-    judges = _judges(prepared, judgement) if judgement else _only_checks(prepared, unjudged_rules)
-    return f"{_tally(report, prepared.change.is_scan)} {judges}"
+def summarise(report: Report, prepared: Prepared, judgement: Judgement | None, covered: Covered) -> str:
+    sentences = [
+        _tally(report, prepared.change.is_scan),
+        _judges(prepared, judgement) if judgement else _only_checks(covered),
+    ]
+    if covered.unanalysed_languages:
+        sentences.append(f"No analysis exists for {some_of(covered.unanalysed_languages, _LANGUAGES_NAMED)}.")
+    return " ".join(sentences)
 
 
 def _tally(report: Report, is_scan: bool) -> str:
@@ -38,9 +44,8 @@ def _judges(prepared: Prepared, judgement: Judgement) -> str:
     return f"Judged by the checks and {judgement.judge}."
 
 
-def _only_checks(prepared: Prepared, unjudged_rules: list[str]) -> str:
-    only_checks = "Only the checks ran, with no model"
-    if not unjudged_rules:
-        return f"{only_checks}."
-    left_out = f"{only_checks}; not judged: {some_of(unjudged_rules)}."
-    return left_out if prepared.request.no_model else f"{left_out} {_WAYS_OUT}"
+def _only_checks(covered: Covered) -> str:
+    names = [rule.path if is_for_another_assistant(rule.dialect) else rule.id for rule in covered.unjudged]
+    left_out = f"; not judged: {some_of(list(dict.fromkeys(names)))}" if names else ""
+    sentence = f"Only the checks ran, with no model{left_out}."
+    return f"{sentence} {_WAYS_OUT}" if covered.lacks_model else sentence

@@ -47,6 +47,7 @@ DIALECTS = (
     Dialect(name="claude", location=r"(REVIEW)\.md", has_imports=True),
 )
 
+_OUR_DIRECTORIES = re.compile(r"\.redline(?:$|/(?:rules|packs)(?:$|/))")
 _ENDINGS = (".md", ".mdc", ".MD", "rules")
 _MISTAKEN_ENDINGS = (".txt", ".mdc", ".markdown", ".yml", ".yaml")
 _MARKS = ("rules", "instructions", "AGENTS.", "CLAUDE.", "REVIEW.", "ATOMCODE.", ".atomcode.")
@@ -62,6 +63,10 @@ class RuleFile(Struct, frozen=True):
     """What it governs, with a closing slash; empty for the whole repository."""
     name: str
     """With the folders that it lies in below its dialect's directory."""
+
+
+def is_for_another_assistant(dialect: str) -> bool:
+    return any(each.name == dialect and not each.is_ours for each in DIALECTS)
 
 
 def rule_file_at(path: str) -> RuleFile | None:
@@ -92,3 +97,20 @@ def misnamed_rule_files(snapshot: Snapshot) -> list[str]:
     """Files that were surely meant as rules, such as the `rule.md.txt` that Notepad saves."""
     own = [path for path in snapshot.entries if path.startswith(f"{RULES_DIRECTORY}/")]
     return [path for path in own if path.lower().endswith(_MISTAKEN_ENDINGS)]
+
+
+def unreachable_rule_directories(snapshot: Snapshot) -> dict[str, str]:
+    """Why each place that would hold our rules shows none of its files."""
+    reasons = {
+        "submodule": "is a submodule, so its rules are unknown; `redline rules add` copies them in",
+        "symlink": "is a link to nothing inside the repository, so its rules are unknown",
+        "directory": "is a directory that cannot be listed, so its rules are unknown",
+    }
+    unreachable = {}
+    for path, entry in snapshot.entries.items():
+        if entry.kind != "file" and _OUR_DIRECTORIES.match(path) and not path.lower().endswith(".md"):
+            target = snapshot.resolve(path) or ".."
+            is_file = target in snapshot.entries and snapshot.entries[target].kind == "file"
+            if not is_file and not any(other.startswith(f"{target}/") for other in snapshot.entries):
+                unreachable[path] = reasons[entry.kind]
+    return unreachable

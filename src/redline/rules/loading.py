@@ -14,7 +14,12 @@ from redline.errors import RedlineError, did_you_mean
 from redline.findings import Category
 from redline.git.snapshot import Snapshot
 from redline.rules.builtin import builtin_packs, builtin_text
-from redline.rules.dialects import find_rule_files, misnamed_rule_files, rule_file_at
+from redline.rules.dialects import (
+    find_rule_files,
+    misnamed_rule_files,
+    rule_file_at,
+    unreachable_rule_directories,
+)
 from redline.rules.rule import Priority, Rule
 from redline.rules.ruleset import RuleSet
 from redline.text import DEFAULT_ENCODINGS, Document, line_at
@@ -33,6 +38,7 @@ def load_rules(
     builtin = {rule.id: rule for pack in packs for rule in pack.rules}
     team: list[Rule] = []
     notes: list[str] = []
+    unreadable = unreachable_rule_directories(policy)
     # A rule file inside an excluded directory, such as a test's fixture, governs nothing.
     files = [
         file
@@ -44,6 +50,7 @@ def load_rules(
 
         reader = TeamRules(policy, known_checks, cache)
         team, notes = reader.read(files, builtin), reader.notes
+        unreadable |= reader.unreadable
     notes += [
         f"Skipped {path}: the name of a rule file ends in `.md`" for path in misnamed_rule_files(policy)
     ]
@@ -68,6 +75,7 @@ def load_rules(
     return RuleSet(
         rules=tuple(rule for rule in rules if is_active(rule)),
         notes=tuple(dict.fromkeys(notes)),
+        unreadable=unreadable,
         dormant=tuple(rule for rule in rules if not is_active(rule)),
         overrides=_overrides(policy, settings, rules, names),
     )

@@ -4,6 +4,7 @@ from functools import cached_property
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from redline import globs
 from redline.config.repository import Override
@@ -16,18 +17,20 @@ class RuleSet(Struct, frozen=True, dict=True):
     rules: tuple[Rule, ...] = ()
     """In order of priority."""
     notes: tuple[str, ...] = ()
-    """What the user should know, such as a foreign file that could not be read."""
+    """What the user should know, such as a foreign file that is no valid rule."""
+    unreadable: dict[str, str] = {}
+    """Why the rules at each of these paths are unknown, which makes a review incomplete."""
     dormant: tuple[Rule, ...] = ()
     """Manual rules and those of opt-in packs, which nobody switched on."""
     overrides: tuple[Override, ...] = ()
     """They name rules by id, and the last one that fits decides."""
 
-    def for_file(self, path: str, text: str) -> list[Rule]:
-        """The rules that apply to this file."""
+    def for_file(self, path: str, text: str, is_test: bool = True) -> list[Rule]:
+        """The rules that apply to this file. Built-in rules exclude tests by path, unless it is not one."""
         extension = path.rpartition("/")[2].rpartition(".")[2]
         if extension not in self._by_extension:
             self._by_extension[extension] = [rule for rule in self.rules if may_apply(rule, extension)]
-        in_scope = [rule for rule in self._by_extension[extension] if not why_not(rule, path, text)]
+        in_scope = [rule for rule in self._by_extension[extension] if _is_about(rule, path, text, is_test)]
         return [rule for rule in in_scope if not self.is_off(rule.id, path)] if self.overrides else in_scope
 
     def severity_set_for(self, rule_id: str, path: str | None) -> Severity | None:
@@ -49,3 +52,12 @@ class RuleSet(Struct, frozen=True, dict=True):
             if is_named and (not override.paths or (path and globs.matches(path, override.paths))):
                 return override.severity
         return None
+
+
+def _is_about(rule: Rule, path: str, text: str, is_test: bool) -> bool:
+    if not why_not(rule, path, text):
+        return True
+    if is_test or not rule.is_builtin:
+        return False
+    included = tuple(glob for glob in rule.globs if not glob.startswith("!"))
+    return included != rule.globs and not why_not(replace(rule, globs=included), path, text)

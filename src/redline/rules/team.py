@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from redline.cache import Cache, code_version, digest
-from redline.errors import RedlineError
+from redline.errors import RedlineError, UnreadableError
 from redline.git.snapshot import Snapshot
 from redline.rules.dialects import INSTALLED, RuleFile
 from redline.rules.reading import Reading, read_rule
@@ -35,6 +35,7 @@ class TeamRules:
         self._known_checks = known_checks
         self._cache = cache
         self.notes: list[str] = []
+        self.unreadable: dict[str, str] = {}
 
     def read(self, files: list[RuleFile], builtin_ids: Collection[str]) -> list[Rule]:
         found: list[_Found] = []
@@ -59,7 +60,10 @@ class TeamRules:
             located = RedlineError(error.message, file.path, error.line)
             if file.dialect.is_ours:
                 raise located from error
-            self.notes.append(f"Skipped the rule file {located}")
+            if isinstance(error, UnreadableError):
+                self.unreadable[file.path] = f"holds rules, but {error.message}"
+            else:
+                self.notes.append(f"Skipped the rule file {located}")
             return None
 
     def _read(self, file: RuleFile) -> Reading:

@@ -6,9 +6,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import IO
 
+from redline.errors import UnreadableError
 from redline.git.private_paths import PrivatePaths
 from redline.git.process import run_git
-from redline.git.snapshot import Snapshot, disk_entry
+from redline.git.snapshot import Snapshot, disk_entry, has_binary_name
 from redline.secrets.private_files import is_key_content
 from redline.text import MAX_FILE_BYTES
 
@@ -35,6 +36,8 @@ def write_copy(
                 notes.append(f"the submodule {path} is not in the sandbox's copy")
             elif entry.kind == "symlink":
                 _add_link(archive, path, snapshot.read(path).decode(errors="surrogateescape"))
+            elif has_binary_name(path) and not _is_readable(snapshot, path):
+                notes.append(f"{path} cannot be read, and is not in the sandbox's copy")
             elif (data := _whole_content(snapshot, path, checkout)) is None:
                 notes.append(f"{path} is too large for the sandbox's copy")
             elif not is_key_content(data):
@@ -54,6 +57,14 @@ def read_reports(data: bytes) -> tuple[bytes, ...]:
     with tarfile.open(fileobj=io.BytesIO(data), mode="r:") as archive:
         files = [member for member in archive if member.isfile() and not member.issparse()]
         return tuple(data[member.offset_data : member.offset_data + member.size] for member in files)
+
+
+def _is_readable(snapshot: Snapshot, path: str) -> bool:
+    try:
+        snapshot.read(path)
+    except UnreadableError:
+        return False
+    return True
 
 
 def _whole_content(snapshot: Snapshot, path: str, checkout: Path | None) -> bytes | None:

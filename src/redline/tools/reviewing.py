@@ -121,7 +121,10 @@ def _review(
     session.ask(models)
     report = session.report(select=lambda findings: program.own(findings, category))
     rules = [rule for file in session.prepared.files for rule in file.rules]
-    left_out = [entry.reason for entry in report.coverage if entry.status != "reviewed"]
+    seen = {file.path for file in session.prepared.files}
+    left_out = [
+        entry.reason for entry in report.coverage if entry.status == "failed" or entry.path not in seen
+    ]
     notes = [*report.notes, *left_out]
     if not models and not any(rule.globs or rule.languages for rule in rules):
         notes.append("No check knows this language, so without a model it was checked for secrets alone.")

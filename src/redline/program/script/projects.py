@@ -89,11 +89,13 @@ class ScriptProjects:
         return self._aliases[root]
 
     def settings(self, path: str) -> dict[str, Any]:
-        """A JSON file, which may have comments. One that is broken sets nothing, as in an editor."""
+        """A JSON file, which may have comments. One that is broken joins the index's failures."""
         text = _JSON_NOISE.sub(lambda found: found[1] or "", self._index.text(path))
         try:
             return _table(json.loads(_TRAILING_COMMA.sub(lambda found: found[1] or "", text)))
         except (ValueError, RecursionError):
+            if text.strip():
+                self._index.failures[path] = "is not valid JSON, so the imports that it maps are unknown"
             return {}
 
     @cached_property
