@@ -5,6 +5,7 @@ from redline.program.go.frontend import read_go
 from redline.program.java.frontend import read_java
 from redline.program.java.mybatis import read_xml
 from redline.program.python.frontend import read_python
+from redline.program.reading import read_facts
 from redline.program.walking import called_name, calls_in
 
 
@@ -151,8 +152,8 @@ def test_each_call_of_a_chain_has_its_own_line():
         ),
         (
             "match k:\n case 'a' | 'b': f()\n case [x]: g()\n case _: h()",
-            "Switch(k [Case(['a' 'b'] [Call(f) Jump(break)]) Case([Operation(?)] [Assign(x k) Call(g) "
-            "Jump(break)]) "
+            "Switch(k [Case(['a' 'b'] [Call(f) Jump(break)]) Case([Operation(?)] "
+            "[Assign(x Subscript(k 0)) Call(g) Jump(break)]) "
             "Case([Call(h) Jump(break)])])",
         ),
         ("x: Optional['list[A]'] = 1", "Declare(x TypeName(| [TypeName(list [A]) None]) 1)"),
@@ -250,3 +251,22 @@ func (o *Order[T]) Sum(rate float64) int {
         ("Store", "Find", 4),
         ("Order", "Sum", 8),
     ]
+
+
+def test_python_type_parameters_are_names():
+    facts = read_facts("class Box[T: int = bool, *Ts]: pass\ndef first[U = str, **P](): pass\n", "python")
+    assert facts.types[0].type_parameters == ("T", "Ts")
+    assert facts.functions[-1].type_parameters == ("U", "P")
+
+
+def test_python_handlers_without_brackets_catch_each_type():
+    statement = read_facts("try: a()\nexcept A, B: pass\n", "python").functions[0].body[0]
+    caught = statement.catches[0].variable
+    assert (caught.name, [each.name for each in caught.type.arguments]) == ("", ["A", "B"])
+
+
+@pytest.mark.parametrize("language", ["javascript", "typescript"])
+@pytest.mark.parametrize("code", ["using a = f(), b = g();", "await using a = f(), b = g();"])
+def test_using_declares_resources(language, code):
+    body = read_facts(f"async function run() {{ {code} }}", language).functions[0].body
+    assert [(each.keyword, each.name) for each in body] == [("using", "a"), ("using", "b")]

@@ -9,6 +9,7 @@ from redline.program.ir import Block, Expression, TypeName
 MODULE_CODE = "<module>"
 """The name of the function that holds a file's top-level statements."""
 CONSTRUCTOR = "<init>"
+ALL_PACKAGES = "**"
 
 
 class Annotation(Struct, frozen=True):
@@ -68,7 +69,10 @@ class TypeDeclaration(Struct, frozen=True, kw_only=True):
 
 
 class Import(Struct, frozen=True):
-    """Binds `alias` to `name` of `module`. `name` is `*` for all names and empty for the module itself."""
+    """Binds `alias` to `name` of `module`. `name` is `*` for all names and empty for the module itself.
+
+    Java's `import module` has `ALL_PACKAGES` for both.
+    """
 
     module: str
     name: str

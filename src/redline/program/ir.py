@@ -91,8 +91,10 @@ class Operation(Node):
 
     Spellings are shared: `&&`, `||`, `!`, `==`, `!=`, `??`, `in`, `instanceof`, `await`, `yield`, `...`
     (spread), `slice`, `template` (an interpolated string's parts), `::` (a method reference, with one
-    Member), `defer` and `go` (with one Call), `global` and `nonlocal` (with Names), and `?` for a
-    construct of which only the parts matter. Others are as in the source.
+    Member), `defer` and `go` (with one Call), `global` and `nonlocal` (with Names), `t-string` (like
+    `template`, but its parts are kept apart), `component` (what a record or class pattern takes by position:
+    the value, the type's Name and the position), and `?` for a construct of which only the parts matter.
+    Others are as in the source.
     """
 
     operator: str
@@ -158,7 +160,7 @@ class Declare(Node):
     type: TypeName | None = None
     value: Expression | None = None
     keyword: str = ""
-    """In a script: `const`, `let`, `var`, `function` or `class`."""
+    """In a script: `const`, `let`, `var`, `using`, `function` or `class`."""
 
 
 class Evaluate(Node):

@@ -172,6 +172,12 @@ def increment(line: int, target: ir.Expression, sign: str, is_prefix: bool) -> i
     return ir.Assign(line, target, value, f"{sign}{sign}x" if is_prefix else f"x{sign}{sign}")
 
 
+def component(value: ir.Expression, type_name: str, position: int) -> ir.Expression:
+    """Its name is not known here, since the type may be declared in another file."""
+    line = value.line
+    return ir.Operation(line, "component", (value, ir.Name(line, type_name), ir.Constant(line, position)))
+
+
 def assertion(line: int, values: Sequence[ir.Expression]) -> ir.Statement:
     """`assert test, message` throws unless the test holds."""
     failure = ir.Jump(line, "throw", values[1] if len(values) > 1 else None)

@@ -147,6 +147,8 @@ _PYTHON = (
         "",
         "set_comprehension",
     ),
+    # f"{name:=^10}" is read as an assignment
+    Repair(r"\{\w++:(=)", "<", "format_specifier", sign=r":=(?<=\w:=)"),
     # return *[a], *(b)
     Repair(
         r"""(?:[=,:\[]|\b(?:return|yield|in))\s*+(\*)(?=[(\[{"'-]|await\b)""",

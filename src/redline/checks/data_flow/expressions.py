@@ -294,6 +294,15 @@ def _parts(frame: Frame, node: ir.Operation) -> Value:
     return Value(_all_taints([frame.evaluate(operand) for operand in node.operands]))
 
 
+def _component(frame: Frame, node: ir.Operation) -> Value:
+    whole, position = frame.evaluate(node.operands[0]), frame.evaluate(node.operands[2]).constant
+    declared = [each.declaration.fields for each in members.classes_of(whole)]
+    names = [[field.name for field in fields if not field.name.startswith("__")] for fields in declared]
+    if not names or not isinstance(position, int) or position >= min(map(len, names)):
+        return Value(frame.state.contents(whole))
+    return join_all(members.read_member(frame, whole, each[position], node.line) for each in names)
+
+
 def _delete(frame: Frame, node: ir.Operation) -> Value:
     target = node.operands[0]
     if isinstance(target, ir.Subscript) and frame.language == "python":
@@ -325,6 +334,8 @@ def _method_reference(frame: Frame, node: ir.Operation) -> Value:
 _OPERATORS: dict[str, Callable[[Frame, ir.Operation], Value]] = {
     "+": _sum,
     "template": _template,
+    "t-string": _template,
+    "component": _component,
     "&&": _short_circuit,
     "||": _short_circuit,
     "!": _not,

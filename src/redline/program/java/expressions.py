@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import partial
 
+from msgspec.structs import replace
 from tree_sitter import Node
 
 from redline.program import ir
@@ -15,9 +16,11 @@ from redline.program.lowering import (
     ExpressionReader,
     assignment,
     choices,
+    component,
     increment,
     long_chain,
     parts,
+    spanning,
     too_deep,
 )
 from redline.syntax.parsing import MAX_NESTING
@@ -87,18 +90,26 @@ class JavaExpressions(ExpressionReader, ABC):
         inner, self.pattern_variables = self.pattern_variables, outer
         return (*inner, ir.Jump(value.line, "return", value))
 
-    def pattern_bindings(self, pattern: Node) -> list[ir.Declare]:
-        """The variables that a type or record pattern declares."""
+    def pattern_bindings(self, pattern: Node, value: ir.Expression) -> list[ir.Declare]:
+        """The variables that a type or record pattern declares, each with its part of `value`."""
         bindings = []
-        pending = [pattern]
+        pending = [(pattern, value, self.depth)]
         while pending:
-            node = pending.pop()
+            node, part, depth = pending.pop()
+            if depth > MAX_NESTING:
+                raise too_deep(node)
             inner = parts(node)
-            if node.type not in ("type_pattern", "record_pattern_component"):
-                pending += reversed(inner)
+            if node.type == "record_pattern" and inner:
+                record = self.type_name(inner[0]).name
+                for position, each in reversed(list(enumerate(parts(inner[-1])))):
+                    pending.append((each, component(part, record, position), depth + 1))
+            elif node.type not in ("type_pattern", "record_pattern_component"):
+                pending += [(each, part, depth) for each in reversed(inner)]
             elif len(inner) > 1:
-                line = node.start_point[0] + 1
-                bindings.append(ir.Declare(line, self.text(inner[-1]), self.type_name(inner[-2])))
+                declared = self.type_name(inner[-2])
+                line, name = node.start_point[0] + 1, self.text(inner[-1])
+                binding = ir.Declare(line, name, None if declared.name == "var" else declared, part)
+                bindings.append(spanning(binding, node))
         return bindings
 
     def _field_access(self, node: Node, line: int) -> ir.Expression:
@@ -137,6 +148,9 @@ class JavaExpressions(ExpressionReader, ABC):
         start, end = node.start_byte, named.end_byte
         name = self.source[named.start_byte : end].decode()
         target = ir.Name(line, name) if owner is None else ir.Member(line, owner, name)
+        if method is not None and name in ("this", "super"):
+            # After other statements, a constructor's call is parsed like a method's.
+            target = ir.Member(line, ir.Name(line, name), CONSTRUCTOR)
         target.start, target.end = start, end
         if method is None:
             return target
@@ -186,10 +200,12 @@ class JavaExpressions(ExpressionReader, ABC):
         if name := self.text(node.child_by_field_name("name")):
             self.pattern_variables.append(ir.Declare(line, name, tested))
             value = ir.Assign(line, ir.Name(line, name), ir.Cast(line, tested, value))
-        elif pattern is not None and (bindings := self.pattern_bindings(pattern)):
-            self.pattern_variables += bindings
-            for binding in bindings:
-                value = ir.Assign(line, ir.Name(line, binding.name), value)
+        elif pattern is not None:
+            whole = ir.Name(line, f"<matched {node.start_byte}>")
+            bindings = [ir.Declare(line, whole.name, None, value), *self.pattern_bindings(pattern, whole)]
+            self.pattern_variables += [replace(binding, value=None) for binding in bindings]
+            steps = [ir.Assign(line, ir.Name(line, each.name), each.value or whole) for each in bindings]
+            value = ir.Operation(line, ",", (*steps, whole))
         return ir.Operation(line, "instanceof", (value, ir.Name(line, tested.name)))
 
     def _new(self, node: Node, line: int) -> ir.Expression:

@@ -7,6 +7,7 @@ from tree_sitter import Node
 
 from redline.program import ir
 from redline.program.facts import (
+    ALL_PACKAGES,
     CONSTRUCTOR,
     MODULE_CODE,
     Annotation,
@@ -24,6 +25,9 @@ from redline.text import line_at
 _METHODS = ("method_declaration", "annotation_type_element_declaration")
 _CONSTRUCTORS = ("constructor_declaration", "compact_constructor_declaration")
 _INITIALISERS = {"static_initializer": "<static>", "block": "<instance>"}
+_FIELDS = ("field_declaration", "constant_declaration", "local_variable_declaration")
+_IMPLICIT_CLASS = "<main>"
+_MODULE_IMPORT = re.compile(r"import\s+module\s+\w")
 _HEADER = re.compile(
     r"(?:\s++|//.*+|(?s:/\*.*?\*/)|package [\w.]++;)*+"
     r"(?P<imports>(?:import (?:static )?(?:\w++\.)++(?:\w++|\*);\n++)++)"
@@ -67,6 +71,13 @@ class _JavaFile(JavaStatements):
         package = ""
         loose = []
         pending = parts(root)[::-1]
+        if any(
+            node.type in _METHODS and self.text(node.child_by_field_name("name")) == "main"
+            for node in pending
+        ):
+            self._declare_implicit_class(root)
+            imports.append(Import("java.base", ALL_PACKAGES, ALL_PACKAGES, 1))
+            pending = [node for node in pending if not _is_member(node)]
         while pending:
             node = pending.pop()
             if node.type == "package_declaration":
@@ -124,6 +135,19 @@ class _JavaFile(JavaStatements):
         self._owner = outer
         self.depth -= 1
 
+    def _declare_implicit_class(self, root: Node) -> None:
+        """What a compact source file declares at its top are the members of a class without a name."""
+        self._owner = _IMPLICIT_CLASS
+        fields, functions = self._members(root)
+        self._owner = None
+        self._functions += functions
+        end = end_line_of(root)
+        self._declared.append(
+            TypeDeclaration(
+                name=_IMPLICIT_CLASS, kind="class", line=1, start_line=1, end_line=end, fields=tuple(fields)
+            )
+        )
+
     def anonymous_methods(self, body: Node) -> tuple[ir.Lambda, ...]:
         fields, functions = self._members(body)
         methods = [
@@ -146,6 +170,8 @@ class _JavaFile(JavaStatements):
     def _import(self, node: Node) -> Import:
         kinds = [child.type for child in node.children]
         written = self._dotted(parts(node)[0])
+        if _MODULE_IMPORT.match(self.text(node)):
+            return Import(written, ALL_PACKAGES, ALL_PACKAGES, line_of(node))
         module, _, name = (written, "", "*") if "asterisk" in kinds else written.rpartition(".")
         return Import(module, name, name, line_of(node), is_static="static" in kinds)
 
@@ -176,7 +202,7 @@ class _JavaFile(JavaStatements):
             kind = node.type
             if kind in _METHODS or kind in _CONSTRUCTORS:
                 functions.append(self._function(node, components))
-            elif kind in ("field_declaration", "constant_declaration"):
+            elif kind in _FIELDS:
                 fields += self._fields(node)
             elif kind == "enum_constant":
                 fields.append(self._enum_constant(node))
@@ -289,6 +315,10 @@ class _JavaFile(JavaStatements):
                 line_of(named), enumeration, arguments, self.anonymous_methods(body) if body else ()
             ),
         )
+
+
+def _is_member(node: Node) -> bool:
+    return node.is_error or node.type in (*_METHODS, *_FIELDS, *_INITIALISERS, *TYPE_KINDS)
 
 
 def _declarations(variables: tuple[Variable, ...]) -> tuple[ir.Declare, ...]:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from redline.program.declarations import DeclaredFile
+from redline.program.facts import ALL_PACKAGES
 from redline.program.java.frontend import read_java
 from redline.program.symbols import DeclaredType, ResolvedType, enclosing, nearest
 from redline.text import read_text
@@ -85,6 +86,12 @@ class JavaNames:
         declared = [each for path in paths for each in self._resolver.types_in(path)]
         return [each for each in declared if each.qualified_name == qualified_name]
 
+    def _in_any_package(self, name: str, near: str) -> DeclaredType | None:
+        """What `import module` may bring in from the project: a public type at the top of a file."""
+        paths = self._resolver.index.declaring(name, ("java",))
+        types = [self._resolver.file(path).types.get(name) for path in paths]
+        return nearest([each for each in types if each and "public" in each.declaration.modifiers], near)
+
     def _meaning(self, name: str, path: str, inside: DeclaredType | None) -> DeclaredType | str:
         if path == LIBRARY_PATH:
             known = library().imports.get(name)
@@ -113,6 +120,7 @@ class JavaNames:
             qualified = f"{imported.module}.{name}"
             return self.find_type(qualified, file.path) or qualified
         packages = [file.facts.package, *[wildcard.module for wildcard in file.wildcards]]
+        has_modules = ALL_PACKAGES in file.imports
         if self._resolver.index.declaring(name, ("java",)):
             for package in packages:
                 if found := self.find_type(f"{package}.{name}" if package else name, file.path):
@@ -120,9 +128,11 @@ class JavaNames:
             for owner in owners:
                 if found := self.member_type(owner, name):
                     return found
+            if has_modules and (found := self._in_any_package(name, file.path)):
+                return found
         if _IMPLICITLY_IMPORTED.fullmatch(name):
             return f"java.lang.{name}"
-        if (known := library().imports.get(name)) and known.module in packages:
+        if (known := library().imports.get(name)) and (has_modules or known.module in packages):
             return f"{known.module}.{name}"
         open_packages = [wildcard.module for wildcard in file.wildcards if not wildcard.is_static]
-        return f"{open_packages[0]}.{name}" if len(open_packages) == 1 else name
+        return f"{open_packages[0]}.{name}" if len(open_packages) == 1 and not has_modules else name

@@ -10,6 +10,7 @@ from redline.program import ir
 from redline.program.facts import CONSTRUCTOR
 from redline.program.java.expressions import JavaExpressions
 from redline.program.lowering import assertion, inline_block, labelled, ladder, parts, spanning, too_deep
+from redline.program.walking import dotted_name
 from redline.syntax.parsing import MAX_NESTING
 
 TYPE_KINDS = {
@@ -114,7 +115,15 @@ class JavaStatements(JavaExpressions):
     def _switch(self, node: Node, line: int, has_value: bool = False) -> Statements:
         subject = self.expression(node.child_by_field_name("condition"))
         groups = parts(node.child_by_field_name("body"))
-        return (ir.Switch(line, subject, tuple([self._case(group, subject, has_value) for group in groups])),)
+        start = []
+        labels = [label for group in groups for label in group.named_children if label.type == "switch_label"]
+        if not dotted_name(subject) and any(
+            part.type == "pattern" for label in labels for part in parts(label)
+        ):
+            start.append(ir.Declare(line, f"<matched {node.start_byte}>", None, subject))
+            subject = ir.Name(line, start[0].name)
+        cases = tuple([self._case(group, subject, has_value) for group in groups])
+        return (*start, ir.Switch(line, subject, cases))
 
     def _case(self, group: Node, subject: ir.Expression, has_value: bool) -> ir.Case:
         line = group.start_point[0] + 1
@@ -126,10 +135,7 @@ class JavaStatements(JavaExpressions):
             is_default |= not parts(label)
             for value in parts(label):
                 if value.type == "pattern":
-                    # Anything but a name is evaluated once, by the switch itself.
-                    matched = subject if isinstance(subject, ir.Name | ir.Member) else None
-                    bindings = self.pattern_bindings(value)
-                    start += [ir.Declare(line, bound.name, bound.type, matched) for bound in bindings]
+                    start += self.pattern_bindings(value, subject)
                     labels.append(ir.Operation(line, "?", ()))
                 elif value.type == "guard":
                     start.append(ir.Evaluate(line, self._first(value, line)))

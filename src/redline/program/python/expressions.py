@@ -16,7 +16,7 @@ from redline.program.lowering import (
     spanning,
     too_deep,
 )
-from redline.program.walking import dotted_name, last_name
+from redline.program.walking import dotted_name, items_of, last_name
 from redline.syntax.parsing import MAX_NESTING, line_of, parse
 
 _ESCAPE = re.compile(
@@ -28,6 +28,7 @@ _OPERATORS = {"and": "&&", "or": "||", "is": "==", "is not": "!="}
 _PATTERNS = ("pattern_list", "tuple_pattern", "list_pattern", "tuple", "list", "expression_list")
 _SPLATS = {"list_splat_pattern": ("variadic",), "dictionary_splat_pattern": ("keywords",)}
 _TRANSPARENT_HINTS = ("Annotated", "ClassVar", "Final", "Required", "NotRequired")
+_CLASS_NAME = re.compile(r"_?[A-Z]\w*[a-z]")
 _MAX_INTEGER_BITS = 63
 
 
@@ -68,6 +69,13 @@ class PythonExpressions(ExpressionReader):
         variable = self.temporary(target.line, value)
         return variable, tuple(self.assignments(target, ir.Name(target.line, variable.name)))
 
+    def with_item(self, node: Node) -> tuple[ir.Expression, Node | None]:
+        """A context manager, and the target after its `as`, which the grammar puts into a last `else`."""
+        last = node
+        while last.type == "conditional_expression":
+            last = parts(last)[-1]
+        return self.expression(node), parts(last)[-1] if last.type == "as_pattern" else None
+
     def parameters(self, node: Node | None) -> tuple[Variable, ...]:
         found = []
         for parameter in parts(node):
@@ -105,6 +113,9 @@ class PythonExpressions(ExpressionReader):
                 steps.append(partial(_both, link, links.pop()))
             else:
                 steps.append(link)
+        # The grammar may read `*a.b()` as `(*a).b()`.
+        if owner is not None and owner.type == "list_splat":
+            return ir.Operation(line, "...", (long_chain(self._first(owner, line), steps),))
         return long_chain(self.expression(owner), steps)
 
     def _link(self, node: Node, owner: ir.Expression) -> ir.Expression:
@@ -132,7 +143,11 @@ class PythonExpressions(ExpressionReader):
                 keywords.append(ir.Keyword("**", self._first(argument, callee.line)))
             else:
                 arguments.append(self.expression(argument))
-        return ir.Call(callee.line, callee, tuple(arguments), tuple(keywords))
+        types: tuple[ir.TypeName, ...] = ()
+        if isinstance(callee, ir.Subscript) and _CLASS_NAME.match(last_name(dotted_name(callee.owner) or "")):
+            types = tuple(map(type_of_hint, items_of(callee.key)))
+            callee = callee.owner
+        return ir.Call(callee.line, callee, tuple(arguments), tuple(keywords), types)
 
     def _binary(self, node: Node, line: int) -> ir.Expression:
         return self.binary(node, line, _OPERATORS)
@@ -156,14 +171,22 @@ class PythonExpressions(ExpressionReader):
         operand = self._first(node, line)
         if operator == "-" and isinstance(operand, ir.Constant) and isinstance(operand.value, int | float):
             return ir.Constant(line, -operand.value)
-        return ir.Operation(line, operator, (operand,))
+        return ir.Operation(line, "..." if operator == "*" else operator, (operand,))
 
     def _conditional(self, node: Node, line: int) -> ir.Expression:
         options = []
+        is_named = node.children[0].type == "named_expression"
         while node.type == "conditional_expression" and len(inner := parts(node)) == 3:
             options.append((self.expression(inner[1]), self.expression(inner[0])))
             node = inner[2]
-        return choices(options, self.expression(node)) if options else self._unknown(node, line)
+        if not options:
+            return self._unknown(node, line)
+        # The grammar reads `a := b if c else d` as `(a := b) if c else d`.
+        test, first = options[0]
+        if is_named and isinstance(first, ir.Assign):
+            value = choices([(test, first.value), *options[1:]], self.expression(node))
+            return ir.Assign(line, first.target, value)
+        return choices(options, self.expression(node))
 
     def _walrus(self, node: Node, line: int) -> ir.Expression:
         target = self.expression(node.child_by_field_name("name"))
@@ -190,14 +213,21 @@ class PythonExpressions(ExpressionReader):
         value = (
             ir.Record(line, (self._pair(element),)) if element.type == "pair" else self.expression(element)
         )
+        kind = node.type.partition("_")[0]
+        if isinstance(value, ir.Operation) and value.operator == "..." and value.operands:
+            if self.source.startswith(b"**", element.start_byte - 1):
+                kind, value = "dictionary", ir.Record(line, (ir.Pair(None, value.operands[0]),))
+            else:
+                # `[*a for a in b]` is `[each for a in b for each in a]`.
+                each = self.temporary(line)
+                result = ir.Jump(line, "return", ir.Name(line, each.name))
+                value = _mapped(line, value.operands[0], each, (result,), kind)
         body: ir.Block = (ir.Jump(value.line, "return", value),)
         for clause in reversed(clauses):
             if clause.type == "for_in_clause":
                 variable, unpacking = self.binding(clause.child_by_field_name("left"))
-                each = ir.Lambda(line, (variable,), (*unpacking, *body), ir.COMPREHENSION)
-                each.modifiers = (node.type.partition("_")[0],)
                 iterable = self.expression(clause.child_by_field_name("right"))
-                value = ir.Call(line, ir.Member(line, iterable, "map"), (each,))
+                value = _mapped(line, iterable, variable, (*unpacking, *body), kind)
                 body = (ir.Jump(line, "return", value),)
             else:
                 body = (ir.If(line_of(clause), self._first(clause, line), body),)
@@ -210,9 +240,14 @@ class PythonExpressions(ExpressionReader):
             prefix = self.text(string.child(0)).lower()
             for part in string.named_children:
                 if part.type == "interpolation":
-                    pieces.append(self.expression(part.child_by_field_name("expression")))
+                    widths = parts(part.child_by_field_name("format_specifier"))
+                    pieces += [
+                        self.expression(each.child_by_field_name("expression")) for each in (part, *widths)
+                    ]
                 elif part.type == "string_content":
                     pieces.append(ir.Constant(line_of(part), _string_value(self.text(part), prefix)))
+        if "t" in prefix:
+            return ir.Operation(line, "t-string", tuple(pieces))
         texts = [piece.value for piece in pieces if isinstance(piece, ir.Constant)]
         if len(texts) == len(pieces):
             return ir.Constant(line, "".join(map(str, texts)), "bytes" if "b" in prefix else "")
@@ -284,6 +319,11 @@ def _generic_type(name: str, written: tuple[ir.Expression, ...]) -> ir.TypeName:
     return ir.TypeName("|" if simple == "Union" else name, arguments)
 
 
+def _mapped(line: int, iterable: ir.Expression, variable: ir.Declare, body: ir.Block, kind: str) -> ir.Call:
+    each = ir.Lambda(line, (variable,), body, ir.COMPREHENSION, modifiers=(kind,))
+    return ir.Call(line, ir.Member(line, iterable, "map"), (each,))
+
+
 def _subscript(owner: ir.Expression, keys: tuple[ir.Expression, ...]) -> ir.Expression:
     return ir.Subscript(owner.line, owner, keys[0] if len(keys) == 1 else ir.Items(owner.line, keys))
 
@@ -297,7 +337,7 @@ def _both(
 
 
 def _string_value(content: str, prefix: str) -> str:
-    if "f" in prefix:
+    if "f" in prefix or "t" in prefix:
         content = content.replace("{{", "{").replace("}}", "}")
     return content if "r" in prefix else _ESCAPE.sub(_unescape, content)
 
@@ -319,7 +359,9 @@ _LOWERINGS: dict[str, Callable[[PythonExpressions, Node, int], ir.Expression]] =
     **dict.fromkeys(("string", "concatenated_string"), PythonExpressions._string),
     **dict.fromkeys(("integer", "float"), PythonExpressions._number),
     **dict.fromkeys((*_PATTERNS, "set"), PythonExpressions._items),
-    **dict.fromkeys(("parenthesized_expression", "type", "as_pattern_target"), PythonExpressions._first),
+    **dict.fromkeys(
+        ("parenthesized_expression", "type", "as_pattern", "as_pattern_target"), PythonExpressions._first
+    ),
     **dict.fromkeys(("list_splat", "list_splat_pattern"), _operation("...")),
     **dict.fromkeys(
         ("list_comprehension", "set_comprehension", "dictionary_comprehension", "generator_expression"),

@@ -1,6 +1,7 @@
 """What a Python file declares, and its statements in the intermediate form."""
 
-from collections.abc import Callable, Iterable, Sequence
+import re
+from collections.abc import Callable, Sequence
 from typing import Literal
 
 from tree_sitter import Node
@@ -9,26 +10,25 @@ from redline.program import ir
 from redline.program.facts import MODULE_CODE, FileFacts, Function, Import, TypeDeclaration, Variable
 from redline.program.lowering import assertion, assignment, ladder, parts, spanning, too_deep
 from redline.program.python.expressions import (
-    PythonExpressions,
     annotation_of,
     annotations_of_hint,
     as_lambda,
     type_of_hint,
 )
+from redline.program.python.patterns import PythonPatterns
 from redline.program.walking import dotted_name, items_of, last_name, walk
 from redline.syntax.parsing import MAX_NESTING, damaged_lines, end_line_of, line_of, parse
 
 Statements = Sequence[ir.Statement]
 
 _ENUM_BASES = ("Enum", "IntEnum", "StrEnum", "Flag", "IntFlag", "TextChoices", "IntegerChoices")
-_LITERAL_PATTERNS = ("string", "concatenated_string", "integer", "float", "true", "false", "none")
 
 
 def read_python(text: str) -> FileFacts:
     return _PythonFile(text.encode()).read(parse("python", text))
 
 
-class _PythonFile(PythonExpressions):
+class _PythonFile(PythonPatterns):
     def __init__(self, source: bytes) -> None:
         super().__init__(source)
         self._imports: list[Import] = []
@@ -91,6 +91,7 @@ class _PythonFile(PythonExpressions):
             end_line=end_line_of(node),
             parameters=self.parameters(definition.child_by_field_name("parameters")),
             returns=None if returns is None else type_of_hint(self.expression(returns)),
+            type_parameters=self._declared_type_parameters(definition),
             annotations=tuple(map(annotation_of, decorators)),
             modifiers=("async",) if definition.children[0].type == "async" else (),
             body=self._block(definition.child_by_field_name("body")),
@@ -129,13 +130,17 @@ class _PythonFile(PythonExpressions):
                 line=line_of(named),
                 start_line=start_line,
                 end_line=end_line_of(node),
-                type_parameters=_type_parameters(supertypes)
-                or tuple(self.text(part) for part in parts(node.child_by_field_name("type_parameters"))),
+                type_parameters=_type_parameters(supertypes) or self._declared_type_parameters(node),
                 supertypes=tuple(supertypes),
                 annotations=tuple(map(annotation_of, decorators)),
                 fields=tuple(fields),
             )
         )
+
+    def _declared_type_parameters(self, node: Node) -> tuple[str, ...]:
+        """Their names, without stars, bounds and defaults."""
+        written = parts(node.child_by_field_name("type_parameters"))
+        return tuple([name[0] for each in written if (name := re.search(r"\w+", self.text(each)))])
 
     def _evaluate(self, node: Node, line: int) -> Statements:
         statements: list[ir.Statement] = []
@@ -238,12 +243,12 @@ class _PythonFile(PythonExpressions):
     def _except(self, clause: Node) -> ir.Catch:
         line = line_of(clause)
         *header, body = parts(clause) or [clause]
+        name = ""
         if header and header[0].type == "as_pattern":
-            header = parts(header[0])
-        caught = self.expression(header[0]) if header else None
-        if isinstance(caught, ir.Items):
-            caught = ir.Operation(line, "|", caught.items)
-        name = self.text(header[1]) if len(header) > 1 else ""
+            *header, target = parts(header[0])
+            name = self.text(target)
+        types = tuple([each for written in header for each in items_of(self.expression(written))])
+        caught = ir.Operation(line, "|", types) if len(types) > 1 else next(iter(types), None)
         return ir.Catch(
             line, ir.Declare(line, name, type_of_hint(caught) if caught else None), self._block(body)
         )
@@ -252,16 +257,14 @@ class _PythonFile(PythonExpressions):
         resources = []
         unpacking: ir.Block = ()
         items = [item for clause in parts(node) if clause.type == "with_clause" for item in parts(clause)]
-        for item in items:
-            value = item.child_by_field_name("value")
-            if value is not None and value.type == "parenthesized_expression":
-                value = parts(value)[0]
-            if value is not None and value.type == "as_pattern":
-                variable, statements = self.binding(parts(value)[-1], self._first(value, line))
+        for item in [each for written in items for each in _managers(written)]:
+            value, target = self.with_item(item)
+            if target is not None:
+                variable, statements = self.binding(target, value)
                 resources.append(variable)
                 unpacking += statements
             else:
-                resources.append(ir.Declare(line, "", None, self.expression(value)))
+                resources.append(ir.Declare(line, "", None, value))
         body = unpacking + self._block(node.child_by_field_name("body"))
         return (ir.Try(line, body, resources=tuple(resources)),)
 
@@ -277,39 +280,24 @@ class _PythonFile(PythonExpressions):
         line = line_of(clause)
         patterns = [part for part in parts(clause) if part.type == "case_pattern"]
         guard = clause.child_by_field_name("guard")
-        start = [
-            step
-            for name in self._captured_names(patterns)
-            for step in self.assignments(ir.Name(line, name), subject)
-        ]
-        labels = self._labels(patterns[0]) if len(patterns) == 1 and guard is None else None
+        start = self.case_bindings(clause, subject)
+        start += [ir.Evaluate(test.line, test) for test in self.expressions(guard)]
+        labels = self.case_labels(patterns[0]) if len(patterns) == 1 and guard is None else None
         if labels is None:
-            labels = (ir.Operation(line, "?", self.expressions(guard)),)
+            labels = (ir.Operation(line, "?", ()),)
         body = self._block(clause.child_by_field_name("consequence"))
         return ir.Case(labels, (*start, *body, ir.Jump(end_line_of(clause), "break")))
 
-    def _labels(self, pattern: Node) -> tuple[ir.Expression, ...] | None:
-        """The values that a pattern equals, none if it takes anything, or None if it is more than that."""
-        if self.text(pattern).isidentifier() and self.text(pattern) not in ("True", "False", "None"):
-            return ()
-        options = parts(pattern)
-        if len(options) == 1 and options[0].type == "union_pattern":
-            options = parts(options[0])
-        is_negative = any(option.prev_sibling and option.prev_sibling.type == "-" for option in options)
-        if is_negative or not all(option.type in _LITERAL_PATTERNS for option in options):
-            return None
-        return tuple([self.expression(option) for option in options])
-
-    def _captured_names(self, patterns: Iterable[Node]) -> list[str]:
-        names = []
-        pending = list(patterns)
-        while pending:
-            node = pending.pop()
-            if node.type in ("identifier", "dotted_name"):
-                names += [] if "." in self.text(node) else [self.text(node)]
-            elif node.type not in _LITERAL_PATTERNS:
-                pending += parts(node)[node.type in ("class_pattern", "keyword_pattern") :]
-        return names
+    def _type_alias(self, node: Node, line: int) -> Statements:
+        left = node.child_by_field_name("left")
+        target, value = self.expression(left), self.expression(node.child_by_field_name("right"))
+        # The grammar also takes `type(a).b = c` for an alias.
+        if self.text(left).startswith(("(", "[")):
+            return [ir.Evaluate(line, target), ir.Evaluate(line, value)]
+        name = self.text(left).partition("[")[0].strip()
+        if self._variables is not None:
+            self._variables.append(Variable(name=name, line=line, value=value))
+        return self.assignments(ir.Name(line, name), value)
 
     def _delete(self, node: Node, line: int) -> Statements:
         targets = [each for written in self.expressions(node) for each in items_of(written)]
@@ -322,6 +310,12 @@ class _PythonFile(PythonExpressions):
     def _leave(self, node: Node, line: int) -> Statements:
         kind: Literal["return", "throw"] = "return" if node.type == "return_statement" else "throw"
         return (ir.Jump(line, kind, self._first(node, line) if parts(node) else None),)
+
+
+def _managers(item: Node) -> list[Node]:
+    """The grammar may take the brackets around the items of a `with` for an expression's."""
+    value = item.child_by_field_name("value") or item
+    return parts(value) if value.type in ("parenthesized_expression", "tuple") else [value]
 
 
 def _attributes_set_by(initialiser: Function, known: set[str]) -> list[Variable]:
@@ -359,6 +353,7 @@ _LOWERINGS: dict[str, Callable[[_PythonFile, Node, int], Statements]] = {
     "while_statement": _PythonFile._while,
     "try_statement": _PythonFile._try,
     "with_statement": _PythonFile._with,
+    "type_alias_statement": _PythonFile._type_alias,
     "match_statement": _PythonFile._match,
     "assert_statement": lambda reader, node, line: (assertion(line, reader.expressions(node)),),
     "break_statement": lambda _, __, line: (ir.Jump(line, "break"),),

@@ -9,6 +9,7 @@ from redline.errors import AnalysisError
 from redline.program import ir
 from redline.program.lowering import Lowered, assignment, increment
 from redline.program.script.types import TOO_DEEP, parts_of, read_type, type_arguments
+from redline.program.walking import dotted_name
 from redline.syntax.parsing import MAX_NESTING, text_of
 
 FUNCTION_KINDS = frozenset(
@@ -194,7 +195,9 @@ class ExpressionReader(ABC):
             return ir.Subscript(owner.line, owner, self.field(link, "index"), _access(link))
         given = link.child_by_field_name("arguments")
         is_tagged = given is not None and given.type == "template_string"
-        arguments = (self.field(link, "arguments"),) if is_tagged else self.each(given)
+        if is_tagged and dotted_name(owner) == "String.raw":
+            return self.field(link, "arguments")
+        arguments = self._tag_arguments(given) if given and is_tagged else self.each(given)
         # The grammars read `await (a).b` as a call of a function named `await`.
         if isinstance(owner, ir.Name) and owner.name == "await":
             return ir.Operation(owner.line, "await", arguments)
@@ -204,6 +207,19 @@ class ExpressionReader(ABC):
             call = ir.Call(callee.line, callee, arguments, (), type_arguments(link))
             return ir.Operation(owner.line, "await", (call,))
         return ir.Call(owner.line, owner, arguments, (), type_arguments(link), _access(link))
+
+    def _tag_arguments(self, template: Node) -> tuple[ir.Expression, ...]:
+        """A tag gets the texts of its template as an array, and then the values between them."""
+        texts = [""]
+        values = []
+        for part in template.named_children:
+            if part.type == "template_substitution":
+                values.append(self.expression(part))
+                texts.append("")
+            else:
+                texts[-1] += _unescape(text_of(part))
+        line = self.line(template)
+        return (ir.Items(line, tuple([ir.Constant(line, text) for text in texts])), *values)
 
     def _pair(self, node: Node) -> ir.Pair:
         line = self.line(node)

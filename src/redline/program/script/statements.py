@@ -62,14 +62,15 @@ class CodeReader(ExpressionReader):
         return self.spanning(function, node)
 
     def declarator(self, node: Node) -> list[ir.Declare]:
-        target, given = node.child_by_field_name("name"), node.child_by_field_name("value")
+        target = node.child_by_field_name("name") or node.child_by_field_name("left")
+        given = node.child_by_field_name("value") or node.child_by_field_name("right")
         value = self.expression(given) if given else None
         if target is None:
             return []
         declared, unpacked = self.bind(target, declared_type(node), value)
-        keyword = node.parent.children[0].type if node.parent else ""
+        keyword = text_of(node.parent.children[0] if node.parent else None)
         for each in (declared, *unpacked):
-            each.keyword = keyword
+            each.keyword = keyword if keyword in ("const", "let", "var") else "using"
         return [self.spanning(declared, node), *unpacked]
 
     def bind(
@@ -144,9 +145,11 @@ class CodeReader(ExpressionReader):
             declared.keyword = "function" if kind in FUNCTION_KINDS else "class"
             return [declared]
         match kind:
+            case "expression_statement" if resources := _resources(node):
+                return [declared for part in resources for declared in self.declarator(part)]
             case "expression_statement":
                 return [ir.Evaluate(line, value) for value in self.each(node)]
-            case "lexical_declaration" | "variable_declaration":
+            case "lexical_declaration" | "variable_declaration" | "using_declaration":
                 return [declared for part in parts for declared in self.declarator(part)]
             case "return_statement" | "throw_statement":
                 value = self.expression(parts[0]) if parts else None
@@ -221,6 +224,19 @@ class CodeReader(ExpressionReader):
         finalizer = node.child_by_field_name("finalizer")
         final = self.block(finalizer.child_by_field_name("body") if finalizer else None)
         return ir.Try(line, body, tuple(catches), final)
+
+
+def _resources(statement: Node) -> list[Node]:
+    """TypeScript's grammar reads the declarations after `using` as assignments."""
+    first = statement
+    while first.type in ("expression_statement", "sequence_expression", "await_expression") and parts_of(
+        first
+    ):
+        first = parts_of(first)[0]
+    if first.type != "assignment_expression" or first.children[0].type != "using":
+        return []
+    whole = parts_of(statement)[0]
+    return [first, *parts_of(whole)[1:]] if whole.type == "sequence_expression" else [first]
 
 
 def parameter_nodes(function: Node) -> list[Node]:

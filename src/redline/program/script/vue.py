@@ -4,6 +4,8 @@ The template is the function `<template>`. With `<script setup>` it reads the fi
 component written as options is the class `default`, of which the template is a method.
 """
 
+from collections.abc import Sequence
+
 from msgspec.structs import replace
 from tree_sitter import Node
 
@@ -23,7 +25,9 @@ COMPONENT = "default"
 
 _DEFINERS = frozenset({"defineComponent", "defineNuxtComponent", "Vue.extend"})
 _FUNCTION_GROUPS = {"methods": (), "computed": ("get",), "filters": ("filter",), "watch": ("watch",)}
-_REF_MAKERS = frozenset({"ref", "shallowRef", "computed", "toRef", "customRef", "defineModel"})
+_REF_MAKERS = frozenset(
+    {"ref", "shallowRef", "computed", "toRef", "customRef", "defineModel", "useModel", "useTemplateRef"}
+)
 
 
 def read_vue(text: str) -> FileFacts:
@@ -32,7 +36,7 @@ def read_vue(text: str) -> FileFacts:
     if not parts.template.strip():
         return replace(facts, language="vue")
     owner = None if parts.is_setup else component_name(facts)
-    refs = {variable.name for variable in facts.variables if _is_ref(variable.value)}
+    refs = _refs(facts.variables)
     reader = TemplateReader(is_method=owner is not None, refs=refs)
     line = parts.template.count("\n", 0, len(parts.template) - len(parts.template.lstrip())) + 1
     template = Function(
@@ -149,6 +153,19 @@ def component_name(facts: FileFacts) -> str | None:
     exported = {each.name for each in facts.imports if each.is_exported and each.alias == "default"}
     classes = [declared.name for declared in facts.types if declared.kind == "class"]
     return next((name for name in classes if name == COMPONENT or name in exported), None)
+
+
+def _refs(variables: Sequence[Variable]) -> set[str]:
+    """The names that a template unwraps."""
+    refs: set[str] = set()
+    for variable in variables:
+        match variable.value:
+            # `const [model, modifiers] = defineModel()`
+            case ir.Subscript(owner=ir.Name(name=whole), key=ir.Constant(value=0)) if whole in refs:
+                refs.add(variable.name)
+            case value if _is_ref(value):
+                refs.add(variable.name)
+    return refs
 
 
 def _is_ref(value: ir.Expression | None) -> bool:

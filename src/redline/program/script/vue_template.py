@@ -25,6 +25,7 @@ _GLOBALS = frozenset(
 )
 _DIRECTIVE = re.compile(r"(?:v-([\w-]+):?|([:@#.]))(\[[^\]]*\]|[^.]*)(.*)", re.DOTALL)
 _SHORTHANDS = {":": "bind", ".": "bind", "@": "on", "#": "slot"}
+_MARKUP_PROPERTIES = ("innerHTML", "innerHtml", "outerHTML")
 _STRUCTURAL = frozenset({"if", "else-if", "else", "for", "slot"})
 _LOOP_SEPARATOR = re.compile(r"(?<=[\s)}\]])(?:in|of)\s")
 _OUTER_PARENTHESES = re.compile(r"\A(\s*)\((.*)\)\s*\Z", re.DOTALL)
@@ -132,9 +133,10 @@ class TemplateReader(CodeReader):
         statements: list[ir.Statement] = []
         pairs = []
         for directive in directives:
-            if directive.name == "html":
+            is_markup = directive.name == "bind" and camel_case(directive.argument) in _MARKUP_PROPERTIES
+            if directive.name == "html" or is_markup:
                 at = directive.attribute.line
-                markup = self._value(directive.attribute)
+                markup = self._pairs(directive)[0].value if is_markup else self._value(directive.attribute)
                 statements.append(ir.Evaluate(at, ir.Assign(at, ir.Member(at, callee, "innerHTML"), markup)))
             elif directive.name not in _STRUCTURAL:
                 pairs += self._pairs(directive)
