@@ -126,6 +126,14 @@ def test_the_same_file_is_left_alone_while_nothing_imports_it(path):
     assert (faults(report), "data-flow" in report.coverage[0].ran) == ([], False)
 
 
+def test_a_librarys_callback_is_no_route_but_a_handler_is():
+    files = {
+        "vendor/complete.js": "source = function (request, response) { response(find(request.term)); };",
+        "pages/api/run.gen.ts": "export default function run(req, res) {\n  res.send(req.query.c);\n}\n",
+    }
+    assert [entry.path for entry in reviewed(files).coverage if entry.status == "reviewed"] == [*files][1:]
+
+
 def test_a_generated_mapper_of_a_handwritten_interface_is_reviewed():
     mapper = '<!-- @generated -->\n<mapper namespace="shop.Orders"><select id="all">${a}</select></mapper>'
     report = reviewed({"Orders.xml": mapper}, {"Orders.java": "package shop;\ninterface Orders {}\n"})

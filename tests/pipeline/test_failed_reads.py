@@ -55,6 +55,12 @@ def test_an_untouched_file_that_the_checks_need(broken_contract, review, path):
     assert {rule["id"]: rule["status"] for rule in outcome.json["rules"]}["api-field-removed"] == "unchecked"
 
 
+def test_a_changed_file_whose_facts_are_cached_and_whose_text_is_lost(broken_contract, review):
+    assert review("--commit", "HEAD").status == 1
+    lose(broken_contract, f"HEAD:{VIEW}")
+    assert list(failed(review("--commit", "HEAD"))) == [VIEW]
+
+
 @pytest.mark.parametrize(
     "content",
     [b"\x81 \xff" * 9, b"\0" * 99, b"// x\n" * (MAX_FILE_BYTES // 4)],

@@ -55,7 +55,10 @@ class Snapshot:
     def read(self, path: str) -> bytes:
         """A file's bytes or a link's target, cut one byte past the size limit."""
         entry = self.entries[path]
-        return b"" if entry.kind == "submodule" else entry.load(entry.content_id)
+        try:
+            return b"" if entry.kind == "submodule" else entry.load(entry.content_id)
+        except UnreadableError as error:
+            raise UnreadableError(error.message, path) from error
 
     def document(self, path: str) -> Document | None:
         """None for a file that is absent or not text. Raises AnalysisError if too large or unreadable."""
@@ -87,10 +90,7 @@ class Snapshot:
                 return None
             entry = self.entries.get(resolved)
             if entry and entry.kind == "symlink":
-                try:
-                    target = self.read(resolved).decode(errors="backslashreplace")
-                except UnreadableError as error:
-                    raise UnreadableError(error.message, resolved) from error
+                target = self.read(resolved).decode(errors="backslashreplace")
                 hops += 1
                 if target.startswith("/") or hops > _MAX_SYMLINK_HOPS:
                     return None

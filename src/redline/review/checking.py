@@ -7,7 +7,7 @@ from msgspec import Struct, structs
 
 from redline.checks.program import Program, load_check
 from redline.crashes import record_crash
-from redline.errors import AnalysisError, RedlineError
+from redline.errors import AnalysisError, RedlineError, UnreadableError
 from redline.findings import SEVERITIES, Coverage, Evidence, Finding, Hit
 from redline.git.change import FileChange
 from redline.parallel import map_on_cores
@@ -59,19 +59,26 @@ def run_checks(prepared: Prepared, scope: Scope) -> None:
         prepared, scope.for_secrets, prepared.index.of(change.head), prepared.index.of(change.base)
     )
     for hits in (*_pattern_hits(prepared), *_check_hits(prepared, scope, program, secrets)):
-        rule = hits.rule
-        new_hits = novelty.new_hits(hits.on_head, hits.on_base) if hits.on_base else hits.on_head
-        findings = []
-        for hit in new_hits:
-            place = placement.place_of(hit)
-            if _is_reportable(prepared, rule, hit, place):
-                findings.append(_finding(prepared, rule, hit, place))
-        (prepared.unconfirmed if rule.confirm else prepared.findings).extend(_merged(findings))
+        findings = list(_new_findings(prepared, hits, novelty, placement))
+        (prepared.unconfirmed if hits.rule.confirm else prepared.findings).extend(_merged(findings))
     _record_failures(prepared, scope, program)
     for path, reason in (secrets.index.failures | secrets.failures).items():
         if path in secrets.paths:
             _fail(prepared, path, reason)
     _record_damage(prepared)
+
+
+def _new_findings(
+    prepared: Prepared, hits: _RuleHits, novelty: Novelty, placement: Placement
+) -> Iterator[Finding]:
+    try:
+        for hit in novelty.new_hits(hits.on_head, hits.on_base) if hits.on_base else hits.on_head:
+            place = placement.place_of(hit)
+            if _is_reportable(prepared, hits.rule, hit, place):
+                yield _finding(prepared, hits.rule, hit, place)
+    except UnreadableError as error:
+        # Facts may come from the cache, or from one side, while the text is not to be had.
+        _fail(prepared, error.path or hits.rule.id, error.message)
 
 
 def _fail(prepared: Prepared, path: str, reason: str) -> None:

@@ -88,7 +88,7 @@ class ScriptModules:
     def possible_importers(self, path: str) -> list[str]:
         """The files that mention a name by which `path` can be imported."""
         directory, file = posixpath.split(path)
-        stem = file.partition(".")[0]
+        stem = posixpath.splitext(file)[0].removesuffix(".d")
         names = [stem]
         if stem == "index":
             aliases = [alias for alias in self.projects.aliases(path) if alias.target == directory]
