@@ -8,7 +8,7 @@ import pytest
 from sqlalchemy import select, update
 
 import redline
-from redline.server.jobs.reviewing import REVIEW, ReviewRequest
+from redline.server.jobs.reviewing import REVIEW, ReviewJob
 from redline.server.jobs.worker import MAX_ATTEMPTS
 from redline.store.records import CallFilter
 from redline.store.server_tables import JobRow
@@ -34,7 +34,7 @@ def team(tmp_path, model, release):
 def submit(team, who="ann", **request):
     repository = "vault" if who == "eve" else "store"
     return team.services.jobs.submit(
-        team.principal(who), REVIEW, ReviewRequest(repository=repository, **request)
+        team.principal(who), REVIEW, ReviewJob(repository=repository, **request)
     ).id
 
 
