@@ -19,6 +19,9 @@ inputs:
     default: critical
   model:
     description: A model such as openai:NAME; without one, only the checks run
+  no-model:
+    description: Run only the checks, even where the repository's rules or settings ask for a model
+    default: "false"
   base-url:
     description: The model's endpoint
   api-key:
@@ -69,13 +72,14 @@ runs:
         REDLINE_CONTEXT_WINDOW: ${{ inputs.context-window }}
         PULL_REQUEST: ${{ inputs.pull-request }}
         POST: ${{ inputs.post }}
+        NO_MODEL: ${{ inputs.no-model }}
         FAIL_ON: ${{ inputs.fail-on }}
         IMPORT: ${{ inputs.import }}
       run: |
         export REDLINE_HOME="$RUNNER_TEMP/redline"
         arguments=(--pr "$PULL_REQUEST" --fail-on "$FAIL_ON" --format markdown --output "$GITHUB_STEP_SUMMARY")
         if [ "$POST" = true ]; then arguments+=(--post); fi
-        if [ -z "$REDLINE_MODEL" ]; then arguments+=(--no-model); fi
+        if [ "$NO_MODEL" = true ]; then arguments+=(--no-model); fi
         while IFS= read -r file; do
           if [ -n "$file" ]; then arguments+=(--import "$file"); fi
         done <<< "$IMPORT"

@@ -39,6 +39,7 @@ jobs:
         with:
           fail-on: critical
           post: ${{ env.HAS_SECRETS }}
+          no-model: ${{ env.HAS_SECRETS != 'true' }}
           # With these unset, only the checks run.
           model: ${{ env.HAS_SECRETS == 'true' && vars.REDLINE_MODEL || '' }}
           base-url: ${{ vars.REDLINE_BASE_URL }}

@@ -19,10 +19,9 @@ redline-review:
   script:
     - mkdir -p "$REDLINE_HOME/cache" .redline-answers
     - find .redline-answers -name 'answers-*' -exec cp {} "$REDLINE_HOME/cache/" \;
-    - if [ -z "${REDLINE_MODEL:-}" ]; then set -- --no-model; fi
     - >-
       redline review --pr "$CI_MERGE_REQUEST_PROJECT_URL/-/merge_requests/$CI_MERGE_REQUEST_IID" --post
-      --format gitlab --output gl-code-quality-report.json "$@"
+      --format gitlab --output gl-code-quality-report.json
   after_script:
     - find "$REDLINE_HOME/cache" -maxdepth 1 -name 'answers-*' -exec cp {} .redline-answers/ \;
   # With the model's earlier answers, a new push asks only about what changed.

@@ -10,7 +10,8 @@ from pathlib import Path
 import pytest
 from ruamel.yaml import YAML
 
-from tests.forges.project import RULES
+from redline.config.repository import SETTINGS_PATH
+from tests.forges.project import RULES, code
 from tests.forges.stand_in import Recorder
 from tests.support.repository import Repo
 from tests.support.services import require_program
@@ -107,23 +108,38 @@ def test_the_action_installs_itself_with_the_python_of_its_virtualenv(tmp_path, 
     assert re.search(f"(?m)^redline-program/{scripts}/python -m pip install .* the action$", finished.stdout)
 
 
+def run_the_action(host, directory, inputs, scripts="bin"):
+    step = action_step("Review")
+    (directory / "redline-program").mkdir()
+    (directory / "redline-program" / scripts).symlink_to(PROGRAMS)
+    defaults = {
+        name: each.get("default", "") for name, each in YAML().load(ROOT / "action.yml")["inputs"].items()
+    }
+    inputs = defaults | {"token": host.token, "pull-request": host.url} | inputs
+    given = {f"inputs.{name}": value for name, value in inputs.items()} | {"github.server_url": host.root}
+    environment = {
+        name: re.sub(r"\$\{\{ (\S+) }}", lambda found: given[found[1]], value)
+        for name, value in step["env"].items()
+    }
+    environment |= {"RUNNER_TEMP": str(directory), "GITHUB_STEP_SUMMARY": str(directory / "summary")}
+    return run("bash", "-eo", "pipefail", "-c", step["run"], **environment)
+
+
 @each_layout
 def test_the_actions_script_reviews_and_posts(project, host, tmp_path, scripts):
     project.open("print('a')")
-    step = action_step("Review")
-    (tmp_path / "redline-program").mkdir()
-    (tmp_path / "redline-program" / scripts).symlink_to(PROGRAMS)
-    given = {"inputs.token": host.token, "inputs.pull-request": host.url, "github.server_url": host.root}
-    given |= {"inputs.post": "true", "inputs.fail-on": "critical"}
-    environment = {
-        name: re.sub(r"\$\{\{ (\S+) }}", lambda found: given.get(found[1], ""), value)
-        for name, value in step["env"].items()
-    }
-    environment |= {"RUNNER_TEMP": str(tmp_path), "GITHUB_STEP_SUMMARY": str(tmp_path / "summary")}
-    finished = run("bash", "-eo", "pipefail", "-c", step["run"], **environment)
+    finished = run_the_action(host, tmp_path, {}, scripts)
     assert finished.returncode == 1, finished.stderr
     assert project.places() == [("pay.py", 32)]
     assert "no-print" in (tmp_path / "summary").read_text()
+
+
+@pytest.mark.parametrize(("inputs", "status"), [({}, 3), ({"no-model": "true", "post": "false"}, 0)])
+def test_the_action_goes_without_a_required_model_only_when_told_to(project, host, tmp_path, inputs, status):
+    project.start({SETTINGS_PATH: "require_model = true\n"})
+    project.push({"pay.py": code("log('a')")})
+    finished = run_the_action(host, tmp_path, inputs)
+    assert finished.returncode == status, finished.stderr
 
 
 @pytest.mark.parametrize("host", ["gitlab"], indirect=True)
