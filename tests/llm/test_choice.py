@@ -8,7 +8,6 @@ from redline.config.parsing import parse_settings
 from redline.errors import RedlineError
 from redline.llm.choice import choose_models
 from redline.llm.tokens import estimate_tokens, was_cut
-from redline.llm.wire import anthropic, ollama, openai
 
 NAMED = '[models.local]\nmodel = "ollama:qwen2.5-coder:7b"\n'
 GATEWAY = {"REDLINE_MODEL": "openai:a", "REDLINE_BASE_URL": "http://gateway.invalid/v1"}
@@ -49,7 +48,10 @@ def test_a_key_goes_only_to_its_own_endpoint():
         ("", GATEWAY | {"REDLINE_CONTEXT_WINDOW": "8k"}, "whole number"),
         (NAMED + '[routing]\nverify = "locl"', {}, "`routing.verify`.*Did you mean `local`"),
         (NAMED + NAMED.replace("local", "other"), {}, "which model reviews"),
-        (NAMED + "max_output_tokens = 8000", {}, "no room for a prompt"),
+        (NAMED + "context_window = 8192\nmax_output_tokens = 8000", {}, "no room for a prompt"),
+        ("", GATEWAY | {"REDLINE_EFFORT": "off"}, "one of none, low, medium, high, max"),
+        (NAMED + "extra_body = { stream = false }", {}, "cannot set `stream`"),
+        (NAMED + "extra_body = { options = { num_ctx = 4096 } }", {}, "use `context_window`"),
         (NAMED + "concurrency = 0", {}, "config.toml:3"),
         (NAMED + 'api_key_env = "pasted-key"', {}, "not its value"),
     ],
@@ -57,20 +59,6 @@ def test_a_key_goes_only_to_its_own_endpoint():
 def test_a_mistake_is_named(toml, environment, message):
     with pytest.raises(RedlineError, match=message):
         choose(toml, **environment)
-
-
-@pytest.mark.parametrize(
-    ("wire", "written", "path"),
-    [
-        (ollama, "/v1/", "/api/chat"),
-        (openai, "", "/v1/chat/completions"),
-        (openai, "/api/v4/chat/completions?version=1", "/api/v4/chat/completions?version=1"),
-        (anthropic, "/v1", "/v1/messages"),
-    ],
-)
-def test_a_base_url_as_people_write_it(wire, written, path):
-    model = choose(**GATEWAY | {"REDLINE_BASE_URL": f"http://host{written}"}).review
-    assert wire.chat_url(model) == f"http://host{path}"
 
 
 def test_dense_text_is_not_undercounted():

@@ -1,27 +1,20 @@
+import asyncio
+import json
 import threading
 import time
 
 import pytest
-from msgspec.structs import replace
 
 from redline.config.operator import OperatorSettings
 from redline.llm import errors
 from redline.llm.choice import choose_models
-from redline.llm.client import ATTEMPTS, Client
-from redline.llm.messages import Message, Tool
+from redline.llm.client import Client
+from redline.llm.messages import Message
 from redline.llm.recording import Meter, Recorder
+from redline.llm.retries import ATTEMPTS
+from tests.llm.samples import KEY, QUESTION, SCHEMA, TOOLS, read_sum
 from tests.support.model_server import Fault, ModelServer, Reply, in_turn
 from tests.support.services import free_port
-
-SCHEMA = {
-    "type": "object",
-    "properties": {"sum": {"type": "integer"}},
-    "required": ["sum"],
-    "additionalProperties": False,
-}
-QUESTION = [Message("system", "Add."), Message("user", "2 and 3")]
-TOOLS = [Tool("read_file", "Reads a file.", {"type": "object"})]
-KEY = "local-" + "4f9a7c1e" * 2
 
 
 class Calls(Recorder):
@@ -30,27 +23,6 @@ class Calls(Recorder):
 
     def record(self, call):
         self.calls.append(call)
-
-
-def read_sum(value):
-    if "sum" not in value:
-        raise ValueError("`sum` is missing")
-    return value["sum"]
-
-
-@pytest.fixture(params=["ollama", "openai", "anthropic"])
-def connect(request, model_server):
-    clients = []
-
-    def make(recorder=None, **settings):
-        environment = model_server.environment(request.param) | {"REDLINE_API_KEY": KEY}
-        model = choose_models(OperatorSettings(), None, environment).review
-        clients.append(Client(replace(model, **settings), recorder))
-        return clients[-1]
-
-    yield make
-    for client in clients:
-        client.close()
 
 
 def test_a_structured_request_is_constrained_and_recorded(model_server, connect):
@@ -80,7 +52,6 @@ def test_an_ignored_schema_is_spelt_out(model_server, connect):
 @pytest.mark.parametrize(
     "fault",
     [
-        Fault(429),
         Fault(500),
         Fault(503),
         Fault(0),
@@ -105,16 +76,21 @@ def test_a_fault_is_retried_a_bounded_number_of_times(model_server, connect, fau
     assert [call.error is None for call in recorder.calls[:3]] == [False, True, False]
 
 
-def test_retry_after_is_waited_for_unless_it_is_long(model_server, connect):
-    client = connect()
-    waits = []
-    client._closed.wait = waits.append
-    model_server.script = in_turn(Fault(429, headers={"Retry-After": 7}), {"sum": 5})
-    assert client.ask(QUESTION, SCHEMA, read_sum) == 5
-    model_server.script = in_turn(Fault(429, headers={"Retry-After": 3600}))
-    with pytest.raises(errors.ModelUnavailableError, match="3600 s"):
-        client.ask(QUESTION, SCHEMA, read_sum)
-    assert waits == [7]
+@pytest.mark.parametrize(
+    ("provider", "written", "path"),
+    [
+        ("ollama", "/v1/", "/api/chat"),
+        ("openai", "", "/v1/chat/completions"),
+        ("openai", "/v1/chat/completions?version=1", "/v1/chat/completions?version=1"),
+        ("anthropic", "/v1", "/v1/messages"),
+    ],
+)
+def test_a_base_url_as_people_write_it(model_server, provider, written, path):
+    model_server.script = in_turn({"sum": 5})
+    environment = model_server.environment(provider) | {"REDLINE_BASE_URL": model_server.url + written}
+    with Client(choose_models(OperatorSettings(), None, environment).review) as client:
+        assert client.ask(QUESTION, SCHEMA, read_sum) == 5
+    assert model_server.requests[0].path == path
 
 
 def test_a_slow_server_times_out(model_server, connect):
@@ -248,3 +224,80 @@ def test_requests_overlap_up_to_the_limit(model_server, connect):
     for thread in threads:
         thread.join()
     assert len(counts) == 6 and max(counts) == 2
+
+
+def test_a_whole_response_to_a_streamed_request_is_read(model_server, connect):
+    model_server.script = in_turn(Reply("All of it", [("read_file", {"path": "a"})], is_whole=True))
+    pieces = []
+    reply = connect().chat(QUESTION, TOOLS, pieces.append)
+    assert (pieces, reply.tool_calls[0].arguments, len(model_server.requests)) == (
+        ["All of it"],
+        {"path": "a"},
+        1,
+    )
+
+
+@pytest.mark.parametrize("field", ["stream", "stream_options"])
+def test_a_server_that_refuses_a_part_of_streaming_still_answers(model_server, client_of, field):
+    model_server.script = lambda request: Fault(400, f"no `{field}`") if request.body.get(field) else "Five."
+    pieces = []
+    assert client_of(model_server.environment()).chat(QUESTION, on_text=pieces.append).text == "Five."
+    assert "".join(pieces) == "Five." and len(model_server.requests) == 2
+
+
+def test_a_sparse_response_is_read(model_server, client_of):
+    call = {"function": {"name": "read_file", "arguments": {"path": "a"}}}
+    model_server.script = in_turn(
+        Fault(200, body=json.dumps({"choices": [{"message": {"tool_calls": [call]}}]}))
+    )
+    [call] = client_of(model_server.environment()).chat(QUESTION, TOOLS).tool_calls
+    assert call.id and call.arguments == {"path": "a"}
+
+
+@pytest.mark.parametrize("reason", ["insufficient_system_resource", "abort", "error", "content_filter"])
+def test_an_answer_that_the_server_broke_off_is_not_believed(model_server, client_of, reason):
+    choice = {"message": {"content": '{"sum": 5}'}, "finish_reason": reason}
+    model_server.script = in_turn(Fault(200, body=json.dumps({"choices": [choice]})))
+    with pytest.raises(errors.ModelError):
+        client_of(model_server.environment()).ask(QUESTION, SCHEMA, read_sum)
+
+
+@pytest.mark.parametrize("quote", ["<think>a</think>", "<|im_start|>", "<system>x</system>", "\ud83d"])
+@pytest.mark.parametrize("effort", [None, "high"])
+def test_quoted_code_survives_whatever_it_looks_like(model_server, connect, quote, effort):
+    model_server.script = in_turn(Reply(json.dumps({"sum": quote})))
+    answer = connect(effort=effort).ask([Message("user", quote)], SCHEMA, read_sum)
+    assert answer == quote.replace("\ud83d", "\ufffd")
+
+
+def test_extra_fields_are_added_to_a_request(model_server, connect):
+    model_server.script = in_turn({"sum": 5})
+    client = connect(extra_body=b'{"seed": 7, "options": {"top_k": 3}}')
+    client.ask(QUESTION, SCHEMA, read_sum)
+    [request] = model_server.requests
+    assert (request.body["seed"], request.body["options"]["top_k"]) == (7, 3)
+    assert request.api != "ollama" or request.limit == 2048
+    assert client.model.identity != connect().model.identity != connect(effort="low").model.identity
+
+
+def test_closing_ends_a_request_under_way(model_server, connect):
+    client = connect()
+    model_server.script = lambda request: client.close() or Reply("Late.", delay=600)
+    with pytest.raises(errors.ModelUnavailableError, match="cancelled"):
+        client.chat(QUESTION)
+
+
+def test_a_caller_may_have_an_event_loop(model_server, connect):
+    async def ask():
+        return connect().ask(QUESTION, SCHEMA, read_sum)
+
+    model_server.script = in_turn({"sum": 5})
+    assert asyncio.run(ask()) == 5
+
+
+@pytest.mark.parametrize("streamed", [False, True])
+def test_an_endless_response_is_refused(model_server, connect, monkeypatch, streamed):
+    monkeypatch.setattr("redline.llm.transport.MAX_RESPONSE_BYTES", 1000)
+    model_server.script = in_turn("x" * 2000)
+    with pytest.raises(errors.ModelError, match="larger than"):
+        connect().chat(QUESTION, on_text=[].append if streamed else None)

@@ -7,12 +7,12 @@ from redline.config.operator import OperatorSettings
 from redline.config.parsing import parse_settings
 from redline.config.repository import RepositorySettings
 from redline.llm.choice import choose_models
-from tests.support.model_server import Fault, in_turn
+from tests.support.model_server import Fault, Reply, in_turn
 from tests.support.services import free_port
 
 
 def test_the_doctor_makes_a_structured_request(repo, redline, model_server):
-    model_server.script = in_turn({"language": "Java"})
+    model_server.script = in_turn({"findings": []})
     result = redline("doctor")
     assert result.status == 0 and model_server.requests[0].schema
     assert re.search(r"ok +git.*ok +settings.*ok +rules.*sandbox.*ok +model", result.stdout, re.DOTALL)
@@ -42,6 +42,29 @@ def test_the_doctor_explains(repo, redline, model_server, monkeypatch, answer, e
     result = redline("doctor")
     assert result.status == 2 and expected.format(**places) in result.stdout
     assert "wrong-1234" not in result.stdout
+
+
+@pytest.mark.parametrize(
+    ("answer", "expected"),
+    [
+        (Fault(400, "the request exceeds the available context size"), "Set `context_window`"),
+        (Reply('{"findings": []}', input_tokens=2048), "the server cut the prompt"),
+        (Reply(thinking="Hm.", cut_off=True), "lower `effort`"),
+    ],
+)
+def test_the_doctor_fails_where_only_a_real_question_would(repo, redline, model_server, answer, expected):
+    model_server.script = lambda request: answer if len(request.prompt) > 10_000 else {"findings": []}
+    result = redline("doctor")
+    assert result.status == 2 and expected in result.stdout
+
+
+def test_the_doctor_tells_where_the_window_comes_from(repo, redline, model_server, monkeypatch):
+    model_server.script, model_server.listing = in_turn({"findings": []}), {"max_model_len": 500_000}
+    assert "The window is 500,000 tokens, as the server says." in redline("doctor").stdout
+    assert 40_000 < len(model_server.requests[0].prompt) < 100_000
+    monkeypatch.setenv("REDLINE_CONTEXT_WINDOW", "600000")
+    result = redline("doctor")
+    assert result.status == 2 and "set to 600,000, but the server has 500,000" in result.stdout
 
 
 def test_the_doctor_reports_broken_settings_and_rules_together(repo, redline, home):

@@ -81,7 +81,6 @@ def test_only_an_empty_list_of_findings_reads_as_clean(value):
         ANSWER[:-2],
         "[{" * 50_000,
         Reply('{"findings": []}', cut_off=True),
-        Fault(429),
         Fault(500),
         Fault(401),
         Fault(0),

@@ -44,7 +44,7 @@ def test_the_doctor_tries_the_model_and_lists_the_others(repo, redline, small_ol
 
 
 def test_tools_are_refused_and_text_streams(ollama):
-    model = replace(choose_models(OperatorSettings()).review, window=2048, answer_tokens=12)
+    model = replace(choose_models(OperatorSettings()).review, context_window=2048, max_output_tokens=12)
     question, pieces = [Message("user", "Count to five.")], []
     with Client(model) as client:
         with pytest.raises(ToolsRefusedError):
@@ -54,6 +54,6 @@ def test_tools_are_refused_and_text_streams(ollama):
 
 
 def test_a_prompt_that_only_the_server_knows_to_be_too_long_is_not_cut(ollama):
-    model = replace(choose_models(OperatorSettings()).review, window=2048, answer_tokens=12)
+    model = replace(choose_models(OperatorSettings()).review, context_window=2048, max_output_tokens=12)
     with Client(model) as client, pytest.raises(PromptTooLongError, match="HTTP 400"):
         client.chat([Message("user", "龘靐齉" * 400)])

@@ -8,8 +8,6 @@ import pytest
 from msgspec.structs import replace
 from sqlalchemy import update
 
-from redline.config.models import ModelSettings
-from redline.llm.choice import resolve_model
 from redline.llm.errors import CallRefusedError
 from redline.server import limits as limits_module
 from redline.server.errors import BusyError
@@ -19,8 +17,6 @@ from redline.server.tenants import Tenants, shared_session
 from redline.store.records import CallRecord, now
 from redline.store.server_tables import TicketRow
 from tests.support.server import TeamServer, wait_for
-
-MODEL = resolve_model("small", ModelSettings(model="ollama:small", max_output_tokens=100))
 
 
 @pytest.fixture
@@ -120,7 +116,7 @@ def test_the_daily_budget_counts_todays_calls_and_those_under_way(team):
 
     def admit(tenant, tokens):
         limits = limits_of(team, max_slot_wait_seconds=0, max_model_calls=3)
-        return ModelLimits(limits, tenant, never_interrupted).admit(MODEL, tokens)
+        return ModelLimits(limits, tenant, never_interrupted).admit(tokens, 100)
 
     with pytest.raises(CallRefusedError, match="budget of 1,000 tokens is used up"), admit("shop", 601):
         pass

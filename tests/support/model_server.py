@@ -5,7 +5,6 @@ a dict or list (sent as JSON), a `Reply` or a `Fault`.
 """
 
 import json
-import re
 import threading
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -13,7 +12,14 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-_PROVIDERS = {"/api/chat": "ollama", "/v1/chat/completions": "openai", "/v1/messages": "anthropic"}
+from tests.support.model_formats import render
+
+_APIS = {
+    "/api/chat": "ollama",
+    "/v1/chat/completions": "openai",
+    "/v1/responses": "responses",
+    "/v1/messages": "anthropic",
+}
 
 
 @dataclass
@@ -25,6 +31,11 @@ class Reply:
     input_tokens: int | None = None
     delay: float = 0
     broken_stream: bool = False
+    is_whole: bool = False
+    """Not streamed, whatever was asked."""
+    thinking: str = ""
+    signature: str = ""
+    cached_tokens: int = 0
 
 
 @dataclass
@@ -35,27 +46,28 @@ class Fault:
     message: str = "scripted fault"
     headers: dict = field(default_factory=dict)
     body: str | None = None
+    code: str | None = None
 
 
 @dataclass
 class Request:
-    provider: str
+    api: str
     body: dict
     headers: dict
+    path: str = ""
 
     @property
     def messages(self):
         """(role, text) of each message, with the roles system, user, assistant and tool."""
         found = [("system", block["text"]) for block in self.body.get("system", ())]
-        for message in self.body["messages"]:
-            if isinstance(message["content"], str):
-                found.append((message["role"], message["content"]))
-                continue
-            for block in message["content"]:
-                is_result = block["type"] == "tool_result"
-                found.append(
-                    ("tool", block["content"]) if is_result else (message["role"], block.get("text", ""))
-                )
+        for message in self.body.get("messages") or self.body["input"]:
+            content = message.get("content") or ""
+            if "output" in message:
+                found.append(("tool", message["output"]))
+            elif isinstance(content, str):
+                found.append((message.get("role", "assistant"), content))
+            else:
+                found += [_block(message["role"], block) for block in content]
         return found
 
     @property
@@ -75,13 +87,37 @@ class Request:
         return (
             self.body.get("format")
             or self.body.get("response_format", {}).get("json_schema", {}).get("schema")
+            or self.body.get("text", {}).get("format", {}).get("schema")
             or self.body.get("output_config", {}).get("format", {}).get("schema")
         )
+
+    @property
+    def limit(self):
+        """The most tokens that the answer may have."""
+        fields = self.body.get("options", self.body)
+        names = ("num_predict", "max_tokens", "max_completion_tokens", "max_output_tokens")
+        return next((fields[name] for name in names if name in fields), None)
+
+    def call_id(self, index):
+        return f"call_{len(self.messages)}_{index}"
 
     @property
     def is_verification(self):
         """A narrow question about one finding or `confirm` match."""
         return '"valid"' in self.messages[0][1]
+
+
+def _block(role, block):
+    if block["type"] != "tool_result":
+        return role, block.get("text", "")
+    content = block["content"]
+    return "tool", content if isinstance(content, str) else "".join(part["text"] for part in content)
+
+
+def as_reply(answer):
+    if isinstance(answer, Reply):
+        return answer
+    return Reply(answer if isinstance(answer, str) else json.dumps(answer, ensure_ascii=False))
 
 
 def finding(quote, rule="bug", **fields):
@@ -111,6 +147,13 @@ class ModelServer:
         self.script = script or reviewer()
         self.requests = []
         self.models = ["scripted"]
+        self.listing = {}
+        """What the server tells about each of its models."""
+        self.is_listing_down = False
+        self.inquiries = []
+        """The paths at which it was asked about them."""
+        self.waits = []
+        """Seconds that the client would have paused."""
         self.errors = []
         self.stopping = threading.Event()
         self._http = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
@@ -138,8 +181,8 @@ class ModelServer:
 @pytest.fixture
 def model_server(home, monkeypatch):
     """A running server that REDLINE_MODEL names. It finds nothing until it is given a script."""
-    monkeypatch.setattr("redline.llm.client.BACK_OFF_SECONDS", 0.001)
     with ModelServer() as server:
+        monkeypatch.setattr("redline.llm.retries.pause", lambda closed, seconds: server.waits.append(seconds))
         for name, value in server.environment().items():
             monkeypatch.setenv(name, value)
         yield server
@@ -150,23 +193,29 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
     def do_GET(self):
-        names = self.server.owner.models
-        if self.path == "/api/tags":
-            self._send(200, json.dumps({"models": [{"name": name} for name in names]}))
+        owner = self.server.owner
+        owner.inquiries.append(self.path)
+        if owner.is_listing_down:
+            self._send(503, "down", "text/plain")
+        elif self.path == "/api/tags":
+            self._send(200, json.dumps({"models": [{"name": name} | owner.listing for name in owner.models]}))
         elif self.path == "/v1/models":
-            self._send(200, json.dumps({"data": [{"id": name} for name in names]}))
+            self._send(200, json.dumps({"data": [{"id": name} | owner.listing for name in owner.models]}))
         else:
             self._send(404, "page not found", "text/plain")
 
     def do_POST(self):
         owner = self.server.owner
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        if self.path not in _PROVIDERS:
+        if self.path == "/api/show" and body["model"] in owner.models:
+            owner.inquiries.append(self.path)
+            self._send(200, json.dumps(owner.listing))
+            return
+        api = _APIS.get(self.path.partition("?")[0])
+        if api is None:
             self._send(404, "page not found", "text/plain")
             return
-        request = Request(
-            _PROVIDERS[self.path], body, {key.lower(): value for key, value in self.headers.items()}
-        )
+        request = Request(api, body, {key.lower(): value for key, value in self.headers.items()}, self.path)
         owner.requests.append(request)
         try:
             answer = owner.script(request)
@@ -174,33 +223,30 @@ class _Handler(BaseHTTPRequestHandler):
             owner.errors.append(error)
             answer = Fault(400, repr(error))
         if not isinstance(answer, Fault):
-            self._reply(request, answer)
+            self._reply(request, as_reply(answer))
         elif answer.status:
-            error = answer.message if request.provider == "ollama" else {"message": answer.message}
+            error = answer.message if api == "ollama" else {"message": answer.message, "code": answer.code}
             text = json.dumps({"error": error}) if answer.body is None else answer.body
             self._send(answer.status, text, headers=answer.headers)
 
     def _reply(self, request, reply):
-        if not isinstance(reply, Reply):
-            reply = Reply(reply if isinstance(reply, str) else json.dumps(reply, ensure_ascii=False))
         self.server.owner.stopping.wait(reply.delay)
         read = len(request.prompt.encode()) // 4 if reply.input_tokens is None else reply.input_tokens
         if reply.input_tokens is None and (read + 8) % 512 <= 16:
             read += 17  # By chance the size of a window, which would read as a cut prompt.
-        turn = len(request.body["messages"])
-        calls = [(f"call_{turn}_{index}", *call) for index, call in enumerate(reply.tool_calls)]
-        render = {"ollama": _ollama, "openai": _openai, "anthropic": _anthropic}[request.provider]
-        whole, events = render(reply, calls, read, len(reply.text) // 4 + 1)
+        calls = [(request.call_id(index), *call) for index, call in enumerate(reply.tool_calls)]
+        whole, events = render(request.api, reply, calls, read)
         events = events[:-2] if reply.broken_stream else events
-        if not request.body.get("stream"):
+        if not request.body.get("stream") or reply.is_whole:
             self._send(200, json.dumps(whole))
-        elif request.provider == "ollama":
+        elif request.api == "ollama":
             self._send(200, "".join(json.dumps(event) + "\n" for event in events), "application/x-ndjson")
-        else:
+        elif request.api == "openai":
             text = "".join(f"data: {json.dumps(event)}\n\n" for event in events)
-            self._send(
-                200, text + ("data: [DONE]\n\n" if request.provider == "openai" else ""), "text/event-stream"
-            )
+            self._send(200, text + "data: [DONE]\n\n", "text/event-stream")
+        else:
+            text = "".join(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events)
+            self._send(200, text, "text/event-stream")
 
     def _send(self, status, text, kind="application/json", headers=None):
         data = text.encode()
@@ -212,72 +258,3 @@ class _Handler(BaseHTTPRequestHandler):
                 self.send_header(name, str(value))
             self.end_headers()
             self.wfile.write(data)
-
-
-def _pieces(text):
-    return re.findall(r".{1,7}", text, re.DOTALL)
-
-
-def _ollama(reply, calls, read, written):
-    tool_calls = [{"id": id_, "function": {"name": name, "arguments": value}} for id_, name, value in calls]
-    end = {
-        "done": True,
-        "done_reason": "length" if reply.cut_off else "stop",
-        "prompt_eval_count": read,
-        "eval_count": written,
-    }
-    parts = [{"content": piece} for piece in _pieces(reply.text)] + [
-        {"content": "", "tool_calls": tool_calls}
-    ]
-    events = [{"message": {"role": "assistant", **part}, "done": False} for part in parts]
-    whole = {"message": {"role": "assistant", "content": reply.text, "tool_calls": tool_calls}, **end}
-    return whole, [*events, {"message": {"role": "assistant", "content": ""}, **end}]
-
-
-def _openai(reply, calls, read, written):
-    reason = "length" if reply.cut_off else "tool_calls" if calls else "stop"
-    usage = {"prompt_tokens": read, "completion_tokens": written, "total_tokens": read + written}
-    deltas = [{"content": piece} for piece in _pieces(reply.text)]
-    tool_calls = []
-    for index, (id_, name, value) in enumerate(calls):
-        arguments = value if isinstance(value, str) else json.dumps(value)
-        tool_calls.append({"id": id_, "type": "function", "function": {"name": name, "arguments": arguments}})
-        deltas.append(
-            {"tool_calls": [{"index": index, "id": id_, "type": "function", "function": {"name": name}}]}
-        )
-        deltas += [
-            {"tool_calls": [{"index": index, "function": {"arguments": part}}]} for part in _pieces(arguments)
-        ]
-    events = [{"choices": [{"index": 0, "delta": delta, "finish_reason": None}]} for delta in deltas]
-    events += [
-        {"choices": [{"index": 0, "delta": {}, "finish_reason": reason}]},
-        {"choices": [], "usage": usage},
-    ]
-    message = {"role": "assistant", "content": reply.text or None, "tool_calls": tool_calls or None}
-    return {"choices": [{"index": 0, "message": message, "finish_reason": reason}], "usage": usage}, events
-
-
-def _anthropic(reply, calls, read, written):
-    reason = "max_tokens" if reply.cut_off else "tool_use" if calls else "end_turn"
-    blocks = [{"type": "text", "text": reply.text}] if reply.text else []
-    blocks += [{"type": "tool_use", "id": id_, "name": name, "input": value} for id_, name, value in calls]
-    events = [{"type": "message_start", "message": {"content": [], "usage": {"input_tokens": read}}}]
-    for index, block in enumerate(blocks):
-        if block["type"] == "text":
-            empty = block | {"text": ""}
-            deltas = [{"type": "text_delta", "text": piece} for piece in _pieces(block["text"])]
-        else:
-            empty = block | {"input": {}}
-            deltas = [
-                {"type": "input_json_delta", "partial_json": part}
-                for part in _pieces(json.dumps(block["input"]))
-            ]
-        events.append({"type": "content_block_start", "index": index, "content_block": empty})
-        events += [{"type": "content_block_delta", "index": index, "delta": delta} for delta in deltas]
-        events.append({"type": "content_block_stop", "index": index})
-    events.append(
-        {"type": "message_delta", "delta": {"stop_reason": reason}, "usage": {"output_tokens": written}}
-    )
-    usage = {"input_tokens": read, "output_tokens": written}
-    whole = {"type": "message", "role": "assistant", "content": blocks, "stop_reason": reason, "usage": usage}
-    return whole, [*events, {"type": "message_stop"}]

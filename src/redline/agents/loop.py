@@ -46,6 +46,9 @@ _MAX_SHARE_OF_TOOLS = 0.6
 _RESULT_CHARACTERS_PER_FREE_TOKEN = 1.2
 _SMALLEST_ROOM = 400
 _SMALLEST_SHARE_OF_WINDOW = 0.3
+# Each step sends the whole conversation, so one that filled a huge window would soon use up a run.
+_LONG_CONVERSATION = 32_768
+_STEPS_AT_FULL_LENGTH = 8
 
 _models_without_tools: set[tuple[str, str]] = set()
 
@@ -141,6 +144,7 @@ class _Run:
         self._protocol = self._choose_protocol()
         self._plan: tuple[str, ...] = ()
         self._steps = 0
+        self._longest_conversation = max(_LONG_CONVERSATION, limits.max_tokens // _STEPS_AT_FULL_LENGTH)
         free = self._window - self._protocol.overhead - estimate_tokens(agent.instruction)
         room = max(_SMALLEST_ROOM, int(free * _RESULT_CHARACTERS_PER_FREE_TOKEN))
         gate = gate.narrowed(reader=Reader(room, client.model.cost(1, 0)))
@@ -153,6 +157,7 @@ class _Run:
                 f"the request, instruction and tools do not fit the window of {model.window:,} tokens "
                 f"of model `{model.label}`; shorten the request or raise the context window"
             )
+        self._longest_conversation += estimate_tokens(task)
         status: Status = "answered"
         problem = "interrupted"
         try:
@@ -205,8 +210,8 @@ class _Run:
             must_look = False
             if not reply.tool_calls:
                 if reply.finish == "length":
-                    limit = self._client.model.answer_tokens
-                    raise _StopError("cut_off", f"the answer was cut off at {limit} tokens", reply.text)
+                    problem = f"the answer was cut off at {reply.output_tokens} tokens"
+                    raise _StopError("cut_off", problem, reply.text)
                 self._conversation.add(reply.message)
                 return reply.text
             calls = self._calls.make(reply.tool_calls)
@@ -244,18 +249,24 @@ class _Run:
         if choice == "answer" and self._tools:
             instruction += "\n\n" + render_prompt("redline.agents", "last_step")
         model = self._client.model
+        were_tools_refused = False
         while True:
             try:
-                return self._ask(self._fit(instruction), choice, stream)
-            except ToolsRefusedError:
-                _models_without_tools.add((model.base_url, model.name))
+                reply = self._ask(self._fit(instruction), choice, stream)
+            except ToolsRefusedError as error:
+                were_tools_refused = True
                 self._protocol = Actions(self._tools)
-                self._observer(Notice(f"{model.label} has no tool calling, so it is asked for JSON actions."))
+                self._observer(Notice(f"{error}, so it is asked for JSON actions."))
             except PromptTooLongError:
                 # The server counts differently, or has a smaller window than the settings say.
                 self._window = self._window * 2 // 3
                 if self._window < model.prompt_tokens * _SMALLEST_SHARE_OF_WINDOW:
                     raise
+            else:
+                # Only now is it known that the tools were at fault, and not something in the conversation.
+                if were_tools_refused and not self._calls.made:
+                    _models_without_tools.add((model.base_url, model.name))
+                return reply
 
     def _ask(self, instruction: str, choice: Choice, stream: bool) -> Reply:
         answer = AnswerStream(self._show)
@@ -291,7 +302,7 @@ class _Run:
     def _fit(self, instruction: str) -> str:
         """Compacts the conversation, and returns the instruction with the digest of what has gone."""
         memory = self._conversation.memory
-        if memory.compact(self._budget(instruction)):
+        if memory.compact(min(self._budget(instruction), self._longest_conversation)):
             self._calls.forget()
             self._observer(Notice("The conversation was compacted to fit the window."))
         if not memory.digest:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from redline.errors import RedlineError
 from redline.llm.messages import Message
-from redline.llm.tokens import estimate_messages, estimate_tokens
+from redline.llm.tokens import estimate_messages, estimate_tokens, reasoning_tokens
 from redline.tools.redaction import redact, redact_text, summarise_arguments
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ class Memory(Struct):
     messages: list[Message] = []
 
     def tokens(self) -> int:
-        return estimate_messages(self.messages) + self._digest_tokens()
+        return self._message_tokens() + self._digest_tokens()
 
     def compact(self, budget: int) -> bool:
         """Fits into `budget` tokens if it can, and tells whether anything went.
@@ -42,7 +42,9 @@ class Memory(Struct):
         latest = max(index for index, message in enumerate(self.messages) if message.role != "tool")
         for index in range(latest):
             if self.tokens() > target:
-                self.messages[index] = _abridged(self.messages[index], _KEPT_OF_OLD_TEXT)
+                old = _abridged(self.messages[index], _KEPT_OF_OLD_TEXT)
+                is_signed = old.reasoning and old.reasoning.is_signed
+                self.messages[index] = old if is_signed else replace(old, reasoning=None)
         while self.tokens() > target and (oldest := self._oldest_dispensable()):
             self.digest += [line for message in self.messages[oldest] for line in _digest_of(message)]
             del self.messages[oldest]
@@ -52,8 +54,18 @@ class Memory(Struct):
         while self.tokens() > budget and kept > _KEPT_OF_OLD_TEXT // 4:
             kept = kept * 3 // 4
             self.messages = [_abridged(message, kept) for message in whole]
-        self._shorten_digest(budget - estimate_messages(self.messages))
+        self._shorten_digest(budget - self._message_tokens())
         return True
+
+    def as_json(self) -> str:
+        """Reasoning cannot be masked, and no server needs that of an earlier request."""
+        messages = [replace(message, reasoning=None) for message in self.messages]
+        return msgspec.json.encode(Memory(self.digest, messages)).decode()
+
+    def _message_tokens(self) -> int:
+        """The latest reasoning must go back whole, and has the room that it had as part of an answer."""
+        latest = [message for message in self.messages if message.role == "assistant"][-1:]
+        return estimate_messages(self.messages) - reasoning_tokens(latest)
 
     def _digest_tokens(self) -> int:
         return sum(estimate_tokens(line) + 1 for line in self.digest)
@@ -97,7 +109,7 @@ class Conversation:
     def save(self) -> None:
         """If another run has saved meanwhile, this one's turns go after that one's."""
         while self._saved and self._unsaved:
-            if self._saved.save(self.name, msgspec.json.encode(self.memory).decode(), self._version):
+            if self._saved.save(self.name, self.memory.as_json(), self._version):
                 self._version += 1
                 break
             self._load()

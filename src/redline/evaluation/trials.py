@@ -142,7 +142,7 @@ class _ModelTrials:
 
 
 def _identity(model: Model) -> str:
-    return digest(model.provider, model.name, model.base_url, str(model.window))
+    return digest(model.identity, str(model.window))
 
 
 def seconds_since(started: float) -> float:

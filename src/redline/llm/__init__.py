@@ -1,1 +1,1 @@
-"""Talking to language models. Only `client` and what it imports load an HTTP library."""
+"""Talking to language models. An HTTP library and pydantic-ai are loaded only when a server is asked."""

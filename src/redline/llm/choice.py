@@ -2,19 +2,24 @@
 
 import os
 from collections.abc import Mapping
-from typing import NamedTuple, cast
+from functools import cached_property
+from typing import Any, NamedTuple, cast, get_args
 from urllib.parse import urlsplit
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
-from redline.config.models import MIN_CONTEXT_WINDOW, PROVIDERS, ModelSettings, Provider
+from redline.cache import digest
+from redline.config.models import MIN_CONTEXT_WINDOW, PROVIDERS, Effort, ModelSettings, Provider
 from redline.config.operator import OperatorSettings
 from redline.errors import RedlineError, did_you_mean
+from redline.llm.capabilities import DEFAULT_WINDOW as DEFAULT_WINDOW
+from redline.llm.capabilities import Capabilities, discover, recall
+from redline.llm.endpoint import Endpoint
 
-DEFAULT_WINDOW = 8192
-_HOSTED_WINDOW = 32_768
-_MAX_ANSWER_TOKENS = 8192
+_TIMEOUT_SECONDS = 900
+_MAX_ANSWER_TOKENS = 32_768
 # Room for a chat template, and for the reminder that follows an unreadable answer.
 _HEADROOM_TOKENS = 128
 
@@ -23,38 +28,58 @@ class _Defaults(NamedTuple):
     base_url: str
     key_variable: str | None
     concurrency: int
-    timeout: float
 
 
 _DEFAULTS = {
-    "ollama": _Defaults("http://localhost:11434", None, 1, 900),
-    "openai": _Defaults("https://api.openai.com/v1", "OPENAI_API_KEY", 4, 300),
-    "anthropic": _Defaults("https://api.anthropic.com", "ANTHROPIC_API_KEY", 4, 300),
+    "ollama": _Defaults("http://localhost:11434", None, 1),
+    "openai": _Defaults("https://api.openai.com/v1", "OPENAI_API_KEY", 4),
+    "anthropic": _Defaults("https://api.anthropic.com", "ANTHROPIC_API_KEY", 4),
 }
 
 
-class Model(Struct, frozen=True, kw_only=True):
-    """A model with every setting decided."""
+class Model(Endpoint, frozen=True, kw_only=True, dict=True):
+    """A model and its settings. What the operator has left open is asked of the server at first use."""
 
-    label: str
-    """Its name in the settings, or `provider:name`."""
-    provider: Provider
-    name: str
-    base_url: str
-    api_key: str | None
-    key_variable: str | None
-    """Where the key is looked for."""
-    window: int
-    answer_tokens: int
-    temperature: float
+    context_window: int | None
+    max_output_tokens: int | None
+    temperature: float | None
+    effort: Effort | None
+    extra_body: bytes
+    """As JSON, since a model is hashed."""
     concurrency: int
-    timeout: float
+    max_wait: float
     input_price: float
     output_price: float
     advisory: bool
+    is_offline: bool = False
+    """Its server is not asked for the window."""
 
-    def __repr__(self) -> str:
-        return f"Model({self.label!r})"
+    @cached_property
+    def capabilities(self) -> Capabilities:
+        return recall(self) if self.is_offline else discover(self)
+
+    @cached_property
+    def identity(self) -> str:
+        """The same for models that are expected to give the same answers."""
+        settings = (self.provider, self.name, self.base_url, self.temperature, self.effort, self.extra_body)
+        return digest(*map(str, settings))
+
+    @property
+    def extra_fields(self) -> dict[str, Any]:
+        return msgspec.json.decode(self.extra_body, type=dict[str, Any])
+
+    @property
+    def window(self) -> int:
+        return self.context_window or self.capabilities.window or DEFAULT_WINDOW
+
+    @property
+    def answer_tokens(self) -> int:
+        """What the window keeps for thinking and the answer. They may also use what a prompt leaves."""
+        if self.max_output_tokens is None:
+            return _answer_tokens(self.window)
+        return (
+            self.max_output_tokens if self.context_window else min(self.max_output_tokens, self.window // 2)
+        )
 
     @property
     def prompt_tokens(self) -> int:
@@ -81,6 +106,21 @@ class Models(Struct, frozen=True, kw_only=True):
         if self.is_forced:
             return self.review
         return self.rules.get(rule_id) or self.named.get(wanted or "") or self.review
+
+    def offline(self) -> "Models":
+        """For work that contacts nobody. A window is then the one that the server gave last time."""
+
+        def each(model: Model) -> Model:
+            return replace(model, is_offline=True)
+
+        return replace(
+            self,
+            review=each(self.review),
+            verify=each(self.verify) if self.verify else None,
+            agent=each(self.agent),
+            named={label: each(model) for label, model in self.named.items()},
+            rules={rule: each(model) for rule, model in self.rules.items()},
+        )
 
 
 def prompt_limit(window: int, answer_tokens: int | None = None) -> int:
@@ -148,9 +188,8 @@ def resolve_model(
         defaults.key_variable is not None and urlsplit(base_url)[:2] == urlsplit(defaults.base_url)[:2]
     )
     key_variable = settings.api_key_env or (defaults.key_variable if is_hosted else None)
-    window = settings.context_window or (_HOSTED_WINDOW if is_hosted else DEFAULT_WINDOW)
-    answer_tokens = settings.max_output_tokens or _answer_tokens(window)
-    if prompt_limit(window, answer_tokens) < MIN_CONTEXT_WINDOW // 2:
+    window = settings.context_window
+    if window and prompt_limit(window, settings.max_output_tokens) < MIN_CONTEXT_WINDOW // 2:
         raise RedlineError(
             f"model `{label}`: `max_output_tokens` leaves no room for a prompt in a window of {window}"
         )
@@ -161,11 +200,14 @@ def resolve_model(
         base_url=base_url,
         api_key=(api_key or environment.get(key_variable or "", "")).strip() or None,
         key_variable=key_variable,
-        window=window,
-        answer_tokens=answer_tokens,
+        context_window=window,
+        max_output_tokens=settings.max_output_tokens,
         temperature=settings.temperature,
+        effort=settings.effort,
+        extra_body=msgspec.json.encode(settings.extra_body, order="sorted"),
         concurrency=settings.concurrency or defaults.concurrency,
-        timeout=settings.timeout or defaults.timeout,
+        timeout=settings.timeout or _TIMEOUT_SECONDS,
+        max_wait=settings.max_wait,
         input_price=settings.input_price,
         output_price=settings.output_price,
         advisory=settings.advisory,
@@ -173,8 +215,8 @@ def resolve_model(
 
 
 def review_window(models: Models | None) -> int:
-    """The window that questions are sized for, also while there is no model."""
-    return models.review.window if models else window_from_environment() or DEFAULT_WINDOW
+    """The window that questions are sized for, also while there is no model. It contacts nobody."""
+    return models.offline().review.window if models else window_from_environment() or DEFAULT_WINDOW
 
 
 def window_from_environment(environment: Mapping[str, str] = os.environ) -> int | None:
@@ -189,6 +231,13 @@ def window_from_environment(environment: Mapping[str, str] = os.environ) -> int 
     return int(written[:12])
 
 
+def _effort_from_environment(environment: Mapping[str, str]) -> str | None:
+    written = environment.get("REDLINE_EFFORT", "").strip()
+    if written and written.lower() not in get_args(Effort):
+        raise RedlineError(f"REDLINE_EFFORT is `{written}`; it must be one of {', '.join(get_args(Effort))}")
+    return written.lower() or None
+
+
 def _answer_tokens(window: int) -> int:
     return min(window // 4, _MAX_ANSWER_TOKENS)
 
@@ -200,6 +249,7 @@ def _from_environment(name: str, environment: Mapping[str, str]) -> Model:
     if described not in PROVIDERS or described == name.partition(":")[0]:
         table["base_url"] = environment.get("REDLINE_BASE_URL", "").strip() or None
         table["context_window"] = window_from_environment(environment)
+        table["effort"] = _effort_from_environment(environment)
         if environment.get("REDLINE_API_KEY", "").strip():
             table["api_key_env"] = "REDLINE_API_KEY"
     try:

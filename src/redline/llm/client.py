@@ -1,7 +1,5 @@
 """Asking a model: masking, limits, retries and accounting around each exchange."""
 
-import random
-import re
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -11,41 +9,24 @@ import msgspec
 from msgspec.structs import replace
 
 from redline.llm.choice import Model
-from redline.llm.errors import (
-    AnswerCutOffError,
-    BadAnswerError,
-    ModelError,
-    ModelUnavailableError,
-    PromptTooLongError,
-    ToolsRefusedError,
-    WrongKeyError,
-)
+from redline.llm.errors import AnswerCutOffError, BadAnswerError, ExchangeError, PromptTooLongError
+from redline.llm.fallbacks import Fallbacks, fall_back
 from redline.llm.messages import Message, Reply, Schema, Tool
 from redline.llm.prompting import render_prompt
-from redline.llm.reading import read_answer, without_thoughts
+from redline.llm.reading import read_answer, well_formed, without_thoughts
 from redline.llm.recording import ModelCall, Recorder
-from redline.llm.tokens import estimate_messages, estimate_tokens, was_cut
-from redline.llm.transport import ExchangeError, TimedOutError, Transport, UnreachableError
-from redline.llm.wire import Feature, OnText, Request
+from redline.llm.retries import ATTEMPTS, Attempts, Retries
+from redline.llm.tokens import estimate_messages, estimate_tokens, reasoning_tokens, was_cut
+from redline.llm.transport import Transport
+from redline.llm.wire import OnText, Request, Wire
 
 Answer = TypeVar("Answer")
 
-ATTEMPTS = 3
-BACK_OFF_SECONDS = 0.4
-MAX_RETRY_AFTER_SECONDS = 60
-_FAILURES_BEFORE_GIVING_UP = 4
-_SECONDS_GIVEN_UP = 30
-_NO_KEY = "No key was sent: set REDLINE_API_KEY, or `api_key_env` for a named model"
-_TOO_LONG = re.compile(
-    r"context[ _](length|size|window)|(prompt|input) (is )?too long|input length|maximum model length", re.I
-)
-_ABOUT_SCHEMA = re.compile(r"format|schema|grammar|output_config|guided", re.IGNORECASE)
-_NAMED_FEATURES: tuple[Feature, ...] = (
-    "temperature",
-    "stream_options",
-    "max_tokens",
-    "max_completion_tokens",
-)
+# Tokens for thinking and the answer. Nearly every server takes the first.
+_PLAIN_LIMIT = 8192
+_THINKING_LIMIT = 32_768
+_HIGHEST_LIMIT = 65_536
+_RAISE_FACTOR = 4
 
 
 class _LooksCutError(PromptTooLongError):
@@ -60,11 +41,11 @@ class Client:
         self._recorder = recorder or Recorder()
         self._transport = Transport(model)
         self._slots = threading.Semaphore(model.concurrency)
-        self._closed = threading.Event()
-        self._refused_features: frozenset[Feature] = frozenset()
-        self._failures_in_a_row = 0
-        self._given_up_until = 0.0
-        self._given_up_because = ""
+        self._retries = Retries(model)
+        self._loading = threading.Lock()
+        self._loaded_wire: Wire | None = None
+        self._fallbacks = Fallbacks()
+        self._needed_limit = 0
 
     def __enter__(self) -> Self:
         return self
@@ -74,10 +55,10 @@ class Client:
 
     @property
     def refuses_schemas(self) -> bool:
-        return "schema" in self._refused_features
+        return "schema" in self._fallbacks.without
 
     def close(self) -> None:
-        self._closed.set()
+        self._retries.close()
         self._transport.close()
 
     def ask(
@@ -90,8 +71,6 @@ class Client:
         """A JSON answer, as `read` returns it. `read` raises ValueError for a value of the wrong shape."""
 
         def read_reply(reply: Reply) -> Answer:
-            if reply.finish == "length":
-                raise AnswerCutOffError(f"the answer was cut off at {self.model.answer_tokens} tokens")
             return read_answer(reply.text, read)
 
         return self._request(Request(messages=messages, schema=schema), read_reply, purpose, None)
@@ -106,90 +85,135 @@ class Client:
         """The next turn. With `on_text` it is streamed. Text that was cut off has `finish == "length"`."""
 
         def read_reply(reply: Reply) -> Reply:
-            if reply.finish == "length" and reply.tool_calls:
-                raise AnswerCutOffError(f"a tool call was cut off at {self.model.answer_tokens} tokens")
             text = without_thoughts(reply.text)
             if not text.strip() and not reply.tool_calls:
                 raise BadAnswerError("the answer is empty")
             return replace(reply, text=text)
 
-        request = Request(messages=messages, tools=tools, stream=on_text is not None)
+        request = Request(messages=messages, tools=tools, is_shown=on_text is not None)
         return self._request(request, read_reply, purpose, on_text)
-
-    def list_models(self) -> list[str]:
-        """The names of the models that the server has."""
-        try:
-            return self._transport.list_models()
-        except ExchangeError as error:
-            raise ModelError(f"the server does not list its models: {error}") from None
 
     def _request(
         self, request: Request, read: Callable[[Reply], Answer], purpose: str, on_text: OnText | None
     ) -> Answer:
         messages = [self._masked(message) for message in request.messages]
-        refused: frozenset[Feature] = frozenset()
-        was_unreadable = is_recount = False
-        shown: list[str] = []
-        attempt = 1
+        if self.model.provider == "ollama" and estimate_messages(messages) > self.model.window // 3:
+            # Ollama does without earlier reasoning, and a small window is better spent on the next.
+            messages = [replace(message, reasoning=None) for message in messages]
+        attempts = Attempts()
+        was_unreadable = is_recount = was_shown = is_short_of_room = False
 
         def show(text: str) -> None:
+            nonlocal was_shown
             if on_text and text and not is_recount:
-                shown.append(text)
+                was_shown = True
                 on_text(text)
 
+        def read_whole(reply: Reply) -> Answer:
+            """Plain text that was cut off is an answer too, once no longer one can be had."""
+            is_text = not (request.schema or reply.tool_calls) and without_thoughts(reply.text).strip()
+            if reply.finish == "length" and not (is_text and (was_shown or request.limit >= highest)):
+                raise AnswerCutOffError(f"the answer was cut off at {request.limit} tokens")
+            return read(reply)
+
         with self._slots:
+            self._retries.check()
+            fallbacks, limit = self._fallbacks, self._first_limit(request)
             while True:
-                refused |= self._refused_features
                 sent = self._reminded(messages, request.schema, was_unreadable)
+                request = replace(request, messages=sent, without=fallbacks.without)
+                highest = self._highest_limit(request, fallbacks)
+                request = replace(request, limit=min(limit, highest))
                 try:
-                    answer = self._exchange(
-                        replace(request, messages=sent, without=refused), read, purpose, show
-                    )
+                    answer = self._exchange(request, read_whole, purpose, show)
                 except _LooksCutError:
                     if is_recount:
                         raise
                     # A whole prompt may have a window's size by chance; only then does its count grow too.
                     longer = f"{messages[-1].content}\n\n{render_prompt('redline.llm', 'recount')}"
                     messages[-1], is_recount = replace(messages[-1], content=longer), True
-                    continue
                 except BadAnswerError as error:
-                    self._failures_in_a_row = 0
-                    # A cut-off answer is the slowest kind, and the likeliest to come again.
-                    if shown or attempt >= (2 if isinstance(error, AnswerCutOffError) else ATTEMPTS):
+                    self._retries.answered()
+                    attempts.failed += 1
+                    is_cut_off = isinstance(error, AnswerCutOffError)
+                    can_grow = is_cut_off and request.limit < highest
+                    # A cut-off answer is the slowest kind, and without more room the likeliest to come again.
+                    if was_shown or attempts.failed >= (2 if is_cut_off and not can_grow else ATTEMPTS):
                         raise
-                    was_unreadable = True
+                    limit = request.limit * _RAISE_FACTOR if can_grow else limit
+                    was_unreadable = was_unreadable or not can_grow
                 except ExchangeError as error:
-                    if feature := _refused_feature(error, request, refused):
-                        refused |= {feature}
-                        continue
-                    self._closed.wait(self._delay(error, request, ATTEMPTS if shown else attempt))
+                    features = self._wire.features(request)
+                    plainer = fall_back(fallbacks, error, request, features, self._usual_limit)
+                    if plainer and not was_shown:
+                        fallbacks = plainer
+                        is_short_of_room = is_short_of_room or error.failure == "too_long"
+                    else:
+                        self._retries.wait(error, attempts, bool(request.tools), is_final=was_shown)
                 else:
-                    self._refused_features |= refused
-                    self._failures_in_a_row = 0
+                    self._retries.answered()
+                    self._learn(replace(fallbacks, max_limit=None) if is_short_of_room else fallbacks, limit)
                     return answer
-                attempt += 1
+
+    @property
+    def _wire(self) -> Wire:
+        with self._loading:
+            if self._loaded_wire is None:
+                self._loaded_wire = _load_wire(self.model)
+            return self._loaded_wire
+
+    @property
+    def _usual_limit(self) -> int:
+        return min(self.model.answer_tokens, _PLAIN_LIMIT)
+
+    def _first_limit(self, request: Request) -> int:
+        if self.model.max_output_tokens:
+            return self.model.max_output_tokens
+        if self._wire.thinks(request):
+            limit = _HIGHEST_LIMIT if self.model.effort == "max" else _THINKING_LIMIT
+        else:
+            # What has been shown cannot be asked for again. Otherwise a low limit stops a model that rambles.
+            limit = _PLAIN_LIMIT if request.is_shown else self._usual_limit
+        return max(limit, self._needed_limit)
+
+    def _highest_limit(self, request: Request, fallbacks: Fallbacks) -> int:
+        model, able = self.model, self.model.capabilities
+        limits = [model.max_output_tokens or _HIGHEST_LIMIT, able.max_answer, fallbacks.max_limit]
+        # The operator's window may be less than the server's, and the default one is only a guess.
+        window = (
+            model.window if model.provider == "ollama" else max(model.context_window or 0, able.window or 0)
+        )
+        if window:
+            left = window - estimate_messages(request.messages, request.tools)
+            limits.append(max(left, model.answer_tokens))
+        return min(filter(None, limits))
+
+    def _learn(self, fallbacks: Fallbacks, limit: int) -> None:
+        """What has worked is where later requests start."""
+        known = self._fallbacks
+        self._fallbacks = Fallbacks(known.without | fallbacks.without, fallbacks.max_limit or known.max_limit)
+        self._needed_limit = max(self._needed_limit, limit)
 
     def _exchange(
         self, request: Request, read: Callable[[Reply], Answer], purpose: str, show: OnText
     ) -> Answer:
-        if self._closed.is_set():
-            raise ModelUnavailableError("the work was cancelled")
-        if self.model.key_variable and not self.model.api_key:
-            raise WrongKeyError(f"model `{self.model.label}` has no key: set {self.model.key_variable}")
-        if time.monotonic() < self._given_up_until:
-            raise ModelUnavailableError(self._given_up_because)
+        self._retries.check()
+        model, wire = self.model, self._wire
         estimated = estimate_messages(request.messages, request.tools)
-        if estimated > self.model.window - self.model.answer_tokens:
+        # A server may leave out earlier reasoning, or need it whatever the window is thought to be.
+        visible = estimated - reasoning_tokens(request.messages)
+        if visible > model.window - model.answer_tokens:
             raise PromptTooLongError(
                 f"a prompt of about {estimated:,} tokens and its answer do not fit the window of "
-                f"{self.model.window:,} of model `{self.model.label}`"
+                f"{model.window:,} of model `{model.label}`"
             )
         reply = problem = None
-        with self._recorder.admit(self.model, estimated):
+        with self._recorder.admit(estimated, request.limit):
             started = time.monotonic()
             try:
-                reply = self._transport.send(request, show)
-                if was_cut(estimated, reply.input_tokens):
+                self._retries.check()
+                reply = self._transport.run(lambda link: wire.send(link, request, show), model.timeout)
+                if was_cut(visible, reply.input_tokens):
                     raise _LooksCutError(
                         f"the server cut the prompt: it read {reply.input_tokens:,} of about {estimated:,} "
                         "tokens. Set the context window to the one that the server really has"
@@ -197,7 +221,8 @@ class Client:
                 reply = replace(
                     reply,
                     input_tokens=reply.input_tokens or estimated,
-                    output_tokens=reply.output_tokens or estimate_tokens(reply.text),
+                    output_tokens=reply.output_tokens
+                    or estimate_tokens(reply.text) + reasoning_tokens([reply.message]),
                 )
                 if reply.finish == "refused":
                     raise BadAnswerError("the model refused to answer")
@@ -220,43 +245,9 @@ class Client:
             seconds=seconds,
             prompt="\n\n".join(f"{message.role}: {_transcribe(message)}" for message in request.messages),
             answer=_transcribe(self._masked(reply.message)),
-            error=self._transport.hide(problem) if problem else None,
+            error=self.model.hide(problem) if problem else None,
         )
         self._recorder.record(call)
-
-    def _delay(self, error: ExchangeError, request: Request, attempt: int) -> float:
-        """Seconds to wait before the next attempt. Raises when there is to be none."""
-        model, url = self.model, self._transport.shown_url
-        if _TOO_LONG.search(error.detail) or error.status == 413:
-            raise PromptTooLongError(f"the prompt is too long for model `{model.label}` ({error})") from None
-        if request.tools and error.status in (400, 404, 422, 500, 501) and "tool" in error.detail.lower():
-            raise ToolsRefusedError(f"model `{model.label}` does not take tools ({error})") from None
-        if error.status in (401, 402, 403):
-            advice = f"Check {model.key_variable or 'the key'}" if model.api_key else _NO_KEY
-            raise self._give_up(f"{url} refused the key ({error}). {advice}", WrongKeyError) from None
-        if error.status in (404, 405) or 300 <= (error.status or 0) < 400:
-            raise self._give_up(
-                f"{url} has no model `{model.name}`, or is the wrong URL ({error}). "
-                "`redline doctor` tells which"
-            ) from None
-        if isinstance(error, UnreachableError) and attempt >= 2:
-            raise self._give_up(f"cannot reach {url} ({error}). Is the server running at that URL?") from None
-        message = f"model `{model.label}` failed: {error}"
-        if (error.retry_after or 0) > MAX_RETRY_AFTER_SECONDS:
-            raise self._give_up(f"{message}; it asks for a wait of {error.retry_after:.0f} s") from None
-        may_pass = error.status is None or error.status in (408, 409, 429) or error.status >= 500
-        if may_pass and attempt < (2 if isinstance(error, TimedOutError) else ATTEMPTS):
-            return error.retry_after or BACK_OFF_SECONDS * attempt**2 * random.uniform(1, 1.25)
-        self._failures_in_a_row += 2 if isinstance(error, TimedOutError) else 1
-        if self._failures_in_a_row >= _FAILURES_BEFORE_GIVING_UP:
-            raise self._give_up(message) from None
-        raise ModelError(message) from None
-
-    def _give_up(self, reason: str, kind: type[ModelError] = ModelUnavailableError) -> ModelError:
-        """Spares the requests that are waiting the same retries."""
-        self._given_up_because = reason
-        self._given_up_until = time.monotonic() + _SECONDS_GIVEN_UP
-        return kind(reason)
 
     def _reminded(
         self, messages: list[Message], schema: Schema | None, was_unreadable: bool
@@ -274,28 +265,34 @@ class Client:
         return [*messages, Message("user", reminder)]
 
     def _masked(self, message: Message) -> Message:
-        calls = [replace(call, arguments=self._masked_value(call.arguments)) for call in message.tool_calls]
-        hide = self._transport.hide_key if message.is_masked else self._transport.hide
-        return replace(message, content=hide(message.content), tool_calls=tuple(calls))
+        calls = [
+            replace(call, arguments=self._masked_value(well_formed(call.arguments)))
+            for call in message.tool_calls
+        ]
+        hide = self.model.hide_key if message.is_masked else self.model.hide
+        return replace(message, content=hide(well_formed(message.content)), tool_calls=tuple(calls))
 
     def _masked_value(self, value: Any) -> Any:
         if isinstance(value, dict):
             return {key: self._masked_value(item) for key, item in value.items()}
         if isinstance(value, list):
             return [self._masked_value(item) for item in value]
-        return self._transport.hide(value) if isinstance(value, str) else value
+        return self.model.hide(value) if isinstance(value, str) else value
 
 
-def _refused_feature(error: ExchangeError, request: Request, refused: frozenset[Feature]) -> Feature | None:
-    """The part of the request to try without."""
-    if error.status not in (400, 415, 422, 500, 501) or _TOO_LONG.search(error.detail):
-        return None
-    for feature in _NAMED_FEATURES:
-        if feature in error.detail and feature not in refused:
-            return feature
-    # Servers word their refusal of a schema in every way, and some in none.
-    may_be_schema = error.status != 500 or _ABOUT_SCHEMA.search(error.detail)
-    return "schema" if request.schema and "schema" not in refused and may_be_schema else None
+def _load_wire(model: Model) -> Wire:
+    """The libraries behind two of them take over a second to import."""
+    if model.provider == "ollama":
+        from redline.llm.wire.ollama import OllamaWire
+
+        return OllamaWire(model)
+    if model.provider == "anthropic":
+        from redline.llm.wire.anthropic import AnthropicWire
+
+        return AnthropicWire(model)
+    from redline.llm.wire.openai import OpenAIWire
+
+    return OpenAIWire(model)
 
 
 def _transcribe(message: Message) -> str:

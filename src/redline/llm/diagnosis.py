@@ -2,6 +2,7 @@
 
 import time
 from contextlib import suppress
+from itertools import count
 from typing import Any
 
 from msgspec import Struct
@@ -9,22 +10,43 @@ from msgspec.structs import replace
 
 from redline.config.models import PROVIDERS
 from redline.errors import did_you_mean
+from redline.llm.capabilities import list_models
 from redline.llm.choice import Model
 from redline.llm.client import Client
-from redline.llm.errors import BadAnswerError, ModelError, WrongKeyError
-from redline.llm.messages import Message
+from redline.llm.errors import (
+    AnswerCutOffError,
+    BadAnswerError,
+    ExchangeError,
+    ModelError,
+    PromptTooLongError,
+    WrongKeyError,
+)
+from redline.llm.messages import Message, Schema
 from redline.llm.prompting import render_prompt
 from redline.llm.recording import Recorder
+from redline.llm.tokens import estimate_messages, estimate_tokens
 from redline.text import some_of
 
-_SCHEMA = {
+_FINDING: Schema = {
     "type": "object",
-    "properties": {"language": {"type": "string"}},
-    "required": ["language"],
+    "properties": {"quote": {"type": "string"}, "message": {"type": "string"}},
+    "required": ["quote", "message"],
     "additionalProperties": False,
 }
-_LISTING_SECONDS = 10
+_SCHEMA: Schema = {
+    "type": "object",
+    "properties": {"findings": {"type": "array", "items": _FINDING}},
+    "required": ["findings"],
+    "additionalProperties": False,
+}
+# A large change. Filling a window of a million tokens would cost more than many reviews.
+_MAX_PROMPT_TOKENS = 24_000
 _MAX_NAMES_SHOWN = 30
+_SOURCES = {
+    "server": "as the server says",
+    "name": "going by the model's name",
+    "memory": "to spare memory; `context_window` raises it",
+}
 
 
 class Diagnosis(Struct, frozen=True):
@@ -33,33 +55,66 @@ class Diagnosis(Struct, frozen=True):
 
 
 def diagnose(model: Model, recorder: Recorder | None = None) -> Diagnosis:
-    """Asks as a review does, with a schema and the full window, so that success here means something."""
+    """Asks as a review does, with a schema and a prompt of real size, so that success means something."""
+    served = model.capabilities.window if model.capabilities.source == "server" else None
+    if served and served < model.window and model.provider != "ollama":
+        return Diagnosis(False, [f"its window is set to {model.window:,}, but the server has {served:,}"])
+    messages = _question(min(model.prompt_tokens, _MAX_PROMPT_TOKENS))
     started = time.monotonic()
     try:
         with Client(model, recorder) as client:
-            client.ask([Message("user", render_prompt("redline.llm", "probe"))], _SCHEMA, _read, "doctor")
-            lines = [
-                f"answered in JSON in {time.monotonic() - started:.1f} s; window {model.window:,} tokens"
-            ]
+            client.ask(messages, _SCHEMA, _read, "doctor")
+            size, seconds = estimate_messages(messages), time.monotonic() - started
+            lines = [f"answered in JSON in {seconds:.1f} s, to about {size:,} tokens of code", _window(model)]
             if client.refuses_schemas:
                 lines.append("The server takes no JSON Schema, so answers rely on the prompt alone.")
     except WrongKeyError as error:
         return Diagnosis(False, [str(error)])
+    except PromptTooLongError as error:
+        advice = "Set `context_window` or REDLINE_CONTEXT_WINDOW to the window that the server has."
+        return Diagnosis(False, [str(error), _window(model), advice])
+    except AnswerCutOffError as error:
+        advice = "If it thinks at length, lower `effort`, or raise `context_window` or `max_output_tokens`."
+        return Diagnosis(False, [f"the server works, but {error}", _window(model), advice])
     except BadAnswerError as error:
-        advice = (
-            "A review needs a model that can answer in JSON; one that thinks may need `max_output_tokens`."
+        return Diagnosis(
+            False, [f"the server works, but {error}", "A review needs a model that writes JSON."]
         )
-        return Diagnosis(False, [f"the server works, but {error}", advice])
     except ModelError as error:
         return Diagnosis(False, [str(error).removesuffix(". `redline doctor` tells which"), *_explain(model)])
     names = _names(model)
     return Diagnosis(True, [*lines, _listed(names)] if names else lines)
 
 
-def _read(answer: Any) -> str:
-    if not isinstance(answer, dict) or "language" not in answer:
-        raise ValueError("it lacks the field that was asked for")
-    return str(answer["language"])
+def _question(tokens: int) -> list[Message]:
+    instruction = Message("system", render_prompt("redline.llm", "probe"))
+    room = tokens - estimate_messages([instruction, Message("user", "")])
+    classes = []
+    for number in count(1):
+        # One of them reads past the end of its list.
+        code = render_prompt("redline.llm", "probe_code", number=number, below="<=" if number == 2 else "<")
+        room -= estimate_tokens(code) + 2
+        if room < 0:
+            break
+        classes.append(code)
+    return [instruction, Message("user", "\n\n".join(classes))]
+
+
+def _read(answer: Any) -> None:
+    if not isinstance(answer.get("findings") if isinstance(answer, dict) else answer, list):
+        raise ValueError("it lacks the list that was asked for")
+
+
+def _window(model: Model) -> str:
+    if model.context_window:
+        source = "as the settings say"
+    elif model.capabilities.window:
+        source = _SOURCES[model.capabilities.source]
+    else:
+        source = (
+            "since the server does not tell; set `context_window` or REDLINE_CONTEXT_WINDOW if it has more"
+        )
+    return f"The window is {model.window:,} tokens, {source}."
 
 
 def _explain(model: Model) -> list[str]:
@@ -84,8 +139,8 @@ def _other_ways_in(model: Model) -> list[str]:
 
 
 def _names(model: Model) -> list[str] | None:
-    with suppress(ModelError), Client(replace(model, timeout=min(model.timeout, _LISTING_SECONDS))) as client:
-        return client.list_models()
+    with suppress(ExchangeError, ModelError):
+        return sorted(list_models(model))
     return None
 
 

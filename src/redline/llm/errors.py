@@ -1,6 +1,13 @@
 """The ways in which a request to a model fails."""
 
+from typing import Literal
+
 from redline.errors import RedlineError
+
+Failure = Literal[
+    "unreachable", "timeout", "key", "quota", "missing", "busy", "too_long", "rejected", "refused", "broken"
+]
+"""`rejected` is about the form of a request, `refused` is any other no, and what is `broken` may pass."""
 
 
 class ModelError(RedlineError):
@@ -37,3 +44,14 @@ class AnswerCutOffError(BadAnswerError):
 
 class CallRefusedError(ModelError):
     """A recorder turned the call down, such as for a spent budget."""
+
+
+class ExchangeError(Exception):
+    """One exchange failed; the client decides what follows. `status` is None without a proper response."""
+
+    def __init__(self, failure: Failure, detail: str, status: int | None = None) -> None:
+        super().__init__(detail if status is None else f"HTTP {status}: {detail}")
+        self.failure = failure
+        self.detail = detail
+        self.status = status
+        self.retry_after: float | None = None

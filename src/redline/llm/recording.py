@@ -9,7 +9,6 @@ from msgspec import Struct
 
 from redline.errors import RedlineError
 from redline.findings import Usage
-from redline.llm.choice import Model
 from redline.llm.errors import CallRefusedError
 
 
@@ -31,7 +30,7 @@ class Recorder:
     """Admits every call and keeps nothing. A subclass is called from several threads at once."""
 
     @contextmanager
-    def admit(self, model: Model, prompt_tokens: int) -> Iterator[None]:
+    def admit(self, prompt_tokens: int, answer_tokens: int) -> Iterator[None]:
         """Held during one request and its `record`. It may wait, or raise `CallRefusedError`."""
         yield
 
@@ -45,9 +44,9 @@ class DeferredRecorder(Recorder):
     def __init__(self, open_recorder: Callable[[], Recorder]) -> None:
         self._recorder = cache(open_recorder)
 
-    def admit(self, model: Model, prompt_tokens: int) -> AbstractContextManager[None]:  # type: ignore[override]
+    def admit(self, prompt_tokens: int, answer_tokens: int) -> AbstractContextManager[None]:  # type: ignore[override]
         with _refusing_on_failure():
-            return self._recorder().admit(model, prompt_tokens)
+            return self._recorder().admit(prompt_tokens, answer_tokens)
 
     def record(self, call: ModelCall) -> None:
         with _refusing_on_failure():
@@ -73,19 +72,19 @@ class Meter(Recorder):
         self._settled = threading.Condition()
 
     @contextmanager
-    def admit(self, model: Model, prompt_tokens: int) -> Iterator[None]:
+    def admit(self, prompt_tokens: int, answer_tokens: int) -> Iterator[None]:
         with self._settled:
             # Calls under way may use less than is reserved for them, so their end is waited for.
             self._settled.wait_for(lambda: not self._reserved or self._affords(prompt_tokens))
             if not self._affords(prompt_tokens):
                 raise CallRefusedError(f"the token budget of {self._budget:,} is used up")
-            self._reserved += prompt_tokens + model.answer_tokens
+            self._reserved += prompt_tokens + answer_tokens
         try:
-            with self._recorder.admit(model, prompt_tokens):
+            with self._recorder.admit(prompt_tokens, answer_tokens):
                 yield
         finally:
             with self._settled:
-                self._reserved -= prompt_tokens + model.answer_tokens
+                self._reserved -= prompt_tokens + answer_tokens
                 self._settled.notify_all()
 
     def record(self, call: ModelCall) -> None:

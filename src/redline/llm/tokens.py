@@ -28,8 +28,13 @@ def estimate_tokens(text: str) -> int:
 
 def estimate_messages(messages: Sequence[Message], tools: Sequence[Tool] = ()) -> int:
     total = sum(estimate_tokens(message.content) + _TOKENS_PER_MESSAGE for message in messages)
+    total += reasoning_tokens(messages)
     structured = [*tools, *(call for message in messages for call in message.tool_calls)]
     return total + (estimate_tokens(msgspec.json.encode(structured).decode()) if structured else 0)
+
+
+def reasoning_tokens(messages: Sequence[Message]) -> int:
+    return sum(message.reasoning.tokens for message in messages if message.reasoning)
 
 
 def was_cut(estimated: int, reported: int) -> bool:

@@ -1,163 +1,202 @@
-"""One HTTP exchange with a model's server."""
+"""HTTP with a model's server. Every request passes `Connection`, whichever library wrote it."""
 
 import json
 import re
+import ssl
 import time
-from collections.abc import Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable
+from concurrent.futures import CancelledError, Future
 from email.utils import mktime_tz, parsedate_tz
-from typing import Any
-from urllib.parse import urlsplit
+from functools import cache
+from typing import Any, TypeVar
 
+import anyio
 import httpx2
-import msgspec
+from anyio.from_thread import start_blocking_portal
 
-from redline.llm.choice import Model
-from redline.llm.errors import ModelUnavailableError
-from redline.llm.messages import Reply
+from redline.llm.dialects import says_too_long
+from redline.llm.endpoint import Endpoint
+from redline.llm.errors import ExchangeError, Failure, ModelUnavailableError
 from redline.llm.reading import well_formed
-from redline.llm.wire import Json, OnText, Request, Wire, anthropic, ollama, openai
 from redline.secrets import MASK, mask
 
+Value = TypeVar("Value")
+
 MAX_RESPONSE_BYTES = 32 * 1024**2
+# The one that other vendors imitate, and that takes a temperature.
+ANTHROPIC_VERSION = "2023-06-01"
 _CONNECT_SECONDS = 5
-_WIRES: dict[str, Wire] = {"ollama": ollama, "openai": openai, "anthropic": anthropic}
 _LOOPBACK = re.compile(r"localhost|127(\.\d+){3}|::1")
+# The vendors' libraries add others: facts about this machine, and whatever their environment variables hold.
+_PASSED_HEADERS = ("accept", "content-type", "anthropic-beta")
+_FAILURES: dict[int, Failure] = {
+    **dict.fromkeys((400, 415, 422, 501), "rejected"),
+    **dict.fromkeys((401, 403), "key"),
+    **dict.fromkeys((*range(300, 400), 404, 405), "missing"),
+    **dict.fromkeys((429, 529), "busy"),
+    **dict.fromkeys((408, 409), "broken"),
+    402: "quota",
+    413: "too_long",
+}
 
 
-class ExchangeError(Exception):
-    """One exchange failed. `status` is None when there was no proper response."""
+class Connection(httpx2.AsyncBaseTransport):
+    """The requests of one exchange. It alone has the key, and it follows no redirect."""
 
-    def __init__(self, detail: str, status: int | None = None, retry_after: float | None = None) -> None:
-        super().__init__(detail if status is None else f"HTTP {status}: {detail}")
-        self.detail = detail
-        self.status = status
-        self.retry_after = retry_after
+    def __init__(self, endpoint: Endpoint, http: httpx2.AsyncClient) -> None:
+        self._endpoint = endpoint
+        self._http = http
+        self.failure: ExchangeError | None = None
+        """What went wrong with the last request, before a library has reworded it."""
 
+    async def json(self, path: str, body: Any = None) -> dict[str, Any]:
+        """One whole object: GET, or POST if there is a `body`."""
+        return self.parse(await (await self.open(path, body)).aread())
 
-class UnreachableError(ExchangeError):
-    pass
-
-
-class TimedOutError(ExchangeError):
-    pass
-
-
-class Transport:
-    def __init__(self, model: Model) -> None:
-        if model.api_key and not re.fullmatch(r"[!-~]+", model.api_key):
-            raise ModelUnavailableError(
-                f"the key of model `{model.label}` has a space or a character that no key has; copy it again"
-            )
-        self._model = model
-        self._wire = _WIRES[model.provider]
-        parts = urlsplit(model.base_url)
-        # A query may hold a key.
-        self.shown_url = self._wire.chat_url(model).partition("?")[0]
-        # Redirects are not followed, so the key and the code go to this endpoint alone. Nor does
-        # what is meant for this machine pass through a proxy.
-        self._http = httpx2.Client(
-            headers=self._wire.headers(model),
-            timeout=httpx2.Timeout(model.timeout, connect=min(model.timeout, _CONNECT_SECONDS)),
-            limits=httpx2.Limits(max_connections=None),
-            trust_env=not _LOOPBACK.fullmatch(parts.hostname or ""),
+    async def open(self, path: str, body: Any = None) -> httpx2.Response:
+        url = self._endpoint.root_url + path
+        response = await self.handle_async_request(
+            httpx2.Request("GET" if body is None else "POST", url, json=body)
         )
+        if self.failure:
+            raise self.failure
+        return response
 
-    def close(self) -> None:
-        self._http.close()
-
-    def hide(self, text: str) -> str:
-        """`text` without secrets, this model's own key among them."""
-        return mask(self.hide_key(text))
-
-    def hide_key(self, text: str) -> str:
-        key = self._model.api_key or ""
-        # Local servers are given words such as `none` for a key, which code is full of.
-        is_word = len(key) < 8 or (key.isalpha() and len(key) < 16)
-        return text if is_word else text.replace(key, MASK)
-
-    def send(self, request: Request, on_text: OnText) -> Reply:
-        body = msgspec.json.encode(well_formed(self._wire.body(self._model, request)))
-        events = self._events("POST", self._wire.chat_url(self._model), body)
-        try:
-            reply = self._wire.read(events, on_text)
-        except (KeyError, IndexError, TypeError, AttributeError, ValueError, OverflowError) as error:
-            raise ExchangeError(f"the response is not in the {self._model.provider} format") from error
-        if reply is None:
-            raise ExchangeError(f"the response holds no finished answer in the {self._model.provider} format")
-        return reply
-
-    def list_models(self) -> list[str]:
-        names = []
-        for page in self._events("GET", self._wire.models_url(self._model), None):
-            entries = page.get("data") or page.get("models")
-            for entry in entries if isinstance(entries, list) else ():
-                if isinstance(entry, dict):
-                    names.append(str(entry.get("id") or entry.get("name")))
-        return sorted(names)
-
-    def _events(self, method: str, url: str, body: bytes | None) -> Iterator[Json]:
-        deadline = time.monotonic() + self._model.timeout
-        headers = {"Content-Type": "application/json"}
-        try:
-            with self._http.stream(method, url, content=body, headers=headers) as response:
-                lines = _lines(response, deadline)
-                kind = response.headers.get("Content-Type", "")
-                if not response.is_success:
-                    raise self._refusal(response, b"\n".join(lines))
-                if "event-stream" in kind:
-                    payloads = (line[5:] for line in lines if line.startswith(b"data:"))
-                    yield from (
-                        self._event(data) for data in payloads if data.strip() not in (b"[DONE]", b"")
-                    )
-                elif "ndjson" in kind:
-                    yield from (self._event(line) for line in lines if line.strip())
-                else:
-                    yield self._event(b"\n".join(lines))
-        except (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError, httpx2.InvalidURL) as error:
-            raise UnreachableError(self.hide(str(error))) from None
-        except (httpx2.TimeoutException, TimeoutError):
-            raise TimedOutError(f"timed out after {self._model.timeout:g} s") from None
-        except httpx2.HTTPError as error:
-            raise ExchangeError(f"the connection broke: {self.hide(str(error))}") from None
-
-    def _event(self, data: bytes) -> Json:
+    def parse(self, data: bytes) -> dict[str, Any]:
         event = _parse(data)
         if not isinstance(event, dict):
-            raise ExchangeError(f"the response is not a JSON object: {self._detail(event)}")
+            raise ExchangeError("broken", f"the response is not a JSON object: {self.detail(event)}")
         if event.get("error"):
-            raise ExchangeError(self._detail(event))
+            raise self.error("broken", event)
         return event
 
-    def _refusal(self, response: httpx2.Response, data: bytes) -> ExchangeError:
-        detail = self._detail(_parse(data)) or response.reason_phrase
-        return ExchangeError(
-            detail, response.status_code, _retry_after(response.headers.get("Retry-After", ""))
-        )
+    def error(self, failure: Failure, problem: Any, status: int | None = None) -> ExchangeError:
+        detail = self.detail(problem)
+        return ExchangeError("too_long" if says_too_long(detail) else failure, detail, status)
 
-    def _detail(self, problem: Any) -> str:
+    def detail(self, problem: Any) -> str:
+        # Google wraps an error in a list.
+        if isinstance(problem, list) and problem:
+            problem = problem[0]
         while isinstance(problem, dict) and (inner := problem.get("error") or problem.get("message")):
             problem = inner
         text = str(problem)[:10_000]
-        if self._model.api_key and len(self._model.api_key) > 3:
-            text = text.replace(self._model.api_key, MASK)
+        if (key := self._endpoint.api_key) and len(key) > 3:
+            text = text.replace(key, MASK)
         return " ".join(mask(text).split())[:300]
 
+    async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
+        self.failure = None
+        base = httpx2.URL(self._endpoint.base_url)
+        headers = {name: request.headers[name] for name in _PASSED_HEADERS if name in request.headers}
+        outgoing = self._http.build_request(
+            request.method,
+            base.copy_with(path=request.url.path),
+            headers=headers | self._own_headers(),
+            content=await request.aread(),
+        )
+        try:
+            response = await self._http.send(outgoing, stream=True)
+        except httpx2.HTTPError as error:
+            raise self._failed(error) from None
+        kind = {"content-type": response.headers.get("content-type", "")}
+        if response.is_success:
+            return httpx2.Response(response.status_code, headers=kind, content=self._body(response))
+        body = b"".join([chunk async for chunk in self._body(response)])
+        status = response.status_code
+        failure = _FAILURES.get(status, "broken" if status >= 500 else "refused")
+        self.failure = self.error(failure, _parse(body) or response.reason_phrase, status)
+        self.failure.retry_after = _retry_after(response.headers.get("retry-after", ""))
+        return httpx2.Response(status, headers=kind, content=body)
 
-def _lines(response: httpx2.Response, deadline: float) -> Iterator[bytes]:
-    """The library's time-out starts afresh with every byte, and its lines also end at U+2028."""
+    async def _body(self, response: httpx2.Response) -> AsyncIterator[bytes]:
+        size = 0
+        try:
+            async for chunk in response.aiter_bytes():
+                size += len(chunk)
+                if size > MAX_RESPONSE_BYTES:
+                    limit = MAX_RESPONSE_BYTES // 1024**2
+                    self.failure = ExchangeError("broken", f"the response is larger than {limit} MiB")
+                    raise self.failure
+                yield chunk
+        except httpx2.HTTPError as error:
+            raise self._failed(error) from None
+
+    def _failed(self, error: httpx2.HTTPError) -> ExchangeError:
+        detail = self.detail(str(error) or type(error).__name__)
+        if isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError):
+            self.failure = ExchangeError("unreachable", detail)
+        else:
+            self.failure = ExchangeError("broken", f"the connection broke: {detail}")
+        return self.failure
+
+    def _own_headers(self) -> dict[str, str]:
+        key = self._endpoint.api_key
+        if self._endpoint.provider == "anthropic":
+            return {"anthropic-version": ANTHROPIC_VERSION} | ({"x-api-key": key} if key else {})
+        return {"authorization": f"Bearer {key}"} if key else {}
+
+
+class Transport:
+    """Runs exchanges for threads, which may share it. `close` ends those that are under way."""
+
+    def __init__(self, endpoint: Endpoint) -> None:
+        self._endpoint = endpoint
+        self._running: set[Future[Any]] = set()
+
+    def close(self) -> None:
+        for exchange in self._running.copy():
+            exchange.cancel()
+
+    def run(self, exchange: Callable[[Connection], Awaitable[Value]], timeout: float) -> Value:
+        key, label = self._endpoint.api_key, self._endpoint.label
+        if key and not re.fullmatch(r"[!-~]+", key):
+            raise ModelUnavailableError(
+                f"the key of model `{label}` has a space or a character that no key has; copy it again"
+            )
+        # The caller's thread may have an event loop of its own.
+        with start_blocking_portal() as portal:
+            outcome = portal.start_task_soon(self._in_time, exchange, timeout)
+            self._running.add(outcome)
+            try:
+                return outcome.result()
+            except CancelledError:
+                raise ModelUnavailableError("the work was cancelled") from None
+            finally:
+                self._running.discard(outcome)
+
+    async def _in_time(self, exchange: Callable[[Connection], Awaitable[Value]], timeout: float) -> Value:
+        try:
+            async with httpx2.AsyncClient(
+                headers={"user-agent": "redline"},
+                timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS),
+                verify=_certificates(),
+                # What is meant for this machine does not pass through a proxy.
+                trust_env=not _LOOPBACK.fullmatch(self._endpoint.host),
+            ) as http:
+                # The library's own time-out would start afresh with every byte.
+                with anyio.move_on_after(timeout):
+                    return await exchange(Connection(self._endpoint, http))
+        except httpx2.InvalidURL as error:
+            raise ExchangeError("unreachable", self._endpoint.hide(str(error))) from None
+        raise ExchangeError("timeout", f"timed out after {timeout:g} s")
+
+
+async def lines(response: httpx2.Response) -> AsyncIterator[bytes]:
+    """The library's lines also end at U+2028."""
     pending = bytearray()
-    size = 0
-    for chunk in response.iter_bytes():
-        size += len(chunk)
-        if time.monotonic() > deadline:
-            raise TimeoutError
-        if size > MAX_RESPONSE_BYTES:
-            raise ExchangeError(f"the response is larger than {MAX_RESPONSE_BYTES // 1024**2} MiB")
+    async for chunk in response.aiter_bytes():
         pending += chunk
         if b"\n" in chunk:
             *complete, pending = pending.split(b"\n")
-            yield from map(bytes, complete)
+            for line in complete:
+                yield bytes(line)
     yield bytes(pending)
+
+
+@cache
+def _certificates() -> ssl.SSLContext:
+    return httpx2.create_ssl_context()
 
 
 def _parse(data: bytes) -> Any:

@@ -7,7 +7,6 @@ from contextlib import ExitStack, contextmanager
 from sqlalchemy import select, update
 
 from redline.config.server import ServerSettings
-from redline.llm.choice import Model
 from redline.llm.errors import CallRefusedError
 from redline.llm.recording import Recorder
 from redline.server.errors import BusyError
@@ -104,14 +103,14 @@ class ModelLimits(Recorder):
         self._interrupt = interrupt
 
     @contextmanager
-    def admit(self, model: Model, prompt_tokens: int) -> Iterator[None]:
+    def admit(self, prompt_tokens: int, answer_tokens: int) -> Iterator[None]:
         limits, tenant = self._limits, self._tenant
         self._interrupt()
         with ExitStack() as held:
             try:
                 ticket = held.enter_context(limits.model_calls.place(tenant, self._interrupt))
                 limits.model_calls.wait_until(
-                    lambda: limits.reserve_tokens(tenant, ticket, prompt_tokens, model.answer_tokens),
+                    lambda: limits.reserve_tokens(tenant, ticket, prompt_tokens, answer_tokens),
                     self._interrupt,
                 )
             except BusyError as error:

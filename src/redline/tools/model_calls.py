@@ -6,7 +6,6 @@ from datetime import timedelta
 
 from redline.config.home import Home
 from redline.config.records import RecordSettings
-from redline.llm.choice import Model
 from redline.llm.recording import ModelCall, Recorder
 from redline.store.records import CallRecord, now
 from redline.tools.caller import Caller
@@ -36,8 +35,8 @@ class AuditRecorder(Recorder):
         self._limits = limits or Recorder()
         self._watch = watch
 
-    def admit(self, model: Model, prompt_tokens: int) -> AbstractContextManager[None]:  # type: ignore[override]
-        return self._limits.admit(model, prompt_tokens)
+    def admit(self, prompt_tokens: int, answer_tokens: int) -> AbstractContextManager[None]:  # type: ignore[override]
+        return self._limits.admit(prompt_tokens, answer_tokens)
 
     def record(self, call: ModelCall) -> None:
         # Prompts all start alike; their end tells them apart.

@@ -41,7 +41,8 @@ _AGENT_KEYS = (
 )
 _TOOL_STEP_KEYS = (*_STEP_KEYS, "tool", "arguments", "output_key")
 _GROUP_KEYS = (*_STEP_KEYS, "type", "steps", "max_iterations", "until")
-_MODEL_KEYS = (*ModelSettings.__struct_fields__, "api_key")
+_MODEL_SETTINGS = tuple(name for name in ModelSettings.__struct_fields__ if name != "extra_body")
+_MODEL_KEYS = (*_MODEL_SETTINGS, "api_key")
 _SERVER_KEYS = (*McpServerSettings.__struct_fields__, "type", "timeout_ms")
 
 
@@ -168,7 +169,7 @@ def _model(node: Node, source: Source) -> ModelDeclaration:
         return ModelDeclaration(line=node.line, settings={"model": node.value})
     fields = Fields(node, source, "a model", _MODEL_KEYS)
     fields.needed("model")
-    settings = {key: fields.text(key) for key in ModelSettings.__struct_fields__ if fields.text(key)}
+    settings = {key: fields.text(key) for key in _MODEL_SETTINGS if fields.text(key)}
     return ModelDeclaration(line=node.line, settings=settings, api_key=fields.text("api_key"))
 
 

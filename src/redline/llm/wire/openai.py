@@ -1,132 +1,100 @@
-"""OpenAI's chat completions, as its many imitators speak them too."""
+"""OpenAI's two APIs, and the many servers that imitate them."""
 
 import json
-from collections.abc import Iterable
-from typing import Any
-from urllib.parse import urlsplit
+from pkgutil import resolve_name
+from typing import cast
 
-from msgspec import Struct
+import httpx2
+from openai import AsyncOpenAI, omit
+from pydantic_ai import models
+from pydantic_ai.models.openai import OpenAIResponsesModel
+from pydantic_ai.profiles import ModelProfile
+from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
 
-from redline.llm.choice import Model
-from redline.llm.messages import Finish, Message, Reply
-from redline.llm.wire import Json, OnText, Request, bearer, function_tool, join_url, tool_call
+from redline.llm.dialects import Dialect, bare_name, matches
+from redline.llm.wire import Feature, Json, Request
+from redline.llm.wire.hosted import NO_KEY, HostedWire
 
-_FINISHES: dict[str, Finish] = {"length": "length", "max_tokens": "length", "content_filter": "refused"}
-_ABORTED = {"error", "abort", "insufficient_system_resource"}
-
-
-class _PartialCall(Struct):
-    id: str = ""
-    name: str = ""
-    arguments: str = ""
+# pydantic-ai would take `<think>` out of the middle of an answer, where it is quoted code.
+_NO_THINKING_TAGS = ("<\0>", "</\0>")
 
 
-def chat_url(model: Model) -> str:
-    return _url(model, "/chat/completions")
+class OpenAIWire(HostedWire):
+    def find_profile(self) -> Json:
+        dialect, name = self.dialect, self.model.name
+        # A proxy puts an owner before the name, which a vendor's own profiles do not expect.
+        known = resolve_name(dialect.provider).model_profile(bare_name(name) if dialect.names else name)
+        profile: Json = {
+            **(known or {}),
+            "supports_json_schema_output": dialect.takes_schemas,
+            "native_output_requires_schema_in_instructions": False,
+            "openai_chat_supports_multiple_system_messages": False,
+            "openai_chat_streaming_requires_finish_reason": True,
+            "thinking_tags": _NO_THINKING_TAGS,
+        }
+        # The operator knows better than a profile that has not heard of the model.
+        effort = self.model.effort
+        if effort and dialect.takes_effort and (effort != "none" or dialect == Dialect()):
+            profile["supports_thinking"] = True
+        return profile
 
+    def features(self, request: Request) -> list[Feature]:
+        own: list[Feature] = ["responses_api"]
+        if not self._uses_responses(request):
+            own = ["limit_field", "chat_api"]
+            own += ["stream_options"] if self.streams(request) else []
+        return [*super().features(request), *(each for each in own if each not in request.without)]
 
-def models_url(model: Model) -> str:
-    return _url(model, "/models")
+    def library_model(self, request: Request, http: httpx2.AsyncClient) -> models.Model:
+        client = AsyncOpenAI(api_key=NO_KEY, base_url=self.model.root_url, http_client=http, max_retries=0)
+        has_new_field = (self.dialect.limit_field == "max_tokens") == ("limit_field" in request.without)
+        profile = self.profile | {"openai_chat_supports_max_completion_tokens": has_new_field}
+        provider = OpenAICompatibleProvider(
+            self.dialect.id, openai_client=client, profile=lambda _: cast(ModelProfile, profile)
+        )
+        kind = OpenAIResponsesModel if self._uses_responses(request) else resolve_name(self.dialect.model)
+        return kind(self.model.name, provider=provider)
 
+    def own_settings(self, request: Request) -> Json:
+        if self._uses_responses(request):
+            # This API would keep the code on OpenAI's side, unlike chat completions.
+            return {"openai_store": False}
+        effort, dialect = self.model.effort, self.dialect
+        switch = {} if effort is None else dialect.thinking_off if effort == "none" else dialect.thinking_on
+        settings: Json = {"extra_body": dict(switch)}
+        if effort == "none" and switch:
+            settings["extra_body"]["reasoning_effort"] = omit
+        if "stream_options" in request.without:
+            settings["extra_body"]["stream_options"] = omit
+        if request.tools and self.profile.get("openai_chat_function_tools_require_reasoning_off"):
+            settings["thinking"] = False
+        return settings
 
-def headers(model: Model) -> dict[str, str]:
-    return bearer(model)
+    def complete(self, response: Json) -> Json:
+        if "choices" not in response:
+            return response
+        for choice in response["choices"]:
+            choice.setdefault("index", 0)
+            choice["message"]["role"] = "assistant"
+            for call in choice["message"].get("tool_calls") or ():
+                call["id"] = call.get("id") or ""
+                if not isinstance(arguments := call["function"].get("arguments") or "", str):
+                    arguments = json.dumps(arguments)
+                call["function"]["arguments"] = arguments
+        counts = dict.fromkeys(("prompt_tokens", "completion_tokens", "total_tokens"), 0)
+        counts |= {name: count for name, count in (response.get("usage") or {}).items() if count is not None}
+        return response | {
+            "id": response.get("id") or "",
+            "model": response.get("model") or self.model.name,
+            "object": "chat.completion",
+            "usage": counts,
+        }
 
-
-def body(model: Model, request: Request) -> Json:
-    result: Json = {
-        "model": model.name,
-        "messages": [_message(message) for message in request.messages],
-        "stream": request.stream,
-    }
-    # Imitators know the older name, and OpenAI's reasoning models only the newer.
-    for limit in ("max_tokens", "max_completion_tokens"):
-        if limit not in request.without:
-            result[limit] = model.answer_tokens
-            break
-    if "temperature" not in request.without:
-        result["temperature"] = model.temperature
-    if request.stream and "stream_options" not in request.without:
-        result["stream_options"] = {"include_usage": True}
-    if request.schema and "schema" not in request.without:
-        described = {"name": "answer", "schema": request.schema, "strict": _is_closed(request.schema)}
-        result["response_format"] = {"type": "json_schema", "json_schema": described}
-    if request.tools:
-        result["tools"] = [function_tool(tool) for tool in request.tools]
-    return result
-
-
-def read(events: Iterable[Json], on_text: OnText) -> Reply | None:
-    texts: list[str] = []
-    calls: dict[int, _PartialCall] = {}
-    usage: Json = {}
-    reason = None
-    is_refused = False
-    for event in events:
-        usage = event.get("usage") or usage
-        for choice in (event.get("choices") or [])[:1]:
-            part = choice.get("delta") or choice.get("message") or {}
-            reason = choice.get("finish_reason") or ("stop" if "message" in choice else reason)
-            is_refused = is_refused or bool(part.get("refusal"))
-            if text := _text(part.get("content")):
-                texts.append(text)
-                on_text(text)
-            for position, piece in enumerate(part.get("tool_calls") or ()):
-                _extend(calls.setdefault(piece.get("index", position), _PartialCall()), piece)
-    if reason is None or reason in _ABORTED:
-        return None
-    return Reply(
-        text="".join(texts),
-        tool_calls=tuple(tool_call(call.id, call.name, call.arguments) for call in calls.values()),
-        finish="refused" if is_refused else _FINISHES.get(reason, "stop"),
-        input_tokens=int(usage.get("prompt_tokens") or 0),
-        output_tokens=int(usage.get("completion_tokens") or 0),
-    )
-
-
-def _url(model: Model, path: str) -> str:
-    version = "" if urlsplit(model.base_url).path.strip("/") else "/v1"
-    return join_url(model.base_url, version + path, replacing=("/chat/completions",))
-
-
-def _message(message: Message) -> Json:
-    result: Json = {"role": message.role, "content": message.content}
-    if message.tool_calls:
-        result["tool_calls"] = [
-            {
-                "id": call.id,
-                "type": "function",
-                "function": {"name": call.name, "arguments": json.dumps(call.arguments, ensure_ascii=False)},
-            }
-            for call in message.tool_calls
-        ]
-    if message.role == "tool":
-        result["tool_call_id"] = message.tool_call_id
-    return result
-
-
-def _text(content: Any) -> str:
-    if isinstance(content, list):
-        return "".join(part["text"] for part in content if part.get("type") == "text")
-    return content or ""
-
-
-def _extend(call: _PartialCall, piece: Json) -> None:
-    function = piece.get("function") or {}
-    arguments = function.get("arguments") or ""
-    call.id = piece.get("id") or call.id
-    call.name = function.get("name") or call.name
-    call.arguments += arguments if isinstance(arguments, str) else json.dumps(arguments)
-
-
-def _is_closed(schema: Any) -> bool:
-    """Strict mode takes only objects that require all of their properties and allow no others."""
-    if isinstance(schema, list):
-        return all(map(_is_closed, schema))
-    if not isinstance(schema, dict):
-        return True
-    if schema.get("type") == "object":
-        optional = set(schema.get("properties", ())) - set(schema.get("required", ()))
-        if optional or schema.get("additionalProperties") is not False:
-            return False
-    return all(map(_is_closed, schema.values()))
+    def _uses_responses(self, request: Request) -> bool:
+        """More proxies have chat completions, but there OpenAI's models cannot reason between tool calls."""
+        is_better = (
+            matches(self.dialect.responses_only, bare_name(self.model.name))
+            or (request.tools and self.profile.get("openai_supports_reasoning"))
+            or "chat_api" in request.without
+        )
+        return bool(is_better) and "responses_api" not in request.without

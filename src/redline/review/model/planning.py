@@ -44,6 +44,7 @@ class Plan(Struct, frozen=True, kw_only=True):
 
 
 def plan(prepared: Prepared, models: Models | None) -> Plan:
+    models = models.offline() if models else None
     window = review_window(models)
     questionnaire = Questionnaire(prepared, models, window)
     memory = Memory(prepared.environment.cache_directory if models else None)

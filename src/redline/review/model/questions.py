@@ -50,7 +50,7 @@ class Addressee(Struct, frozen=True):
         model = self.model
         if model is None:
             return str(self.limit)
-        settings = (model.provider, model.name, model.base_url, model.window, model.temperature, self.limit)
+        settings = (model.identity, model.window, self.limit)
         return digest(*map(str, settings))
 
 
