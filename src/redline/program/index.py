@@ -40,6 +40,7 @@ class _Memory:
     """What is known about contents, whichever snapshots hold them."""
 
     def __init__(self, cache_directory: Path | None) -> None:
+        self.directory = cache_directory
         self.stored_facts = Cache(cache_directory, "facts")
         self.stored_words = Cache(cache_directory, "words")
         self.facts: dict[str, FileFacts | str] = {}
@@ -101,6 +102,10 @@ class Index:
             except AnalysisError as error:
                 self.failures[path] = error.message
         return links
+
+    def cache(self, name: str) -> Cache:
+        """Where an analysis keeps what it computed, beside the facts."""
+        return Cache(self._memory.directory, name)
 
     def text(self, path: str) -> str:
         """A file's unmasked text. Empty for one that is absent, or that thereby joins `failures`."""

@@ -46,6 +46,21 @@ class Locals:
         """A name that is not from this body is looked up by its spelling."""
         return self.declarations.get(id(name), self.by_name.get(name.name))
 
+    def _inherited_by(self, function: ir.Lambda, visible: Visible) -> Visible:
+        """Where an assignment declares, a nested function's names are its own unless they are `nonlocal`."""
+        own: set[str] = set()
+        shared: set[str] = set()
+        is_function = function.name not in (ir.INLINE_BLOCK, ir.COMPREHENSION)
+        pending: list[ir.Node] = list(function.body) if self._assignment_declares and is_function else []
+        while pending:
+            match node := pending.pop():
+                case ir.Assign(target=ir.Name(name=name)):
+                    own.add(name)
+                case ir.Operation(operator="nonlocal" | "global"):
+                    shared.update(each.name for each in node.operands if isinstance(each, ir.Name))
+            pending += () if type(node) is ir.Lambda else children(node)
+        return {name: local for name, local in visible.items() if name not in own or name in shared}
+
     def _visit_all(self, nodes: Sequence[ir.Node], visible: Visible) -> None:
         for node in nodes:
             if type(node) is ir.Name:
@@ -81,7 +96,7 @@ class Locals:
             case ir.Operation(operator="global"):
                 self._globals.update(each.name for each in node.operands if isinstance(each, ir.Name))
             case ir.Lambda():
-                visible = dict(visible)
+                visible = self._inherited_by(node, visible)
                 for position, parameter in enumerate(node.parameters):
                     self.lambda_parameters[id(parameter)] = LambdaParameter(node, position)
             case ir.If() if not self._assignment_declares:

@@ -11,7 +11,8 @@ from redline.program.conditions import Conditions
 from redline.program.constants import Value, evaluate
 from redline.program.control_flow import Graph, build_graph
 from redline.program.locals import Local, Locals
-from redline.program.symbols import DeclaredFunction, Property, ResolvedType
+from redline.program.semantics import Semantics
+from redline.program.symbols import DeclaredFunction, Meaning, Module, Property, ResolvedType
 from redline.program.walking import dotted_name, receiver_of
 from redline.syntax.parsing import MAX_NESTING
 
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 
 class Scope(ABC):
     assignment_declares: ClassVar[bool] = False
+    semantics: ClassVar[Semantics] = Semantics()
 
     def __init__(self, resolver: Resolver, function: DeclaredFunction) -> None:
         self.resolver = resolver
@@ -115,6 +117,27 @@ class Scope(ABC):
         """A dotted name with its import spelt out; None for anything else, or if it starts at a local."""
         dotted = dotted_name(expression)
         return None if dotted is None or self._starts_at_local(expression) else self._qualify(dotted)
+
+    def meaning(self, name: str) -> Meaning | None:
+        """What a name that is not local stands for; None if nothing declares or imports it.
+
+        A dotted name is one that starts with a package.
+        """
+        file = self.resolver.file(self.path)
+        functions = file.methods.get(None, {}).get(name)
+        variable = self.resolver.variable_named(name, self.path, self.function.owner)
+        return functions[-1] if functions else variable or file.types.get(name)
+
+    def module_member(self, module: Module, name: str) -> Meaning | None:
+        return None
+
+    def module_named(self, name: str) -> Meaning | None:
+        """What loading a module by its name gives, as `require` does."""
+        return None
+
+    def resolve(self, written: ir.TypeName) -> ResolvedType:
+        """The type that `written` means in this function."""
+        return self._resolve(written)
 
     @abstractmethod
     def declared_targets(self, call: ir.Call | ir.New) -> list[DeclaredFunction]:

@@ -36,6 +36,10 @@ class Analysis(ABC, Generic[State]):
         """As `join`, but sure to stop growing. Needed only where joins could grow for ever."""
         return self.join(known, other)
 
+    def repeat(self, known: State, state: State) -> State:
+        """`state` as it goes back to the head of a loop, where `known` holds so far."""
+        return state
+
     def assume(self, test: Test, outcome: bool, state: State) -> State | None:
         """The state on the edge where `test` came out so."""
         is_impossible = type(test) is ir.Constant and bool(test.value) != outcome
@@ -82,6 +86,8 @@ def solve(graph: Graph, analysis: Analysis[State], start: State) -> Solution[Sta
         if state is None or number < 0 or (known := entries[number]) is state:
             return False
         is_back = number <= source.number
+        if is_back and known is not None:
+            state = analysis.repeat(known, state)
         if known is None:
             entries[number] = state
         elif is_back and passes[number] >= _PASSES_BEFORE_WIDENING:

@@ -77,6 +77,17 @@ class Module(Struct, frozen=True):
     """Its file; for a package without one, where its `__init__.py` would be."""
 
 
+class LibraryName(Struct, frozen=True):
+    """A dotted name that the project does not declare, with its import spelt out."""
+
+    name: str
+    is_package: bool = False
+    """More names may follow, and lead to something of the project's."""
+
+
+Meaning = DeclaredType | DeclaredFunction | DeclaredVariable | Module | LibraryName
+
+
 class ResolvedType(Struct, frozen=True):
     name: str
     """Qualified, where the declaration or the imports tell."""

@@ -9,7 +9,8 @@ from redline.program.java.calls import FUNCTION, JavaCalls, Method, boxed_name, 
 from redline.program.locals import Argument, Local
 from redline.program.properties import LOGGER_TYPES, accessed_name, property_named
 from redline.program.scope import Scope
-from redline.program.symbols import DeclaredFunction, Property, ResolvedType, enclosing
+from redline.program.semantics import JAVA
+from redline.program.symbols import DeclaredFunction, LibraryName, Meaning, Property, ResolvedType, enclosing
 from redline.program.walking import (
     annotation_named,
     called_name,
@@ -33,6 +34,8 @@ _MAX_TYPE_SIZE = 50
 
 
 class JavaScope(Scope):
+    semantics = JAVA
+
     @cached_property
     def _calls(self) -> JavaCalls:
         return JavaCalls(self.resolver)
@@ -43,6 +46,18 @@ class JavaScope(Scope):
 
     def declared_targets(self, call: ir.Call | ir.New) -> list[DeclaredFunction]:
         return [method.declared for method in self._methods(call) if not is_library(method)]
+
+    def meaning(self, name: str) -> Meaning | None:
+        if "." not in name:
+            if variable := self.resolver.variable_named(name, self.path, self.function.owner):
+                return variable
+            imported = self.resolver.file(self.path).imports.get(name)
+            if imported and imported.is_static:
+                return LibraryName(f"{imported.module}.{name}")
+        if not last_name(name)[:1].isupper():
+            return LibraryName(name, is_package=True)
+        resolved = self._resolve(ir.TypeName(name))
+        return resolved.declared or LibraryName(resolved.name)
 
     def accessed_property(self, call: ir.Call) -> Property | None:
         name = called_name(call)

@@ -5,18 +5,44 @@ from redline.program.facts import MODULE_CODE
 from redline.program.locals import Local
 from redline.program.python.names import Symbol
 from redline.program.scope import Scope
-from redline.program.symbols import DeclaredFunction, DeclaredType, DeclaredVariable, ResolvedType
+from redline.program.semantics import PYTHON
+from redline.program.symbols import (
+    DeclaredFunction,
+    DeclaredType,
+    DeclaredVariable,
+    LibraryName,
+    Meaning,
+    Module,
+    ResolvedType,
+)
 from redline.program.walking import annotation_named, dotted_name, last_name
 
 
 class PythonScope(Scope):
     assignment_declares = True
+    semantics = PYTHON
 
     def declared_targets(self, call: ir.Call | ir.New) -> list[DeclaredFunction]:
         symbol = self.symbol(call.callee) if isinstance(call, ir.Call) else None
         if isinstance(symbol, DeclaredType):
             return self.resolver.methods_named(symbol, "__init__")
         return [symbol] if isinstance(symbol, DeclaredFunction) else []
+
+    def meaning(self, name: str) -> Meaning | None:
+        if found := self.resolver.python.lookup(name, self.path):
+            return found
+        imports = self.resolver.file(self.path).imports
+        if name not in imports and any(alias.startswith(f"{name}.") for alias in imports):
+            # After `import shop.orders`, `shop` alone is only the start of a name.
+            return LibraryName(name, is_package=True)
+        return LibraryName(self._qualify(name)) if "." in name or name in imports else None
+
+    def module_member(self, module: Module, name: str) -> Meaning | None:
+        return self.resolver.python.member(module, name)
+
+    def module_named(self, name: str) -> Meaning | None:
+        path = self.resolver.python.module_path(name, self.path)
+        return Module(path) if path else LibraryName(name)
 
     def symbol(self, expression: ir.Expression) -> Symbol | None:
         """The project's declaration that a name or an attribute means."""

@@ -4,10 +4,21 @@ from redline.program import ir
 from redline.program.facts import CONSTRUCTOR
 from redline.program.scope import Scope
 from redline.program.script.modules import Binding, External
-from redline.program.symbols import DeclaredFunction, ResolvedType
+from redline.program.semantics import SCRIPT
+from redline.program.symbols import (
+    DeclaredFunction,
+    DeclaredType,
+    DeclaredVariable,
+    LibraryName,
+    Meaning,
+    Module,
+    ResolvedType,
+)
 
 
 class ScriptScope(Scope):
+    semantics = SCRIPT
+
     def declared_targets(self, call: ir.Call | ir.New) -> list[DeclaredFunction]:
         if isinstance(call, ir.New):
             return self._methods(self.type_of(call), CONSTRUCTOR)
@@ -16,6 +27,39 @@ class ScriptScope(Scope):
         if isinstance(call.callee, ir.Member):
             return self._methods(self.type_of(call.callee.owner), call.callee.name)
         return []
+
+    def meaning(self, name: str) -> Meaning | None:
+        return self._meaning(self.resolver.scripts.lookup(name, self.path))
+
+    def module_member(self, module: Module, name: str) -> Meaning | None:
+        scripts = self.resolver.scripts
+        return self._meaning(scripts.export(module.path, name) or scripts.lookup(name, module.path))
+
+    def module_named(self, name: str) -> Meaning | None:
+        path = self.resolver.scripts.resolve(name, self.path)
+        return Module(path) if path else self._meaning(External(name, ""))
+
+    def resolve(self, written: ir.TypeName) -> ResolvedType:
+        first, dot, rest = written.name.partition(".")
+        found, arguments = self.meaning(first), tuple(map(self.resolve, written.arguments))
+        if isinstance(found, DeclaredType) and not rest:
+            return ResolvedType(found.qualified_name, arguments, found)
+        name = found.name + dot + rest if isinstance(found, LibraryName) else written.name
+        return ResolvedType(name, arguments, is_variable=name in self.function.function.type_parameters)
+
+    def _meaning(self, found: Binding | External | None) -> Meaning | None:
+        if isinstance(found, External):
+            member = "" if found.name in ("", "default") else f".{found.name}"
+            return LibraryName(found.package.removeprefix("node:") + member)
+        if found is None:
+            return None
+        file = self.resolver.file(found.path)
+        if functions := file.methods.get(None, {}).get(found.name):
+            return functions[-1]
+        variables = (
+            DeclaredVariable(found.path, each) for each in file.facts.variables if each.name == found.name
+        )
+        return next(variables, None) or file.types.get(found.name) or Module(found.path)
 
     def _methods(self, owner: ResolvedType | None, name: str) -> list[DeclaredFunction]:
         return self.resolver.methods_named(owner.declared, name) if owner and owner.declared else []

@@ -1,0 +1,51 @@
+"""How a language behaves where languages differ, so that no analysis has to ask which one it reads."""
+
+from msgspec import Struct
+
+from redline.program.facts import CONSTRUCTOR
+
+
+class Semantics(Struct, frozen=True, kw_only=True):
+    has_static_types: bool = False
+    """Every variable has a type that binds its values, and `/` of two whole numbers is whole."""
+    has_implicit_this: bool = False
+    """A bare name may be a field or a method, and fields and methods do not share their names."""
+    has_overloads: bool = False
+    """A class may have several methods of one name, and inherits no constructor."""
+    has_functional_interfaces: bool = False
+    """A function value is run through a method, such as `apply` or `get`."""
+    receiver_is_parameter: bool = False
+    decorators_wrap: bool = False
+    """A call of a decorated function runs what its decorator returned."""
+    keys_are_members: bool = False
+    """`a["b"]` is `a.b`."""
+    has_prototypes: bool = False
+    overloads_operators: bool = False
+    """`%` formats text, `/` joins paths, `+` joins lists and `|` merges maps."""
+    constructor: str = CONSTRUCTOR
+    special_methods: dict[str, str] = {}
+    """What the language calls by itself, for `text`, `call`, `get`, `set`, `enter` and `iterate`."""
+
+
+JAVA = Semantics(
+    has_static_types=True,
+    has_implicit_this=True,
+    has_overloads=True,
+    has_functional_interfaces=True,
+    special_methods={"text": "toString", "iterate": "iterator"},
+)
+PYTHON = Semantics(
+    receiver_is_parameter=True,
+    decorators_wrap=True,
+    overloads_operators=True,
+    constructor="__init__",
+    special_methods={
+        "text": "__str__",
+        "call": "__call__",
+        "get": "__getitem__",
+        "set": "__setitem__",
+        "enter": "__enter__",
+        "iterate": "__iter__",
+    },
+)
+SCRIPT = Semantics(keys_are_members=True, has_prototypes=True, special_methods={"text": "toString"})
