@@ -11,7 +11,7 @@ from urllib.parse import unquote, urlsplit
 import pytest
 import typer
 
-from redline.checks.data_flow import loading
+from redline.analysis.taint import loading
 from redline.checks.data_flow.operations import OPERATIONS
 from redline.cli.app import app
 from redline.config.operator import OperatorSettings

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
+from redline.analysis.taint.loading import team_files
 from redline.checks.data_flow import mybatis, pages, reporting
 from redline.checks.data_flow.focus import Recheck, focus_of
 from redline.checks.data_flow.library import Kinds, Library
-from redline.checks.data_flow.loading import team_files
 from redline.checks.data_flow.operations import OPERATIONS
 from redline.checks.data_flow.project import LANGUAGES, Project
 from redline.checks.data_flow.reporting import Found

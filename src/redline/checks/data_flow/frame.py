@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from redline.checks.data_flow import formats
+from redline.analysis.taint import formats
 from redline.checks.data_flow.forks import Forks
 from redline.checks.data_flow.library import Symbol
 from redline.checks.data_flow.state import NEW, Heap, State

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
 
-from redline.checks.data_flow import formats
-from redline.checks.data_flow.loading import built_in_files
-from redline.checks.data_flow.patterns import PROJECT_MARK, PatternTable, expand
+from redline.analysis.taint import formats
+from redline.analysis.taint.loading import built_in_files
+from redline.analysis.taint.patterns import PROJECT_MARK, PatternTable, expand
 
 if TYPE_CHECKING:
     from redline.program.symbols import DeclaredType

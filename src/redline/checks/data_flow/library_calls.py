@@ -6,7 +6,8 @@ from functools import lru_cache
 
 from msgspec.structs import replace
 
-from redline.checks.data_flow import folding, formats, objects, pages, sinks, sources
+from redline.analysis.taint import formats
+from redline.checks.data_flow import folding, objects, pages, sinks, sources
 from redline.checks.data_flow.frame import Frame, Invocation
 from redline.checks.data_flow.library import Behaviour, Symbol
 from redline.checks.data_flow.operations import OPERATIONS

@@ -7,7 +7,8 @@ from functools import cached_property
 
 from msgspec import Struct
 
-from redline.checks.data_flow import formats, objects, sinks
+from redline.analysis.taint import formats
+from redline.checks.data_flow import objects, sinks
 from redline.checks.data_flow.frame import Frame, Invocation, Site
 from redline.checks.data_flow.project import Project
 from redline.checks.data_flow.state import NAME

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from functools import cached_property
 
+from redline.analysis.taint.patterns import PROJECT_MARK
 from redline.checks.data_flow.library import HINT_MARK, Library, Symbol
-from redline.checks.data_flow.patterns import PROJECT_MARK
 from redline.checks.data_flow.values import Namespace, Value
 from redline.program import ir
 from redline.program.index import Index

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
-from redline.checks.data_flow import formats, objects
+from redline.analysis.taint import formats
+from redline.checks.data_flow import objects
 from redline.checks.data_flow.frame import Frame, Invocation, Site
 from redline.checks.data_flow.state import ANY, NEW
 from redline.checks.data_flow.strings import as_text

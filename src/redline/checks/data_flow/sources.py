@@ -5,7 +5,8 @@ from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
-from redline.checks.data_flow import characters, formats
+from redline.analysis.taint import formats
+from redline.checks.data_flow import characters
 from redline.checks.data_flow.frame import Endpoint, Frame, Invocation
 from redline.checks.data_flow.library import Symbol
 from redline.checks.data_flow.sinks import applies

@@ -1,6 +1,6 @@
 """Which functions a scan has a reason to start from. Most of a large program reads no outside data."""
 
-from redline.checks.data_flow import formats
+from redline.analysis.taint import formats
 from redline.checks.data_flow.project import LANGUAGES, Project, words_in
 from redline.program.facts import MODULE_CODE
 from redline.program.symbols import DeclaredFunction

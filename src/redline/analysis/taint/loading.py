@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from redline.checks.data_flow.formats import (
+from redline.analysis.taint.formats import (
     Entry,
     LibraryFile,
     Propagator,
@@ -19,7 +19,7 @@ from redline.checks.data_flow.formats import (
     Source,
     Validator,
 )
-from redline.checks.data_flow.patterns import expand
+from redline.analysis.taint.patterns import expand
 from redline.config.parsing import parse_settings
 from redline.errors import AnalysisError, RedlineError, did_you_mean
 from redline.git.snapshot import Snapshot

@@ -164,7 +164,7 @@ class Parameters(Section, frozen=True):
 
 
 class LibraryFile(Section, frozen=True):
-    language: Literal["java", "python", "javascript", "typescript"] | None = None
+    language: Literal["java", "python", "javascript", "typescript", "go"] | None = None
     """Every language when None."""
     origins: dict[str, Origin] = {}
     kinds: dict[str, Kind] = {}
