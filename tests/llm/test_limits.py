@@ -87,6 +87,13 @@ def test_a_plan_contacts_nobody_and_uses_the_last_known_window(repo, redline, mo
     assert (plan["window"], plan["calls"], len(model_server.inquiries)) == (40_960, 0, 1)
 
 
+def test_a_name_on_ollamas_other_api_promises_no_window(model_server, client_of):
+    model_server.models = ["qwen3-coder:latest"]
+    assert (
+        client_of(model_server.environment() | {"REDLINE_MODEL": "openai:qwen3-coder"}).model.window == 8192
+    )
+
+
 def test_the_window_stays_while_the_server_is_down(model_server):
     model_server.listing = {"max_model_len": 40_960}
     assert choose_models(OperatorSettings()).review.window == 40_960
@@ -107,6 +114,13 @@ def test_a_cut_off_answer_gets_more_room_from_then_on(model_server, connect):
     assert [client.ask(QUESTION, SCHEMA, read_sum) for _ in range(2)] == [5, 5]
     first, raised, next_one = model_server.requests
     assert first.limit == 2048 and raised.limit == next_one.limit > 4000 and first.prompt == raised.prompt
+
+
+def test_an_answer_that_never_ends_is_not_given_ever_more_room(model_server, client_of):
+    model_server.script = lambda request: Reply('{"sum": [' + "1, " * request.limit, cut_off=True)
+    with pytest.raises(errors.AnswerCutOffError):
+        client_of(model_server.environment()).ask(QUESTION, SCHEMA, read_sum)
+    assert [request.limit for request in model_server.requests] == [2048, 8192]
 
 
 def test_an_agents_cut_off_turn_gets_more_room(model_server, connect):

@@ -11,7 +11,7 @@ from redline.llm.messages import Message
 from tests.llm.samples import QUESTION, SCHEMA, TOOLS, read_sum
 from tests.review_model.samples import FAULTY_LINE, change
 from tests.support import vendors
-from tests.support.model_server import Reply, finding, in_turn, reviewer
+from tests.support.model_server import Fault, Reply, finding, in_turn, reviewer
 
 EVERY = [
     (vendors.DeepSeek, None),
@@ -36,6 +36,10 @@ LOOKING = [
     Reply(tool_calls=[("search", {"pattern": "def"})]),
     "In cart.py:1.",
 ]
+
+
+def answered(reply):
+    return [*QUESTION, reply.message, Message("tool", "x", tool_call_id=reply.tool_calls[0].id)]
 
 
 @pytest.fixture
@@ -92,7 +96,7 @@ def test_reasoning_goes_to_no_other_model(model_server, client_of):
     environment = vendors.DeepSeek().serve(model_server, in_turn(LOOKING[1]))
     reply = client_of(environment).chat(QUESTION, TOOLS)
     model_server.script = in_turn("Done.")
-    history = [*QUESTION, reply.message, Message("tool", "x", tool_call_id=reply.tool_calls[0].id)]
+    history = answered(reply)
     for provider in ("openai", "anthropic", "ollama"):
         assert client_of(model_server.environment(provider)).chat(history, TOOLS).text == "Done."
         assert "hmm" not in json.dumps(model_server.requests[-1].body)
@@ -101,7 +105,7 @@ def test_reasoning_goes_to_no_other_model(model_server, client_of):
 def test_ollama_gets_its_thinking_back(model_server, client_of):
     client = client_of(vendors.GptOssOnOllama().serve(model_server, in_turn(LOOKING[1], "Done.")))
     reply = client.chat(QUESTION, TOOLS, [].append)
-    client.chat([*QUESTION, reply.message, Message("tool", "x", tool_call_id=reply.tool_calls[0].id)], TOOLS)
+    client.chat(answered(reply), TOOLS)
     assert model_server.requests[-1].body["messages"][2]["thinking"].count("hmm") == 5000
 
 
@@ -125,6 +129,36 @@ def test_claude_reads_earlier_rounds_of_a_question_from_its_cache(model_server, 
     client.ask(QUESTION, SCHEMA, read_sum)
     client.ask([*QUESTION, Message("assistant", "5"), Message("user", "And 0?")], SCHEMA, read_sum)
     assert [block["text"] for block in claude.uncached_blocks] == ["5", "And 0?"]
+
+
+def test_claude_is_asked_again_when_its_thinking_no_longer_fits_the_conversation(model_server, client_of):
+    stale = "Invalid `signature` in `thinking` block. The block is bound to a different conversation."
+    client = client_of(vendors.Claude("claude-sonnet-5-5").serve(model_server, in_turn(LOOKING[1])))
+    history = answered(client.chat(QUESTION, TOOLS))
+    model_server.script = lambda request: "Done." if "drop_block" in str(request.body) else Fault(400, stale)
+    assert client.chat(history, TOOLS).text == "Done."
+    assert "thinking-binding" in model_server.requests[-1].headers["anthropic-beta"]
+
+
+def test_unsigned_thinking_goes_back_to_an_imitator_of_anthropic(model_server, client_of):
+    model_server.script = in_turn(Reply(tool_calls=[("read_file", {})], thinking="Hm."), "Done.")
+    client = client_of(model_server.environment("anthropic") | {"REDLINE_MODEL": "anthropic:deepseek-v4-pro"})
+    client.chat(answered(client.chat(QUESTION, TOOLS)), TOOLS)
+    assert model_server.requests[-1].body["messages"][1]["content"][0].get("thinking") == "Hm."
+
+
+def test_openrouter_gets_its_reasoning_details_back(model_server, client_of, monkeypatch):
+    dialect = find_dialect(
+        resolve_model("m", ModelSettings(model="openai:m", base_url="https://openrouter.ai"), {})
+    )
+    monkeypatch.setattr("redline.llm.wire.hosted.find_dialect", lambda *arguments: dialect)
+    detail = {"type": "reasoning.encrypted", "data": "c2VhbGVk", "format": "google-gemini-v1", "index": 0}
+    call = {"id": "c", "type": "function", "function": {"name": "read_file", "arguments": "{}"}}
+    choice = {"message": {"tool_calls": [call], "reasoning_details": [detail]}, "finish_reason": "tool_calls"}
+    model_server.script = in_turn(Fault(200, body=json.dumps({"provider": "Google", "choices": [choice]})))
+    client = client_of(model_server.environment() | {"REDLINE_MODEL": "openai:google/gemini-3-pro-preview"})
+    client.chat(answered(client.chat(QUESTION, TOOLS)), TOOLS)
+    assert model_server.requests[-1].body["messages"][2]["reasoning_details"][0]["data"] == "c2VhbGVk"
 
 
 def test_cached_tokens_count_as_read(model_server, client_of):

@@ -107,6 +107,8 @@ def _from_catalogue(endpoint: Endpoint) -> Capabilities:
 
 def _from_list(endpoint: Endpoint) -> Capabilities:
     models = list_models(endpoint)
+    if f"{endpoint.name}:latest" in models:
+        return _from_name(replace(endpoint, name=f"{endpoint.name}:latest"))
     entry = models.get(endpoint.name, {})
     # llama.cpp has one model, and answers to any name.
     if [each.get("owned_by") for each in models.values()] == ["llamacpp"]:

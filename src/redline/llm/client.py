@@ -101,7 +101,7 @@ class Client:
             # Ollama does without earlier reasoning, and a small window is better spent on the next.
             messages = [replace(message, reasoning=None) for message in messages]
         attempts = Attempts()
-        was_unreadable = is_recount = was_shown = is_short_of_room = False
+        was_unreadable = is_recount = was_shown = is_short_of_room = is_rambling = False
 
         def show(text: str) -> None:
             nonlocal was_shown
@@ -111,7 +111,11 @@ class Client:
 
         def read_whole(reply: Reply) -> Answer:
             """Plain text that was cut off is an answer too, once no longer one can be had."""
-            is_text = not (request.schema or reply.tool_calls) and without_thoughts(reply.text).strip()
+            nonlocal is_rambling
+            text = without_thoughts(reply.text).strip()
+            is_text = text and not (request.schema or reply.tool_calls)
+            # More room is for thinking. So much JSON is a loop, or wants a smaller question.
+            is_rambling = request.schema is not None and estimate_tokens(text) >= _PLAIN_LIMIT
             if reply.finish == "length" and not (is_text and (was_shown or request.limit >= highest)):
                 raise AnswerCutOffError(f"the answer was cut off at {request.limit} tokens")
             return read(reply)
@@ -136,7 +140,7 @@ class Client:
                     self._retries.answered()
                     attempts.failed += 1
                     is_cut_off = isinstance(error, AnswerCutOffError)
-                    can_grow = is_cut_off and request.limit < highest
+                    can_grow = is_cut_off and request.limit < highest and not is_rambling
                     # A cut-off answer is the slowest kind, and without more room the likeliest to come again.
                     if was_shown or attempts.failed >= (2 if is_cut_off and not can_grow else ATTEMPTS):
                         raise

@@ -26,7 +26,7 @@ _LONGEST_WAIT_SECONDS = 60
 _FAILURES_BEFORE_GIVING_UP = 4
 _SECONDS_GIVEN_UP = 30
 # An error that names these can be got round by a request without tools. Any other is the user's to see.
-_TOOL_FIELDS = re.compile(r"tool|function.?call|reasoning_content", re.IGNORECASE)
+_TOOL_FIELDS = re.compile(r"tool|function.?call|reasoning_content|[.`]thinking", re.IGNORECASE)
 _NO_KEY = "No key was sent: set REDLINE_API_KEY, or `api_key_env` for a named model"
 
 _log = logging.getLogger(__name__)

@@ -166,13 +166,14 @@ class Transport:
                 self._running.discard(outcome)
 
     async def _in_time(self, exchange: Callable[[Connection], Awaitable[Value]], timeout: float) -> Value:
+        # What is meant for this machine does not pass through a proxy.
+        is_remote = not _LOOPBACK.fullmatch(self._endpoint.host)
         try:
             async with httpx2.AsyncClient(
                 headers={"user-agent": "redline"},
                 timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS),
-                verify=_certificates(),
-                # What is meant for this machine does not pass through a proxy.
-                trust_env=not _LOOPBACK.fullmatch(self._endpoint.host),
+                verify=_certificates(is_remote),
+                trust_env=is_remote,
             ) as http:
                 # The library's own time-out would start afresh with every byte.
                 with anyio.move_on_after(timeout):
@@ -195,8 +196,8 @@ async def lines(response: httpx2.Response) -> AsyncIterator[bytes]:
 
 
 @cache
-def _certificates() -> ssl.SSLContext:
-    return httpx2.create_ssl_context()
+def _certificates(trust_env: bool) -> ssl.SSLContext:
+    return httpx2.create_ssl_context(trust_env=trust_env)
 
 
 def _parse(data: bytes) -> Any:

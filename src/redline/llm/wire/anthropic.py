@@ -5,6 +5,7 @@ from typing import cast
 import httpx2
 from anthropic import AsyncAnthropic
 from pydantic_ai import models
+from pydantic_ai.messages import ModelResponse, ThinkingPart
 from pydantic_ai.models.anthropic import AnthropicModel
 from pydantic_ai.profiles import ModelProfile
 from pydantic_ai.providers.anthropic import AnthropicProvider
@@ -35,6 +36,13 @@ class AnthropicWire(HostedWire):
         )
         provider = AnthropicProvider(anthropic_client=client)
         return AnthropicModel(self.model.name, provider=provider, profile=cast(ModelProfile, self.profile))
+
+    def to_hand_back(self, response: ModelResponse) -> ModelResponse:
+        # Imitators want their thinking back but do not sign it, and the library would then send it as text.
+        for part in response.parts:
+            if isinstance(part, ThinkingPart) and "claude" not in self.model.name.lower():
+                part.signature = part.signature or "unsigned"
+        return response
 
     def own_settings(self, request: Request) -> Json:
         return {

@@ -62,6 +62,10 @@ class HostedWire(ABC):
         """A whole response, with what the library requires and a server may leave out."""
         return response
 
+    def to_hand_back(self, response: ModelResponse) -> ModelResponse:
+        """A response, made so that the library will send its reasoning back."""
+        return response
+
     def thinks(self, request: Request) -> bool:
         if self.profile.get("thinking_always_enabled"):
             return True
@@ -92,7 +96,7 @@ class HostedWire(ABC):
                 if relay.unread is None:
                     raise
                 response = await self._ask(relay, request, None)
-            reply = to_reply(response, self.model.identity, self._aliases)
+            reply = to_reply(self.to_hand_back(response), self.model.identity, self._aliases)
         except _LIBRARY_ERRORS as error:
             raise self._failure(error, connection, relay.was_used) from error
         if not relay.is_stream:
