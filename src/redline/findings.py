@@ -52,6 +52,8 @@ class Hit(Struct, frozen=True, kw_only=True):
     """A name that the guilty edit adds or removes; it picks among the edits in `causes`."""
     removed: Span | None = None
     """The guilty lines on the base side, when the check knows that their removal is the cause."""
+    question: str = ""
+    """Makes it a `Lead` for the model, and no finding: the check suspects the fault and cannot prove it."""
 
 
 class Lead(Struct, frozen=True):

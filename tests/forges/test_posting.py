@@ -137,7 +137,7 @@ def test_copies_that_two_simultaneous_reviews_left_are_removed(project, host):
     assert host.notes == first
 
 
-def test_the_model_is_asked_only_about_the_push_and_rewording_repeats_nothing(
+def test_a_push_is_judged_with_what_came_before_and_rewording_repeats_nothing(
     project, host, model_server, home
 ):
     project.open("order.total -= order.discount")
@@ -145,10 +145,8 @@ def test_the_model_is_asked_only_about_the_push_and_rewording_repeats_nothing(
     project.post()
     model_server.requests.clear()
     project.push({"ship.py": "def ship(parcel):\n    return parcel.weight * 2\n"})
-    project.post()
-    assert [
-        ("parcel.weight" in each.prompt, "discount" in each.prompt) for each in model_server.requests
-    ] == [(True, False)]
+    assert "0 new comments, 0 resolved" in project.post().stderr
+    assert all(code in model_server.requests[0].prompt for code in ("parcel.weight", "discount"))
 
     for file in (home / "cache").glob("answers-*"):
         file.unlink()

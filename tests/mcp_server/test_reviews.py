@@ -74,7 +74,7 @@ def test_the_operators_model_judges_and_its_calls_are_recorded(repo, model_serve
 
 
 def test_questions_come_whole_page_by_page_as_the_command_writes_them(repo, assistant, redline, tmp_path):
-    lines = "".join(f"amount_{number} = compute_amount(order, {number})\n" for number in range(900))
+    lines = "".join(f"amount_{number} = compute_amount(order, {number})\n" for number in range(1800))
     repo.write({"big.py": lines, "other.py": lines.replace("order", "cart"), "app.py": FAULTY})
     repo.write({"keys.py": f'token = "{TOKEN}"\n'})
     pages, questions = all_questions(assistant)

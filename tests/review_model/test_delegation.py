@@ -47,7 +47,8 @@ def test_answers_are_anchored_and_matches_confirmed(repo, ask, submit, monkeypat
 
 
 @pytest.mark.parametrize("answer", ["left out", None, "Fine.", {}, {"findings": "none"}])
-def test_a_question_without_a_usable_answer_fails_its_files(repo, ask, submit, answer):
+def test_a_question_without_a_usable_answer_fails_its_files(repo, ask, submit, answer, monkeypatch):
+    monkeypatch.setenv("REDLINE_CONTEXT_WINDOW", "8192")
     repo.write({"a.py": module("a", 30, 12), "z.py": module("z", 30, 12)})
     *others, last = ask()
     answers = {question["id"]: {"findings": []} for question in others}

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from redline.llm.client import Client
 from redline.llm.errors import BadAnswerError
 from redline.llm.reading import read_answer
-from redline.review.model.answers import read_claims
+from redline.review.model.answers import read_findings
 from tests.review_model.samples import FAULTY_LINE, change, module, reviews
 from tests.support.model_server import Fault, Reply, finding, in_turn, reviewer
 
@@ -36,7 +36,9 @@ seeded = settings(derandomize=True, database=None, deadline=None, max_examples=8
 def test_harmless_differences_change_nothing(items, wrapping, is_bare, indent, only_ascii):
     value = items if is_bare else {"summary": "Done.", "findings": items}
     text = wrapping.format(json.dumps(value, indent=indent, ensure_ascii=only_ascii))
-    assert [claim.quote for claim in read_answer(text, read_claims)] == [item["quote"] for item in items]
+    assert [claim.quote for claim in read_answer(text, read_findings).findings] == [
+        item["quote"] for item in items
+    ]
 
 
 @seeded
@@ -45,7 +47,7 @@ def test_no_part_of_an_answer_is_an_answer(items, wrapping, data):
     whole = json.dumps({"notes": [], "findings": items}, indent=1)
     part = whole[: data.draw(st.integers(0, len(whole) - 1))]
     with pytest.raises(BadAnswerError):
-        read_answer(wrapping.format(part), read_claims)
+        read_answer(wrapping.format(part), read_findings)
 
 
 @seeded
@@ -60,7 +62,7 @@ def test_no_part_of_an_answer_is_an_answer(items, wrapping, data):
 @example(["line 3 is injectable", {"findings": []}])
 def test_only_an_empty_list_of_findings_reads_as_clean(value):
     try:
-        is_clean = not read_answer(json.dumps(value), read_claims)
+        is_clean = not read_answer(json.dumps(value), read_findings).findings
     except BadAnswerError:
         is_clean = False
     assert is_clean == (value == [] or (isinstance(value, dict) and value.get("findings") == []))
@@ -163,8 +165,30 @@ def test_a_second_run_asks_only_about_what_changed(repo, review, model_server):
     model_server.requests.clear()
     repo.write({"m050.py": files["m050.py"].replace("(value):\n", "(value):\n    value += 7\n", 1)})
     assert review().found == [("bug", "m050.py", 21)]
-    [request] = model_server.requests
-    assert "value += 7" in request.prompt and "m050_1" not in request.prompt
+    [request] = reviews(model_server)
+    assert "value += 7" in request.prompt and "m000_0" not in request.prompt
+
+
+def test_an_edit_that_shifts_lines_renews_at_most_two_questions(repo, review, model_server):
+    twins = "\n\ndef last(x):\n    use(x.y)\n    use(x.y)\n"
+    text = module("big", 80, 12) + twins
+    repo.write({"big.py": text})
+    line = text.count("\n")
+    model_server.script = reviewer(finding("use(x.y)", path="big.py", line=line - 1))
+    assert review().found == [("bug", "big.py", line - 1)] and len(reviews(model_server)) > 2
+    model_server.requests.clear()
+    repo.write({"big.py": text.replace("(value):\n", "(value):\n" + "    value += 7\n" * 60, 1)})
+    assert review().found == [("bug", "big.py", line + 59)]
+    assert 1 <= len(model_server.requests) <= 2
+
+
+def test_a_changed_callee_renews_the_answer_that_saw_it(repo, review, model_server):
+    stock = "def find(id):\n    return ITEMS[id]\n"
+    cart = "import stock\n\n\ndef price(id):\n    return stock.find(id).price\n"
+    for version in (stock, stock.replace("[id]", ".get(id)")):
+        repo.commit({"stock.py": version, "cart.py": "import stock\n"})
+        repo.write({"cart.py": cart})
+        assert review().json["usage"]["calls"] == 1
 
 
 def test_other_rules_or_settings_are_asked_afresh(repo, review, model_server, configure):

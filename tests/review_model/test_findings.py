@@ -61,7 +61,7 @@ def test_a_loose_quote_finds_its_line(repo, review, model_server, quote):
         (finding("", line=3), "quoted no code"),
         (finding("s", line=3), "quoted no code"),
         (finding(FAULTY_LINE, rule="made-up"), "cited no real rule"),
-        (finding("count = len(items)", line=2), "did not touch"),
+        (finding("return items[0]", line=9), "does not affect"),
         (finding(FAULTY_LINE, replacement="return sum(items)/count"), "already there"),
         (finding(FAULTY_LINE, suggestion=f"`{FAULTY_LINE}`"), "already there"),
     ],
@@ -90,7 +90,8 @@ def test_a_removed_guard_can_be_reported(repo, review, model_server, quote, remo
     [found] = review().json["findings"]
     assert (found["line"], found.get("removed_line")) == (7, removed_line)
     assert (
-        "6 def first(items):\n-    if not items:\n-        return None\n7 " in reviews(model_server)[0].prompt
+        "6 def first(items):\n7-    if not items:\n8-        return None\n7 "
+        in reviews(model_server)[0].prompt
     )
 
 
@@ -135,7 +136,7 @@ def test_a_refuted_finding_is_dropped(repo, review, model_server):
     change(repo)
     model_server.script = reviewer(finding(FAULTY_LINE), valid=False)
     assert review().found == []
-    assert "Claim about line 3: This is wrong." in model_server.requests[1].prompt
+    assert model_server.requests[1].claims == [f"[bug] cart.py:3 `{FAULTY_LINE}`: This is wrong."]
 
 
 @pytest.mark.parametrize(
@@ -187,7 +188,7 @@ def test_a_confirm_rule_has_its_matches_judged(repo, review, model_server, verdi
     model_server.script = reviewer(valid=verdict)
     result = review()
     assert (result.status, result.found) == (status, [("division", "cart.py", 3)] * count)
-    assert "The divisor may be zero." in model_server.requests[1].prompt
+    assert any("[division] The divisor may be zero." in request.prompt for request in model_server.requests)
 
 
 def test_roles_and_rules_go_to_their_models(repo, review, model_server, configure):
@@ -198,7 +199,7 @@ def test_roles_and_rules_go_to_their_models(repo, review, model_server, configur
     model_server.script = reviewer(finding(FAULTY_LINE))
     assert "`openai:other`" in json.dumps(review().json["notes"])
     asked = {request.body["model"]: request.prompt for request in model_server.requests}
-    assert set(asked) == {"small", "large", "judge"} and "Claim about" in asked["judge"]
+    assert set(asked) == {"small", "large", "judge"} and "Claim 1" in asked["judge"]
     assert "Be forged." in asked["small"] and "Be hard." not in asked["small"]
     assert "Be hard." in asked["large"] and "Be routed." in asked["large"]
     model_server.requests.clear()

@@ -8,7 +8,12 @@ from redline.llm.choice import choose_models
 from redline.llm.client import Client
 from redline.llm.errors import PromptTooLongError, ToolsRefusedError
 from redline.llm.messages import Message, Tool
-from tests.review_model.samples import change
+from redline.llm.recording import Recorder
+from redline.review.model.asking import ask_models
+from redline.review.model.inquiry import Inquiry
+from redline.review.request import Environment
+from tests.review_model.asking import prepared_of
+from tests.review_model.samples import AFTER, BEFORE, change
 from tests.support.ollama import MODEL
 
 pytestmark = pytest.mark.service
@@ -34,6 +39,28 @@ def test_a_change_is_reviewed(repo, review, small_ollama):
         assert review().json["usage"]["calls"] == 0
     else:
         assert result.status == 3 and RAMBLED in result.coverage["cart.py"]["reason"]
+
+
+def test_a_review_with_a_look_up(ollama):
+    """So small a model never asks by itself, so its first answer is held to a schema that makes it."""
+    models = choose_models(OperatorSettings())
+    model = replace(models.review, context_window=2048, max_output_tokens=160)
+    models = replace(models, review=model, verify=model)
+    limits = {"limits.py": "def smallest_cart():\n    return 0\n"}
+    audited, calls = [], []
+    environment = Environment(settings=OperatorSettings(), audit=audited.append)
+    prepared = prepared_of({"cart.py": BEFORE} | limits, {"cart.py": AFTER} | limits, environment=environment)
+    inquiry = Inquiry(prepared, models)
+    [first] = inquiry.step({})
+    looking = {"findings": [], "look_ups": [{"kind": "definition", "target": "smallest_cart"}]}
+    with Client(model) as client:
+        [second] = inquiry.step({first.id: client.ask(first.messages, {"const": looking}, first.read)})
+    recorder = Recorder()
+    recorder.record = calls.append
+    ask_models(inquiry, models, recorder)
+    assert [(each.question, each.outcome) for each in audited] == [(second.id, "ok")]
+    assert "def smallest_cart():" in calls[0].prompt and calls[0].output_tokens > 0
+    assert not inquiry.step({}) and all(RAMBLED in why for why in inquiry.judgement().failures.values())
 
 
 def test_the_doctor_tries_the_model_and_lists_the_others(repo, redline, small_ollama):

@@ -5,6 +5,7 @@ a dict or list (sent as JSON), a `Reply` or a `Fault`.
 """
 
 import json
+import re
 import threading
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -102,9 +103,14 @@ class Request:
         return f"call_{len(self.messages)}_{index}"
 
     @property
+    def claims(self):
+        """The text of each claim that it asks a verdict on."""
+        return re.findall(r"(?m)^Claim \d+ (\[.*)", self.prompt)
+
+    @property
     def is_verification(self):
-        """A narrow question about one finding or `confirm` match."""
-        return '"valid"' in self.messages[0][1]
+        """A question about findings or a `confirm` match."""
+        return bool(self.claims)
 
 
 def _block(role, block):
@@ -130,7 +136,8 @@ def reviewer(*findings, valid=True):
 
     def script(request):
         if request.is_verification:
-            return {"reason": "Scripted.", "valid": valid}
+            verdict = {"reason": "Scripted.", "valid": valid}
+            return verdict if len(request.claims) == 1 else {"verdicts": [verdict] * len(request.claims)}
         return {"findings": [item for item in findings if item["quote"] in request.messages[-1][1]]}
 
     return script

@@ -25,7 +25,7 @@ def render_plan(plan: Plan) -> str:
         "",
         f"{counted(plan.calls, 'call')} with about {plan.input_tokens:,} prompt tokens{cost}{cached}.",
     ]
-    lines.append("Each finding takes one more small call to verify.")
+    lines.append("Look-ups and verifying take more calls, which begin with the same text.")
     if plan.token_budget and plan.input_tokens > plan.token_budget:
         lines.append(
             f"That may pass the budget of {plan.token_budget:,} tokens, and leave the review incomplete."

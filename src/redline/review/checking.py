@@ -8,7 +8,7 @@ from msgspec import Struct, structs
 from redline.checks.program import Program, load_check
 from redline.crashes import record_crash
 from redline.errors import AnalysisError, RedlineError, UnreadableError
-from redline.findings import SEVERITIES, Coverage, Evidence, Finding, Hit
+from redline.findings import SEVERITIES, Coverage, Evidence, Finding, Hit, Lead
 from redline.git.change import FileChange
 from redline.parallel import map_on_cores
 from redline.program.index import Index
@@ -74,8 +74,14 @@ def _new_findings(
     try:
         for hit in novelty.new_hits(hits.on_head, hits.on_base) if hits.on_base else hits.on_head:
             place = placement.place_of(hit)
-            if _is_reportable(prepared, hits.rule, hit, place):
-                yield _finding(prepared, hits.rule, hit, place)
+            if not _is_reportable(prepared, hits.rule, hit, place):
+                continue
+            finding = _finding(prepared, hits.rule, hit, place)
+            if hit.question:
+                lead = Lead(place.path, place.line, hit.question, finding.evidence, finding.category)
+                prepared.leads.append(structs.replace(lead, removed_line=place.removed_line))
+            else:
+                yield finding
     except UnreadableError as error:
         # Facts may come from the cache, or from one side, while the text is not to be had.
         _fail(prepared, error.path or hits.rule.id, error.message)

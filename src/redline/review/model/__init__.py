@@ -1,4 +1,4 @@
-"""The model's part of a review.
+"""The model's part of a review. Start reading at `inquiry.py`.
 
-listing -> passages -> questions (with a briefing of rules) -> answers -> anchoring -> verdicts -> merging
+listing -> passages -> groups -> view (with context and leads) -> finder <-> look-ups -> claims -> verifier
 """

@@ -1,11 +1,67 @@
-"""Putting an inquiry's questions to the operator's models."""
+"""Putting an inquiry's questions to the operator's models, several at a time."""
 
-from redline.llm.choice import Models
-from redline.llm.recording import Recorder
+from collections import Counter
+from contextlib import ExitStack
+from queue import SimpleQueue
+from threading import Thread
+
+from redline.llm.choice import Model, Models
+from redline.llm.client import Client
+from redline.llm.errors import ModelError
+from redline.llm.recording import Meter, Recorder
+from redline.program.index import Index
 from redline.review.model.inquiry import Inquiry
-from redline.review.model.judging import judge
+from redline.review.model.question import Question
 
 
 def ask_models(inquiry: Inquiry, models: Models, recorder: Recorder | None = None) -> None:
-    """Asks until no question is open. A model's failure is never raised: the judgement tells it."""
-    inquiry.judged = judge(inquiry.prepared, models, recorder)
+    """Asks until no question is open. A model's failure is never raised: the judgement tells it.
+
+    What follows from an answer is asked before the next topic, while the server still has its prefix.
+    """
+    meter = Meter(recorder, models.token_budget)
+    inquiry.usage = meter.usage
+    progress = inquiry.prepared.request.progress
+    clients: dict[Model, Client] = {}
+    running: dict[str, Model] = {}
+    outcomes: SimpleQueue[tuple[str, object]] = SimpleQueue()
+    done = 0
+    with ExitStack() as stack:
+        questions = inquiry.step({})
+        while questions:
+            stage = "Asking the model" if any(each.kind == "review" for each in questions) else "Verifying"
+            progress(stage, done, done + len(questions))
+            busy = Counter(running.values())
+            for question in _due(questions, models, inquiry.prepared.index):
+                model = question.model
+                if model and question.id not in running and busy[model] < model.concurrency:
+                    if model not in clients:
+                        clients[model] = stack.enter_context(Client(model, meter))
+                    busy[model] += 1
+                    running[question.id] = model
+                    # Unlike an executor's, these threads do not keep Ctrl-C waiting for a slow answer.
+                    Thread(target=_ask, args=(clients[model], question, outcomes), daemon=True).start()
+            question_id, outcome = outcomes.get()
+            if isinstance(outcome, BaseException) and not isinstance(outcome, ModelError):
+                raise outcome
+            del running[question_id]
+            done += 1
+            questions = inquiry.step({question_id: outcome})
+            if not questions:
+                progress(stage, done, done)
+
+
+def _due(questions: list[Question], models: Models, index: Index) -> list[Question]:
+    """Asked side by side, a question about tests could take the budget before one about production code."""
+    first = [each for each in questions if not all(map(index.is_test, each.paths))]
+    return first if first and models.token_budget is not None else questions
+
+
+def _ask(client: Client, question: Question, outcomes: SimpleQueue[tuple[str, object]]) -> None:
+    purpose = "review" if question.kind == "review" else "verify"
+    try:
+        outcome = client.ask(question.messages, question.schema, question.read, purpose)
+    except BaseException as error:
+        # The thread that waits raises it again, unless it is the model's failure.
+        outcome = error
+    outcomes.put((question.id, outcome))

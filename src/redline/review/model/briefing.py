@@ -9,18 +9,23 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from redline.findings import Category
-from redline.llm.prompting import render_prompt
 from redline.llm.tokens import estimate_tokens
-from redline.review.model.passages import clipped, cut_text
+from redline.review.model.rendering import clipped, cut_text, prompt
 from redline.review.stages import Prepared
 from redline.rules.rule import Clause, Rule
 from redline.secrets import mask
 
-PROMPTS = "redline.review.model"
 # Rules and code are each repeated for every part of the other, so equal shares cost least.
 _SHARE_OF_RULES = 0.5
-_MIN_TOKENS_FOR_CODE = 450
+_MIN_TOKENS_FOR_CODE = 700
 _MAX_TITLE_TOKENS = 100
+# What models call the general concerns when no schema holds them to the names.
+_SYNONYMS = {
+    **dict.fromkeys(
+        ("correctness", "logic", "defect", "concurrency", "error-handling", "reliability"), "bug"
+    ),
+    **dict.fromkeys(("maintainability", "readability", "documentation", "test", "tests"), "quality"),
+}
 _LANGUAGES = {
     "zh": "Simplified Chinese (简体中文)",
     "zh-tw": "Traditional Chinese (繁體中文)",
@@ -52,14 +57,23 @@ class Briefing(Struct, frozen=True):
     tokens: int
 
     @property
-    def rule_ids(self) -> list[str]:
-        return list(dict.fromkeys(demand.rule.id for demand in self.demands))
+    def labels(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(demand.label for demand in self.demands))
+
+    @property
+    def is_general(self) -> bool:
+        """It asks for defects, and not only for breaches of the team's rules."""
+        return any(demand.is_general for demand in self.demands)
 
     def cited(self, label: str) -> list[Demand]:
         """The demand of this label, or else all those of the rule that it names."""
         wanted = _plain(label)
         exact = [demand for demand in self.demands if _plain(demand.label) == wanted]
-        return exact[:1] or [demand for demand in self.demands if _plain(demand.rule.id) == wanted]
+        whole = [demand for demand in self.demands if _plain(demand.rule.id) == wanted]
+        return exact[:1] or whole or self.general(_SYNONYMS.get(wanted, wanted))
+
+    def general(self, category: str) -> list[Demand]:
+        return [demand for demand in self.demands if demand.is_general and demand.rule.category == category]
 
 
 def general_demands(prepared: Prepared) -> list[Demand]:
@@ -67,7 +81,7 @@ def general_demands(prepared: Prepared) -> list[Demand]:
         return []
     taken = {rule.id for rule in prepared.rules.rules}
     demands = []
-    for line in render_prompt(PROMPTS, "general").split("\n"):
+    for line in prompt("general").split("\n"):
         category, _, text = line.partition(": ")
         rule_id = f"general-{category}" if category in taken else category
         rule = Rule(id=rule_id, path="", description=text, category=cast(Category, category))
@@ -85,9 +99,9 @@ def demands_of(rule: Rule) -> list[Demand]:
     return [Demand(f"{rule.id}#{number}", rule, mask(clause.text), clause) for number, clause in numbered]
 
 
-def briefings_for(demands: Sequence[Demand], limit: int, language: str) -> list[Briefing]:
-    """Every demand in one of them, with room left for code in a prompt of `limit` tokens."""
-    free = limit - _briefing([], language).tokens
+def shared_out(demands: Sequence[Demand], limit: int) -> list[list[Demand]]:
+    """Every demand in one of the lists, each of which leaves room for code in a prompt of `limit` tokens."""
+    free = limit - briefing_of([], "zh", is_thorough=False).tokens
     groups: list[list[Demand]] = []
     used = 0
     for demand in (part for whole in demands for part in _within(whole, free - _MIN_TOKENS_FOR_CODE)):
@@ -97,7 +111,15 @@ def briefings_for(demands: Sequence[Demand], limit: int, language: str) -> list[
             used, cost = 0, _cost(demand, None)
         groups[-1].append(demand)
         used += cost
-    return [_briefing(group, language) for group in groups]
+    return groups
+
+
+def briefing_of(demands: Sequence[Demand], language: str, is_thorough: bool) -> Briefing:
+    """A thorough one says what a finding is, since its verifier may add some."""
+    rules = "\n".join(_render(demand, demands[i - 1] if i else None) for i, demand in enumerate(demands))
+    form = f"\n\n{prompt('finding')}" if is_thorough else ""
+    system = prompt("system", rules=rules.strip(), language=_language_request(language), form=form)
+    return Briefing(system, tuple(demands), estimate_tokens(system))
 
 
 def _plain(label: str) -> str:
@@ -123,18 +145,12 @@ def _render(demand: Demand, previous: Demand | None) -> str:
     if starts_rule and not demand.is_general:
         title = mask(rule.description) if rule.description not in demand.text else ""
         if rule.trigger == "description" and rule.description:
-            title = render_prompt(PROMPTS, "conditional", description=mask(rule.description))
+            title = prompt("conditional", description=mask(rule.description))
         lines.append(f"\n# {clipped(title, 3 * _MAX_TITLE_TOKENS)}" if title else "")
     heading = demand.clause.heading if demand.clause else ""
     if heading and (starts_rule or not previous or not previous.clause or previous.clause.heading != heading):
         lines.append(f"## {clipped(mask(heading), _MAX_TITLE_TOKENS)}")
     return "\n".join([*lines, f"[{demand.label}] {demand.text}"])
-
-
-def _briefing(demands: list[Demand], language: str) -> Briefing:
-    rules = "\n".join(_render(demand, demands[i - 1] if i else None) for i, demand in enumerate(demands))
-    system = render_prompt(PROMPTS, "review", rules=rules.strip(), language=_language_request(language))
-    return Briefing(system, tuple(demands), estimate_tokens(system))
 
 
 def _language_request(language: str) -> str:
@@ -143,4 +159,4 @@ def _language_request(language: str) -> str:
     if base in ("en", ""):
         return ""
     name = _LANGUAGES.get(code) or _LANGUAGES.get(base) or re.sub(r"[^\w-]", "", language)[:20]
-    return " " + render_prompt(PROMPTS, "language", language=name)
+    return " " + prompt("language", language=name)

@@ -1,75 +1,92 @@
-"""What awaits a verdict: the remarks of a model, and the matches of `confirm` rules."""
+"""What awaits a verdict: a model's claims, leads that it agreed with, and matches of `confirm` rules."""
 
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from redline.cache import digest
-from redline.findings import Citation, Finding
-from redline.git.change import FileChange
-from redline.review.model.anchoring import Remark
+from redline.findings import Citation, Evidence, Finding, Severity
+from redline.review.model.answers import Verdict
 from redline.review.model.briefing import Demand
-from redline.review.model.listing import Listing
-from redline.review.model.merging import Candidate
-from redline.review.model.passages import Passage
-from redline.review.model.questions import Assignment, Questionnaire
-from redline.review.stages import Prepared, ReviewedFile
+from redline.review.model.leads.placing import PlacedLead
+from redline.review.model.listing import Place
+from redline.review.model.sources import Sources
+from redline.review.stages import Prepared
 from redline.secrets import mask
-from redline.text import counted
 
 
-def remarked(
-    prepared: Prepared, assignments: Sequence[Assignment], remarks: Mapping[str, list[Remark]]
-) -> Iterator[Candidate]:
-    """Each is advisory until it is verified."""
-    for assignment in assignments:
-        demands = {demand.label: demand for demand in assignment.briefing.demands}
-        for passage in assignment.passages:
-            for remark in remarks.get(passage.key, ()):
-                yield _candidate(prepared, passage, remark, demands[remark.label])
+class Candidate(Struct, frozen=True, eq=False):
+    finding: Finding
+    demand: Demand
+    place: Place
+    """Where it is reported."""
+    site: Place | None = None
+    """Where the fault shows, when the change causes it from elsewhere."""
+
+    @property
+    def places(self) -> list[Place]:
+        return [self.place, self.site] if self.site else [self.place]
 
 
-def matched(questionnaire: Questionnaire) -> Iterator[Candidate]:
-    prepared = questionnaire.prepared
-    rules = {rule.id: rule for rule in prepared.rules.rules}
-    for match in prepared.unconfirmed:
-        rule = rules[match.rule]
-        listing = questionnaire.listings.get(match.path) or _untouched(prepared, match.path)
-        demand = Demand(rule.id, rule, mask(rule.prose.strip() or rule.description))
-        yield Candidate(match, demand, listing, listing.row_at(match.line))
-
-
-def _untouched(prepared: Prepared, path: str) -> Listing:
-    text = prepared.index.snapshot.text(path) or "\n"
-    return Listing(
-        ReviewedFile(FileChange(path, "modified", path), text, text, ()), prepared.index.facts(path)
-    )
-
-
-def _candidate(prepared: Prepared, passage: Passage, remark: Remark, demand: Demand) -> Candidate:
-    rule, clause = demand.rule, demand.clause
-    first, last = passage.block.rows[remark.first], passage.block.rows[remark.last]
-    own_severity = remark.severity if demand.is_general else (clause and clause.severity) or rule.severity
+def claimed(
+    prepared: Prepared,
+    demand: Demand,
+    place: Place,
+    severity: Severity,
+    message: str,
+    site: Place | None = None,
+) -> Candidate:
+    """It is advisory until it is verified."""
+    rule, clause, row = demand.rule, demand.clause, place.row
+    # A deleted file has no line but its old ones.
+    line = row.line if place.listing.lines else row.number
     finding = Finding(
         rule=rule.id,
-        severity=prepared.rules.severity_set_for(rule.id, passage.path) or own_severity,
+        severity=_severity(prepared, demand, place.path, severity),
         category=rule.category,
         source="model",
-        path=passage.path,
-        line=first.line,
-        end_line=first.line if first.mark == "-" else last.line,
-        message=remark.message,
-        suggestion=remark.suggestion,
+        path=place.path,
+        line=line,
+        end_line=line,
+        message=message or demand.text,
         cwe=rule.cwe,
-        replacement=remark.replacement,
+        evidence=(Evidence(site.path, site.row.line, "the fault shows here"),) if site else (),
         clause=Citation(mask(clause.text), rule.path, clause.line) if clause else None,
-        removed_line=first.old_line,
+        removed_line=row.old_line,
         subject=digest(demand.text)[:8] if clause and len(rule.clauses) > 1 else "",
         advisory=True,
     )
-    return Candidate(finding, demand, passage.listing, first)
+    return Candidate(finding, demand, place, site)
 
 
-def dropped_notes(dropped: Counter[str]) -> list[str]:
-    """So that a model whose every finding is thrown away does not pass for one that found nothing."""
-    reasons = "; ".join(f"{count} {reason}" for reason, count in dropped.most_common())
-    return [f"Dropped {counted(dropped.total(), 'finding')} of the model: {reasons}."] if reasons else []
+def of_lead(prepared: Prepared, lead: PlacedLead, demand: Demand, reason: str) -> Candidate:
+    site = next((place for place in lead.evidence if place.row.mark != "-"), None)
+    return claimed(prepared, demand, lead.place, "warning", reason or lead.question, site)
+
+
+def matched(sources: Sources) -> Iterator[Candidate | Finding]:
+    """A match in a file that no model may read stays a finding, which nobody can judge."""
+    rules = {rule.id: rule for rule in sources.prepared.rules.rules}
+    for match in sources.prepared.unconfirmed:
+        rule = rules[match.rule]
+        place = sources.place(match.path, match.line, match.removed_line)
+        demand = Demand(rule.id, rule, mask(rule.prose.strip() or rule.description))
+        yield Candidate(match, demand, place) if place else match
+
+
+def judged(prepared: Prepared, candidate: Candidate, verdict: Verdict, counts: bool) -> Candidate:
+    """A valid one as the verifier leaves it. A match keeps its rule's words and severity."""
+    finding = replace(candidate.finding, advisory=not counts)
+    if finding.source == "model":
+        severity = _severity(prepared, candidate.demand, finding.path, verdict.severity or finding.severity)
+        finding = replace(finding, severity=severity, message=verdict.message or finding.message)
+    return replace(candidate, finding=finding)
+
+
+def _severity(prepared: Prepared, demand: Demand, path: str, by_model: Severity) -> Severity:
+    """The settings' if they have one. A model weighs only the general concerns."""
+    own = (
+        by_model if demand.is_general else (demand.clause and demand.clause.severity) or demand.rule.severity
+    )
+    return prepared.rules.severity_set_for(demand.rule.id, path) or own

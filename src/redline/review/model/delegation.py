@@ -10,11 +10,10 @@ from msgspec import Struct
 
 from redline.config.models import MIN_CONTEXT_WINDOW
 from redline.errors import RedlineError
-from redline.llm.messages import Schema
-from redline.llm.prompting import render_prompt
+from redline.llm.messages import Message, Schema
 from redline.llm.reading import unambiguous_object
-from redline.review.model.briefing import PROMPTS
 from redline.review.model.question import Kind, Question
+from redline.review.model.rendering import prompt
 
 _ID = re.compile(r"w([0-9]{4,12})-[0-9a-f]+")
 _FORM = 'write {"answers": [{"id": ..., "answer": ...}]}'
@@ -40,7 +39,7 @@ class QuestionSet(Struct, frozen=True):
 
 def export_questions(questions: Sequence[Question], whole: bool = False) -> QuestionSet:
     """With `whole`, a question repeats the one that it follows, for a caller that remembers nothing."""
-    return QuestionSet(render_prompt(PROMPTS, "caller"), [_exported(each, whole) for each in questions])
+    return QuestionSet(prompt("caller"), [_exported(each, whole) for each in questions])
 
 
 def window_of(question_ids: Iterable[str]) -> int | None:
@@ -85,6 +84,10 @@ def _exported(question: Question, whole: bool) -> ExportedQuestion:
         follows=follows,
         problem=question.problem,
         system="" if follows else system.content,
-        prompt=question.new_text if follows else "\n\n".join(turn.content for turn in turns),
+        prompt=question.new_text if follows else "\n\n".join(map(_as_text, turns)),
         schema=question.schema,
     )
+
+
+def _as_text(turn: Message) -> str:
+    return prompt("earlier_answer", answer=turn.content) if turn.role == "assistant" else turn.content

@@ -1,39 +1,126 @@
 """The model's part of a review: given answers, it yields more questions, and at any time a judgement."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
-from redline.llm.choice import DEFAULT_WINDOW, Models
-from redline.llm.messages import Message
-from redline.review.model.papers import first_questions, judge_from_answers
+from msgspec.structs import replace
+
+from redline.findings import Finding, Usage
+from redline.llm.choice import Models
+from redline.review.model.addressee import Routing
+from redline.review.model.candidates import Candidate, matched
+from redline.review.model.conversation import Conversation, Tally
+from redline.review.model.finder import Finder
+from redline.review.model.merging import without_repeats
 from redline.review.model.question import Question
+from redline.review.model.questionnaire import Questionnaire
+from redline.review.model.verifier import Verifier
 from redline.review.stages import Judgement, Prepared
+from redline.text import counted
 
 
 class Inquiry:
+    """Without models, the same review and the same answers always give the same questions."""
+
     def __init__(self, prepared: Prepared, models: Models | None, window: int | None = None) -> None:
         """Without `models` the caller answers, in a window of `window` tokens."""
         self.prepared = prepared
-        self.judged: Judgement | None = None
-        self._window = models.review.window if models else window or DEFAULT_WINDOW
-        self._answers: dict[str, Any] = {}
+        self.usage = Usage()
+        """What answering has cost, as told by whoever asks."""
+        self._models = models
+        self._questionnaire = questionnaire = Questionnaire(prepared, Routing(models, window))
+        matches = list(matched(questionnaire.sources))
+        self._unreadable = [each for each in matches if isinstance(each, Finding)]
+        self._roots: list[Conversation] = [Finder(questionnaire, topic) for topic in questionnaire.topics()]
+        self._roots += [
+            Verifier(questionnaire, questionnaire.routing.finder(each.demand.rule), [each])
+            for each in matches
+            if isinstance(each, Candidate)
+        ]
+        self._given: dict[str, Any] = {}
+        self._used: set[str] = set()
+        for root in self._roots:
+            root.start()
 
     def step(self, answers: Mapping[str, Any]) -> list[Question]:
-        """Takes more answers by question id, and returns the questions that are open."""
-        self._answers |= answers
-        if self.judged:
-            return []
-        return [
-            Question(
-                id=each.id,
-                kind=each.kind,
-                paths=each.paths,
-                messages=[Message("system", each.system), Message("user", each.prompt)],
-                schema=each.schema,
-            )
-            for each in first_questions(self.prepared, self._window)
-            if each.id not in self._answers
-        ]
+        """Takes more answers by question id, and returns the questions that are open.
+
+        An answer is JSON, a model's text, or the ModelError that came in its place. It may come before its
+        question is open.
+        """
+        self._given |= answers
+        # What could not be used is tried again only when it is given again.
+        untried = set(answers)
+        while sum(self._advance(each, untried) for each in list(self.conversations())):
+            pass
+        return list(
+            {each.question.id: each.question for each in self.conversations() if each.question}.values()
+        )
+
+    def conversations(self) -> Iterator[Conversation]:
+        for root in self._roots:
+            yield from root.family()
 
     def judgement(self) -> Judgement:
-        return self.judged or judge_from_answers(self.prepared, self._answers)
+        self.step({})
+        tally = Tally()
+        for conversation in self.conversations():
+            conversation.add_to(tally)
+        for match in self._unreadable:
+            tally.fail([match.path], f"a match of {match.rule} was not judged: no model may read the file")
+        confirmed = [each.finding for each in tally.candidates if each.finding.source == "check"]
+        claims = (each for each in tally.candidates if each.finding.source == "model")
+        claimed = [each.finding for each in without_repeats(claims, [*self.prepared.findings, *confirmed])]
+        if stale := self._given.keys() - self._used:
+            hint = ", or the code has changed since it was asked"
+            tally.failures = {
+                path: reason + (hint if reason.endswith("was not answered") else "")
+                for path, reason in tally.failures.items()
+            }
+        return Judgement(
+            judge=self._judges(),
+            findings=[*confirmed, *sorted(claimed, key=lambda each: (each.path, each.line, each.rule))],
+            failures=tally.failures,
+            usage=replace(self.usage, cached_calls=sum(each.cached_answers for each in self.conversations())),
+            notes=list(self._notes(tally, claimed, len(stale))),
+        )
+
+    def _advance(self, conversation: Conversation, untried: set[str]) -> bool:
+        """Whether its open question was settled."""
+        question = conversation.question
+        if question is None:
+            return False
+        if question.id in self._given and (not question.problem or question.id in untried):
+            self._used.add(question.id)
+            conversation.take(self._given[question.id])
+            return conversation.question is None or conversation.question.id != question.id
+        return conversation.recall()
+
+    def _judges(self) -> str:
+        if self._models is None:
+            return "the caller's model"
+        models = (each.addressee.model for each in self._roots if isinstance(each, Finder))
+        return ", ".join(dict.fromkeys(model.label for model in models if model)) or self._models.review.label
+
+    def _notes(self, tally: Tally, claimed: list[Finding], stale: int) -> Iterator[str]:
+        if self._models:
+            yield from _routing_notes(self.prepared, self._models)
+        # A model whose every finding is thrown away must not pass for one that found nothing.
+        if reasons := "; ".join(f"{count} {reason}" for reason, count in tally.dropped.most_common()):
+            yield f"Dropped {counted(tally.dropped.total(), 'finding')} of the model: {reasons}."
+        if self._models is None and any(finding.advisory for finding in claimed):
+            yield "The caller's findings that were not verified are advisory."
+        if crashes := self._questionnaire.sources.crashes:
+            yield f"The model was shown less context, because the search for it stopped: {crashes[0]}"
+        if stale:
+            yield f"Ignored {counted(stale, 'answer')} to no question of this change."
+
+
+def _routing_notes(prepared: Prepared, models: Models) -> Iterator[str]:
+    wishes = {rule.id: rule.model for file in prepared.files for rule in file.rules if rule.model}
+    for rule_id, wanted in wishes.items():
+        if wanted not in models.named and rule_id not in models.rules and not models.is_forced:
+            yield (
+                f"Rule {rule_id} asks for the model `{wanted}`, which the settings lack; "
+                f"{models.review.label} judged it."
+            )

@@ -1,20 +1,19 @@
-"""A changed file as a model sees it: masked, with its removed lines put back, and cut into blocks."""
+"""A file as a model sees it: masked, with its removed lines put back, and cut into blocks."""
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from itertools import pairwise
 from typing import Literal
 
 from msgspec import Struct
 
-from redline.program.facts import MODULE_CODE, FileFacts
-from redline.review.stages import ReviewedFile
-from redline.secrets import mask
-from redline.text import split_lines
+from redline.git.change import FileChange
+from redline.program.facts import CONSTRUCTOR, FileFacts
 
 _MAX_BLOCK_LINES = 60
+_MAX_LINES_ABOVE = 2000
 _MAX_DEPTH = 4
 _PREAMBLE = re.compile(r"\s*(//|/\*|\*|#|@|--|<!--|\[\w)")
 _CONTINUATION = re.compile(r"\s*([)\]}{]|</|(end|else|fi|done|esac)\b)")
@@ -30,6 +29,11 @@ class Row(Struct, frozen=True):
     old_line: int | None = None
     """Only of a removed row."""
 
+    @property
+    def number(self) -> int:
+        """What a model is shown."""
+        return self.old_line or self.line
+
 
 class Block(Struct, frozen=True):
     """A function, or a stretch that belongs together in code without functions."""
@@ -38,6 +42,10 @@ class Block(Struct, frozen=True):
     heading_line: int
     """The line that says what the block is, such as a signature."""
     is_function: bool
+
+    @property
+    def positions(self) -> range:
+        return range(self.rows[0].position, self.rows[-1].position + 1)
 
 
 class _Start(Struct, frozen=True):
@@ -55,19 +63,42 @@ class _Extent(Struct, frozen=True, order=True):
 
 
 class Listing:
-    def __init__(self, file: ReviewedFile, facts: FileFacts | None) -> None:
-        self.path = file.path
-        self.lines = split_lines(mask(file.text, file.path))
-        self._file = file
-        self._facts = facts
+    def __init__(
+        self,
+        path: str,
+        lines: list[str],
+        read_facts: Callable[[], FileFacts | None],
+        change: FileChange | None = None,
+        old_lines: Sequence[str] = (),
+    ) -> None:
+        """The lines are masked. Without `change`, no row has a mark."""
+        self.path = path
+        self.lines = lines
+        self.change = change
+        self.old_lines = old_lines
+        self._read_facts = read_facts
+
+    @property
+    def name(self) -> str:
+        return self.path.rpartition("/")[2]
+
+    @property
+    def is_new(self) -> bool:
+        return self.change is not None and self.change.status == "added"
+
+    @cached_property
+    def facts(self) -> FileFacts | None:
+        return self._read_facts()
+
+    @cached_property
+    def text(self) -> str:
+        return "\n".join(self.lines)
 
     @cached_property
     def rows(self) -> list[Row]:
-        change = self._file.change
-        has_removals = any(hunk.old_count for hunk in change.hunks)
-        old_lines = split_lines(mask(self._file.old_text, change.old_path or "")) if has_removals else []
-        removed = {hunk.new_start: hunk.old_lines for hunk in change.hunks}
-        added = change.added_lines()
+        old_lines = self.old_lines
+        removed = {hunk.new_start: hunk.old_lines for hunk in (self.change.hunks if self.change else ())}
+        added = self.change.added_lines() if self.change else set()
         rows: list[Row] = []
         for line in range(1, len(self.lines) + 2):
             place = max(1, min(line, len(self.lines)))
@@ -91,9 +122,58 @@ class Listing:
             if rows
         ]
 
+    @cached_property
+    def present(self) -> list[Row]:
+        """One for each line of the new file."""
+        return [row for row in self.rows if row.mark != "-"]
+
+    @cached_property
+    def changed(self) -> list[Row]:
+        return [row for row in self.rows if row.mark != " "]
+
     def row_at(self, line: int) -> Row:
-        """The row of a line of the new file."""
-        return self.rows[max(0, bisect_right(self.rows, line, key=lambda row: row.line) - 1)]
+        """The row of a line of the new file, or the nearest one."""
+        rows = self.present or self.rows
+        return rows[max(0, min(line, len(rows)) - 1)]
+
+    def removed_row(self, old_line: int) -> Row | None:
+        return next((row for row in self.changed if row.old_line == old_line), None)
+
+    def between(self, first: int, last: int) -> list[Row]:
+        """The rows of these lines of the new file."""
+        return self.present[max(first, 1) - 1 : max(last, 0)]
+
+    def headings_of(self, row: Row) -> list[Row]:
+        """The lines that open what lies around a row, by indentation, from the inside out."""
+        found: list[Row] = []
+        below = (each.text for each in (row, *self.between(row.line, row.line + 3)))
+        level = indent_of(next(filter(str.strip, below), ""))
+        for above in reversed(self.between(row.line - _MAX_LINES_ABOVE, row.line - 1)):
+            if level == 0:
+                break
+            if above.text.strip() and indent_of(above.text) < level and not _PREAMBLE.match(above.text):
+                found.append(above)
+                # `} else {` and the `) {` of a long signature say little without their beginning.
+                level = indent_of(above.text) + bool(_CONTINUATION.match(above.text))
+        return found
+
+    def item_at(self, row: Row, most: int) -> list[Row]:
+        """A row and those below that belong to it by indentation, at most `most`."""
+        level = indent_of(row.text)
+        item = [row]
+        for below in self.between(row.line + 1, row.line + most - 1):
+            is_closing = indent_of(below.text) == level and _CONTINUATION.match(below.text)
+            if below.text.strip() and indent_of(below.text) <= level and not is_closing:
+                break
+            item.append(below)
+        return item
+
+    def preamble_of(self, row: Row) -> list[Row]:
+        """The comments and annotations directly above a row."""
+        first = row.line
+        while first > 1 and _PREAMBLE.match(self.lines[first - 2]):
+            first -= 1
+        return self.between(first, row.line - 1)
 
     def block_of(self, row: Row) -> Block:
         return self.blocks[bisect_right(self.blocks, row.position, key=lambda b: b.rows[0].position) - 1]
@@ -114,22 +194,23 @@ class Listing:
         yield from self._starts_by_indentation(range(line, len(self.lines) + 1))
 
     def _functions(self) -> list[_Extent]:
-        if self._facts is None:
+        if self.facts is None:
             return []
+        # Top-level code and a component's template count as functions elsewhere, but are no unit to read.
         functions = [
             _Extent(each.start_line, each.line, each.end_line)
-            for each in self._facts.functions
-            if each.name != MODULE_CODE
+            for each in self.facts.functions
+            if each.name == CONSTRUCTOR or not each.name.startswith("<")
         ]
-        if self._facts.language == "xml":
-            functions += [_Extent(each.line, each.line, each.end_line) for each in self._facts.statements]
+        if self.facts.language == "xml":
+            functions += [_Extent(each.line, each.line, each.end_line) for each in self.facts.statements]
         return sorted(functions)
 
     def _starts_by_indentation(self, span: range, outer: int = -1, depth: int = 0) -> Iterator[_Start]:
         """Cuts before each outermost item, and cuts long items again one level further in."""
         if not span:
             return
-        indents = {line: _indent(self.lines[line - 1]) for line in span if self.lines[line - 1].strip()}
+        indents = {line: indent_of(self.lines[line - 1]) for line in span if self.lines[line - 1].strip()}
         level = min((indent for indent in indents.values() if indent > outer), default=None)
         firsts = [span.start]
         for previous, line in pairwise(indents):
@@ -150,5 +231,14 @@ class Listing:
                 yield _Start(first, next(code, first))
 
 
-def _indent(text: str) -> int:
+class Place(Struct, frozen=True):
+    listing: Listing
+    row: Row
+
+    @property
+    def path(self) -> str:
+        return self.listing.path
+
+
+def indent_of(text: str) -> int:
     return len(text) - len(text.lstrip())

@@ -1,59 +1,41 @@
-"""One fault, one finding."""
+"""One fault, one finding; two faults on one line, two."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from msgspec import Struct
+from msgspec.structs import replace
 
 from redline.findings import SEVERITIES, Finding
-from redline.review.model.briefing import Demand
-from redline.review.model.listing import Listing, Row
+from redline.review.model.candidates import Candidate
+from redline.review.model.words import likeness, terms_of
 
-_ALIKE = 0.5
-_TERM = re.compile(r"[a-z0-9]{3,}|[^\x00-\x7f\W]")
-
-
-class Candidate(Struct, frozen=True):
-    """A model's finding, or a `confirm` rule's match, with what a verdict on it needs."""
-
-    finding: Finding
-    demand: Demand
-    listing: Listing
-    row: Row
+_ALIKE = 0.4
+# A check words a fault otherwise than a model does, so less has to agree.
+_SHARED_WITH_A_CHECK = 0.25
+# A shorter message tells too little to be told apart from another.
+_MIN_TERMS = 6
 
 
-def likeness(first: str, second: str) -> float:
-    """The share of their words that two texts have in common."""
-    one, other = set(_TERM.findall(first.lower())), set(_TERM.findall(second.lower()))
-    return len(one & other) / max(1, len(one | other))
-
-
-def without_repeats(candidates: Iterable[Candidate], known: Sequence[Finding]) -> list[Candidate]:
-    """Leaves out what a check has found, and what was said twice. This spares their verification."""
+def without_repeats(
+    candidates: Iterable[Candidate], known: Sequence[Finding], earlier: Sequence[Candidate] = ()
+) -> list[Candidate]:
+    """Leaves out what a check has found, and what was said twice or `earlier`. The weightier one stays."""
     known_in = defaultdict(list)
     for finding in known:
         for path in {finding.path, *(step.path for step in finding.evidence)}:
             known_in[path].append(finding)
-    kept: dict[tuple[str, str], list[Candidate]] = defaultdict(list)
-    for candidate in sorted(candidates, key=_precedence):
-        finding = candidate.finding
-        alike = kept[finding.path, candidate.demand.label]
-        is_repeat = any(_overlap(finding, other.finding) for other in alike)
-        if not is_repeat and not any(_covers(other, candidate) for other in known_in[finding.path]):
-            alike.append(candidate)
-    return [candidate for alike in kept.values() for candidate in alike]
-
-
-def merged(candidates: Iterable[Candidate]) -> list[Finding]:
-    """A general remark gives way to a finding on the same fault that weighs at least as much."""
-    kept: dict[str, list[Finding]] = defaultdict(list)
+    kept: dict[str, list[Candidate]] = defaultdict(list)
     for candidate in sorted(candidates, key=_precedence):
         others = kept[candidate.finding.path]
-        if not (candidate.demand.is_general and any(_covers(other, candidate) for other in others)):
-            others.append(candidate.finding)
-    findings = [finding for others in kept.values() for finding in others]
-    return sorted(findings, key=lambda finding: (finding.path, finding.line, finding.rule))
+        if any(_is_found_by(finding, candidate) for finding in known_in[candidate.finding.path]):
+            continue
+        same = next((at for at, other in enumerate(others) if _repeats(other, candidate)), None)
+        if same is not None:
+            evidence = tuple(dict.fromkeys(others[same].finding.evidence + candidate.finding.evidence))
+            others[same] = replace(others[same], finding=replace(others[same].finding, evidence=evidence))
+        elif not any(_repeats(other, candidate) for other in earlier):
+            others.append(candidate)
+    return [candidate for others in kept.values() for candidate in others]
 
 
 def _precedence(candidate: Candidate) -> tuple[int, ...]:
@@ -62,18 +44,34 @@ def _precedence(candidate: Candidate) -> tuple[int, ...]:
     return finding.advisory, weight, candidate.demand.is_general, finding.end_line - finding.line
 
 
-def _covers(other: Finding, candidate: Candidate) -> bool:
+def _repeats(other: Candidate, candidate: Candidate) -> bool:
+    """A clause's breach is its own finding, whatever else is said of that line."""
+    first, second = other.finding, candidate.finding
+    is_same_demand = other.demand.label == candidate.demand.label
+    is_same_place = _overlap(first, second) or (other.site is not None and other.site == candidate.site)
+    if not is_same_place or not (is_same_demand or candidate.demand.is_general):
+        return False
+    is_terse = min(len(terms_of(first.message)), len(terms_of(second.message))) < _MIN_TERMS // 2
+    return (is_same_demand and is_terse) or likeness(first.message, second.message) >= _ALIKE
+
+
+def _is_found_by(known: Finding, candidate: Candidate) -> bool:
     finding = candidate.finding
     if not candidate.demand.is_general:
-        return other.rule == finding.rule and _overlap(finding, other)
-    if _overlap(finding, other):
-        return other.category == finding.category or likeness(other.message, finding.message) >= _ALIKE
+        return known.rule == finding.rule and _overlap(finding, known)
     # A check stands at a flow's sink, where a model often names the step that builds the text.
-    steps = other.evidence if other.is_flow and other.category == finding.category else ()
+    steps = known.evidence if known.is_flow and finding.removed_line is None else ()
     is_step = any(
         step.path == finding.path and finding.line <= step.line <= finding.end_line for step in steps
     )
-    return is_step and finding.removed_line is None
+    if not (is_step or _overlap(finding, known)):
+        return False
+    if known.category != finding.category:
+        return likeness(known.message, finding.message) >= _ALIKE
+    code = terms_of(candidate.place.row.text)
+    own, theirs = terms_of(finding.message), terms_of(f"{known.rule} {known.message}") - code
+    shared = len((own - code) & theirs) / max(1, min(len(own - code), len(theirs)))
+    return finding.category == "security" or len(own) < _MIN_TERMS or shared >= _SHARED_WITH_A_CHECK
 
 
 def _overlap(first: Finding, second: Finding) -> bool:

@@ -1,15 +1,14 @@
 """What a review would ask, without asking it."""
 
+from itertools import chain
+
 from msgspec import Struct
 
 from redline.findings import Coverage
 from redline.llm.choice import Models, review_window
-from redline.llm.messages import Message
 from redline.llm.tokens import estimate_messages
-from redline.review.model.candidates import matched
-from redline.review.model.memory import Memory, divide
-from redline.review.model.questions import Addressee, Questionnaire
-from redline.review.model.verdicts import narrow_question
+from redline.review.model.inquiry import Inquiry
+from redline.review.model.question import Question
 from redline.review.stages import Prepared
 
 
@@ -38,7 +37,7 @@ class Plan(Struct, frozen=True, kw_only=True):
     calls: int
     cached_calls: int
     input_tokens: int
-    """An estimate on the high side. Verifying takes one more small call for each finding."""
+    """An estimate on the high side. Look-ups and verifying take more calls."""
     cost: float
     token_budget: int | None
 
@@ -46,27 +45,16 @@ class Plan(Struct, frozen=True, kw_only=True):
 def plan(prepared: Prepared, models: Models | None) -> Plan:
     models = models.offline() if models else None
     window = review_window(models)
-    questionnaire = Questionnaire(prepared, models, window)
-    memory = Memory(prepared.environment.cache_directory if models else None)
-    assignments = questionnaire.assignments()
-    division = divide(assignments, memory.remarks(assignments))
-    calls = [
-        _call(question.addressee, question.messages(), question.paths, question.briefing.rule_ids)
-        for question in questionnaire.questions(division.pending)
-    ]
-    cached_calls = questionnaire.count(division.answered)
+    inquiry = Inquiry(prepared, models, window)
+    inquiry.step({})
+    calls = []
     judged: dict[str, list[str]] = {file.path: [] for file in prepared.files}
-    for assignment in assignments:
-        for path in {passage.path for passage in assignment.passages}:
-            judged[path] += assignment.briefing.rule_ids
-    for match in matched(questionnaire):
-        finding = match.finding
-        judged.setdefault(finding.path, []).append(finding.rule)
-        narrow = narrow_question(prepared, match, questionnaire.addressee(match.demand.rule))
-        if memory.verdict(narrow.key) is None:
-            calls.append(_call(narrow.addressee, narrow.messages, [finding.path], [finding.rule]))
-        else:
-            cached_calls += 1
+    for conversation in inquiry.conversations():
+        rules = {path: conversation.rule_ids(path) for path in conversation.paths}
+        for path, rule_ids in rules.items():
+            judged.setdefault(path, []).extend(rule_ids)
+        if conversation.question:
+            calls.append(_call(conversation.question, list(dict.fromkeys(chain(*rules.values())))))
     files = [
         PlannedFile(
             path=file.path,
@@ -83,16 +71,16 @@ def plan(prepared: Prepared, models: Models | None) -> Plan:
         not_reviewed=[entry for entry in prepared.coverage.values() if entry.status != "reviewed"],
         questions=calls,
         calls=len(calls),
-        cached_calls=cached_calls,
+        cached_calls=inquiry.judgement().usage.cached_calls,
         input_tokens=sum(call.tokens for call in calls),
         cost=sum(call.cost for call in calls),
         token_budget=models.token_budget if models else None,
     )
 
 
-def _call(addressee: Addressee, messages: list[Message], paths: list[str], rules: list[str]) -> PlannedCall:
-    tokens = estimate_messages(messages)
-    model = addressee.model
+def _call(question: Question, rules: list[str]) -> PlannedCall:
+    tokens = estimate_messages(question.messages)
+    model = question.model
     return PlannedCall(
-        model.label if model else None, paths, rules, tokens, model.cost(tokens, 0) if model else 0
+        model.label if model else None, question.paths, rules, tokens, model.cost(tokens, 0) if model else 0
     )

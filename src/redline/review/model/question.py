@@ -1,6 +1,7 @@
 """One request to a model, ours or the caller's."""
 
-from typing import Literal
+from collections.abc import Callable
+from typing import Any, Literal
 
 from msgspec import Struct
 
@@ -17,6 +18,8 @@ class Question(Struct, frozen=True, kw_only=True):
     paths: list[str]
     messages: list[Message]
     schema: Schema
+    read: Callable[[Any], object]
+    """Raises ValueError for JSON that is no answer to it. What it returns is an answer too."""
     model: Model | None = None
     """None when the caller answers."""
     follows: str | None = None
