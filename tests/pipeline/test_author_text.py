@@ -47,7 +47,7 @@ def test_a_squashed_branch_loses_what_git_lists_around_its_messages(repo, branch
     assert [line.strip() for line in said] == [SECOND, "Catch up", *FIRST.split("\n\n")]
 
 
-@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+@pytest.mark.parametrize(("line_end", "encoding"), [("\n", "utf_8"), ("\r\n", "utf_8"), ("\r\n", "utf_16")])
 @pytest.mark.parametrize(
     ("command", "expected"),
     [
@@ -56,8 +56,8 @@ def test_a_squashed_branch_loses_what_git_lists_around_its_messages(repo, branch
         (("diff", "main"), ""),
     ],
 )
-def test_a_patch_has_the_messages_above_its_diffs(repo, branch, command, expected, line_end):
-    patch = (repo.git(*command) + "\n").replace("\n", line_end).encode()
+def test_a_patch_has_the_messages_above_its_diffs(repo, branch, command, expected, line_end, encoding):
+    patch = (repo.git(*command) + "\n").replace("\n", line_end).encode(encoding)
     repo.git("switch", "-q", "main")
     assert sources.patch_change(branch, patch, "a.patch").description == expected
 

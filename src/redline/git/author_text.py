@@ -74,7 +74,7 @@ def messages_of_commit(repository: Repository, commit_id: str) -> list[str]:
 def messages_of_patch(patch: bytes) -> list[str]:
     """Those that `git format-patch`, `git show` or `git log -p` wrote above the diffs."""
     # Each message is decoded by itself, since the code around it may be in another encoding.
-    patch = patch.replace(b"\r\n", b"\n")
+    patch = b"\n".join(line.rstrip() for line in patch.splitlines())
     messages = [dedent(_text(message)) for message in _SHOWN_COMMIT.findall(patch)]
     for mail in _MAILED_COMMIT.split(patch)[1:]:
         from email import message_from_string, policy

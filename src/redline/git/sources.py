@@ -88,6 +88,7 @@ def commit_change(repository: Repository, revision: str) -> Change:
 
 def patch_change(repository: Repository, patch: bytes, name: str) -> Change:
     from redline.git.patch import patched_entries
+    from redline.git.patch_text import readings
 
     commit_id = repository.head()
     base = repository.snapshot(commit_id)
@@ -95,7 +96,7 @@ def patch_change(repository: Repository, patch: bytes, name: str) -> Change:
         base,
         base.updated(patched_entries(repository, commit_id, patch, name)),
         title=f"patch {name}",
-        description=author_text(messages_of_patch(patch)),
+        description=author_text(messages_of_patch(readings(patch)[0])),
     )
 
 
