@@ -129,12 +129,12 @@ class _ModelTrials:
 
     def _step(self, name: str, models: Models, failed: dict[str, str], *, with_checks: bool = True) -> _Step:
         # A failure is not cached, so asking again would score the rows on different first answers.
-        session = self._session.restarted(with_checks=with_checks, leaving_out=failed)
+        session = self._session.restarted(with_checks=with_checks)
         started = time.monotonic()
-        session.ask(models)
+        session.ask(models, failed)
         seconds = seconds_since(started)
-        failures = (session.judgement.failures if session.judgement else {}) | failed
-        report = session.report(failures=failed)
+        failures = session.judgement.failures if session.judgement else {}
+        report = session.report()
         usage = report.usage
         spent = Cost(usage.calls, usage.input_tokens, usage.output_tokens, usage.cost, seconds)
         whole = self._costs.add(digest(self._key, name), spent, is_finished=not failures)

@@ -62,22 +62,32 @@ class Session:
         """Whether there is anything to ask a model about."""
         return bool(self.prepared.unconfirmed) or any(file.change.hunks for file in self.prepared.files)
 
-    def ask(self, models: Models | None) -> None:
-        """Has the operator's models judge, if there are any. A model's failure is never raised."""
-        if models is not None:
-            from redline.review.model.asking import ask_models
-            from redline.review.model.inquiry import Inquiry
+    def ask(self, models: Models | None, failed: Mapping[str, str] | None = None) -> None:
+        """Has the operator's models judge, if there are any. A model's failure is never raised.
 
-            environment = self.prepared.environment
+        `failed` has the files that an earlier attempt failed on, with the reason. They stay failed.
+        """
+        if models is None:
+            return
+        from redline.review.model.asking import ask_models
+        from redline.review.model.inquiry import Inquiry
 
-            def audit(look_up: LookUpRecord) -> None:
-                # If the log cannot be written, the call that would show the result is refused.
-                with suppress(RedlineError):
-                    environment.audit(look_up)
+        environment, failed = self.prepared.environment, failed or {}
 
-            inquiry = Inquiry(self._audited_by(audit), models)
-            ask_models(inquiry, models, environment.recorder)
-            self.judgement = inquiry.judgement()
+        def audit(look_up: LookUpRecord) -> None:
+            # If the log cannot be written, the call that would show the result is refused.
+            with suppress(RedlineError):
+                environment.audit(look_up)
+
+        prepared = replace(
+            self._audited_by(audit),
+            files=[file for file in self.prepared.files if file.path not in failed],
+            unconfirmed=[match for match in self.prepared.unconfirmed if match.path not in failed],
+        )
+        inquiry = Inquiry(prepared, models)
+        ask_models(inquiry, models, environment.recorder)
+        self.judgement = inquiry.judgement()
+        self.judgement.failures |= failed
 
     def step(self, answers: Mapping[str, Any], window: int | None = None) -> list["Question"]:
         """Takes all of the caller's answers so far, by question id, and returns the questions that are open.
@@ -146,16 +156,12 @@ class Session:
         )
         return finish(prepared, judgement and replace(judgement, findings=select(judgement.findings)))
 
-    def restarted(self, *, with_checks: bool = True, leaving_out: Iterable[str] = ()) -> "Session":
-        """A session before its model, which shares this one's checks. No question is about `leaving_out`."""
-        session, prepared, left_out = copy(self), self.prepared, set(leaving_out)
+    def restarted(self, *, with_checks: bool = True) -> "Session":
+        """A session before its model, which shares this one's checks or does without their findings."""
+        session = copy(self)
         session.judgement = None
-        session.prepared = replace(
-            prepared,
-            files=[file for file in prepared.files if file.path not in left_out],
-            findings=prepared.findings if with_checks else [],
-            unconfirmed=[each for each in prepared.unconfirmed if with_checks and each.path not in left_out],
-        )
+        if not with_checks:
+            session.prepared = replace(self.prepared, findings=[], unconfirmed=[])
         return session
 
     def _audited_by(self, audit: Callable[[LookUpRecord], None]) -> Prepared:

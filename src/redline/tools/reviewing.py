@@ -113,7 +113,7 @@ def _review(
     request = ReviewRequest(
         change=program.as_change(context.workspace.policy(), purpose),
         # The caller is an assistant or an agent, which the note below tells to apply the prose rules itself.
-        no_model=models is None,
+        no_model=models is None and not context.workspace.repository_settings().require_model,
         use_baseline=False,
         progress=context.progress,
     )
