@@ -8,6 +8,7 @@ import sys
 
 import pytest
 
+from tests.support.callers import through_files
 from tests.support.model_server import Fault, Reply, finding, reviewer
 
 SHARED_DEFAULT = """\
@@ -160,6 +161,21 @@ def test_answers_from_elsewhere_are_scored(redline, three, evaluate, tmp_path):
     (tmp_path / "answers.json").write_text(json.dumps(answers))
     result = evaluate("--answers", "answers.json")
     assert (result.status, result.json["scores"]["model"]["failed_cases"]) == (3, 1)
+
+
+def test_answers_in_rounds_fill_the_verified_rows(redline, three, evaluate, tmp_path):
+    def answer(question):
+        if question["kind"] == "verify":
+            return {"verdicts": [{"number": 1, "valid": False}]}
+        return {"findings": [finding("return page * size")] * (question["paths"] == ["pages.py"])}
+
+    result, rounds = through_files(redline, tmp_path, answer, "eval", three, "--format", "json")
+    assert (result.status, [each["kind"] for each in rounds[-1]]) == (0, ["verify"])
+    found = {mode: score["findings"] for mode, score in result.json["scores"].items()}
+    assert found == {"checks": 1, "model": 1, "model_verified": 0, "both": 2, "both_verified": 1}
+
+    once = evaluate("--answers", tmp_path / "answers-0.json").json
+    assert list(once["scores"]) == ["checks", "model", "both"] and "--questions" in once["notes"][-1]
 
 
 def test_the_rules_of_the_current_project_are_under_test(three, repo, evaluate):

@@ -7,6 +7,7 @@ import pytest
 from mcp import MCPError, types
 
 from tests.mcp_server.clients import FAULTY, REVISIONS, SKILL, over_http, over_sse
+from tests.support.callers import over_mcp
 from tests.support.gates import TOKEN
 from tests.support.model_server import ModelServer
 from tests.support.server import TeamServer, wait_for
@@ -42,6 +43,21 @@ def test_a_review_over_each_transport_is_stored_with_the_teams(server, transport
         )
     assert server.services.reviews.get(server.principal("vera"), result["report_id"]).repository == "store"
     assert all(revision in server.processes[0].output for revision in REVISIONS.values())
+
+
+def test_rounds_of_answers_store_one_review_and_audit_their_look_ups(server):
+    def answer(question):
+        look_ups = [] if "follows" in question else [{"kind": "search", "target": "sqlite3"}]
+        return {"findings": [], "look_ups": look_ups}
+
+    admin = server.principal("admin")
+    before = server.services.reviews.count(admin, "store")
+    with connect(server, "bob") as bob:
+        result, rounds = over_mcp(bob, answer, repository="store")
+    assert (result["status"], len(rounds)) == ("complete", 2)
+    assert server.services.reviews.count(admin, "store") == before + 1
+    audit = server.client("admin").get("/api/audit", params={"tool": "look_up/search"}).json()
+    assert [call["user"] for call in audit] == ["bob"]
 
 
 def test_a_repository_is_named_only_where_there_is_a_choice(server):
