@@ -23,6 +23,7 @@ SKILL = "---\ndescription: Paying\n---\nNever charge twice.\n"
 def web(repo, home, tmp_path):
     """A front end that the operator links to the repository, whose route the change renames."""
     (tmp_path / "web").mkdir()
+    (tmp_path / "web" / "README.md").write_text("# Web\n")
     (home / "config.toml").write_text(f'[links]\n"{repo.root}" = ["../web"]\n')
     repo.commit({"app.py": ROUTES})
     repo.write({"app.py": ROUTES.replace("/api/orders", "/api/purchases")})
