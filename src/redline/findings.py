@@ -28,20 +28,60 @@ class Evidence(Struct, frozen=True):
     code: str = ""
 
 
+class Message(Struct, frozen=True):
+    """Which text to show, and the values for its `$NAME`s. Only the pipeline makes a sentence of it."""
+
+    name: str = ""
+    """One of the rule's `messages`; its `message` when empty."""
+    values: tuple[tuple[str, "str | tuple[str, ...] | Message"], ...] = ()
+    text: str = ""
+    """In place of a name: English that many rules share."""
+
+    @classmethod
+    def of(cls, name: str = "", /, **values: "Value") -> "Message":
+        """`Message.of("lost", field=x)` is the rule's message `lost`, with `x` for `$FIELD`."""
+        return cls(name, _named(values))
+
+    @classmethod
+    def shared(cls, text: str, /, **values: "Value") -> "Message":
+        """`text` must be a literal, so that gettext can collect it."""
+        return cls("", _named(values), text)
+
+
+Value = str | int | tuple[str, ...] | Message
+"""A tuple is shown as a list of code spans. A text is never expanded, but a Message is."""
+
+
+def _named(values: dict[str, Value]) -> tuple[tuple[str, str | tuple[str, ...] | Message], ...]:
+    return tuple(
+        (name.upper(), str(each) if isinstance(each, int) else each) for name, each in values.items()
+    )
+
+
+class Note(Struct, frozen=True):
+    """A step of a hit's evidence, before it is worded."""
+
+    path: str
+    line: int
+    message: Message
+    code: str = ""
+
+
 class Hit(Struct, frozen=True, kw_only=True):
     """A fault that a check or pattern sees on one side of a change, before anyone asks if it is new."""
 
     path: str
     line: int
     end_line: int | None = None
-    message: str = ""
-    """The rule's description when empty."""
-    suggestion: str = ""
+    message: Message | str = Message()
+    """By default the rule's `message`, or else its description."""
+    suggestion: Message | str = ""
+    """By default the first paragraph of the rule's prose."""
     replacement: str | None = None
     """Corrected code for the whole of `line` to `end_line`."""
     severity: Severity | None = None
     """The rule's when None."""
-    evidence: tuple[Evidence, ...] = ()
+    evidence: tuple[Note | Evidence, ...] = ()
     is_flow: bool = False
     """The evidence runs from a source to a sink, and the hit stands at that sink."""
     key: str = ""
@@ -49,10 +89,12 @@ class Hit(Struct, frozen=True, kw_only=True):
     causes: tuple[Span, ...] = ()
     """Places besides the evidence where an edit could have caused the fault, the likeliest first."""
     subject: str = ""
-    """A name that the guilty edit adds or removes; it picks among the edits in `causes`."""
+    """A name that the guilty edit adds or removes; it picks among the edits in `causes`.
+
+    It is part of the finding's id, so it is never worded."""
     removed: Span | None = None
     """The guilty lines on the base side, when the check knows that their removal is the cause."""
-    question: str = ""
+    question: Message | str = ""
     """Makes it a `Lead` for the model, and no finding: the check suspects the fault and cannot prove it."""
 
 

@@ -17,6 +17,7 @@ from redline.review.placement import Place, Placement
 from redline.review.stages import Prepared, ReviewedFile
 from redline.review.triage import of_base
 from redline.rules.matching import find_matches
+from redline.rules.messages import evidence_of, message_of, text_of
 from redline.rules.rule import Rule
 
 SECRETS_CHECK = "secrets"
@@ -78,7 +79,8 @@ def _new_findings(
                 continue
             finding = _finding(prepared, hits.rule, hit, place)
             if hit.question:
-                lead = Lead(place.path, place.line, hit.question, finding.evidence, finding.category)
+                question = text_of(hits.rule, hit.question)
+                lead = Lead(place.path, place.line, question, finding.evidence, finding.category)
                 prepared.leads.append(structs.replace(lead, removed_line=place.removed_line))
             else:
                 yield finding
@@ -245,9 +247,9 @@ def _is_in_scope(prepared: Prepared, rule: Rule, path: str) -> bool:
 
 def _finding(prepared: Prepared, rule: Rule, hit: Hit, place: Place) -> Finding:
     is_at_home = place == Place(hit.path, hit.line)
-    evidence = hit.evidence
-    message = hit.message or rule.description or rule.id
-    advice = hit.suggestion or rule.prose.strip().partition("\n\n")[0].replace("\n", " ")
+    evidence = evidence_of(rule, hit)
+    message = message_of(rule, hit)
+    advice = text_of(rule, hit.suggestion) or rule.prose.strip().partition("\n\n")[0].replace("\n", " ")
     is_shown = any(step.path == hit.path and step.line == hit.line for step in evidence)
     if not is_at_home and not is_shown and not (hit.removed and hit.removed.path == hit.path):
         evidence += (Evidence(hit.path, hit.line, "the fault shows here"),)

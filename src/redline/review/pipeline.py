@@ -23,6 +23,7 @@ from redline.review.stages import Judgement, Prepared, ReviewedFile
 from redline.review.summary import summarise
 from redline.review.suppression import suppress
 from redline.review.triage import DELETED, Triage, Verdict
+from redline.rules.builtin import with_builtin_defaults
 from redline.rules.loading import is_policy_path, load_rules
 from redline.rules.ruleset import RuleSet
 from redline.secrets import mask
@@ -99,14 +100,15 @@ def finish(prepared: Prepared, judgement: Judgement | None = None) -> Report:
 def _rules_in_force(
     request: ReviewRequest, settings: RepositorySettings, environment: Environment
 ) -> RuleSet:
+    extra = tuple(map(with_builtin_defaults, request.extra_rules))
     if request.only_extra_rules:
-        return RuleSet(rules=request.extra_rules)
+        return RuleSet(rules=extra)
     rules = load_rules(
         request.change.policy, settings, check_names(), request.selected_rules, environment.cache_directory
     )
     replaced = {rule.id for rule in request.extra_rules}
     kept = [rule for rule in rules.rules if rule.id not in replaced]
-    return structs.replace(rules, rules=(*request.extra_rules, *kept))
+    return structs.replace(rules, rules=(*extra, *kept))
 
 
 def _linked_entries(links: dict[str, Snapshot]) -> dict[str, Entry]:

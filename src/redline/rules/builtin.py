@@ -36,6 +36,23 @@ def builtin_packs(cache: Cache | None = None) -> list[Pack]:
     return packs
 
 
+def with_builtin_defaults(rule: Rule, cache: Cache | None = None) -> Rule:
+    """A team's rule that names a check, with the messages of the built-in rules that use that check."""
+    if rule.check is None or rule.is_builtin:
+        return rule
+    peers = [each for pack in builtin_packs(cache) for each in pack.rules if each.check == rule.check]
+    # The one that the rule resembles most comes last, and wins.
+    peers.sort(
+        key=lambda peer: (
+            peer.id == rule.id,
+            peer.options == rule.options,
+            not set(peer.languages).isdisjoint(rule.languages),
+        )
+    )
+    messages = {name: text for peer in peers for name, text in {"": peer.message, **peer.messages}.items()}
+    return replace(rule, builtin_messages=messages)
+
+
 def builtin_text(path: str) -> str:
     """The file of a built-in rule, by the rule's `path`."""
     return read_text(PACKAGE_DIRECTORY / path, ("utf_8",))

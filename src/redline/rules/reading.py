@@ -99,6 +99,7 @@ def read_rule(text: str, file: RuleFile) -> Reading:
         match=_match(fields),
         fix=fields.text("fix") if fields.value("fix") is not None else None,
         message=fields.text("message"),
+        messages=_messages(fields),
         confirm=bool(fields.flag("confirm")),
         check=fields.text("check") or None,
         options=_mapping(fields, "options"),
@@ -171,6 +172,14 @@ def _mapping(fields: Fields, key: str) -> dict[str, Any]:
     return value
 
 
+def _messages(fields: Fields) -> dict[str, str]:
+    messages = _mapping(fields, "messages")
+    for name, text in messages.items():
+        if not isinstance(text, str) or not text.strip():
+            raise fields.error("messages", f"the message `{name}` must be text. Put it in quotes.")
+    return {name: text.strip() for name, text in messages.items()}
+
+
 def _match(fields: Fields) -> str | dict[str, Any] | None:
     if "match" not in fields:
         return None
@@ -188,9 +197,12 @@ def _match(fields: Fields) -> str | dict[str, Any] | None:
 def _check_combinations(rule: Rule, fields: Fields) -> None:
     if rule.match is not None and rule.check:
         raise fields.error("check", "a rule has `match` or `check`, not both")
-    for key in ("fix", "message", "replaces", "constraints", "utils", "transform"):
+    for key in ("fix", "replaces", "constraints", "utils", "transform"):
         if key in fields and rule.match is None:
             raise fields.error(key, f"`{key}` needs a `match`")
+    for key in ("message", "messages"):
+        if key in fields and rule.is_prose:
+            raise fields.error(key, f"`{key}` needs a `match` or a `check`")
     if rule.confirm and rule.is_prose:
         raise fields.error(
             "confirm", "`confirm` needs a `match` or a `check`, whose hits a model then judges"

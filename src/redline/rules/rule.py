@@ -51,7 +51,11 @@ class Rule(Struct, frozen=True, kw_only=True):
     match: str | dict[str, Any] | None = None
     fix: str | None = None
     message: str = ""
-    """What a match reports, with metavariables. The description when empty."""
+    """What a hit reports, with metavariables or a check's values. The description when empty."""
+    messages: dict[str, str] = {}
+    """The texts that a check chooses among, by name: messages, notes on evidence and suggestions."""
+    builtin_messages: dict[str, str] = {}
+    """Those of the built-in rules with the same check, for what a team's rule leaves out."""
     confirm: bool = False
     check: str | None = None
     options: dict[str, Any] = {}

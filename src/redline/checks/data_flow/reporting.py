@@ -8,7 +8,7 @@ from redline.checks.data_flow.engine import Flow
 from redline.checks.data_flow.frame import Site
 from redline.checks.data_flow.library import Kinds
 from redline.checks.data_flow.taints import Step, steps_of
-from redline.findings import SEVERITIES, Evidence, Hit, Severity, Span
+from redline.findings import SEVERITIES, Evidence, Hit, Note, Severity, Span
 from redline.program.index import Index
 from redline.program.symbols import DeclaredFunction
 
@@ -24,7 +24,7 @@ class Found(Struct, frozen=True):
 
     @property
     def paths(self) -> set[str]:
-        places: list[Hit | Evidence | Span] = [self.hit, *self.hit.evidence, *self.hit.causes]
+        places: list[Hit | Note | Evidence | Span] = [self.hit, *self.hit.evidence, *self.hit.causes]
         return {place.path for place in places}
 
     @property
