@@ -2,11 +2,10 @@
 
 from redline.git.snapshot import Snapshot
 from redline.program.index import Index
-from redline.program.routes import Routes
 
 
 def listed(files):
-    return sorted((route.label, route.handler) for route in Routes(Index(Snapshot.of(files))).all())
+    return sorted((route.label, route.handler) for route in Index(Snapshot.of(files)).routes.all())
 
 
 def test_spring_mappings_are_inherited_and_multiplied():

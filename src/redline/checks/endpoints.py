@@ -22,7 +22,7 @@ _ENTITY_NAME = re.compile(r"\w*[a-z](Entity|DO|PO)")
 
 def routes_of(program: Program) -> Routes:
     """For `Program.shared`, so that all checks read each controller once."""
-    return Routes(program.index)
+    return program.index.routes
 
 
 def endpoints(program: Program, rule: Rule) -> Iterator[DeclaredFunction]:

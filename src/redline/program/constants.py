@@ -4,15 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from math import prod
-from typing import TYPE_CHECKING
 
 from redline.program import ir
-from redline.program.facts import MODULE_CODE
+from redline.program.hierarchy import Hierarchy
 from redline.program.symbols import DeclaredType, DeclaredVariable
-from redline.program.walking import dotted_name, walk
-
-if TYPE_CHECKING:
-    from redline.program.resolver import Resolver
+from redline.program.walking import dotted_name
 
 Value = str | int | float | bool | None
 """None stands for a value that is not known."""
@@ -56,7 +52,7 @@ def _combine(operator: str, values: list[Value]) -> Value:
 
 
 class Constants:
-    def __init__(self, resolver: Resolver) -> None:
+    def __init__(self, resolver: Hierarchy) -> None:
         self._resolver = resolver
         self._values: dict[int, Value] = {}
         self._depth = 0
@@ -72,21 +68,8 @@ class Constants:
         key = id(declared.variable)
         if key not in self._values and self._depth < _MAX_REFERENCES:
             self._values[key] = None
-            if self._is_fixed(declared):
+            if self._resolver.names(declared.path).is_fixed(declared):
                 self._depth += 1
                 self._values[key] = self.of(declared.variable.value, declared.path, declared.owner)
                 self._depth -= 1
         return self._values.get(key)
-
-    def _is_fixed(self, declared: DeclaredVariable) -> bool:
-        facts = self._resolver.file(declared.path).facts
-        variable = declared.variable
-        if facts.language != "python":
-            return not {"final", "const", "readonly"}.isdisjoint(variable.modifiers)
-        if declared.owner is not None:
-            return variable.name.isupper()
-        code = next(function.body for function in facts.functions if function.name == MODULE_CODE)
-        assignments = [node for node in walk(code) if isinstance(node, ir.Assign)]
-        return all(
-            node.line == variable.line for node in assignments if dotted_name(node.target) == variable.name
-        )

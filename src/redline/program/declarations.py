@@ -1,10 +1,11 @@
 """The declarations of each file, tied to their owners."""
 
+from bisect import bisect_right
 from functools import cached_property
 
 from redline.program import ir
-from redline.program.facts import CONSTRUCTOR, FileFacts, Import
-from redline.program.symbols import CallSite, DeclaredFunction, DeclaredType
+from redline.program.facts import CONSTRUCTOR, MODULE_CODE, FileFacts, Import
+from redline.program.symbols import CallSite, DeclaredFunction, DeclaredType, DeclaredVariable
 from redline.program.walking import called_name, last_name, referenced_call, walk
 
 
@@ -13,6 +14,7 @@ class DeclaredFile:
         self.path = path
         self.facts = facts
         self._sites: dict[DeclaredFunction, list[CallSite]] = {}
+        self._variables: dict[DeclaredType | None, dict[str, DeclaredVariable]] = {}
         self.types: dict[str, DeclaredType] = {}
         """By their dotted names inside the file."""
         for declaration in facts.types:
@@ -34,6 +36,46 @@ class DeclaredFile:
         for function in self.functions:
             methods.setdefault(function.owner, {}).setdefault(function.name, []).append(function)
         return methods
+
+    def functions_of(self, owner: DeclaredType | None) -> list[DeclaredFunction]:
+        return self._by_owner.get(owner, [])
+
+    def function_at(self, line: int) -> DeclaredFunction | None:
+        """The innermost function around a line; of several that start on one line, the first."""
+        lines, functions = self._stretches
+        return functions[bisect_right(lines, line) - 1]
+
+    def variables(self, owner: DeclaredType | None = None) -> dict[str, DeclaredVariable]:
+        """A type's own fields, or the variables at the top of the file, by name."""
+        if owner not in self._variables:
+            declared = owner.declaration.fields if owner else self.facts.variables
+            self._variables[owner] = {
+                each.name: DeclaredVariable(self.path, each, owner) for each in reversed(declared)
+            }
+        return self._variables[owner]
+
+    @cached_property
+    def _by_owner(self) -> dict[DeclaredType | None, list[DeclaredFunction]]:
+        by_owner: dict[DeclaredType | None, list[DeclaredFunction]] = {}
+        for function in self.functions:
+            by_owner.setdefault(function.owner, []).append(function)
+        return by_owner
+
+    @cached_property
+    def _stretches(self) -> tuple[list[int], list[DeclaredFunction | None]]:
+        """The lines at which the innermost function changes, and the function from each on."""
+        starting: dict[int, list[DeclaredFunction]] = {}
+        for each in sorted(self.functions, key=lambda each: each.name != MODULE_CODE):
+            starting.setdefault(each.function.start_line, []).append(each)
+        lines = sorted({-1, *starting, *[each.function.end_line + 1 for each in self.functions]})
+        around: list[DeclaredFunction] = []
+        innermost: list[DeclaredFunction | None] = []
+        for line in lines:
+            around += starting.get(line, ())
+            while around and around[-1].function.end_line < line:
+                around.pop()
+            innermost.append(around[-1] if around else None)
+        return lines, innermost
 
     @cached_property
     def imports(self) -> dict[str, Import]:

@@ -4,27 +4,52 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from functools import cached_property
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 from redline.program import ir
 from redline.program.conditions import Conditions
-from redline.program.constants import Value, evaluate
+from redline.program.constants import Constants, Value, evaluate
 from redline.program.control_flow import Graph, build_graph
+from redline.program.files import Files
+from redline.program.hierarchy import Hierarchy, Names
 from redline.program.locals import Local, Locals
 from redline.program.semantics import Semantics
-from redline.program.symbols import DeclaredFunction, Meaning, Module, Property, ResolvedType
+from redline.program.symbols import DeclaredFunction, DeclaredType, Meaning, Module, Property, ResolvedType
 from redline.program.walking import dotted_name, receiver_of
 from redline.syntax.parsing import MAX_NESTING
 
-if TYPE_CHECKING:
-    from redline.program.resolver import Resolver
+
+class Scopes(Hierarchy):
+    """The part of the resolver that scopes and languages use."""
+
+    def __init__(self, index: Files) -> None:
+        super().__init__(index)
+        self._constants = Constants(self)
+        self.depth = 0
+        """How many expressions wait for the type or value of another; scopes keep it within a limit."""
+
+    @abstractmethod
+    def scope(self, function: DeclaredFunction) -> Scope:
+        """The meaning of the names and calls in a function's body."""
+
+    def constant(
+        self,
+        expression: ir.Expression | None,
+        path: str,
+        inside: DeclaredType | DeclaredFunction | None = None,
+    ) -> Value:
+        """The value of an annotation's argument or a field's initialiser; None if it is not a constant."""
+        return self._constants.of(
+            expression, path, inside.owner if isinstance(inside, DeclaredFunction) else inside
+        )
 
 
 class Scope(ABC):
     assignment_declares: ClassVar[bool] = False
     semantics: ClassVar[Semantics] = Semantics()
 
-    def __init__(self, resolver: Resolver, function: DeclaredFunction) -> None:
+    def __init__(self, resolver: Scopes, function: DeclaredFunction, names: Names) -> None:
+        self.names = names
         self.resolver = resolver
         self.function = function
         self.path = function.path
@@ -123,17 +148,14 @@ class Scope(ABC):
 
         A dotted name is one that starts with a package.
         """
-        file = self.resolver.file(self.path)
-        functions = file.methods.get(None, {}).get(name)
-        variable = self.resolver.variable_named(name, self.path, self.function.owner)
-        return functions[-1] if functions else variable or file.types.get(name)
+        return self.names.meaning(name, self.path, self.function.owner)
 
     def module_member(self, module: Module, name: str) -> Meaning | None:
-        return None
+        return self.names.module_member(module, name)
 
     def module_named(self, name: str) -> Meaning | None:
         """What loading a module by its name gives, as `require` does."""
-        return None
+        return self.names.module_named(name, self.path)
 
     def resolve(self, written: ir.TypeName) -> ResolvedType:
         """The type that `written` means in this function."""

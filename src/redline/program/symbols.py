@@ -19,6 +19,9 @@ from redline.program.facts import (
 )
 from redline.program.walking import last_name
 
+LIBRARY = "<library>"
+"""The start of the path of a language's library signatures."""
+
 
 class DeclaredType(Struct, frozen=True, eq=False):
     path: str
@@ -167,3 +170,11 @@ def shared_directories(first: str, second: str) -> int:
 def enclosing(inside: DeclaredType | None) -> list[DeclaredType]:
     """`inside` and the types around it, from the inside out."""
     return [] if inside is None else [inside, *enclosing(inside.outer)]
+
+
+def type_parameters_of(inside: DeclaredType | DeclaredFunction | None) -> tuple[str, ...]:
+    if inside is None:
+        return ()
+    if isinstance(inside, DeclaredFunction):
+        return inside.function.type_parameters + type_parameters_of(inside.owner)
+    return inside.declaration.type_parameters + type_parameters_of(inside.outer)

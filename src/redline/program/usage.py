@@ -8,15 +8,12 @@ import re
 from collections.abc import Callable, Iterator
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from msgspec import toml
 
+from redline.program.resolver import Resolver
 from redline.program.script.projects import ancestors
 from redline.syntax.languages import SCRIPT_LANGUAGES, language_of
-
-if TYPE_CHECKING:
-    from redline.program.index import Index
 
 _JAVA_COMMENT = re.compile(r'("(?:[^"\\\n]|\\.)*+")|//.*|/\*(?s:.*?)(?:\*/|\Z)')
 _JAVA_PACKAGE = re.compile(r"\bpackage\s+([\w.]+)\s*;")
@@ -31,8 +28,9 @@ _TOOLING = re.compile(r"\.(?:config|stories|setup)\.[cm]?[jt]sx?$|(?:^|/)setupTe
 
 
 class Usage:
-    def __init__(self, index: "Index") -> None:
-        self._index = index
+    def __init__(self, resolver: Resolver) -> None:
+        self._resolver = resolver
+        self._index = resolver.index
         self._importers: dict[str, list[str]] = {}
         self._imports: dict[str, set[str]] = {}
 
@@ -115,7 +113,7 @@ class Usage:
         return (other for other in candidates if path in self._imported_by(other))
 
     def _script_importers(self, path: str) -> Iterator[str]:
-        candidates = self._index.resolver.scripts.possible_importers(path)
+        candidates = self._resolver.scripts.possible_importers(path)
         return (other for other in candidates if path in self._imported_by(other))
 
     def _go_importers(self, path: str) -> Iterator[str]:
@@ -131,7 +129,7 @@ class Usage:
 
     def _imported_by(self, path: str) -> set[str]:
         if path not in self._imports:
-            resolver, code = self._index.resolver, self._code(path)
+            resolver, code = self._resolver, self._code(path)
             if language_of(path) == "python":
                 files = (resolver.python.module_path(module, path) for module in _python_modules(code))
             else:

@@ -110,12 +110,11 @@ def find_references(context: ToolContext, symbol: Symbol) -> Occurrences:
 @tool("read", paged="endpoints")
 def list_endpoints(context: ToolContext, wanted: RouteFilter) -> Endpoints:
     """List the HTTP routes that the code serves."""
-    from redline.program.routes import Routes
 
     with context.workspace.index_of(VisibleFiles(context).public()) as index:
         endpoints = [
             Endpoint(route.method, route.url, route.handler, route.path, route.line)
-            for route in Routes(index).all()
+            for route in index.routes.all()
             if wanted.url_contains.lower() in mask(route.url).lower()
         ]
         endpoints.sort(key=lambda endpoint: (endpoint.url, endpoint.method))

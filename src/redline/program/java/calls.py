@@ -3,17 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 from redline.program.facts import CONSTRUCTOR
+from redline.program.hierarchy import Hierarchy
 from redline.program.ir import TypeName
 from redline.program.java.names import BOXES, LIBRARY_PATH, library
 from redline.program.symbols import DeclaredFunction, ResolvedType
-
-if TYPE_CHECKING:
-    from redline.program.resolver import Resolver
 
 FUNCTION = ResolvedType("<function>")
 """The type of a lambda or a method reference, until it is known what it is passed as."""
@@ -42,7 +39,7 @@ def substituted(resolved: ResolvedType, bindings: dict[str, ResolvedType]) -> Re
 
 
 class JavaCalls:
-    def __init__(self, resolver: Resolver) -> None:
+    def __init__(self, resolver: Hierarchy) -> None:
         self._resolver = resolver
 
     def methods(self, receiver: ResolvedType, name: str) -> list[Method]:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
-from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from redline.program import ir
 from redline.program.facts import Inclusion, MapperStatement, Placeholder
 from redline.program.java.mybatis import read_annotated_sql, root_of, traced
+from redline.program.java.names import JavaNames
+from redline.program.scope import Scopes
 from redline.program.symbols import (
     DeclaredFunction,
     DeclaredStatement,
@@ -18,16 +19,14 @@ from redline.program.symbols import (
 )
 from redline.program.walking import annotation_named, items_of, last_name, walk
 
-if TYPE_CHECKING:
-    from redline.program.resolver import Resolver
-
 _ANNOTATIONS = ("Select", "Insert", "Update", "Delete")
 _BUILT_IN_ALIASES = ("map", "hashmap", "list", "string", "object", "date", "collection")
 _MAX_FRAGMENTS = 200
 
 
 class Mappers:
-    def __init__(self, resolver: Resolver) -> None:
+    def __init__(self, resolver: Scopes, names: JavaNames) -> None:
+        self._names = names
         self._resolver = resolver
         self._by_file: dict[str, list[DeclaredStatement]] = {}
         self._by_mapper: dict[DeclaredType, list[DeclaredStatement]] = {}
@@ -45,9 +44,7 @@ class Mappers:
         """Every statement in the namespace that `mapper` names."""
         if mapper not in self._by_mapper:
             paths = self.files_of(mapper.qualified_name)
-            paths = [
-                path for path in paths if self._resolver.find_type(mapper.qualified_name, path) is mapper
-            ]
+            paths = [path for path in paths if self._names.find_type(mapper.qualified_name, path) is mapper]
             found = [each for path in (mapper.path, *paths) for each in self.statements_in(path)]
             self._by_mapper[mapper] = [
                 each for each in found if each.statement.namespace.replace("$", ".") == mapper.qualified_name
@@ -73,7 +70,7 @@ class Mappers:
         ]
 
     def methods_of(self, declared: DeclaredStatement) -> list[DeclaredFunction]:
-        mapper = self._resolver.find_type(declared.statement.namespace, declared.path)
+        mapper = self._names.find_type(declared.statement.namespace, declared.path)
         methods = self._resolver.methods_named(mapper, declared.statement.id) if mapper else []
         return [method for method in methods if method.function.body is None]
 
@@ -81,7 +78,7 @@ class Mappers:
         """The class that a mapper's XML names: in full, or by an alias that only one class can have."""
         name = name.strip()
         if "." in name or not name:
-            return self._resolver.find_type(name, path) if name else None
+            return self._names.find_type(name, path) if name else None
         if name.lower() in _BUILT_IN_ALIASES:
             return None
         simple = name[0].upper() + name[1:]

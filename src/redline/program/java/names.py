@@ -5,18 +5,28 @@ from __future__ import annotations
 import re
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from redline.program.declarations import DeclaredFile
 from redline.program.facts import ALL_PACKAGES
-from redline.program.java.frontend import read_java
-from redline.program.symbols import DeclaredType, ResolvedType, enclosing, nearest
+from redline.program.hierarchy import Bindings, Hierarchy, Names
+from redline.program.java.properties import own_properties
+from redline.program.symbols import (
+    LIBRARY,
+    DeclaredFunction,
+    DeclaredType,
+    DeclaredVariable,
+    LibraryName,
+    Meaning,
+    Property,
+    ResolvedType,
+    enclosing,
+    nearest,
+    type_parameters_of,
+)
+from redline.program.walking import last_name
 from redline.text import read_text
 
-if TYPE_CHECKING:
-    from redline.program.resolver import Resolver
-
-LIBRARY_PATH = "<library>"
+LIBRARY_PATH = f"{LIBRARY}.java"
 BOXES = {
     "int": "Integer",
     "long": "Long",
@@ -38,12 +48,16 @@ _IMPLICITLY_IMPORTED = re.compile(
 @cache
 def library() -> DeclaredFile:
     """The signatures of common library types."""
+    from redline.program.java.frontend import read_java
+
     return DeclaredFile(LIBRARY_PATH, read_java(read_text(Path(__file__).parent / "library_types.txt")))
 
 
-class JavaNames:
-    def __init__(self, resolver: Resolver) -> None:
-        self._resolver = resolver
+class JavaNames(Names):
+    languages = ("java",)
+
+    def __init__(self, resolver: Hierarchy) -> None:
+        super().__init__(resolver)
         self._by_qualified_name: dict[str, list[DeclaredType]] = {}
         self._meanings: dict[tuple[str, str, DeclaredType | None], ResolvedType] = {}
 
@@ -52,7 +66,7 @@ class JavaNames:
             self._by_qualified_name[qualified_name] = self._declarations(qualified_name.replace("$", "."))
         return nearest(self._by_qualified_name[qualified_name], near)
 
-    def resolve(self, name: str, path: str, inside: DeclaredType | None) -> ResolvedType:
+    def type_named(self, name: str, path: str, inside: DeclaredType | None) -> ResolvedType:
         key = (name, path, inside)
         if key not in self._meanings:
             # A class may name its own supertype's member, or itself, among its supertypes.
@@ -64,6 +78,50 @@ class JavaNames:
                 else ResolvedType(meaning)
             )
         return self._meanings[key]
+
+    def meaning(self, dotted_name: str, path: str, inside: DeclaredType | None) -> Meaning | None:
+        if variable := self.variable_named(dotted_name, path, inside):
+            return variable
+        imported = self._resolver.file(path).imports.get(dotted_name)
+        if imported and imported.is_static:
+            return LibraryName(f"{imported.module}.{dotted_name}")
+        if not last_name(dotted_name)[:1].isupper():
+            return LibraryName(dotted_name, is_package=True)
+        resolved = self.type_named(dotted_name, path, inside)
+        return resolved.declared or LibraryName(resolved.name)
+
+    def variable_named(
+        self, dotted_name: str, path: str, inside: DeclaredType | None
+    ) -> DeclaredVariable | None:
+        qualifier, _, name = dotted_name.rpartition(".")
+        if qualifier and qualifier != "this":
+            owners = [self.type_named(qualifier, path, inside).declared]
+        else:
+            owners = [*enclosing(inside), *self.static_owners(name, path)]
+        return next(filter(None, (self._resolver.field_named(each, name) for each in owners if each)), None)
+
+    def static_owners(self, name: str, path: str) -> list[DeclaredType]:
+        """The project's types from which a static import may bring in `name`."""
+        file = self._resolver.file(path)
+        imports = [each for each in (file.imports.get(name), *file.wildcards) if each and each.is_static]
+        return list(filter(None, (self.find_type(each.module, path) for each in imports)))
+
+    def overrides(self, method: DeclaredFunction, other: DeclaredFunction) -> bool:
+        mine, theirs = method.function.parameters, other.function.parameters
+        variables = type_parameters_of(other)
+        return len(mine) == len(theirs) and all(
+            not own.type
+            or not their.type
+            or their.type.name in variables
+            or last_name(own.type.name) == last_name(their.type.name)
+            for own, their in zip(mine, theirs, strict=True)
+        )
+
+    def library(self) -> DeclaredFile:
+        return library()
+
+    def own_properties(self, owner: DeclaredType, bindings: Bindings) -> list[Property]:
+        return own_properties(self._resolver, owner, bindings)
 
     def member_type(self, owner: DeclaredType, name: str) -> DeclaredType | None:
         """A type nested in `owner`, or in one of its supertypes."""
@@ -101,7 +159,7 @@ class JavaNames:
             return self._simple(name, self._resolver.file(path), inside)
         if first[:1].islower():
             return self.find_type(name, path) or name
-        start = self.resolve(first, path, inside)
+        start = self.type_named(first, path, inside)
         found = start.declared
         for part in rest:
             found = found and self.member_type(found, part)

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 from redline.program import ir
 from redline.program.facts import Annotation, Variable
-from redline.program.resolver import Resolver
 from redline.program.route import (
     ANY_METHOD,
     UNKNOWN_PART,
@@ -14,6 +13,7 @@ from redline.program.route import (
     RouteParameter,
     join_url,
 )
+from redline.program.scope import Scopes
 from redline.program.symbols import DeclaredFunction, DeclaredType
 from redline.program.walking import (
     annotation_named,
@@ -24,9 +24,6 @@ from redline.program.walking import (
     last_name,
     referenced_call,
 )
-
-WORDS = ("RestController", "Controller", "RequestMapping", "RouterFunction")
-"""A file that serves routes has one of these."""
 
 _METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
 _MAPPINGS = {f"{method.title()}Mapping": method for method in _METHODS}
@@ -56,7 +53,7 @@ _VARIABLE_PATTERN = re.compile(r"(?<!\$)\{(\*?\w+):(?:[^{}]|\{[^{}]*\})*+\}")
 _PROPERTY_DEFAULT = re.compile(r"\$\{[^:{}]*+:([^{}]*+)\}")
 
 
-def spring_routes(resolver: Resolver, path: str) -> Iterator[Route]:
+def spring_routes(resolver: Scopes, path: str) -> Iterator[Route]:
     for declared in resolver.types_in(path):
         if _is_controller(declared):
             yield from _controller_routes(resolver, declared)
@@ -67,7 +64,7 @@ def spring_routes(resolver: Resolver, path: str) -> Iterator[Route]:
                 yield from _functional_routes(resolver, function, statement, "")
 
 
-def client_routes(resolver: Resolver, path: str) -> Iterator[Route]:
+def client_routes(resolver: Scopes, path: str) -> Iterator[Route]:
     """Those that a file's Feign interfaces call."""
     for declared in resolver.types_in(path):
         if annotation_named(declared.declaration.annotations, "FeignClient"):
@@ -84,7 +81,7 @@ def _is_controller(declared: DeclaredType) -> bool:
     )
 
 
-def _controller_routes(resolver: Resolver, controller: DeclaredType) -> Iterator[Route]:
+def _controller_routes(resolver: Scopes, controller: DeclaredType) -> Iterator[Route]:
     lineage = resolver.lineage(controller)
     prefixes: list[str] = [""]
     places: tuple[tuple[str, int], ...] = ()
@@ -131,7 +128,7 @@ def _verbs(mapping: Annotation) -> list[str]:
     return [verb for verb in named if verb] or [_MAPPINGS[last_name(mapping.name)]]
 
 
-def _urls(resolver: Resolver, mapping: Annotation, owner: DeclaredType) -> list[str]:
+def _urls(resolver: Scopes, mapping: Annotation, owner: DeclaredType) -> list[str]:
     written = items_of(mapping.arguments.get("value") or mapping.arguments.get("path"))
     return [_url(resolver.constant(item, owner.path, owner)) for item in written] or [""]
 
@@ -143,7 +140,7 @@ def _url(value: object) -> str:
 
 
 def _parameters(
-    resolver: Resolver, method: DeclaredFunction, mapped: DeclaredFunction
+    resolver: Scopes, method: DeclaredFunction, mapped: DeclaredFunction
 ) -> Iterator[RouteParameter]:
     for own, inherited in zip(method.function.parameters, mapped.function.parameters, strict=False):
         annotations = own.annotations + inherited.annotations
@@ -161,7 +158,7 @@ def _parameters(
 
 
 def _annotated_parameter(
-    resolver: Resolver, method: DeclaredFunction, variable: Variable, bound: Annotation
+    resolver: Scopes, method: DeclaredFunction, variable: Variable, bound: Annotation
 ) -> RouteParameter:
     arguments = bound.arguments
     name = resolver.constant(arguments.get("value") or arguments.get("name"), method.path, method)
@@ -180,7 +177,7 @@ def _annotated_parameter(
 
 
 def _functional_routes(
-    resolver: Resolver, function: DeclaredFunction, node: ir.Node, prefix: str
+    resolver: Scopes, function: DeclaredFunction, node: ir.Node, prefix: str
 ) -> Iterator[Route]:
     """`route().GET("/a", handler)`, `route(GET("/a"), handler)`, and `path` and `nest` around them."""
     inner: list[ir.Node] = list(children(node))
@@ -210,7 +207,7 @@ def _predicate(expression: ir.Expression) -> ir.Call | None:
 
 
 def _functional_route(
-    resolver: Resolver, function: DeclaredFunction, predicate: ir.Call, handler: ir.Expression, url: str
+    resolver: Scopes, function: DeclaredFunction, predicate: ir.Call, handler: ir.Expression, url: str
 ) -> Route:
     call = referenced_call(handler)
     target = next(iter(resolver.scope(function).targets(call)), None) if call else None

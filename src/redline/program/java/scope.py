@@ -6,11 +6,13 @@ from functools import cached_property
 from redline.program import ir
 from redline.program.facts import CONSTRUCTOR
 from redline.program.java.calls import FUNCTION, JavaCalls, Method, boxed_name, is_library, substituted
+from redline.program.java.names import JavaNames
+from redline.program.java.properties import LOGGER_TYPES
 from redline.program.locals import Argument, Local
-from redline.program.properties import LOGGER_TYPES, accessed_name, property_named
+from redline.program.properties import accessed_name, property_named
 from redline.program.scope import Scope
 from redline.program.semantics import JAVA
-from redline.program.symbols import DeclaredFunction, LibraryName, Meaning, Property, ResolvedType, enclosing
+from redline.program.symbols import DeclaredFunction, Property, ResolvedType, enclosing
 from redline.program.walking import (
     annotation_named,
     called_name,
@@ -35,6 +37,7 @@ _MAX_TYPE_SIZE = 50
 
 class JavaScope(Scope):
     semantics = JAVA
+    names: JavaNames
 
     @cached_property
     def _calls(self) -> JavaCalls:
@@ -46,18 +49,6 @@ class JavaScope(Scope):
 
     def declared_targets(self, call: ir.Call | ir.New) -> list[DeclaredFunction]:
         return [method.declared for method in self._methods(call) if not is_library(method)]
-
-    def meaning(self, name: str) -> Meaning | None:
-        if "." not in name:
-            if variable := self.resolver.variable_named(name, self.path, self.function.owner):
-                return variable
-            imported = self.resolver.file(self.path).imports.get(name)
-            if imported and imported.is_static:
-                return LibraryName(f"{imported.module}.{name}")
-        if not last_name(name)[:1].isupper():
-            return LibraryName(name, is_package=True)
-        resolved = self._resolve(ir.TypeName(name))
-        return resolved.declared or LibraryName(resolved.name)
 
     def accessed_property(self, call: ir.Call) -> Property | None:
         name = called_name(call)
@@ -129,7 +120,7 @@ class JavaScope(Scope):
             return (
                 own if own is None or name.name == "this" else next(iter(self.resolver.supertypes(own)), None)
             )
-        for outer in (*enclosing(owner), *self.resolver.static_owners(name.name, self.path)):
+        for outer in (*enclosing(owner), *self.names.static_owners(name.name, self.path)):
             if found := self._field_type(outer.as_type(), name.name):
                 return found
             if name.name == "log" and (
@@ -209,7 +200,7 @@ class JavaScope(Scope):
         elif self.function.owner is None:
             return [Method(each, {}) for each in self.resolver.file(self.path).methods[None].get(name, ())]
         else:
-            declared = (*enclosing(self.function.owner), *self.resolver.static_owners(name, self.path))
+            declared = (*enclosing(self.function.owner), *self.names.static_owners(name, self.path))
             owners = [each.as_type() for each in declared]
         for owner in filter(None, owners):
             methods = self._calls.methods(owner, name)

@@ -4,22 +4,78 @@ from __future__ import annotations
 
 import posixpath
 from functools import cached_property
-from typing import TYPE_CHECKING
 
-from redline.program.facts import Import
-from redline.program.symbols import DeclaredFunction, DeclaredType, DeclaredVariable, Module, nearest
-
-if TYPE_CHECKING:
-    from redline.program.resolver import Resolver
+from redline.program import ir
+from redline.program.facts import MODULE_CODE, Import
+from redline.program.hierarchy import Hierarchy, Names
+from redline.program.python.expressions import type_of_hint
+from redline.program.symbols import (
+    DeclaredFunction,
+    DeclaredType,
+    DeclaredVariable,
+    LibraryName,
+    Meaning,
+    Module,
+    ResolvedType,
+    nearest,
+)
+from redline.program.walking import dotted_name as spelling_of
+from redline.program.walking import walk
 
 Symbol = DeclaredType | DeclaredFunction | DeclaredVariable | Module
 _PACKAGE_FILE = "__init__.py"
 
 
-class PythonNames:
-    def __init__(self, resolver: Resolver) -> None:
-        self._resolver = resolver
+class PythonNames(Names):
+    languages = ("python",)
+
+    def __init__(self, resolver: Hierarchy) -> None:
+        super().__init__(resolver)
+        self._aliases: dict[tuple[str, str], ResolvedType] = {}
+        self._assigned: dict[str, dict[str, set[int]]] = {}
         self._members: dict[tuple[str, str], Symbol | None] = {}
+
+    def meaning(self, dotted_name: str, path: str, inside: DeclaredType | None) -> Meaning | None:
+        if found := self.lookup(dotted_name, path):
+            return found
+        imports = self._resolver.file(path).imports
+        if dotted_name not in imports and any(alias.startswith(f"{dotted_name}.") for alias in imports):
+            # After `import shop.orders`, `shop` alone is only the start of a name.
+            return LibraryName(dotted_name, is_package=True)
+        is_imported = "." in dotted_name or dotted_name in imports
+        return LibraryName(self.qualified_name(dotted_name, path)) if is_imported else None
+
+    def type_named(self, name: str, path: str, inside: DeclaredType | None) -> ResolvedType:
+        if (name, path) not in self._aliases:
+            # An alias may name itself.
+            self._aliases[name, path] = ResolvedType(self.qualified_name(name, path))
+            symbol = self.lookup(name, path)
+            if isinstance(symbol, DeclaredType):
+                self._aliases[name, path] = ResolvedType(symbol.qualified_name, (), symbol)
+            elif isinstance(symbol, DeclaredVariable) and symbol.variable.value:
+                aliased = type_of_hint(symbol.variable.value)
+                if aliased.name != "?":
+                    self._aliases[name, path] = self._resolver.resolve_type(aliased, symbol.path)
+        return self._aliases[name, path]
+
+    def module_member(self, module: Module, name: str) -> Meaning | None:
+        return self.member(module, name)
+
+    def module_named(self, name: str, path: str) -> Meaning | None:
+        found = self.module_path(name, path)
+        return Module(found) if found else LibraryName(name)
+
+    def is_fixed(self, declared: DeclaredVariable) -> bool:
+        variable, path = declared.variable, declared.path
+        if declared.owner is not None:
+            return variable.name.isupper()
+        if path not in self._assigned:
+            lines = self._assigned[path] = {}
+            for code in self._resolver.file(path).methods.get(None, {}).get(MODULE_CODE, ()):
+                for node in walk(code.function.body):
+                    if isinstance(node, ir.Assign):
+                        lines.setdefault(spelling_of(node.target) or "", set()).add(node.line)
+        return self._assigned[path].get(variable.name, set()) <= {variable.line}
 
     def module_path(self, module: str, importer: str) -> str | None:
         """The file that `import module` loads in `importer`; None for a library."""
@@ -95,8 +151,8 @@ class PythonNames:
             return functions[-1]
         if name in file.imports:
             return self._imported(file.imports[name], path)
-        if variables := [each for each in file.facts.variables if each.name == name]:
-            return DeclaredVariable(path, variables[0])
+        if variable := file.variables().get(name):
+            return variable
         for wildcard in file.wildcards:
             origin = self.module_path(wildcard.module, path)
             if origin and (found := self.member(Module(origin), name)):

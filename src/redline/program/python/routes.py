@@ -9,8 +9,9 @@ from msgspec import Struct
 from redline.program import ir
 from redline.program.constants import Value
 from redline.program.facts import Annotation, Variable
-from redline.program.resolver import Resolver
+from redline.program.python.names import PythonNames
 from redline.program.route import UNKNOWN_PART, ParameterPlace, Route, RouteParameter, join_url
+from redline.program.scope import Scopes
 from redline.program.symbols import DeclaredFunction, DeclaredVariable, ResolvedType
 from redline.program.walking import (
     annotation_named,
@@ -22,9 +23,6 @@ from redline.program.walking import (
     strings_of,
     walk,
 )
-
-WORDS = ("fastapi", "flask", "router", "route", "app")
-"""A file that serves routes has one of these."""
 
 _METHODS = frozenset({"get", "post", "put", "patch", "delete", "head", "options"})
 _DECORATORS = _METHODS | {"route", "api_route"}
@@ -63,7 +61,8 @@ class _Mount(Struct, frozen=True):
 
 
 class PythonRoutes:
-    def __init__(self, resolver: Resolver) -> None:
+    def __init__(self, resolver: Scopes, names: PythonNames) -> None:
+        self._names = names
         self._resolver = resolver
         self._makers: dict[str, dict[str, ir.Call]] = {}
 
@@ -101,7 +100,7 @@ class PythonRoutes:
                 )
 
     def _router(self, dotted: str, path: str) -> _Router:
-        symbol = self._resolver.python.lookup(dotted, path)
+        symbol = self._names.lookup(dotted, path)
         if isinstance(symbol, DeclaredVariable):
             return _Router(symbol.path, symbol.variable.name)
         return _Router(path, dotted)
@@ -168,13 +167,13 @@ class PythonRoutes:
     def _setting(self, written: ir.Member, path: str) -> Value:
         """The default of `settings.API_PREFIX`, where `settings = Settings()`."""
         resolver = self._resolver
-        holder = resolver.python.lookup(dotted_name(written.owner) or "?", path)
+        holder = self._names.lookup(dotted_name(written.owner) or "?", path)
         if not isinstance(holder, DeclaredVariable) or not isinstance(holder.variable.value, ir.Call):
             return None
-        maker = resolver.python.lookup(dotted_name(holder.variable.value.callee) or "?", holder.path)
+        maker = self._names.lookup(dotted_name(holder.variable.value.callee) or "?", holder.path)
         if isinstance(maker, DeclaredFunction) and maker.function.returns:
             maker = resolver.resolve_type(maker.function.returns, maker.path).declared
-        field = resolver.python.member(maker, written.name) if maker else None
+        field = self._names.member(maker, written.name) if maker else None
         return (
             resolver.constant(field.variable.value, field.path)
             if isinstance(field, DeclaredVariable)
@@ -210,10 +209,10 @@ class PythonRoutes:
         return "body" if resolved.declared or name.lower() in ("list", "dict", "set") else None
 
 
-def field_markers(resolver: Resolver, variable: Variable, path: str) -> list[Annotation]:
+def field_markers(resolver: Scopes, variable: Variable, path: str) -> list[Annotation]:
     """Calls such as `Query(...)` and `Field(...)`: in the default, in `Annotated`, or in an alias of that."""
     calls = [variable.value] if isinstance(variable.value, ir.Call) else []
-    alias = resolver.python.lookup(variable.type.name, path) if variable.type else None
+    alias = resolver.meaning(variable.type.name, path) if variable.type else None
     if isinstance(alias, DeclaredVariable) and isinstance(alias.variable.value, ir.Subscript):
         calls += calls_in(alias.variable.value)
     markers = [Annotation(called_name(call), call.line, _arguments(call)) for call in calls]

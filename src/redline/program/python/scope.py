@@ -3,16 +3,13 @@
 from redline.program import ir
 from redline.program.facts import MODULE_CODE
 from redline.program.locals import Local
-from redline.program.python.names import Symbol
+from redline.program.python.names import PythonNames, Symbol
 from redline.program.scope import Scope
 from redline.program.semantics import PYTHON
 from redline.program.symbols import (
     DeclaredFunction,
     DeclaredType,
     DeclaredVariable,
-    LibraryName,
-    Meaning,
-    Module,
     ResolvedType,
 )
 from redline.program.walking import annotation_named, dotted_name, last_name
@@ -21,6 +18,7 @@ from redline.program.walking import annotation_named, dotted_name, last_name
 class PythonScope(Scope):
     assignment_declares = True
     semantics = PYTHON
+    names: PythonNames
 
     def declared_targets(self, call: ir.Call | ir.New) -> list[DeclaredFunction]:
         symbol = self.symbol(call.callee) if isinstance(call, ir.Call) else None
@@ -28,25 +26,9 @@ class PythonScope(Scope):
             return self.resolver.methods_named(symbol, "__init__")
         return [symbol] if isinstance(symbol, DeclaredFunction) else []
 
-    def meaning(self, name: str) -> Meaning | None:
-        if found := self.resolver.python.lookup(name, self.path):
-            return found
-        imports = self.resolver.file(self.path).imports
-        if name not in imports and any(alias.startswith(f"{name}.") for alias in imports):
-            # After `import shop.orders`, `shop` alone is only the start of a name.
-            return LibraryName(name, is_package=True)
-        return LibraryName(self._qualify(name)) if "." in name or name in imports else None
-
-    def module_member(self, module: Module, name: str) -> Meaning | None:
-        return self.resolver.python.member(module, name)
-
-    def module_named(self, name: str) -> Meaning | None:
-        path = self.resolver.python.module_path(name, self.path)
-        return Module(path) if path else LibraryName(name)
-
     def symbol(self, expression: ir.Expression) -> Symbol | None:
         """The project's declaration that a name or an attribute means."""
-        names = self.resolver.python
+        names = self.names
         dotted = dotted_name(expression)
         if dotted and not self._starts_at_local(expression) and (found := names.lookup(dotted, self.path)):
             return found
@@ -60,7 +42,7 @@ class PythonScope(Scope):
         return None
 
     def _qualify(self, dotted: str) -> str:
-        return self.resolver.python.qualified_name(dotted, self.path)
+        return self.names.qualified_name(dotted, self.path)
 
     def _infer(self, expression: ir.Expression) -> ResolvedType | None:
         match expression:

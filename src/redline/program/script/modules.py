@@ -2,16 +2,13 @@
 
 import posixpath
 import re
-from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 from redline.program.facts import FileFacts, Function, Import, TypeDeclaration, Variable
+from redline.program.files import Files
 from redline.program.script.projects import ScriptProjects, joined
 from redline.syntax.languages import SCRIPT_LANGUAGES, language_of
-
-if TYPE_CHECKING:
-    from redline.program.index import Index
 
 SCRIPTS = tuple(sorted(SCRIPT_LANGUAGES))
 
@@ -41,7 +38,7 @@ Declaration = Function | TypeDeclaration | Variable
 
 
 class ScriptModules:
-    def __init__(self, index: "Index") -> None:
+    def __init__(self, index: Files) -> None:
         self._index = index
         self.projects = ScriptProjects(index)
         self._modules: dict[tuple[str, str], str | None] = {}

@@ -5,15 +5,13 @@ import posixpath
 import re
 from collections.abc import Iterator
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from msgspec import Struct
 
 from redline.program import ir
+from redline.program.files import Files
 from redline.program.walking import called_name, walk
-
-if TYPE_CHECKING:
-    from redline.program.index import Index
 
 _JSON_NOISE = re.compile(r'("(?:[^"\\\n]|\\.)*+"?)|//[^\n]*|/\*.*?(?:\*/|\Z)', re.DOTALL)
 _TRAILING_COMMA = re.compile(r'("(?:[^"\\\n]|\\.)*+"?)|,(?=\s*+[}\]])')
@@ -47,7 +45,7 @@ def joined(*parts: str) -> str:
 
 
 class ScriptProjects:
-    def __init__(self, index: "Index") -> None:
+    def __init__(self, index: Files) -> None:
         self._index = index
         self._aliases: dict[str, list[Alias]] = {}
         self._roots: dict[str, str] = {}

@@ -5,13 +5,10 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from redline.program import ir
-from redline.program.resolver import Resolver
 from redline.program.route import ANY_METHOD, Route, join_url
-from redline.program.script.modules import SCRIPTS, Binding
+from redline.program.scope import Scopes
+from redline.program.script.modules import SCRIPTS, Binding, ScriptModules
 from redline.program.walking import called_name, dotted_name, receiver_of, strings_of, walk
-
-WORDS = ("express",)
-"""A file that serves routes has one of these."""
 
 _METHODS = {name: name.upper() for name in ("get", "post", "put", "patch", "delete")} | {"all": ANY_METHOD}
 _VARIABLE = re.compile(r":(\w+)\??")
@@ -19,7 +16,8 @@ _MAX_MOUNTS = 5
 
 
 class ExpressRoutes:
-    def __init__(self, resolver: Resolver) -> None:
+    def __init__(self, resolver: Scopes, modules: ScriptModules) -> None:
+        self._modules = modules
         self._resolver = resolver
 
     def in_file(self, path: str) -> Iterator[Route]:
@@ -66,7 +64,7 @@ class ExpressRoutes:
         return mounts
 
     def _mounted(self, value: ir.Expression, path: str) -> Binding | None:
-        scripts = self._resolver.scripts
+        scripts = self._modules
         if isinstance(value, ir.Name):
             found = scripts.lookup(value.name, path) or Binding(path, value.name)
         elif isinstance(value, ir.Call) and called_name(value) == "require" and value.arguments:

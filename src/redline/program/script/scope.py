@@ -4,20 +4,17 @@ from redline.program import ir
 from redline.program.facts import CONSTRUCTOR
 from redline.program.scope import Scope
 from redline.program.script.modules import Binding, External
+from redline.program.script.names import ScriptNames
 from redline.program.semantics import SCRIPT
 from redline.program.symbols import (
     DeclaredFunction,
-    DeclaredType,
-    DeclaredVariable,
-    LibraryName,
-    Meaning,
-    Module,
     ResolvedType,
 )
 
 
 class ScriptScope(Scope):
     semantics = SCRIPT
+    names: ScriptNames
 
     def declared_targets(self, call: ir.Call | ir.New) -> list[DeclaredFunction]:
         if isinstance(call, ir.New):
@@ -28,55 +25,22 @@ class ScriptScope(Scope):
             return self._methods(self.type_of(call.callee.owner), call.callee.name)
         return []
 
-    def meaning(self, name: str) -> Meaning | None:
-        return self._meaning(self.resolver.scripts.lookup(name, self.path))
-
-    def module_member(self, module: Module, name: str) -> Meaning | None:
-        scripts = self.resolver.scripts
-        return self._meaning(scripts.export(module.path, name) or scripts.lookup(name, module.path))
-
-    def module_named(self, name: str) -> Meaning | None:
-        path = self.resolver.scripts.resolve(name, self.path)
-        return Module(path) if path else self._meaning(External(name, ""))
-
-    def resolve(self, written: ir.TypeName) -> ResolvedType:
-        first, dot, rest = written.name.partition(".")
-        found, arguments = self.meaning(first), tuple(map(self.resolve, written.arguments))
-        if isinstance(found, DeclaredType) and not rest:
-            return ResolvedType(found.qualified_name, arguments, found)
-        name = found.name + dot + rest if isinstance(found, LibraryName) else written.name
-        return ResolvedType(name, arguments, is_variable=name in self.function.function.type_parameters)
-
-    def _meaning(self, found: Binding | External | None) -> Meaning | None:
-        if isinstance(found, External):
-            member = "" if found.name in ("", "default") else f".{found.name}"
-            return LibraryName(found.package.removeprefix("node:") + member)
-        if found is None:
-            return None
-        file = self.resolver.file(found.path)
-        if functions := file.methods.get(None, {}).get(found.name):
-            return functions[-1]
-        variables = (
-            DeclaredVariable(found.path, each) for each in file.facts.variables if each.name == found.name
-        )
-        return next(variables, None) or file.types.get(found.name) or Module(found.path)
-
     def _methods(self, owner: ResolvedType | None, name: str) -> list[DeclaredFunction]:
         return self.resolver.methods_named(owner.declared, name) if owner and owner.declared else []
 
     def _binding(self, expression: ir.Expression) -> Binding | None:
         found = None
         if isinstance(expression, ir.Name) and self.local(expression) is None:
-            found = self.resolver.scripts.lookup(expression.name, self.path)
+            found = self.names.modules.lookup(expression.name, self.path)
         elif isinstance(expression, ir.Member):
             module = self._binding(expression.owner)
             if module is not None and not module.name:
-                found = self.resolver.scripts.export(module.path, expression.name)
+                found = self.names.modules.export(module.path, expression.name)
         return found if isinstance(found, Binding) else None
 
     def _qualify(self, dotted: str) -> str:
         first, *rest = dotted.split(".")
-        found = self.resolver.scripts.lookup(first, self.path)
+        found = self.names.modules.lookup(first, self.path)
         if not isinstance(found, External):
             return dotted
         return ".".join([found.package, *([found.name] if found.name not in ("", "default") else []), *rest])
@@ -101,7 +65,7 @@ class ScriptScope(Scope):
         return None
 
     def _named(self, written: ir.TypeName, path: str) -> ResolvedType:
-        found = self.resolver.scripts.lookup(written.name, path)
+        found = self.names.modules.lookup(written.name, path)
         if isinstance(found, Binding):
             return ResolvedType(written.name, (), self.resolver.file(found.path).types.get(found.name))
         return ResolvedType(f"{found.package}.{written.name}" if found else written.name)

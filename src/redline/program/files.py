@@ -1,0 +1,243 @@
+"""The facts and words of a snapshot's files. Nothing is parsed until somebody asks for it."""
+
+import sys
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterable, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+from msgspec import Struct, msgpack
+
+from redline.cache import Cache, code_version, digest
+from redline.errors import AnalysisError
+from redline.git.snapshot import Snapshot
+from redline.parallel import map_on_cores
+from redline.program.facts import FileFacts
+from redline.program.words import WordTable, hash_words, words_in
+from redline.secrets import mask
+from redline.syntax.languages import language_of
+from redline.syntax.parsing import MAX_NESTING
+
+LANGUAGES = ("java", "xml", "python", "typescript", "tsx", "javascript", "vue", "go")
+"""Those with a front end."""
+NOT_TEXT = "is not text in any of the configured encodings"
+
+# Whatever walks a body takes several frames for each level of nesting.
+_RECURSION_LIMIT = 25 * MAX_NESTING
+_FILES_HASHED_PER_CORE = 1000
+
+
+class _Built(Struct, frozen=True):
+    encoded: bytes
+    holds_secret: bool
+
+
+class _Memory:
+    """What is known about contents, whichever snapshots hold them."""
+
+    def __init__(self, cache_directory: Path | None) -> None:
+        self.directory = cache_directory
+        self.stored_facts = Cache(cache_directory, "facts")
+        self.stored_words = Cache(cache_directory, "words")
+        self.facts: dict[str, FileFacts | str] = {}
+        """By key; a string says why the file cannot be analysed."""
+        self.words: dict[str, bytes] = {}
+        self.without_secrets: set[tuple[str, str]] = set()
+        """The path and content id of each file in which masking found nothing."""
+
+    @cached_property
+    def decoder(self) -> "msgpack.Decoder[FileFacts | str]":
+        return msgpack.Decoder(FileFacts | str)
+
+
+class Files(ABC):
+    def __init__(self, snapshot: Snapshot, cache_directory: Path | None = None) -> None:
+        self.snapshot = snapshot
+        self.failures: dict[str, str] = {}
+        """Why each file that was asked for, or searched, could not be read or analysed."""
+        self._memory = _Memory(cache_directory)
+        self._facts: dict[str, FileFacts | None] = {}
+        self._word_tables: dict[str, WordTable] = {}
+        sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
+
+    def of(self, snapshot: Snapshot) -> Self:
+        """The index of another snapshot, sharing what is known about equal files."""
+        other = type(self)(snapshot)
+        other._memory = self._memory
+        return other
+
+    def without(self, paths: Collection[str]) -> Self:
+        """The index of the other files, with the failures so far."""
+        other = self.of(self.snapshot.updated(dict.fromkeys(paths)))
+        other.failures = {path: reason for path, reason in self.failures.items() if path not in paths}
+        return other
+
+    @cached_property
+    def links(self) -> dict[str, str]:
+        """The target of each symbolic link that stays inside the snapshot."""
+        links = {}
+        for path in [path for path, entry in self.snapshot.entries.items() if entry.kind == "symlink"]:
+            try:
+                if target := self.snapshot.resolve(path):
+                    links[path] = target
+            except AnalysisError as error:
+                self.failures[path] = error.message
+        return links
+
+    def cache(self, name: str) -> Cache:
+        """Where an analysis keeps what it computed, beside the facts."""
+        return Cache(self._memory.directory, name)
+
+    def text(self, path: str) -> str:
+        """A file's unmasked text. Empty for one that is absent, or that thereby joins `failures`."""
+        try:
+            return self._text(path)
+        except AnalysisError as error:
+            self.failures[path] = error.message
+            return ""
+
+    @abstractmethod
+    def is_test(self, path: str) -> bool:
+        """Whether a file is test code: named so, with no route of its own, and not imported by production."""
+
+    def facts(self, path: str) -> FileFacts | None:
+        """None for a file that is absent, in a language without a front end, or among `failures`."""
+        if path not in self._facts:
+            self.prefetch([path])
+        return self._facts[path]
+
+    def prefetch(self, paths: Iterable[str]) -> None:
+        """Builds the facts of many files at once, on all cores."""
+        keys = {path: self._facts_key(path) for path in paths if path not in self._facts}
+        known = self._memory.facts
+        missing = {key: path for path, key in keys.items() if key is not None and key not in known}
+        for key, stored in self._memory.stored_facts.get_many(missing).items():
+            known[key] = self._memory.decoder.decode(stored)
+            del missing[key]
+        self._build(missing)
+        for path, wanted in keys.items():
+            outcome = known[wanted] if wanted is not None else None
+            if isinstance(outcome, str):
+                self.failures[path] = outcome
+            self._facts[path] = None if isinstance(outcome, str) else outcome
+
+    def is_known_to_hold_no_secret(self, path: str) -> bool:
+        """Building a file's facts searches it for secrets, which need not be done twice."""
+        return (path, self.snapshot.entries[path].content_id) in self._memory.without_secrets
+
+    def paths_in(self, *languages: str) -> list[str]:
+        """Every file in these languages."""
+        return [path for language in languages for path in self._paths_by_language.get(language, ())]
+
+    def mentioning(
+        self, *words: str, languages: Sequence[str] = (), among: Collection[str] | None = None
+    ) -> list[str]:
+        """The source files that contain all of these identifiers; perhaps a few more, never fewer."""
+        wanted = words_in(" ".join(words))
+        return sorted(path for table in self._tables(languages) for path in table.mentioning(wanted, among))
+
+    def mentioning_any(
+        self, words: Iterable[str], languages: Sequence[str] = (), among: Collection[str] | None = None
+    ) -> list[str]:
+        """As `mentioning`, for files that contain at least one of the identifiers."""
+        tables = self._tables(languages)
+        return sorted(
+            {path for word in words for table in tables for path in table.mentioning(words_in(word), among)}
+        )
+
+    def declaring(self, name: str, languages: Sequence[str] = ()) -> list[str]:
+        """The source files in which a keyword such as `class` or `def` stands before `name`."""
+        return sorted(path for table in self._tables(languages) for path in table.declaring(name))
+
+    def extending(self, name: str, languages: Sequence[str] = ()) -> list[str]:
+        """The source files that may have `name` among the supertypes of a class."""
+        return sorted(path for table in self._tables(languages) for path in table.extending(name))
+
+    @abstractmethod
+    def _read(self, text: str, language: str) -> FileFacts: ...
+
+    @cached_property
+    def _version(self) -> str:
+        return digest(code_version("program", "syntax", "secrets"), *self.snapshot.encodings)[:12]
+
+    @cached_property
+    def _paths_by_language(self) -> dict[str | None, list[str]]:
+        paths: dict[str | None, list[str]] = {}
+        for path, entry in self.snapshot.entries.items():
+            if entry.kind == "file":
+                paths.setdefault(language_of(path), []).append(path)
+            elif entry.kind == "directory":
+                self.failures[path] = "is a directory that cannot be listed"
+        return paths
+
+    def _text(self, path: str) -> str:
+        text = self.snapshot.text(path)
+        if text is None and path in self.snapshot and self.snapshot.entries[path].kind == "file":
+            raise AnalysisError(NOT_TEXT)
+        return text or ""
+
+    def _facts_key(self, path: str) -> str | None:
+        entry = self.snapshot.entries.get(path)
+        language = language_of(path)
+        if entry is None or entry.kind != "file" or language not in LANGUAGES:
+            return None
+        return f"{self._version} {language} {entry.content_id}"
+
+    def _build(self, paths_by_key: dict[str, str]) -> None:
+        texts: dict[str, str] = {}
+        for key, path in paths_by_key.items():
+            try:
+                texts[key] = self._text(path)
+            except AnalysisError as error:
+                self._memory.facts[key] = error.message
+
+        def analyse(key: str) -> _Built:
+            path = paths_by_key[key]
+            masked = mask(texts[key], path)
+            try:
+                outcome: FileFacts | str = self._read(masked, language_of(path) or "")
+            except AnalysisError as error:
+                outcome = error.message
+            # Kept here too, so that work done in this process is not decoded again.
+            self._memory.facts[key] = outcome
+            return _Built(msgpack.encode(outcome), holds_secret=masked != texts[key])
+
+        built = dict(zip(texts, map_on_cores(analyse, list(texts)), strict=True))
+        for key, each in built.items():
+            if key not in self._memory.facts:
+                self._memory.facts[key] = self._memory.decoder.decode(each.encoded)
+            if not each.holds_secret:
+                path = paths_by_key[key]
+                self._memory.without_secrets.add((path, self.snapshot.entries[path].content_id))
+        self._memory.stored_facts.put_many({key: each.encoded for key, each in built.items()})
+
+    def _tables(self, languages: Sequence[str]) -> list[WordTable]:
+        languages = languages or LANGUAGES
+        for language in languages:
+            if language not in self._word_tables:
+                self._word_tables[language] = self._word_table(self.paths_in(language))
+        return [self._word_tables[language] for language in dict.fromkeys(languages)]
+
+    def _word_table(self, paths: list[str]) -> WordTable:
+        known = self._memory.words
+        keys = {path: f"{self._version} {self.snapshot.entries[path].content_id}" for path in paths}
+        known |= self._memory.stored_words.get_many(key for key in keys.values() if key not in known)
+        missing = {key: path for path, key in keys.items() if key not in known}
+        hashes = map_on_cores(self._hash_file, list(missing.values()), _FILES_HASHED_PER_CORE)
+        outcomes = dict(zip(missing, hashes, strict=True))
+        built = {key: outcome for key, outcome in outcomes.items() if isinstance(outcome, bytes)}
+        for path, key in keys.items() if len(built) < len(outcomes) else ():
+            # Any search could have found the file.
+            if isinstance(reason := outcomes.get(key), str):
+                self.failures[path] = reason
+        self._memory.stored_words.put_many(built)
+        known |= built
+        return WordTable({path: known[key] for path, key in keys.items() if key in known})
+
+    def _hash_file(self, path: str) -> bytes | str:
+        """A string says why the file cannot be read."""
+        try:
+            return hash_words(self._text(path))
+        except AnalysisError as error:
+            return error.message

@@ -1,0 +1,301 @@
+"""What names mean across files: declarations, their members, and which type extends which."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import ClassVar
+
+from msgspec.structs import replace
+
+from redline.program.declarations import DeclaredFile
+from redline.program.facts import CONSTRUCTOR, FileFacts
+from redline.program.files import Files
+from redline.program.ir import TypeName
+from redline.program.symbols import (
+    LIBRARY,
+    DeclaredFunction,
+    DeclaredType,
+    DeclaredVariable,
+    Meaning,
+    Module,
+    Property,
+    ResolvedType,
+    type_parameters_of,
+)
+from redline.program.walking import last_name
+
+Bindings = Mapping[str, ResolvedType]
+
+
+class Names(ABC):
+    """A language's rules for what is named outside the bodies of functions."""
+
+    languages: ClassVar[tuple[str, ...]]
+    """Those whose files can use each other's declarations."""
+
+    def __init__(self, resolver: Hierarchy) -> None:
+        self._resolver = resolver
+
+    @abstractmethod
+    def meaning(self, dotted_name: str, path: str, inside: DeclaredType | None) -> Meaning | None:
+        """What a name that is not local stands for; None if nothing declares or imports it."""
+
+    @abstractmethod
+    def type_named(self, name: str, path: str, inside: DeclaredType | None) -> ResolvedType: ...
+
+    def module_member(self, module: Module, name: str) -> Meaning | None:
+        return None
+
+    def module_named(self, name: str, path: str) -> Meaning | None:
+        """What loading a module by its name gives, as `require` does."""
+        return None
+
+    def variable_named(
+        self, dotted_name: str, path: str, inside: DeclaredType | None
+    ) -> DeclaredVariable | None:
+        found = self.meaning(dotted_name, path, inside)
+        return found if isinstance(found, DeclaredVariable) else None
+
+    def is_fixed(self, declared: DeclaredVariable) -> bool:
+        """Whether a variable keeps its first value."""
+        return not {"final", "const", "readonly"}.isdisjoint(declared.variable.modifiers)
+
+    def overrides(self, method: DeclaredFunction, other: DeclaredFunction) -> bool:
+        """For a method and its namesake in a supertype."""
+        return True
+
+    def library(self) -> DeclaredFile:
+        """The signatures of common library types, whose path starts with `LIBRARY`."""
+        return DeclaredFile(LIBRARY, FileFacts(language=""))
+
+    def own_properties(self, owner: DeclaredType, bindings: Bindings) -> list[Property]:
+        resolve = self._resolver.resolve_type
+        return [
+            Property(
+                name=field.name,
+                type=resolve(field.type, owner.path, owner, bindings) if field.type else None,
+                owner=owner,
+                line=field.line,
+                field=field,
+                is_readable=True,
+                is_writable="final" not in field.modifiers,
+            )
+            for field in owner.declaration.fields
+            if "static" not in field.modifiers
+        ]
+
+
+class Hierarchy(ABC):
+    def __init__(self, index: Files) -> None:
+        self.index = index
+        self._files: dict[str, DeclaredFile] = {}
+        self._supertypes: dict[ResolvedType, list[ResolvedType]] = {}
+        self._subtypes: dict[DeclaredType, list[DeclaredType]] = {}
+        self._properties: dict[ResolvedType, dict[str, Property]] = {}
+
+    @abstractmethod
+    def names(self, path: str) -> Names:
+        """Those of the file's language."""
+
+    def file(self, path: str) -> DeclaredFile:
+        """A file without facts declares nothing; `Index.failures` says why it has none."""
+        if path not in self._files:
+            if path.startswith(LIBRARY) and path not in self.index.snapshot:
+                self._files[path] = self.names(path).library()
+            else:
+                self._files[path] = DeclaredFile(path, self.index.facts(path) or FileFacts(language=""))
+        return self._files[path]
+
+    def types_in(self, path: str) -> list[DeclaredType]:
+        return list(self.file(path).types.values())
+
+    def functions_in(self, path: str) -> list[DeclaredFunction]:
+        return self.file(path).functions
+
+    def function_at(self, path: str, line: int) -> DeclaredFunction | None:
+        """The innermost function around a line."""
+        return self.file(path).function_at(line)
+
+    def meaning(self, dotted_name: str, path: str, inside: DeclaredType | None = None) -> Meaning | None:
+        """What a name that is not local stands for; None if nothing declares or imports it."""
+        return self.names(path).meaning(dotted_name, path, inside)
+
+    def resolve_type(
+        self,
+        written: TypeName | str,
+        path: str,
+        inside: DeclaredType | DeclaredFunction | None = None,
+        bindings: Bindings | None = None,
+    ) -> ResolvedType:
+        """The type that `written` means at a place, with the type parameters in `bindings` replaced."""
+        written = TypeName(written) if isinstance(written, str) else written
+        if bindings and written.name in bindings:
+            return bindings[written.name]
+        if written.name in type_parameters_of(inside):
+            return ResolvedType(written.name, is_variable=True)
+        owner = inside.owner if isinstance(inside, DeclaredFunction) else inside
+        found = self.names(path).type_named(written.name, path, owner)
+        if not written.arguments:
+            return found
+        arguments = [self.resolve_type(argument, path, inside, bindings) for argument in written.arguments]
+        return ResolvedType(found.name, tuple(arguments), found.declared)
+
+    def definition(self, resolved: ResolvedType) -> DeclaredType | None:
+        """Its declaration, or else what is known of a Java library's type."""
+        return resolved.declared or self._library_type(resolved)
+
+    def bindings(self, resolved: ResolvedType) -> dict[str, ResolvedType]:
+        """What each type parameter stands for in `resolved`."""
+        definition = self.definition(resolved) if resolved.arguments else None
+        names = definition.declaration.type_parameters if definition else ()
+        return dict(zip(names, resolved.arguments, strict=False))
+
+    def supertypes(self, resolved: ResolvedType) -> list[ResolvedType]:
+        """Every ancestor, the nearest first, with its type arguments as `resolved` gives them."""
+        if resolved not in self._supertypes:
+            self._supertypes[resolved] = []
+            lineage = [resolved]
+            seen = {resolved.name}
+            for each in lineage:
+                for parent in self._parents(each):
+                    if parent.name not in seen:
+                        seen.add(parent.name)
+                        lineage.append(parent)
+            self._supertypes[resolved] = lineage[1:]
+        return self._supertypes[resolved]
+
+    def ancestor(self, resolved: ResolvedType, *names: str) -> ResolvedType | None:
+        """`resolved` or its nearest ancestor with one of these names, simple or qualified."""
+        if resolved.name in names or resolved.simple_name in names:
+            return resolved
+        return next(
+            (each for each in self.supertypes(resolved) if each.name in names or each.simple_name in names),
+            None,
+        )
+
+    def is_subtype(self, resolved: ResolvedType | None, *names: str) -> bool:
+        return resolved is not None and self.ancestor(resolved, *names) is not None
+
+    def lineage(self, declared: DeclaredType) -> list[DeclaredType]:
+        """`declared` and those of its ancestors that the project declares."""
+        ancestors = self.supertypes(declared.as_type()) if declared.declaration.supertypes else []
+        return [declared, *[each.declared for each in ancestors if each.declared]]
+
+    def subtypes(self, declared: DeclaredType) -> list[DeclaredType]:
+        """Every type of the project that extends or implements `declared`, however indirectly."""
+        family = {declared: None}
+        pending = [declared]
+        while pending:
+            children = [child for child in self._children(pending.pop()) if child not in family]
+            family |= dict.fromkeys(children)
+            pending += children
+        return list(family)[1:]
+
+    def methods(self, declared: DeclaredType) -> list[DeclaredFunction]:
+        """Its own, constructors included."""
+        return self.file(declared.path).functions_of(declared)
+
+    def own_methods_named(self, declared: DeclaredType, name: str) -> list[DeclaredFunction]:
+        return self.file(declared.path).methods.get(declared, {}).get(name, [])
+
+    def methods_named(self, declared: DeclaredType, name: str) -> list[DeclaredFunction]:
+        """Its own first, then the inherited ones that those do not override."""
+        found: list[DeclaredFunction] = []
+        for owner in [declared] if name == CONSTRUCTOR else self.lineage(declared):
+            candidates = self.own_methods_named(owner, name)
+            found += [each for each in candidates if not any(self._overrides(known, each) for known in found)]
+        return found
+
+    def field_named(self, declared: DeclaredType, name: str) -> DeclaredVariable | None:
+        """Its own or an inherited one, static or not."""
+        fields = (self.file(owner.path).variables(owner).get(name) for owner in self.lineage(declared))
+        return next(filter(None, fields), None)
+
+    def variable_named(
+        self, dotted_name: str, path: str, inside: DeclaredType | None
+    ) -> DeclaredVariable | None:
+        """The field or top-level variable that a name such as `LIMIT` or `Paging.LIMIT` means."""
+        return self.names(path).variable_named(dotted_name, path, inside)
+
+    def properties(self, resolved: ResolvedType) -> dict[str, Property]:
+        """The instance fields and accessors of a project's type by name, the inherited ones first."""
+        if resolved not in self._properties:
+            found: dict[str, Property] = {}
+            for each in reversed([resolved, *self.supertypes(resolved)]):
+                for own in self._own_properties(each):
+                    found[own.name] = _overriding(own, found[own.name]) if own.name in found else own
+            self._properties[resolved] = found
+        return self._properties[resolved]
+
+    def implementations(self, method: DeclaredFunction) -> list[DeclaredFunction]:
+        """The methods with a body that a subtype runs in its place."""
+        is_fixed = not {"static", "private", "final"}.isdisjoint(method.function.modifiers)
+        if method.owner is None or is_fixed or method.name == CONSTRUCTOR:
+            return []
+        found = [
+            each
+            for subtype in self.subtypes(method.owner)
+            for each in self.methods_named(subtype, method.name)
+        ]
+        return [
+            each
+            for each in dict.fromkeys(found)
+            if each.function.body is not None
+            and each.owner is not method.owner
+            and self._overrides(each, method)
+        ]
+
+    def overridden(self, method: DeclaredFunction) -> list[DeclaredFunction]:
+        if method.owner is None or method.name == CONSTRUCTOR:
+            return []
+        ancestors = self.lineage(method.owner)[1:]
+        candidates = [each for owner in ancestors for each in self.own_methods_named(owner, method.name)]
+        return [each for each in candidates if self._overrides(method, each)]
+
+    def _parents(self, resolved: ResolvedType) -> list[ResolvedType]:
+        definition = self.definition(resolved)
+        if definition is None:
+            return []
+        own_variables = dict(
+            zip(definition.declaration.type_parameters, definition.as_type().arguments, strict=True)
+        )
+        bindings = own_variables | self.bindings(resolved)
+        return [
+            self.resolve_type(written, definition.path, definition.outer, bindings)
+            for written in definition.declaration.supertypes
+        ]
+
+    def _children(self, declared: DeclaredType) -> list[DeclaredType]:
+        if declared not in self._subtypes:
+            paths = self.index.extending(declared.name, self.names(declared.path).languages)
+            self.index.prefetch(paths)
+            self._subtypes[declared] = [
+                each
+                for path in paths
+                for each in self.types_in(path)
+                if any(last_name(written.name) == declared.name for written in each.declaration.supertypes)
+                and any(parent.declared is declared for parent in self._parents(each.as_type()))
+            ]
+        return self._subtypes[declared]
+
+    def _overrides(self, method: DeclaredFunction, other: DeclaredFunction) -> bool:
+        return self.names(method.path).overrides(method, other)
+
+    def _own_properties(self, resolved: ResolvedType) -> list[Property]:
+        owner = resolved.declared
+        return self.names(owner.path).own_properties(owner, self.bindings(resolved)) if owner else []
+
+    @abstractmethod
+    def _library_type(self, resolved: ResolvedType) -> DeclaredType | None: ...
+
+
+def _overriding(own: Property, inherited: Property) -> Property:
+    """One property of a subclass's and its superclass's, which may each have a part of it."""
+    return replace(
+        own if own.field or not inherited.field else inherited,
+        getter=own.getter or inherited.getter,
+        setter=own.setter or inherited.setter,
+        is_readable=own.is_readable or inherited.is_readable,
+        is_writable=own.is_writable or inherited.is_writable,
+    )
