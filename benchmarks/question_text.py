@@ -85,7 +85,9 @@ def main() -> None:
                 range(arguments.commits), commits_of(checkout, arguments.skip), strict=False
             ):
                 total += measure(checkout.resolve(), commit, arguments.window, Path(cache))
-        diff = total.pop("diff")
+        diff = total.pop("diff", 0)
+        if not diff:
+            raise SystemExit(f"{checkout} has no such commits")
         parts = ", ".join(f"{part} {size / diff:.2f}" for part, size in total.items())
         print(f"{checkout.name}: {diff:,} characters of diffs; {parts}; in all {total.total() / diff:.2f}")
 

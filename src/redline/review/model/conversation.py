@@ -143,7 +143,7 @@ class Conversation(ABC):
 
     def offer_of_look_ups(self, used: int) -> str:
         """What the opening says about look-ups, if its `used` tokens leave room for any."""
-        name = "look_ups_briefly" if self.addressee.is_small else "look_ups"
+        name = "look_ups" if self.kind == "review" and not self.addressee.is_small else "look_ups_briefly"
         room = self._room_for_look_ups(used + estimate_tokens(prompt(name, most=8, lines=1000)))
         if room < _MIN_LOOK_UP_TOKENS:
             return ""

@@ -28,6 +28,7 @@ from redline.review.model.rendering import (
     file_heading,
     heading_tokens,
     paragraphs,
+    reference,
     render_rows,
     tokens_of,
 )
@@ -41,7 +42,7 @@ _MAX_DEFINITIONS = 4
 _MAX_FILES_SEARCHED = 20_000
 _LINES_AROUND_ONE = 15
 _TITLE_TOKENS = 40
-_NOTE_TOKENS = 24
+_NOTE_TOKENS = 20
 _RANGE = re.compile(r"(.+?)(?:[:#, ]\s*L?(\d{1,9})(?:\s*(?:-|–|\.\.|:|,)\s*L?(\d{1,9}))?)?")
 _QUALIFIED_NAME = re.compile(r"[\w$]+(?:(?:\.|#|::)[\w$]+)*")
 _NOT_READABLE = "No such file can be read."
@@ -58,6 +59,8 @@ class _Found(Struct, frozen=True):
     note: str = ""
     outcome: Outcome = "ok"
     is_before: bool = False
+    places: Sequence[Place] = ()
+    """The lines that answer it, of which the excerpts are the surroundings."""
 
 
 class LookUps:
@@ -121,7 +124,8 @@ class LookUps:
         if not note and len(paths) > _MAX_FILES_SEARCHED:
             note = f"Only the nearest {_MAX_FILES_SEARCHED:,} files were searched."
         rows = mention_rows if len(places) <= _MAX_PLACES // 4 else lambda place: [place.row]
-        return _Found([excerpt(place.listing, rows(place)) for place in places[:_MAX_PLACES]], note)
+        places = places[:_MAX_PLACES]
+        return _Found([excerpt(place.listing, rows(place)) for place in places], note, places=places)
 
     def _files_at(self, where: str, paths: list[str]) -> list[str]:
         if "/" not in where and "." not in where:
@@ -139,12 +143,15 @@ class LookUps:
         locations = (own or locations)[:_MAX_DEFINITIONS]
         if kind == "callers":
             places = [place for location in locations for place in self._users(location)]
-            excerpts = [excerpt(place.listing, call_rows(place)) for place in places[:_MAX_PLACES]]
+            note = f"There are {len(places)} or more." if len(places) > _MAX_PLACES else ""
+            places = places[:_MAX_PLACES]
+            excerpts = [excerpt(place.listing, call_rows(place)) for place in places]
         else:
             wanted = locations if kind == "definition" else self._implementations(locations, near)
-            excerpts = list(self._declarations(wanted))
+            excerpts, note = list(self._declarations(wanted)), ""
+            places = list(filter(None, (self._sources.place(each.path, each.line) for each in wanted)))
         if excerpts:
-            return _Found(excerpts)
+            return _Found(excerpts, note, places=places)
         searched = self._search(re.split(r"[.#:]", names[-1])[-1], near)
         return replace(searched, note=f"The index knows none, so this is a search. {searched.note}".strip())
 
@@ -185,14 +192,15 @@ class LookUps:
     def _render(self, found: _Found, shown: Shown, room: int) -> str:
         """The rows that are new to the model, as far as they fit."""
         files = []
-        notes = [found.note]
-        seen: list[str] = []
+        seen = ", ".join(reference(place) for place in found.places if place in shown)
+        notes = [
+            found.note,
+            clipped(f"Shown before: {self._sources.mask(seen)}", 2 * _NOTE_TOKENS) if seen else "",
+        ]
+        room -= estimate_tokens(" ".join(notes))
         for listing, excerpts in groupby(found.excerpts, lambda each: each.listing):
-            rows = [
-                row for row in in_order(row for each in excerpts for row in each.rows) if row.text.strip()
-            ]
-            new = [row for row in rows if Place(listing, row) not in shown]
-            seen += [] if new or not rows else [f"{self._sources.mask(listing.name)}:{rows[0].line}"]
+            rows = in_order(row for each in excerpts for row in each.rows)
+            new = [row for row in rows if row.text.strip() and Place(listing, row) not in shown]
             room -= heading_tokens(listing.path) if new else 0
             kept = _fitting(new, room)
             room -= tokens_of(kept)
@@ -202,9 +210,8 @@ class LookUps:
             if len(kept) < len(new):
                 notes.append("The rest did not fit.")
                 break
-        if seen:
-            notes.append(clipped(f"Shown before: {', '.join(seen)}", _NOTE_TOKENS))
-        return defused("\n".join(filter(None, [paragraphs(*files), *notes]))) or "Nothing found."
+        text = defused("\n".join(filter(None, [paragraphs(*files), *notes])))
+        return text or ("Shown before." if found.excerpts else "Nothing found.")
 
     def _file(self, listing: Listing, rows: list[Row], is_before: bool) -> str:
         heading = file_heading(self._sources.mask(listing.path), ["before the change"] if is_before else [])

@@ -38,11 +38,11 @@ class Sizes(Struct, frozen=True, kw_only=True):
 
 
 AMPLE = Sizes(
-    share_of_edits=1.05,
-    share_of_new_code=0.6,
-    min_context=800,
-    for_functions=3000,
-    look_up_share=0.45,
+    share_of_edits=0.9,
+    share_of_new_code=0.5,
+    min_context=700,
+    for_functions=2500,
+    look_up_share=0.4,
     min_look_ups=1700,
 )
 SMALL_WHOLE = Sizes(
