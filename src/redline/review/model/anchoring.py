@@ -131,8 +131,7 @@ class _Ties:
         """The strongest first: one function, a call or a shared name, and then mere words."""
         listing, row = place.listing, place.row
         block = listing.block_of(row)
-        functions = listing.facts.functions if listing.facts and block.is_function else ()
-        names = {each.name for each in functions if each.line == block.heading_line}
+        names = set(listing.declared_at(block.heading_line) if block.is_function else ())
         names |= {name for name in _DEFINED.findall(row.text[:300]) if not block.is_function}
         linked = 2 * len(names & self._around) + len(self._telling & _telling_words(row.text))
         words = len(self._said & terms_of(" ".join([*names, row.text[:300]])))

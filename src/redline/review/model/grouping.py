@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby, pairwise
 
-from redline.program.walking import last_name
 from redline.review.model.passages import Passage
 from redline.review.model.rendering import heading_tokens
 from redline.review.model.sizes import bare_tokens
@@ -102,11 +101,5 @@ def _references(passages: Sequence[Passage]) -> list[tuple[Passage, Passage]]:
 
 
 def _declared(passage: Passage) -> Iterator[str]:
-    facts = passage.listing.facts
-    if facts is None:
-        return
-    lines = {row.line for row in passage.focus} | {passage.block.heading_line}
-    fields = [field for declared in facts.types for field in declared.fields]
-    for declarations in (facts.functions, facts.types, facts.variables, fields):
-        yield from (last_name(each.name) for each in declarations if each.line in lines)
-    yield from (each.id for each in facts.statements if each.line in lines)
+    for line in (passage.block.heading_line, *(row.line for row in passage.focus)):
+        yield from passage.listing.declared_at(line)

@@ -11,9 +11,9 @@ from msgspec import Struct
 
 from redline.git.change import FileChange
 from redline.program.facts import CONSTRUCTOR, FileFacts
+from redline.program.walking import last_name
 
 _MAX_BLOCK_LINES = 60
-_MAX_LINES_ABOVE = 2000
 _MAX_DEPTH = 4
 _PREAMBLE = re.compile(r"\s*(//|/\*|\*|#|@|--|<!--|\[\w)")
 _CONTINUATION = re.compile(r"\s*([)\]}{]|</|(end|else|fi|done|esac)\b)")
@@ -131,13 +131,17 @@ class Listing:
     def changed(self) -> list[Row]:
         return [row for row in self.rows if row.mark != " "]
 
+    def declared_at(self, line: int) -> list[str]:
+        """The names of the functions, types, fields, variables and statements that a line declares."""
+        return self._declared.get(line, [])
+
     def row_at(self, line: int) -> Row:
         """The row of a line of the new file, or the nearest one."""
         rows = self.present or self.rows
         return rows[max(0, min(line, len(rows)) - 1)]
 
     def removed_row(self, old_line: int) -> Row | None:
-        return next((row for row in self.changed if row.old_line == old_line), None)
+        return self._removed.get(old_line)
 
     def between(self, first: int, last: int) -> list[Row]:
         """The rows of these lines of the new file."""
@@ -148,13 +152,16 @@ class Listing:
         found: list[Row] = []
         below = (each.text for each in (row, *self.between(row.line, row.line + 3)))
         level = indent_of(next(filter(str.strip, below), ""))
-        for above in reversed(self.between(row.line - _MAX_LINES_ABOVE, row.line - 1)):
-            if level == 0:
-                break
-            if above.text.strip() and indent_of(above.text) < level and not _PREAMBLE.match(above.text):
-                found.append(above)
-                # `} else {` and the `) {` of a long signature say little without their beginning.
-                level = indent_of(above.text) + bool(_CONTINUATION.match(above.text))
+        line = self._outline[row.line - 1][0] if self.lines else 0
+        while line:
+            text = self.lines[line - 1]
+            if indent_of(text) >= level:
+                line = self._outline[line - 1][1]
+                continue
+            found.append(self.row_at(line))
+            # `} else {` and the `) {` of a long signature say little without their beginning.
+            level = indent_of(text) + bool(_CONTINUATION.match(text))
+            line = self._outline[line - 1][0]
         return found
 
     def item_at(self, row: Row, most: int) -> list[Row]:
@@ -176,7 +183,42 @@ class Listing:
         return self.between(first, row.line - 1)
 
     def block_of(self, row: Row) -> Block:
-        return self.blocks[bisect_right(self.blocks, row.position, key=lambda b: b.rows[0].position) - 1]
+        return self.blocks_near(row, 0)[0]
+
+    def blocks_near(self, row: Row, distance: int) -> list[Block]:
+        at = bisect_right(self.blocks, row.position, key=lambda block: block.rows[0].position) - 1
+        return self.blocks[max(0, at - distance) : at + distance + 1]
+
+    @cached_property
+    def _declared(self) -> dict[int, list[str]]:
+        facts = self.facts or FileFacts(language="")
+        fields = [field for each in facts.types for field in each.fields]
+        named = [(each.line, each.id) for each in facts.statements]
+        for declarations in (facts.functions, facts.types, facts.variables, fields):
+            named += [(each.line, last_name(each.name)) for each in declarations]
+        names: dict[int, list[str]] = {}
+        for line, name in named:
+            names.setdefault(line, []).append(name)
+        return names
+
+    @cached_property
+    def _outline(self) -> list[tuple[int, int]]:
+        """For each line, the line of code before it and the nearest that is less indented; 0 for none."""
+        outline = []
+        around: list[tuple[int, int]] = []
+        for line, text in enumerate(self.lines, 1):
+            previous = around[-1][0] if around else 0
+            is_code = bool(text.strip()) and not _PREAMBLE.match(text)
+            while is_code and around and around[-1][1] >= indent_of(text):
+                around.pop()
+            outline.append((previous, around[-1][0] if around else 0))
+            if is_code:
+                around.append((line, indent_of(text)))
+        return outline
+
+    @cached_property
+    def _removed(self) -> dict[int | None, Row]:
+        return {row.old_line: row for row in self.changed if row.mark == "-"}
 
     def _starts(self) -> Iterator[_Start]:
         line = 1

@@ -2,13 +2,14 @@
 
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
-from redline.program.facts import FileFacts, Import
+from redline.program.facts import MODULE_CODE, FileFacts, Import
 from redline.program.navigation import outline
 from redline.program.symbols import DeclaredFunction, Location
 from redline.program.walking import last_name
 from redline.review.model.listing import Listing, Place
+from redline.review.model.passages import Passage
 from redline.review.model.sources import Sources
 from redline.review.model.words import (
     code_of,
@@ -19,6 +20,7 @@ from redline.review.model.words import (
     references_in,
     whole_word,
 )
+from redline.syntax.languages import language_of
 
 # These bound the files that one name costs, however common it is.
 _MAX_FILES_PARSED = 12
@@ -35,6 +37,7 @@ class Names:
         self._index = sources.index
         self._outlines: dict[str, dict[str, list[Location]]] = {}
         self._declarations: dict[tuple[str, str | None, Listing], list[Location]] = {}
+        self._functions: dict[str, dict[int, DeclaredFunction]] = {}
         self._callers: dict[DeclaredFunction, list[Place]] = {}
 
     def declared_in(self, path: str, name: str) -> list[Location]:
@@ -44,6 +47,18 @@ class Names:
                 if each.kind != "constructor":
                     self._outlines[path].setdefault(last_name(each.name), []).append(each)
         return self._outlines[path].get(name, [])
+
+    def function_of(self, passage: Passage) -> DeclaredFunction | None:
+        if passage.path not in self._functions:
+            functions = self._index.resolver.functions_in(passage.path)
+            self._functions[passage.path] = {
+                each.function.line: each for each in functions if each.name != MODULE_CODE
+            }
+        return (
+            self._functions[passage.path].get(passage.block.heading_line)
+            if passage.block.is_function
+            else None
+        )
 
     def declarations(self, name: str, qualifier: str | None, listing: Listing) -> list[Location]:
         """What `qualifier.name` probably means in a file. Nothing, where that would be a guess."""
@@ -125,7 +140,7 @@ class Names:
         facts = place.listing.facts
         if facts and facts.language != "xml" and not whole_word(name).search(code_of(text)):
             return False
-        return not (facts and any(place.row.line == line for line in _declaring_lines(facts, name)))
+        return name not in place.listing.declared_at(place.row.line) or language_of(place.path) == "xml"
 
     def _may_mean(self, name: str, place: Place, home: str, owner: str) -> bool:
         """Not where the line means a namesake, or something of a library."""
@@ -259,9 +274,3 @@ def _of_owner(locations: list[Location], owner: str | None) -> list[Location]:
 
 def _if_few(locations: list[Location]) -> list[Location]:
     return locations if len({each.path for each in locations}) <= _MAX_NAMESAKES else []
-
-
-def _declaring_lines(facts: FileFacts, name: str) -> Iterator[int]:
-    fields = [field for declared in facts.types for field in declared.fields]
-    for declarations in (facts.types, facts.functions, facts.variables, fields):
-        yield from (each.line for each in declarations if last_name(each.name) == name)

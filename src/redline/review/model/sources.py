@@ -36,6 +36,7 @@ _EXAMPLE_PATH = re.compile(
 # A language without a name has no table of words, so this many of its files are read.
 _MAX_UNINDEXED_FILES = 200
 _MAX_NEIGHBOURS = 100
+_MAX_MENTIONS_IN_A_FILE = 40
 _MAX_CONTEXT_BYTES = 300_000
 
 
@@ -166,7 +167,7 @@ class Sources:
     def mentions(self, word: str, paths: Iterable[str]) -> Iterator[Place]:
         pattern = whole_word(word)
         for listing in filter(None, map(self.listing, filter(self.is_modest, paths))):
-            yield from lines_matching(listing, pattern)
+            yield from islice(lines_matching(listing, pattern), _MAX_MENTIONS_IN_A_FILE)
 
     def may_hold(self, path: str, *texts: str) -> bool:
         """Whether any of the texts may be in a file. It spares most files their decoding and masking."""

@@ -12,14 +12,9 @@ from redline.review.model.words import is_comment, names_of, tells_an_outcome
 _MAX_CALLERS = 6
 _MAX_SIBLINGS = 3
 _MIN_NAMES_TO_COMPARE = 10
+_NEIGHBOURS = 12
+_MAX_LOOKALIKE_LINES = 80
 _ALIKE = 0.45
-
-
-def function_of(passage: Passage, sources: Sources) -> DeclaredFunction | None:
-    if not passage.block.is_function:
-        return None
-    function = sources.index.resolver.function_at(passage.path, passage.block.heading_line)
-    return function if function and function.function.line == passage.block.heading_line else None
 
 
 def callers(passage: Passage, function: DeclaredFunction, names: Names) -> Iterator[Excerpt]:
@@ -73,8 +68,8 @@ def _lookalike(passage: Passage) -> Iterator[Excerpt]:
     if len(own) < _MIN_NAMES_TO_COMPARE:
         return
     best, most = None, _ALIKE
-    for block in passage.listing.blocks:
-        if block.is_function and block is not passage.block:
+    for block in passage.listing.blocks_near(passage.block.rows[0], _NEIGHBOURS):
+        if block.is_function and block is not passage.block and len(block.rows) <= _MAX_LOOKALIKE_LINES:
             theirs = names_of(row.text for row in block.rows)
             if (share := len(own & theirs) / len(own | theirs)) > most:
                 best, most = block, share

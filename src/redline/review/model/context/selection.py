@@ -7,7 +7,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from redline.llm.tokens import estimate_tokens
-from redline.review.model.context.callers import callers, function_of, siblings
+from redline.review.model.context.callers import callers, siblings
 from redline.review.model.context.definitions import definitions
 from redline.review.model.context.mentions import consumers, mentions
 from redline.review.model.context.surroundings import rest_of_file, wider
@@ -98,7 +98,7 @@ def _for_passage(sources: Sources, names: Names, most: int, passage: Passage) ->
     yield from wider(passage)
     if language_of(passage.path) == "markdown":
         return
-    function = function_of(passage, sources)
+    function = names.function_of(passage)
     yield from definitions(passage, function, sources, names, most)
     if sources.is_test(passage.path):
         return

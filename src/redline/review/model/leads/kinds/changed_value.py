@@ -16,12 +16,14 @@ _ASSIGNMENT = re.compile(rf"""({NAME}(?:[.-]{NAME})*+)["']?\s*(?::[^=]{{1,80}}=|
 _LITERAL = re.compile(r"""\b(?:\d[\d_.]*|[tT]rue|[fF]alse|null|None|nil)\b|"[^"\s]*"|'[^'\s]*'""")
 _VERSION = re.compile(r"\d\.\d+\.\d")
 _MAX_FILES = 12
+_MAX_ROWS = 50
 
 
 def find(edit: Edit) -> Iterator[Lead]:
     for run in edit.runs:
         before = dict(filter(None, map(_assigned, run.removed)))
-        for row in run.added if before else ():
+        moved = {squeezed(row.text) for row in run.removed}
+        for row in run.added[:_MAX_ROWS] if before else ():
             name, value = _assigned(row) or ("", "")
             old = before.get(name, value)
             if (
@@ -29,7 +31,7 @@ def find(edit: Edit) -> Iterator[Lead]:
                 or edit.listing.block_of(row).is_function
             ):
                 continue
-            if _VERSION.search(value) or squeezed(row.text) in {squeezed(each.text) for each in run.removed}:
+            if _VERSION.search(value) or squeezed(row.text) in moved:
                 continue
             if declared := edit.names.declared_in(edit.path, name):
                 owner = declared[0].name.rpartition(".")[0]

@@ -25,6 +25,7 @@ _MIN_PEERS = 3
 _MAX_LIST_LINES = 400
 _MAX_FILES = 10
 _MAX_NEW = 6
+_MAX_ROWS = 200
 _ROWS_BETWEEN_PEERS = 4
 _ROWS_BETWEEN_CASES = 20
 _SHARE_OF_PEERS = 0.75
@@ -34,7 +35,8 @@ _CASE = re.compile(r"\s*(?:\}\s*)?(?:case|elif|else if|if)\b")
 def find(edit: Edit) -> Iterator[Lead]:
     old = {_member(row) for run in edit.runs for row in run.removed}
     lists: dict[Row, list[Row]] = {}
-    for row in (row for run in edit.runs for row in run.added if _member(row) and _member(row) not in old):
+    added = [row for run in edit.runs for row in run.added if _member(row) and _member(row) not in old]
+    for row in added[:_MAX_ROWS]:
         heading = next(iter(edit.listing.headings_of(row)), None)
         if heading and heading.mark == " " and not is_import(heading.text) and not _CALL.search(heading.text):
             lists.setdefault(heading, []).append(row)
