@@ -132,6 +132,21 @@ def test_sibling_implementations_are_shown():
     assert "evict(key);" in Talk(before, edited(before, "OLD", "write")).text
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "needed"),
+    [(':size="1"', ':size="2"', "  size: Number,"), ("emit('done')", "emit('closed')", '    @done="reload"')],
+)
+def test_a_component_and_its_tag_bring_each_other(old, new, needed):
+    script = "const props = defineProps({\n  size: Number,\n})\nfunction close() {\n  emit('done')\n}\n"
+    tag = '  <user-form\n    :size="1"\n    @done="reload"\n  />\n'
+    before = {
+        "src/UserForm.vue": f"<script setup>\n{script}</script>\n",
+        "src/List.vue": f"<template>\n{tag}</template>\n"
+        "<script setup>\nimport UserForm from './UserForm.vue'\n</script>\n",
+    }
+    assert needed in Talk(before, edited(before, old, new)).text
+
+
 def test_a_mapper_call_brings_its_sql():
     before = {
         "src/main/java/s/OrderMapper.java": "package s;\ninterface OrderMapper {\n  int close(long id);\n}\n",

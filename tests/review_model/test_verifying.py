@@ -3,7 +3,7 @@
 import pytest
 from jsonschema import validate
 
-from redline.llm.errors import PromptTooLongError
+from redline.llm.errors import ModelError, PromptTooLongError
 from tests.review_model.asking import LARGE, NOTHING, SMALL, Talk, edited
 from tests.review_model.samples import module
 from tests.support.model_server import finding
@@ -120,6 +120,14 @@ def test_the_verifier_looks_up_and_corrects_a_claim():
     assert asking.question.kind == "verify" and "registry.loader" in asking.text
     asking.answer({"verdicts": [{"number": 2, "valid": True, "message": "Corrected."}]})
     assert [each.message for each in asking.inquiry.judgement().findings] == ["Corrected."]
+
+
+def test_a_rejection_that_waits_for_a_look_up_drops_nothing():
+    asking = talk().answer({"findings": [finding(NEW_LINE)]})
+    asking.answer(verdicts(False) | {"look_ups": [{"kind": "definition", "target": "send"}]})
+    assert asking.found == [("users.py", 2)]
+    judgement = asking.answer(ModelError("the server went away")).inquiry.judgement()
+    assert judgement.findings[0].advisory and "went away" in judgement.failures["users.py"]
 
 
 def test_what_the_verifier_finds_is_verified_once_in_turn():

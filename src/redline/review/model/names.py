@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from redline.program.facts import MODULE_CODE, FileFacts, Import
 from redline.program.navigation import outline
-from redline.program.symbols import DeclaredFunction, Location
+from redline.program.symbols import DeclaredFunction, DeclaredType, DeclaredVariable, Location
 from redline.program.walking import last_name
 from redline.review.model.listing import Listing, Place
 from redline.review.model.passages import Passage
@@ -72,6 +72,8 @@ class Names:
         own = self.declared_in(listing.path, name)
         if facts is None or (own and qualifier in (None, *_OWN_OBJECT)):
             return own
+        if qualifier != "" and (resolved := self._resolved(name, qualifier, listing.path)):
+            return resolved
         imported = next((each for each in facts.imports if each.alias == (qualifier or name)), None)
         if imported:
             original = name if qualifier or imported.name in ("", "default") else imported.name
@@ -80,6 +82,17 @@ class Names:
         if qualifier is None:
             return self._without_import(name, listing, facts)
         return self._member(name, qualifier, listing, facts, own)
+
+    def _resolved(self, name: str, qualifier: str | None, path: str) -> list[Location]:
+        match self._index.resolver.meaning(f"{qualifier}.{name}" if qualifier else name, path):
+            case DeclaredType() | DeclaredFunction() as found:
+                own_name = found.name
+            case DeclaredVariable() as found:
+                own_name = found.variable.name
+            case _:
+                return []
+        namesakes = self.declared_in(found.path, own_name) if self._sources.is_readable(found.path) else []
+        return _of_owner(namesakes, qualifier) or namesakes
 
     def named(self, written: str, near: str) -> list[Location]:
         """The declarations that a name such as `total` or `Order.total` may mean, the nearest first."""
@@ -182,21 +195,13 @@ class Names:
         return self._sources.nearest({place.path for place in places}, near)
 
     def _without_import(self, name: str, listing: Listing, facts: FileFacts) -> list[Location]:
-        """From the file's own package, a wildcard import, or a bundler's automatic imports."""
-        if not (is_distinctive(name) or name[0].isupper() or facts.package):
-            return []
-        visible = self._imported_with(
-            name, [each for each in facts.imports if each.name == "*"], listing.path
-        )
-        members = [
-            each for each in self._among(name, visible) if is_distinctive(name) or "." not in each.name
-        ]
-        if members:
-            return members
+        """From the file's own package, or a bundler's automatic imports."""
         if facts.package:
             paths = self._beside_with(name, listing.path)
         elif facts.language == "vue" and is_distinctive(name):
-            paths = self._sources.containing([name], listing.path)
+            paths = [
+                each for each in self._sources.containing([name], listing.path) if language_of(each) != "vue"
+            ]
         else:
             return []
         return _if_few([each for each in self._among(name, paths) if "." not in each.name])

@@ -8,6 +8,7 @@ from redline.cache import digest
 from redline.llm.prompting import render_prompt
 from redline.llm.tokens import estimate_tokens
 from redline.review.model.listing import Listing, Place, Row
+from redline.review.model.words import is_comment
 
 GAP_TOKENS = 4
 FENCE_TOKENS = 32
@@ -31,7 +32,7 @@ def render_rows(listing: Listing, rows: Iterable[Row]) -> str:
         if not row.text.strip() and (row.mark == " " or listing.is_new):
             continue
         skipped = (listing.rows[at] for at in range(previous.position + 1, row.position)) if previous else ()
-        if any(each.text.strip() and each.mark != "-" for each in skipped):
+        if any(each.text.strip() and each.mark != "-" and not is_comment(each.text) for each in skipped):
             lines.append("...")
         lines.append(f"{row.number}{' ' if listing.is_new else row.mark}{row.text}")
         previous = row

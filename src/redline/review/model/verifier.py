@@ -111,7 +111,8 @@ class Verifier(Conversation):
         counts = not (self.addressee.is_advisory or finder.is_advisory)
         for number, candidate in enumerate(self.candidates, 1):
             verdict = self._verdicts.get(number)
-            if verdict is None:
+            # A verdict that came with look-ups is provisional, and must not drop a claim by itself.
+            if verdict is None or self.error or (self.question and not verdict.valid):
                 self._add_unjudged(candidate, tally)
             elif verdict.valid:
                 tally.candidates.append(judged(self.questionnaire.prepared, candidate, verdict, counts))

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from redline.llm.tokens import estimate_tokens
 from redline.review.model.context.callers import callers, siblings
+from redline.review.model.context.components import components
 from redline.review.model.context.definitions import definitions
 from redline.review.model.context.mentions import consumers, mentions
 from redline.review.model.context.surroundings import rest_of_file, wider
@@ -106,6 +107,7 @@ def _for_passage(sources: Sources, names: Names, most: int, passage: Passage) ->
         yield from callers(passage, function, names)
         yield from siblings(passage, function, sources)
     yield from consumers(passage, names)
+    yield from components(passage, sources, names)
     yield from mentions(passage, sources, names, most)
 
 
