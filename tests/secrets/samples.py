@@ -114,3 +114,38 @@ PLACES = [
 
 def filled(template, password=PASSWORD, key=KEY):
     return template.replace("§", password).replace("¤", key)
+
+
+LOWER, UPPER, DIGITS = string.ascii_lowercase, string.ascii_uppercase, string.digits
+URL_SAFE_ALPHABETS = {
+    "base62": LOWER + UPPER + DIGITS,
+    "base64url": LOWER + UPPER + DIGITS + "-_",
+    "base36": LOWER + DIGITS,
+    "upper base36": UPPER + DIGITS,
+    "base32": UPPER + "234567",
+    "letters": LOWER + UPPER,
+    "lower": LOWER,
+    "upper": UPPER,
+}
+ALPHABETS = URL_SAFE_ALPHABETS | {
+    "base64": LOWER + UPPER + DIGITS + "+/",
+    "django": LOWER + DIGITS + "!@#$%^&*(-_=+)",
+    "manager": LOWER + UPPER + DIGITS + "!@#$%^&*",
+    "signs": LOWER + UPPER + DIGITS + "!#$%&()*+,-./:;=?@[]^_{}~",
+}
+HEX_ALPHABETS = {"hex": HEX, "upper hex": HEX.upper()}
+
+
+def generated(choose, alphabet, shortest=24):
+    return "".join(choose.choices(alphabet, k=choose.randint(shortest, 64)))
+
+
+def chosen_password(choose):
+    word = choose.choice(["Winter", "Lake", "Tiger", "Zhangsan", "Orange", "Falcon"])
+    number, sign = choose.randint(1000, 99999), choose.choice("!@#$%&*")
+    return choose.choice([f"{word}{sign}{number}", f"{word}{number}{sign}", f"{word}{number}{sign}x"])
+
+
+def shows(value, text, length=10):
+    """Whether `text` holds the value, or so long a part of it."""
+    return any(value[start : start + length] in text for start in range(max(1, len(value) - length + 1)))

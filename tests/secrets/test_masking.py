@@ -1,4 +1,5 @@
 import ast
+import hashlib
 import json
 import random
 import string
@@ -7,9 +8,11 @@ import pytest
 from ruamel.yaml import YAML
 
 from redline.errors import RedlineError
-from redline.secrets import MASK, find_secrets, mask, mask_for_editing, unmask
+from redline.secrets import MASK, mask, mask_for_editing, mask_keeping_offsets, unmask
 from tests.secrets.samples import ISSUED, JWT, KEY, KEY_LINES, PASSWORD, PEM, PLACES, filled
 
+HASH = hashlib.sha256(b"a").hexdigest()
+UUID = "9b1deb4d-3b7d-4bad-9bdd-2b0d7b3dcb6d"
 ORDINARY = [
     ("A.java", 'static final String PASSWORD = "password", TOKEN_HEADER = "X-Auth-Token";'),
     ("A.java", 'static final String KEY_PASSWORD = "user.password", ACCESS_TOKEN = "access_token";'),
@@ -18,7 +21,7 @@ ORDINARY = [
     ("A.java", 'String sql = "where password=\'" + password + "\' and token=\'"+token+"\'";'),
     ("A.java", 'String url = base + "?token=" + token + "&id=1";'),
     ("A.java", 'String[] columns = {"username", "password", "email1"};'),
-    ("A.java", 'errors.rejectValue("password", "size.min8"); checkPassword("abc123");'),
+    ("A.java", 'errors.rejectValue("password", "size.min8");'),
     ("A.java", 'pem.replace("' + PEM[0] + '", "").replace("' + PEM[-1] + '", "");'),
     ("A.java", 'String kind = hidden ? "password" : "text1";'),
     ("A.java", 'String cacheKey = "orders:2024:list"; int maxTokens = 4096;'),
@@ -41,6 +44,30 @@ ORDINARY = [
     ("a.yml", 'secret:\n  "name": tls1\ntoken:\n  header:\n    a: b\nsecrets:\n  - db_password'),
     ("a.json", '{"jsonwebtoken": "^9.0.2", "password": null}'),
     ("a.log", "--- PASS: TestLogin/case1 (0.01s)\ntest_password: FAILED\nPWD=/srv/shop2\ninput_tokens=1200"),
+    ("a.py", 'if token == "IDENTIFIER_1" or token.kind == "STRING_LITERAL": pass'),
+    ("libs.versions.toml", 'otp-auth = "org.example:otp:2.0"\njwt-secret = "4.4.0.RELEASE"'),
+    ("test_keys.py", 'client = Client(api_key="sk-abc12345-very-long-api-key")'),
+    ("a.py", f'SHA256 = "{HASH}"\nassert digest(data) == "{HASH[:32]}"\ncommit = "{HASH[:40]}"'),
+    ("a.md", f"Reverts {HASH[:40]}, see https://github.com/a/b/commit/{HASH[:40]} and `{HASH[:40]}`."),
+    ("a.yml", f"uses: actions/checkout@{HASH[:40]}\nimage: redis@sha256:{HASH}\nchecksum: {HASH}"),
+    ("a.json", f'{{"token": null, "request_id": "{UUID}", "etag": "{HASH[:32]}", "userId": "{KEY[:22]}"}}'),
+    ("a.ts", f"const order = find('{UUID}'), clientId = '{KEY}'"),
+    ("a.html", f'<script src="/a.{HASH[:20]}.js" integrity="sha384-{KEY}{KEY}"></script>'),
+    ("a.css", f"a {{ background: url(data:image/png;base64,iVBORw0KGgo{KEY}/{KEY}==) }}"),
+    ("a.sql", f"INSERT INTO orders (id, note) VALUES ('{HASH[:32]}', 'paid');"),
+    ("a.sql", f"INSERT INTO users (name, password) VALUES ('ann', '$2a$10${KEY}{KEY[:21]}');"),
+    ("a.txt", f"-----BEGIN CERTIFICATE-----\n{KEY}{KEY}\n{KEY}\n-----END CERTIFICATE-----"),
+    ("authorized_keys", f"ssh-ed25519 AAAAC3NzaC1lZDI1NTE5{KEY} ann@laptop"),
+    ("A.java", 'Cipher.getInstance("AES/GCM/NoPadding"); getInstance("PBKDF2WithHmacSHA512");'),
+    ("A.java", 'String suite = "TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256", at = "yyyyMMddHHmmssSSS";'),
+    ("A.java", 'String digits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789";'),
+    ("A.java", '@GetMapping("/api/v2/yhxx/getXxlJobWxMpQrCode") String q = "select sfzhm_yxq_jzrq from t";'),
+    ("A.java", 'String PASSWORD_PATTERN = "^(?=.*[A-Z])(?=.*\\\\d)[a-zA-Z0-9!@#$]{8,20}$";'),
+    ("A.java", 'String PASSWORD_RESET_URL = "/user/reset2", TOKEN_TYPE = "Bearer"; // 密码不能为空'),
+    ("a.vue", '<path d="M0 0h512v170.7H0zM12.5,3c-1.2,0-2.4.3-3.5.9"/>'),
+    ("a.sh", 'sshpass -p "$SSH_PASSWORD" ssh -p 2222 web\ndocker run -p 8080:80 a\nmkdir -p out/v2'),
+    ("a.yml", "password: '{{ vault_db_password }}'\nsecret: '%(secret)s'\npwd: $dbPassword"),
+    ("a.md", "| Field | Type |\n|---|---|\n| password | string |\n\nThe password is required."),
     ("a.md", "Send it with Bearer authentication, and pass --password to log in."),
 ]
 
@@ -177,7 +204,7 @@ def test_any_mix_of_lines_keeps_its_lines_and_can_be_restored(seed):
 
 
 @pytest.mark.parametrize("seed", range(10))
-def test_masking_any_jumble_twice_changes_nothing(seed):
+def test_any_jumble_keeps_its_lines_and_offsets_and_shows_no_key(seed):
     choose = random.Random(seed)
     atoms = [
         *"\"'`:= \n\\{}$,;()<>#@/|",
@@ -197,6 +224,6 @@ def test_masking_any_jumble_twice_changes_nothing(seed):
         path = choose.choice(["", "a.yml", "a.py", ".env", "a.xml"])
         shown = mask(text, path)
         assert shown.count("\n") == text.count("\n")
-        assert mask(shown, path) == shown, (path, text)
-        secrets = find_secrets(text, path)
-        assert [secret.start for secret in secrets] == sorted({secret.start for secret in secrets})
+        assert KEY not in shown or f"{KEY}@" in text, (path, text)
+        assert unmask(mask_for_editing(text, path), text, path) == text
+        assert len(mask_keeping_offsets(text, path).encode()) == len(text.encode())

@@ -54,7 +54,7 @@ def test_the_real_text_behind_a_mask_survives_and_stays_hidden(repo, gate):
     assert (repo.root / "app.yml").read_text() == f"token: {TOKEN}\npassword: {PASSWORD}\nport: 2\n"
 
     assert (
-        gate.call("edit_file", {"path": "app.yml", "old_text": "password", "new_text": "note"}).outcome
+        gate.call("edit_file", {"path": "app.yml", "old_text": "password:", "new_text": "# was"}).outcome
         == "failed"
     )
     assert gate.call("write_file", {"path": "copy.txt", "content": first}).outcome == "failed"

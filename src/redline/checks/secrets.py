@@ -8,7 +8,7 @@ from redline.checks.program import Program
 from redline.findings import Hit
 from redline.program.index import Index
 from redline.rules.rule import Rule
-from redline.secrets import Secret, find_secrets
+from redline.secrets import Secret
 
 _ILLUSTRATION = re.compile(
     r"\.(md|mdx|mdc|rst|adoc|http)$|[._-](example|sample|template|dist)(\.\w+)?$"
@@ -20,11 +20,9 @@ _PROVIDER_KEY = re.compile(r"(api|access|app|mch)[\w.-]{0,4}(key|secret)", re.IG
 
 def check(program: Program, rule: Rule) -> Iterator[Hit]:
     for path in program.paths:
-        if program.index.is_known_to_hold_no_secret(path):
-            continue
         text = program.index.text(path)
         line, position = 1, 0
-        for secret in find_secrets(text, path):
+        for secret in program.index.snapshot.secrets(path) if text else ():
             if not _is_reported(program.index, secret, path):
                 continue
             line += text.count("\n", position, secret.start)

@@ -1,18 +1,92 @@
-"""The secrets that the files of a change hold."""
+"""The values of the secrets that files hold, by which they are masked elsewhere."""
 
+import re
+import threading
+from collections.abc import Iterable
 from contextlib import suppress
+from pathlib import Path
 
+from redline.cache import Cache, code_version, digest
 from redline.errors import AnalysisError
 from redline.git.change import Change
-from redline.secrets.known import KnownSecrets, values_in
+from redline.git.snapshot import Snapshot, has_binary_name
+from redline.parallel import map_on_cores
+from redline.secrets import KnownSecrets, Secret, recurring_values
+
+_FILES_PER_CORE = 500
+_SETTINGS_FILE = r"""(?ix) \.(?:ya?ml|properties|ini|cfg|conf|cnf|toml|tfvars|env) $
+    | (?:^|/) (?: \.env | [^/]*(?:settings|secrets|credentials)[^/]*$ | config\.\w+$ )"""
 
 
-def secrets_of_change(change: Change) -> KnownSecrets:
-    """Those in both sides of the changed files, private ones too, and in what the author wrote."""
-    values = values_in(change.description)
-    for file in change.files:
-        for side, path in ((change.base, file.old_path or ""), (change.head, file.path)):
-            # A file that cannot be read is shown to nobody, and its review reports why.
-            with suppress(AnalysisError):
-                values += values_in(side.text(path) or "", path)
-    return KnownSecrets(values)
+class SecretsSeen:
+    """Those of all the snapshots that it has been shown. Safe to use from several threads."""
+
+    def __init__(self) -> None:
+        self.known: KnownSecrets | None = None
+        self._files: set[tuple[str, str]] = set()
+        self._lock = threading.Lock()
+
+    def learn(self, snapshot: Snapshot, cache_directory: Path | None) -> KnownSecrets:
+        with self._lock:
+            files = {(path, entry.content_id) for path, entry in snapshot.entries.items()} - self._files
+            values = values_in_files(snapshot, [path for path, _ in files], cache_directory)
+            self._files |= files
+            if self.known is None or not values <= self.known.values:
+                self.known = KnownSecrets(values.union(self.known.values if self.known else ()))
+            return self.known
+
+
+def secrets_of_change(
+    change: Change, cache_directory: Path | None = None, *, with_settings: bool = False
+) -> KnownSecrets:
+    """Those in both sides of the changed files, private ones too, and in what the author wrote.
+
+    `with_settings` adds the repository's other settings files, at a cost that does not follow the change.
+    """
+    paths = {file.path for file in change.files}
+    if with_settings:
+        paths.update(filter(re.compile(_SETTINGS_FILE).search, change.head.entries))
+    return KnownSecrets(
+        values_in_files(change.head, paths, cache_directory)
+        | values_in_files(
+            change.base, [file.old_path for file in change.files if file.old_path], cache_directory
+        )
+        | recurring_values(change.description)
+    )
+
+
+def values_in_files(
+    snapshot: Snapshot, paths: Iterable[str], cache_directory: Path | None = None
+) -> set[str]:
+    """A file that cannot be read adds none: it is shown to nobody, and whatever needs it reports why."""
+    files = [path for path in paths if path in snapshot and not has_binary_name(path)]
+    _search(snapshot, files, Cache(cache_directory, "without-secrets"))
+    values = set()
+    for path in files:
+        with suppress(AnalysisError):
+            if secrets := snapshot.secrets(path):
+                values |= recurring_values(snapshot.text(path) or "", secrets)
+    return values
+
+
+def _search(snapshot: Snapshot, paths: list[str], harmless: Cache) -> None:
+    """On all cores. The cache knows only which files hold nothing."""
+    version = digest(code_version("secrets"), *snapshot.encodings)
+    unsearched = [
+        path for path in paths if (path, snapshot.entries[path].content_id) not in snapshot.searched
+    ]
+    keys = {path: digest(version, path, snapshot.entries[path].content_id) for path in unsearched}
+    known = harmless.get_many(keys.values())
+    found: dict[str, list[Secret] | None] = {path: [] for path, key in keys.items() if key in known}
+    missing = [path for path in unsearched if path not in found]
+
+    def search(path: str) -> list[Secret] | None:
+        with suppress(AnalysisError):
+            return snapshot.secrets(path)
+        return None
+
+    found |= zip(missing, map_on_cores(search, missing, _FILES_PER_CORE), strict=True)
+    for path, secrets in found.items():
+        if secrets is not None:
+            snapshot.searched[path, snapshot.entries[path].content_id] = secrets
+    harmless.put_many({keys[path]: b"" for path in missing if found[path] == []})

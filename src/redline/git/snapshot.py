@@ -12,6 +12,7 @@ from typing import Literal
 from msgspec import Struct
 
 from redline.errors import AnalysisError, UnreadableError
+from redline.secrets import Secret, find_secrets
 from redline.text import DEFAULT_ENCODINGS, MAX_FILE_BYTES, TOO_LARGE, Document, decode
 
 EntryKind = Literal["file", "symlink", "submodule", "directory"]
@@ -42,6 +43,8 @@ class Snapshot:
     def __init__(self, entries: Mapping[str, Entry], encodings: tuple[str, ...] = DEFAULT_ENCODINGS) -> None:
         self.entries = entries
         self.encodings = encodings
+        self.searched: dict[tuple[str, str], list[Secret]] = {}
+        """The secrets of each file that has been searched, by path and content id."""
         self._documents: dict[str, Document | None] = {}
 
     @classmethod
@@ -79,6 +82,15 @@ class Snapshot:
         document = self._decode(self.read(path)[:_SAMPLE_BYTES])
         return document.text if document else ""
 
+    def secrets(self, path: str) -> list[Secret]:
+        """Those in a file's text. Raises as `document` does."""
+        if path not in self.entries:
+            return []
+        key = (path, self.entries[path].content_id)
+        if key not in self.searched:
+            self.searched[key] = find_secrets(self.text(path) or "", path)
+        return self.searched[key]
+
     def resolve(self, path: str) -> str | None:
         """`path` with its symbolic links followed; None if it leaves the snapshot or loops."""
         resolved = ""
@@ -107,7 +119,7 @@ class Snapshot:
             else:
                 entries[path] = entry
         copy = Snapshot(entries, self.encodings)
-        copy._documents = self._documents
+        copy._documents, copy.searched = self._documents, self.searched
         return copy
 
     def decoded_as(self, encodings: tuple[str, ...]) -> "Snapshot":

@@ -15,7 +15,7 @@ from redline.git.snapshot import Snapshot
 from redline.parallel import map_on_cores
 from redline.program.facts import FileFacts
 from redline.program.words import WordTable, hash_words, words_in
-from redline.secrets import mask
+from redline.secrets import KnownSecrets, mask_keeping_offsets
 from redline.syntax.languages import language_of
 from redline.syntax.parsing import MAX_NESTING
 
@@ -30,21 +30,20 @@ _FILES_HASHED_PER_CORE = 1000
 
 class _Built(Struct, frozen=True):
     encoded: bytes
-    holds_secret: bool
+    may_be_stored: bool
 
 
 class _Memory:
     """What is known about contents, whichever snapshots hold them."""
 
-    def __init__(self, cache_directory: Path | None) -> None:
+    def __init__(self, cache_directory: Path | None, secrets: KnownSecrets | None) -> None:
         self.directory = cache_directory
+        self.secrets = secrets
         self.stored_facts = Cache(cache_directory, "facts")
         self.stored_words = Cache(cache_directory, "words")
         self.facts: dict[str, FileFacts | str] = {}
         """By key; a string says why the file cannot be analysed."""
         self.words: dict[str, bytes] = {}
-        self.without_secrets: set[tuple[str, str]] = set()
-        """The path and content id of each file in which masking found nothing."""
 
     @cached_property
     def decoder(self) -> "msgpack.Decoder[FileFacts | str]":
@@ -52,11 +51,14 @@ class _Memory:
 
 
 class Files(ABC):
-    def __init__(self, snapshot: Snapshot, cache_directory: Path | None = None) -> None:
+    def __init__(
+        self, snapshot: Snapshot, cache_directory: Path | None = None, secrets: KnownSecrets | None = None
+    ) -> None:
+        """Facts hold no secret: neither a file's own, nor one of `secrets`."""
         self.snapshot = snapshot
         self.failures: dict[str, str] = {}
         """Why each file that was asked for, or searched, could not be read or analysed."""
-        self._memory = _Memory(cache_directory)
+        self._memory = _Memory(cache_directory, secrets)
         self._facts: dict[str, FileFacts | None] = {}
         self._word_tables: dict[str, WordTable] = {}
         sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
@@ -121,10 +123,6 @@ class Files(ABC):
             if isinstance(outcome, str):
                 self.failures[path] = outcome
             self._facts[path] = None if isinstance(outcome, str) else outcome
-
-    def is_known_to_hold_no_secret(self, path: str) -> bool:
-        """Building a file's facts searches it for secrets, which need not be done twice."""
-        return (path, self.snapshot.entries[path].content_id) in self._memory.without_secrets
 
     def paths_in(self, *languages: str) -> list[str]:
         """Every file in these languages."""
@@ -194,23 +192,25 @@ class Files(ABC):
 
         def analyse(key: str) -> _Built:
             path = paths_by_key[key]
-            masked = mask(texts[key], path)
+            masked = own = mask_keeping_offsets(texts[key], path, self.snapshot.secrets(path))
+            if (known := self._memory.secrets) and known.occur_in(own):
+                masked = mask_keeping_offsets(texts[key], path, known.find(texts[key], path))
             try:
                 outcome: FileFacts | str = self._read(masked, language_of(path) or "")
             except AnalysisError as error:
                 outcome = error.message
             # Kept here too, so that work done in this process is not decoded again.
             self._memory.facts[key] = outcome
-            return _Built(msgpack.encode(outcome), holds_secret=masked != texts[key])
+            # What other files hold is no part of the key.
+            return _Built(msgpack.encode(outcome), may_be_stored=masked == own)
 
         built = dict(zip(texts, map_on_cores(analyse, list(texts)), strict=True))
         for key, each in built.items():
             if key not in self._memory.facts:
                 self._memory.facts[key] = self._memory.decoder.decode(each.encoded)
-            if not each.holds_secret:
-                path = paths_by_key[key]
-                self._memory.without_secrets.add((path, self.snapshot.entries[path].content_id))
-        self._memory.stored_facts.put_many({key: each.encoded for key, each in built.items()})
+        self._memory.stored_facts.put_many(
+            {key: each.encoded for key, each in built.items() if each.may_be_stored}
+        )
 
     def _tables(self, languages: Sequence[str]) -> list[WordTable]:
         languages = languages or LANGUAGES

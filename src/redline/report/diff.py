@@ -11,8 +11,8 @@ from redline.errors import AnalysisError
 from redline.findings import Finding
 from redline.git.change import Change, FileChange
 from redline.git.private_paths import PrivatePaths
+from redline.git.secret_values import secrets_of_change
 from redline.git.snapshot import Snapshot
-from redline.secrets import mask
 from redline.secrets.private_files import is_key_content
 from redline.text import split_lines
 
@@ -96,6 +96,7 @@ def hunks_with_context(file: FileChange, old_lines: list[str], new_lines: list[s
 class _Reader:
     def __init__(self, change: Change, unreadable: Sequence[str]) -> None:
         self._change = change
+        self._secrets = secrets_of_change(change, with_settings=True)
         self._private = [PrivatePaths(side, unreadable) for side in (change.base, change.head)]
 
     def both_sides(self, file: FileChange | None, path: str) -> list[DiffLine]:
@@ -117,7 +118,7 @@ class _Reader:
             raise AnalysisError("Not shown, as it is not a text file.")
         if is_key_content(text[:200].encode()):
             raise AnalysisError(_PRIVATE)
-        return split_lines(mask(text, path))
+        return split_lines(self._secrets.mask(text, path))
 
 
 def _file_diff(

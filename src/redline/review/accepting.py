@@ -1,5 +1,6 @@
 """Writing down the findings that the team accepts: a dismissal, or a whole baseline."""
 
+import re
 from datetime import date
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from redline.git.snapshot import Snapshot
 from redline.review.identity import Seals, without_path
 from redline.review.stages import Prepared
 from redline.review.suppression import BASELINE_PATH, DISMISSALS_PATH, Baselined, Dismissal
-from redline.secrets import mask
+from redline.secrets import MASK, mask
 from redline.text import split_lines, squeezed
 
 
@@ -60,6 +61,9 @@ def write_baseline(root: Path, prepared: Prepared, report: Report) -> int:
 
 def _stands_in(snapshot: Snapshot, finding: Finding) -> bool:
     """Whether the finding's line is still where its report, perhaps of another commit, had it."""
-    lines = split_lines(mask(snapshot.text(finding.path) or "", finding.path))
-    start = squeezed(finding.code.partition("\n")[0]).removesuffix("…")
-    return squeezed("".join(lines[finding.line - 1 : finding.line])).startswith(start)
+    lines = split_lines(snapshot.text(finding.path) or "")
+    line = squeezed("".join(lines[finding.line - 1 : finding.line]))
+    # Which secrets that review knew is not known here, so a mask stands for anything.
+    shown = squeezed(finding.code.partition("\n")[0]).removesuffix("…")
+    start, *parts = re.split(f'"?{re.escape(MASK)}"?', shown)
+    return line.startswith(start) and all(part in line for part in parts)

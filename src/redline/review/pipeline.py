@@ -26,7 +26,6 @@ from redline.review.triage import DELETED, Triage, Verdict
 from redline.rules.builtin import with_builtin_defaults
 from redline.rules.loading import is_policy_path, load_rules
 from redline.rules.ruleset import RuleSet
-from redline.secrets import mask
 
 
 def prepare(request: ReviewRequest, environment: Environment) -> Prepared:
@@ -40,7 +39,8 @@ def prepare(request: ReviewRequest, environment: Environment) -> Prepared:
     linked = _linked_entries(links)
     left_out = _unindexed_paths(change, links, private, environment.unreadable)
     untouched = left_out - {path for file in change.files for path in (file.path, file.old_path)}
-    index = Index(_whole_program(change.head, linked, untouched), environment.cache_directory)
+    secrets = secrets_of_change(change, environment.cache_directory)
+    index = Index(_whole_program(change.head, linked, untouched), environment.cache_directory, secrets)
     triage = Triage(change, settings, private, index, _whole_program(change.base, linked, untouched))
     verdicts = {file.path: triage.verdict(file) for file in change.files}
     reviewed = [file for file in change.files if verdicts[file.path].treatment == "review"]
@@ -56,7 +56,7 @@ def prepare(request: ReviewRequest, environment: Environment) -> Prepared:
         settings=settings,
         rules=rules,
         index=index,
-        secrets=secrets_of_change(change),
+        secrets=secrets,
         files=[_reviewed_file(change, file, rules, index) for file in reviewed],
         coverage={path: _coverage(path, verdict, rules) for path, verdict in verdicts.items()}
         | {path: Coverage(path, "failed", reason) for path, reason in rules.unreadable.items()},
@@ -75,6 +75,7 @@ def prepare(request: ReviewRequest, environment: Environment) -> Prepared:
 def finish(prepared: Prepared, judgement: Judgement | None = None) -> Report:
     """The report. Without a judgement, what only a model can decide stays unchecked."""
     notes = [*prepared.notes, *(judgement.notes if judgement else ())]
+    mask = prepared.secrets.mask
     covered = cover(prepared, judgement)
     coverage = covered.files
     found = present(prepared, [*prepared.findings, *(judgement.findings if judgement else ())])

@@ -1,19 +1,20 @@
 """Giving findings their source lines and their ids, with every secret masked."""
 
-from bisect import bisect_left
-from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Callable, Iterable
+from functools import cache
 
 from msgspec import structs
 
 from redline.cache import digest
 from redline.errors import AnalysisError
 from redline.findings import SEVERITIES, Evidence, Finding
-from redline.program.index import Index
-from redline.review.identity import finding_id
+from redline.git.snapshot import Snapshot
+from redline.review.checking import SECRETS_CHECK
+from redline.review.identity import LineNames, finding_id
 from redline.review.stages import Prepared
-from redline.secrets import mask
-from redline.text import split_lines, squeezed
+from redline.secrets import KnownSecrets, mask_for_ids
+from redline.text import split_lines
 
 _MAX_CODE_LINES = 12
 _MAX_LINE_LENGTH = 400
@@ -22,38 +23,37 @@ _MAX_LINE_LENGTH = 400
 class _Source:
     """The masked lines of one side. Whole files are masked, because a secret can span lines."""
 
-    def __init__(self, index: Index) -> None:
-        self._index = index
+    def __init__(self, snapshot: Snapshot, secrets: KnownSecrets) -> None:
+        self._snapshot = snapshot
+        self._secrets = secrets
         self._lines: dict[str, list[str]] = {}
-        self._twins: dict[str, dict[str, list[int]]] = {}
-
-    def lines(self, path: str) -> list[str]:
-        if path not in self._lines:
-            try:
-                text = self._index.snapshot.text(path) or ""
-            except AnalysisError:
-                text = ""
-            is_harmless = not text or self._index.is_known_to_hold_no_secret(path)
-            self._lines[path] = split_lines(text if is_harmless else mask(text, path))
-        return self._lines[path]
 
     def code(self, path: str, line: int, end_line: int) -> str:
-        lines = self.lines(path)[line - 1 : min(end_line, line + _MAX_CODE_LINES - 1)]
+        if path not in self._lines:
+            self._lines[path] = split_lines(self._masked(path))
+        lines = self._lines[path][line - 1 : min(end_line, line + _MAX_CODE_LINES - 1)]
         return "\n".join(
             text if len(text) <= _MAX_LINE_LENGTH else text[:_MAX_LINE_LENGTH] + "…" for text in lines
         )
 
-    def equal_lines(self, path: str, code: str) -> list[int]:
-        if path not in self._twins:
-            self._twins[path] = defaultdict(list)
-            for number, text in enumerate(self.lines(path), 1):
-                self._twins[path][squeezed(text)].append(number)
-        return self._twins[path][code]
+    def _masked(self, path: str) -> str:
+        try:
+            text = self._snapshot.text(path) or ""
+            is_harmless = not self._snapshot.secrets(path) and not self._secrets.occur_in(text)
+        except AnalysisError:
+            # The file has already failed for this reason.
+            return ""
+        return text if is_harmless else self._secrets.mask(text, path)
 
 
 def present(prepared: Prepared, findings: Iterable[Finding]) -> list[Finding]:
     """The findings as a report shows them, the gravest first."""
-    head, base = _Source(prepared.index), _Source(prepared.index.of(prepared.change.base))
+    sides = (prepared.index.snapshot, prepared.change.base)
+    head, base = (_Source(side, prepared.secrets) for side in sides)
+    head_names, base_names = map(LineNames, sides)
+    # The findings of one rule repeat their sentences.
+    mask = cache(prepared.secrets.mask)
+    about_secrets = {rule.id for rule in prepared.rules.rules if rule.check == SECRETS_CHECK}
     old_paths = {file.path: file.old_path or file.path for file in prepared.change.files}
     taken: Counter[tuple[str, str]] = Counter()
     presented = []
@@ -62,11 +62,11 @@ def present(prepared: Prepared, findings: Iterable[Finding]) -> list[Finding]:
     ):
         if finding.removed_line:
             code = base.code(old_paths[finding.path], finding.removed_line, finding.removed_line)
-            position = squeezed(code)
+            position = base_names.removed(old_paths[finding.path], finding.removed_line)
         else:
             code = head.code(finding.path, finding.line, finding.end_line)
-            position = _position(prepared, head, finding)
-        identity = digest(finding.rule, mask(finding.subject), position)
+            position = _position(prepared, head_names, finding, finding.rule in about_secrets)
+        identity = digest(finding.rule, finding.subject and mask_for_ids(finding.subject), position)
         taken[finding.path, identity] += 1
         replacement = finding.replacement
         # Corrected code that holds a secret can be neither shown nor applied.
@@ -81,13 +81,13 @@ def present(prepared: Prepared, findings: Iterable[Finding]) -> list[Finding]:
                 suggestion=mask(finding.suggestion),
                 subject=mask(finding.subject),
                 replacement=replacement,
-                evidence=tuple(_with_code(head, step) for step in finding.evidence),
+                evidence=tuple(_with_code(head, step, mask) for step in finding.evidence),
             )
         )
     return sorted(presented, key=lambda finding: SEVERITIES.index(finding.severity))
 
 
-def _position(prepared: Prepared, head: _Source, finding: Finding) -> str:
+def _position(prepared: Prepared, names: LineNames, finding: Finding, is_a_secret: bool) -> str:
     """Names a line without its number: its function, its text, and which of its equals there it is."""
     facts = prepared.index.facts(finding.path)
     functions = [
@@ -97,12 +97,11 @@ def _position(prepared: Prepared, head: _Source, finding: Finding) -> str:
     ]
     function = max(functions, key=lambda function: function.start_line, default=None)
     start = function.start_line if function else 1
-    code = squeezed("".join(head.lines(finding.path)[finding.line - 1 : finding.line]))
-    equals = head.equal_lines(finding.path, code)
-    earlier = bisect_left(equals, finding.line) - bisect_left(equals, start)
-    return f"{function.name if function else ''} {earlier} {code}"
+    return (
+        f"{function.name if function else ''} {names.within(finding.path, finding.line, start, is_a_secret)}"
+    )
 
 
-def _with_code(head: _Source, step: Evidence) -> Evidence:
+def _with_code(head: _Source, step: Evidence, mask: Callable[[str], str]) -> Evidence:
     code = mask(step.code) or head.code(step.path, step.line, step.line)
     return Evidence(step.path, step.line, mask(step.note), code)

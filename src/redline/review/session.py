@@ -15,6 +15,7 @@ from msgspec.structs import replace
 
 from redline.errors import RedlineError
 from redline.findings import Coverage, Finding, Report
+from redline.git.secret_values import secrets_of_change
 from redline.llm.choice import Models, window_from_environment
 from redline.review.pipeline import finish, prepare
 from redline.review.presentation import present
@@ -80,7 +81,7 @@ class Session:
                 environment.audit(look_up)
 
         prepared = replace(
-            self._audited_by(audit),
+            self._for_a_model(audit),
             files=[file for file in self.prepared.files if file.path not in failed],
             unconfirmed=[match for match in self.prepared.unconfirmed if match.path not in failed],
         )
@@ -99,7 +100,7 @@ class Session:
 
         look_ups: list[LookUpRecord] = []
         window = window_of(answers) or window or window_from_environment()
-        inquiry = Inquiry(self._audited_by(look_ups.append), None, window)
+        inquiry = Inquiry(self._for_a_model(look_ups.append), None, window)
         questions = inquiry.step(answers)
         self.judgement = inquiry.judgement()
         # The look-ups of earlier rounds were made again on the way here, and are in the log already.
@@ -164,7 +165,10 @@ class Session:
             session.prepared = replace(self.prepared, findings=[], unconfirmed=[])
         return session
 
-    def _audited_by(self, audit: Callable[[LookUpRecord], None]) -> Prepared:
+    def _for_a_model(self, audit: Callable[[LookUpRecord], None]) -> Prepared:
+        """A model may read any file, so the secrets of the repository's settings are masked from here on."""
+        change, cache_directory = self.prepared.change, self.prepared.environment.cache_directory
+        self.prepared.secrets = secrets_of_change(change, cache_directory, with_settings=True)
         return replace(self.prepared, environment=replace(self.prepared.environment, audit=audit))
 
 

@@ -144,7 +144,9 @@ def _is_lookalike(prepared: Prepared, finding: Finding, records_path: str) -> bo
         return False
     lines, old_lines = _squeezed_lines(file.text), _squeezed_lines(file.old_text)
     line = "".join(lines[finding.line - 1 : finding.line])
-    had_twin = _squeezed_lines(finding.code or " ")[0] in _squeezed_lines(mask(file.old_text, file.path))
+    had_twin = _squeezed_lines(finding.code or " ")[0] in _squeezed_lines(
+        prepared.secrets.mask(file.old_text, file.path)
+    )
     return had_twin and lines.count(line) > old_lines.count(line)
 
 
@@ -163,6 +165,7 @@ def _ignores_in(prepared: Prepared, path: str) -> list[Ignore]:
 def _added_ignores(prepared: Prepared) -> list[AddedIgnore]:
     if prepared.change.is_scan:
         return []
+    mask = prepared.secrets.mask
     return [
         AddedIgnore(file.path, ignore.line, tuple(map(mask, ignore.rules)), mask(ignore.reason))
         for file in prepared.change.files

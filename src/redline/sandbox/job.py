@@ -6,6 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from redline.errors import RedlineError
+from redline.secrets import KnownSecrets
 
 Limit = Literal["time", "memory", "processes", "output", "disk"]
 
@@ -56,3 +57,5 @@ class Execution(Struct, frozen=True, kw_only=True):
     """The JUnit XML files that the command wrote."""
     notes: tuple[str, ...] = ()
     """What the copy lacks, besides private files."""
+    secrets: KnownSecrets
+    """What the command could print. `reports` are not masked yet."""

@@ -9,7 +9,8 @@ from xml.etree import ElementTree
 
 from msgspec import Struct
 
-from redline.secrets import mask
+from redline.secrets import KnownSecrets
+from redline.secrets.masking import NONE_KNOWN
 from redline.text import split_lines
 
 _MAX_DETAIL_LINES = 60
@@ -45,12 +46,14 @@ class Tally(Struct):
     failures: dict[str, Failure] = {}
     passed_names: set[str] = set()
     """Some runners only count the tests that pass."""
+    secrets: KnownSecrets = NONE_KNOWN
 
     def add_passed(self, name: str) -> None:
         self.passed += 1
-        self.passed_names.add(name)
+        self.passed_names.add(self.secrets.mask(name))
 
     def add_failure(self, name: str, details: str, message: str = "", file: str = "") -> None:
+        mask = self.secrets.mask
         details = mask(details).strip()
         headline = (mask(message).strip() or details).partition("\n")[0][:300]
         if len(details) > _MAX_DETAIL_CHARACTERS:
@@ -59,9 +62,9 @@ class Tally(Struct):
         self.failures.setdefault(mask(name), Failure(mask(name), headline, details, file))
 
 
-def read_results(reports: Sequence[bytes], output: str) -> Tally:
+def read_results(reports: Sequence[bytes], output: str, secrets: KnownSecrets = NONE_KNOWN) -> Tally:
     """Raises ElementTree.ParseError for a report that is not XML."""
-    tally = Tally()
+    tally = Tally(secrets=secrets)
     for report in reports:
         _read_junit(report, tally)
     if tally.passed or tally.failures or tally.skipped:

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import IO, Literal
 
 from redline.config.sandbox import SandboxSettings
+from redline.git.secret_values import values_in_files
 from redline.git.snapshot import Snapshot
 from redline.sandbox.archive import read_reports, write_copy
 from redline.sandbox.bubblewrap import bubblewrap_command
@@ -17,7 +18,7 @@ from redline.sandbox.container import CONTAINER_HOME, container_command, contain
 from redline.sandbox.job import READY, Execution, Job, Limit, SandboxError
 from redline.sandbox.supervision import Ended, supervise
 from redline.sandbox.toolchain import Toolchain, find_toolchain
-from redline.secrets import mask
+from redline.secrets import KnownSecrets, find_secrets, recurring_values
 
 Purpose = Literal["build", "test", "script"]
 
@@ -113,7 +114,14 @@ def run_in_sandbox(
         ended = supervise(
             [backend, *command_line[1:]], feed, settings, None if is_container else memory_mb, watch
         )
-    return _execution(ended, job, settings, purpose, notes)
+    return _execution(ended, job, settings, purpose, notes, _printable_secrets(snapshot, settings))
+
+
+def _printable_secrets(snapshot: Snapshot, settings: SandboxSettings) -> KnownSecrets:
+    """A command may print a secret of any file, or of the operator's variables, without its name."""
+    variables = "".join(f"{name}={value}\n" for name, value in settings.environment.items())
+    values = recurring_values(variables, find_secrets(variables, ".env"))
+    return KnownSecrets(values | values_in_files(snapshot, snapshot.entries))
 
 
 def _operator_mounts(settings: SandboxSettings, home: Path) -> dict[Path, Path]:
@@ -127,11 +135,18 @@ def _operator_mounts(settings: SandboxSettings, home: Path) -> dict[Path, Path]:
 
 
 def _execution(
-    ended: Ended, job: Job, settings: SandboxSettings, purpose: Purpose, notes: list[str]
+    ended: Ended,
+    job: Job,
+    settings: SandboxSettings,
+    purpose: Purpose,
+    notes: list[str],
+    secrets: KnownSecrets,
 ) -> Execution:
     text = ended.stderr.decode(errors="replace").replace("\r\n", "\n")
     lines = _TERMINAL_STYLE.sub("", text).replace(f"{job.directory.as_posix()}/", "").split("\n")
-    output = mask("\n".join(line for line in lines if not line.startswith("Picked up JAVA_TOOL_OPTIONS")))
+    output = secrets.mask(
+        "\n".join(line for line in lines if not line.startswith("Picked up JAVA_TOOL_OPTIONS"))
+    )
     limit = ended.limit
     if limit is None and ended.status != 0 and "No space left on device" in output:
         limit = "disk"
@@ -151,6 +166,7 @@ def _execution(
         problem=_explain_limit(limit, job, settings, purpose) if limit else "",
         reports=reports,
         notes=tuple(notes),
+        secrets=secrets,
     )
 
 

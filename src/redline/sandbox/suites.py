@@ -103,7 +103,7 @@ def run_suite(
         watch=watch,
     )
     try:
-        tally = read_results(execution.reports, execution.output)
+        tally = read_results(execution.reports, execution.output, execution.secrets)
         problem = execution.problem or _obstacle(execution, tally)
     except (ParseError, LookupError, ValueError) as error:
         tally, problem = Tally(), f"a test report is not valid XML: {error}"

@@ -1,7 +1,8 @@
 """Telling a URL that shows how to write one from a URL that is, or was, in use."""
 
 from redline.secrets.knowledge import regex
-from redline.secrets.secret import Piece, Source
+from redline.secrets.secret import Piece
+from redline.secrets.source import Source
 
 _DOCUMENTATION_COMMENT = r"^\s*(?:/\*\*|\*\s|///)"
 _COMMENT = r"(?:^|\s)(?://|#|/\*|<!--)|^\s*--\s"

@@ -5,10 +5,16 @@ from functools import cache
 from pathlib import Path
 from typing import Any, Literal
 
+from ahocorasick_rs import BytesAhoCorasick, Implementation
 from msgspec import Struct, convert
 
 # An escape such as `\n` ends a word too. The second look-behind keeps `a-a-a-...` from starting at each dash.
 _WORD_START = r"(?:(?<!\w)(?<![\w-]-)|(?<=\\[nrt]))"
+
+# Cues that code looks for; the data files have the others.
+PRIVATE_KEY = "private key"
+INSERTIONS = ("insert ", "replace into ")
+KUBERNETES_SECRET = "kind: secret"
 
 
 class Format(Struct, frozen=True, forbid_unknown_fields=True):
@@ -16,12 +22,27 @@ class Format(Struct, frozen=True, forbid_unknown_fields=True):
     pattern: str
     hints: tuple[str, ...] = ()
     phrases: tuple[str, ...] = ()
+    lines: int = 1
     anchored: bool = True
     reported: bool = True
     evidence: Literal["issued", "random", "password"] = "issued"
 
 
+class Command(Struct, frozen=True, forbid_unknown_fields=True):
+    programs: tuple[str, ...]
+    options: tuple[str, ...] = ()
+    after: tuple[str, ...] = ()
+    position: int = 0
+    user_ends_at: str = ""
+
+
+class Places(Struct, frozen=True, forbid_unknown_fields=True):
+    format: tuple[Format, ...]
+    command: tuple[Command, ...]
+
+
 class Words(Struct, frozen=True, forbid_unknown_fields=True):
+    stems: frozenset[str]
     password_nouns: frozenset[str]
     secret_nouns: frozenset[str]
     token_nouns: frozenset[str]
@@ -35,6 +56,28 @@ class Words(Struct, frozen=True, forbid_unknown_fields=True):
     label_words: frozenset[str]
     factory_passwords: frozenset[str]
     signing_words: frozenset[str]
+    further_stems: frozenset[str]
+    short_nouns: frozenset[str]
+    further_password_nouns: frozenset[str]
+    further_secret_nouns: frozenset[str]
+    further_key_qualifiers: frozenset[str]
+    further_token_nouns: frozenset[str]
+    password_labels: frozenset[str]
+    key_labels: frozenset[str]
+    aspects: frozenset[str]
+    login_calls: frozenset[str]
+    password_uses: frozenset[str]
+    key_uses: frozenset[str]
+    ambiguous_words: frozenset[str]
+    hash_words: frozenset[str]
+    id_words: frozenset[str]
+    message_words: frozenset[str]
+    message_parts: frozenset[str]
+    boasts: frozenset[str]
+
+    @property
+    def labels(self) -> frozenset[str]:
+        return self.password_labels | self.key_labels
 
 
 @cache
@@ -43,18 +86,47 @@ def formats() -> tuple[Format, ...]:
 
 
 @cache
-def hints() -> frozenset[str]:
-    return frozenset(hint for known in formats() for hint in known.hints)
-
-
-@cache
-def phrases() -> frozenset[str]:
-    return frozenset(phrase for known in formats() for phrase in known.phrases)
+def places() -> Places:
+    return convert(_read("places.toml"), Places)
 
 
 @cache
 def words() -> Words:
     return convert({name: listed.split() for name, listed in _read("words.toml").items()}, Words)
+
+
+@cache
+def name_cues() -> frozenset[str]:
+    """A short noun is part of too many words, so it counts only with what follows a name."""
+    links = ("=", " =", ":", '"', "'", "(", ">", "_", "\\")
+    ends = {noun + link for noun in words().short_nouns for link in links}
+    return words().stems | words().further_stems | ends
+
+
+@cache
+def mention_cues() -> frozenset[str]:
+    return name_cues() | words().labels | words().password_uses | words().key_uses
+
+
+@cache
+def call_cues() -> frozenset[str]:
+    return frozenset(f"{name}(" for name in words().login_calls)
+
+
+@cache
+def command_cues() -> dict[str, str]:
+    """Each program by its name with what may follow that in a line or a list."""
+    ends = (" ", '"', "'", ",", "\n", ".exe")
+    return {name + end: name for command in places().command for name in command.programs for end in ends}
+
+
+@cache
+def cue_finder() -> tuple[list[str], BytesAhoCorasick]:
+    """The cues, in lower case, and what finds them all in one pass."""
+    cues = {PRIVATE_KEY, KUBERNETES_SECRET, *INSERTIONS, *mention_cues(), *call_cues(), *command_cues()}
+    cues.update(cue.lower() for known in formats() + places().format for cue in known.hints + known.phrases)
+    listed = sorted(cue for cue in cues if cue.isascii())
+    return listed, BytesAhoCorasick([cue.encode() for cue in listed], implementation=Implementation.DFA)
 
 
 @cache

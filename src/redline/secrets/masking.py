@@ -1,104 +1,85 @@
-"""Hiding secrets, and putting them back behind their masks."""
+"""Hiding secrets."""
 
-import os
 import re
-from hashlib import blake2b
+from collections.abc import Callable, Iterable
 
-from redline.errors import RedlineError
 from redline.secrets.knowledge import regex
+from redline.secrets.literals import Literals
+from redline.secrets.recurrences import Recurrences
 from redline.secrets.scanning import find_secrets
-from redline.secrets.secret import Piece
-from redline.text import line_at
+from redline.secrets.secret import Piece, Secret, pieces_of
 
 MASK = "[masked]"
 
-_ANY_MASK = r"\[masked(?:-[0-9a-f]{8})?\]"
-# Without the key, which never leaves this process, a tag cannot be compared with the tags of guesses.
-_TAG_KEY = os.urandom(16)
+
+class KnownSecrets:
+    """Values that were recognised in one place, and are therefore masked in every other."""
+
+    def __init__(self, values: Iterable[str] = ()) -> None:
+        self.values = frozenset(values)
+        self._recurrences = Recurrences(self.values)
+
+    def mask(self, text: str, path: str = "") -> str:
+        """`text` with each secret replaced; lines keep their numbers. `path` tells the file's kind."""
+        return masked(text, self.pieces(text, path))
+
+    def pieces(self, text: str, path: str = "") -> list[Piece]:
+        return pieces_of(self.find(text, path))
+
+    def find(self, text: str, path: str = "") -> list[Secret]:
+        return find_secrets(text, path, self._recurrences)
+
+    def occur_in(self, text: str) -> bool:
+        return self._recurrences.occur_in(text)
+
+
+NONE_KNOWN = KnownSecrets()
 
 
 def mask(text: str, path: str = "") -> str:
-    """`text` with each secret replaced; lines keep their numbers. `path` tells the file's kind."""
-    return _replace(text, path, is_tagged=False)
+    """As `KnownSecrets.mask`, for a text that belongs to no review or repository."""
+    return NONE_KNOWN.mask(text, path)
 
 
-def mask_for_editing(text: str, path: str = "") -> str:
-    """As `mask`, with a tag in each mask that tells different secrets apart while this process lives."""
-    return _replace(text, path, is_tagged=True)
-
-
-def unmask(edited: str, original: str, path: str = "") -> str:
-    """`edited`, a changed copy of `mask_for_editing(original)`, with the real text behind its masks.
-
-    Raises RedlineError for a mask that stands for nothing in `original`, and for one that was moved to
-    where its secret would no longer be recognised, since the next read would then reveal it.
-    """
-    if "[masked" not in edited:
-        return edited
-    hidden = {_mask_of(original, piece, path, True): piece for piece in _pieces(original, path)}
-    values = {original[piece.start : piece.end] for piece in hidden.values()}
-    if len(values) == 1 and MASK not in original:
-        hidden[MASK] = next(iter(hidden.values()))
-
-    parts: list[str] = []
-    restored: list[Piece] = []
-    position = length = 0
-    for found in regex(f'"{_ANY_MASK}"|{_ANY_MASK}').finditer(edited):
-        start, end = _extent(found, hidden)
-        piece = hidden.get(edited[start:end])
-        if piece is None:
-            if edited[start:end] in original or (edited[start:end] == MASK and not hidden):
-                continue
-            message = f"{edited[start:end]} stands for no one secret of this file; read the file again"
-            raise RedlineError(message, path or None, line_at(edited, start))
-        value = original[piece.start : piece.end]
-        length += start - position
-        restored.append(Piece(length, length + len(value)))
-        length += len(value)
-        parts += [edited[position:start], value]
-        position = end
-    text = "".join([*parts, edited[position:]])
-    _refuse_exposure(text, path, restored)
-    return text
-
-
-def _extent(found: re.Match[str], hidden: dict[str, Piece]) -> tuple[int, int]:
-    """Quotes belong to a mask only where it stands for a number."""
-    is_in_string = found[0].startswith('"') and found[0] not in hidden
-    return (found.start() + 1, found.end() - 1) if is_in_string else found.span()
-
-
-def _refuse_exposure(text: str, path: str, restored: list[Piece]) -> None:
-    covered = iter(_pieces(text, path))
-    cover = next(covered, None)
-    for piece in restored:
-        while cover is not None and cover.end < piece.end:
-            cover = next(covered, None)
-        if cover is None or cover.start > piece.start:
-            message = (
-                "the edit moves a masked secret to where it would show; keep it under its name, or remove it"
-            )
-            raise RedlineError(message, path or None, line_at(text, piece.start))
-
-
-def _pieces(text: str, path: str) -> list[Piece]:
-    return [piece for secret in find_secrets(text, path) for piece in secret.pieces]
-
-
-def _replace(text: str, path: str, is_tagged: bool) -> str:
+def masked(text: str, pieces: Iterable[Piece], mask_of: Callable[[Piece], str] | None = None) -> str:
     parts = []
     position = 0
-    for piece in _pieces(text, path):
-        parts += [text[position : piece.start], _mask_of(text, piece, path, is_tagged)]
+    for piece in pieces:
+        shown = mask_of(piece) if mask_of else quoted_if_needed(MASK, piece)
+        parts += [text[position : piece.start], shown]
         position = piece.end
     return "".join([*parts, text[position:]]) if parts else text
 
 
-def _mask_of(text: str, piece: Piece, path: str, is_tagged: bool) -> str:
-    shown = MASK
-    if is_tagged:
-        value = f"{path}\0{piece.needs_quotes}\0{text[piece.start : piece.end]}".encode(
-            errors="surrogatepass"
-        )
-        shown = f"[masked-{blake2b(value, key=_TAG_KEY, digest_size=4).hexdigest()}]"
+def quoted_if_needed(shown: str, piece: Piece) -> str:
     return f'"{shown}"' if piece.needs_quotes else shown
+
+
+def mask_keeping_offsets(text: str, path: str, secrets: list[Secret] | None = None) -> str:
+    """For a parser: each byte of a secret becomes `x`, so that UTF-8 offsets and the syntax tree stay.
+
+    `secrets` spares the search, where `find_secrets` has already run on this text.
+    """
+    pieces = pieces_of(find_secrets(text, path) if secrets is None else secrets)
+    literals = Literals(text, path) if pieces else None
+
+    def filling(piece: Piece) -> str:
+        value = text[piece.start : piece.end]
+        if literals and literals.hold(piece.start, piece.end):
+            # An escape at either edge may be cut in two, and then has to stay one.
+            pattern = r"(?<=\\)\A.|\\+\Z|(.)" if text[piece.start - 1] != "\\" else r"\A.|\\+\Z|(.)"
+            return regex(pattern).sub(lambda found: _filled(found) if found[1] else found[0], value)
+        return regex(r"\\.|(0[xX])?([\da-fA-F]+\Z)|([A-Za-z\d]+|[^\0-\x7f])").sub(_filled_in_code, value)
+
+    return masked(text, pieces, filling)
+
+
+def _filled(found: re.Match[str]) -> str:
+    return "x" * len(found[0].encode(errors="surrogatepass"))
+
+
+def _filled_in_code(found: re.Match[str]) -> str:
+    """A number stays a number, a name a name, and punctuation what it is."""
+    if found[2] and (found[1] or found[2].isdigit()):
+        return (found[1] or "") + "1" * len(found[2])
+    return _filled(found) if found[2] or found[3] else found[0]

@@ -1,22 +1,19 @@
-"""Secrets that their name gives away: `password: x`, `setApiKey("x")`, `<token>x</token>` and their like."""
+"""The value that a name has in `password: x`, `setApiKey("x")`, `<token>x</token>` and their like.
+
+Finding ids rest on this reading (see identifying.py), so further forms belong in loosely_named.py.
+"""
 
 import re
-from collections.abc import Iterator
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from redline.secrets.knowledge import regex, words
-from redline.secrets.secret import Certainty, Piece, Secret, Source, Syntax
-from redline.secrets.values import Role, is_placeholder, judge, looks_random, role_of, split_words
+from redline.secrets.names import Name
+from redline.secrets.secret import Certainty, Piece
+from redline.secrets.source import Source
+from redline.secrets.values import Role, is_placeholder, judge, looks_random, split_words
 
-# One search for each stem is many times faster than one search for all of them.
-_STEMS = ("pass", "pwd", "secret", "token", "key", "credential", "auth")
-_AFTER_NAME = r"""[ \t]{0,40}+[:=>?|"'`\\\]]|\(\s{0,80}+["'`]|\s{1,80}+value| [^\s(){}]|\[\]|</"""
-_REST_OF_NAME = rf"[\w.-]{{0,30}}+(?={_AFTER_NAME})"
-_RANDOM_VALUE_FOLLOWS = r"\W{1,40}+[\w+/]{24}"
-_NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyz0123456789_.-"
-_MAX_NAME = 80
 _MAX_BARE_VALUE = 160
 
 _LINK = r"""(?x)
@@ -57,73 +54,43 @@ _TAKES_WORD = r"""(?x)
       | (?:WITH|LOGIN|ENCRYPTED)[ ](?=PASSWORD$) ) [\w.-]+ $"""
 _EXPRESSION = r"[A-Za-z_$][\w$]*(?:[?!]?\.[A-Za-z_$][\w$]*)*+[!?]?"
 _STARTS_AS_CODE = r"[\w.$?]*[(\[{<]|[!&*]|[\w.$]+(?:[,;][\w.$]+[:=(]|[)}][,;:.)}]|\|\||&&)"
-_KINDS: dict[Role, str] = {"password": "password", "secret": "secret", "token": "key or token", "key": "key"}
+KINDS: dict[Role, str] = {"password": "password", "secret": "secret", "token": "key or token", "key": "key"}
 
 
-class _Name(Struct, frozen=True):
-    text: str
-    start: int
-    end: int
-    role: Role
-    before: str
-    """Its line up to it."""
-    syntax: Syntax
-
-
-class _Value(Struct, frozen=True):
+class Value(Struct, frozen=True):
     pieces: tuple[Piece, ...]
     is_setting: bool
     """It is surely a value in use, where a string in code may be a label or the name of a field."""
     is_doubtful: bool = False
 
-
-def find_named(source: Source) -> Iterator[Secret]:
-    read_up_to = 0
-    for name in _names(source):
-        if name.start < read_up_to:
-            continue
-        link = regex(_LINK).match(source.text, name.end)
-        value = _linked_value(source, name, link) if link else None
-        if value is None:
-            continue
-        value = _default_within(source.text, value)
-        if certainty := _certainty(source, name, value):
-            read_up_to = value.pieces[-1].end
-            yield Secret(_KINDS[name.role], certainty, value.pieces, name.text)
+    def literal(self, source: Source) -> str:
+        return "".join(source.text[piece.start : piece.end] for piece in self.pieces)
 
 
-def _names(source: Source) -> Iterator[_Name]:
-    lowered = source.lowered
-    ends = {found.end() for stem in _STEMS for found in regex(stem + _REST_OF_NAME).finditer(lowered)}
-    for end in sorted(ends):
-        window = lowered[max(0, end - _MAX_NAME) : end]
-        start = end - (len(window) - len(window.rstrip(_NAME_CHARACTERS)))
-        if start and lowered[start - 1] == "\\":
-            start += 1
-        text = source.text[start:end]
-        role = role_of(text.removesuffix(".equals"))
-        if role and (role != "key" or regex(_RANDOM_VALUE_FOLLOWS).match(source.text, end)):
-            yield _Name(text, start, end, role, source.line_before(start), source.syntax_at(start))
+def value_of(source: Source, name: Name) -> Value | None:
+    link = regex(_LINK).match(source.text, name.end)
+    value = _linked_value(source, name, link) if link else None
+    return value and _default_within(source.text, value)
 
 
-def _linked_value(source: Source, name: _Name, link: re.Match[str]) -> _Value | None:
+def _linked_value(source: Source, name: Name, link: re.Match[str]) -> Value | None:
     text, start = source.text, link.end()
     if link["element"] or link["entry"] or link["property"]:
         if link["element"] and not name.before.endswith(("<", ":")):
             return None
         content = regex(r"[^<\n]*").match(text, start, start + 4000)
         length = len(content[0].rstrip().removesuffix("]]>")) if content else 0
-        return _Value((Piece(start, start + length),), is_setting=not link["entry"])
+        return Value((Piece(start, start + length),), is_setting=not link["entry"])
     if link["attribute"]:
         if not regex(r"""(?i)(?:name|key)["']? ?[:=] ?["']?$""").search(name.before):
             return None
-        return _quoted(source, name, start) or _bare(source, name, start, ":")
+        return quoted(source, name, start) or _bare(source, name, start, ":")
     if link["assignment"]:
         return _assigned(source, name, start, link["sign"])
     if link["space"]:
         if not regex(_TAKES_WORD).search(name.before[-20:] + name.text) or text.startswith("-", start):
             return None
-        value = _quoted(source, name, start) or _word(text, start, _WORD_VALUE, name.syntax == "settings")
+        value = quoted(source, name, start) or _word(text, start, _WORD_VALUE, name.syntax == "settings")
         is_prose = name.syntax != "settings" and text[start : start + 1].isalpha()
         return (
             None if value and is_prose and text[start : value.pieces[0].end].rstrip(".,").isalpha() else value
@@ -134,7 +101,7 @@ def _linked_value(source: Source, name: _Name, link: re.Match[str]) -> _Value | 
             return None
     if link["call"] and not _is_setter(name.text):
         return None
-    return _quoted(source, name, start)
+    return quoted(source, name, start)
 
 
 def _is_setter(name: str) -> bool:
@@ -146,12 +113,12 @@ def _is_setter(name: str) -> bool:
     return "." in name and (len(parts) == 1 or parts[0] in words().key_qualifiers) and owner != "this"
 
 
-def _assigned(source: Source, name: _Name, start: int, sign: str) -> _Value | None:
+def _assigned(source: Source, name: Name, start: int, sign: str) -> Value | None:
     text = source.text
     if name.before.endswith("${") and sign == ":":
         default = regex(_DEFAULT).match(text, name.start - 2)
         is_message = default is not None and default[1].startswith(("?", "+"))
-        return _Value((Piece(*default.span(1)),), is_setting=True) if default and not is_message else None
+        return Value((Piece(*default.span(1)),), is_setting=True) if default and not is_message else None
     is_choice = sign == ":" and regex(r"""(?:\?|\bcase) ?["']?$""").search(name.before[-8:])
     is_directive = (
         regex(r"(?:^|\s)(?:v-bind|v-model|th)?[:@]$").search(name.before[-12:])
@@ -162,17 +129,17 @@ def _assigned(source: Source, name: _Name, start: int, sign: str) -> _Value | No
     if is_choice or is_verdict or (is_directive and name.syntax != "settings"):
         return None
     if sign in ("==", "===", "!=", "!=="):
-        return _quoted(source, name, start) if name.role != "key" else None
+        return quoted(source, name, start) if name.role != "key" else None
     if (
         text[start : start + 1] in ('"', "'", "`")
         and _open_quote(name.before + text[name.start : start]) == text[start]
     ):
         # The quote ends the string that the name is in: `"password=" + password`.
         return None
-    return _quoted(source, name, start) or _bare(source, name, start, sign)
+    return quoted(source, name, start) or _bare(source, name, start, sign)
 
 
-def _quoted(source: Source, name: _Name, start: int) -> _Value | None:
+def quoted(source: Source, name: Name, start: int) -> Value | None:
     text = source.text
     found = regex(_QUOTED).match(text, start)
     if found is None or found.lastgroup is None:
@@ -186,12 +153,12 @@ def _quoted(source: Source, name: _Name, start: int) -> _Value | None:
     while len(content) >= 16 and (more := regex(_CONTINUATION).match(text, position)):
         pieces.append(Piece(*more.span(1)))
         position = more.end()
-    return _Value(
+    return Value(
         tuple(pieces), name.syntax == "settings" or source.path.endswith((".toml", ".tfvars", ".xml"))
     )
 
 
-def _bare(source: Source, name: _Name, start: int, sign: str) -> _Value | None:
+def _bare(source: Source, name: Name, start: int, sign: str) -> Value | None:
     text = source.text
     is_tight = sign == "=" and start == name.end + 1
     if is_tight and name.before.endswith(("?", "&", ";", "&amp;")):
@@ -217,27 +184,27 @@ def _bare(source: Source, name: _Name, start: int, sign: str) -> _Value | None:
     if word.isdigit() and text[name.end] == '"':
         return _bare_in_code(name, word, piece)
     if not regex(_EXPRESSION).fullmatch(word) or looks_random(word) or regex(r"[A-Za-z_]\d{2,}").search(word):
-        return _Value((piece,), is_setting=False, is_doubtful=name.before.endswith(":"))
+        return Value((piece,), is_setting=False, is_doubtful=name.before.endswith(":"))
     # What is left reads as a variable or a type, unless it fills its line the way a setting does.
     fills_line = opens_line and regex(r"[ \t]*(?:\r?\n|\Z| #)").match(text, piece.end) is not None
     if name.syntax == "code" or not fills_line or "." in word:
         return None
     is_variable_name = name.text.isupper() or "." in name.text
     if (is_tight and is_variable_name) or ((is_tight or sign == ":") and word.islower()):
-        return _Value((piece,), is_setting=is_tight and is_variable_name, is_doubtful=True)
-    return _Value((piece,), is_setting=False) if sign == ":" and regex(r"\d").search(word) else None
+        return Value((piece,), is_setting=is_tight and is_variable_name, is_doubtful=True)
+    return Value((piece,), is_setting=False) if sign == ":" and regex(r"\d").search(word) else None
 
 
-def _bare_in_code(name: _Name, word: str, piece: Piece) -> _Value | None:
+def _bare_in_code(name: Name, word: str, piece: Piece) -> Value | None:
     if word.isdigit() and name.role == "password" and len(word) >= 4:
-        return _Value((Piece(piece.start, piece.end, needs_quotes=True),), is_setting=False, is_doubtful=True)
+        return Value((Piece(piece.start, piece.end, needs_quotes=True),), is_setting=False, is_doubtful=True)
     # No expression looks like this, so it is within a string of several lines.
     is_text = looks_random(word) and len(word) >= 20 and regex(r"(?!0[xX])[\w+/-]+=*").fullmatch(word)
     is_password = name.role == "password" and regex(r"\w+[@#$!]\w*\d\w*!?|\w*\d\w*[@#$!]\w*").fullmatch(word)
-    return _Value((piece,), is_setting=False) if is_text or is_password else None
+    return Value((piece,), is_setting=False) if is_text or is_password else None
 
 
-def _setting(source: Source, name: _Name, start: int, sign: str, opens_line: bool) -> _Value | None:
+def _setting(source: Source, name: Name, start: int, sign: str, opens_line: bool) -> Value | None:
     text = source.text
     if block := regex(_BLOCK_START).match(text, start):
         return _block(text, block.end(), len(name.before))
@@ -246,8 +213,8 @@ def _setting(source: Source, name: _Name, start: int, sign: str, opens_line: boo
             return _block(text, start + 1, len(name.before))
         if anchor := regex(r"&\w+ +|!!str +").match(text, start):
             start = anchor.end()
-            if quoted := _quoted(source, name, start):
-                return quoted
+            if string := quoted(source, name, start):
+                return string
         if regex(r"\*\w+\s|![A-Za-z]+ |[{\[#]").match(text, start):
             return None
     if start > name.end + 1 and (text.startswith("#", start) or name.before.endswith("$")):
@@ -260,22 +227,22 @@ def _setting(source: Source, name: _Name, start: int, sign: str, opens_line: boo
     return _word(text, start, r"[^\s,}]++" if sign == ":" else r"[^\s`]++(?<!;)|[^\s;]+", True)
 
 
-def _block(text: str, position: int, indentation: int) -> _Value | None:
+def _block(text: str, position: int, indentation: int) -> Value | None:
     """The lines of a YAML value that starts on the line after its key."""
     pieces = []
     while (line := regex(_BLOCK_LINE).match(text, position)) and len(line[1]) > indentation:
         pieces.append(Piece(*line.span(2)))
         position = line.end()
-    return _Value(tuple(pieces), is_setting=True) if pieces else None
+    return Value(tuple(pieces), is_setting=True) if pieces else None
 
 
-def _word(text: str, start: int, pattern: str, is_setting: bool) -> _Value | None:
+def _word(text: str, start: int, pattern: str, is_setting: bool) -> Value | None:
     found = regex(pattern).match(text, start, start + _MAX_BARE_VALUE)
     if found is None:
         return None
     # Only encoded data goes on past the limit, so that a line full of names is not read once for each.
     rest = regex(r"[\w+/.~-]++=*").match(text, found.end()) if len(found[0]) == _MAX_BARE_VALUE else None
-    return _Value((Piece(start, (rest or found).end()),), is_setting)
+    return Value((Piece(start, (rest or found).end()),), is_setting)
 
 
 def _open_quote(line: str) -> str | None:
@@ -286,16 +253,16 @@ def _open_quote(line: str) -> str | None:
     return next((found[1] for found in rest.finditer(line) if found[1]), None)
 
 
-def _default_within(text: str, value: _Value) -> _Value:
+def _default_within(text: str, value: Value) -> Value:
     """In `${NAME:default}`, the default is the secret."""
     default = regex(_DEFAULT).match(text, value.pieces[0].start)
     if default is None or default[1].startswith(("?", "+")):
         return value
-    return _Value((Piece(*default.span(1)),), is_setting=True)
+    return Value((Piece(*default.span(1)),), is_setting=True)
 
 
-def _certainty(source: Source, name: _Name, value: _Value) -> Certainty | None:
-    literal = "".join(source.text[piece.start : piece.end] for piece in value.pieces)
+def named_certainty(source: Source, name: Name, value: Value) -> Certainty | None:
+    literal = value.literal(source)
     nearby = source.lowered[max(0, name.start - 160) : name.end]
     signs = name.role == "secret" and any(word in nearby for word in words().signing_words)
     certainty = judge(literal, name.role, value.is_setting, signs)

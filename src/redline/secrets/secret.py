@@ -1,37 +1,9 @@
-"""A secret, and the text in which it is sought."""
+"""A secret, as a place in a text."""
 
-import re
-from bisect import bisect
-from functools import cached_property, lru_cache
-from string import ascii_letters, digits
+from collections.abc import Iterable
 from typing import Literal
 
 from msgspec import Struct
-
-from redline.secrets.knowledge import regex
-
-Syntax = Literal["code", "settings", "free"]
-"""Where an unquoted value is an expression, where it is a literal, and where it may be either."""
-
-_CODE = r"""(?ix) \.(?:
-    java|kts?|scala|groovy|gradle|pyi?|[cm]?[jt]sx?|vue|svelte|go|rs|rb|php|swift|cs|dart|lua
-    |[ch]|cc|[ch]pp|cxx|m|sql|json[5c]?|ipynb|toml|tf|tfvars|hcl|xml|html?|jsp|s?css|less|proto|graphql ) $"""
-_SETTINGS = r"""(?ix) (?: \.(?:ya?ml|properties|env|ini|cfg|conf|cnf|(?:ba|z)?sh|bat|cmd|service)
-    | (?:^|/)(?:\.env[^/]*|[^/]*dockerfile[^/]*|makefile|credentials|\.[a-z]+rc|\.s3cfg) )
-    (?:\.(?:example|sample|template|dist|bak|local|j2))? $"""
-_TRANSLATIONS = r"""(?ix) (?:^|/) (?: (?:i18n|l10n|locales?|langs?|languages|translations?)/
-    | [\w-]*(?:messages|labels|strings)[\w-]*\.(?:properties|xml|json|ya?ml)$
-    | (?:en|zh|de|fr|es|ja|ko|ru|pt)(?:[-_][a-z]{2,4})?\.\w+$ ) | \.(?:po|resx|arb|xlf)$"""
-_LOCK_FILE = r"(?:\.lock|[.-]lock\.(?:json|ya?ml)|\.lockfile|go\.sum|shrinkwrap\.json)$"
-_DIFF_HEADER = r"(?m)^\+\+\+ ([^\t\n]+)"
-
-_LONG_STRING = r"""(?s)("{3}|'{3}).*?(?:\1|\Z)"""
-_MODULE_PREAMBLE = r"(?:\s|#[^\n]*+)*+[rRuU]?"
-# A colon with a quote before it is a dictionary's, whose value is no docstring.
-_BLOCK_OPENING = r"""[^"']:[ \t]*+(?:#[^\n]*+)?\n\s*+[rRuU]?\Z"""
-_WORD_BYTES = (ascii_letters + digits + "_-+/.:~").encode()
-_WORD_SHAPE = bytes(ord("w") if byte in _WORD_BYTES else ord(" ") for byte in range(256))
-_LONG_WORD = "w" * 16 + "w*"
 
 Certainty = Literal["issued", "random", "chosen", "possible"]
 """Made by a provider; random, under a secret's name; chosen by a person; only worth masking."""
@@ -67,57 +39,36 @@ class Secret(Struct, frozen=True):
         return "".join(text[piece.start : piece.end] for piece in self.pieces)
 
 
-class Source:
-    """A text with the views of it that make searching cheap. All views share the text's offsets."""
-
-    def __init__(self, text: str, path: str) -> None:
-        self._headers = list(regex(_DIFF_HEADER).finditer(text)) if not path and "+++ " in text else []
-        if not path and "@@ -" in text:
-            # Without its first column, a diff reads as the files in it do.
-            text = regex(r"(?m)^[+-](?!----[A-Z])").sub(" ", text)
-        self.text = text
-        self.path = path
-        narrow = text.encode("ascii", "replace")
-        self.lowered = narrow.lower().decode()
-        shape = narrow.translate(_WORD_SHAPE).decode()
-        spans = map(re.Match.span, regex(_LONG_WORD).finditer(shape))
-        found = {text[start:end] for start, end in spans}
-        # Most long words are identifiers such as `selectByPrimaryKey`, which no format has.
-        self.long_words = " ".join([word for word in found if not (word.isalpha() and word[0].islower())])
-
-    @cached_property
-    def holds_labels(self) -> bool:
-        """In translations and lock files, `password` names a caption or a package."""
-        return bool(regex(_TRANSLATIONS).search(self.path) or regex(_LOCK_FILE).search(self.path))
-
-    @cached_property
-    def _docstring_borders(self) -> list[int]:
-        """The start and the end of each, in turn."""
-        strings = regex(_LONG_STRING).finditer(self.text) if self.path.endswith((".py", ".pyi")) else ()
-        borders: list[int] = []
-        for number, string in enumerate(strings):
-            above = self.text[max(0, string.start() - 400) : string.start()]
-            opens_module = number == 0 and regex(_MODULE_PREAMBLE).fullmatch(self.text, 0, string.start())
-            if opens_module or regex(_BLOCK_OPENING).search(above):
-                borders += string.span()
-        return borders
-
-    def is_in_docstring(self, offset: int) -> bool:
-        return bisect(self._docstring_borders, offset) % 2 == 1
-
-    def syntax_at(self, offset: int) -> Syntax:
-        if self.path:
-            return _syntax_of(self.path)
-        position = bisect(self._headers, offset, key=re.Match.start)
-        in_settings = position and _syntax_of(self._headers[position - 1][1][-240:]) == "settings"
-        return "settings" if in_settings else "free"
-
-    def line_before(self, offset: int, limit: int = 240) -> str:
-        return self.text[max(0, offset - limit) : offset].rpartition("\n")[2]
+def possible(*spans: tuple[int, int]) -> Secret:
+    """What is masked and never reported."""
+    return Secret("secret", "possible", tuple(Piece(*span) for span in spans))
 
 
-@lru_cache(maxsize=256)
-def _syntax_of(path: str) -> Syntax:
-    if regex(_CODE).search(path):
-        return "code"
-    return "settings" if regex(_SETTINGS).search(path) else "free"
+def pieces_of(secrets: Iterable[Secret]) -> list[Piece]:
+    """What they cover, in order and without overlap."""
+    joined: list[Piece] = []
+    pieces = (piece for secret in secrets for piece in secret.pieces)
+    for piece in sorted(pieces, key=lambda piece: (piece.start, not piece.needs_quotes)):
+        if not joined or piece.start >= joined[-1].end:
+            joined.append(piece)
+        elif piece.end > joined[-1].end:
+            joined[-1] = Piece(joined[-1].start, piece.end)
+    return joined
+
+
+def without_overlap(secrets: list[Secret]) -> list[Secret]:
+    """Of two that overlap, the wider is kept, with the kind of the one that a provider issued."""
+    kept: list[Secret] = []
+    for secret in sorted(secrets, key=lambda secret: (secret.start, -secret.end)):
+        if not kept or secret.start >= kept[-1].end:
+            kept.append(secret)
+            continue
+        outer = kept[-1]
+        pieces = outer.pieces
+        if secret.end > outer.end:
+            beyond = [piece for piece in secret.pieces if piece.end > outer.end]
+            pieces += tuple(Piece(max(piece.start, outer.end), piece.end) for piece in beyond)
+        is_surer = secret.certainty == "issued" and outer.certainty != "issued"
+        surest = secret if is_surer else outer
+        kept[-1] = Secret(surest.kind, surest.certainty, pieces, outer.name or secret.name)
+    return kept

@@ -1,40 +1,49 @@
-"""Secrets that their shape gives away: providers' tokens, credentials in URLs, and private keys."""
+"""Values that a pattern points out: providers' tokens, and credentials in URLs, headers and statements."""
 
 from collections.abc import Iterator
+from functools import cache
 
 from redline.secrets.illustrations import is_in_example_url
-from redline.secrets.knowledge import Format, format_regex, formats, hints, phrases, regex
-from redline.secrets.secret import Certainty, Piece, Secret, Source
+from redline.secrets.knowledge import Format, format_regex, formats, places, regex
+from redline.secrets.secret import Certainty, Piece
+from redline.secrets.source import Source
 from redline.secrets.values import is_placeholder, judge, looks_random
 
-_KEY_BORDER = r"-----(BEGIN|END) [A-Z\d ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
-_BASE64_RUN = r"\\+[nrt]|(?P<run>[A-Za-z\d/](?:[A-Za-z\d+/=]|\\/)*+)"
-_KEY_LINE_LENGTH = 24
-# Room between two lines of a key for quotes, indentation, `.append(`, or the headers of an encrypted key.
-_KEY_GAP = 160
+
+def shaped_values(source: Source, with_places: bool = True) -> Iterator[tuple[Format, Piece]]:
+    known_formats, by_cue = _formats(with_places)
+    offsets: dict[int, list[int]] = {}
+    for cue in by_cue.keys() & source.cues.keys():
+        for number, spelling in by_cue[cue]:
+            if spelled := [start for start in source.cues[cue] if source.text.startswith(spelling, start)]:
+                offsets.setdefault(number, []).extend(spelled)
+    for number in sorted(offsets):
+        known = known_formats[number]
+        pattern = format_regex(known.pattern, known.anchored)
+        for start, end in source.lines_at(offsets[number], known.lines):
+            for found in pattern.finditer(source.text, start, end):
+                group = next((name for name, value in found.groupdict().items() if value), 0)
+                yield known, Piece(*found.span(group))
 
 
-def find_shaped(source: Source) -> Iterator[Secret]:
-    if "private key" in source.lowered:
-        yield from _private_keys(source.text)
-    cues = {hint for hint in hints() if hint in source.long_words}
-    cues |= {
-        phrase for phrase in phrases() if phrase in (source.lowered if phrase.isascii() else source.text)
-    }
-    for known in formats() if cues else ():
-        if not cues.isdisjoint(known.hints + known.phrases):
-            yield from _matches(known, source)
+def shaped_certainty(source: Source, known: Format, piece: Piece) -> Certainty | None:
+    certainty = _certainty(known, source.text[piece.start : piece.end])
+    if certainty and (not known.reported or (certainty == "chosen" and is_in_example_url(source, piece))):
+        return "possible"
+    return certainty
 
 
-def _matches(known: Format, source: Source) -> Iterator[Secret]:
-    pattern = format_regex(known.pattern, known.anchored)
-    group = pattern.groupindex.get("secret", 0)
-    for found in pattern.finditer(source.text):
-        if certainty := _certainty(known, found[group]):
-            piece = Piece(*found.span(group))
-            if not known.reported or (certainty == "chosen" and is_in_example_url(source, piece)):
-                certainty = "possible"
-            yield Secret(known.name, certainty, (piece,))
+@cache
+def _formats(with_places: bool) -> tuple[tuple[Format, ...], dict[str, list[tuple[int, str]]]]:
+    """The formats, and for each cue those that it calls for, with how they spell it."""
+    known_formats = formats() + places().format if with_places else formats()
+    by_cue: dict[str, list[tuple[int, str]]] = {}
+    for number, known in enumerate(known_formats):
+        for hint in known.hints:
+            by_cue.setdefault(hint.lower(), []).append((number, hint))
+        for phrase in known.phrases:
+            by_cue.setdefault(phrase, []).append((number, ""))
+    return known_formats, by_cue
 
 
 def _certainty(known: Format, value: str) -> Certainty | None:
@@ -49,54 +58,3 @@ def _certainty(known: Format, value: str) -> Certainty | None:
     ):
         return None
     return "possible" if is_made_up or known.evidence == "random" or len(set(value)) < 9 else "issued"
-
-
-def _private_keys(text: str) -> Iterator[Secret]:
-    """Only the key's own characters are pieces, so that the quotes and escapes around them stay."""
-    borders = list(regex(_KEY_BORDER).finditer(text))
-    for position, border in enumerate(borders):
-        previous = borders[position - 1] if position else None
-        following = borders[position + 1] if position + 1 < len(borders) else None
-        if border[1] == "BEGIN":
-            runs = _runs(text, border.end(), following.start() if following else len(text))
-            pieces = _key_lines(text, runs, border.end())
-        elif previous is None or previous[1] == "END":
-            # A diff or an excerpt may start in the middle of a key.
-            runs = _runs(text, max(previous.end() if previous else 0, border.start() - 8000), border.start())
-            lines = [run for run in runs if _is_key_line(text, run) and run.end - run.start >= 60]
-            pieces = (
-                _key_lines(text, _runs(text, lines[0].start, border.start()), lines[0].start) if lines else []
-            )
-        else:
-            continue
-        if pieces:
-            is_whole = sum(piece.end - piece.start for piece in pieces) >= 60
-            yield Secret("private key", "issued" if is_whole else "possible", tuple(pieces))
-
-
-def _runs(text: str, start: int, end: int) -> Iterator[Piece]:
-    return (Piece(*found.span()) for found in regex(_BASE64_RUN).finditer(text, start, end) if found["run"])
-
-
-def _key_lines(text: str, runs: Iterator[Piece], start: int) -> list[Piece]:
-    pieces: list[Piece] = []
-    reached = start
-    for run in runs:
-        if run.start - reached > _KEY_GAP:
-            break
-        if _is_key_line(text, run) or (pieces and _is_last_line(text, run)):
-            pieces.append(run)
-            reached = run.end
-    return pieces
-
-
-def _is_key_line(text: str, run: Piece) -> bool:
-    line = text[run.start : run.end]
-    return len(line) >= 60 or (len(line) >= _KEY_LINE_LENGTH and looks_random(line.replace("\\", "")))
-
-
-def _is_last_line(text: str, run: Piece) -> bool:
-    is_at_end = regex(r"""(?:\\+[nr]|["'`]|\r?\n)(?:\\+[nr]|append|[^A-Za-z]){0,80}?-----END""").match(
-        text, run.end
-    )
-    return is_at_end is not None and (run.end - run.start) % 4 == 0

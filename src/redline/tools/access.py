@@ -3,13 +3,14 @@
 import posixpath
 import re
 from collections.abc import Iterator
+from functools import partial
 from pathlib import PurePosixPath
 
 from redline import globs
 from redline.errors import AnalysisError, RedlineError, did_you_mean
 from redline.git.private_paths import PrivatePaths
 from redline.git.snapshot import Snapshot
-from redline.secrets import mask, mask_for_editing
+from redline.secrets import mask_for_editing
 from redline.secrets.private_files import is_key_content
 from redline.text import split_lines
 from redline.tools.context import ToolContext
@@ -31,7 +32,9 @@ class VisibleFiles:
         self.snapshot = context.workspace.snapshot() if snapshot is None else snapshot
         self._root = PurePosixPath(context.workspace.root.as_posix())
         self._private = PrivatePaths(self.snapshot, context.settings.tools.unreadable)
-        self._mask = mask_for_editing if context.workspace.is_writable else mask
+        self.secrets = context.workspace.known_secrets(self.snapshot)
+        is_writable = context.workspace.is_writable
+        self._mask = partial(mask_for_editing, known=self.secrets) if is_writable else self.secrets.mask
         self._masked = context.workspace.masked_texts
         self._lines: dict[str, list[str]] = {}
 
@@ -92,7 +95,10 @@ class VisibleFiles:
         entry = self.snapshot.entries.get(path)
         if entry is None or entry.kind != "file" or self.is_private(path):
             return None
-        known, version = self._masked.get(path), (entry.content_id, *self.snapshot.encodings)
+        known, version = (
+            self._masked.get(path),
+            (entry.content_id, self.secrets.values, *self.snapshot.encodings),
+        )
         if known is None or known.version != version:
             text = self.snapshot.text(path)
             is_shown = text is not None and not is_key_content(text[:200].encode())

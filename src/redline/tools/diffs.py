@@ -1,8 +1,8 @@
 """Changes as unified diffs that `git apply` takes."""
 
 from redline.git.change import Change, FileChange
+from redline.git.secret_values import secrets_of_change
 from redline.report.diff import hunks_with_context
-from redline.secrets import mask
 from redline.text import split_lines
 
 _NO_LINE_END = "\\ No newline at end of file"
@@ -10,6 +10,7 @@ _NO_LINE_END = "\\ No newline at end of file"
 
 def diff_of(change: Change) -> str:
     """An agent's edits, masked. They are all to text files that it may read."""
+    mask = secrets_of_change(change, with_settings=True).mask
     diffs = []
     for file in change.files:
         old_path = file.old_path or file.path

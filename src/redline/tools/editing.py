@@ -71,7 +71,9 @@ def edit_file(context: ToolContext, edit: Replacement) -> Edited:
         text = _save(context, files.snapshot, path, shown.replace(old_text, new_text))
     line = line_at(shown, shown.index(old_text))
     first, last = max(1, line - _LINES_AROUND_AN_EDIT), line + new_text.count("\n") + _LINES_AROUND_AN_EDIT
-    around = numbered(split_lines(mask_for_editing(text, path)), first, last, _SHOWN_OF_AN_EDIT)
+    around = numbered(
+        split_lines(mask_for_editing(text, path, files.secrets)), first, last, _SHOWN_OF_AN_EDIT
+    )
     return Edited(path=path, replacements=count, text="\n".join(around))
 
 
@@ -134,7 +136,7 @@ def check_new_path(snapshot: Snapshot, path: str) -> None:
 def _save(context: ToolContext, snapshot: Snapshot, path: str, edited: str) -> str:
     """Writes the masked text `edited`, and returns the real one."""
     document = snapshot.document(path) or Document("")
-    text = unmask(edited, document.text, path)
+    text = unmask(edited, document.text, path, context.workspace.known_secrets())
     try:
         data = encoded_like(snapshot.read(path) if path in snapshot else b"", document, text)
     except UnicodeEncodeError as error:

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from copy import copy
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +14,7 @@ from redline.config.home import Home
 from redline.config.operator import OperatorSettings
 from redline.crashes import record_crash
 from redline.errors import RedlineError, did_you_mean
+from redline.secrets import KnownSecrets
 from redline.store.records import CallRecord, Outcome, now
 from redline.tools.caller import Caller, is_among
 from redline.tools.context import Progress, ToolContext
@@ -163,7 +164,7 @@ class Gate:
                     kind="tool",
                     tool=shorten(redact(name)),
                     outcome=outcome,
-                    input=summarise_arguments(given),
+                    input=summarise_arguments(given, self._known_secrets()),
                     output=shorten(text),
                     duration_ms=round((time.monotonic() - clock) * 1000),
                     result_tokens=tokens,
@@ -173,7 +174,7 @@ class Gate:
                 span.describe(record, record.input, text)
         return ToolCall(
             tool=record.tool,
-            arguments=redact(given),
+            arguments=redact(given, self._known_secrets()),
             outcome=outcome,
             result=result,
             text=text,
@@ -216,15 +217,23 @@ class Gate:
         result = msgspec.to_builtins(answer)
         if tool.paged:
             cut_page(result, tool.paged, parameters.offset, parameters.limit or limits.max_items, room)
-        result = Trimmer(limits, tool.logs, keep).trim(redact(result), tool.paged, tool.whole)
+        result = Trimmer(limits, tool.logs, keep).trim(
+            redact(result, self._known_secrets()), tool.paged, tool.whole
+        )
         text = as_text(result) if tool.result is None else _for_reading(result)
         # A tool counts its longest text against the room, and not what stands around that.
         return result, text if room is None else fit_text(text, room * 3 // 2, keep)
 
     def _complaint(self, message: str) -> str:
-        masked = redact_text(message)
+        masked = redact_text(message, self._known_secrets())
         limit = self.settings.tools.max_log_characters
         return masked if len(masked) <= limit else f"{masked[: limit // 2]} [...] {masked[-limit // 2 :]}"
+
+    def _known_secrets(self) -> KnownSecrets:
+        # A workspace whose files cannot be read has no secrets to show, and its calls are still recorded.
+        with suppress(RedlineError):
+            return self.workspace.known_secrets()
+        return KnownSecrets()
 
     def _context(self, progress: Progress) -> ToolContext:
         settings = self.settings

@@ -14,9 +14,11 @@ from redline.git.change import Change
 from redline.git.directory import working_snapshot
 from redline.git.policy import load_repository_settings
 from redline.git.repository import Repository
+from redline.git.secret_values import SecretsSeen
 from redline.git.snapshot import Snapshot, memory_entry
 from redline.git.sources import commit_change, compare, range_change, uncommitted_change
 from redline.review.links import LinkSource
+from redline.secrets import KnownSecrets
 from redline.tools.disk import bytes_for_disk, write_whole
 
 if TYPE_CHECKING:
@@ -27,7 +29,7 @@ _REPOSITORIES_KEPT_MASKED = 16
 
 
 class MaskedText(NamedTuple):
-    version: tuple[str, ...]
+    version: tuple[object, ...]
     text: str | None
 
 
@@ -35,6 +37,12 @@ class MaskedText(NamedTuple):
 def _masked_texts_of(repository: Path) -> dict[str, MaskedText]:
     """Shared by all commits of a repository, since most files are the same in the next one."""
     return {}
+
+
+@lru_cache(_REPOSITORIES_KEPT_MASKED)
+def _secrets_seen_at(repository: Path, commit: str) -> SecretsSeen:
+    """A server makes a workspace for each call."""
+    return SecretsSeen()
 
 
 class Workspace(ABC):
@@ -50,6 +58,7 @@ class Workspace(ABC):
         """Other repositories of the same system, for reviews. None stands for those of the checkout."""
         self.masked_texts: dict[str, MaskedText] = {}
         """By path, as last read: reading and masking every file is most of what a search costs."""
+        self.secrets_seen = SecretsSeen()
         self.edit_lock = threading.Lock()
         self._index: Index | None = None
         self._index_lock = threading.Lock()
@@ -75,6 +84,14 @@ class Workspace(ABC):
         """Replaces or creates a file, as an edit of the snapshot `seen`."""
         raise RedlineError("this workspace is read-only")
 
+    def known_secrets(self, snapshot: Snapshot | None = None) -> KnownSecrets:
+        """The secrets of the files so far, and of `snapshot`. A tool's result shows none of them anywhere."""
+        if snapshot is None and self.secrets_seen.known:
+            return self.secrets_seen.known
+        return self.secrets_seen.learn(
+            self.snapshot() if snapshot is None else snapshot, self.cache_directory
+        )
+
     def repository_settings(self) -> RepositorySettings:
         return load_repository_settings(self.policy())
 
@@ -97,7 +114,11 @@ class Workspace(ABC):
         from redline.program.index import Index
 
         with self._index_lock:
-            self._index = self._index.of(snapshot) if self._index else Index(snapshot, self.cache_directory)
+            self._index = (
+                self._index.of(snapshot)
+                if self._index
+                else Index(snapshot, self.cache_directory, self.known_secrets(snapshot))
+            )
             yield self._index
 
 
@@ -151,6 +172,7 @@ class CommitWorkspace(Workspace):
         self.masked_texts = _masked_texts_of(root)
         repository = self.repository()
         self.head = repository.resolve(revision)
+        self.secrets_seen = _secrets_seen_at(root, self.head)
         self._base = repository.resolve(base) if base else None
         files = repository.snapshot(self.head)
         policy = repository.snapshot(self._base) if self._base else files
@@ -178,6 +200,7 @@ class ScratchWorkspace(Workspace):
     def __init__(self, origin: Workspace) -> None:
         super().__init__(origin.root, origin.cache_directory, origin.links)
         self.origin = origin
+        self.secrets_seen = origin.secrets_seen
         self.head = origin.head
         self.start = origin.snapshot()
         self._policy = origin.policy()
