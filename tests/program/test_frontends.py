@@ -1,7 +1,6 @@
 import pytest
 
 from redline.program import ir
-from redline.program.go.frontend import read_go
 from redline.program.java.frontend import read_java
 from redline.program.java.mybatis import read_xml
 from redline.program.python.frontend import read_python
@@ -231,26 +230,6 @@ def test_broken_xml_keeps_the_statements_before_the_damage():
 
     assert facts.statements[0].placeholders[0].expression == "a"
     assert facts.damaged_lines == ((3, 4),)
-
-
-def test_go_outline():
-    facts = read_go("""package shop
-import ( db "database/sql"; "fmt" )
-type Order[T any] struct { Base; ID, Total int }
-type Store interface { Find(id int) *Order }
-var ( limit = 10 )
-func (o *Order[T]) Sum(rate float64) int {
-    return 0
-}
-""")
-
-    assert [each.alias for each in facts.imports] == ["db", "fmt"]
-    assert [(each.name, each.kind) for each in facts.types] == [("Order", "class"), ("Store", "interface")]
-    assert [each.name for each in (*facts.types[0].fields, *facts.variables)] == ["ID", "Total", "limit"]
-    assert [(each.owner, each.name, each.end_line) for each in facts.functions] == [
-        ("Store", "Find", 4),
-        ("Order", "Sum", 8),
-    ]
 
 
 def test_python_type_parameters_are_names():

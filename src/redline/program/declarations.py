@@ -1,6 +1,7 @@
 """The declarations of each file, tied to their owners."""
 
 from bisect import bisect_right
+from collections.abc import Callable
 from functools import cached_property
 
 from redline.program import ir
@@ -10,7 +11,13 @@ from redline.program.walking import called_name, last_name, referenced_call, wal
 
 
 class DeclaredFile:
-    def __init__(self, path: str, facts: FileFacts) -> None:
+    def __init__(
+        self,
+        path: str,
+        facts: FileFacts,
+        owner_elsewhere: Callable[[str], DeclaredType | None] = lambda _: None,
+    ) -> None:
+        self._owner_elsewhere = owner_elsewhere
         self.path = path
         self.facts = facts
         self._sites: dict[DeclaredFunction, list[CallSite]] = {}
@@ -25,7 +32,11 @@ class DeclaredFile:
     @cached_property
     def functions(self) -> list[DeclaredFunction]:
         return [
-            DeclaredFunction(self.path, each, self.types.get(each.owner or ""))
+            DeclaredFunction(
+                self.path,
+                each,
+                (self.types.get(each.owner) or self._owner_elsewhere(each.owner)) if each.owner else None,
+            )
             for each in self.facts.functions
         ]
 

@@ -33,6 +33,8 @@ class Names(ABC):
 
     languages: ClassVar[tuple[str, ...]]
     """Those whose files can use each other's declarations."""
+    wrappers: ClassVar[tuple[str, ...]] = ()
+    """Types that resolve to their argument, as a pointer does to what it points to."""
 
     def __init__(self, resolver: Hierarchy) -> None:
         self._resolver = resolver
@@ -64,6 +66,26 @@ class Names(ABC):
     def overrides(self, method: DeclaredFunction, other: DeclaredFunction) -> bool:
         """For a method and its namesake in a supertype."""
         return True
+
+    def owner_elsewhere(self, name: str, path: str) -> DeclaredType | None:
+        """The type of a method that is declared in another file than its type."""
+        return None
+
+    def method_files(self, declared: DeclaredType, name: str = "") -> list[str]:
+        """The files that may hold a type's own methods, or those with this name."""
+        return [declared.path]
+
+    def implementers(self, declared: DeclaredType, method: str = "") -> list[DeclaredType] | None:
+        """Where types do not name their interfaces: all subtypes, or those with a body for `method`."""
+        return None
+
+    def implemented(self, method: DeclaredFunction) -> list[DeclaredFunction]:
+        """The methods that it implements, of interfaces that its type does not name."""
+        return []
+
+    def calling_files(self, function: DeclaredFunction) -> list[str] | None:
+        """The files that may call it, where the language's rules of visibility tell."""
+        return None
 
     def library(self) -> DeclaredFile:
         """The signatures of common library types, whose path starts with `LIBRARY`."""
@@ -104,7 +126,10 @@ class Hierarchy(ABC):
             if path.startswith(LIBRARY) and path not in self.index.snapshot:
                 self._files[path] = self.names(path).library()
             else:
-                self._files[path] = DeclaredFile(path, self.index.facts(path) or FileFacts(language=""))
+                facts = self.index.facts(path) or FileFacts(language="")
+                self._files[path] = DeclaredFile(
+                    path, facts, lambda name: self.names(path).owner_elsewhere(name, path)
+                )
         return self._files[path]
 
     def types_in(self, path: str) -> list[DeclaredType]:
@@ -134,6 +159,8 @@ class Hierarchy(ABC):
             return bindings[written.name]
         if written.name in type_parameters_of(inside):
             return ResolvedType(written.name, is_variable=True)
+        if written.arguments and written.name in self.names(path).wrappers:
+            return self.resolve_type(written.arguments[0], path, inside, bindings)
         owner = inside.owner if isinstance(inside, DeclaredFunction) else inside
         found = self.names(path).type_named(written.name, path, owner)
         if not written.arguments:
@@ -184,6 +211,8 @@ class Hierarchy(ABC):
 
     def subtypes(self, declared: DeclaredType) -> list[DeclaredType]:
         """Every type of the project that extends or implements `declared`, however indirectly."""
+        if (implementers := self.names(declared.path).implementers(declared)) is not None:
+            return implementers
         family = {declared: None}
         pending = [declared]
         while pending:
@@ -194,10 +223,12 @@ class Hierarchy(ABC):
 
     def methods(self, declared: DeclaredType) -> list[DeclaredFunction]:
         """Its own, constructors included."""
-        return self.file(declared.path).functions_of(declared)
+        paths = self.names(declared.path).method_files(declared)
+        return [each for path in paths for each in self.file(path).functions_of(declared)]
 
     def own_methods_named(self, declared: DeclaredType, name: str) -> list[DeclaredFunction]:
-        return self.file(declared.path).methods.get(declared, {}).get(name, [])
+        paths = self.names(declared.path).method_files(declared, name)
+        return [each for path in paths for each in self.file(path).methods.get(declared, {}).get(name, ())]
 
     def methods_named(self, declared: DeclaredType, name: str) -> list[DeclaredFunction]:
         """Its own first, then the inherited ones that those do not override."""
@@ -233,9 +264,10 @@ class Hierarchy(ABC):
         is_fixed = not {"static", "private", "final"}.isdisjoint(method.function.modifiers)
         if method.owner is None or is_fixed or method.name == CONSTRUCTOR:
             return []
+        implementers = self.names(method.path).implementers(method.owner, method.name)
         found = [
             each
-            for subtype in self.subtypes(method.owner)
+            for subtype in (self.subtypes(method.owner) if implementers is None else implementers)
             for each in self.methods_named(subtype, method.name)
         ]
         return [
@@ -251,7 +283,12 @@ class Hierarchy(ABC):
             return []
         ancestors = self.lineage(method.owner)[1:]
         candidates = [each for owner in ancestors for each in self.own_methods_named(owner, method.name)]
-        return [each for each in candidates if self._overrides(method, each)]
+        named = [
+            each
+            for each in candidates
+            if "final" not in each.function.modifiers and self._overrides(method, each)
+        ]
+        return list(dict.fromkeys([*named, *self.names(method.path).implemented(method)]))
 
     def _parents(self, resolved: ResolvedType) -> list[ResolvedType]:
         definition = self.definition(resolved)

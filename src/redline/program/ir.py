@@ -79,7 +79,7 @@ class Call(Node):
 
 
 class New(Node):
-    """`new T(...)`. The methods of an anonymous class are its `methods`."""
+    """`new T(...)`. The methods of an anonymous class are its `methods`. In Go, the zero value of `T`."""
 
     type: TypeName
     arguments: tuple[Expression, ...] = ()
@@ -95,6 +95,10 @@ class Operation(Node):
     `template`, but its parts are kept apart), `component` (what a record or class pattern takes by position:
     the value, the type's Name and the position), and `?` for a construct of which only the parts matter.
     Others are as in the source.
+
+    For pointers, channels and several results: `address`, `dereference`, `send` (a channel and a value),
+    `receive`, `result` (what a call or a receive gave, and a position in that), `keys` (what a `range` gives
+    to its first variable), and `select` (the subject of a Switch; its operand says whether it waits).
     """
 
     operator: str
@@ -112,12 +116,16 @@ class Conditional(Node):
 class Cast(Node):
     type: TypeName
     value: Expression
+    is_assertion: bool = False
+    """Go's `a.(T)` with one result, which converts nothing and panics for another type."""
 
 
 class Items(Node):
     """A literal list, array, tuple or set."""
 
     items: tuple[Expression, ...]
+    type: TypeName | None = None
+    """Where the literal names it. The items of a struct are its fields, in their order."""
 
 
 class Pair(Struct, frozen=True, array_like=True):
@@ -130,6 +138,8 @@ class Record(Node):
     """A literal object or dictionary. A plain key is a Constant."""
 
     pairs: tuple[Pair, ...]
+    type: TypeName | None = None
+    """Where the literal names it."""
 
 
 class Lambda(Node):
@@ -144,6 +154,7 @@ class Lambda(Node):
     """The parameter that takes the remaining keyword arguments."""
     modifiers: tuple[str, ...] = ()
     """`async`, `generator` and `arrow`; for a comprehension, `list`, `set`, `dictionary` or `generator`."""
+    returns: TypeName | None = None
 
 
 class Assign(Node):
@@ -160,7 +171,7 @@ class Declare(Node):
     type: TypeName | None = None
     value: Expression | None = None
     keyword: str = ""
-    """In a script: `const`, `let`, `var`, `using`, `function` or `class`."""
+    """`const`, `let`, `var`, `using`, `function` or `class`; `result` for a named result."""
 
 
 class Evaluate(Node):

@@ -91,6 +91,9 @@ class Locals:
                     visible[target.name] = self.by_name[target.name] = declared
                 self._visit_all((target,), visible)
                 return
+            case ir.Operation(operator="address", operands=(ir.Name(name=name),)) if name in visible:
+                # Whoever gets the pointer may assign anything.
+                self.assignments.setdefault(id(visible[name]), []).append(ir.Operation(node.line, "?", ()))
             case ir.Operation(operator="::"):
                 self.references.add(id(node.operands[0]))
             case ir.Operation(operator="global"):

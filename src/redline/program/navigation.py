@@ -102,14 +102,16 @@ def _owners(index: Index, name: str) -> set[DeclaredType]:
     resolver = index.resolver
     paths = index.declaring(owner) if owner else []
     named = [each for path in paths for each in resolver.types_in(path) if each.name == owner]
-    return {relative for each in named for relative in (*resolver.lineage(each), *resolver.subtypes(each))}
+    methods = [method for each in named for method in resolver.own_methods_named(each, last_name(name))]
+    interfaces = {each.owner for method in methods for each in resolver.overridden(method) if each.owner}
+    return interfaces.union(*[(*resolver.lineage(each), *resolver.subtypes(each)) for each in named])
 
 
 def _lines_using_member(index: Index, path: str, word: str, owners: set[DeclaredType]) -> Iterator[int]:
     resolver = index.resolver
     file = resolver.file(path)
     names_owner = bool(index.mentioning_any({owner.name for owner in owners}, among=[path]))
-    if file.facts.language in ("xml", "go"):
+    if file.facts.language == "xml":
         yield from _lines_using(index, path, word) if names_owner else ()
         return
     for function in file.functions:
@@ -117,7 +119,12 @@ def _lines_using_member(index: Index, path: str, word: str, owners: set[Declared
         for node in walk(function.function.body):
             if isinstance(node, ir.Member) and node.name == word:
                 receiver = scope.type_of(node.owner)
-                if receiver.declared in owners if receiver else names_owner:
+                lineage = resolver.lineage(receiver.declared) if receiver and receiver.declared else []
+                if (
+                    not owners.isdisjoint(lineage[: None if scope.semantics.embeds else 1])
+                    if receiver
+                    else names_owner
+                ):
                     yield node.line
             elif isinstance(node, ir.Name) and node.name == word and scope.local(node) is None:
                 visible = [*enclosing(function.owner), *resolver.static_owners(word, path)]

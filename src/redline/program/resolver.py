@@ -109,6 +109,8 @@ class Resolver(Scopes):
         paths = self.index.mentioning(name, languages=languages)
         if "private" in function.function.modifiers:
             paths = [function.path]
+        elif (visible := self.names(function.path).calling_files(function)) is not None:
+            paths = visible
         elif owner is not None and len(paths) > _MAX_CANDIDATE_FILES:
             family = [each.name for each in (*self.lineage(owner), *self.subtypes(owner))]
             paths = self.index.mentioning_any(family, languages, among=paths)

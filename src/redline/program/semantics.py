@@ -22,6 +22,10 @@ class Semantics(Struct, frozen=True, kw_only=True):
     has_prototypes: bool = False
     overloads_operators: bool = False
     """`%` formats text, `/` joins paths, `+` joins lists and `|` merges maps."""
+    embeds: bool = False
+    """A type's supertypes are fields of it, whose members it offers as its own."""
+    calls_convert: bool = False
+    """Calling a type converts the one argument, and constructs nothing."""
     constructor: str = CONSTRUCTOR
     special_methods: dict[str, str] = {}
     """What the language calls by itself, for `text`, `call`, `get`, `set`, `enter` and `iterate`."""
@@ -49,3 +53,10 @@ PYTHON = Semantics(
     },
 )
 SCRIPT = Semantics(keys_are_members=True, has_prototypes=True, special_methods={"text": "toString"})
+GO = Semantics(
+    has_static_types=True,
+    receiver_is_parameter=True,
+    embeds=True,
+    calls_convert=True,
+    special_methods={"text": "String"},
+)

@@ -93,7 +93,7 @@ def _position(prepared: Prepared, names: LineNames, finding: Finding, is_a_secre
     functions = [
         function
         for function in (facts.functions if facts else ())
-        if function.start_line <= finding.line <= function.end_line
+        if function.start_line <= finding.line <= function.end_line and "implicit" not in function.modifiers
     ]
     function = max(functions, key=lambda function: function.start_line, default=None)
     start = function.start_line if function else 1

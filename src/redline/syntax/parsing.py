@@ -23,7 +23,7 @@ _GRAMMARS = {
     "javascript": ("tree_sitter_javascript", "language"),
     "typescript": ("tree_sitter_typescript", "language_typescript"),
     "tsx": ("tree_sitter_typescript", "language_tsx"),
-    "go": ("tree_sitter_golang", "language"),
+    "go": ("tree_sitter_go", "language"),
     "html": ("tree_sitter_html", "language"),
     "xml": ("tree_sitter_xml", "language_xml"),
 }

@@ -295,10 +295,17 @@ _TYPESCRIPT = (
     Repair(rf"\b(export)\s++import\s++{_NAME}\s*+=\s*+require\b", "", "program|statement_block"),
 )
 
-# Only ast-grep's Go grammar needs these.
 _GO = (
     # new(limit())
     Repair(r"\b(n)ew\((?![A-Za-z_*][\w.*]*+\))", "_", "call_expression identifier"),
+    # if ; ok {}
+    Repair(r"\b(?:if|switch)\s*+(;)", "", r"\w+_statement"),
+    # var (limit = 1), with no line break before the parenthesis
+    Repair(
+        r"\b(?:var|const)\s*+(\(" + _nested(r"[^()\n;]", r"\(", r"\)") + r"\))",
+        lambda group: b" " + group[1:-1] + b" " if group[1:-1].strip() else group,
+        r"(var|const)_declaration",
+    ),
     # func (l List[T]) Map[U any]()
     Repair(
         rf"\bfunc\s*+\([^()]*+\)\s*+{_NAME}(\[" + _nested(r"[^\[\]]", r"\[", r"\]") + r"\])\(",

@@ -3,9 +3,9 @@
 from functools import cached_property
 
 from redline.program.facts import FileFacts
+from redline.program.go.names import GoNames
+from redline.program.go.scope import GoScope
 from redline.program.language import Language
-from redline.program.script.names import ScriptNames
-from redline.program.script.scope import ScriptScope
 from redline.program.symbols import DeclaredFunction
 
 
@@ -17,8 +17,8 @@ class Go(Language):
         return read_go(text)
 
     @cached_property
-    def names(self) -> ScriptNames:
-        return ScriptNames(self.resolver)
+    def names(self) -> GoNames:
+        return GoNames(self.resolver)
 
-    def scope(self, function: DeclaredFunction) -> ScriptScope:
-        return ScriptScope(self.resolver, function, self.names)
+    def scope(self, function: DeclaredFunction) -> GoScope:
+        return GoScope(self.resolver, function, self.names)
