@@ -31,7 +31,8 @@ class Route(Struct, frozen=True, kw_only=True, eq=False):
     line: int
     """Of the mapping."""
     handler: str
-    framework: Literal["spring", "fastapi", "flask", "express"]
+    framework: str
+    """`spring`, `fastapi`, `flask`, `express`, or a table's name in go/routes.toml."""
     function: DeclaredFunction | None = None
     parameters: tuple[RouteParameter, ...] = ()
     mapping: Annotation | None = None

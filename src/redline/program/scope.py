@@ -14,7 +14,15 @@ from redline.program.files import Files
 from redline.program.hierarchy import Hierarchy, Names
 from redline.program.locals import Local, Locals
 from redline.program.semantics import Semantics
-from redline.program.symbols import DeclaredFunction, DeclaredType, Meaning, Module, Property, ResolvedType
+from redline.program.symbols import (
+    CallSite,
+    DeclaredFunction,
+    DeclaredType,
+    Meaning,
+    Module,
+    Property,
+    ResolvedType,
+)
 from redline.program.walking import dotted_name, receiver_of
 from redline.syntax.parsing import MAX_NESTING
 
@@ -31,6 +39,9 @@ class Scopes(Hierarchy):
     @abstractmethod
     def scope(self, function: DeclaredFunction) -> Scope:
         """The meaning of the names and calls in a function's body."""
+
+    @abstractmethod
+    def callers(self, function: DeclaredFunction) -> list[CallSite]: ...
 
     def constant(
         self,
