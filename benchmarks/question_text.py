@@ -3,8 +3,8 @@
     python -m benchmarks.question_text CHECKOUT... [--commits 20] [--skip 1000] [--window 65536]
 
 It takes commits of 30 to 500 changed lines, without the repository's prose rules. A script answers: it
-looks up more than it is allowed, makes six claims, and as verifier adds one. Text that a question shares
-with the one that it follows counts once, and schemas count.
+looks up as much as the first round allows, makes six claims, and as verifier adds one. Text that a question
+shares with the one that it follows counts once, and schemas count.
 """
 
 import argparse

@@ -266,7 +266,7 @@ def test_a_new_setting_that_nothing_reads(path, text, added):
 def test_a_small_model_answers_a_lead_without_quoting():
     talk = Talk(project("python"), project("python", body="if (id < 0) { return null; }"), SMALL)
     assert next(iter(talk.question.schema["properties"])) == "leads"
-    talk.answer(NOTHING | {"leads": [{"number": 1, "reason": "`draw` shows None.", "valid": True}]})
+    talk.answer(NOTHING | {"leads": {"lead_1": {"reason": "`draw` shows None.", "valid": True}}})
     talk.answer({"verdicts": [{"number": 1, "valid": True}]})
     [found] = talk.inquiry.judgement().findings
     assert (found.path, found.line, found.message, found.advisory) == (

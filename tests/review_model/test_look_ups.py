@@ -43,6 +43,7 @@ def talk(window=65_536, **options):
         ("definition", "web/form.ts:LIMITS", "items: 20"),
         ("definition", "rate_of", "this is a search"),
         ("definition", "total", "Shown before: cart.py:1"),
+        ("callers", "/Till.java:5", "gateway.charge(5);"),
         ("callers", "Bank.charge", "gateway.charge(5);"),
         ("implementations", "Gateway.charge", "wire(cents);"),
         ("implementations", "Gateway", "class Bank implements Gateway"),
@@ -120,6 +121,11 @@ def test_rounds_are_bounded(window, rounds):
     assert not asking.answer(NOTHING | {"look_ups": [{"kind": "search", "target": "wire"}]}).open
 
 
+def test_a_small_model_is_not_asked_again_when_its_look_ups_show_nothing_new():
+    answer = {"findings": [finding("return 1 / 0")], "look_ups": [{"kind": "definition", "target": "total"}]}
+    assert [talk(window).answer(answer).question.kind for window in (SMALL, 65_536)] == ["verify", "review"]
+
+
 def test_tokens_are_bounded_and_shared_fairly():
     wanted = [{"kind": "lines", "target": "cart.py"}, {"kind": "definition", "target": "LIMITS"}]
     text = talk().answer(NOTHING | {"look_ups": wanted}).text
@@ -151,8 +157,8 @@ def test_a_cached_answer_rests_on_what_was_looked_up(repo, review, model_server)
 
 
 def test_a_failed_follow_up_keeps_the_findings_and_fails_the_file(repo, review, model_server):
-    change(repo)
-    first = {"findings": [finding(FAULTY_LINE)], "look_ups": [{"kind": "search", "target": "x"}]}
+    change(repo, **{"limits.txt": "at least one item\n"})
+    first = {"findings": [finding(FAULTY_LINE)], "look_ups": [{"kind": "lines", "target": "limits.txt"}]}
     finder = in_turn(first, "Sorry.")
     model_server.script = lambda request: {"valid": True} if request.is_verification else finder(request)
     result = review()

@@ -108,6 +108,8 @@ def test_one_fresh_question_with_the_finder_s_context_verifies_all_claims(window
     assert system == first.messages[0] and user.content.startswith(code) and "registry.loader" in user.content
     assert asking.question.follows == last and code not in asking.text and "My own" not in user.content
     answer = verdicts(True, False, severity="critical")
+    if window == SMALL:
+        answer = {"verdicts": {f"claim_{each.pop('number')}": each for each in answer["verdicts"]}}
     validate(answer, asking.question.schema)
     judgement = asking.answer(answer).inquiry.judgement()
     assert [(each.message, each.severity) for each in judgement.findings] == [(NULL, "critical")]

@@ -158,6 +158,8 @@ def _claim(item: Any) -> Claim:
 
 def _verdicts(items: Any) -> tuple[Verdict, ...]:
     """Those that can be read. One without a number is about the claim at its place in the list."""
+    if isinstance(items, dict) and "valid" not in items:
+        items = [{"number": key} | item for key, item in items.items() if isinstance(item, dict)]
     verdicts = []
     for place, item in enumerate(_list(items), 1):
         valid = _TRUTH_WORDS.get(str(item.get("valid")).strip().lower()) if isinstance(item, dict) else None

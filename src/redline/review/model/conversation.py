@@ -24,6 +24,7 @@ from redline.llm.tokens import estimate_messages, estimate_tokens
 from redline.review.model.addressee import Addressee
 from redline.review.model.answers import Answer, masked
 from redline.review.model.candidates import Candidate
+from redline.review.model.lookups import Served
 from redline.review.model.question import Kind, Question
 from redline.review.model.questionnaire import Questionnaire
 from redline.review.model.rendering import defused, fenced, paragraphs, prompt, unnumbered
@@ -34,6 +35,7 @@ _MAX_HALVINGS_OF_A_LONG_PROMPT = 3
 # What a follow-up takes besides the results: the earlier answer at its shortest, and the request to go on.
 _FOLLOW_UP_TOKENS = 200
 _MIN_LOOK_UP_TOKENS = 150
+_MIN_FOR_A_SECOND_ROUND = 450
 _TOKENS_PER_LOOK_UP = 70
 _TOKENS_PER_LINE = 15
 
@@ -93,6 +95,7 @@ class Conversation(ABC):
         self.successors: Sequence[Conversation] = ()
         self.key = ""
         self._sought = ""
+        self._to_audit: Sequence[Served] = ()
         self._may_look_up = False
         self._whole: Conversation | None = None
         self._halvings = 0
@@ -126,12 +129,14 @@ class Conversation(ABC):
         self._accept(answer)
 
     def recall(self) -> bool:
-        """Answers the open question from memory, if it was asked before."""
+        """Answers the open question from memory. Otherwise it will be asked, and its look-ups are audited."""
         if self._sought == self.key:
             return False
         self._sought = self.key
         answer = self.questionnaire.memory.answer(self.key, self.shown.numbers())
-        if answer is not None:
+        if answer is None:
+            self._audit()
+        else:
             self.cached_answers += 1
             self._accept(answer)
         return answer is not None
@@ -164,6 +169,10 @@ class Conversation(ABC):
 
     @abstractmethod
     def _note(self, answer: Answer) -> None: ...
+
+    @abstractmethod
+    def _is_answered(self) -> bool:
+        """Whether the answers so far say something besides asking for more."""
 
     @abstractmethod
     def _successors(self) -> Sequence["Conversation"]:
@@ -213,6 +222,10 @@ class Conversation(ABC):
         room = self._room_for_look_ups(used)
         wanted = answer.look_ups[: self._most_look_ups(room)]
         served = self.questionnaire.look_ups.serve(wanted, self.paths[0], self.shown, room)
+        # A small model fills in look-ups because the schema has them. Asked again, it would repeat itself.
+        if self.addressee.is_small and self._is_answered() and not any(each.has_code for each in served):
+            self._end()
+            return
         results = paragraphs(*(each.text for each in served))
         self.looked_up.append(results)
         spent = estimate_tokens(results)
@@ -222,7 +235,7 @@ class Conversation(ABC):
         )
         room = self._room_for_look_ups(used + spent + estimate_tokens(echo) + _FOLLOW_UP_TOKENS // 2)
         rounds = 1 if self.addressee.is_small else 2
-        self._may_look_up = len(self.looked_up) < rounds and room >= 2 * _MIN_LOOK_UP_TOKENS
+        self._may_look_up = len(self.looked_up) < rounds and room >= _MIN_FOR_A_SECOND_ROUND
         more = (
             prompt("more_look_ups", lines=_lines(room)) if self._may_look_up else prompt("no_more_look_ups")
         )
@@ -231,7 +244,10 @@ class Conversation(ABC):
         self.key = digest(self.key, unnumbered(results), str(self._may_look_up), *said)
         messages = [*asked.messages, _message("assistant", echo), _message("user", text)]
         self._ask(messages, asked.schema, asked.id, text)
-        for each in served:
+        self._to_audit = served
+
+    def _audit(self) -> None:
+        for each in self._to_audit:
             record = LookUpRecord(
                 question=self.last_id,
                 kind=each.look_up.kind,

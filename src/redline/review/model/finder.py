@@ -65,7 +65,7 @@ class Finder(Conversation):
         schema = schemas.answer_schema(
             self.addressee.model is not None,
             notes=schemas.list_of(schemas.TEXT) if topic.is_thorough else None,
-            leads=schemas.leads() if answers_leads else None,
+            leads=schemas.leads(len(topic.leads)) if answers_leads else None,
             findings=schemas.findings(topic.briefing.labels, has_cause=topic.is_thorough),
             look_ups=schemas.look_ups() if offer else None,
         )
@@ -93,6 +93,9 @@ class Finder(Conversation):
                 if demand and lead.place not in claimed:
                     found.append(of_lead(prepared, lead, demand[0], verdict.reason))
         self._candidates = without_repeats([*self._candidates, *found], prepared.findings)
+
+    def _is_answered(self) -> bool:
+        return any(answer.findings or answer.leads for answer in self.answers)
 
     def _successors(self) -> Sequence[Conversation]:
         addressee = self.questionnaire.routing.verifier(self.addressee)

@@ -52,6 +52,8 @@ class Served(Struct, frozen=True):
     look_up: LookUp
     outcome: Outcome
     text: str
+    has_code: bool
+    """It shows lines that the model had not seen."""
 
 
 class _Found(Struct, frozen=True):
@@ -76,8 +78,9 @@ class LookUps:
         for done, look_up in enumerate(by_size):
             title = clipped(defused(f"# {look_up.kind} {' '.join(look_up.target.split())}"), _TITLE_TOKENS)
             share = room // (len(wanted) - done) - estimate_tokens(title) - _NOTE_TOKENS
-            text = f"{title}\n{self._render(found[look_up], shown, share)}"
-            served[look_up] = Served(look_up, found[look_up].outcome, text)
+            code, notes = self._render(found[look_up], shown, share)
+            text = "\n".join(filter(None, [title, code, notes]))
+            served[look_up] = Served(look_up, found[look_up].outcome, text, bool(code))
             room -= estimate_tokens(text) + 2
         return [served[look_up] for look_up in wanted]
 
@@ -135,6 +138,8 @@ class LookUps:
 
     def _about_name(self, kind: str, target: str, near: str) -> _Found:
         where, _, rest = target.rpartition(":")
+        if self._sources.paths_named(where if rest[:1].isdigit() else target):
+            return self._lines(target, is_before=False)
         if paths := self._sources.paths_named(where) if where else []:
             near, target = paths[0], rest
         names = _QUALIFIED_NAME.findall(target.partition("(")[0] or target) or [target]
@@ -189,8 +194,8 @@ class LookUps:
                 lines = [each.line for each in methods if location.line < each.line <= location.end_line]
                 yield excerpt(listing, [*rows, *map(listing.row_at, lines)])
 
-    def _render(self, found: _Found, shown: Shown, room: int) -> str:
-        """The rows that are new to the model, as far as they fit."""
+    def _render(self, found: _Found, shown: Shown, room: int) -> tuple[str, str]:
+        """The rows that are new to the model, as far as they fit, and what else there is to say."""
         files = []
         seen = ", ".join(reference(place) for place in found.places if place in shown)
         notes = [
@@ -210,8 +215,11 @@ class LookUps:
             if len(kept) < len(new):
                 notes.append("The rest did not fit.")
                 break
-        text = defused("\n".join(filter(None, [paragraphs(*files), *notes])))
-        return text or ("Shown before." if found.excerpts else "Nothing found.")
+        if not found.excerpts and found.outcome == "ok":
+            notes.append("Nothing found.")
+        elif not files and not any(notes):
+            notes.append("Shown before.")
+        return paragraphs(*files), defused(" ".join(filter(None, notes)))
 
     def _file(self, listing: Listing, rows: list[Row], is_before: bool) -> str:
         heading = file_heading(self._sources.mask(listing.path), ["before the change"] if is_before else [])

@@ -39,17 +39,25 @@ def findings(labels: Sequence[str], has_cause: bool) -> Schema:
     return list_of(finding)
 
 
-def leads() -> Schema:
-    return list_of(_object(number=_NUMBER, reason=TEXT, valid=TRUTH))
+def leads(count: int) -> Schema:
+    return _slots("lead", count, _object(reason=TEXT, valid=TRUTH))
 
 
-def verdicts(has_message: bool) -> Schema:
-    message = TEXT if has_message else None
-    return list_of(_object(number=_NUMBER, reason=TEXT, valid=TRUTH, severity=_SEVERITY, message=message))
+def verdict_slots(count: int) -> Schema:
+    return _slots("claim", count, _object(reason=TEXT, valid=TRUTH, severity=_SEVERITY))
+
+
+def verdicts() -> Schema:
+    return list_of(_object(number=_NUMBER, reason=TEXT, valid=TRUTH, severity=_SEVERITY, message=TEXT))
 
 
 def look_ups() -> Schema:
     return list_of(_object(kind={"type": "string", "enum": list(LOOK_UP_KINDS)}, target=TEXT))
+
+
+def _slots(name: str, count: int, item: Schema) -> Schema:
+    """One for each: given a list, a small model skips some and invents numbers."""
+    return _object(**{f"{name}_{number}": item for number in range(1, count + 1)})
 
 
 def _object(**fields: Schema | None) -> Schema:
@@ -68,5 +76,5 @@ def _relaxed(schema: Schema) -> Schema:
     if "properties" not in schema:
         return schema
     properties = {name: _relaxed(each) for name, each in schema["properties"].items()}
-    deciding = next((names for names in _DECIDING if names[0] in properties), ())
+    deciding = next((names for names in _DECIDING if names[0] in properties), properties)
     return {"type": "object", "properties": properties, "required": list(deciding)}

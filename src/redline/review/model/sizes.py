@@ -40,10 +40,10 @@ class Sizes(Struct, frozen=True, kw_only=True):
 AMPLE = Sizes(
     share_of_edits=0.9,
     share_of_new_code=0.5,
-    min_context=700,
+    min_context=600,
     for_functions=2500,
-    look_up_share=0.4,
-    min_look_ups=1700,
+    look_up_share=0.35,
+    min_look_ups=1300,
 )
 SMALL_WHOLE = Sizes(
     share_of_edits=0.6,

@@ -120,7 +120,7 @@ class Sources:
         name = posixpath.normpath(written.strip().strip("`'\"").replace("\\", "/"))
         known = self._paths_by_name.get(posixpath.basename(name), [])
         found = [path for path in known if path == name] or [
-            path for path in known if path.endswith(f"/{name}") or name.endswith(f"/{path}")
+            path for path in known if path.endswith(f"/{name.lstrip('/')}") or name.endswith(f"/{path}")
         ]
         return sorted(filter(self.is_readable, found), key=lambda path: (path not in self._changes, path))
 

@@ -221,14 +221,15 @@ class Verifier(Conversation):
             )
         return schemas.answer_schema(
             is_strict,
-            verdicts=schemas.verdicts(has_message=not self.addressee.is_small),
+            verdicts=schemas.verdict_slots(len(self.candidates))
+            if self.addressee.is_small
+            else schemas.verdicts(),
             findings=schemas.findings(self._origin.topic.briefing.labels, True) if self._may_find else None,
             look_ups=look_ups,
         )
 
     def _read(self, answer: Any) -> Answer:
-        missing = set(range(1, len(self.candidates) + 1)) - self._verdicts.keys()
-        return read_verdicts(answer, missing, self._may_look_up, self._may_find)
+        return read_verdicts(answer, self._missing(), self._may_look_up, self._may_find)
 
     def _note(self, answer: Answer) -> None:
         self._verdicts |= {verdict.number: verdict for verdict in answer.verdicts}
@@ -237,6 +238,12 @@ class Verifier(Conversation):
             anchoring = Anchoring(self.questionnaire, topic.briefing, topic.view.passages, self.shown)
             found = [*self._found, *anchoring.candidates(answer.findings, self._dropped)]
             self._found = without_repeats(found, self.questionnaire.prepared.findings, self._standing())
+
+    def _is_answered(self) -> bool:
+        return not self._missing()
+
+    def _missing(self) -> set[int]:
+        return set(range(1, len(self.candidates) + 1)) - self._verdicts.keys()
 
     def _standing(self) -> list[Candidate]:
         verdicts = (self._verdicts.get(number) for number in range(1, len(self.candidates) + 1))
