@@ -5,8 +5,11 @@ import secrets
 import shutil
 import subprocess
 import tempfile
+from collections.abc import Callable
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import psycopg
 import pytest
@@ -14,8 +17,22 @@ import pytest
 from tests.support.services import free_port, missing
 
 
+class Postgres(NamedTuple):
+    url: str
+    directory: Path
+    """It holds `log` and `data`."""
+    crash: Callable[[], None]
+    """Ends it without a checkpoint, and starts it again."""
+
+
 @contextmanager
 def running_postgres():
+    with own_postgres() as server:
+        yield server.url
+
+
+@contextmanager
+def own_postgres(settings=""):
     found = shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
     programs = Path(found or missing("PostgreSQL is not installed")).resolve().parent
     # PostgreSQL refuses to run as root.
@@ -31,10 +48,17 @@ def running_postgres():
             assert result.returncode == 0, result.stdout + result.stderr
 
         run("initdb", "--username=redline", "--auth=trust", "--encoding=UTF8", "--no-locale", "--no-sync")
-        options = f"-h 127.0.0.1 -p {port} -k {directory} -F"
-        run("pg_ctl", "start", "--wait", "--log", f"{directory}/log", "-o", options)
+        start = (
+            "--wait",
+            "--log",
+            f"{directory}/log",
+            "-o",
+            f"-h 127.0.0.1 -p {port} -k {directory} -F {settings}",
+        )
+        run("pg_ctl", "start", *start)
         try:
-            yield f"postgresql://redline@127.0.0.1:{port}"
+            crash = partial(run, "pg_ctl", "restart", "--mode=immediate", *start)
+            yield Postgres(f"postgresql://redline@127.0.0.1:{port}", Path(directory), crash)
         finally:
             run("pg_ctl", "stop", "--wait", "--mode=immediate")
 

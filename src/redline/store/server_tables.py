@@ -22,6 +22,15 @@ class WorkerRow(Table):
     expires: Mapped[float]
 
 
+class JobKeyRow(Table):
+    """Unlogged on PostgreSQL, which therefore empties it after a crash."""
+
+    __tablename__ = "job_keys"
+
+    id: Mapped[str] = mapped_column(primary_key=True)
+    secret: Mapped[str]
+
+
 class TicketRow(Table):
     """A place in the line for one of the global limits."""
 
@@ -109,7 +118,7 @@ class JobRow(KeyedByTenant, Table):
     repository: Mapped[str]
     principal: Mapped[str]
     given: Mapped[str]
-    """Emptied when the job ends, since a patch may hold secrets."""
+    """A patch may hold secrets, so this is emptied when the job ends, and encrypted on PostgreSQL."""
     status: Mapped[str]
     attempts: Mapped[int]
     stage: Mapped[str]

@@ -18,6 +18,7 @@ from redline.config.operator import OperatorSettings
 from redline.errors import RedlineError
 from redline.secrets import mask
 from redline.server.errors import BusyError, NotFoundError
+from redline.server.jobs.encryption import JobKeys
 from redline.server.jobs.tracking import Tracker
 from redline.server.mirrors import MAX_REVISION_LENGTH, REVISION_PATTERN
 from redline.server.principal import Principal
@@ -47,6 +48,10 @@ _log = logging.getLogger(__name__)
 class JobRequest(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
     repository: Annotated[str, Meta(max_length=100)] | None = None
     """A registered name. It may be left out by a caller who has just one."""
+
+    @property
+    def may_hold_secrets(self) -> bool:
+        return False
 
 
 Given = TypeVar("Given", bound=JobRequest)
@@ -87,6 +92,7 @@ class Jobs:
         self._store = store
         self._settings = settings
         self._repositories = repositories
+        self.keys = JobKeys(store)
         self._dispatcher: Dispatcher | None = None
         self._connecting = threading.Lock()
 
@@ -106,12 +112,14 @@ class Jobs:
             digest(principal.identity, kind.name, repository.name, once) if once else secrets.token_hex(16)
         )
         dispatcher = self.connect()
+        encoded = msgspec.json.encode(given).decode()
+        stored = self.keys.encrypt(encoded) if given.may_hold_secrets else encoded
         with self._store.tenant(principal.tenant).session() as session:
             lock(session, f"jobs of {principal.tenant}")
             if earlier := session.scalar(select(JobRow).filter_by(id=job_id)):
                 return _job(earlier)
             row = self._add(session, principal, job_id, kind.name, repository.name)
-            row.given = msgspec.json.encode(given).decode()
+            row.given = stored
             dispatcher.enqueue(session.connection(), principal.tenant, job_id)
             return _job(row)
 

@@ -50,6 +50,10 @@ class ReviewJob(JobRequest, frozen=True, kw_only=True):
             raise ValueError("`base` and `head`, `commit`, and `patch` name different changes; give one")
 
     @property
+    def may_hold_secrets(self) -> bool:
+        return self.patch is not None
+
+    @property
     def tools(self) -> list[str]:
         """Those whose work it includes, and whose grant it therefore needs."""
         return [tool for tool, is_used in (("run_tests", self.tests), (SKILL_RIGHT, self.skills)) if is_used]

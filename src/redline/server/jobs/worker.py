@@ -99,6 +99,7 @@ class Worker:
         with shared_session(self._services.store) as session:
             expires = clock(session) + self._settings.worker_timeout_seconds
             session.merge(WorkerRow(id=self.id, expires=expires))
+        self._services.jobs.keys.remember()
 
     def _take_over(self) -> None:
         # In this order, a worker that starts in between is not taken for dead.
@@ -151,7 +152,7 @@ class Worker:
             raise RedlineError(f"this worker knows no job of the kind `{job.kind}`; upgrade it")
         services = self._services
         principal = services.authentication.renewed(msgspec.json.decode(job.principal, type=Principal))
-        given = msgspec.json.decode(job.given, type=kind.given)
+        given = msgspec.json.decode(services.jobs.keys.decrypt(job.given), type=kind.given)
         kind.authorise(principal, given)
         repository = services.repositories.choose(principal, job.repository)
         return kind.run(JobContext(services, job.id, principal, repository), given)

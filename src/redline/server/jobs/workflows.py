@@ -21,6 +21,10 @@ class WorkflowRequest(JobRequest, frozen=True, kw_only=True):
     revision: Revision | None = None
     base: Revision | None = None
 
+    @property
+    def may_hold_secrets(self) -> bool:
+        return bool(self.input)
+
 
 def _run(context: JobContext, wanted: WorkflowRequest) -> WorkflowResult:
     def observe(event: Event) -> None:
