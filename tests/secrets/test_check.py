@@ -1,3 +1,6 @@
+import base64
+import json
+
 import pytest
 
 from redline.secrets import mask
@@ -26,6 +29,9 @@ def test_every_place_is_reported_and_no_value_is_shown(repo, redline):
         (".env.example", f"DB_PASSWORD={PASSWORD}"),
         ("README.md", "AK" + "IAIOSFODNN7EXAMPLE\n" + f"password: {PASSWORD}"),
         ("src/test/java/LoginTest.java", f'class LoginTest {{ String password = "{PASSWORD}"; }}'),
+        ("gradle/libs.versions.toml", '[libraries]\notp-auth = "org.example:otp:2.0"'),
+        ("tests/test_keys.py", 'api_key = "sk-abc12345-very-long-api-key"'),
+        ("a.py", f'client = Weather("{KEY}")  # masked, but only a guess'),
         ("messages_de.properties", "password=Kennwort1"),
         ("ui.min.js", 'e("label",null,"Password:"),m?x().createElement("code",null)'),
         ("package-lock.json", f'{{"token": "1.2.3", "integrity": "sha512-{KEY}"}}'),
@@ -72,3 +78,29 @@ def test_a_password_in_an_example_url_is_only_masked(repo, redline, path, text, 
     repo.write({path: text})
     assert bool(secrets_in(redline("scan", "--format", "json"))) == is_reported
     assert "[masked]@" in mask(text, path)
+
+
+def encoded(text):
+    return base64.b64encode(text.encode()).decode()
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        ("settings.py", f'PASSWORD_ADMIN = "{PASSWORD}"'),
+        ("settings.py", f'API_KEY_OPENWEATHER = "{KEY}"'),
+        ("settings.py", "SECRET_KEY = 'k2$(x7)q%(zv9&w3j#8m!p0r5t^u1y*6b4n@h-dfg+c=ls_eia'"),
+        ("a.yml", f"oss:\n  sk: {KEY}"),
+        ("beans.xml", f'<property name="password"><value>{PASSWORD}</value></property>'),
+        ("db.properties", f"db.password {PASSWORD}"),
+        ("deploy.sh", f"sshpass -p '{PASSWORD}' ssh web"),
+        (
+            "a.yml",
+            f"data:\n  .dockerconfigjson: {encoded(json.dumps({'auths': {'r': {'password': PASSWORD}}}))}",
+        ),
+        ("cluster.yml", "client-key-data: " + encoded("\n".join(PEM))),
+    ],
+)
+def test_a_sure_secret_in_an_awkward_place_is_reported(repo, redline, path, text):
+    repo.write({path: text + "\n"})
+    assert secrets_in(redline("scan", "--format", "json")) == [(path, text.count("\n") + 1)]
