@@ -33,9 +33,7 @@ def edited_functions(program: Program, path: str) -> list[DeclaredFunction]:
 
 def namesakes(program: Program, function: DeclaredFunction) -> list[DeclaredFunction]:
     """A function of the other side as this side has it, with its overloads."""
-    return [
-        each for each in program.index.resolver.functions_in(function.path) if each.label == function.label
-    ]
+    return program.index.resolver.file(function.path).labelled.get(function.label, [])
 
 
 def declarations(facts: FileFacts) -> set[str]:

@@ -4,10 +4,22 @@ from bisect import bisect_right
 from collections.abc import Callable
 from functools import cached_property
 
+from msgspec import Struct
+
 from redline.program import ir
-from redline.program.facts import CONSTRUCTOR, MODULE_CODE, FileFacts, Import
+from redline.program.facts import CONSTRUCTOR, MODULE_CODE, FileFacts, Function, Import, Variable
+from redline.program.holders import holdings, named_lambdas, value_names
 from redline.program.symbols import CallSite, DeclaredFunction, DeclaredType, DeclaredVariable
-from redline.program.walking import called_name, last_name, referenced_call, walk
+from redline.program.walking import dotted_name, last_name, referenced_call, walk
+
+FIELDS = "<fields>"
+
+
+class HeldValue(Struct, frozen=True):
+    function: DeclaredFunction
+    names: tuple[str, ...]
+    """What holds it, and for a key also the variable around."""
+    value: ir.Expression
 
 
 class DeclaredFile:
@@ -22,6 +34,11 @@ class DeclaredFile:
         self.facts = facts
         self._sites: dict[DeclaredFunction, list[CallSite]] = {}
         self._variables: dict[DeclaredType | None, dict[str, DeclaredVariable]] = {}
+        self._assignments: dict[DeclaredType | None, dict[str, list[tuple[DeclaredFunction, ir.Assign]]]] = {}
+        self._initialisers: dict[DeclaredType, DeclaredFunction] = {}
+        self._lambdas: dict[ir.Lambda, DeclaredFunction] = {}
+        self._lambda_names: dict[DeclaredFunction, dict[ir.Lambda, tuple[str | None, str]]] = {}
+        self._pairs: dict[ir.Record, dict[str | None, list[int]]] = {}
         self.types: dict[str, DeclaredType] = {}
         """By their dotted names inside the file."""
         for declaration in facts.types:
@@ -48,6 +65,14 @@ class DeclaredFile:
             methods.setdefault(function.owner, {}).setdefault(function.name, []).append(function)
         return methods
 
+    @cached_property
+    def labelled(self) -> dict[str, list[DeclaredFunction]]:
+        """By `DeclaredFunction.label`, which overloads share."""
+        found: dict[str, list[DeclaredFunction]] = {}
+        for function in self.functions:
+            found.setdefault(function.label, []).append(function)
+        return found
+
     def functions_of(self, owner: DeclaredType | None) -> list[DeclaredFunction]:
         return self._by_owner.get(owner, [])
 
@@ -64,6 +89,88 @@ class DeclaredFile:
                 each.name: DeclaredVariable(self.path, each, owner) for each in reversed(declared)
             }
         return self._variables[owner]
+
+    def assignments(self, owner: DeclaredType | None) -> dict[str, list[tuple[DeclaredFunction, ir.Assign]]]:
+        """By name: what a type's methods assign to their object's fields, or any function to a bare name."""
+        if owner not in self._assignments:
+            found = self._assignments[owner] = {}
+            for function in self.functions_of(owner) if owner else self.functions:
+                receivers = ("this", "self", "cls") if owner else ("",)
+                for node in walk(function.function.body):
+                    if type(node) is ir.Assign and (dotted := dotted_name(node.target)):
+                        receiver, _, name = dotted.rpartition(".")
+                        if receiver in receivers:
+                            found.setdefault(name, []).append((function, node))
+        return self._assignments[owner]
+
+    def initialiser(self, owner: DeclaredType) -> DeclaredFunction:
+        """A function that evaluates the first values of a type's fields, to give those a scope."""
+        if owner not in self._initialisers:
+            declaration = owner.declaration
+            fields = [each for each in declaration.fields if "instance" not in each.modifiers]
+            function = Function(
+                name=FIELDS,
+                owner=declaration.name,
+                line=declaration.line,
+                start_line=declaration.start_line,
+                end_line=declaration.end_line,
+                body=tuple([ir.Evaluate(each.line, each.value) for each in fields if each.value]),
+            )
+            self._initialisers[owner] = DeclaredFunction(self.path, function, owner)
+        return self._initialisers[owner]
+
+    @cached_property
+    def held_functions(self) -> dict[ir.Lambda, DeclaredFunction]:
+        """The lambdas that top-level objects and variables hold, as in `const Api = { get() {} }`.
+
+        They are not among `functions`, since the body of `<module>` has them.
+        """
+        return {
+            inner: self.as_function(inner, code)
+            for code in self.methods.get(None, {}).get(MODULE_CODE, ())
+            for inner in named_lambdas(code.function.body, with_nested=False)
+        }
+
+    def as_function(self, inner: ir.Lambda, outer: DeclaredFunction) -> DeclaredFunction:
+        """A lambda of `outer` that is called from elsewhere, named after what holds it."""
+        if inner not in self._lambdas:
+            if outer not in self._lambda_names:
+                self._lambda_names[outer] = named_lambdas(outer.function.body, with_nested=True)
+            holder, name = self._lambda_names[outer].get(inner, (None, inner.name or "<lambda>"))
+            gathering = {inner.rest: ("variadic",), inner.keywords: ("keywords",)}
+            function = Function(
+                name=name,
+                owner=holder,
+                line=inner.line,
+                start_line=inner.line,
+                end_line=max(node.line for node in walk(inner)),
+                parameters=tuple(
+                    Variable(
+                        name=each.name,
+                        line=each.line,
+                        type=each.type,
+                        value=each.value,
+                        modifiers=gathering.get(each.name, ()),
+                    )
+                    for each in inner.parameters
+                ),
+                returns=inner.returns,
+                type_parameters=inner.type_parameters,
+                modifiers=inner.modifiers,
+                body=inner.body,
+            )
+            self._lambdas[inner] = DeclaredFunction(self.path, function, None, outer)
+        return self._lambdas[inner]
+
+    def pairs_for(self, record: ir.Record, key: str) -> list[ir.Pair]:
+        """Those with this key and those that are spread, the last first."""
+        if record not in self._pairs:
+            positions = self._pairs[record] = {}
+            for position, pair in enumerate(record.pairs):
+                if pair.key is None or isinstance(pair.key, ir.Constant):
+                    positions.setdefault(str(pair.key.value) if pair.key else None, []).append(position)
+        found = [*self._pairs[record].get(key, ()), *self._pairs[record].get(None, ())]
+        return [record.pairs[position] for position in sorted(found, reverse=True)]
 
     @cached_property
     def _by_owner(self) -> dict[DeclaredType | None, list[DeclaredFunction]]:
@@ -99,14 +206,29 @@ class DeclaredFile:
 
     @cached_property
     def call_sites(self) -> dict[str, list[CallSite]]:
-        """By the called name, which for a constructor is its type's."""
+        """By the called name, which for a constructor is its type's. Those in fields' first values too."""
         sites: dict[str, list[CallSite]] = {}
-        for function in self.functions:
+        held = list(self.held_functions.values())
+        taken = {site.call for function in held for site in self.sites_in(function)}
+        for function in (*self.functions, *held, *map(self.initialiser, self.types.values())):
             for site in self.sites_in(function):
+                if function.name == MODULE_CODE and site.call in taken:
+                    continue
                 call = site.call
-                name = last_name(call.type.name) if isinstance(call, ir.New) else called_name(call)
-                sites.setdefault(name or CONSTRUCTOR, []).append(site)
+                names = [last_name(call.type.name)] if isinstance(call, ir.New) else value_names(call.callee)
+                for name in dict.fromkeys(names) or [CONSTRUCTOR]:
+                    sites.setdefault(name, []).append(site)
         return sites
+
+    @cached_property
+    def held_values(self) -> dict[str, list[HeldValue]]:
+        """By each name in a value that a variable, a field or a key holds, or that a function returns."""
+        found: dict[str, list[HeldValue]] = {}
+        for function in (*self.functions, *map(self.initialiser, self.types.values())):
+            for names, value in holdings(function.function, function.owner):
+                for name in value_names(value):
+                    found.setdefault(name, []).append(HeldValue(function, names, value))
+        return found
 
     def sites_in(self, function: DeclaredFunction) -> list[CallSite]:
         if function not in self._sites:

@@ -8,6 +8,8 @@ from redline.program.ir import Block, Expression, TypeName
 
 MODULE_CODE = "<module>"
 """The name of the function that holds a file's top-level statements."""
+TEMPLATE_CODE = "<template>"
+"""The name of the function that holds a Vue template."""
 CONSTRUCTOR = "<init>"
 ALL_PACKAGES = "**"
 

@@ -18,6 +18,7 @@ from redline.program.words import WordTable, hash_words, words_in
 from redline.secrets import KnownSecrets, mask_keeping_offsets
 from redline.syntax.languages import language_of
 from redline.syntax.parsing import MAX_NESTING
+from redline.text import read_text
 
 LANGUAGES = ("java", "xml", "python", "typescript", "tsx", "javascript", "vue", "go")
 """Those with a front end."""
@@ -124,6 +125,16 @@ class Files(ABC):
                 self.failures[path] = outcome
             self._facts[path] = None if isinstance(outcome, str) else outcome
 
+    def library_facts(self, source: Path, language: str) -> FileFacts | None:
+        """Those of one of Redline's own files."""
+        key, known = f"{self._version} {language} library", self._memory.facts
+        if key not in known and (stored := self._memory.stored_facts.get(key)):
+            known[key] = self._memory.decoder.decode(stored)
+        elif key not in known:
+            known[key] = self._read(read_text(source), language)
+            self._memory.stored_facts.put(key, msgpack.encode(known[key]))
+        return facts if isinstance(facts := known[key], FileFacts) else None
+
     def paths_in(self, *languages: str) -> list[str]:
         """Every file in these languages."""
         return [path for language in languages for path in self._paths_by_language.get(language, ())]
@@ -151,6 +162,10 @@ class Files(ABC):
     def extending(self, name: str, languages: Sequence[str] = ()) -> list[str]:
         """The source files that may have `name` among the supertypes of a class."""
         return sorted(path for table in self._tables(languages) for path in table.extending(name))
+
+    def renaming(self, name: str, languages: Sequence[str] = ()) -> list[str]:
+        """The source files that may import or export `name` under another name."""
+        return sorted(path for table in self._tables(languages) for path in table.renaming(name))
 
     @abstractmethod
     def _read(self, text: str, language: str) -> FileFacts: ...

@@ -12,6 +12,7 @@ from redline.program.declarations import DeclaredFile
 from redline.program.facts import CONSTRUCTOR, FileFacts
 from redline.program.files import Files
 from redline.program.ir import TypeName
+from redline.program.recursion import Recursion
 from redline.program.symbols import (
     LIBRARY,
     DeclaredFunction,
@@ -35,6 +36,8 @@ class Names(ABC):
     """Those whose files can use each other's declarations."""
     wrappers: ClassVar[tuple[str, ...]] = ()
     """Types that resolve to their argument, as a pointer does to what it points to."""
+    library_path: ClassVar[str] = LIBRARY
+    """Stands for the `library_types.txt` in the language's folder; its extension tells the language."""
 
     def __init__(self, resolver: Hierarchy) -> None:
         self._resolver = resolver
@@ -87,9 +90,45 @@ class Names(ABC):
         """The files that may call it, where the language's rules of visibility tell."""
         return None
 
+    def files_seeing(self, path: str, among: list[str]) -> list[str]:
+        """Those of `among` that may use what `path` declares at its top, also through re-exports."""
+        index, reached = self._resolver.index, [path]
+        seen = {path}
+        for module in reached:
+            importers = self.possible_importers(module)
+            if importers is None or len(seen) + len(importers) > len(among):
+                return among
+            index.prefetch(importers)
+            fresh = [each for each in importers if each not in seen]
+            seen.update(fresh)
+            reached += [each for each in fresh if self.exports_from(each, module)]
+        return [each for each in among if each in seen]
+
+    def possible_importers(self, path: str) -> list[str] | None:
+        """Found without parsing; None if any file may use it."""
+        return None
+
+    def exports_from(self, path: str, module: str) -> bool:
+        """Whether importing `path` may give something of `module`."""
+        return True
+
+    def accessor_names(self, declared: DeclaredVariable) -> list[str]:
+        """The names by which other files read a variable."""
+        return [declared.variable.name]
+
     def library(self) -> DeclaredFile:
-        """The signatures of common library types, whose path starts with `LIBRARY`."""
-        return DeclaredFile(LIBRARY, FileFacts(language=""))
+        """The signatures of common library types."""
+        return self._resolver.file(self.library_path)
+
+    def other_names(self, name: str, path: str) -> set[tuple[str, str]]:
+        """The names, each with its file, under which what `path` calls `name` may be imported or exported."""
+        index = self._resolver.index
+        return {
+            (each.alias, other)
+            for other in {path, *index.renaming(name, self.languages)}
+            for each in self._resolver.file(other).facts.imports
+            if each.name == name and each.alias != name and (other == path or name != "default")
+        }
 
     def own_properties(self, owner: DeclaredType, bindings: Bindings) -> list[Property]:
         resolve = self._resolver.resolve_type
@@ -111,6 +150,7 @@ class Names(ABC):
 class Hierarchy(ABC):
     def __init__(self, index: Files) -> None:
         self.index = index
+        self.recursion = Recursion()
         self._files: dict[str, DeclaredFile] = {}
         self._supertypes: dict[ResolvedType, list[ResolvedType]] = {}
         self._subtypes: dict[DeclaredType, list[DeclaredType]] = {}
@@ -123,13 +163,13 @@ class Hierarchy(ABC):
     def file(self, path: str) -> DeclaredFile:
         """A file without facts declares nothing; `Index.failures` says why it has none."""
         if path not in self._files:
-            if path.startswith(LIBRARY) and path not in self.index.snapshot:
-                self._files[path] = self.names(path).library()
-            else:
-                facts = self.index.facts(path) or FileFacts(language="")
-                self._files[path] = DeclaredFile(
-                    path, facts, lambda name: self.names(path).owner_elsewhere(name, path)
-                )
+            is_library = path.startswith(LIBRARY) and path not in self.index.snapshot
+            facts = self._library_facts(path) if is_library else self.index.facts(path)
+            self._files[path] = DeclaredFile(
+                path,
+                facts or FileFacts(language=""),
+                lambda name: self.names(path).owner_elsewhere(name, path),
+            )
         return self._files[path]
 
     def types_in(self, path: str) -> list[DeclaredType]:
@@ -165,6 +205,12 @@ class Hierarchy(ABC):
         found = self.names(path).type_named(written.name, path, owner)
         if not written.arguments:
             return found
+        if written.name == "{}":
+            properties = [
+                ResolvedType(each.name, (self.resolve_type(each.arguments[0], path, inside, bindings),))
+                for each in written.arguments
+            ]
+            return ResolvedType("{}", tuple(properties))
         arguments = [self.resolve_type(argument, path, inside, bindings) for argument in written.arguments]
         return ResolvedType(found.name, tuple(arguments), found.declared)
 
@@ -208,6 +254,15 @@ class Hierarchy(ABC):
         """`declared` and those of its ancestors that the project declares."""
         ancestors = self.supertypes(declared.as_type()) if declared.declaration.supertypes else []
         return [declared, *[each.declared for each in ancestors if each.declared]]
+
+    def spellings(self, name: str, path: str) -> set[str]:
+        """`name`, which `path` declares at its top, and whatever imports and exports may rename it to."""
+        found = [(name, path)]
+        seen = set(found)
+        for each in found:
+            found += (fresh := self.names(path).other_names(*each) - seen)
+            seen |= fresh
+        return {spelling for spelling, _ in found if spelling}
 
     def subtypes(self, declared: DeclaredType) -> list[DeclaredType]:
         """Every type of the project that extends or implements `declared`, however indirectly."""
@@ -305,13 +360,15 @@ class Hierarchy(ABC):
 
     def _children(self, declared: DeclaredType) -> list[DeclaredType]:
         if declared not in self._subtypes:
-            paths = self.index.extending(declared.name, self.names(declared.path).languages)
+            languages = self.names(declared.path).languages
+            spellings = self.spellings(declared.name, declared.path)
+            paths = sorted({path for name in spellings for path in self.index.extending(name, languages)})
             self.index.prefetch(paths)
             self._subtypes[declared] = [
                 each
                 for path in paths
                 for each in self.types_in(path)
-                if any(last_name(written.name) == declared.name for written in each.declaration.supertypes)
+                if any(last_name(written.name) in spellings for written in each.declaration.supertypes)
                 and any(parent.declared is declared for parent in self._parents(each.as_type()))
             ]
         return self._subtypes[declared]
@@ -322,6 +379,9 @@ class Hierarchy(ABC):
     def _own_properties(self, resolved: ResolvedType) -> list[Property]:
         owner = resolved.declared
         return self.names(owner.path).own_properties(owner, self.bindings(resolved)) if owner else []
+
+    @abstractmethod
+    def _library_facts(self, path: str) -> FileFacts | None: ...
 
     @abstractmethod
     def _library_type(self, resolved: ResolvedType) -> DeclaredType | None: ...

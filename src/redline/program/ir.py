@@ -126,6 +126,7 @@ class Items(Node):
     items: tuple[Expression, ...]
     type: TypeName | None = None
     """Where the literal names it. The items of a struct are its fields, in their order."""
+    kind: Literal["", "tuple", "set"] = ""
 
 
 class Pair(Struct, frozen=True, array_like=True):
@@ -155,6 +156,7 @@ class Lambda(Node):
     modifiers: tuple[str, ...] = ()
     """`async`, `generator` and `arrow`; for a comprehension, `list`, `set`, `dictionary` or `generator`."""
     returns: TypeName | None = None
+    type_parameters: tuple[str, ...] = ()
 
 
 class Assign(Node):

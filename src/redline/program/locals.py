@@ -1,6 +1,7 @@
 """Which declaration each name in a function's body refers to."""
 
-from collections.abc import Sequence
+from collections import ChainMap
+from collections.abc import MutableMapping, Sequence
 
 from msgspec import Struct
 
@@ -10,6 +11,8 @@ from redline.program.walking import children
 
 Local = ir.Declare | Variable
 Visible = dict[str, Local]
+
+_HOISTED = ("const", "let", "function", "class")
 
 
 class Argument(Struct, frozen=True):
@@ -38,15 +41,42 @@ class Locals:
         """For each lambda or call that is passed to a call, where."""
         self.references: set[int] = set()
         """The Member of each method reference."""
+        self.resources: set[int] = set()
+        """The variables of `with` and `try (...)`."""
+        self.receivers: dict[int, ir.Record | None] = {}
+        """For each `this` in a lambda that has its own: the object that the lambda is a member of."""
+        self.type_parameters: set[str] = set()
+        """Those of the lambdas."""
+        self.outermost: Visible = dict(self.by_name)
+        """What is visible at the end of the body."""
+        self._hidden: list[tuple[str, Local | None]] = []
         self._globals: set[str] = set()
+        self._holders: dict[ir.Node, ir.Record] = {}
+        self._receivers: list[ir.Record | None] = []
+        self._variables: MutableMapping[str, Local] = {}
+        """Those of `var`, which outlive their block."""
         self._assignment_declares = assignment_declares
-        self._visit_all(function.body or (), dict(self.by_name))
+        self._visit_block(function.body or ())
 
     def of(self, name: ir.Name) -> Local | None:
         """A name that is not from this body is looked up by its spelling."""
         return self.declarations.get(id(name), self.by_name.get(name.name))
 
-    def _inherited_by(self, function: ir.Lambda, visible: Visible) -> Visible:
+    def _bind(self, name: str, local: Local | None) -> None:
+        self._hidden.append((name, self.outermost.pop(name, None)))
+        if local is not None:
+            self.outermost[name] = self.by_name[name] = local
+
+    def _leave(self, mark: int) -> None:
+        """Undoes what was bound since `_hidden` had this length."""
+        while len(self._hidden) > mark:
+            name, hidden = self._hidden.pop()
+            if hidden is None:
+                self.outermost.pop(name, None)
+            else:
+                self.outermost[name] = hidden
+
+    def _assigned_in(self, function: ir.Lambda) -> set[str]:
         """Where an assignment declares, a nested function's names are its own unless they are `nonlocal`."""
         own: set[str] = set()
         shared: set[str] = set()
@@ -59,18 +89,30 @@ class Locals:
                 case ir.Operation(operator="nonlocal" | "global"):
                     shared.update(each.name for each in node.operands if isinstance(each, ir.Name))
             pending += () if type(node) is ir.Lambda else children(node)
-        return {name: local for name, local in visible.items() if name not in own or name in shared}
+        return own - shared
 
-    def _visit_all(self, nodes: Sequence[ir.Node], visible: Visible) -> None:
+    def _visit_block(self, nodes: Sequence[ir.Node]) -> None:
+        """In scripts and Python, a function may use what its block declares further down."""
+        for node in nodes:
+            if type(node) is not ir.Declare or node.name in self.outermost:
+                continue
+            if node.keyword in _HOISTED or (self._assignment_declares and type(node.value) is ir.Lambda):
+                self._bind(node.name, node)
+        self._visit_all(nodes)
+
+    def _visit_all(self, nodes: Sequence[ir.Node]) -> None:
         for node in nodes:
             if type(node) is ir.Name:
-                self.declarations[id(node)] = visible.get(node.name)
+                self.declarations[id(node)] = self.outermost.get(node.name) or self._variables.get(node.name)
+                if self._receivers and node.name == "this":
+                    self.receivers[id(node)] = self._receivers[-1]
             elif type(node) is ir.Member:
-                self._visit_all((node.owner,), visible)
+                self._visit_all((node.owner,))
             elif type(node) is not ir.Constant:
-                self._visit(node, visible)
+                self._visit(node)
 
-    def _visit(self, node: ir.Node, visible: Visible) -> None:
+    def _visit(self, node: ir.Node) -> None:
+        visible, mark = self.outermost, len(self._hidden)
         match node:
             case ir.Call():
                 for position, argument in enumerate(node.arguments):
@@ -79,17 +121,18 @@ class Locals:
             case ir.Evaluate() | ir.Jump() | ir.New():
                 pass
             case ir.Declare():
-                self._visit_all(children(node), visible)
-                visible[node.name] = self.by_name[node.name] = node
+                self._visit_all(children(node))
+                self._bind(node.name, node)
+                if node.keyword == "var":
+                    self._variables[node.name] = node
                 return
             case ir.Assign(target=ir.Name() as target):
-                self._visit_all((node.value,), visible)
-                if target.name in visible:
-                    self.assignments.setdefault(id(visible[target.name]), []).append(node.value)
+                self._visit_all((node.value,))
+                if local := visible.get(target.name) or self._variables.get(target.name):
+                    self.assignments.setdefault(id(local), []).append(node.value)
                 elif self._assignment_declares and target.name not in self._globals:
-                    declared = ir.Declare(node.line, target.name, None, node.value)
-                    visible[target.name] = self.by_name[target.name] = declared
-                self._visit_all((target,), visible)
+                    self._bind(target.name, ir.Declare(node.line, target.name, None, node.value))
+                self._visit_all((target,))
                 return
             case ir.Operation(operator="address", operands=(ir.Name(name=name),)) if name in visible:
                 # Whoever gets the pointer may assign anything.
@@ -98,17 +141,41 @@ class Locals:
                 self.references.add(id(node.operands[0]))
             case ir.Operation(operator="global"):
                 self._globals.update(each.name for each in node.operands if isinstance(each, ir.Name))
+            case ir.Record():
+                self._holders |= {pair.value: node for pair in node.pairs if type(pair.value) is ir.Lambda}
             case ir.Lambda():
-                visible = self._inherited_by(node, visible)
-                for position, parameter in enumerate(node.parameters):
-                    self.lambda_parameters[id(parameter)] = LambdaParameter(node, position)
+                self._visit_lambda(node)
+                return
             case ir.If() if not self._assignment_declares:
-                self._visit_all((node.test,), visible)
-                self._visit_all(node.then, dict(visible))
-                self._visit_all(node.otherwise, dict(visible))
+                self._visit_all((node.test,))
+                for branch in (node.then, node.otherwise):
+                    mark = len(self._hidden)
+                    self._visit_block(branch)
+                    self._leave(mark)
                 return
             case ir.ForEach() | ir.While() | ir.Switch() | ir.Try() | ir.Nested() | ir.Catch():
-                visible = visible if self._assignment_declares else dict(visible)
                 if isinstance(node, ir.ForEach):
                     self.iterables[id(node.variable)] = node.iterable
-        self._visit_all(children(node), visible)
+                elif isinstance(node, ir.Try):
+                    self.resources.update(map(id, node.resources))
+                self._visit_block(children(node))
+                if not self._assignment_declares:
+                    self._leave(mark)
+                return
+        self._visit_all(children(node))
+
+    def _visit_lambda(self, node: ir.Lambda) -> None:
+        mark, variables = len(self._hidden), self._variables
+        has_receiver = "arrow" not in node.modifiers and node.name != ir.INLINE_BLOCK
+        self._receivers += [self._holders.get(node)] * has_receiver
+        self._variables = ChainMap({}, variables) if variables else {}
+        self.type_parameters.update(node.type_parameters)
+        for name in self._assigned_in(node):
+            self._bind(name, None)
+        for position, parameter in enumerate(node.parameters):
+            self.lambda_parameters[id(parameter)] = LambdaParameter(node, position)
+        self._visit_all(node.parameters)
+        self._visit_block(node.body)
+        self._leave(mark)
+        self._variables = variables
+        del self._receivers[len(self._receivers) - has_receiver :]

@@ -1,9 +1,12 @@
 """The one resolver: it hands each question to the language of the file that it is about."""
 
-from collections.abc import Iterator
+import inspect
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
+from redline.program.callers import find_callers
+from redline.program.facts import FileFacts
 from redline.program.files import Files
 from redline.program.hierarchy import Names
 from redline.program.language import Language
@@ -18,8 +21,6 @@ if TYPE_CHECKING:
     from redline.program.python.names import PythonNames
     from redline.program.script.modules import ScriptModules
     from redline.program.script.names import ScriptNames
-
-_MAX_CANDIDATE_FILES = 25
 
 
 class Resolver(Scopes):
@@ -46,12 +47,7 @@ class Resolver(Scopes):
     def callers(self, function: DeclaredFunction) -> list[CallSite]:
         """The calls that may run `function`, those through its interfaces included."""
         if function not in self._callers:
-            meant = {function, *self.overridden(function)}
-            self._callers[function] = [
-                site
-                for site in self._calls_by_name(function)
-                if not meant.isdisjoint(self.scope(site.caller).declared_targets(site.call))
-            ]
+            self._callers[function] = find_callers(self, function)
         return self._callers[function]
 
     @cached_property
@@ -96,27 +92,13 @@ class Resolver(Scopes):
             self._languages[kind] = kind(self)
         return self._languages[kind]
 
+    def _library_facts(self, path: str) -> FileFacts | None:
+        source = Path(inspect.getfile(type(self.language(path)))).with_name("library_types.txt")
+        return self.index.library_facts(source, language_of(path) or "") if source.exists() else None
+
     @cached_property
     def _library_types(self) -> dict[str, DeclaredType]:
         return self.java.library().types if self.index.paths_in("java") else {}
 
     def _library_type(self, resolved: ResolvedType) -> DeclaredType | None:
         return self._library_types.get(resolved.simple_name)
-
-    def _calls_by_name(self, function: DeclaredFunction) -> Iterator[CallSite]:
-        owner, name = function.owner, function.called_as
-        languages = self.names(function.path).languages
-        paths = self.index.mentioning(name, languages=languages)
-        if "private" in function.function.modifiers:
-            paths = [function.path]
-        elif (visible := self.names(function.path).calling_files(function)) is not None:
-            paths = visible
-        elif owner is not None and len(paths) > _MAX_CANDIDATE_FILES:
-            family = [each.name for each in (*self.lineage(owner), *self.subtypes(owner))]
-            paths = self.index.mentioning_any(family, languages, among=paths)
-        self.index.prefetch(paths)
-        for path in paths:
-            file = self.file(path)
-            aliases = [each.alias for each in file.facts.imports if each.name == name]
-            for spelling in dict.fromkeys([name, function.name, *aliases]):
-                yield from file.call_sites.get(spelling, ())

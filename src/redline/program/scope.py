@@ -23,8 +23,8 @@ from redline.program.symbols import (
     Property,
     ResolvedType,
 )
-from redline.program.walking import dotted_name, receiver_of
-from redline.syntax.parsing import MAX_NESTING
+from redline.program.types import union
+from redline.program.walking import called_name, dotted_name, receiver_of, returned_values
 
 
 class Scopes(Hierarchy):
@@ -33,8 +33,6 @@ class Scopes(Hierarchy):
     def __init__(self, index: Files) -> None:
         super().__init__(index)
         self._constants = Constants(self)
-        self.depth = 0
-        """How many expressions wait for the type or value of another; scopes keep it within a limit."""
 
     @abstractmethod
     def scope(self, function: DeclaredFunction) -> Scope:
@@ -64,12 +62,12 @@ class Scope(ABC):
         self.resolver = resolver
         self.function = function
         self.path = function.path
-        self._types: dict[int, ResolvedType | None] = {}
-        self._constants: dict[int, Value] = {}
+        self._types: dict[ir.Expression, ResolvedType | None] = {}
+        self._constants: dict[ir.Expression, Value] = {}
+        self._returned_types: dict[ir.Lambda | None, ResolvedType | None] = {}
+        self._targets: dict[ir.Call | ir.New, list[DeclaredFunction]] = {}
         self._graphs: dict[ir.Lambda | None, Graph] = {}
         self._conditions: dict[ir.Lambda | None, Conditions] = {}
-        # Answers are kept by a node's identity, which a dropped node would pass on to a new one.
-        self._kept: list[ir.Node] = []
 
     @cached_property
     def locals(self) -> Locals:
@@ -97,49 +95,64 @@ class Scope(ABC):
 
     def only_value(self, expression: ir.Expression) -> ir.Expression:
         """`expression`, or the value of the local variable that it names if that has but one."""
-        for _ in range(MAX_NESTING):
-            local = self.local(expression) if isinstance(expression, ir.Name) else None
+        seen = set()
+        while isinstance(expression, ir.Name) and expression not in seen:
+            seen.add(expression)
+            local = self.local(expression)
             if not isinstance(local, ir.Declare) or id(local) in self.locals.lambda_parameters:
                 break
-            if len(values := self.values_of(local)) != 1 or id(local) in self.locals.iterables:
+            assigned = self.locals.assignments.get(id(local), ())
+            if len(assigned) + bool(local.value) != 1 or id(local) in self.locals.iterables:
                 break
-            expression = values[0]
+            expression = self.values_of(local)[0]
         return expression
 
     def type_of(self, expression: ir.Expression | None) -> ResolvedType | None:
-        """The static type; None where it is not known. The name of a type has that type."""
-        if expression is None:
-            return None
-        key = id(expression)
-        if key not in self._types and self.resolver.depth < MAX_NESTING:
-            self._types[key] = None
-            self._kept.append(expression)
-            self.resolver.depth += 1
-            found = self._infer(expression)
-            self.resolver.depth -= 1
-            self._types[key] = None if found is None or found.is_variable or found.name == "?" else found
-        return self._types.get(key)
+        """The static type, without null; None where it is not known. The name of a type has that type."""
+        found = self.inferred_type(expression)
+        return None if found is None or found.is_variable or found.name == "?" else found
+
+    def inferred_type(self, expression: ir.Expression | None) -> ResolvedType | None:
+        """More than `type_of` tells: null in a union, type variables, and `ResolvedType.origin`."""
+        return self.resolver.recursion.answer(self._types, expression, self._infer) if expression else None
+
+    def type_of_local(self, local: Local) -> ResolvedType | None:
+        return self.resolve(local.type) if local.type else self.type_of(local.value)
+
+    def returned_type(self, inner: ir.Lambda | None = None) -> ResolvedType | None:
+        """That of the values which the function, or a lambda in it, returns."""
+        return self.resolver.recursion.answer(self._returned_types, inner, self._infer_returned)
+
+    def element_type(self, container: ResolvedType | None) -> ResolvedType | None:
+        """What a loop over it goes through."""
+        return None
 
     def targets(self, call: ir.Call | ir.New) -> list[DeclaredFunction]:
-        """What may run: for an abstract method, its implementations where the project has any."""
-        receiver = receiver_of(call) if isinstance(call, ir.Call) else None
-        found: list[DeclaredFunction] = []
-        for declared in self.declared_targets(call):
-            if declared.function.body is not None:
-                found.append(declared)
-                continue
-            implementations = self.resolver.implementations(declared)
-            static_type = self.type_of(receiver) if len(implementations) > 1 else None
-            if static_type and static_type.declared:
-                family = {
-                    *self.resolver.lineage(static_type.declared),
-                    *self.resolver.subtypes(static_type.declared),
-                }
-                implementations = [
-                    each for each in implementations if each.owner in family
-                ] or implementations
-            found += implementations or [declared]
-        return found
+        """What may run: the method and its overriders; an abstract one only if nothing implements it."""
+        if call not in self._targets:
+            found = [
+                each for declared in self.declared_targets(call) for each in self._run_by(call, declared)
+            ]
+            self._targets[call] = list(dict.fromkeys(found))
+        return self._targets[call]
+
+    def lambdas(self, call: ir.Call) -> list[ir.Lambda]:
+        """The lambdas of this file that a call may run."""
+        callee = self.only_value(call.callee)
+        return [callee] if isinstance(callee, ir.Lambda) else []
+
+    def library_name(self, call: ir.Call | ir.New) -> str | None:
+        """What a call of a library is, by import or by type: `os.path.join`, `java.util.Map.get`.
+
+        Where no type is known, the name is the way to the value: `()` is a call's result, `[]` an element
+        and `(#1)` the second parameter of a callback, as in `mysql.createPool().getConnection(#1).query`.
+        """
+        if isinstance(call, ir.New) or self.declared_targets(call):
+            return None
+        receiver = self.type_of(receiver_of(call))
+        if receiver is None:
+            return self.qualified_name(call.callee) or self._derived_name(call)
+        return None if receiver.declared else f"{receiver.name}.{called_name(call)}"
 
     def constant(self, expression: ir.Expression | None) -> Value:
         """The value, through constants and local variables that never change; None if it is not known."""
@@ -182,6 +195,47 @@ class Scope(ABC):
     @abstractmethod
     def _qualify(self, dotted: str) -> str: ...
 
+    def _derived_name(self, call: ir.Call) -> str | None:
+        """For a call on the result of a library's call."""
+        receiver = receiver_of(call)
+        start = self.library_name(receiver) if isinstance(receiver, ir.Call) else None
+        return f"{start}().{called_name(call)}" if start else None
+
+    def _infer_returned(self, inner: ir.Lambda | None) -> ResolvedType | None:
+        return union(map(self.inferred_type, returned_values((inner or self.function.function).body)))
+
+    def _run_by(self, call: ir.Call | ir.New, declared: DeclaredFunction) -> list[DeclaredFunction]:
+        own = [declared] if declared.function.body is not None else []
+        if isinstance(call, ir.New) or declared.owner is None or (own and self._is_exact(call, declared)):
+            return [declared]
+        others = self.resolver.implementations(declared)
+        receiver = receiver_of(call)
+        static_type = self.type_of(receiver) if receiver and others else None
+        owner = static_type.declared if static_type else None if receiver else self.function.owner
+        if others and owner and declared.owner in (lineage := self.resolver.lineage(owner)):
+            family = {
+                each for below in self.resolver.subtypes(owner) for each in self.resolver.lineage(below)
+            }
+            inherited = () if own else lineage
+            fitting = [each for each in others if each.owner in family or each.owner in inherited]
+            others = fitting if own else fitting or others
+        return own + others or [declared]
+
+    def _is_exact(self, call: ir.Call, declared: DeclaredFunction) -> bool:
+        """Whether the call names the very class whose method runs, as `super.save()` does."""
+        receiver = receiver_of(call)
+        named = receiver.callee if isinstance(receiver, ir.Call) else receiver
+        if declared.name != called_name(call) and declared.name == self.semantics.constructor:
+            return True
+        if isinstance(named, ir.Name | ir.Member) and named.name == "super":
+            return True
+        if receiver and isinstance(self.only_value(receiver), ir.New):
+            made = self.type_of(self.only_value(receiver))
+            return made is not None and made.declared is declared.owner
+        is_global = isinstance(named, ir.Name) and self.local(named) is None
+        found = self.inferred_type(named) if is_global else None
+        return found is not None and isinstance(found.origin, DeclaredType)
+
     def _resolve(self, written: ir.TypeName) -> ResolvedType:
         return self.resolver.resolve_type(written, self.path, self.function)
 
@@ -196,9 +250,4 @@ class Scope(ABC):
         value = self.only_value(reference)
         if value is reference:
             return None
-        if id(value) not in self._constants and self.resolver.depth < MAX_NESTING:
-            self._constants[id(value)] = None
-            self.resolver.depth += 1
-            self._constants[id(value)] = self.constant(value)
-            self.resolver.depth -= 1
-        return self._constants.get(id(value))
+        return self.resolver.recursion.answer(self._constants, value, self.constant)

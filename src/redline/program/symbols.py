@@ -45,10 +45,16 @@ class DeclaredFunction(Struct, frozen=True, eq=False):
     path: str
     function: Function
     owner: DeclaredType | None = None
+    outer: DeclaredFunction | None = None
+    """For a lambda that is called from elsewhere: the function whose body holds it."""
 
     @property
     def name(self) -> str:
         return self.function.name
+
+    @property
+    def is_library(self) -> bool:
+        return self.path.startswith(LIBRARY)
 
     @property
     def called_as(self) -> str:
@@ -74,6 +80,9 @@ class DeclaredVariable(Struct, frozen=True):
     variable: Variable
     owner: DeclaredType | None = None
 
+    def __hash__(self) -> int:
+        return hash((self.path, self.variable.name))
+
 
 class Module(Struct, frozen=True):
     path: str
@@ -91,6 +100,20 @@ class LibraryName(Struct, frozen=True):
 Meaning = DeclaredType | DeclaredFunction | DeclaredVariable | Module | LibraryName
 
 
+class Literal(Struct, frozen=True):
+    """A lambda or a record, with the function that spells it."""
+
+    function: DeclaredFunction
+    node: ir.Lambda | ir.Record
+
+
+class BoundFunction(Struct, frozen=True):
+    declared: DeclaredFunction
+    owner: ResolvedType | None = None
+    """The declaring type, with the type arguments that `receiver` gives it."""
+    receiver: ResolvedType | None = None
+
+
 class ResolvedType(Struct, frozen=True):
     name: str
     """Qualified, where the declaration or the imports tell."""
@@ -99,6 +122,8 @@ class ResolvedType(Struct, frozen=True):
     """None for a library's type."""
     is_variable: bool = False
     """A type parameter that nothing has bound."""
+    origin: Meaning | Literal | BoundFunction | None = None
+    """Which function, class, module or literal the value is. Only `Scope.inferred_type` tells."""
 
     @property
     def simple_name(self) -> str:

@@ -7,6 +7,9 @@ from typing import Any
 from redline.program import ir
 from redline.program.facts import Annotation
 
+TESTS = frozenset({"==", "!=", "<", ">", "<=", ">=", "!", "in", "instanceof"})
+"""The operators that give a truth value in every language."""
+
 _POSITION = re.compile(r"(?:\b|_)(?:line|start|end)=\d+")
 _CHILDREN: dict[type, Callable[[Any], Sequence[ir.Node]]] = {
     ir.Member: lambda node: (node.owner,),
@@ -50,6 +53,17 @@ def walk(start: ir.Node | Sequence[ir.Node] | None) -> Iterator[ir.Node]:
         yield node
         if get_children := _CHILDREN.get(type(node)):
             pending += reversed(get_children(node))
+
+
+def returned_values(body: ir.Block | None) -> Iterator[ir.Expression]:
+    """What a function returns, in the order of its source; not what its lambdas return."""
+    pending: list[ir.Node] = list(reversed(body or ()))
+    while pending:
+        node = pending.pop()
+        if isinstance(node, ir.Jump) and node.kind == "return" and node.value:
+            yield node.value
+        elif isinstance(node, ir.If | ir.Switch | ir.Try | ir.Catch | ir.Nested | ir.While | ir.ForEach):
+            pending += reversed(children(node))
 
 
 def without_positions(fact: object) -> str:

@@ -20,6 +20,9 @@ _CLASS_HEADER = re.compile(r"\w++\s++[\w$]++((?://.{0,200}+|[^{;]){0,1000}+)")
 _BELOW_SURROGATES = bytes(byte % 0xD8 for byte in range(256))
 _DECLARED = b"declared "
 _EXTENDED = b"extended "
+_RENAMED = b"renamed "
+_AS = re.compile(rb" as ")
+_REQUIRED = re.compile(r"\{[^{}]*+\}(?=\s*+=\s*+require\b)|require\([^()]*+\)\.\w++")
 # Up to this many candidates, asking each file is quicker than searching all.
 _FEW_FILES = 500
 
@@ -34,13 +37,20 @@ def _spaced(text: str) -> bytes:
 
 
 def hash_words(text: str) -> bytes:
-    """The number of names that the file declares or extends, their hashes, and those of all its words."""
+    """The count and hashes of the names that a file declares, extends or renames, then those of its words."""
     # The word after `Order.class` is no declaration, so a filler takes its place.
     spaced = _spaced(" " + _CLASS_LITERAL.sub(".class 0", text))
     distinct = set(spaced.split())
     names = {_EXTENDED + word for word in words_in(" ".join(_class_headers(text, distinct)))}
     for keyword in distinct & _DECLARING_KEYWORDS:
         names.update([_DECLARED + name for name in _DECLARATIONS[keyword].findall(spaced)])
+    if b"as" in distinct:
+        ends = [found.start() for found in _AS.finditer(spaced)]
+        names.update(
+            [_RENAMED + word for end in ends for word in spaced[max(0, end - 200) : end].rsplit(None, 1)[-1:]]
+        )
+    if b"require" in distinct:
+        names.update([_RENAMED + word for word in words_in(" ".join(_REQUIRED.findall(text)))])
     hashes = [*map(crc32, names), *map(crc32, distinct)]
     return struct.pack(f"<{len(hashes) + 1}I", len(names), *hashes)
 
@@ -110,6 +120,9 @@ class WordTable:
 
     def extending(self, name: str) -> Iterable[str]:
         return self._naming(_EXTENDED, name)
+
+    def renaming(self, name: str) -> Iterable[str]:
+        return self._naming(_RENAMED, name)
 
     def _naming(self, role: bytes, name: str) -> Iterable[str]:
         words = words_in(name)

@@ -19,6 +19,7 @@ from redline.program.symbols import (
     Module,
     ResolvedType,
 )
+from redline.program.types import bounded, has_variables, substituted
 from redline.program.walking import dotted_name
 
 _BOOL, _INT, _STRING = map(ResolvedType, ("bool", "int", "string"))
@@ -26,7 +27,6 @@ _LITERALS = {bool: _BOOL, int: _INT, str: _STRING, float: ResolvedType("float64"
 _TESTS = frozenset({"==", "!=", "<", ">", "<=", ">=", "&&", "||", "!", "in", "instanceof"})
 _BUILT_IN_RESULTS = {"len": _INT, "cap": _INT, "copy": _INT, "recover": ResolvedType("any")}
 _LIKE_FIRST_ARGUMENT = ("append", "min", "max", "new")
-_MAX_TYPE_SIZE = 500
 
 
 class GoScope(Scope):
@@ -75,6 +75,7 @@ class GoScope(Scope):
 
     def library_name(self, expression: ir.Expression) -> str | None:
         """Of a library's function, variable or member, such as `database/sql.DB.Query`."""
+        expression = expression.callee if isinstance(expression, ir.Call) else expression
         if meanings := self._meanings(expression):
             return meanings[0].name if isinstance(meanings[0], LibraryName) else None
         owner = self.type_of(expression.owner) if isinstance(expression, ir.Member) else None
@@ -118,7 +119,7 @@ class GoScope(Scope):
     def _infer(self, expression: ir.Expression) -> ResolvedType | None:
         match expression:
             case ir.Name() if local := self.local(expression):
-                return self._type_of_local(local)
+                return self.type_of_local(local)
             case ir.Name():
                 return self._type_of_meaning(self.meaning(expression.name))
             case ir.Member():
@@ -141,7 +142,7 @@ class GoScope(Scope):
                 )
         return None
 
-    def _type_of_local(self, local: Local) -> ResolvedType | None:
+    def type_of_local(self, local: Local) -> ResolvedType | None:
         if local.type is not None:
             return self._resolve(local.type)
         iterable = self.locals.iterables.get(id(local))
@@ -264,18 +265,12 @@ class GoScope(Scope):
 
     def _returned(self, signature: ResolvedType, call: ir.Call) -> ResolvedType | None:
         parameters, *results = signature.arguments
-        if not results or not _is_generic(results[0]):
+        if not results or not has_variables(results[0]):
             return next(iter(results), None)
         bindings: dict[str, ResolvedType] = {}
         for parameter, argument in zip(parameters.arguments, call.arguments, strict=False):
-            self._unify(parameter, self.type_of(argument) if _is_generic(parameter) else None, bindings)
-        returned = _substituted(results[0], bindings)
-        # `pair(pair(pair(a)))` doubles its type with each call.
-        return (
-            returned
-            if len(str(returned)) <= _MAX_TYPE_SIZE
-            else ResolvedType(returned.name, (), returned.declared)
-        )
+            self._unify(parameter, self.type_of(argument) if has_variables(parameter) else None, bindings)
+        return bounded(substituted(results[0], bindings))
 
     def _unify(
         self, wanted: ResolvedType, given: ResolvedType | None, bindings: dict[str, ResolvedType]
@@ -285,13 +280,3 @@ class GoScope(Scope):
         elif given := (given if given and given.name == wanted.name else self._underlying(given)):
             for pair in zip(wanted.arguments, given.arguments, strict=False):
                 self._unify(*pair, bindings)
-
-
-def _is_generic(resolved: ResolvedType) -> bool:
-    return resolved.is_variable or any(map(_is_generic, resolved.arguments))
-
-
-def _substituted(resolved: ResolvedType, bindings: dict[str, ResolvedType]) -> ResolvedType:
-    if resolved.is_variable:
-        return bindings.get(resolved.name, resolved)
-    return replace(resolved, arguments=tuple([_substituted(each, bindings) for each in resolved.arguments]))

@@ -9,7 +9,7 @@ from msgspec import Struct
 from redline.program.facts import CONSTRUCTOR
 from redline.program.hierarchy import Hierarchy
 from redline.program.ir import TypeName
-from redline.program.java.names import BOXES, LIBRARY_PATH, library
+from redline.program.java.names import BOXES, LIBRARY_PATH
 from redline.program.symbols import DeclaredFunction, ResolvedType
 
 FUNCTION = ResolvedType("<function>")
@@ -31,13 +31,6 @@ def boxed_name(resolved: ResolvedType) -> str:
     return BOXES.get(resolved.name, resolved.simple_name)
 
 
-def substituted(resolved: ResolvedType, bindings: dict[str, ResolvedType]) -> ResolvedType:
-    if resolved.is_variable:
-        return bindings.get(resolved.name, resolved)
-    arguments = tuple([substituted(argument, bindings) for argument in resolved.arguments])
-    return ResolvedType(resolved.name, arguments, resolved.declared) if arguments else resolved
-
-
 class JavaCalls:
     def __init__(self, resolver: Hierarchy) -> None:
         self._resolver = resolver
@@ -53,7 +46,9 @@ class JavaCalls:
 
     def library_methods(self, lineage: list[ResolvedType], name: str) -> list[Method]:
         for each in (*lineage, ResolvedType("Enum"), ResolvedType("Object")):
-            definition = None if each.declared else library().types.get(each.simple_name)
+            definition = (
+                None if each.declared else self._resolver.file(LIBRARY_PATH).types.get(each.simple_name)
+            )
             if definition and (found := self._resolver.own_methods_named(definition, name)):
                 return [Method(method, self._resolver.bindings(each)) for method in found]
         return []

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import re
-from functools import cache
-from pathlib import Path
 
 from redline.program.declarations import DeclaredFile
 from redline.program.facts import ALL_PACKAGES
@@ -23,8 +21,7 @@ from redline.program.symbols import (
     nearest,
     type_parameters_of,
 )
-from redline.program.walking import last_name
-from redline.text import read_text
+from redline.program.walking import annotation_named, last_name
 
 LIBRARY_PATH = f"{LIBRARY}.java"
 BOXES = {
@@ -45,16 +42,9 @@ _IMPLICITLY_IMPORTED = re.compile(
 )
 
 
-@cache
-def library() -> DeclaredFile:
-    """The signatures of common library types."""
-    from redline.program.java.frontend import read_java
-
-    return DeclaredFile(LIBRARY_PATH, read_java(read_text(Path(__file__).parent / "library_types.txt")))
-
-
 class JavaNames(Names):
     languages = ("java",)
+    library_path = LIBRARY_PATH
 
     def __init__(self, resolver: Hierarchy) -> None:
         super().__init__(resolver)
@@ -117,8 +107,16 @@ class JavaNames(Names):
             for own, their in zip(mine, theirs, strict=True)
         )
 
-    def library(self) -> DeclaredFile:
-        return library()
+    def accessor_names(self, declared: DeclaredVariable) -> list[str]:
+        name = declared.variable.name
+        is_fluent = declared.owner and annotation_named(declared.owner.declaration.annotations, "Accessors")
+        is_hidden = (
+            "private" in declared.variable.modifiers and "component" not in declared.variable.modifiers
+        )
+        return [f"get{name[:1].upper()}{name[1:]}", *([] if is_hidden and not is_fluent else [name])]
+
+    def other_names(self, name: str, path: str) -> set[tuple[str, str]]:
+        return set()
 
     def own_properties(self, owner: DeclaredType, bindings: Bindings) -> list[Property]:
         return own_properties(self._resolver, owner, bindings)
@@ -152,7 +150,7 @@ class JavaNames(Names):
 
     def _meaning(self, name: str, path: str, inside: DeclaredType | None) -> DeclaredType | str:
         if path == LIBRARY_PATH:
-            known = library().imports.get(name)
+            known = self.library().imports.get(name)
             return f"{known.module}.{name}" if known else name
         first, *rest = name.split(".")
         if not rest:
@@ -190,7 +188,7 @@ class JavaNames(Names):
                 return found
         if _IMPLICITLY_IMPORTED.fullmatch(name):
             return f"java.lang.{name}"
-        if (known := library().imports.get(name)) and (has_modules or known.module in packages):
+        if (known := self.library().imports.get(name)) and (has_modules or known.module in packages):
             return f"{known.module}.{name}"
         open_packages = [wildcard.module for wildcard in file.wildcards if not wildcard.is_static]
         return f"{open_packages[0]}.{name}" if len(open_packages) == 1 and not has_modules else name

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from redline.program import ir
 from redline.program.facts import CONSTRUCTOR
-from redline.program.java.calls import FUNCTION, JavaCalls, Method, boxed_name, is_library, substituted
+from redline.program.java.calls import FUNCTION, JavaCalls, Method, boxed_name, is_library
 from redline.program.java.names import JavaNames
 from redline.program.java.properties import LOGGER_TYPES
 from redline.program.locals import Argument, Local
@@ -13,15 +13,17 @@ from redline.program.properties import accessed_name, property_named
 from redline.program.scope import Scope
 from redline.program.semantics import JAVA
 from redline.program.symbols import DeclaredFunction, Property, ResolvedType, enclosing
+from redline.program.types import bounded, substituted
 from redline.program.walking import (
+    TESTS,
     annotation_named,
     called_name,
-    children,
     dotted_name,
     is_function,
     last_name,
     receiver_of,
     referenced_call,
+    returned_values,
 )
 
 BUILDER = "lombok.Builder"
@@ -30,9 +32,8 @@ BUILDER = "lombok.Builder"
 _STRING = ResolvedType("java.lang.String")
 _BOOLEAN = ResolvedType("boolean")
 _LITERAL_TYPES = {str: _STRING, bool: _BOOLEAN, int: ResolvedType("int"), float: ResolvedType("double")}
-_TESTS = frozenset({"==", "!=", "<", ">", "<=", ">=", "&&", "||", "!", "instanceof"})
+_TESTS = TESTS | {"&&", "||"}
 _WIDEST_FIRST = ("String", "Double", "Float", "Long")
-_MAX_TYPE_SIZE = 50
 
 
 class JavaScope(Scope):
@@ -44,11 +45,31 @@ class JavaScope(Scope):
         return JavaCalls(self.resolver)
 
     @cached_property
-    def _methods_by_call(self) -> dict[int, list[Method]]:
+    def _methods_by_call(self) -> dict[ir.Call | ir.New, list[Method] | None]:
         return {}
 
     def declared_targets(self, call: ir.Call | ir.New) -> list[DeclaredFunction]:
         return [method.declared for method in self._methods(call) if not is_library(method)]
+
+    def library_name(self, call: ir.Call | ir.New) -> str | None:
+        if isinstance(call, ir.New):
+            made = self._resolve(call.type)
+            return None if made.declared else made.name
+        name = called_name(call)
+        if not name or self.declared_targets(call) or self._is_generated(call):
+            return None
+        imported = None if receiver_of(call) else self.resolver.file(self.path).imports.get(name)
+        if imported and imported.is_static:
+            return f"{imported.module}.{name}"
+        receiver = self._receiver_type(call)
+        if receiver is None or receiver.declared is None:
+            return f"{receiver.name}.{name}" if receiver else self._derived_name(call)
+        ancestors = [each for each in self.resolver.supertypes(receiver) if not each.declared]
+        knowing = [each for each in ancestors if self._calls.library_methods([each], name)] or ancestors
+        return f"{knowing[0].name}.{name}" if knowing else None
+
+    def _is_generated(self, call: ir.Call) -> bool:
+        return called_name(call) != "getClass" and self._generated_result(call) is not None
 
     def accessed_property(self, call: ir.Call) -> Property | None:
         name = called_name(call)
@@ -113,7 +134,7 @@ class JavaScope(Scope):
 
     def _type_of_name(self, name: ir.Name) -> ResolvedType | None:
         if local := self.local(name):
-            return self._type_of_local(local)
+            return self.type_of_local(local)
         owner = self.function.owner
         if name.name in ("this", "super"):
             own = owner.as_type() if owner else None
@@ -136,7 +157,7 @@ class JavaScope(Scope):
         file = self.resolver.file(self.path)
         return {*file.types, *(name for name, imported in file.imports.items() if not imported.is_static)}
 
-    def _type_of_local(self, local: Local) -> ResolvedType | None:
+    def type_of_local(self, local: Local) -> ResolvedType | None:
         if local.type is not None and local.type.name != "var":
             return self._resolve(local.type)
         if (iterable := self.locals.iterables.get(id(local))) is not None:
@@ -179,14 +200,13 @@ class JavaScope(Scope):
         return self.type_of(receiver)
 
     def _methods(self, call: ir.Call | ir.New) -> list[Method]:
-        if id(call) not in self._methods_by_call:
-            self._methods_by_call[id(call)] = []
-            self._kept.append(call)
-            methods = self._candidates(call)
-            if len(methods) > 1 and not self._is_reference(call):
-                methods = self._calls.select(methods, [self._argument_type(each) for each in call.arguments])
-            self._methods_by_call[id(call)] = methods
-        return self._methods_by_call[id(call)]
+        return self.resolver.recursion.answer(self._methods_by_call, call, self._select) or []
+
+    def _select(self, call: ir.Call | ir.New) -> list[Method]:
+        methods = self._candidates(call)
+        if len(methods) > 1 and not self._is_reference(call):
+            return self._calls.select(methods, [self._argument_type(each) for each in call.arguments])
+        return methods
 
     def _is_reference(self, call: ir.Call | ir.New) -> bool:
         return isinstance(call, ir.Call) and id(call.callee) in self.locals.references
@@ -231,7 +251,7 @@ class JavaScope(Scope):
         result = self._calls.in_signature(methods[0], written)
         if methods[0].declared.function.type_parameters:
             result = substituted(result, self._inferred(call, methods[0], with_lambdas=True))
-        return result if _size(result) <= _MAX_TYPE_SIZE else ResolvedType(result.name, (), result.declared)
+        return bounded(result)
 
     def _generated_result(self, call: ir.Call) -> ResolvedType | None:
         """The result of a method that Lombok or the compiler writes."""
@@ -292,14 +312,8 @@ class JavaScope(Scope):
     def _returned_by(self, function: ir.Expression) -> ResolvedType | None:
         if reference := referenced_call(function):
             return self.type_of(reference)
-        pending: list[ir.Node] = list(function.body) if isinstance(function, ir.Lambda) else []
-        while pending:
-            node = pending.pop()
-            if isinstance(node, ir.Jump) and node.kind == "return" and (found := self.type_of(node.value)):
-                return found
-            if isinstance(node, ir.If | ir.Switch | ir.Try | ir.Nested | ir.While | ir.ForEach):
-                pending += children(node)
-        return None
+        values = returned_values(function.body) if isinstance(function, ir.Lambda) else ()
+        return next(filter(None, map(self.type_of, values)), None)
 
 
 def _own_first(scope: Scope, owner: ResolvedType) -> Iterator[ResolvedType]:
@@ -313,7 +327,3 @@ def _takes(method: Method, count: int) -> bool:
     if parameters and "variadic" in parameters[-1].modifiers:
         return count >= len(parameters) - 1
     return count == len(parameters)
-
-
-def _size(resolved: ResolvedType) -> int:
-    return 1 + sum(map(_size, resolved.arguments))

@@ -192,6 +192,12 @@ class PythonExpressions(ExpressionReader):
         target = self.expression(node.child_by_field_name("name"))
         return ir.Assign(line, target, self.expression(node.child_by_field_name("value")))
 
+    def _collection(self, node: Node, line: int) -> ir.Expression:
+        is_list = node.type in ("list", "list_pattern")
+        return ir.Items(
+            line, self.expressions(node), kind="set" if node.type == "set" else "" if is_list else "tuple"
+        )
+
     def _dictionary(self, node: Node, line: int) -> ir.Expression:
         return ir.Record(line, tuple([self._pair(part) for part in parts(node)]))
 
@@ -300,6 +306,8 @@ def type_of_hint(hint: ir.Expression) -> ir.TypeName:
             return type_of_hint(PythonExpressions(quoted.encode()).expression(inner[0]))
         case ir.Operation(operator="|", operands=members):
             return ir.TypeName("|", tuple(map(type_of_hint, members)))
+        case ir.Items(items=items):
+            return ir.TypeName("[,]", tuple(map(type_of_hint, items)))
         case ir.Subscript(owner=owner, key=key):
             return _generic_type(
                 dotted_name(owner) or "?", key.items if isinstance(key, ir.Items) else (key,)
@@ -358,7 +366,7 @@ _LOWERINGS: dict[str, Callable[[PythonExpressions, Node, int], ir.Expression]] =
     **dict.fromkeys(("binary_operator", "boolean_operator"), PythonExpressions._binary),
     **dict.fromkeys(("string", "concatenated_string"), PythonExpressions._string),
     **dict.fromkeys(("integer", "float"), PythonExpressions._number),
-    **dict.fromkeys((*_PATTERNS, "set"), PythonExpressions._items),
+    **dict.fromkeys((*_PATTERNS, "set"), PythonExpressions._collection),
     **dict.fromkeys(
         ("parenthesized_expression", "type", "as_pattern", "as_pattern_target"), PythonExpressions._first
     ),

@@ -105,7 +105,7 @@ class _PythonFile(PythonPatterns):
         if len(decorators) > MAX_NESTING:
             raise too_deep(node)
         nested = as_lambda(function.line, function.parameters, function.body or (), function.name)
-        nested.modifiers = function.modifiers
+        nested.modifiers, nested.returns = function.modifiers, function.returns
         value: ir.Expression = spanning(nested, definition)
         for decorator in reversed(decorators):
             value = ir.Call(decorator.line, decorator, (value,))

@@ -5,6 +5,7 @@ from functools import cached_property
 
 from redline.program.facts import FileFacts
 from redline.program.language import Language
+from redline.program.python.members import PythonMembers
 from redline.program.python.names import PythonNames
 from redline.program.python.routes import PythonRoutes
 from redline.program.python.scope import PythonScope
@@ -26,7 +27,11 @@ class Python(Language):
         return PythonNames(self.resolver)
 
     def scope(self, function: DeclaredFunction) -> PythonScope:
-        return PythonScope(self.resolver, function, self.names)
+        return PythonScope(self.resolver, function, self.names, self._members)
+
+    @cached_property
+    def _members(self) -> PythonMembers:
+        return PythonMembers(self.resolver, self.names)
 
     def routes_in(self, path: str) -> Iterable[Route]:
         return self._routes.in_file(path)

@@ -10,6 +10,7 @@ from redline.program.facts import MODULE_CODE, Import
 from redline.program.hierarchy import Hierarchy, Names
 from redline.program.python.expressions import type_of_hint
 from redline.program.symbols import (
+    LIBRARY,
     DeclaredFunction,
     DeclaredType,
     DeclaredVariable,
@@ -19,8 +20,8 @@ from redline.program.symbols import (
     ResolvedType,
     nearest,
 )
+from redline.program.walking import called_name, walk
 from redline.program.walking import dotted_name as spelling_of
-from redline.program.walking import walk
 
 Symbol = DeclaredType | DeclaredFunction | DeclaredVariable | Module
 _PACKAGE_FILE = "__init__.py"
@@ -28,6 +29,7 @@ _PACKAGE_FILE = "__init__.py"
 
 class PythonNames(Names):
     languages = ("python",)
+    library_path = f"{LIBRARY}.py"
 
     def __init__(self, resolver: Hierarchy) -> None:
         super().__init__(resolver)
@@ -46,6 +48,8 @@ class PythonNames(Names):
         return LibraryName(self.qualified_name(dotted_name, path)) if is_imported else None
 
     def type_named(self, name: str, path: str, inside: DeclaredType | None) -> ResolvedType:
+        if path == self.library_path or not name[:1].isidentifier():
+            return ResolvedType(name)
         if (name, path) not in self._aliases:
             # An alias may name itself.
             self._aliases[name, path] = ResolvedType(self.qualified_name(name, path))
@@ -54,7 +58,9 @@ class PythonNames(Names):
                 self._aliases[name, path] = ResolvedType(symbol.qualified_name, (), symbol)
             elif isinstance(symbol, DeclaredVariable) and symbol.variable.value:
                 aliased = type_of_hint(symbol.variable.value)
-                if aliased.name != "?":
+                if isinstance(made := symbol.variable.value, ir.Call) and called_name(made) == "TypeVar":
+                    self._aliases[name, path] = ResolvedType(symbol.variable.name, is_variable=True)
+                elif aliased.name != "?":
                     self._aliases[name, path] = self._resolver.resolve_type(aliased, symbol.path)
         return self._aliases[name, path]
 
@@ -64,6 +70,18 @@ class PythonNames(Names):
     def module_named(self, name: str, path: str) -> Meaning | None:
         found = self.module_path(name, path)
         return Module(found) if found else LibraryName(name)
+
+    def possible_importers(self, path: str) -> list[str]:
+        directory, file_name = posixpath.split(path)
+        index = self._resolver.index
+        if file_name != _PACKAGE_FILE:
+            return index.mentioning(posixpath.splitext(file_name)[0], languages=self.languages)
+        inside = [each for each in index.paths_in("python") if each.startswith(directory)]
+        return sorted({*inside, *index.mentioning(posixpath.basename(directory), languages=self.languages)})
+
+    def exports_from(self, path: str, module: str) -> bool:
+        imports = self._resolver.file(path).facts.imports
+        return any(self.module_path(each.module, path) == module for each in imports)
 
     def is_fixed(self, declared: DeclaredVariable) -> bool:
         variable, path = declared.variable, declared.path

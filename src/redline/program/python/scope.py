@@ -1,111 +1,146 @@
-"""Types and calls in a Python function, as far as hints and constructors tell."""
+"""Types and calls in a Python function."""
+
+import builtins
+
+from msgspec.structs import replace
 
 from redline.program import ir
-from redline.program.facts import MODULE_CODE
-from redline.program.locals import Local
+from redline.program.inference import InferringScope
+from redline.program.locals import LambdaParameter, Local
+from redline.program.members import Known
+from redline.program.python.members import PythonMembers
 from redline.program.python.names import PythonNames, Symbol
-from redline.program.scope import Scope
 from redline.program.semantics import PYTHON
-from redline.program.symbols import (
-    DeclaredFunction,
-    DeclaredType,
-    DeclaredVariable,
-    ResolvedType,
-)
-from redline.program.walking import annotation_named, dotted_name, last_name
+from redline.program.symbols import LibraryName, ResolvedType
+from redline.program.types import generic, library_value, union
+from redline.program.walking import TESTS, annotation_named, dotted_name, receiver_of
+
+_STRING = ResolvedType("str")
+_BUILT_IN = frozenset(dir(builtins))
+_COMPREHENSIONS = {"list": "list", "set": "set", "generator": "Iterator"}
+_OPERATOR_METHODS = {"/": "__truediv__", "+": "__add__", "-": "__sub__", "*": "__mul__", "|": "__or__"}
+_CLOSED_UNDER_OPERATORS = frozenset({"str", "bytes", "int", "float", "list", "set", "dict"})
 
 
-class PythonScope(Scope):
+class PythonScope(InferringScope):
     assignment_declares = True
+    calls_construct = True
     semantics = PYTHON
     names: PythonNames
-
-    def declared_targets(self, call: ir.Call | ir.New) -> list[DeclaredFunction]:
-        symbol = self.symbol(call.callee) if isinstance(call, ir.Call) else None
-        if isinstance(symbol, DeclaredType):
-            return self.resolver.methods_named(symbol, "__init__")
-        return [symbol] if isinstance(symbol, DeclaredFunction) else []
+    members: PythonMembers
 
     def symbol(self, expression: ir.Expression) -> Symbol | None:
         """The project's declaration that a name or an attribute means."""
-        names = self.names
         dotted = dotted_name(expression)
-        if dotted and not self._starts_at_local(expression) and (found := names.lookup(dotted, self.path)):
+        if (
+            dotted
+            and not self._starts_at_local(expression)
+            and (found := self.names.lookup(dotted, self.path))
+        ):
             return found
-        match expression:
-            case ir.Member(owner=ir.Call(callee=ir.Name(name="super"))) if self.function.owner:
-                ancestors = self.resolver.lineage(self.function.owner)[1:]
-                return next(filter(None, (names.member(each, expression.name) for each in ancestors)), None)
-            case ir.Member():
-                owner = self.type_of(expression.owner)
-                return names.member(owner.declared, expression.name) if owner and owner.declared else None
+        owner = self.type_of(expression.owner) if isinstance(expression, ir.Member) else None
+        if isinstance(expression, ir.Member) and owner and owner.declared:
+            return self.names.member(owner.declared, expression.name)
         return None
 
     def _qualify(self, dotted: str) -> str:
         return self.names.qualified_name(dotted, self.path)
 
-    def _infer(self, expression: ir.Expression) -> ResolvedType | None:
+    def _infer(self, expression: ir.Expression) -> Known:
         match expression:
-            case ir.Constant(value=value):
-                return None if value is None else ResolvedType(type(value).__name__)
-            case ir.Name() if local := self.local(expression):
-                return self._type_of_local(local)
-            case ir.Name() | ir.Member():
-                return self._type_of_symbol(self.symbol(expression))
-            case ir.Call():
-                return self._result(expression)
-            case ir.Cast(type=written):
-                return _without_none(self._resolve(written))
-            case ir.Operation(operator="await", operands=(value,)) | ir.Assign(value=value):
-                return self.type_of(value)
+            case ir.Member(owner=ir.Call(callee=ir.Name(name="super"))) if owner := self.function.owner:
+                ancestors = self.members.lineage(owner.as_type())[1:]
+                found = [self.members.member(each, expression.name) for each in ancestors]
+                declared = (each for each in found if each and not isinstance(each.origin, LibraryName))
+                return next(declared, None) or next(filter(None, found), None)
+            # After `import shop.orders`, only the whole name is bound.
+            case ir.Member() if (dotted := dotted_name(expression)) in self.resolver.file(self.path).imports:
+                if dotted and not self._starts_at_local(expression):
+                    return self._of_global(dotted)
+        return super()._infer(expression)
+
+    def _of_global(self, name: str) -> Known:
+        if meaning := self.meaning(name):
+            return self.members.of_meaning(meaning)
+        if functions := self.names.library().methods[None].get(name):
+            return self.members.of_meaning(functions[-1])
+        return library_value(name) if name in _BUILT_IN else None
+
+    def _of_local(self, local: Local) -> Known:
+        function, owner = self.function.function, self.function.owner
+        if owner and function.parameters and local is function.parameters[0]:
+            if annotation_named(function.annotations, "classmethod") or function.name == "__new__":
+                return self.members.of_meaning(owner)
+            if not annotation_named(function.annotations, "staticmethod"):
+                return owner.as_type()
+        found = super()._of_local(local)
+        if not isinstance(local, ir.Declare):
+            if "variadic" in local.modifiers:
+                return generic("tuple", found, None)
+            if "keywords" in local.modifiers:
+                return generic("dict", _STRING, found)
+        return self.members.entered(found) if id(local) in self.locals.resources else found
+
+    def _passed(self, parameter: LambdaParameter) -> Known:
+        argument = self.locals.arguments.get(id(parameter.function))
+        if argument and parameter.function.name == ir.COMPREHENSION:
+            return self.members.element(self.inferred_type(receiver_of(argument.call)))
+        # A `def` is passed to its decorator, which says nothing about its parameters.
+        return None if parameter.function.name else super()._passed(parameter)
+
+    def _called(self, call: ir.Call | ir.New) -> Known:
+        is_comprehension = any(getattr(each, "name", "") == ir.COMPREHENSION for each in call.arguments[:1])
+        return None if is_comprehension else super()._called(call)
+
+    def _result(self, call: ir.Call | ir.New) -> Known:
+        match call.arguments:
+            case (ir.Lambda(name=ir.COMPREHENSION, modifiers=(kind,)) as inner,):
+                element = self.returned_type(inner)
+                last = inner.body[-1]
+                while isinstance(last, ir.If):
+                    last = last.then[-1]
+                is_nested = isinstance(last, ir.Jump) and _is_clause(last.value, call)
+                return (
+                    element if is_nested or kind == "dictionary" else generic(_COMPREHENSIONS[kind], element)
+                )
+            case (ir.Lambda(name=name) as inner,) if name:
+                return super()._result(call) if name.startswith("<") else self.inferred_type(inner)
+        return super()._result(call)
+
+    def _of_literal(self, expression: ir.Expression) -> Known:
+        infer, members = self.inferred_type, self.members
+        match expression:
+            case ir.Constant(value=value, kind=kind):
+                return ResolvedType(kind or ("None" if value is None else type(value).__name__))
+            case ir.Items(items=items, kind="tuple") if not any(map(_is_spread, items)):
+                return generic("[,]", *map(infer, items))
+            case ir.Items(items=items, kind=kind):
+                return generic(kind or "list", union(map(infer, items)))
+            case ir.Record(pairs=pairs):
+                keys = union([infer(pair.key) for pair in pairs])
+                values = [infer(pair.value) for pair in pairs if pair.key]
+                # Values of several types are a record, in which no value tells of another.
+                is_uniform = len({each and each.name for each in values}) == 1
+                return generic("dict", keys, union(values) if is_uniform else None)
+            case ir.Operation(operator="...", operands=(spread,)):
+                return members.element(infer(spread))
             case ir.Operation(operator="template"):
-                return ResolvedType("str")
-            case ir.Conditional():
-                return self.type_of(expression.then) or self.type_of(expression.otherwise)
+                return _STRING
+            case ir.Operation(operator="slice", operands=(whole, *_)):
+                return union([replace(each, origin=None) for each in members.options(self.type_of(whole))])
+            case ir.Operation(operator=operator) if operator in TESTS:
+                return ResolvedType("bool")
+            case ir.Operation(operator=operator, operands=(first, _, *_)) if left := self.type_of(first):
+                if left.name in _CLOSED_UNDER_OPERATORS:
+                    return ResolvedType("float") if operator == "/" else left
+                return members.special(left, _OPERATOR_METHODS.get(operator, ""))
         return None
 
-    def _type_of_local(self, local: Local) -> ResolvedType | None:
-        function, owner = self.function.function, self.function.owner
-        if local.type is not None:
-            return _without_none(self._resolve(local.type))
-        if owner and function.parameters and local is function.parameters[0]:
-            return None if annotation_named(function.annotations, "staticmethod") else owner.as_type()
-        if iterable := self.type_of(self.locals.iterables.get(id(local))):
-            return iterable.arguments[0] if iterable.arguments else None
-        return next(filter(None, map(self.type_of, self.values_of(local))), None)
 
-    def _type_of_symbol(self, symbol: Symbol | None) -> ResolvedType | None:
-        if isinstance(symbol, DeclaredType):
-            return symbol.as_type()
-        if isinstance(symbol, DeclaredFunction):
-            is_property = annotation_named(symbol.function.annotations, "property", "cached_property")
-            return self._returned_by(symbol) if is_property else None
-        if not isinstance(symbol, DeclaredVariable):
-            return None
-        variable = symbol.variable
-        if variable.type is not None:
-            return _without_none(self.resolver.resolve_type(variable.type, symbol.path, symbol.owner))
-        owner, name = (symbol.owner, "__init__") if "instance" in variable.modifiers else (None, MODULE_CODE)
-        homes = self.resolver.file(symbol.path).methods.get(owner, {}).get(name)
-        return self.resolver.scope(homes[0]).type_of(variable.value) if homes else None
-
-    def _result(self, call: ir.Call) -> ResolvedType | None:
-        symbol = self.symbol(call.callee)
-        if isinstance(symbol, DeclaredType):
-            return symbol.as_type()
-        if isinstance(symbol, DeclaredFunction):
-            return self._returned_by(symbol)
-        # By convention only a class has a capital, so a library's constructor is told from its functions.
-        name = self.qualified_name(call.callee) if symbol is None else None
-        return ResolvedType(name) if name and last_name(name)[:1].isupper() else None
-
-    def _returned_by(self, function: DeclaredFunction) -> ResolvedType | None:
-        written = function.function.returns
-        return (
-            _without_none(self.resolver.resolve_type(written, function.path, function)) if written else None
-        )
+def _is_spread(item: ir.Expression) -> bool:
+    return isinstance(item, ir.Operation) and item.operator == "..."
 
 
-def _without_none(resolved: ResolvedType) -> ResolvedType:
-    members = [member for member in resolved.arguments if member.name != "None"]
-    return members[0] if resolved.name == "|" and len(members) == 1 else resolved
+def _is_clause(value: ir.Expression | None, outer: ir.Call | ir.New) -> bool:
+    """Whether it is a further `for` of the same comprehension, which has no source of its own."""
+    return isinstance(value, ir.Call) and not value.end and outer.line == value.line

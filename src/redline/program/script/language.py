@@ -6,6 +6,7 @@ from functools import cached_property
 from redline.program.facts import FileFacts
 from redline.program.language import Language
 from redline.program.route import Route
+from redline.program.script.members import ScriptMembers
 from redline.program.script.names import ScriptNames
 from redline.program.script.routes import ExpressRoutes
 from redline.program.script.scope import ScriptScope
@@ -30,7 +31,11 @@ class Script(Language):
         return ScriptNames(self.resolver)
 
     def scope(self, function: DeclaredFunction) -> ScriptScope:
-        return ScriptScope(self.resolver, function, self.names)
+        return ScriptScope(self.resolver, function, self.names, self._members)
+
+    @cached_property
+    def _members(self) -> ScriptMembers:
+        return ScriptMembers(self.resolver, self.names)
 
     def routes_in(self, path: str) -> Iterable[Route]:
         return self._routes.in_file(path)

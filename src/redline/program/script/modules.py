@@ -62,6 +62,10 @@ class ScriptModules:
         """What a file exports as `name`."""
         return self._export(path, name, set())
 
+    def follow(self, imported: Import, path: str) -> Binding | External | None:
+        """What an import would bind in a file."""
+        return self._follow(imported, path, set())
+
     def declaration(self, binding: Binding) -> Declaration | None:
         return self.declarations(binding.path).get(binding.name)
 

@@ -1,42 +1,30 @@
-"""Calls in a TypeScript or JavaScript function, as far as imports and written types tell."""
+"""Types and calls in a TypeScript or JavaScript function."""
+
+from functools import cached_property
+
+from msgspec.structs import replace
 
 from redline.program import ir
-from redline.program.facts import CONSTRUCTOR
-from redline.program.scope import Scope
-from redline.program.script.modules import Binding, External
+from redline.program.facts import MODULE_CODE, TEMPLATE_CODE
+from redline.program.inference import InferringScope
+from redline.program.locals import Local
+from redline.program.members import Known
+from redline.program.script.members import GLOBAL
+from redline.program.script.modules import External
 from redline.program.script.names import ScriptNames
 from redline.program.semantics import SCRIPT
-from redline.program.symbols import (
-    DeclaredFunction,
-    ResolvedType,
-)
+from redline.program.symbols import Literal, ResolvedType
+from redline.program.types import generic, union
+from redline.program.walking import TESTS, strings_of
+
+_STRING, _NUMBER, _BOOLEAN = ResolvedType("string"), ResolvedType("number"), ResolvedType("boolean")
+_CONSTANTS = {str: _STRING, int: _NUMBER, float: _NUMBER, bool: _BOOLEAN}
+_ARITHMETIC = frozenset({"-", "*", "/", "%", "**", "&", "|", "^", "<<", ">>", ">>>", "~"})
 
 
-class ScriptScope(Scope):
+class ScriptScope(InferringScope):
     semantics = SCRIPT
     names: ScriptNames
-
-    def declared_targets(self, call: ir.Call | ir.New) -> list[DeclaredFunction]:
-        if isinstance(call, ir.New):
-            return self._methods(self.type_of(call), CONSTRUCTOR)
-        if binding := self._binding(call.callee):
-            return self.resolver.file(binding.path).methods.get(None, {}).get(binding.name, [])[-1:]
-        if isinstance(call.callee, ir.Member):
-            return self._methods(self.type_of(call.callee.owner), call.callee.name)
-        return []
-
-    def _methods(self, owner: ResolvedType | None, name: str) -> list[DeclaredFunction]:
-        return self.resolver.methods_named(owner.declared, name) if owner and owner.declared else []
-
-    def _binding(self, expression: ir.Expression) -> Binding | None:
-        found = None
-        if isinstance(expression, ir.Name) and self.local(expression) is None:
-            found = self.names.modules.lookup(expression.name, self.path)
-        elif isinstance(expression, ir.Member):
-            module = self._binding(expression.owner)
-            if module is not None and not module.name:
-                found = self.names.modules.export(module.path, expression.name)
-        return found if isinstance(found, Binding) else None
 
     def _qualify(self, dotted: str) -> str:
         first, *rest = dotted.split(".")
@@ -45,27 +33,84 @@ class ScriptScope(Scope):
             return dotted
         return ".".join([found.package, *([found.name] if found.name not in ("", "default") else []), *rest])
 
-    def _infer(self, expression: ir.Expression) -> ResolvedType | None:
-        match expression:
-            case ir.New(type=written) | ir.Cast(type=written):
-                return self._named(written, self.path)
-            case ir.Name(name="this"):
-                return self.function.owner.as_type() if self.function.owner else None
-            case ir.Name() if local := self.local(expression):
-                return self._named(local.type, self.path) if local.type else self.type_of(local.value)
-            case ir.Name() | ir.Member() if binding := self._binding(expression):
-                file = self.resolver.file(binding.path)
-                values = [each.value for each in file.facts.variables if each.name == binding.name]
-                if values and isinstance(values[0], ir.New):
-                    return self._named(values[0].type, binding.path)
-                return file.types[binding.name].as_type() if binding.name in file.types else None
-            case ir.Member() if (owner := self.type_of(expression.owner)) and owner.declared:
-                field = self.resolver.field_named(owner.declared, expression.name)
-                return self._named(field.variable.type, field.path) if field and field.variable.type else None
-        return None
+    def _of_name(self, name: ir.Name) -> Known:
+        if name.name not in ("this", "super"):
+            return None if name.name.startswith("<") else self._of_global(name.name)
+        if id(name) in self.locals.receivers:
+            return self.inferred_type(self.locals.receivers[id(name)])
+        owner = self.function.owner
+        if owner is None or name.name == "this":
+            return owner.as_type() if owner else None
+        parent = next(iter(self.members.lineage(owner.as_type())[1:]), None)
+        return parent and replace(parent, origin=parent.declared)
 
-    def _named(self, written: ir.TypeName, path: str) -> ResolvedType:
-        found = self.names.modules.lookup(written.name, path)
-        if isinstance(found, Binding):
-            return ResolvedType(written.name, (), self.resolver.file(found.path).types.get(found.name))
-        return ResolvedType(f"{found.package}.{written.name}" if found else written.name)
+    def _of_global(self, name: str) -> Known:
+        if meaning := self.meaning(name):
+            return self.members.of_meaning(meaning)
+        return self.members.member(GLOBAL, name) if self.names.is_global(name) else None
+
+    def _of_local(self, local: Local) -> Known:
+        found = super()._of_local(local)
+        is_at_top = self.function.name == MODULE_CODE and self.locals.outermost.get(local.name) is local
+        tag = self._template_refs.get(local.name) if is_at_top else None
+        if tag is None or self.members.options(self.members.member(found, "value")):
+            return found
+        return generic("vue.Ref", self._component(tag))
+
+    @cached_property
+    def _template_refs(self) -> dict[str, ir.Name]:
+        """The tag that each `ref="name"` of a Vue template stands on."""
+        found: dict[str, ir.Name] = {}
+        file = self.resolver.file(self.path)
+        for template in file.methods.get(None, {}).get(TEMPLATE_CODE, ()):
+            for site in file.sites_in(template):
+                match site.call:
+                    case ir.Call(callee=ir.Name() as tag, arguments=(ir.Record() as given,)):
+                        for pair in file.pairs_for(given, "ref"):
+                            found |= dict.fromkeys(strings_of(pair.value) if pair.key else (), tag)
+        return found
+
+    def _component(self, tag: ir.Name) -> Known:
+        if tag.name.startswith("<"):
+            return ResolvedType("HTMLElement")
+        found = self._of_global(tag.name)
+        return replace(found, origin=None) if found and found.declared else found
+
+    def _as_written(self, local: Local, written: ResolvedType) -> Known:
+        # The functions of an object are known from its literal, whatever interface it is declared with.
+        if isinstance(local.value, ir.Record) and written.name != "|":
+            return replace(written, origin=Literal(self.function, local.value))
+        is_fixed = isinstance(local, ir.Declare) and local.keyword == "const"
+        return self.inferred_type(local.value) if is_fixed and type(local.value) is ir.Lambda else written
+
+    def _result(self, call: ir.Call | ir.New) -> Known:
+        match call:
+            case ir.Call(callee=ir.Name(name="require" | "import" as name), arguments=(module, *_)):
+                named = self.constant(module)
+                found = self.members.of_meaning(self.module_named(named)) if isinstance(named, str) else None
+                return generic("Promise", found) if name == "import" else found
+            case ir.New(type=written):
+                return super()._result(call) or self.resolve(written)
+        return super()._result(call)
+
+    def _of_literal(self, expression: ir.Expression) -> Known:
+        infer = self.inferred_type
+        match expression:
+            case ir.Constant(value=value, kind=kind):
+                return _CONSTANTS.get(type(value)) or ResolvedType(kind or "null")
+            case ir.Record():
+                return ResolvedType("{}", origin=Literal(self.function, expression))
+            case ir.Items(items=items):
+                return self.members.list_of(union(map(infer, items)))
+            case ir.Operation(operator="...", operands=(spread,)):
+                return self.members.element(infer(spread))
+            case ir.Operation(operator="template" | "typeof"):
+                return _STRING
+            case ir.Operation(operator="+", operands=operands):
+                types = [self.type_of(each) for each in operands]
+                if len(operands) == 1 or all(each == _NUMBER for each in types):
+                    return _NUMBER
+                return _STRING if _STRING in types else None
+            case ir.Operation(operator=operator):
+                return _BOOLEAN if operator in TESTS else _NUMBER if operator in _ARITHMETIC else None
+        return None

@@ -7,7 +7,7 @@ from tree_sitter import Node
 from redline.program import ir
 from redline.program.lowering import labelled, ladder
 from redline.program.script.expressions import FUNCTION_KINDS, ExpressionReader
-from redline.program.script.types import declared_type, parts_of
+from redline.program.script.types import declared_type, parts_of, type_parameters
 from redline.syntax.parsing import text_of
 
 PATTERN_KINDS = frozenset({"object_pattern", "array_pattern"})
@@ -59,6 +59,7 @@ class CodeReader(ExpressionReader):
         name = text_of(node.child_by_field_name("name"))
         modifiers = tuple([_MODIFIERS[child.type] for child in node.children if child.type in _MODIFIERS])
         function = ir.Lambda(self.line(node), tuple(parameters), tuple(statements), name, rest, "", modifiers)
+        function.returns, function.type_parameters = declared_type(node, "return_type"), type_parameters(node)
         return self.spanning(function, node)
 
     def declarator(self, node: Node) -> list[ir.Declare]:

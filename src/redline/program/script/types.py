@@ -1,8 +1,7 @@
 """TypeScript's type syntax as TypeName.
 
-Beyond the shared spellings: `&` is an intersection, `[,]` a tuple, `=>` a function with its result, `[.]` is
-`T[K]`, `typeof` and `keyof` take one argument, a literal is named by its source (strings in double quotes),
-and `{}` is an inline object with one argument per property: its name (`name?` if optional) around its type.
+Beyond the spellings of program/types.py: `[.]` is `T[K]`, `typeof` and `keyof` take one argument, a literal
+is named by its source (strings in double quotes), and an optional property of `{}` is `name?`.
 """
 
 from tree_sitter import Node
@@ -66,12 +65,19 @@ def read_type(node: Node | None, depth: int = 0) -> TypeName:
     if kind in _CONSTRUCTORS:
         return TypeName(_CONSTRUCTORS[kind], tuple(read_type(part, depth + 1) for part in parts))
     if kind == "object_type":
-        properties = [part for part in parts if part.type == "property_signature"]
+        if [part.type for part in parts] == ["index_signature"]:
+            values = read_type(parts[0].child_by_field_name("type"), depth + 1)
+            return TypeName("Record", (TypeName("string"), values))
+        properties = [part for part in parts if part.type in ("property_signature", "method_signature")]
         return TypeName("{}", tuple(_property(member, depth + 1) for member in properties))
     if kind == "literal_type":
         return TypeName(text_of(node).replace("'", '"'))
     if kind == "function_type":
-        return TypeName("=>", (read_type(node.child_by_field_name("return_type"), depth + 1),))
+        return _signature(node, depth + 1)
+    if kind in ("type_predicate_annotation", "type_predicate"):
+        return TypeName("boolean")
+    if kind == "template_literal_type":
+        return TypeName("string")
     if kind == "type_query" and parts:
         return TypeName("typeof", (TypeName(text_of(parts[0])),))
     return UNKNOWN_TYPE
@@ -79,7 +85,17 @@ def read_type(node: Node | None, depth: int = 0) -> TypeName:
 
 def _property(member: Node, depth: int) -> TypeName:
     name = property_name(member.child_by_field_name("name")) + ("?" if is_optional(member) else "")
+    if member.type == "method_signature":
+        return TypeName(name, (_signature(member, depth),))
     return TypeName(name, (read_type(member.child_by_field_name("type"), depth),))
+
+
+def _signature(node: Node, depth: int) -> TypeName:
+    parameters = [
+        each.child_by_field_name("type") for each in parts_of(node.child_by_field_name("parameters"))
+    ]
+    written = (node.child_by_field_name("return_type"), *parameters)
+    return TypeName("=>", tuple([read_type(each, depth) for each in written]))
 
 
 def _joined(node: Node) -> list[Node]:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from tree_sitter import Node
 
 from redline.program import ir
-from redline.program.facts import FileFacts, Function, TypeDeclaration, Variable
+from redline.program.facts import TEMPLATE_CODE, FileFacts, Function, TypeDeclaration, Variable
 from redline.program.script.declarations import Header
 from redline.program.script.expressions import FUNCTION_KINDS
 from redline.program.script.frontend import ModuleReader, unwrapped
@@ -20,7 +20,8 @@ from redline.syntax.markup import parse_markup
 from redline.syntax.parsing import end_line_of, line_of, text_of
 from redline.syntax.vue import split_vue
 
-TEMPLATE_CODE = "<template>"
+__all__ = ["COMPONENT", "TEMPLATE_CODE", "component_name", "read_vue"]
+
 COMPONENT = "default"
 
 _DEFINERS = frozenset({"defineComponent", "defineNuxtComponent", "Vue.extend"})

@@ -26,9 +26,9 @@ from redline.checks.api_contract.client.values import (
     only,
     union,
 )
-from redline.program.facts import MODULE_CODE, Function, TypeDeclaration
+from redline.program.facts import MODULE_CODE, TEMPLATE_CODE, Function, TypeDeclaration
 from redline.program.script.angular import component_selector, read_component_template
-from redline.program.script.vue import TEMPLATE_CODE, component_name
+from redline.program.script.vue import component_name
 from redline.program.script.vue_template import camel_case, pascal_case
 
 if TYPE_CHECKING:
