@@ -98,6 +98,7 @@ def scope_of(code, files=SHOP):
         ('rows, _ := store.Default.Query(""); probe(rows)', "database/sql.Rows"),
         ('db, _ := sql.Open("", ""); tx, _ := db.Begin(); probe(tx)', "database/sql.Tx"),
         ('probe(c.Request.URL.Query()["a"][0])', "string"),
+        ("var a struct{ *store.Order }; probe(a.Key())", "string"),
         ("store := o; probe(store.ID)", "int64"),
         ("probe(unknown.New())", None),
     ],
@@ -160,6 +161,17 @@ def test_implementations_are_found_without_parsing_the_users_of_a_name(monkeypat
     scope, call = scope_of("probe(finder.Find(1))", SHOP | users)
     assert len(scope.targets(call)) == 3
     assert not set(texts) & set(users.values())
+
+
+def test_a_type_parameter_has_the_methods_of_its_constraint():
+    generic = """package store
+        type Pool[F Finder] struct{ all []F }
+        func (p Pool[G]) first() { p.all[0].Find(1) }
+        func each[S ~[]Base](all S) { for _, one := range all { one.Key() } }
+    """
+    index = Index(Snapshot.of(SHOP | {"store/generic.go": generic}))
+    first, each = map(index.calls.outgoing, index.resolver.functions_in("store/generic.go"))
+    assert (len(first), [edge.callee.label for edge in each]) == (3, ["Base.Key"])
 
 
 def test_a_checkout_without_go_mod_resolves_its_own_packages_only():

@@ -47,6 +47,8 @@ class Function(Struct, frozen=True, kw_only=True):
     parameters: tuple[Variable, ...] = ()
     returns: TypeName | None = None
     type_parameters: tuple[str, ...] = ()
+    bounds: dict[str, TypeName] = {}
+    """What its own type parameters must satisfy, where the front end reads that."""
     annotations: tuple[Annotation, ...] = ()
     modifiers: tuple[str, ...] = ()
     body: Block | None = None
@@ -61,6 +63,7 @@ class TypeDeclaration(Struct, frozen=True, kw_only=True):
     start_line: int
     end_line: int
     type_parameters: tuple[str, ...] = ()
+    bounds: dict[str, TypeName] = {}
     supertypes: tuple[TypeName, ...] = ()
     """The superclass first. For an alias, the type that it stands for."""
     has_superclass: bool = False

@@ -298,6 +298,8 @@ _TYPESCRIPT = (
 _GO = (
     # new(limit())
     Repair(r"\b(n)ew\((?![A-Za-z_*][\w.*]*+\))", "_", "call_expression identifier"),
+    # make(n - 1), where `make` is the program's own
+    Repair(r'\b(m)ake\((?=[\d"&]|(?!func\b|chan\b)[\w.]++\s*+[-+*/(])', "_", "call_expression identifier"),
     # if ; ok {}
     Repair(r"\b(?:if|switch)\s*+(;)", "", r"\w+_statement"),
     # var (limit = 1), with no line break before the parenthesis

@@ -84,7 +84,8 @@ class _Reader(GoStatements):
                 line=line_of(spec),
                 start_line=line_of(spec),
                 end_line=end_line_of(spec),
-                type_parameters=self._type_parameters(spec),
+                type_parameters=tuple(bounds := self._bounds(spec)),
+                bounds=bounds,
             )
             self._types.append(self._described(declared, body, is_defined=spec.type == "type_spec"))
 
@@ -134,14 +135,19 @@ class _Reader(GoStatements):
             end_line=end_line_of(node),
             parameters=(*receivers, *self.parameters(node.child_by_field_name("parameters"))),
             returns=result_type(self.results(node)),
-            type_parameters=(*inherited, *self._type_parameters(node)),
+            type_parameters=(*inherited, *(bounds := self._bounds(node))),
+            bounds=bounds,
             # Embedding is no inheritance: nothing runs in the place of a concrete method.
             modifiers=("final",) if node.type == "method_declaration" else (),
         )
 
-    def _type_parameters(self, node: Node) -> tuple[str, ...]:
+    def _bounds(self, node: Node) -> dict[str, ir.TypeName]:
         groups = parts(node.child_by_field_name("type_parameters"))
-        return tuple([self.text(name) for group in groups for name in self.names(group)])
+        return {
+            self.text(name): self.type_name(group.child_by_field_name("type"))
+            for group in groups
+            for name in self.names(group)
+        }
 
     def _package_values(self, nodes: list[Node]) -> tuple[tuple[Variable, ...], ir.Block]:
         """The variables and constants, and the code that gives the variables their first values."""

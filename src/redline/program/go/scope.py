@@ -46,9 +46,9 @@ class GoScope(Scope):
         if meanings := self._meanings(value):
             return [each for each in meanings if isinstance(each, DeclaredFunction)]
         owner = self.type_of(value.owner) if isinstance(value, ir.Member) else None
-        if not (isinstance(value, ir.Member) and owner and owner.declared):
+        if not (isinstance(value, ir.Member) and owner):
             return []
-        for holder in self.resolver.lineage(owner.declared):
+        for holder in (each.declared for each in self._lineage(owner) if each.declared):
             if value.name in self.resolver.file(holder.path).variables(holder):
                 break
             if methods := self.resolver.own_methods_named(holder, value.name):
@@ -117,6 +117,22 @@ class GoScope(Scope):
         )
 
     def _infer(self, expression: ir.Expression) -> ResolvedType | None:
+        """A value of a type parameter offers what its constraint does."""
+        found = self._declared_type(expression)
+        function, owner = self.function.function, self.function.owner
+        if found is None or not found.is_variable:
+            return found
+        if bound := function.bounds.get(found.name):
+            return self._resolve(bound)
+        bounds = (
+            dict(zip(function.type_parameters, owner.declaration.bounds.values(), strict=False))
+            if owner
+            else {}
+        )
+        bound = bounds.get(found.name)
+        return self.resolver.resolve_type(bound, owner.path, owner) if owner and bound else None
+
+    def _declared_type(self, expression: ir.Expression) -> ResolvedType | None:
         match expression:
             case ir.Name() if local := self.local(expression):
                 return self.type_of_local(local)
@@ -186,13 +202,21 @@ class GoScope(Scope):
                     spelt = method.function.type_parameters or declared.declaration.type_parameters
                     return self._type_of_function(method, dict(zip(spelt, holder.arguments, strict=False)), 1)
             elif holder.name == "struct":
-                return next((each.arguments[0] for each in holder.arguments if each.name == f".{name}"), None)
+                for each in holder.arguments:
+                    if each.name == f".{name}":
+                        return each.arguments[0]
             elif found := library_member(holder.name, name):
                 return found
         return None
 
     def _lineage(self, resolved: ResolvedType) -> list[ResolvedType]:
-        return [resolved, *self.resolver.supertypes(resolved)] if resolved.declared else [resolved]
+        if resolved.declared:
+            return [resolved, *self.resolver.supertypes(resolved)]
+        members = resolved.arguments if resolved.name in ("struct", "interface") else ()
+        return [
+            resolved,
+            *[each for member in members if member.name[0] != "." for each in self._lineage(member)],
+        ]
 
     def _underlying(self, resolved: ResolvedType | None) -> ResolvedType | None:
         for each in self._lineage(resolved) if resolved else ():

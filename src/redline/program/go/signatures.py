@@ -127,6 +127,7 @@ class GoSignatures(ExpressionReader):
             arguments = (written, ir.TypeName(f"`{string_value(self.text(tag))}`")) if tag else (written,)
             names = [self.text(name) for name in self.names(member)] or [last_name(pointed_to(written).name)]
             found += [ir.TypeName(f".{name}", arguments) for name in names]
+            found += [] if self.names(member) else [written]
         return found
 
 

@@ -9,7 +9,7 @@ A named type is `T` or `package.T`, with its type arguments. The others have a s
 | `chan T`, `<-chan T`, `chan<- T` | the same | `T` |
 | several results | `()` | each |
 | `func(A, B) R` | `func` | a `()` of the parameters, and `R` if there is one |
-| `struct { a T }` | `struct` | for each field `.a`, with the arguments `T` and its tag in backquotes |
+| `struct { a T }` | `struct` | for each field `.a`, with `T` and its tag in backquotes; and what it embeds |
 | `interface { M() }` | `interface`, or `any` if it is empty | `.M` for each method, and what it embeds |
 | `A | ~B` | `|` | `A`, and `~` with the argument `B` |
 """
