@@ -27,7 +27,7 @@ class _Search:
         self._index = resolver.index
         self._names = resolver.names(function.path)
         self._function = function
-        self._semantics = resolver.scope(function).semantics
+        self._semantics = self._names.semantics
         owner = function.owner
         self._is_constructor = owner is not None and function.called_as != function.name
         self._below = [owner, *resolver.subtypes(owner)] if owner and self._is_inherited() else []
@@ -131,7 +131,7 @@ class _Reach:
     def __init__(self, resolver: Scopes, function: DeclaredFunction, limit: int) -> None:
         self._resolver = resolver
         self._names = resolver.names(function.path)
-        self._is_typed = resolver.scope(function).semantics.has_static_types
+        self._is_typed = self._names.semantics.has_static_types
         self._limit = limit
         """Past this many files to read, all that mention the function's name are searched instead."""
 

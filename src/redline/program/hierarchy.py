@@ -13,6 +13,7 @@ from redline.program.facts import CONSTRUCTOR, FileFacts
 from redline.program.files import Files
 from redline.program.ir import TypeName
 from redline.program.recursion import Recursion
+from redline.program.semantics import Semantics
 from redline.program.symbols import (
     LIBRARY,
     DeclaredFunction,
@@ -36,6 +37,7 @@ class Names(ABC):
     """Those whose files can use each other's declarations."""
     wrappers: ClassVar[tuple[str, ...]] = ()
     """Types that resolve to their argument, as a pointer does to what it points to."""
+    semantics: ClassVar[Semantics]
     library_path: ClassVar[str] = LIBRARY
     """Stands for the `library_types.txt` in the language's folder; its extension tells the language."""
 

@@ -75,6 +75,8 @@ class InferringScope(Scope):
         return [node for node in own if isinstance(node, ir.Lambda)]
 
     def library_name(self, call: ir.Call | ir.New) -> str | None:
+        if any(isinstance(each.origin, DeclaredType) for each in self.members.options(self._called(call))):
+            return None
         for callee in self._callees(call):
             if isinstance(callee.origin, LibraryName):
                 return callee.name

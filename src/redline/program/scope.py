@@ -8,12 +8,13 @@ from typing import ClassVar
 
 from redline.program import ir
 from redline.program.conditions import Conditions
-from redline.program.constants import Constants, Value, evaluate
+from redline.program.constant_variables import ConstantVariables
+from redline.program.constants import Collection, Constant, Evaluator, Table, Value, scalar
 from redline.program.control_flow import Graph, build_graph
+from redline.program.facts import MODULE_CODE
 from redline.program.files import Files
 from redline.program.hierarchy import Hierarchy, Names
 from redline.program.locals import Local, Locals
-from redline.program.semantics import Semantics
 from redline.program.symbols import (
     CallSite,
     DeclaredFunction,
@@ -32,7 +33,7 @@ class Scopes(Hierarchy):
 
     def __init__(self, index: Files) -> None:
         super().__init__(index)
-        self._constants = Constants(self)
+        self.constants = ConstantVariables(self)
 
     @abstractmethod
     def scope(self, function: DeclaredFunction) -> Scope:
@@ -48,22 +49,31 @@ class Scopes(Hierarchy):
         inside: DeclaredType | DeclaredFunction | None = None,
     ) -> Value:
         """The value of an annotation's argument or a field's initialiser; None if it is not a constant."""
-        return self._constants.of(
+        return scalar(self.value(expression, path, inside))
+
+    def value(
+        self,
+        expression: ir.Expression | None,
+        path: str,
+        inside: DeclaredType | DeclaredFunction | None = None,
+    ) -> Constant:
+        """As `constant`, but it may also be an enum's member, a collection or a table."""
+        return self.constants.of(
             expression, path, inside.owner if isinstance(inside, DeclaredFunction) else inside
         )
 
 
 class Scope(ABC):
     assignment_declares: ClassVar[bool] = False
-    semantics: ClassVar[Semantics] = Semantics()
 
     def __init__(self, resolver: Scopes, function: DeclaredFunction, names: Names) -> None:
         self.names = names
+        self.semantics = names.semantics
         self.resolver = resolver
         self.function = function
         self.path = function.path
         self._types: dict[ir.Expression, ResolvedType | None] = {}
-        self._constants: dict[ir.Expression, Value] = {}
+        self._constants: dict[ir.Expression, Constant] = {}
         self._returned_types: dict[ir.Lambda | None, ResolvedType | None] = {}
         self._targets: dict[ir.Call | ir.New, list[DeclaredFunction]] = {}
         self._graphs: dict[ir.Lambda | None, Graph] = {}
@@ -98,13 +108,7 @@ class Scope(ABC):
         seen = set()
         while isinstance(expression, ir.Name) and expression not in seen:
             seen.add(expression)
-            local = self.local(expression)
-            if not isinstance(local, ir.Declare) or id(local) in self.locals.lambda_parameters:
-                break
-            assigned = self.locals.assignments.get(id(local), ())
-            if len(assigned) + bool(local.value) != 1 or id(local) in self.locals.iterables:
-                break
-            expression = self.values_of(local)[0]
+            expression = self._assigned_once(self.local(expression)) or expression
         return expression
 
     def type_of(self, expression: ir.Expression | None) -> ResolvedType | None:
@@ -156,7 +160,11 @@ class Scope(ABC):
 
     def constant(self, expression: ir.Expression | None) -> Value:
         """The value, through constants and local variables that never change; None if it is not known."""
-        return evaluate(expression, self._constant_named)
+        return None if isinstance(expression, ir.Items | ir.Record) else scalar(self.value(expression))
+
+    def value(self, expression: ir.Expression | None) -> Constant:
+        """As `constant`, but it may also be an enum's member, a collection or a table."""
+        return Evaluator(self.semantics, self._constant_named).of(expression)
 
     def accessed_property(self, call: ir.Call) -> Property | None:
         """The property behind a call of a getter, a setter or a builder's method."""
@@ -244,10 +252,22 @@ class Scope(ABC):
             expression = expression.owner
         return isinstance(expression, ir.Name) and self.local(expression) is not None
 
-    def _constant_named(self, reference: ir.Name | ir.Member) -> Value:
-        if not self._starts_at_local(reference):
-            return self.resolver.constant(reference, self.path, self.function)
-        value = self.only_value(reference)
-        if value is reference:
+    def _constant_named(self, reference: ir.Name | ir.Member) -> Constant:
+        constants = self.resolver.constants
+        local = self.local(reference) if isinstance(reference, ir.Name) else None
+        # Other functions may assign a variable of the file.
+        is_shared = self.function.name == MODULE_CODE and self.locals.outermost.get(reference.name) is local
+        is_shared = is_shared and reference.name in self.resolver.file(self.path).variables()
+        if not self._starts_at_local(reference) or (local and is_shared):
+            return constants.named(reference, self.path, self.function.owner)
+        if (value := self._assigned_once(local)) is None:
             return None
-        return self.resolver.recursion.answer(self._constants, value, self.constant)
+        found = self.resolver.recursion.answer(self._constants, value, self.value)
+        can_change = isinstance(found, Collection | Table) and found.can_change
+        return None if can_change and constants.is_changed(reference.name, self.path) else found
+
+    def _assigned_once(self, local: Local | None) -> ir.Expression | None:
+        if not isinstance(local, ir.Declare) or id(local) in self.locals.lambda_parameters:
+            return None
+        count = len(self.locals.assignments.get(id(local), ())) + bool(local.value)
+        return self.values_of(local)[0] if count == 1 and id(local) not in self.locals.iterables else None

@@ -26,9 +26,19 @@ class Semantics(Struct, frozen=True, kw_only=True):
     """A type's supertypes are fields of it, whose members it offers as its own."""
     calls_convert: bool = False
     """Calling a type converts the one argument, and constructs nothing."""
+    has_short_integers: bool = False
+    """Arithmetic on whole numbers wraps at 32 bits, unless one is written as long."""
+    truth_texts: tuple[str, str] = ("false", "true")
+    collection_makers: dict[str, str] = {}
+    """How each makes a constant from its arguments: as `items`, as a `copy` of one, as keys and values in
+    `pairs`, as `entries`, or as entries `listed` in one. With ` fixed`, the result cannot be changed."""
     constructor: str = CONSTRUCTOR
     special_methods: dict[str, str] = {}
     """What the language calls by itself, for `text`, `call`, `get`, `set`, `enter` and `iterate`."""
+
+
+def _each(form: str, names: str, prefix: str = "") -> dict[str, str]:
+    return {prefix + name: form for name in names.split()}
 
 
 JAVA = Semantics(
@@ -36,13 +46,27 @@ JAVA = Semantics(
     has_implicit_this=True,
     has_overloads=True,
     has_functional_interfaces=True,
+    has_short_integers=True,
     special_methods={"text": "toString", "iterate": "iterator"},
+    collection_makers={
+        **_each("items fixed", "List.of Set.of ImmutableList.of ImmutableSet.of Map.entry"),
+        **_each("items fixed", "Collections.singleton Collections.singletonList"),
+        **_each("items", "Arrays.asList asList EnumSet.of Lists.newArrayList Sets.newHashSet"),
+        **_each("pairs fixed", "Map.of ImmutableMap.of Collections.singletonMap"),
+        **_each("entries fixed", "Map.ofEntries"),
+        **_each("copy fixed", "List.copyOf Set.copyOf Map.copyOf Collections.unmodifiableList"),
+        **_each("copy fixed", "Collections.unmodifiableSet Collections.unmodifiableMap"),
+        **_each("copy", "ArrayList HashSet LinkedHashSet TreeSet HashMap LinkedHashMap TreeMap", "new "),
+    },
 )
 PYTHON = Semantics(
     receiver_is_parameter=True,
     decorators_wrap=True,
     overloads_operators=True,
     constructor="__init__",
+    truth_texts=("False", "True"),
+    collection_makers=_each("copy", "list set dict")
+    | _each("copy fixed", "tuple frozenset MappingProxyType types.MappingProxyType"),
     special_methods={
         "text": "__str__",
         "call": "__call__",
@@ -52,7 +76,12 @@ PYTHON = Semantics(
         "iterate": "__iter__",
     },
 )
-SCRIPT = Semantics(keys_are_members=True, has_prototypes=True, special_methods={"text": "toString"})
+SCRIPT = Semantics(
+    keys_are_members=True,
+    has_prototypes=True,
+    special_methods={"text": "toString"},
+    collection_makers={"Object.freeze": "copy fixed", "new Set": "copy", "new Map": "listed"},
+)
 GO = Semantics(
     has_static_types=True,
     receiver_is_parameter=True,

@@ -8,6 +8,7 @@ from redline.program.go.interfaces import Interfaces
 from redline.program.go.packages import Packages, is_test_file, unversioned, usual_name
 from redline.program.go.types import BUILT_IN, POINTER, PREDECLARED
 from redline.program.hierarchy import Hierarchy, Names
+from redline.program.semantics import GO
 from redline.program.symbols import (
     DeclaredFunction,
     DeclaredType,
@@ -23,6 +24,7 @@ Declared = DeclaredType | DeclaredFunction | DeclaredVariable
 
 class GoNames(Names):
     languages = ("go",)
+    semantics = GO
     wrappers = (POINTER, "~")
 
     def __init__(self, resolver: Hierarchy) -> None:

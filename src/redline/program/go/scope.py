@@ -9,7 +9,6 @@ from redline.program.go.names import GoNames
 from redline.program.go.types import CHANNELS, NUMBERS, RESULTS, function_type
 from redline.program.locals import Local
 from redline.program.scope import Scope
-from redline.program.semantics import GO
 from redline.program.symbols import (
     DeclaredFunction,
     DeclaredType,
@@ -32,7 +31,6 @@ _LIKE_FIRST_ARGUMENT = ("append", "min", "max", "new")
 class GoScope(Scope):
     """A pointer has the type of what it points to. The written types of declarations keep the `*`."""
 
-    semantics = GO
     names: GoNames
 
     def declared_targets(self, call: ir.Call | ir.New) -> list[DeclaredFunction]:

@@ -8,6 +8,7 @@ from redline.program.declarations import DeclaredFile
 from redline.program.facts import ALL_PACKAGES
 from redline.program.hierarchy import Bindings, Hierarchy, Names
 from redline.program.java.properties import own_properties
+from redline.program.semantics import JAVA
 from redline.program.symbols import (
     LIBRARY,
     DeclaredFunction,
@@ -44,6 +45,7 @@ _IMPLICITLY_IMPORTED = re.compile(
 
 class JavaNames(Names):
     languages = ("java",)
+    semantics = JAVA
     library_path = LIBRARY_PATH
 
     def __init__(self, resolver: Hierarchy) -> None:

@@ -11,7 +11,6 @@ from redline.program.java.properties import LOGGER_TYPES
 from redline.program.locals import Argument, Local
 from redline.program.properties import accessed_name, property_named
 from redline.program.scope import Scope
-from redline.program.semantics import JAVA
 from redline.program.symbols import DeclaredFunction, Property, ResolvedType, enclosing
 from redline.program.types import bounded, substituted
 from redline.program.walking import (
@@ -37,7 +36,6 @@ _WIDEST_FIRST = ("String", "Double", "Float", "Long")
 
 
 class JavaScope(Scope):
-    semantics = JAVA
     names: JavaNames
 
     @cached_property

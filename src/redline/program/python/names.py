@@ -9,6 +9,7 @@ from redline.program import ir
 from redline.program.facts import MODULE_CODE, Import
 from redline.program.hierarchy import Hierarchy, Names
 from redline.program.python.expressions import type_of_hint
+from redline.program.semantics import PYTHON
 from redline.program.symbols import (
     LIBRARY,
     DeclaredFunction,
@@ -29,6 +30,7 @@ _PACKAGE_FILE = "__init__.py"
 
 class PythonNames(Names):
     languages = ("python",)
+    semantics = PYTHON
     library_path = f"{LIBRARY}.py"
 
     def __init__(self, resolver: Hierarchy) -> None:
@@ -89,10 +91,13 @@ class PythonNames(Names):
             return variable.name.isupper()
         if path not in self._assigned:
             lines = self._assigned[path] = {}
-            for code in self._resolver.file(path).methods.get(None, {}).get(MODULE_CODE, ()):
-                for node in walk(code.function.body):
-                    if isinstance(node, ir.Assign):
+            for function in self._resolver.functions_in(path):
+                for node in walk(function.function.body):
+                    if isinstance(node, ir.Assign) and function.name == MODULE_CODE:
                         lines.setdefault(spelling_of(node.target) or "", set()).add(node.line)
+                    elif isinstance(node, ir.Operation) and node.operator == "global":
+                        for name in node.operands:
+                            lines.setdefault(spelling_of(name) or "", set()).add(node.line)
         return self._assigned[path].get(variable.name, set()) <= {variable.line}
 
     def module_path(self, module: str, importer: str) -> str | None:

@@ -10,7 +10,6 @@ from redline.program.locals import LambdaParameter, Local
 from redline.program.members import Known
 from redline.program.python.members import PythonMembers
 from redline.program.python.names import PythonNames, Symbol
-from redline.program.semantics import PYTHON
 from redline.program.symbols import LibraryName, ResolvedType
 from redline.program.types import generic, library_value, union
 from redline.program.walking import TESTS, annotation_named, dotted_name, receiver_of
@@ -25,7 +24,6 @@ _CLOSED_UNDER_OPERATORS = frozenset({"str", "bytes", "int", "float", "list", "se
 class PythonScope(InferringScope):
     assignment_declares = True
     calls_construct = True
-    semantics = PYTHON
     names: PythonNames
     members: PythonMembers
 

@@ -7,6 +7,7 @@ from redline.program.facts import Import
 from redline.program.hierarchy import Hierarchy, Names
 from redline.program.script.modules import SCRIPTS, Binding, External, ScriptModules
 from redline.program.script.projects import joined
+from redline.program.semantics import SCRIPT
 from redline.program.symbols import (
     LIBRARY,
     DeclaredFunction,
@@ -29,6 +30,7 @@ _PRESETS = {
 
 class ScriptNames(Names):
     languages = SCRIPTS
+    semantics = SCRIPT
     library_path = f"{LIBRARY}.ts"
 
     def __init__(self, resolver: Hierarchy) -> None:
@@ -76,10 +78,6 @@ class ScriptNames(Names):
     def is_global(self, name: str) -> bool:
         """Whether the runtime, or Vue's compiler, provides it."""
         return name in self._globals
-
-    def is_fixed(self, declared: DeclaredVariable) -> bool:
-        owner = declared.owner
-        return super().is_fixed(declared) or (owner is not None and owner.declaration.kind == "enum")
 
     def possible_importers(self, path: str) -> list[str] | None:
         automatic = self._automatic_imports(self.modules.projects.root_of(path)).values()

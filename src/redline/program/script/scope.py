@@ -12,7 +12,6 @@ from redline.program.members import Known
 from redline.program.script.members import GLOBAL
 from redline.program.script.modules import External
 from redline.program.script.names import ScriptNames
-from redline.program.semantics import SCRIPT
 from redline.program.symbols import Literal, ResolvedType
 from redline.program.types import generic, union
 from redline.program.walking import TESTS, strings_of
@@ -23,7 +22,6 @@ _ARITHMETIC = frozenset({"-", "*", "/", "%", "**", "&", "|", "^", "<<", ">>", ">
 
 
 class ScriptScope(InferringScope):
-    semantics = SCRIPT
     names: ScriptNames
 
     def _qualify(self, dotted: str) -> str:
