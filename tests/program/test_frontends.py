@@ -249,3 +249,47 @@ def test_python_handlers_without_brackets_catch_each_type():
 def test_using_declares_resources(language, code):
     body = read_facts(f"async function run() {{ {code} }}", language).functions[0].body
     assert [(each.keyword, each.name) for each in body] == [("using", "a"), ("using", "b")]
+
+
+def test_java_keeps_throws_marks_on_locals_and_existing_resources():
+    code = (
+        "class A { void f() throws IOException, B.C { @Cleanup final var a = g(); try (a; var b = g()) {} } }"
+    )
+    function = read_java(code).functions[0]
+    declared, attempt = function.body
+
+    assert [each.name for each in function.throws] == ["IOException", "B.C"]
+    assert (declared.keyword, [each.name for each in declared.annotations]) == ("final", ["Cleanup"])
+    assert [(each.name, type(each.value)) for each in attempt.resources] == [("", ir.Name), ("b", ir.Call)]
+
+
+def test_python_keeps_kinds_of_parameters_causes_class_code_and_where_imports_stand():
+    facts = read_python(
+        "if TYPE_CHECKING:\n  import a\nelse:\n  import b\n"
+        "class C:\n  x = 1\n  register(x)\n"
+        "def f(p, /, q, *rest, r):\n  import c\n  raise E from q\n"
+    )
+    module, function = facts.functions
+
+    assert [(each.is_for_types, each.within) for each in facts.imports] == [
+        (True, None),
+        (False, None),
+        (False, (8, 10)),
+    ]
+    assert [each.modifiers for each in function.parameters] == [
+        ("positional-only",),
+        (),
+        ("variadic",),
+        ("keyword-only",),
+    ]
+    assert function.body[0].cause.name == "q"
+    assert "register" in map(called_name, calls_in(module.body))
+
+
+def test_scripts_keep_imports_of_types_and_calls_after_extends():
+    code = "import type { A } from 'a'\nimport { type B, C } from 'b'\nclass D extends mixin(C) {}"
+    facts = read_facts(code, "typescript")
+
+    assert [each.is_for_types for each in facts.imports] == [True, True, False]
+    assert [each.name for each in facts.types[0].supertypes] == ["C", "ReturnType"]
+    assert [called_name(each) for each in calls_in(facts.functions[0].body)] == ["mixin"]

@@ -60,3 +60,12 @@ def test_express_routers_are_mounted():
     }
 
     assert listed(files) == [("GET /users/{id}", "show"), ("PUT /users/{id}", "save")]
+
+
+def test_a_router_is_served_below_any_number_of_mounts_and_knows_its_handler():
+    mounts = "".join(f"const r{n + 1} = express.Router(); r{n}.use('/{n}', r{n + 1})\n" for n in range(8))
+    code = f"const express = require('express')\nconst r0 = express()\n{mounts}r8.get(ROOT, show)\n"
+    index = Index(Snapshot.of({"app.js": f"const ROOT = '/end'\nfunction show() {{}}\n{code}"}))
+    show = index.resolver.functions_in("app.js")[0]
+
+    assert [route.label for route in index.routes.of(show)] == ["GET /0/1/2/3/4/5/6/7/end"]

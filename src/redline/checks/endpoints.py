@@ -27,19 +27,10 @@ def routes_of(program: Program) -> Routes:
 
 def endpoints(program: Program, rule: Rule) -> Iterator[DeclaredFunction]:
     """The methods under review whose result is the body of a response."""
-    resolver = program.index.resolver
     for path, text in files_for(program, rule, with_tests=False):
-        for method in resolver.functions_in(path) if "Controller" in text else ():
-            around = method.owner.declaration.annotations if method.owner else ()
-            if not annotation_named(around, "RestController", "Controller"):
-                continue
-            annotations = annotations_of(resolver, method)
-            returns = method.function.returns
-            has_body = annotation_named([*around, *annotations], "RestController", "ResponseBody") or (
-                returns and returns.name == "ResponseEntity"
-            )
-            if has_body and annotation_named(annotations, *MAPPINGS):
-                yield method
+        routes = program.index.routes.in_file(path) if "Controller" in text else []
+        handlers = [route.function for route in routes if route.controller and route.sends_result]
+        yield from dict.fromkeys(each for each in handlers if each and each.path == path)
 
 
 def annotations_of(resolver: Resolver, endpoint: DeclaredFunction) -> list[Annotation]:

@@ -197,8 +197,18 @@ class DeclaredFile:
 
     @cached_property
     def imports(self) -> dict[str, Import]:
-        """By the name that each one binds."""
-        return {each.alias: each for each in self.facts.imports if each.name != "*"}
+        """By the name that each one binds. One at the top of the file hides those inside functions."""
+        outer_last = sorted(self.facts.imports, key=lambda each: each.within is None)
+        return {each.alias: each for each in outer_last if each.name != "*"}
+
+    @cached_property
+    def inner_imports(self) -> dict[str, list[Import]]:
+        """Those inside functions, by the name that each one binds."""
+        found: dict[str, list[Import]] = {}
+        for each in self.facts.imports:
+            if each.within:
+                found.setdefault(each.alias, []).append(each)
+        return found
 
     @cached_property
     def wildcards(self) -> list[Import]:

@@ -4,6 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from redline.program.ir import Annotation as Annotation
 from redline.program.ir import Block, Expression, TypeName
 
 MODULE_CODE = "<module>"
@@ -14,14 +15,6 @@ CONSTRUCTOR = "<init>"
 ALL_PACKAGES = "**"
 
 
-class Annotation(Struct, frozen=True):
-    """An annotation or decorator. Its first unnamed argument is `value`, further ones `1`, `2` and so on."""
-
-    name: str
-    line: int
-    arguments: dict[str, Expression] = {}
-
-
 class Variable(Struct, frozen=True, kw_only=True):
     """A field, a record component, an enum constant or a parameter."""
 
@@ -30,7 +23,7 @@ class Variable(Struct, frozen=True, kw_only=True):
     type: TypeName | None = None
     annotations: tuple[Annotation, ...] = ()
     modifiers: tuple[str, ...] = ()
-    """As written, and `optional`, `variadic` or `keywords` where the language has a sign for those."""
+    """As written, or for a sign: `optional`, `variadic`, `keywords`, `keyword-only`, `positional-only`."""
     value: Expression | None = None
 
 
@@ -53,6 +46,7 @@ class Function(Struct, frozen=True, kw_only=True):
     modifiers: tuple[str, ...] = ()
     body: Block | None = None
     """None for an abstract method."""
+    throws: tuple[TypeName, ...] = ()
 
 
 class TypeDeclaration(Struct, frozen=True, kw_only=True):
@@ -85,6 +79,10 @@ class Import(Struct, frozen=True):
     line: int
     is_static: bool = False
     is_exported: bool = False
+    is_for_types: bool = False
+    """It does not run: `import type`, or one under `if TYPE_CHECKING`."""
+    within: tuple[int, int] | None = None
+    """The first and last line of the function in which it stands."""
 
 
 class Placeholder(Struct, frozen=True):

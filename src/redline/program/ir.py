@@ -168,12 +168,24 @@ class Assign(Node):
     """Unless it is `=`: as written, such as `+=`; `++x` and `x++` for the two kinds of increment."""
 
 
+class Annotation(Struct, frozen=True):
+    """An annotation or decorator. Its first unnamed argument is `value`, further ones `1`, `2` and so on."""
+
+    name: str
+    line: int
+    arguments: dict[str, Expression] = {}
+
+
 class Declare(Node):
     name: str
     type: TypeName | None = None
     value: Expression | None = None
     keyword: str = ""
-    """`const`, `let`, `var`, `using`, `function` or `class`; `result` for a named result."""
+    """`const`, `let`, `var`, `using`, `function` or `class`; `result` for a named result.
+
+    In Java `final`; for a parameter in Python, `keyword-only` or `positional-only`.
+    """
+    annotations: tuple[Annotation, ...] = ()
 
 
 class Evaluate(Node):
@@ -246,6 +258,8 @@ class Jump(Node):
     kind: Literal["return", "throw", "break", "continue", "goto"]
     value: Expression | None = None
     label: str = ""
+    cause: Expression | None = None
+    """Python's `raise value from cause`."""
 
 
 Expression = (

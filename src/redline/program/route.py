@@ -1,5 +1,6 @@
 """An HTTP route, in the same terms for every framework."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 from msgspec import Struct
@@ -10,6 +11,9 @@ from redline.program.symbols import DeclaredFunction, DeclaredType
 ANY_METHOD = "ANY"
 UNKNOWN_PART = "${?}"
 """Stands in a URL for a part that is not a constant."""
+
+# Routers that mount each other twice double the prefixes each time.
+_MAX_PREFIXES = 500
 
 ParameterPlace = Literal["path", "query", "body", "form", "header", "cookie", "model"]
 
@@ -40,6 +44,8 @@ class Route(Struct, frozen=True, kw_only=True, eq=False):
     """The class that serves it, which may inherit `function`."""
     prefixes: tuple[tuple[str, int], ...] = ()
     """The file and line of each prefix of `url`, the nearest first."""
+    sends_result: bool = True
+    """What the function returns is the body of the response, and not the name of a page."""
 
     @property
     def label(self) -> str:
@@ -50,3 +56,20 @@ def join_url(*parts: str) -> str:
     """The parts with one slash before each. A slash at the very end is kept, as some servers mind it."""
     url = "".join(f"/{part.strip('/')}" for part in parts if part.strip("/"))
     return url + "/" if not url or parts[-1].endswith("/") else url
+
+
+class Prefix(Struct, frozen=True):
+    url: str = ""
+    places: tuple[tuple[str, int], ...] = ()
+    """As `Route.prefixes`."""
+
+
+def joined_prefix(*parts: Prefix) -> Prefix:
+    places = tuple(place for part in reversed(parts) for place in part.places)
+    return Prefix(join_url(*(part.url for part in parts)).rstrip("/"), places)
+
+
+def distinct_prefixes(prefixes: Sequence[Prefix]) -> list[Prefix]:
+    """One for each URL. Past a limit, one that is not known stands for all."""
+    distinct = list({prefix.url: prefix for prefix in prefixes}.values())
+    return distinct if len(distinct) <= _MAX_PREFIXES else [Prefix(f"/{UNKNOWN_PART}")]

@@ -3,6 +3,7 @@
 from redline.program.files import LANGUAGES
 from redline.program.resolver import Resolver
 from redline.program.route import ANY_METHOD, Route, RouteParameter
+from redline.program.symbols import DeclaredFunction
 from redline.syntax.languages import language_of
 
 __all__ = ["ANY_METHOD", "Route", "RouteParameter", "Routes"]
@@ -12,6 +13,7 @@ class Routes:
     def __init__(self, resolver: Resolver) -> None:
         self._resolver = resolver
         self._index = resolver.index
+        self._handled: dict[str, dict[DeclaredFunction | None, list[Route]]] = {}
         self._routes: dict[str, list[Route]] = {}
 
     def in_file(self, path: str) -> list[Route]:
@@ -20,6 +22,21 @@ class Routes:
             is_code = language_of(path) in LANGUAGES
             self._routes[path] = list(self._resolver.language(path).routes_in(path)) if is_code else []
         return self._routes[path]
+
+    def of(self, function: DeclaredFunction) -> list[Route]:
+        """Those that a function handles: in its own file, or in that of a controller that inherits it."""
+        owner = function.owner
+        is_inherited = owner is not None and bool(function.function.annotations)
+        below = self._resolver.subtypes(owner) if owner and is_inherited else []
+        paths = dict.fromkeys([function.path, *(each.path for each in below)])
+        return [route for path in paths for route in self._by_function(path).get(function, ())]
+
+    def _by_function(self, path: str) -> dict[DeclaredFunction | None, list[Route]]:
+        if path not in self._handled:
+            handled = self._handled[path] = {}
+            for route in self.in_file(path):
+                handled.setdefault(route.function, []).append(route)
+        return self._handled[path]
 
     def serving_files(self, *languages: str) -> list[str]:
         """The files outside tests that may serve routes, found without parsing."""

@@ -35,7 +35,7 @@ _CHILDREN: dict[type, Callable[[Any], Sequence[ir.Node]]] = {
     ir.Catch: lambda node: (node.variable, *node.body),
     ir.Try: lambda node: node.resources + node.body + node.otherwise + node.catches + node.final,
     ir.Nested: lambda node: node.body,
-    ir.Jump: lambda node: (node.value,) if node.value else (),
+    ir.Jump: lambda node: [part for part in (node.value, node.cause) if part],
 }
 
 

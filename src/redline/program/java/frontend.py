@@ -252,7 +252,19 @@ class _JavaFile(JavaStatements):
             annotations=modifiers.annotations,
             modifiers=modifiers.words,
             body=None if body is None else self.block(body),
+            throws=self._thrown(parameters),
         )
+
+    def _thrown(self, parameters: Node | None) -> tuple[ir.TypeName, ...]:
+        clause = parameters.next_named_sibling if parameters else None
+        while clause is not None and (clause.is_extra or clause.type == "dimensions"):
+            clause = clause.next_named_sibling
+        return tuple(map(self.type_name, parts(clause))) if clause and clause.type == "throws" else ()
+
+    def marked(self, declared: ir.Declare, node: Node) -> ir.Declare:
+        modifiers = self._modifiers(node)
+        declared.annotations, declared.keyword = modifiers.annotations, "".join(modifiers.words[:1])
+        return declared
 
     def _initialiser(self, node: Node) -> Function:
         return Function(
@@ -322,4 +334,6 @@ def _is_member(node: Node) -> bool:
 
 
 def _declarations(variables: tuple[Variable, ...]) -> tuple[ir.Declare, ...]:
-    return tuple([ir.Declare(each.line, each.name, each.type, each.value) for each in variables])
+    return tuple(
+        [ir.Declare(each.line, each.name, each.type, each.value, "", each.annotations) for each in variables]
+    )

@@ -22,6 +22,7 @@ from redline.program.walking import (
     dotted_name,
     items_of,
     last_name,
+    names_any,
     referenced_call,
 )
 
@@ -99,6 +100,11 @@ def _controller_routes(resolver: Scopes, controller: DeclaredType) -> Iterator[R
         if mapped is None or mapped.owner is None or (mapping := _mapping(mapped)) is None:
             continue
         parameters = tuple(_parameters(resolver, method, mapped))
+        marks = [each for owner in lineage for each in owner.declaration.annotations]
+        marks += [each for version in versions for each in version.function.annotations]
+        sends_result = bool(
+            annotation_named(marks, "RestController", "ResponseBody", "FeignClient")
+        ) or names_any(method.function.returns, ("ResponseEntity", "HttpEntity"))
         yield from (
             Route(
                 method=verb,
@@ -112,6 +118,7 @@ def _controller_routes(resolver: Scopes, controller: DeclaredType) -> Iterator[R
                 mapping=mapping,
                 controller=controller,
                 prefixes=places,
+                sends_result=sends_result,
             )
             for prefix in prefixes
             for url in _urls(resolver, mapping, mapped.owner)

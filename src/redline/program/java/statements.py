@@ -24,6 +24,10 @@ class JavaStatements(JavaExpressions):
     @abstractmethod
     def declare_type(self, node: Node) -> None: ...
 
+    @abstractmethod
+    def marked(self, declared: ir.Declare, node: Node) -> ir.Declare:
+        """Gives a local variable the annotations and the `final` that `node` starts with."""
+
     def block(self, node: Node | None) -> ir.Block:
         if node is None:
             return ()
@@ -62,7 +66,8 @@ class JavaStatements(JavaExpressions):
     def _variables(self, node: Node, line: int) -> Statements:
         written = node.child_by_field_name("type")
         return [
-            self._variable(declarator, written) for declarator in node.children_by_field_name("declarator")
+            self.marked(self._variable(declarator, written), node)
+            for declarator in node.children_by_field_name("declarator")
         ]
 
     def _variable(self, node: Node, written: Node | None, has_value: bool = True) -> ir.Declare:
@@ -155,9 +160,10 @@ class JavaStatements(JavaExpressions):
 
     def _try(self, node: Node, line: int) -> Statements:
         resources = [
-            self._variable(resource, resource.child_by_field_name("type"))
+            self.marked(self._variable(resource, resource.child_by_field_name("type")), resource)
+            if resource.child_by_field_name("value")
+            else spanning(ir.Declare(line, "", None, self._first(resource, line)), resource)
             for resource in parts(node.child_by_field_name("resources"))
-            if resource.child_by_field_name("value") is not None
         ]
         body = self.block(node.child_by_field_name("body"))
         clauses = parts(node)

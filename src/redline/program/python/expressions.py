@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from functools import partial
 
+from msgspec.structs import replace
 from tree_sitter import Node
 
 from redline.program import ir
@@ -77,8 +78,13 @@ class PythonExpressions(ExpressionReader):
         return self.expression(node), parts(last)[-1] if last.type == "as_pattern" else None
 
     def parameters(self, node: Node | None) -> tuple[Variable, ...]:
-        found = []
+        found: list[Variable] = []
+        implied: tuple[str, ...] = ()
         for parameter in parts(node):
+            if parameter.type == "positional_separator":
+                found = [replace(each, modifiers=("positional-only",)) for each in found]
+            elif parameter.type == "keyword_separator":
+                implied = ("keyword-only",)
             if parameter.type.endswith("_separator") or parameter.is_error:
                 continue
             named = parameter.child_by_field_name("name") or parameter
@@ -93,10 +99,12 @@ class PythonExpressions(ExpressionReader):
                     line=line_of(named),
                     type=None if hint is None else type_of_hint(hint),
                     annotations=annotations_of_hint(hint),
-                    modifiers=_SPLATS.get(named.type, ()),
+                    modifiers=_SPLATS.get(named.type, implied),
                     value=None if default is None else self.expression(default),
                 )
             )
+            if named.type in _SPLATS:
+                implied = ("keyword-only",)
         return tuple(found)
 
     def _chain(self, node: Node, line: int) -> ir.Expression:
@@ -275,9 +283,18 @@ class PythonExpressions(ExpressionReader):
 
 
 def as_lambda(line: int, parameters: tuple[Variable, ...], body: ir.Block, name: str = "") -> ir.Lambda:
-    declared = tuple([ir.Declare(each.line, each.name, each.type, each.value) for each in parameters])
+    declared = tuple(
+        [
+            ir.Declare(each.line, each.name, each.type, each.value, _passing(each), each.annotations)
+            for each in parameters
+        ]
+    )
     gathering = {modifier: each.name for each in parameters for modifier in each.modifiers}
     return ir.Lambda(line, declared, body, name, gathering.get("variadic", ""), gathering.get("keywords", ""))
+
+
+def _passing(parameter: Variable) -> str:
+    return next((each for each in parameter.modifiers if each.endswith("-only")), "")
 
 
 def annotation_of(decorator: ir.Expression) -> Annotation:

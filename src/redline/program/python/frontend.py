@@ -16,7 +16,7 @@ from redline.program.python.expressions import (
     type_of_hint,
 )
 from redline.program.python.patterns import PythonPatterns
-from redline.program.walking import dotted_name, items_of, last_name, walk
+from redline.program.walking import children, dotted_name, items_of, last_name, walk
 from redline.syntax.parsing import MAX_NESTING, damaged_lines, end_line_of, line_of, parse
 
 Statements = Sequence[ir.Statement]
@@ -35,6 +35,8 @@ class _PythonFile(PythonPatterns):
         self._declared: list[TypeDeclaration] = []
         self._functions: list[Function] = []
         self._owner: str | None = None
+        self._is_for_types = False
+        self._within: tuple[int, int] | None = None
         self._variables: list[Variable] | None = []
         """Those of the module or class that is being read; None inside a function."""
 
@@ -67,20 +69,25 @@ class _PythonFile(PythonPatterns):
     def _import(self, node: Node, line: int) -> Statements:
         origin = self.text(node.child_by_field_name("module_name")).replace(" ", "")
         if any(part.type == "wildcard_import" for part in node.named_children):
-            self._imports.append(Import(origin, "*", "*", line))
+            self._add_import(origin, "*", "*", line)
         for imported in node.children_by_field_name("name"):
             name = self.text(imported.child_by_field_name("name") or imported)
             alias = self.text(imported.child_by_field_name("alias")) or name
-            self._imports.append(Import(origin or name, name if origin else "", alias, line_of(imported)))
+            self._add_import(origin or name, name if origin else "", alias, line_of(imported))
         return ()
+
+    def _add_import(self, module: str, name: str, alias: str, line: int) -> None:
+        self._imports.append(
+            Import(module, name, alias, line, is_for_types=self._is_for_types, within=self._within)
+        )
 
     def _definition(self, node: Node, line: int) -> Statements:
         definition = node.child_by_field_name("definition") or node
         decorators = [self._first(part, line) for part in node.named_children if part.type == "decorator"]
         if definition.type == "class_definition":
-            self._class(definition, decorators, line)
-            return ()
+            return self._class(definition, decorators, line)
         outer, self._variables = self._variables, None
+        around, self._within = self._within, (line, end_line_of(node))
         named = definition.child_by_field_name("name") or definition
         returns = definition.child_by_field_name("return_type")
         function = Function(
@@ -96,7 +103,7 @@ class _PythonFile(PythonPatterns):
             modifiers=("async",) if definition.children[0].type == "async" else (),
             body=self._block(definition.child_by_field_name("body")),
         )
-        self._variables = outer
+        self._variables, self._within = outer, around
         if outer is not None:
             self._functions.append(function)
             if function.name == "__init__":
@@ -111,13 +118,14 @@ class _PythonFile(PythonPatterns):
             value = ir.Call(decorator.line, decorator, (value,))
         return (ir.Declare(function.line, function.name, None, value),)
 
-    def _class(self, node: Node, decorators: list[ir.Expression], start_line: int) -> None:
+    def _class(self, node: Node, decorators: list[ir.Expression], start_line: int) -> Statements:
+        """What the body does besides declaring fields runs where the class stands."""
         named = node.child_by_field_name("name") or node
         outer_owner, outer_variables = self._owner, self._variables
         fields: list[Variable] = []
         self._owner = name = f"{outer_owner}.{self.text(named)}" if outer_owner else self.text(named)
         self._variables = fields
-        self._block(node.child_by_field_name("body"))
+        body = [each for each in self._block(node.child_by_field_name("body")) if not _declares_field(each)]
         self._owner, self._variables = outer_owner, outer_variables
         bases = parts(node.child_by_field_name("superclasses"))
         supertypes = [
@@ -136,6 +144,8 @@ class _PythonFile(PythonPatterns):
                 fields=tuple(fields),
             )
         )
+        code = ir.Lambda(start_line, (), tuple(body), "<class>")
+        return [ir.Evaluate(start_line, ir.Call(start_line, code))] if body else []
 
     def _declared_type_parameters(self, node: Node) -> tuple[str, ...]:
         """Their names, without stars, bounds and defaults."""
@@ -206,9 +216,12 @@ class _PythonFile(PythonPatterns):
                 otherwise = self._block(clause.child_by_field_name("body"))
             else:
                 test = self.expression(clause.child_by_field_name("condition"))
+                outer = self._is_for_types
+                self._is_for_types = outer or last_name(dotted_name(test) or "") == "TYPE_CHECKING"
                 rungs.append(
                     ir.If(line_of(clause), test, self._block(clause.child_by_field_name("consequence")))
                 )
+                self._is_for_types = outer
         return ladder(rungs, otherwise)
 
     def _loop_else(self, node: Node) -> ir.Block:
@@ -309,7 +322,18 @@ class _PythonFile(PythonPatterns):
 
     def _leave(self, node: Node, line: int) -> Statements:
         kind: Literal["return", "throw"] = "return" if node.type == "return_statement" else "throw"
-        return (ir.Jump(line, kind, self._first(node, line) if parts(node) else None),)
+        jump = ir.Jump(line, kind, self._first(node, line) if parts(node) else None)
+        if cause := node.child_by_field_name("cause"):
+            jump.cause = self.expression(cause)
+        return (jump,)
+
+
+def _declares_field(statement: ir.Statement) -> bool:
+    match statement:
+        case ir.Declare(name=name) | ir.Evaluate(value=ir.Assign(target=ir.Name(name=name))):
+            return not name.startswith("<")
+    # A body of `...` does nothing.
+    return isinstance(statement, ir.Evaluate) and not children(statement.value)
 
 
 def _managers(item: Node) -> list[Node]:

@@ -124,7 +124,7 @@ class PythonNames(Names):
     def lookup(self, dotted_name: str, path: str) -> Symbol | None:
         """What a name that is not local means in `path`; None for a library's or a built-in."""
         imported, rest = self._split_import(dotted_name, path)
-        symbol = self._imported(imported, path) if imported else self.member(Module(path), rest.pop(0))
+        symbol = self.imported(imported, path) if imported else self.member(Module(path), rest.pop(0))
         for name in rest:
             symbol = symbol and self.member(symbol, name)
         return symbol
@@ -158,7 +158,7 @@ class PythonNames(Names):
                     return imported, names[length:]
         return None, names
 
-    def _imported(self, imported: Import, importer: str) -> Symbol | None:
+    def imported(self, imported: Import, importer: str) -> Symbol | None:
         path = self.module_path(imported.module, importer)
         if path is None or not imported.name:
             return Module(path) if path else None
@@ -173,7 +173,7 @@ class PythonNames(Names):
         if functions := file.methods.get(None, {}).get(name):
             return functions[-1]
         if name in file.imports:
-            return self._imported(file.imports[name], path)
+            return self.imported(file.imports[name], path)
         if variable := file.variables().get(name):
             return variable
         for wildcard in file.wildcards:

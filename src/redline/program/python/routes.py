@@ -10,7 +10,16 @@ from redline.program import ir
 from redline.program.constants import Value
 from redline.program.facts import Annotation, Variable
 from redline.program.python.names import PythonNames
-from redline.program.route import UNKNOWN_PART, ParameterPlace, Route, RouteParameter, join_url
+from redline.program.route import (
+    UNKNOWN_PART,
+    ParameterPlace,
+    Prefix,
+    Route,
+    RouteParameter,
+    distinct_prefixes,
+    join_url,
+    joined_prefix,
+)
 from redline.program.scope import Scopes
 from redline.program.symbols import DeclaredFunction, DeclaredVariable, ResolvedType
 from redline.program.walking import (
@@ -40,7 +49,6 @@ _PLACES: dict[str, ParameterPlace] = {
 }
 _QUERY_TYPES = frozenset({"str", "int", "float", "bool", "UUID", "date", "datetime", "Decimal", "EmailStr"})
 _VARIABLE = re.compile(r"<(?:[^<>:]*+:)?(\w++)>|(?<!\$)\{(\w++):\w++\}")
-_MAX_PREFIXES = 20
 
 
 class _Router(Struct, frozen=True):
@@ -48,14 +56,9 @@ class _Router(Struct, frozen=True):
     name: str
 
 
-class _Prefix(Struct, frozen=True):
-    url: str = ""
-    places: tuple[tuple[str, int], ...] = ()
-
-
 class _Mount(Struct, frozen=True):
     parent: _Router
-    prefix: _Prefix
+    prefix: Prefix
     replaces_own: bool
     """Flask's `url_prefix` at registration takes the place of the blueprint's."""
 
@@ -64,6 +67,7 @@ class PythonRoutes:
     def __init__(self, resolver: Scopes, names: PythonNames) -> None:
         self._names = names
         self._resolver = resolver
+        self._known_prefixes: dict[_Router, list[Prefix] | None] = {}
         self._makers: dict[str, dict[str, ir.Call]] = {}
 
     def in_file(self, path: str) -> Iterator[Route]:
@@ -82,7 +86,7 @@ class PythonRoutes:
             return
         is_flask = verb == "route" or (maker is not None and called_name(maker) in _FLASK_MAKERS)
         methods = [verb] if verb in _METHODS else strings_of(arguments.get("methods")) or ["get"]
-        for prefix in self._prefixes(router, ()):
+        for prefix in self._prefixes(router):
             full = _VARIABLE.sub(lambda found: f"{{{found[1] or found[2]}}}", join_url(prefix.url, url))
             parameters = [self._parameter(function, each, full) for each in function.function.parameters]
             for method in methods:
@@ -119,18 +123,18 @@ class PythonRoutes:
         for function in self._resolver.functions_in(path):
             yield from walk(function.function.body)
 
-    def _prefixes(self, router: _Router, inside: tuple[_Router, ...]) -> list[_Prefix]:
+    def _prefixes(self, router: _Router) -> list[Prefix]:
+        return self._resolver.recursion.answer(self._known_prefixes, router, self._find_prefixes) or []
+
+    def _find_prefixes(self, router: _Router) -> list[Prefix]:
         maker = self._maker(router)
         own = self._prefix(_keyword(maker, "prefix", "url_prefix") if maker else None, router.path)
-        prefixes = []
-        for mount in self._mounts.get(router, ()) if router not in inside else ():
-            for outer in self._prefixes(mount.parent, (*inside, router)):
-                parts = [outer, mount.prefix] if mount.replaces_own else [outer, mount.prefix, own]
-                places = tuple(place for part in reversed(parts) for place in part.places)
-                prefixes.append(_Prefix(join_url(*(part.url for part in parts)).rstrip("/"), places))
-            if len(prefixes) >= _MAX_PREFIXES or len(inside) >= _MAX_PREFIXES // 4:
-                break
-        return list({prefix.url: prefix for prefix in prefixes}.values()) or [own]
+        prefixes = [
+            joined_prefix(outer, mount.prefix, Prefix() if mount.replaces_own else own)
+            for mount in self._mounts.get(router, ())
+            for outer in self._prefixes(mount.parent)
+        ]
+        return distinct_prefixes(prefixes) or [own]
 
     @cached_property
     def _mounts(self) -> dict[_Router, list[_Mount]]:
@@ -144,15 +148,15 @@ class PythonRoutes:
                 child = dotted_name(call.arguments[-1 if is_application else 0])
                 parent = self._router(dotted_name(receiver_of(call)) or "", path)
                 replaces_own = given is not None and called_name(call) == "register_blueprint"
-                prefix = _Prefix(self._text(given, path), ((path, call.line),))
+                prefix = Prefix(self._text(given, path), ((path, call.line),))
                 if child:
                     mounts.setdefault(self._router(child, path), []).append(
                         _Mount(parent, prefix, replaces_own)
                     )
         return mounts
 
-    def _prefix(self, written: ir.Expression | None, path: str) -> _Prefix:
-        return _Prefix(self._text(written, path), ((path, written.line),)) if written else _Prefix()
+    def _prefix(self, written: ir.Expression | None, path: str) -> Prefix:
+        return Prefix(self._text(written, path), ((path, written.line),)) if written else Prefix()
 
     def _text(self, written: ir.Expression | None, path: str) -> str:
         if written is None:

@@ -5,12 +5,13 @@ import builtins
 from msgspec.structs import replace
 
 from redline.program import ir
+from redline.program.facts import MODULE_CODE
 from redline.program.inference import InferringScope
 from redline.program.locals import LambdaParameter, Local
 from redline.program.members import Known
 from redline.program.python.members import PythonMembers
 from redline.program.python.names import PythonNames, Symbol
-from redline.program.symbols import LibraryName, ResolvedType
+from redline.program.symbols import LibraryName, Meaning, ResolvedType
 from redline.program.types import generic, library_value, union
 from redline.program.walking import TESTS, annotation_named, dotted_name, receiver_of
 
@@ -40,6 +41,16 @@ class PythonScope(InferringScope):
         if isinstance(expression, ir.Member) and owner and owner.declared:
             return self.names.member(owner.declared, expression.name)
         return None
+
+    def meaning(self, name: str) -> Meaning | None:
+        function = self.function.function
+        for each in (
+            self.resolver.file(self.path).inner_imports.get(name, ()) if function.name != MODULE_CODE else ()
+        ):
+            if each.within and each.within[0] <= function.end_line and function.start_line <= each.within[1]:
+                origin = ".".join(filter(None, (each.module.strip("."), each.name)))
+                return self.names.imported(each, self.path) or LibraryName(origin)
+        return super().meaning(name)
 
     def _qualify(self, dotted: str) -> str:
         return self.names.qualified_name(dotted, self.path)

@@ -8,17 +8,18 @@ from tree_sitter import Node
 
 from redline.program import ir
 from redline.program.facts import Annotation, Function, TypeDeclaration, Variable
+from redline.program.lowering import parts
 from redline.program.script.expressions import FUNCTION_KINDS
 from redline.program.script.statements import CodeReader, parameter_nodes
 from redline.program.script.types import (
     declared_type,
     is_optional,
-    parts_of,
     property_name,
     read_type,
     type_arguments,
     type_parameters,
 )
+from redline.program.walking import calls_in, dotted_name
 from redline.syntax.parsing import end_line_of, line_of, text_of
 
 CLASS_KINDS = frozenset({"class", "class_declaration", "abstract_class_declaration"})
@@ -51,6 +52,8 @@ class Declarations:
         self.code = code
         self.functions: list[Function] = []
         self.types: list[TypeDeclaration] = []
+        self.base_calls: list[ir.Statement] = []
+        """The calls after `extends`, which run where their class stands."""
 
     def add_function(self, node: Node, header: Header) -> Function:
         lowered = self.code.function(node)
@@ -80,7 +83,7 @@ class Declarations:
             start_line=header.start_line,
             end_line=end_line_of(node),
             type_parameters=type_parameters(node),
-            supertypes=_supertypes(node),
+            supertypes=self._supertypes(node),
             annotations=header.annotations + self.decorators(node),
             modifiers=header.modifiers + _modifiers(node),
             fields=self._members(body or _object_type(node), header.name),
@@ -90,8 +93,34 @@ class Declarations:
     def decorators(self, node: Node) -> tuple[Annotation, ...]:
         return tuple(self._annotation(decorator) for decorator in node.children_by_field_name("decorator"))
 
+    def _supertypes(self, node: Node) -> tuple[ir.TypeName, ...]:
+        if node.type == "type_alias_declaration":
+            return () if _object_type(node) else (read_type(node.child_by_field_name("value")),)
+        supertypes: list[ir.TypeName] = []
+        for heritage in parts(node):
+            if heritage.type == "extends_type_clause":
+                supertypes += [read_type(part) for part in parts(heritage)]
+            for clause in parts(heritage) if heritage.type == "class_heritage" else []:
+                if clause.type == "implements_clause":
+                    supertypes += [read_type(part) for part in parts(clause)]
+                else:
+                    parent = clause.child_by_field_name("value") or clause
+                    supertypes += self._bases(parent, type_arguments(clause))
+        return tuple(supertypes)
+
+    def _bases(self, parent: Node, arguments: tuple[ir.TypeName, ...]) -> list[ir.TypeName]:
+        """After `extends mixin(Base)`, a class has the members of `Base` and of what `mixin` returns."""
+        if parent.type != "call_expression":
+            return [ir.TypeName(text_of(parent), arguments)]
+        call = self.code.expression(parent)
+        self.base_calls.append(ir.Evaluate(call.line, call))
+        calls = calls_in(call)
+        given = [dotted_name(each) for inner in calls for each in inner.arguments]
+        maker = ir.TypeName("typeof", (ir.TypeName(text_of(parent.child_by_field_name("function"))),))
+        return [*(ir.TypeName(name) for name in given if name), ir.TypeName("ReturnType", (maker,))]
+
     def _annotation(self, decorator: Node) -> Annotation:
-        applied = next(iter(parts_of(decorator)), decorator)
+        applied = next(iter(parts(decorator)), decorator)
         values = self.code.each(applied.child_by_field_name("arguments"))
         arguments = {str(position or "value"): value for position, value in enumerate(values)}
         name = text_of(applied.child_by_field_name("function") or applied)
@@ -112,7 +141,7 @@ class Declarations:
         """The fields in a type's body. Its methods are added to `functions`."""
         fields = []
         pending: list[Annotation] = []
-        for member in parts_of(body):
+        for member in parts(body):
             if member.type == "decorator":
                 pending.append(self._annotation(member))
                 continue
@@ -159,19 +188,3 @@ def _is_in_interface(member: Node) -> bool:
 def _object_type(alias: Node) -> Node | None:
     value = alias.child_by_field_name("value")
     return value if value is not None and value.type == "object_type" else None
-
-
-def _supertypes(node: Node) -> tuple[ir.TypeName, ...]:
-    if node.type == "type_alias_declaration":
-        return () if _object_type(node) else (read_type(node.child_by_field_name("value")),)
-    supertypes = []
-    for heritage in parts_of(node):
-        if heritage.type == "extends_type_clause":
-            supertypes += [read_type(part) for part in parts_of(heritage)]
-        for clause in parts_of(heritage) if heritage.type == "class_heritage" else []:
-            if clause.type == "implements_clause":
-                supertypes += [read_type(part) for part in parts_of(clause)]
-            else:
-                parent = clause.child_by_field_name("value") or clause
-                supertypes.append(ir.TypeName(text_of(parent), type_arguments(clause)))
-    return tuple(supertypes)

@@ -2,13 +2,14 @@
 
 import re
 from abc import ABC, abstractmethod
+from functools import partial
 
 from tree_sitter import Node
 
 from redline.errors import AnalysisError
 from redline.program import ir
-from redline.program.lowering import Lowered, assignment, increment
-from redline.program.script.types import TOO_DEEP, parts_of, read_type, type_arguments
+from redline.program.lowering import Lowered, assignment, increment, long_chain, parts
+from redline.program.script.types import TOO_DEEP, read_type, type_arguments
 from redline.program.walking import dotted_name
 from redline.syntax.parsing import MAX_NESTING, text_of
 
@@ -20,8 +21,6 @@ TRANSPARENT_KINDS = frozenset(
     {"parenthesized_expression", "non_null_expression", "satisfies_expression", "instantiation_expression"}
     | {"jsx_expression", "template_substitution", "computed_property_name"}
 )
-LONGEST_CHAIN = 40
-"""A longer chain is cut into pieces, since whatever walks the result recurses once for each link."""
 
 _CHAIN_LINKS = {
     "member_expression": "object",
@@ -80,7 +79,7 @@ class ExpressionReader(ABC):
         return self.expression(child) if child else ir.Operation(self.line(node), "?", ())
 
     def each(self, node: Node | None) -> tuple[ir.Expression, ...]:
-        return tuple([self.expression(part) for part in parts_of(node)])
+        return tuple([self.expression(part) for part in parts(node)])
 
     def expression(self, node: Node) -> ir.Expression:
         return self.spanning(self._expression(node), node)
@@ -111,14 +110,14 @@ class ExpressionReader(ABC):
     def _compound(self, node: Node, kind: str, line: int) -> ir.Expression:
         if kind in FUNCTION_KINDS:
             return self.function(node)
-        parts = parts_of(node)
-        if kind in TRANSPARENT_KINDS and parts:
-            return self.expression(parts[0])
+        named_parts = parts(node)
+        if kind in TRANSPARENT_KINDS and named_parts:
+            return self.expression(named_parts[0])
         match kind:
             case "object":
-                return ir.Record(line, tuple([self._pair(part) for part in parts]))
+                return ir.Record(line, tuple([self._pair(part) for part in named_parts]))
             case "class" | "class_declaration" | "abstract_class_declaration":
-                members = parts_of(node.child_by_field_name("body"))
+                members = parts(node.child_by_field_name("body"))
                 return ir.Record(line, tuple([self._pair(member) for member in members]))
             case "array":
                 return ir.Items(line, self.each(node))
@@ -138,12 +137,12 @@ class ExpressionReader(ABC):
                 return self._assignment(node, line)
             case "new_expression":
                 return self._new(node, line)
-            case "as_expression" if parts:
-                value = self.expression(parts[0])
-                return ir.Cast(line, read_type(parts[1]), value) if len(parts) > 1 else value
-            case "type_assertion" if len(parts) == 2:
-                target = read_type(next(iter(parts_of(parts[0])), None))
-                return ir.Cast(line, target, self.expression(parts[1]))
+            case "as_expression" if named_parts:
+                value = self.expression(named_parts[0])
+                return ir.Cast(line, read_type(named_parts[1]), value) if len(named_parts) > 1 else value
+            case "type_assertion" if len(named_parts) == 2:
+                target = read_type(next(iter(parts(named_parts[0])), None))
+                return ir.Cast(line, target, self.expression(named_parts[1]))
             case "sequence_expression":
                 return ir.Operation(line, ",", self.each(node))
             case "jsx_element" | "jsx_self_closing_element":
@@ -157,35 +156,29 @@ class ExpressionReader(ABC):
             node = inner
         if not links:
             return ir.Operation(self.line(node), "?", self.each(node))
-        value = self.expression(node)
-        pieces: list[ir.Expression] = []
-        length = 0
-        while links:
-            # A method stays with its call.
-            if length >= LONGEST_CHAIN and links[-1].type != "call_expression":
-                temporary = self.temporary(value.line)
-                pieces.append(ir.Assign(value.line, temporary, value))
-                value, length = temporary, 0
-            is_operation = links[-1].type == "binary_expression"
-            if is_operation:
-                value = self._operation(links, value)
+        start = self.expression(node)
+        # A run of one operator is one step, and so is a method with its call.
+        steps: list[list[Node]] = []
+        for link in reversed(links):
+            if steps and _continues(steps[-1][-1], link):
+                steps[-1].append(link)
             else:
-                link = links.pop()
-                value = self.spanning(self._link(link, value), link)
-            length += 1
-        return ir.Operation(pieces[0].line, ",", (*pieces, value)) if pieces else value
+                steps.append([link])
+        if len(steps) == 1:
+            return self._step(steps[0], start)
+        return long_chain(start, [partial(self._step, each) for each in steps])
 
-    def _operation(self, links: list[Node], first: ir.Expression) -> ir.Expression:
-        """Takes every link that repeats the next one's operator."""
-        last = links[-1]
-        line = self.line(last)
-        operator = text_of(links[-1].child_by_field_name("operator"))
-        operands = [first]
-        while links and text_of(links[-1].child_by_field_name("operator")) == operator:
-            last = links.pop()
-            operands.append(self.field(last, "right"))
-        spelling = _SPELLINGS.get(operator, operator)
-        return self.spanning(ir.Operation(line, spelling, tuple(operands), operator in _SPELLINGS), last)
+    def _step(self, links: list[Node], value: ir.Expression) -> ir.Expression:
+        if links[0].type == "binary_expression":
+            operator = text_of(links[0].child_by_field_name("operator"))
+            operands = (value, *[self.field(link, "right") for link in links])
+            spelling = _SPELLINGS.get(operator, operator)
+            return self.spanning(
+                ir.Operation(self.line(links[0]), spelling, operands, operator in _SPELLINGS), links[-1]
+            )
+        for link in links:
+            value = self.spanning(self._link(link, value), link)
+        return value
 
     def _link(self, link: Node, owner: ir.Expression) -> ir.Expression:
         if link.type == "member_expression":
@@ -223,8 +216,8 @@ class ExpressionReader(ABC):
 
     def _pair(self, node: Node) -> ir.Pair:
         line = self.line(node)
-        if node.type == "spread_element" and (parts := parts_of(node)):
-            return ir.Pair(None, self.expression(parts[0]))
+        if node.type == "spread_element" and (named_parts := parts(node)):
+            return ir.Pair(None, self.expression(named_parts[0]))
         if node.type == "shorthand_property_identifier":
             return ir.Pair(ir.Constant(line, text_of(node)), self.expression(node))
         name = node.child_by_field_name("key") or node.child_by_field_name("name")
@@ -234,14 +227,14 @@ class ExpressionReader(ABC):
         return ir.Pair(key, self.field(node, "value"))
 
     def _template(self, node: Node, line: int) -> ir.Expression:
-        parts = [
+        named_parts = [
             self.expression(part)
             if part.type == "template_substitution"
             else ir.Constant(self.line(part), _unescape(text_of(part)))
             for part in node.named_children
         ]
         if any(part.type == "template_substitution" for part in node.named_children):
-            return ir.Operation(line, "template", tuple(parts))
+            return ir.Operation(line, "template", tuple(named_parts))
         return ir.Constant(line, _unescape(text_of(node)[1:-1]))
 
     def _assignment(self, node: Node, line: int) -> ir.Expression:
@@ -269,7 +262,7 @@ class ExpressionReader(ABC):
         if tag is not None and (tag.type == "member_expression" or text_of(tag)[:1].isupper()):
             callee = self.expression(tag)
         pairs = [self._attribute(part, callee) for part in opening.children_by_field_name("attribute")]
-        content = [] if opening is node else parts_of(node)[1:]
+        content = [] if opening is node else parts(node)[1:]
         children = [
             self.expression(part)
             for part in content
@@ -282,17 +275,24 @@ class ExpressionReader(ABC):
 
     def _attribute(self, node: Node, element: ir.Expression) -> ir.Pair:
         line = self.line(node)
-        parts = parts_of(node)
-        if node.type != "jsx_attribute" or not parts:
-            return self._pair(parts[0] if parts else node)
-        name = text_of(parts[0])
-        value = self.expression(parts[1]) if len(parts) > 1 else ir.Constant(line, True)
+        named_parts = parts(node)
+        if node.type != "jsx_attribute" or not named_parts:
+            return self._pair(named_parts[0] if named_parts else node)
+        name = text_of(named_parts[0])
+        value = self.expression(named_parts[1]) if len(named_parts) > 1 else ir.Constant(line, True)
         if name == "dangerouslySetInnerHTML":
             markup: ir.Expression = ir.Member(line, value, "__html")
             if isinstance(value, ir.Record) and len(value.pairs) == 1 and value.pairs[0].key:
                 markup = value.pairs[0].value
             value = ir.Assign(line, ir.Member(line, element, "innerHTML"), markup)
         return ir.Pair(ir.Constant(line, name), value)
+
+
+def _continues(previous: Node, link: Node) -> bool:
+    if link.type != "binary_expression":
+        return link.type == "call_expression" and previous.type == "member_expression"
+    operators = [each.child_by_field_name("operator") for each in (previous, link)]
+    return text_of(operators[0]) == text_of(operators[1])
 
 
 def _access(link: Node) -> ir.Access:
@@ -304,7 +304,7 @@ def _access(link: Node) -> ir.Access:
 
 def _calls_await(call: Node) -> bool:
     callee = call.child_by_field_name("function")
-    return callee is not None and callee.type == "await_expression" and bool(parts_of(callee))
+    return callee is not None and callee.type == "await_expression" and bool(parts(callee))
 
 
 def _unescape(text: str) -> str:

@@ -4,14 +4,16 @@ What a file exports carries the modifier `export`, or is an Import that `is_expo
 module exports a name of the file itself. An unnamed default export is called `default`.
 """
 
+from msgspec.structs import replace
 from tree_sitter import Node
 
 from redline.program import ir
 from redline.program.facts import MODULE_CODE, FileFacts, Function, Import, Variable
+from redline.program.lowering import parts
 from redline.program.script.declarations import CLASS_KINDS, TYPE_KINDS, Declarations, Header
 from redline.program.script.expressions import FUNCTION_KINDS, TRANSPARENT_KINDS
 from redline.program.script.statements import CodeReader
-from redline.program.script.types import parts_of, property_name
+from redline.program.script.types import property_name
 from redline.syntax.parsing import damaged_lines, end_line_of, line_of, parse, text_of
 
 _EXPORTED = ("export",)
@@ -31,7 +33,7 @@ class ModuleReader:
 
     def read(self, text: str, language: str) -> FileFacts:
         root = parse(language, text)
-        for node in parts_of(root):
+        for node in root.named_children:
             self._statement(node, "")
         functions = self.declarations.functions
         if self.body:
@@ -65,19 +67,21 @@ class ModuleReader:
         elif kind == "export_statement":
             self._export(node, namespace)
         elif kind in ("lexical_declaration", "variable_declaration"):
-            for declarator in parts_of(node):
+            for declarator in parts(node):
                 self._variable(declarator, modifiers, node)
         elif kind in FUNCTION_KINDS or kind in TYPE_KINDS:
             self._declaration(node, namespace, export)
         elif kind in ("internal_module", "module"):
             inner = f"{namespace}{property_name(node.child_by_field_name('name'))}."
-            for part in parts_of(node.child_by_field_name("body")):
+            for part in parts(node.child_by_field_name("body")):
                 self._statement(part, inner)
         elif kind in ("ambient_declaration", "ERROR") or _holds_declarations(node):
-            for part in parts_of(node):
+            for part in node.named_children:
                 self._statement(part, namespace, export)
         elif not self._common_export(node):
             self.body += self.code.statement(node)
+        self.body += self.declarations.base_calls
+        self.declarations.base_calls = []
         self.code.ascend()
 
     def _declaration(self, node: Node, namespace: str, export: Node | None) -> None:
@@ -132,20 +136,26 @@ class ModuleReader:
 
     def _import(self, node: Node) -> None:
         line = line_of(node)
-        clause = next((part for part in parts_of(node) if part.type.startswith("import_")), None)
+        clause = next((part for part in parts(node) if part.type.startswith("import_")), None)
         source = node.child_by_field_name("source") or (clause and clause.child_by_field_name("source"))
         module = property_name(source)
         if clause is None:
             self.imports.append(Import(module, "", "", line))
             return
-        for part in parts_of(clause):
+        first = len(self.imports)
+        for part in parts(clause):
             if part.type == "identifier":
                 name = "default" if clause.type == "import_clause" else ""
                 self.imports.append(Import(module, name, text_of(part), line))
             elif part.type == "namespace_import":
-                self.imports += [Import(module, "", text_of(alias), line) for alias in parts_of(part)]
+                self.imports += [Import(module, "", text_of(alias), line) for alias in parts(part)]
             elif part.type == "named_imports":
-                self.imports += [_specifier(module, each, is_exported=False) for each in parts_of(part)]
+                self.imports += [_specifier(module, each, is_exported=False) for each in parts(part)]
+        self._mark_types(node, first)
+
+    def _mark_types(self, statement: Node, first: int) -> None:
+        if _is_for_types(statement):
+            self.imports[first:] = [replace(each, is_for_types=True) for each in self.imports[first:]]
 
     def _export(self, node: Node, namespace: str) -> None:
         if declaration := node.child_by_field_name("declaration"):
@@ -154,16 +164,18 @@ class ModuleReader:
         line = line_of(node)
         source = node.child_by_field_name("source")
         module = property_name(source)
-        parts = [part for part in parts_of(node) if part != source and part.type != "decorator"]
-        if not parts:
+        named_parts = [part for part in parts(node) if part != source and part.type != "decorator"]
+        first = len(self.imports)
+        if not named_parts:
             self.imports.append(Import(module, "*", "", line, is_exported=True))
-        elif parts[0].type == "export_clause":
-            self.imports += [_specifier(module, each, is_exported=True) for each in parts_of(parts[0])]
-        elif parts[0].type == "namespace_export":
-            alias = text_of(parts[0]).split()[-1]
+        elif named_parts[0].type == "export_clause":
+            self.imports += [_specifier(module, each, is_exported=True) for each in parts(named_parts[0])]
+        elif named_parts[0].type == "namespace_export":
+            alias = text_of(named_parts[0]).split()[-1]
             self.imports.append(Import(module, "", alias, line, is_exported=True))
         else:
-            self.export_value("default", parts[0], node)
+            self.export_value("default", named_parts[0], node)
+        self._mark_types(node, first)
 
     def _require(self, target: Node, value: Node) -> bool:
         """Reads `target = require(module)` and `target = require(module).name` as imports."""
@@ -173,7 +185,7 @@ class ModuleReader:
             value = value.child_by_field_name("object") or value
         if value.type != "call_expression" or text_of(value.child_by_field_name("function")) != "require":
             return False
-        arguments = parts_of(value.child_by_field_name("arguments"))
+        arguments = parts(value.child_by_field_name("arguments"))
         if len(arguments) != 1 or arguments[0].type != "string":
             return False
         module = property_name(arguments[0])
@@ -182,7 +194,7 @@ class ModuleReader:
             return True
         if target.type != "object_pattern" or name:
             return False
-        for part in parts_of(target):
+        for part in parts(target):
             written = part.child_by_field_name("left") or part
             name = property_name(part.child_by_field_name("key") or written)
             alias = text_of(part.child_by_field_name("value") or written)
@@ -191,7 +203,7 @@ class ModuleReader:
 
     def _common_export(self, node: Node) -> bool:
         """Reads `module.exports = value` and `exports.name = value` as exports."""
-        assignment = next(iter(parts_of(node)), node)
+        assignment = next(iter(parts(node)), node)
         value = assignment.child_by_field_name("right")
         if node.type != "expression_statement" or assignment.type != "assignment_expression" or not value:
             return False
@@ -206,7 +218,7 @@ class ModuleReader:
         return True
 
     def _export_object(self, value: Node, statement: Node) -> None:
-        members = parts_of(value)
+        members = parts(value)
         if value.type != "object" or any(member.type == "spread_element" for member in members):
             self.export_value("default", value, statement)
             return
@@ -221,8 +233,8 @@ class ModuleReader:
 
 def unwrapped(node: Node) -> Node:
     """`node` without the parentheses and type assertions around it."""
-    while (node.type in TRANSPARENT_KINDS or node.type == "as_expression") and (parts := parts_of(node)):
-        node = parts[0]
+    while (node.type in TRANSPARENT_KINDS or node.type == "as_expression") and (named_parts := parts(node)):
+        node = named_parts[0]
     return node
 
 
@@ -236,4 +248,10 @@ def _holds_declarations(node: Node) -> bool:
 def _specifier(module: str, node: Node, is_exported: bool) -> Import:
     name = property_name(node.child_by_field_name("name"))
     alias = property_name(node.child_by_field_name("alias")) or name
-    return Import(module, name, alias, line_of(node), is_exported=is_exported)
+    return Import(
+        module, name, alias, line_of(node), is_exported=is_exported, is_for_types=_is_for_types(node)
+    )
+
+
+def _is_for_types(node: Node) -> bool:
+    return any(child.type == "type" for child in node.children[:2])

@@ -5,9 +5,9 @@ import re
 from tree_sitter import Node
 
 from redline.program import ir
-from redline.program.lowering import labelled, ladder
+from redline.program.lowering import labelled, ladder, parts
 from redline.program.script.expressions import FUNCTION_KINDS, ExpressionReader
-from redline.program.script.types import declared_type, parts_of, type_parameters
+from redline.program.script.types import declared_type, type_parameters
 from redline.syntax.parsing import text_of
 
 PATTERN_KINDS = frozenset({"object_pattern", "array_pattern"})
@@ -100,7 +100,7 @@ class CodeReader(ExpressionReader):
         leaves = []
         self.descend()
         if pattern.type == "object_pattern":
-            for part in parts_of(pattern):
+            for part in parts(pattern):
                 leaves += [] if _only_omits(part, pattern) else self._property_leaves(part, value)
         elif pattern.type == "array_pattern":
             position = 0
@@ -112,8 +112,8 @@ class CodeReader(ExpressionReader):
                     leaves += self._leaves(part, ir.Subscript(line, value, ir.Constant(line, position)))
         elif pattern.type in _DEFAULTED and (left := pattern.child_by_field_name("left")):
             leaves = self._leaves(left, ir.Operation(line, "??", (value, self.field(pattern, "right"))))
-        elif pattern.type == "rest_pattern" and (parts := parts_of(pattern)):
-            leaves = self._leaves(parts[0], value)
+        elif pattern.type == "rest_pattern" and (named_parts := parts(pattern)):
+            leaves = self._leaves(named_parts[0], value)
         else:
             leaves = [(pattern, value)]
         self.ascend()
@@ -132,14 +132,14 @@ class CodeReader(ExpressionReader):
     def _parameter(self, node: Node) -> tuple[ir.Declare, list[ir.Declare]]:
         target = node.child_by_field_name("pattern") or node.child_by_field_name("left") or node
         if target.type == "rest_pattern":
-            target = next(iter(parts_of(target)), target)
+            target = next(iter(parts(target)), target)
         default = node.child_by_field_name("value") or node.child_by_field_name("right")
         return self.bind(target, declared_type(node), self.expression(default) if default else None)
 
     def _statement(self, node: Node, kind: str, line: int) -> list[ir.Statement]:
-        parts = parts_of(node)
+        named_parts = parts(node)
         if kind in _CONTAINERS:
-            return [statement for part in parts for statement in self._scoped(part, kind)]
+            return [statement for part in node.named_children for statement in self._scoped(part, kind)]
         if kind in FUNCTION_KINDS or kind in ("class_declaration", "abstract_class_declaration"):
             name = text_of(node.child_by_field_name("name"))
             declared = self.declare(line, name, None, self.expression(node))
@@ -151,16 +151,16 @@ class CodeReader(ExpressionReader):
             case "expression_statement":
                 return [ir.Evaluate(line, value) for value in self.each(node)]
             case "lexical_declaration" | "variable_declaration" | "using_declaration":
-                return [declared for part in parts for declared in self.declarator(part)]
+                return [declared for part in named_parts for declared in self.declarator(part)]
             case "return_statement" | "throw_statement":
-                value = self.expression(parts[0]) if parts else None
+                value = self.expression(named_parts[0]) if named_parts else None
                 return [ir.Jump(line, "return" if kind == "return_statement" else "throw", value)]
             case "break_statement" | "continue_statement":
                 jump = ir.Jump(line, "break" if kind == "break_statement" else "continue")
-                jump.label = f"{jump.kind} {text_of(parts[0])}" if parts else ""
+                jump.label = f"{jump.kind} {text_of(named_parts[0])}" if named_parts else ""
                 return [jump]
             case "labeled_statement":
-                return [labelled(line, text_of(parts[0]), self.block(node.child_by_field_name("body")))]
+                return [labelled(line, text_of(named_parts[0]), self.block(node.child_by_field_name("body")))]
             case "if_statement":
                 return self._branches(node)
             case "for_in_statement":
@@ -168,7 +168,7 @@ class CodeReader(ExpressionReader):
             case "for_statement" | "while_statement" | "do_statement":
                 return self._loop(node, line)
             case "switch_statement":
-                cases = [self._case(case) for case in parts_of(node.child_by_field_name("body"))]
+                cases = [self._case(case) for case in parts(node.child_by_field_name("body"))]
                 return [ir.Switch(line, self.field(node, "value"), tuple(cases))]
             case "try_statement":
                 return [self._try(node, line)]
@@ -187,7 +187,7 @@ class CodeReader(ExpressionReader):
             test = self.field(rest, "condition")
             arm = ir.If(self.line(rest), test, self.block(rest.child_by_field_name("consequence")))
             arms.append(self.spanning(arm, rest))
-            rest = next(iter(parts_of(rest.child_by_field_name("alternative"))), None)
+            rest = next(iter(parts(rest.child_by_field_name("alternative"))), None)
         return ladder(arms, self.block(rest))
 
     def _for_each(self, node: Node, line: int) -> ir.Statement:
@@ -230,20 +230,18 @@ class CodeReader(ExpressionReader):
 def _resources(statement: Node) -> list[Node]:
     """TypeScript's grammar reads the declarations after `using` as assignments."""
     first = statement
-    while first.type in ("expression_statement", "sequence_expression", "await_expression") and parts_of(
-        first
-    ):
-        first = parts_of(first)[0]
+    while first.type in ("expression_statement", "sequence_expression", "await_expression") and parts(first):
+        first = parts(first)[0]
     if first.type != "assignment_expression" or first.children[0].type != "using":
         return []
-    whole = parts_of(statement)[0]
-    return [first, *parts_of(whole)[1:]] if whole.type == "sequence_expression" else [first]
+    whole = parts(statement)[0]
+    return [first, *parts(whole)[1:]] if whole.type == "sequence_expression" else [first]
 
 
 def parameter_nodes(function: Node) -> list[Node]:
     if only := function.child_by_field_name("parameter"):
         return [only]
-    listed = parts_of(function.child_by_field_name("parameters"))
+    listed = parts(function.child_by_field_name("parameters"))
     # TypeScript's `this: T` only states a type.
     return [node for node in listed if text_of(node.child_by_field_name("pattern")) != "this"]
 

@@ -8,6 +8,7 @@ from tree_sitter import Node
 
 from redline.errors import AnalysisError
 from redline.program.ir import TypeName
+from redline.program.lowering import parts
 from redline.syntax.parsing import MAX_NESTING, text_of
 
 UNKNOWN_TYPE = TypeName("unknown")
@@ -18,11 +19,6 @@ _WRAPPERS = frozenset(
 )
 _JOINERS = {"union_type": "|", "intersection_type": "&"}
 _CONSTRUCTORS = {"array_type": "[]", "tuple_type": "[,]", "lookup_type": "[.]", "index_type_query": "keyof"}
-
-
-def parts_of(node: Node | None) -> list[Node]:
-    """The named children, without comments."""
-    return [child for child in node.named_children if child.type != "comment"] if node else []
 
 
 def property_name(node: Node | None) -> str:
@@ -39,11 +35,11 @@ def declared_type(node: Node, field: str = "type") -> TypeName | None:
 
 
 def type_arguments(node: Node, depth: int = 0) -> tuple[TypeName, ...]:
-    return tuple(read_type(part, depth + 1) for part in parts_of(node.child_by_field_name("type_arguments")))
+    return tuple(read_type(part, depth + 1) for part in parts(node.child_by_field_name("type_arguments")))
 
 
 def type_parameters(node: Node) -> tuple[str, ...]:
-    parameters = parts_of(node.child_by_field_name("type_parameters"))
+    parameters = parts(node.child_by_field_name("type_parameters"))
     return tuple(text_of(parameter.child_by_field_name("name")) for parameter in parameters)
 
 
@@ -57,18 +53,18 @@ def read_type(node: Node | None, depth: int = 0) -> TypeName:
         return TypeName(text_of(node))
     if kind == "generic_type":
         return TypeName(text_of(node.child_by_field_name("name")), type_arguments(node, depth))
-    parts = parts_of(node)
-    if kind in _WRAPPERS and parts:
-        return read_type(parts[-1], depth + 1)
+    named_parts = parts(node)
+    if kind in _WRAPPERS and named_parts:
+        return read_type(named_parts[-1], depth + 1)
     if kind in _JOINERS:
         return TypeName(_JOINERS[kind], tuple(read_type(member, depth + 1) for member in _joined(node)))
     if kind in _CONSTRUCTORS:
-        return TypeName(_CONSTRUCTORS[kind], tuple(read_type(part, depth + 1) for part in parts))
+        return TypeName(_CONSTRUCTORS[kind], tuple(read_type(part, depth + 1) for part in named_parts))
     if kind == "object_type":
-        if [part.type for part in parts] == ["index_signature"]:
-            values = read_type(parts[0].child_by_field_name("type"), depth + 1)
+        if [part.type for part in named_parts] == ["index_signature"]:
+            values = read_type(named_parts[0].child_by_field_name("type"), depth + 1)
             return TypeName("Record", (TypeName("string"), values))
-        properties = [part for part in parts if part.type in ("property_signature", "method_signature")]
+        properties = [part for part in named_parts if part.type in ("property_signature", "method_signature")]
         return TypeName("{}", tuple(_property(member, depth + 1) for member in properties))
     if kind == "literal_type":
         return TypeName(text_of(node).replace("'", '"'))
@@ -78,8 +74,8 @@ def read_type(node: Node | None, depth: int = 0) -> TypeName:
         return TypeName("boolean")
     if kind == "template_literal_type":
         return TypeName("string")
-    if kind == "type_query" and parts:
-        return TypeName("typeof", (TypeName(text_of(parts[0])),))
+    if kind == "type_query" and named_parts:
+        return TypeName("typeof", (TypeName(text_of(named_parts[0])),))
     return UNKNOWN_TYPE
 
 
@@ -91,9 +87,7 @@ def _property(member: Node, depth: int) -> TypeName:
 
 
 def _signature(node: Node, depth: int) -> TypeName:
-    parameters = [
-        each.child_by_field_name("type") for each in parts_of(node.child_by_field_name("parameters"))
-    ]
+    parameters = [each.child_by_field_name("type") for each in parts(node.child_by_field_name("parameters"))]
     written = (node.child_by_field_name("return_type"), *parameters)
     return TypeName("=>", tuple([read_type(each, depth) for each in written]))
 
@@ -105,7 +99,7 @@ def _joined(node: Node) -> list[Node]:
     while pending:
         part = pending.pop()
         if part.type == node.type:
-            pending.extend(reversed(parts_of(part)))
+            pending.extend(reversed(parts(part)))
         else:
             members.append(part)
     return members

@@ -11,10 +11,11 @@ from tree_sitter import Node
 
 from redline.program import ir
 from redline.program.facts import TEMPLATE_CODE, FileFacts, Function, TypeDeclaration, Variable
+from redline.program.lowering import parts
 from redline.program.script.declarations import Header
 from redline.program.script.expressions import FUNCTION_KINDS
 from redline.program.script.frontend import ModuleReader, unwrapped
-from redline.program.script.types import parts_of, property_name
+from redline.program.script.types import property_name
 from redline.program.script.vue_template import TemplateReader
 from redline.syntax.markup import parse_markup
 from redline.syntax.parsing import end_line_of, line_of, text_of
@@ -32,21 +33,21 @@ _REF_MAKERS = frozenset(
 
 
 def read_vue(text: str) -> FileFacts:
-    parts = split_vue(text)
-    facts = _ComponentReader().read(parts.script, parts.script_language)
-    if not parts.template.strip():
+    sections = split_vue(text)
+    facts = _ComponentReader().read(sections.script, sections.script_language)
+    if not sections.template.strip():
         return replace(facts, language="vue")
-    owner = None if parts.is_setup else component_name(facts)
+    owner = None if sections.is_setup else component_name(facts)
     refs = _refs(facts.variables)
     reader = TemplateReader(is_method=owner is not None, refs=refs)
-    line = parts.template.count("\n", 0, len(parts.template) - len(parts.template.lstrip())) + 1
+    line = sections.template.count("\n", 0, len(sections.template) - len(sections.template.lstrip())) + 1
     template = Function(
         name=TEMPLATE_CODE,
         owner=owner,
         line=line,
         start_line=line,
-        end_line=parts.template.count("\n") + 1,
-        body=reader.read(parse_markup(parts.template)),
+        end_line=sections.template.count("\n") + 1,
+        body=reader.read(parse_markup(sections.template)),
     )
     return replace(
         facts,
@@ -64,7 +65,7 @@ class _ComponentReader(ModuleReader):
         if options is None:
             super().export_value(name, value, statement)
             return
-        fields = [field for option in parts_of(options) for field in self._option(option)]
+        fields = [field for option in parts(options) for field in self._option(option)]
         line = line_of(statement)
         self.declarations.types.append(
             TypeDeclaration(
@@ -82,7 +83,7 @@ class _ComponentReader(ModuleReader):
         name, value = _name_of(option), _value_of(option)
         line = line_of(option)
         if name in _FUNCTION_GROUPS and value.type == "object":
-            return [field for member in parts_of(value) for field in self._group_member(member, name)]
+            return [field for member in parts(value) for field in self._group_member(member, name)]
         if value.type in FUNCTION_KINDS:
             function = self.declarations.add_function(value, Header(name, line, line, owner=COMPONENT))
             return _data_fields(function) if name == "data" else []
@@ -97,9 +98,9 @@ class _ComponentReader(ModuleReader):
         modifiers = _FUNCTION_GROUPS[group]
         functions = [value]
         if value.type == "object":
-            functions = [_value_of(part) for part in parts_of(value)]
+            functions = [_value_of(part) for part in parts(value)]
         elif value.type not in FUNCTION_KINDS:
-            value = next(iter(parts_of(value)), value) if value.type == "spread_element" else value
+            value = next(iter(parts(value)), value) if value.type == "spread_element" else value
             return [Variable(name=name or "...", line=line, value=self.code.expression(value))]
         for function in functions:
             if function.type in FUNCTION_KINDS:
@@ -115,7 +116,7 @@ class _ComponentReader(ModuleReader):
 def _options(value: Node) -> Node | None:
     value = unwrapped(value)
     if value.type == "call_expression" and text_of(value.child_by_field_name("function")) in _DEFINERS:
-        value = next(iter(parts_of(value.child_by_field_name("arguments"))), value)
+        value = next(iter(parts(value.child_by_field_name("arguments"))), value)
     return value if value.type == "object" else None
 
 

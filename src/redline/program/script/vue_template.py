@@ -11,10 +11,9 @@ from msgspec.structs import replace
 from tree_sitter import Node
 
 from redline.program import ir
-from redline.program.lowering import ladder
-from redline.program.script.expressions import FUNCTION_KINDS, LONGEST_CHAIN
+from redline.program.lowering import MAX_LINKS, ladder, parts
+from redline.program.script.expressions import FUNCTION_KINDS
 from redline.program.script.statements import CodeReader
-from redline.program.script.types import parts_of
 from redline.syntax.markup import Attribute, Element, Interpolation
 from redline.syntax.parsing import parse
 
@@ -193,8 +192,8 @@ class TemplateReader(CodeReader):
 
     def _handler(self, attribute: Attribute) -> ir.Expression:
         outer = self._locals
-        statements = parts_of(self._parse(attribute))
-        only = parts_of(statements[0]) if len(statements) == 1 else []
+        statements = parts(self._parse(attribute))
+        only = parts(statements[0]) if len(statements) == 1 else []
         if len(only) == 1 and only[0].type in FUNCTION_KINDS | {"identifier", "member_expression"}:
             handler = self.expression(only[0])
         else:
@@ -239,7 +238,7 @@ def _byte_after(attribute: Attribute, characters: int) -> int:
 def _filtered(pipe: ir.Operation) -> ir.Expression:
     """Vue 2's `value | filter(argument)` is `filter(value, argument)`."""
     value, *filters = pipe.operands
-    if len(filters) > LONGEST_CHAIN:
+    if len(filters) > MAX_LINKS:
         return pipe
     for step in filters:
         if isinstance(step, ir.Call):
@@ -256,10 +255,12 @@ def _directives(element: Element) -> list[_Directive]:
 def _directive(attribute: Attribute, tag: str) -> _Directive:
     if attribute.name == "slot-scope" or (attribute.name == "scope" and tag == "template"):
         return _Directive("slot", "", attribute)
-    parts = _DIRECTIVE.fullmatch(attribute.name)
-    if parts is None:
+    named_parts = _DIRECTIVE.fullmatch(attribute.name)
+    if named_parts is None:
         return _Directive("", attribute.name, attribute)
-    return _Directive(parts[1] or _SHORTHANDS[parts[2]], parts[3], attribute, parts[4])
+    return _Directive(
+        named_parts[1] or _SHORTHANDS[named_parts[2]], named_parts[3], attribute, named_parts[4]
+    )
 
 
 def _find(directives: list[_Directive], name: str) -> _Directive | None:
