@@ -5,8 +5,8 @@ import subprocess
 import pytest
 
 from redline.errors import RedlineError
-from redline.server.jobs.encryption import JobKeys
 from redline.server.jobs.reviewing import REVIEW, ReviewJob
+from redline.server.queue.encryption import JobKeys
 from redline.store.server_tables import JobKeyRow, JobRow
 from tests.support.gates import TOKEN
 from tests.support.postgres import new_database, own_postgres

@@ -9,7 +9,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from sqlalchemy import case, func, select
 from sqlalchemy.orm import Session
 
-from redline.server.jobs.queue import UNFINISHED
+from redline.server.queue.jobs import UNFINISHED
 from redline.server.reviews import VERDICTS
 from redline.server.services import Services
 from redline.server.web import Authenticated, Served

@@ -1,14 +1,11 @@
 """Who a request comes from, and what their role grants."""
 
-from typing import TYPE_CHECKING, Literal, get_args
+from typing import Literal, get_args
 
 from msgspec import Struct
 
 from redline.server.errors import ForbiddenError
 from redline.tools.caller import Caller, is_among
-
-if TYPE_CHECKING:
-    from redline.server.repositories import RegisteredRepository
 
 Permission = Literal["reviews", "feedback", "agent", "workflows", "audit", "metrics"]
 PERMISSIONS: tuple[Permission, ...] = get_args(Permission)
@@ -53,15 +50,3 @@ class Principal(Struct, frozen=True, kw_only=True):
         return Caller(
             tenant=self.tenant, user=self.user, tools=self.tools, conversation=conversation, review=review
         )
-
-
-def webhook_principal(tenant: str, repository: "RegisteredRepository") -> Principal:
-    """For a delivery whose signature has been verified."""
-    return Principal(
-        tenant=tenant,
-        user=WEBHOOK_USER,
-        role="webhook",
-        tools=(REVIEW_TOOL,),
-        repositories=(repository.name, *repository.links),
-        permissions=("reviews",),
-    )

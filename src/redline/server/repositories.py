@@ -8,7 +8,7 @@ from sqlalchemy import select
 
 from redline.errors import RedlineError, did_you_mean
 from redline.server.errors import ConflictError, NotFoundError
-from redline.server.principal import Principal
+from redline.server.principal import REVIEW_TOOL, WEBHOOK_USER, Principal
 from redline.store.database import Store
 from redline.store.locking import lock
 from redline.store.server_tables import RepositoryRow
@@ -88,3 +88,15 @@ def _of(row: RepositoryRow) -> RegisteredRepository:
     values = {name: getattr(row, name) for name in RegisteredRepository.__struct_fields__}
     values["links"] = tuple(row.links.split())
     return RegisteredRepository(**values)
+
+
+def webhook_principal(tenant: str, repository: RegisteredRepository) -> Principal:
+    """For a delivery whose signature has been verified."""
+    return Principal(
+        tenant=tenant,
+        user=WEBHOOK_USER,
+        role="webhook",
+        tools=(REVIEW_TOOL,),
+        repositories=(repository.name, *repository.links),
+        permissions=("reviews",),
+    )

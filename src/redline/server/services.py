@@ -8,10 +8,10 @@ from redline.config.home import Home
 from redline.config.operator import OperatorSettings
 from redline.server.authentication import Authentication
 from redline.server.errors import ForbiddenError
-from redline.server.jobs.queue import Jobs
 from redline.server.limits import Limits, ModelLimits
 from redline.server.mirrors import Mirrors, tenant_cache
 from redline.server.principal import Principal
+from redline.server.queue.jobs import Jobs
 from redline.server.repositories import Repositories
 from redline.server.reviews import Reviews
 from redline.server.semaphore import never_interrupted

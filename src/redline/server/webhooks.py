@@ -14,8 +14,7 @@ from redline.forges.kinds import FORGES
 from redline.forges.sites import configured_sites
 from redline.server.errors import UnauthenticatedError
 from redline.server.jobs.pull_requests import PULL_REQUEST, Delivery, forge_project
-from redline.server.principal import webhook_principal
-from redline.server.repositories import REPOSITORY_NAME
+from redline.server.repositories import REPOSITORY_NAME, webhook_principal
 from redline.server.services import Services
 from redline.server.tenants import TENANT_NAME
 

@@ -8,8 +8,14 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from redline.errors import RedlineError
+
 LOCAL_TENANT = "local"
 EVERY_TOOL = ("*",)
+
+
+class RefusalError(RedlineError):
+    """The call is not allowed. Any other RedlineError from a tool means that it was allowed, and failed."""
 
 
 class Caller(Struct, frozen=True, kw_only=True):

@@ -7,8 +7,7 @@ from msgspec import Struct
 
 from redline.config.home import Home
 from redline.config.operator import OperatorSettings
-from redline.tools.caller import Caller, is_among
-from redline.tools.tool import RefusalError
+from redline.tools.caller import Caller, RefusalError, is_among
 from redline.tools.workspace import Workspace
 
 if TYPE_CHECKING:

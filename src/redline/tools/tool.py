@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
 import msgspec
 from msgspec import Meta, Struct
 
-from redline.errors import RedlineError
+from redline.tools.caller import RefusalError as RefusalError
 
 if TYPE_CHECKING:
     from redline.tools.context import ToolContext
@@ -16,10 +16,6 @@ if TYPE_CHECKING:
 Effect = Literal["read", "edit", "execute"]
 JsonSchema = dict[str, Any]
 MAX_PAGE_ITEMS = 500
-
-
-class RefusalError(RedlineError):
-    """The call is not allowed. Any other RedlineError from a tool means that it was allowed, and failed."""
 
 
 class Parameters(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):

@@ -1,1 +1,1 @@
-"""Durable jobs. A row of ours holds each one's state, and DBOS sees to it that some worker runs it."""
+"""What each kind of job does, and the worker that runs them."""

@@ -15,12 +15,12 @@ from redline.forges.kinds import connect
 from redline.forges.reviewing import PullRequestReview, SupersededError, open_review
 from redline.forges.robots import configured_robots, notify
 from redline.forges.sites import Address, Project, configured_sites, project_of
-from redline.server.jobs.context import JobContext
+from redline.server.jobs.context import JobContext, JobKind
 from redline.server.jobs.forge_feedback import record_feedback
-from redline.server.jobs.queue import JobKind, JobRequest
 from redline.server.jobs.reviewing import ReviewJob, run_session, store_review
 from redline.server.mirrors import tenant_cache
 from redline.server.principal import REVIEW_TOOL
+from redline.server.queue.jobs import JobRequest
 from redline.server.repositories import RegisteredRepository
 from redline.server.semaphore import Semaphore
 

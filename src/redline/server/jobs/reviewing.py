@@ -17,11 +17,11 @@ from redline.review.stages import Prepared
 from redline.sandbox.suites import Scope
 from redline.secrets import mask
 from redline.server.errors import ForbiddenError
-from redline.server.jobs.context import JobContext
-from redline.server.jobs.queue import JobKind, JobRequest, Revision
+from redline.server.jobs.context import JobContext, JobKind
 from redline.server.limits import ModelLimits
 from redline.server.mirrors import tenant_cache
 from redline.server.principal import REVIEW_TOOL, Principal
+from redline.server.queue.jobs import JobRequest, Revision
 from redline.server.workspaces import linked_names
 from redline.text import counted
 from redline.tools.caller import is_among

@@ -2,8 +2,8 @@
 
 from redline.errors import RedlineError
 from redline.sandbox.suites import Scope
-from redline.server.jobs.context import JobContext
-from redline.server.jobs.queue import JobKind, JobRequest, Revision
+from redline.server.jobs.context import JobContext, JobKind
+from redline.server.queue.jobs import JobRequest, Revision
 
 
 class SuiteRequest(JobRequest, frozen=True, kw_only=True):

@@ -13,11 +13,11 @@ from dbos import DBOS
 from sqlalchemy import delete, select, update
 
 from redline.errors import RedlineError
-from redline.server.jobs import durability
 from redline.server.jobs.context import JobContext
 from redline.server.jobs.kinds import KINDS
-from redline.server.jobs.queue import UNFINISHED, Status, explain
 from redline.server.principal import Principal
+from redline.server.queue import durability
+from redline.server.queue.jobs import UNFINISHED, Status, explain
 from redline.server.services import Services
 from redline.server.tenants import shared_session
 from redline.store.database import StoreError

@@ -6,8 +6,8 @@ from msgspec import Meta
 
 from redline.agents.events import Event, Round
 from redline.llm.choice import choose_models
-from redline.server.jobs.context import JobContext
-from redline.server.jobs.queue import JobKind, JobRequest, Revision
+from redline.server.jobs.context import JobContext, JobKind
+from redline.server.queue.jobs import JobRequest, Revision
 from redline.workflows.loading import load_named
 from redline.workflows.results import WorkflowResult
 from redline.workflows.running import run_workflow

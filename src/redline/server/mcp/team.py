@@ -6,12 +6,12 @@ from typing import Any
 
 from redline.errors import RedlineError
 from redline.server.errors import NotFoundError
+from redline.server.jobs.tool_calls import CONVERSATION, DURABLE_CALLS, KIND_PREFIX, CallRequest
 from redline.server.mcp.access import Access, Call, served_tools
-from redline.server.mcp.durable import CONVERSATION, DURABLE_CALLS, KIND_PREFIX, CallRequest
-from redline.server.mcp.team_reviews import TeamReviews
 from redline.server.mcp.threads import ThreadCall
 from redline.server.principal import Principal
 from redline.server.services import Services
+from redline.server.team_reviews import TeamReviews
 from redline.server.web import problem_of
 from redline.tools.context import Progress
 from redline.tools.gate import Gate, ToolCall

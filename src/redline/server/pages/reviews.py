@@ -9,9 +9,9 @@ from fastapi import APIRouter, Form, Request, Response
 from fastapi.responses import RedirectResponse
 
 from redline.report.html import lay_out
-from redline.server.jobs.queue import UNFINISHED, Job
 from redline.server.pages.rendering import PAGE_SIZE, PageNumber, Pager, PageRoute, render_page
 from redline.server.principal import Principal
+from redline.server.queue.jobs import UNFINISHED, Job
 from redline.server.reviews import Verdict
 from redline.server.services import Services
 from redline.server.web import Authenticated, Served

@@ -24,8 +24,8 @@ from redline.errors import RedlineError
 from redline.findings import Usage
 from redline.llm.choice import choose_models
 from redline.server.errors import BusyError, ConflictError, NotFoundError
-from redline.server.jobs.queue import Revision
 from redline.server.principal import Principal
+from redline.server.queue.jobs import Revision
 from redline.server.rest.shapes import body_of, documented
 from redline.server.services import Services
 from redline.server.web import Authenticated, Problem, Served, json_response, problem_of

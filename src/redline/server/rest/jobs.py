@@ -8,10 +8,11 @@ from anyio.to_thread import run_sync
 from fastapi import APIRouter, Depends, Header, Query, Response
 from msgspec import Struct
 
-from redline.server.jobs.queue import Given, Job, JobKind, Status
+from redline.server.jobs.context import JobKind
 from redline.server.jobs.testing import TESTS, SuiteRequest
 from redline.server.jobs.workflows import WORKFLOW, WorkflowRequest
 from redline.server.principal import Principal
+from redline.server.queue.jobs import Given, Job, Status
 from redline.server.rest.shapes import Limit, Offset, body_of, documented
 from redline.server.services import Services
 from redline.server.web import Authenticated, Served, json_response

@@ -7,8 +7,8 @@ from msgspec import Meta, Struct
 
 from redline.findings import Report, Severity
 from redline.report import gitlab, html, json, markdown, sarif
-from redline.server.jobs.queue import Job
 from redline.server.jobs.reviewing import REVIEW, ReviewJob
+from redline.server.queue.jobs import Job
 from redline.server.rest.jobs import IdempotencyKey, submitted
 from redline.server.rest.shapes import Limit, Offset, body_of, documented
 from redline.server.reviews import (

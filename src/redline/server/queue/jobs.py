@@ -18,10 +18,10 @@ from redline.config.operator import OperatorSettings
 from redline.errors import RedlineError
 from redline.secrets import mask
 from redline.server.errors import BusyError, NotFoundError
-from redline.server.jobs.encryption import JobKeys
-from redline.server.jobs.tracking import Tracker
 from redline.server.mirrors import MAX_REVISION_LENGTH, REVISION_PATTERN
 from redline.server.principal import Principal
+from redline.server.queue.encryption import JobKeys
+from redline.server.queue.tracking import Tracker
 from redline.server.repositories import Repositories
 from redline.store.calls import call_row
 from redline.store.database import Store, StoreError
@@ -32,8 +32,7 @@ from redline.tools.context import Progress
 from redline.tools.redaction import shorten
 
 if TYPE_CHECKING:
-    from redline.server.jobs.context import JobContext
-    from redline.server.jobs.durability import Dispatcher
+    from redline.server.queue.durability import Dispatcher
 
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 UNFINISHED: tuple[Status, ...] = ("queued", "running")
@@ -57,14 +56,14 @@ class JobRequest(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, 
 Given = TypeVar("Given", bound=JobRequest)
 
 
-class JobKind(Struct, Generic[Given], frozen=True, kw_only=True):
+class JobType(Struct, Generic[Given], frozen=True, kw_only=True):
+    """What the queue knows of a kind of job."""
+
     name: str
     """Stored with each job, so it must stay the same in later versions."""
     given: type[Given]
     authorise: Callable[[Principal, Given], None]
     """Called when the job is submitted, and again when it starts."""
-    run: Callable[["JobContext", Given], object]
-    """It may be called twice for one job, even at the same time."""
 
 
 class Job(Struct, frozen=True, kw_only=True):
@@ -98,13 +97,13 @@ class Jobs:
 
     def connect(self) -> "Dispatcher":
         """Creates DBOS's tables if need be."""
-        from redline.server.jobs.durability import Dispatcher
+        from redline.server.queue.durability import Dispatcher
 
         with self._connecting:
             self._dispatcher = self._dispatcher or Dispatcher(self._store.url)
             return self._dispatcher
 
-    def submit(self, principal: Principal, kind: JobKind[Given], given: Given, once: str = "") -> Job:
+    def submit(self, principal: Principal, kind: JobType[Given], given: Given, once: str = "") -> Job:
         """The same user's same `once` gives the same job again."""
         kind.authorise(principal, given)
         repository = self._repositories.choose(principal, given.repository)

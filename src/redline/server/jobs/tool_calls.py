@@ -3,9 +3,9 @@
 from typing import Any
 
 from redline.errors import RedlineError
-from redline.server.jobs.context import JobContext
-from redline.server.jobs.queue import JobKind, JobRequest
-from redline.server.mcp.team_reviews import TeamReviews
+from redline.server.jobs.context import JobContext, JobKind
+from redline.server.queue.jobs import JobRequest
+from redline.server.team_reviews import TeamReviews
 from redline.tools.change_reviews import change_review_tools
 from redline.tools.delegated_reviews import delegated_review_tools
 
