@@ -9,8 +9,8 @@ KOTLIN = "fun main() {\n    println(1)\n}\n"
 def test_coverage_says_what_ran(repo, review):
     repo.write({"Orders.java": java(), "tests/test_cart.py": "x = 1\n", "README.md": "Hi", "yarn.lock": "a"})
     assert {path: entry["ran"] for path, entry in review().coverage.items()} == {
-        "Orders.java": ["secrets", "checks", "data-flow"],
-        "tests/test_cart.py": ["secrets", "checks"],
+        "Orders.java": ["secrets", "patterns", "checks", "data-flow"],
+        "tests/test_cart.py": ["secrets", "patterns", "checks"],
         "README.md": ["secrets"],
         "yarn.lock": ["secrets"],
     }

@@ -78,7 +78,7 @@ def test_a_worker_that_dies_does_not_leave_its_files_clean(shop, redline, monkey
         assert os.getpid() != parent
         os.kill(os.getpid(), signal.SIGKILL)
 
-    monkeypatch.setattr("redline.review.checking.find_matches", die)
+    monkeypatch.setattr("redline.review.patterns.find_matches", die)
     monkeypatch.setattr("redline.parallel._cores", lambda: 2)
     monkeypatch.setattr("threading.active_count", lambda: 1)
     shop.write({f"src/Part{number}.java": java(FAULT) for number in range(200)})

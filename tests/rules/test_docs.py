@@ -17,13 +17,15 @@ def test_the_reference_of_builtin_rules_is_current():
 
 def test_the_manuals_rule_and_settings_work(repo, redline):
     by_language = {block.info: block.text for block in fences("rules.md")}
+    rules = [block.text for block in fences("rules.md") if block.info == "markdown"]
     repo.write(
         {
-            ".redline/rules/no-stdout.md": by_language["markdown"],
+            **{f".redline/rules/rule-{number}.md": text for number, text in enumerate(rules)},
             ".redline/rules/in-loop.md": f"---\n{by_language['yaml']}\n---\n",
             ".redline/config.toml": by_language["toml"],
             "A.java": "class A { void f() {\nfor (long id : ids) { orderRepository.findById(id); }\n} }",
         }
     )
-    assert redline("rules", "test", "no-stdout").stdout.startswith("passed")
+    tests = redline("rules", "test", "--format", "json").json
+    assert [test["status"] for test in tests if test["id"] != "in-loop"] == ["passed"] * len(rules)
     assert ("in-loop", "A.java", 2) in redline("scan", "--format", "json").found

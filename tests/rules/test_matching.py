@@ -1,7 +1,9 @@
 import pytest
 
-from redline.rules.matching import find_matches, search
+from redline.rules.matching import find_matches, hits_of, search
+from redline.rules.messages import message_of
 from redline.rules.rule import Rule
+from redline.syntax.patterns import Pattern
 
 JAVA = """class A {
   @Autowired private Mapper mapper;
@@ -17,7 +19,8 @@ JAVA = """class A {
 
 
 def hits(match, path, text, **fields):
-    return find_matches([Rule(id="r", path="r.md", match=match, **fields)], path, text).get("r", [])
+    rule = Rule(id="r", path="r.md", match=match, **fields)
+    return hits_of(rule, path, text, find_matches([rule], path, text).get("r", []))
 
 
 @pytest.mark.parametrize(
@@ -82,7 +85,8 @@ def test_a_fix_gives_whole_corrected_lines(match, fix, line, fixed):
 
 
 def test_a_message_names_what_matched():
-    assert hits("$A.get()", "a.py", "user.get()", message="$A may be empty")[0].message == "user may be empty"
+    (hit,) = hits("$A.get($$$REST)", "a.js", "$REST.get(1, 2)", message="$A may lack $$$REST, says $NOBODY")
+    assert message_of(Rule(id="r", path="r.md"), hit) == "$REST may lack 1, 2, says $NOBODY"
 
 
 def test_deep_nesting_does_not_crash_the_search():
@@ -97,3 +101,20 @@ def test_a_line_with_thousands_of_matches_is_one_hit_with_all_rewritten():
     [hit] = hits("say($A)", "a.vue", page.format("say('单'), " * 20_000), fix="log($A)")
     assert (hit.line, hit.end_line) == (3, 3)
     assert hit.replacement == page.format("log('单'), " * 20_000).split("\n")[2]
+
+
+@pytest.mark.parametrize(
+    ("regex", "is_parsed_for_other_text"),
+    [
+        (r"^a\.(trim|strip)\(\)$", False),
+        (r"[.]\s*tr[a-z]m\b", False),
+        (r"^(zz)?a\.t[^\s\d]im", False),
+        (r"(?i)TRIM", True),
+        (r"[[:alpha:]]rim", True),
+        (r"(\w+)+rim", True),
+    ],
+)
+def test_a_plain_regex_spares_other_files_a_parse_and_loses_no_match(regex, is_parsed_for_other_text):
+    match = {"kind": "call_expression", "regex": regex}
+    assert [hit.line for hit in hits(match, "a.js", "let b =\n a.trim();")] == [2]
+    assert Pattern(match).needs.are_met_by("a.size()") == is_parsed_for_other_text

@@ -5,7 +5,8 @@ from pathlib import Path
 import pytest
 
 from redline.program.reading import read_facts
-from redline.rules.matching import damage_in, find_matches
+from redline.rules.matching import damage_in, find_matches, hits_of
+from redline.rules.messages import message_of
 from redline.rules.rule import Rule
 from redline.syntax.languages import extension_of
 from redline.syntax.parsing import damaged_lines, parse
@@ -33,7 +34,8 @@ def nodes(root):
 
 
 def hits(match, path, text, **fields):
-    return find_matches([Rule(id="r", path="r.md", match=match, **fields)], path, text).get("r", [])
+    rule = Rule(id="r", path="r.md", match=match, **fields)
+    return hits_of(rule, path, text, find_matches([rule], path, text).get("r", []))
 
 
 @pytest.mark.parametrize("language", SOURCES)
@@ -84,7 +86,9 @@ def test_patterns_match_after_every_construct(language):
     ],
 )
 def test_patterns_match_inside_constructs(path, code, match, captured):
-    assert [hit.message for hit in hits(match, path, code, message="$X")] == [captured]
+    assert [message_of(Rule(id="r", path="r.md"), hit) for hit in hits(match, path, code, message="$X")] == [
+        captured
+    ]
 
 
 def test_a_fix_never_drops_syntax_that_its_pattern_did_not_see():

@@ -38,12 +38,18 @@ def rule_details(entry: Listed, rule: Rule) -> Iterator[str]:
         "Cost": counted(entry.tokens, "token"),
         "Check": rule.check,
         "Match": match,
+        "Where": rule.where and msgspec.json.encode(rule.where).decode(),
+        "Options": rule.options and msgspec.json.encode(rule.options).decode(),
         "Fix": rule.fix,
+        "Message": rule.message,
         "Model": rule.model,
         verdict: entry.why,
     }
     yield f"{entry.id}: {entry.description}\n"
     yield from (f"{name + ':':<16}{value}" for name, value in facts.items() if value)
+    if messages := {name: text for name, text in (rule.builtin_messages | rule.messages).items() if name}:
+        yield "Messages:"
+        yield from (f"  {name}: {text}" for name, text in messages.items())
     if not rule.is_prose:
         yield f"\n{rule.prose}"
         return

@@ -40,6 +40,8 @@ class Names(ABC):
     semantics: ClassVar[Semantics]
     library_path: ClassVar[str] = LIBRARY
     """Stands for the `library_types.txt` in the language's folder; its extension tells the language."""
+    boxes: ClassVar[Mapping[str, str]] = {}
+    """The class that stands for each type which is no object."""
 
     def __init__(self, resolver: Hierarchy) -> None:
         self._resolver = resolver
@@ -67,6 +69,10 @@ class Names(ABC):
     def is_fixed(self, declared: DeclaredVariable) -> bool:
         """Whether a variable keeps its first value."""
         return not {"final", "const", "readonly"}.isdisjoint(declared.variable.modifiers)
+
+    def is_standard(self, type_name: str) -> bool:
+        """Whether a type comes with the language, and so extends none of a library or of the project."""
+        return "." not in type_name and not type_name[:1].isupper()
 
     def overrides(self, method: DeclaredFunction, other: DeclaredFunction) -> bool:
         """For a method and its namesake in a supertype."""

@@ -1,6 +1,5 @@
 """Running patterns and checks on both sides of a change."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterator
 
 from msgspec import Struct, structs
@@ -10,13 +9,12 @@ from redline.crashes import record_crash
 from redline.errors import AnalysisError, RedlineError, UnreadableError
 from redline.findings import SEVERITIES, Coverage, Evidence, Finding, Hit, Lead
 from redline.git.change import FileChange
-from redline.parallel import map_on_cores
 from redline.program.index import Index
 from redline.review.novelty import Novelty
+from redline.review.patterns import Patterns
 from redline.review.placement import Place, Placement
-from redline.review.stages import Prepared, ReviewedFile
+from redline.review.stages import Prepared
 from redline.review.triage import of_base
-from redline.rules.matching import find_matches
 from redline.rules.messages import evidence_of, message_of, text_of
 from redline.rules.rule import Rule
 
@@ -44,12 +42,6 @@ class _RuleHits(Struct, frozen=True):
     on_base: list[Hit]
 
 
-class _Matches(Struct):
-    new: dict[str, list[Hit]] = {}
-    old: dict[str, list[Hit]] = {}
-    failure: str | None = None
-
-
 def run_checks(prepared: Prepared, scope: Scope) -> None:
     """Fills in the findings, the unconfirmed matches and the failures of `prepared`."""
     change = prepared.change
@@ -59,7 +51,12 @@ def run_checks(prepared: Prepared, scope: Scope) -> None:
     secrets = _program(
         prepared, scope.for_secrets, prepared.index.of(change.head), prepared.index.of(change.base)
     )
-    for hits in (*_pattern_hits(prepared), *_check_hits(prepared, scope, program, secrets)):
+    prepared.index.prefetch(program.paths)
+    patterns = Patterns(prepared, scope.base_index)
+    matched = [_RuleHits(*each) for each in patterns.hits()]
+    for path, reason in patterns.failures.items():
+        _fail(prepared, path, reason)
+    for hits in (*matched, *_check_hits(prepared, scope, program, secrets)):
         findings = list(_new_findings(prepared, hits, novelty, placement))
         (prepared.unconfirmed if hits.rule.confirm else prepared.findings).extend(_merged(findings))
     _record_failures(prepared, scope, program)
@@ -94,67 +91,13 @@ def _fail(prepared: Prepared, path: str, reason: str) -> None:
         prepared.coverage[path] = Coverage(path, "failed", reason)
 
 
-def _pattern_hits(prepared: Prepared) -> Iterator[_RuleHits]:
-    hits: defaultdict[str, list[Hit]] = defaultdict(list)
-    old_hits: defaultdict[str, list[Hit]] = defaultdict(list)
-    files = prepared.files
-    for done, matches in enumerate(map_on_cores(_match_both_sides, files, items_per_core=100)):
-        prepared.request.progress("Matching rules", done + 1, len(files))
-        if matches.failure:
-            _fail(prepared, files[done].path, matches.failure)
-        for rule_id, found in matches.new.items():
-            hits[rule_id] += found
-        for rule_id, found in matches.old.items():
-            old_hits[rule_id] += found
-    for rule in prepared.rules.rules:
-        if rule.id in hits:
-            # Code that moved out of a file leaves no hit there, so its base side is only searched now.
-            left = _hits_that_left(prepared, rule, hits[rule.id])
-            yield _RuleHits(rule, hits[rule.id], old_hits[rule.id] + left)
-
-
-def _match_both_sides(file: ReviewedFile) -> _Matches:
-    rules = [rule for rule in file.rules if rule.match is not None]
-    if not rules or not file.change.hunks:
-        return _Matches()
-    try:
-        new = {name: hits for name, hits in find_matches(rules, file.path, file.text).items() if hits}
-    except AnalysisError as error:
-        return _Matches(failure=error.message)
-    return _Matches(new, _old_matches([rule for rule in rules if rule.id in new], file.change, file.old_text))
-
-
-def _hits_that_left(prepared: Prepared, rule: Rule, hits: list[Hit]) -> list[Hit]:
-    searched = {hit.path for hit in hits}
-    return [
-        hit
-        for file in prepared.files
-        if file.path not in searched and any(hunk.old_count for hunk in file.change.hunks)
-        if any(applying.id == rule.id for applying in file.rules)
-        for hit in _old_matches([rule], file.change, file.old_text).get(rule.id, ())
-    ]
-
-
-def _old_matches(rules: list[Rule], file: FileChange, old_text: str) -> dict[str, list[Hit]]:
-    if not rules or file.old_path is None:
-        return {}
-    try:
-        found = find_matches(rules, file.path, old_text)
-    except AnalysisError:
-        # With nothing known about the base, every hit counts as new.
-        return {}
-    return {name: [structs.replace(hit, path=file.old_path) for hit in hits] for name, hits in found.items()}
-
-
 def _check_hits(prepared: Prepared, scope: Scope, program: Program, secrets: Program) -> Iterator[_RuleHits]:
     progress = prepared.request.progress
-    prepared.index.prefetch(program.paths)
-
     applying = {rule.id for file in prepared.files for rule in file.rules}
     for file in scope.for_program:
         if prepared.coverage[file.path].status == "skipped":
             applying.update(rule.id for rule in prepared.rules.for_file(file.path, ""))
-    rules = [rule for rule in prepared.rules.rules if rule.check]
+    rules = [rule for rule in prepared.rules.rules if rule.check and not rule.has_pattern]
     for done, rule in enumerate(rules):
         progress("Running checks", done + 1, len(rules))
         side = secrets if rule.check == SECRETS_CHECK else program
@@ -227,7 +170,7 @@ def _is_reportable(prepared: Prepared, rule: Rule, hit: Hit, place: Place) -> bo
     if any(prepared.rules.is_off(rule.id, path) for path in {place.path, hit.path}):
         return False
     involved = {place.path, hit.path, *(step.path for step in hit.evidence)}
-    if rule.match is not None:
+    if rule.has_pattern:
         return True
     if not any(_is_in_scope(prepared, rule, path) for path in {place.path, hit.path}):
         return False

@@ -76,7 +76,9 @@ def rule_outcomes(prepared: Prepared, findings: list[Finding], covered: Covered)
             is_for_want_of_a_model = prepared.coverage[file.path].status != "failed"
             unchecked.update(rule.id for rule in file.rules if not is_for_want_of_a_model or rule.needs_model)
     if prepared.unread_context:
-        unchecked.update(rule.id for rule in prepared.rules.rules if rule.check not in (None, SECRETS_CHECK))
+        unchecked.update(
+            rule.id for rule in prepared.rules.rules if rule.needs_program and rule.check != SECRETS_CHECK
+        )
     outcomes = []
     for rule in prepared.rules.rules:
         if rule.id in applied or (rule.check == SECRETS_CHECK and covered.files):
@@ -95,7 +97,7 @@ def _stages(prepared: Prepared, file: ReviewedFile) -> list[Stage]:
     """Those between the secrets check and the model."""
     checks = _checks_on(file)
     stages: list[Stage] = []
-    if any(rule.match is not None for rule in file.rules):
+    if any(rule.has_pattern for rule in file.rules):
         stages.append("patterns")
     if checks - {_DATA_FLOW_CHECK}:
         stages.append("checks")

@@ -25,7 +25,8 @@ from redline.rules.examples import Example, ExampleFile, Verdict, render_example
 from redline.rules.loading import rule_document
 from redline.rules.reading import examples_in, read_rule
 from redline.rules.rule import Clause, Rule
-from redline.rules.validation import named_languages, validate
+from redline.rules.scope import named_languages
+from redline.rules.validation import validate
 from redline.rules.wording import is_demand
 from redline.syntax.front_matter import read_front_matter
 from redline.text import Document

@@ -12,14 +12,14 @@ from redline.git.change import Change
 from redline.git.snapshot import Snapshot
 from redline.git.sources import compare, whole_files
 from redline.llm.choice import Models
+from redline.program.index import Index
 from redline.review.request import ISOLATED, Environment, ReviewRequest
 from redline.review.session import Session
 from redline.rules.examples import Example, ExampleFile, Verdict
-from redline.rules.matching import apply_edits, damage_in, search, without_overlaps
+from redline.rules.matching import apply_edits, damage_in, find_matches, kept_by_program, without_overlaps
 from redline.rules.reading import examples_in
 from redline.rules.rule import Rule
-from redline.rules.scope import why_not
-from redline.rules.validation import named_languages
+from redline.rules.scope import named_languages, why_not
 from redline.syntax.languages import SCRIPT_LANGUAGES, extension_of
 from redline.syntax.patterns import PROGRAMMING_LANGUAGES, Pattern
 
@@ -86,9 +86,11 @@ def _run(rule: Rule, example: Example, environment: Environment, models: Models 
         return result("error", str(error))
     session.ask(models if rule.needs_model else None)
     report, judgement = session.report(), session.judgement
-    # Only a check needs code that parses; other examples may trail off with `...`.
+    # Only a check or a `where` needs code that parses; other examples may trail off with `...`.
     failures = {
-        entry.path: entry.reason for entry in report.coverage if entry.status == "failed" and rule.check
+        entry.path: entry.reason
+        for entry in report.coverage
+        if entry.status == "failed" and rule.needs_program
     }
     for path, reason in (failures | (judgement.failures if judgement else {})).items():
         return result("error", f"{path}: {reason}")
@@ -113,7 +115,7 @@ def _run(rule: Rule, example: Example, environment: Environment, models: Models 
             return result(
                 "noisy", f"{what} was flagged: {finding.message}", _line_in_rule(finding, files, example)
             )
-    if rule.fix is not None and any(_fix_breaks(rule, path, file.text) for path, file in files.items()):
+    if rule.fix is not None and any(_fix_breaks(rule, session.prepared.index, path) for path in files):
         return result("broken fix", "what `fix` makes of this example does not parse")
     return result("not tested", f"the pattern matches, but {_NO_MODEL}") if awaiting else result("passed")
 
@@ -175,7 +177,8 @@ def _line_in_rule(finding: Finding, files: dict[str, ExampleFile], example: Exam
     return files[finding.path].line + finding.line - 1 if finding.path in files else example.line
 
 
-def _fix_breaks(rule: Rule, path: str, text: str) -> bool:
-    matches = [match for _, found in search([rule], path, text) for match in found]
-    edits = without_overlaps(match.rewrite(rule.fix or "") for match in matches)
+def _fix_breaks(rule: Rule, index: Index, path: str) -> bool:
+    text = index.text(path)
+    found = kept_by_program(rule, index, path, find_matches([rule], path, text).get(rule.id, []))
+    edits = without_overlaps(each.edit for each in found if each.edit)
     return damage_in(path, apply_edits(text, edits)) > damage_in(path, text)

@@ -12,7 +12,7 @@ from redline.errors import RedlineError
 from redline.findings import Finding
 from redline.git.writing import place_in, write_file
 from redline.review.stages import Prepared, ReviewedFile
-from redline.rules.matching import apply_edits, damage_in, search, without_overlaps
+from redline.rules.matching import apply_edits, damage_in, find_matches, kept_by_program, without_overlaps
 from redline.syntax.patterns import Edit
 from redline.text import Document, decode
 
@@ -34,7 +34,7 @@ def apply_fixes(root: Path, prepared: Prepared, findings: list[Finding]) -> Fixe
     for file in prepared.files:
         if file.path in by_path:
             try:
-                fixes.fixed += _fix_file(root, file, by_path[file.path], prepared.settings.encodings)
+                fixes.fixed += _fix_file(root, prepared, file, by_path[file.path])
             except RedlineError as error:
                 fixes.skipped[file.path] = error.message
             except OSError as error:
@@ -42,22 +42,21 @@ def apply_fixes(root: Path, prepared: Prepared, findings: list[Finding]) -> Fixe
     return fixes
 
 
-def _fix_file(
-    root: Path, file: ReviewedFile, findings: list[Finding], encodings: tuple[str, ...]
-) -> list[Finding]:
+def _fix_file(root: Path, prepared: Prepared, file: ReviewedFile, findings: list[Finding]) -> list[Finding]:
     # A finding's own `replacement` covers whole lines and is masked, so the edits come from the real text.
     edits: dict[tuple[str, int], list[Edit]] = {(finding.rule, finding.line): [] for finding in findings}
     rules = [rule for rule in file.rules if any(finding.rule == rule.id for finding in findings)]
-    for rule, matches in search(rules, file.path, file.text):
-        for match in matches:
-            if (rule.id, match.line) in edits and match.is_as_written:
-                edits[rule.id, match.line].append(match.rewrite(rule.fix or ""))
+    matches = find_matches(rules, file.path, file.text)
+    for rule in rules:
+        for found in kept_by_program(rule, prepared.index, file.path, matches.get(rule.id, [])):
+            if found.edit and (rule.id, found.whole.line) in edits:
+                edits[rule.id, found.whole.line].append(found.edit)
     applied = without_overlaps(edit for group in edits.values() for edit in group)
     if damage_in(file.path, apply_edits(file.text, applied)) > damage_in(file.path, file.text):
         raise RedlineError("the rewritten code would not parse; check the rule's `fix`")
 
     data = place_in(root, file.path).read_bytes()
-    document = decode(data, encodings)
+    document = decode(data, prepared.settings.encodings)
     if document is None or document.text != file.text:
         raise RedlineError("differs on disk from what was reviewed")
     write_file(root, file.path, _edited(data, document, applied))

@@ -3,6 +3,7 @@
 import functools
 import tomllib
 from pathlib import Path
+from typing import Any
 
 import msgspec
 from msgspec import Struct
@@ -36,10 +37,22 @@ def builtin_packs(cache: Cache | None = None) -> list[Pack]:
     return packs
 
 
+def defined_checks(cache: Cache | None = None) -> dict[str, list[Rule]]:
+    """The checks that are patterns of built-in rules, and no Python."""
+    defined: dict[str, list[Rule]] = {}
+    for rule in (rule for pack in builtin_packs(cache) for rule in pack.rules):
+        if rule.defines_check:
+            defined.setdefault(rule.defines_check, []).append(rule)
+    return defined
+
+
 def with_builtin_defaults(rule: Rule, cache: Cache | None = None) -> Rule:
-    """A team's rule that names a check, with the messages of the built-in rules that use that check."""
-    if rule.check is None or rule.is_builtin:
+    """A team's rule that names a check, with the patterns or the messages that built-in rules have for it."""
+    if rule.check is None or rule.is_builtin or rule.borrowed or rule.builtin_messages:
         return rule
+    if defining := defined_checks(cache).get(rule.check):
+        lent = [read_builtin(PACKAGE_DIRECTORY / each.path, rule.options) for each in defining]
+        return replace(rule, borrowed=tuple(lent))
     peers = [each for pack in builtin_packs(cache) for each in pack.rules if each.check == rule.check]
     # The one that the rule resembles most comes last, and wins.
     peers.sort(
@@ -58,12 +71,12 @@ def builtin_text(path: str) -> str:
     return read_text(PACKAGE_DIRECTORY / path, ("utf_8",))
 
 
-def read_builtin(file: Path) -> Rule:
+def read_builtin(file: Path, options: dict[str, Any] | None = None) -> Rule:
     from redline.rules.reading import read_rule
 
     pack = file.parent.name
     path = f"packs/{pack}/{file.name}"
-    rule = read_rule(builtin_text(path), RuleFile(path, OURS, "", file.stem)).rule
+    rule = read_rule(builtin_text(path), RuleFile(path, OURS, "", file.stem), options).rule
     return replace(rule, pack=pack, is_builtin=True)
 
 

@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from redline.findings import Category, Severity
 from redline.llm.tokens import estimate_tokens
-from redline.rules.matching import can_search
+from redline.rules.matching import pattern_for
 from redline.rules.rule import Priority, Rule, Trigger
 from redline.rules.ruleset import RuleSet
 from redline.rules.scope import why, why_not
@@ -111,7 +111,7 @@ def _listed(rule: Rule, rules: RuleSet, target: Target | None) -> Listed:
     )
     if target:
         reason = reason or why_not(rule, target.path, target.text)
-        if reason is None and rule.match is not None and not can_search(rule, target.path):
+        if reason is None and rule.has_pattern and not pattern_for(rule, target.path):
             reason = "its pattern does not search this kind of file"
         entry.applies, entry.why = reason is None, reason or why(rule)
     return entry

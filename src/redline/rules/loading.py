@@ -13,7 +13,7 @@ from redline.config.repository import SETTINGS_PATH, Override, RepositorySetting
 from redline.errors import RedlineError, did_you_mean
 from redline.findings import Category
 from redline.git.snapshot import Snapshot
-from redline.rules.builtin import builtin_packs, builtin_text, with_builtin_defaults
+from redline.rules.builtin import builtin_packs, builtin_text
 from redline.rules.dialects import (
     find_rule_files,
     misnamed_rule_files,
@@ -50,7 +50,6 @@ def load_rules(
 
         reader = TeamRules(policy, known_checks, cache)
         team, notes = reader.read(files, builtin), reader.notes
-        team = [with_builtin_defaults(rule, cache) for rule in team]
         unreadable |= reader.unreadable
     notes += [
         f"Skipped {path}: the name of a rule file ends in `.md`" for path in misnamed_rule_files(policy)

@@ -7,42 +7,79 @@ from typing import Any
 
 import msgspec
 
-from redline.findings import Hit
-from redline.rules.rule import Rule
-from redline.rules.validation import named_languages
+from redline.findings import Hit, Message, Note
+from redline.program.index import Index
+from redline.program.reading import LANGUAGES
+from redline.rules.found import Found, found_from, metavariables_of
+from redline.rules.messages import placeholders_in, text_of
+from redline.rules.rule import Reporting, Rule
+from redline.rules.scope import is_in_language, named_languages
 from redline.syntax.languages import language_of
-from redline.syntax.patterns import PROGRAMMING_LANGUAGES, SEARCHABLE_LANGUAGES, Code, Edit, Match, Pattern
-from redline.syntax.vue import split_vue
+from redline.syntax.patterns import (
+    PROGRAMMING_LANGUAGES,
+    SEARCHABLE_LANGUAGES,
+    Code,
+    Edit,
+    Match,
+    Pattern,
+    code_of,
+)
 
 
-def find_matches(rules: Sequence[Rule], path: str, text: str) -> dict[str, list[Hit]]:
-    """The hits in one file, by rule id. Raises AnalysisError if the file cannot be searched."""
-    hits = {}
+def find_matches(rules: Sequence[Rule], path: str, text: str) -> dict[str, list[Found]]:
+    """The matches in one file by rule id, before `where`. Raises AnalysisError if it cannot be searched."""
+    found = {}
     for rule, matches in search(rules, path, text):
-        by_line: dict[int, list[Match]] = defaultdict(list)
-        for match in matches:
-            by_line[match.line].append(match)
-        hits[rule.id] = [_hit(rule, path, text, on_line) for on_line in by_line.values()]
-    return hits
+        pattern = pattern_for(rule, path) or rule
+        is_plain = not pattern.where and pattern.report == Reporting()
+        captured = [] if is_plain else metavariables_of(pattern.match)
+        shown = [each[0] for one in (rule, pattern) for each in placeholders_in(one) if each[1]]
+        found[rule.id] = [found_from(match, pattern, captured, shown) for match in matches]
+    return found
+
+
+def kept_by_program(rule: Rule, index: Index, path: str, found: list[Found]) -> list[Found]:
+    """The matches that meet the rule's `where`."""
+    pattern = pattern_for(rule, path) or rule
+    attributes = _attributes(rule, pattern)
+    if not pattern.where and not attributes:
+        return found
+    from redline.rules.where.query import kept
+
+    return kept(pattern, index, path, found, attributes)
+
+
+def hits_of(rule: Rule, path: str, text: str, found: list[Found]) -> list[Hit]:
+    """One for the matches with the same line and subject."""
+    pattern = pattern_for(rule, path) or rule
+    groups: dict[tuple[int, str], list[Found]] = defaultdict(list)
+    for each in found:
+        at = next((each.captures[name] for name in pattern.report.at if name in each.captures), each.whole)
+        groups[at.line, _filled(rule, pattern.report.subject, each)].append(each)
+    return [_hit(rule, pattern, path, text, place, group) for place, group in groups.items()]
 
 
 def search(rules: Sequence[Rule], path: str, text: str) -> Iterator[tuple[Rule, list[Match]]]:
-    """Each rule that matches in this file, with its matches."""
-    own = _code(path, text)
+    """Each rule whose pattern matches in this file, with its matches."""
+    own = code_of(path, text)
     for rule in rules:
-        if rule.match is None or not can_search(rule, path):
-            continue
-        code = own or Code(text, rule.languages[0])
-        if matches := _pattern(msgspec.json.encode(rule.match)).search(code):
-            yield rule, matches
+        if pattern := pattern_for(rule, path):
+            code = own or Code(text, pattern.languages[0])
+            if matches := _pattern(msgspec.json.encode(pattern.match)).search(code):
+                yield rule, matches
 
 
-def can_search(rule: Rule, path: str) -> bool:
-    """Whether the rule's pattern is run on such a file."""
+def pattern_for(rule: Rule, path: str) -> Rule | None:
+    """The rule whose `match` is run on such a file: itself, or the one that defines its check."""
     language = language_of(path)
+    if rule.match is None:
+        return next((each for each in rule.borrowed if is_in_language(named_languages(each), path)), None)
+    if rule.where:
+        return rule if language in LANGUAGES and language != "xml" else None
     if language is None:
-        return bool(rule.languages)
-    return language in PROGRAMMING_LANGUAGES or language == "vue" or language in named_languages(rule)
+        return rule if rule.languages else None
+    is_code = language in PROGRAMMING_LANGUAGES or language == "vue"
+    return rule if is_code or language in named_languages(rule) else None
 
 
 def apply_edits(text: str, edits: Iterable[Edit]) -> str:
@@ -66,16 +103,8 @@ def without_overlaps(edits: Iterable[Edit]) -> list[Edit]:
 
 def damage_in(path: str, text: str) -> int:
     """At how many places the file does not parse."""
-    code = _code(path, text)
+    code = code_of(path, text)
     return code.count_damage() if code and code.language in SEARCHABLE_LANGUAGES else 0
-
-
-def _code(path: str, text: str) -> Code | None:
-    language = language_of(path)
-    if language == "vue":
-        parts = split_vue(text)
-        return Code(text, parts.script_language, parts.script)
-    return Code(text, language) if language else None
 
 
 @lru_cache(maxsize=2048)
@@ -84,16 +113,39 @@ def _pattern(encoded_match: bytes) -> Pattern:
     return Pattern(match)
 
 
-def _hit(rule: Rule, path: str, text: str, matches: list[Match]) -> Hit:
-    """One hit for the matches that start on one line."""
-    first = matches[0]
-    last = max(matches, key=lambda match: match.end)
+def _attributes(rule: Rule, pattern: Rule) -> list[str]:
+    """The placeholders that only the program can fill."""
+    asking = (rule, pattern) if pattern.where or pattern.report != Reporting() else ()
+    return list(dict.fromkeys(each[2] for one in asking for each in placeholders_in(one) if each[2]))
+
+
+def _filled(rule: Rule, template: str, found: Found) -> str:
+    return template and text_of(rule, Message("", tuple(found.values.items()), template))
+
+
+def _hit(rule: Rule, pattern: Rule, path: str, text: str, place: tuple[int, str], group: list[Found]) -> Hit:
+    first, report = group[0], pattern.report
+    last = max((each.whole for each in group), key=lambda whole: whole.end)
+    edits = [each.edit for each in group if each.edit]
     replacement = None
-    if rule.fix is not None and all(match.is_as_written for match in matches):
-        start = text.rfind("\n", 0, first.start) + 1
+    if len(edits) == len(group):
+        start = text.rfind("\n", 0, first.whole.start) + 1
         end = text.find("\n", last.end - 1) + 1 or len(text)
-        edits = without_overlaps(match.rewrite(rule.fix) for match in matches)
-        shifted = [Edit(edit.start - start, edit.end - start, edit.text) for edit in edits]
+        shifted = [Edit(edit.start - start, edit.end - start, edit.text) for edit in without_overlaps(edits)]
         replacement = apply_edits(text[start:end], shifted).removesuffix("\n")
-    message = first.expand(rule.message)
-    return Hit(path=path, line=first.line, end_line=last.end_line, message=message, replacement=replacement)
+
+    def message(name: str) -> Message:
+        lent = "" if name in rule.messages else pattern.messages.get(name, pattern.message)
+        return Message(name, tuple(first.values.items()), lent)
+
+    shown = [(first.captures[name], said) for name, said in report.evidence.items() if name in first.captures]
+    return Hit(
+        path=path,
+        line=place[0],
+        end_line=place[0] if report.at else last.end_line,
+        message=message(first.message),
+        replacement=replacement,
+        evidence=(*(Note(path, capture.line, message(said)) for capture, said in shown), *first.notes),
+        subject=place[1],
+        key=_filled(rule, report.key, first),
+    )

@@ -5,7 +5,9 @@ import re
 from redline.findings import Evidence, Hit, Message, Note
 from redline.rules.rule import Rule
 
-PLACEHOLDER = re.compile(r"\$([A-Z_][A-Z_0-9]*)")
+ENCLOSING = "enclosing"
+PLACEHOLDER = re.compile(r"\${1,3}([A-Z_][A-Z_0-9]*)|\$\{((?:[A-Z_][A-Z_0-9]*|enclosing|match)\.\w+)\}")
+"""`$NAME`, or `${NAME.type}` for what the program says about a metavariable."""
 
 
 def message_of(rule: Rule, hit: Hit) -> str:
@@ -14,6 +16,11 @@ def message_of(rule: Rule, hit: Hit) -> str:
         # A team's one `message` stands for all those of the check.
         message = Message("", message.values)
     return text_of(rule, message) or rule.description or rule.id
+
+
+def placeholders_in(rule: Rule) -> list[re.Match[str]]:
+    texts = (rule.message, *rule.messages.values(), rule.report.subject, rule.report.key)
+    return [each for text in texts for each in PLACEHOLDER.finditer(text)]
 
 
 def evidence_of(rule: Rule, hit: Hit) -> tuple[Evidence, ...]:
@@ -32,7 +39,7 @@ def text_of(rule: Rule, message: Message | str) -> str:
     values = dict(message.values)
 
     def shown(placeholder: re.Match[str]) -> str:
-        value = values.get(placeholder[1], placeholder[0])
+        value = values.get(placeholder[1] or placeholder[2], placeholder[0])
         return ", ".join(f"`{each}`" for each in value) if isinstance(value, tuple) else text_of(rule, value)
 
     return PLACEHOLDER.sub(shown, message.text or _template(rule, message.name))

@@ -3,6 +3,7 @@
 import re
 from typing import Any, get_args
 
+import msgspec
 from msgspec import Struct
 
 from redline.errors import RedlineError, did_you_mean
@@ -12,7 +13,8 @@ from redline.rules.dialects import RuleFile
 from redline.rules.examples import Example, Section, read_examples, split_examples
 from redline.rules.fields import Fields
 from redline.rules.markdown import Block, read_blocks
-from redline.rules.rule import Clause, Priority, Rule, Trigger
+from redline.rules.options import filled
+from redline.rules.rule import Clause, Priority, Reporting, Rule, Trigger
 from redline.rules.scope import below
 from redline.rules.wording import is_demand
 from redline.syntax.front_matter import FrontMatter, read_front_matter
@@ -53,8 +55,11 @@ class Reading(Struct, frozen=True):
         return self.is_for_review and (bool(self.rule.clauses) or not self.rule.is_prose)
 
 
-def read_rule(text: str, file: RuleFile) -> Reading:
-    """Raises RedlineError, with the line, for a file that is broken. Its pattern is checked apart."""
+def read_rule(text: str, file: RuleFile, options: dict[str, Any] | None = None) -> Reading:
+    """Raises RedlineError, with the line, for a file that is broken. Its pattern is checked apart.
+
+    `options` take the place of the file's own with the same names.
+    """
     front_matter = read_front_matter(text, file.path)
     fields = Fields(front_matter, file.path, file.dialect.is_ours)
     blocks, sections = split_examples(read_blocks(front_matter.body, front_matter.body_line))
@@ -80,6 +85,7 @@ def read_rule(text: str, file: RuleFile) -> Reading:
     globs = below(file.directory, () if trigger == "always" else globs)
     priority = fields.choice("priority", {name: name for name in _SEVERITY_OF})
     severity = fields.choice("severity", {name: name for name in SEVERITIES})
+    options = _mapping(fields, "options") | (options or {})
     rule = Rule(
         id=file.name.rpartition("/")[2],
         path=file.path,
@@ -96,13 +102,16 @@ def read_rule(text: str, file: RuleFile) -> Reading:
         severity=severity or _SEVERITY_OF[priority or "medium"],
         category=fields.choice("category", {name: name for name in get_args(Category)}) or "quality",
         cwe=_weaknesses(fields),
-        match=_match(fields),
+        match=_with_options(fields, "match", _match(fields), options),
+        where=_with_options(fields, "where", _mapping(fields, "where"), options),
+        report=_reporting(fields),
+        defines_check=fields.text("defines_check") or None,
         fix=fields.text("fix") if fields.value("fix") is not None else None,
         message=fields.text("message"),
         messages=_messages(fields),
         confirm=bool(fields.flag("confirm")),
         check=fields.text("check") or None,
-        options=_mapping(fields, "options"),
+        options=options,
         model=fields.text("model") or None,
     )
     _check_combinations(rule, fields)
@@ -180,6 +189,30 @@ def _messages(fields: Fields) -> dict[str, str]:
     return {name: text.strip() for name, text in messages.items()}
 
 
+def _with_options(fields: Fields, key: str, template: Any, options: dict[str, Any]) -> Any:
+    try:
+        return filled(template, options)
+    except ValueError as error:
+        raise fields.error(key, str(error)) from error
+
+
+def _reporting(fields: Fields) -> Reporting:
+    stated = _mapping(fields, "report")
+    for key in stated.keys() - set(Reporting.__struct_fields__):
+        known = Reporting.__struct_fields__
+        hint = did_you_mean(key, known) or f" The keys are {', '.join(known)}."
+        raise fields.error("report", f"`report` has no key `{key}`.{hint}")
+    at = stated.get("at", [])
+    try:
+        report = msgspec.convert(stated | {"at": at if isinstance(at, list) else [at]}, Reporting)
+    except msgspec.ValidationError as error:
+        raise fields.error("report", f"`report`: {error}") from error
+    evidence = {name.lstrip("$"): message for name, message in report.evidence.items()}
+    return msgspec.structs.replace(
+        report, at=tuple(name.lstrip("$") for name in report.at), evidence=evidence
+    )
+
+
 def _match(fields: Fields) -> str | dict[str, Any] | None:
     if "match" not in fields:
         return None
@@ -197,7 +230,7 @@ def _match(fields: Fields) -> str | dict[str, Any] | None:
 def _check_combinations(rule: Rule, fields: Fields) -> None:
     if rule.match is not None and rule.check:
         raise fields.error("check", "a rule has `match` or `check`, not both")
-    for key in ("fix", "replaces", "constraints", "utils", "transform"):
+    for key in ("fix", "where", "report", "replaces", "constraints", "utils", "transform"):
         if key in fields and rule.match is None:
             raise fields.error(key, f"`{key}` needs a `match`")
     for key in ("message", "messages"):
@@ -207,8 +240,12 @@ def _check_combinations(rule: Rule, fields: Fields) -> None:
         raise fields.error(
             "confirm", "`confirm` needs a `match` or a `check`, whose hits a model then judges"
         )
-    if rule.options and not rule.check:
-        raise fields.error("options", "`options` needs a `check`")
+    if rule.options and rule.is_prose:
+        raise fields.error("options", "`options` needs a `check`, or a `match` that refers to them")
+    if "where" in fields and not rule.where:
+        raise fields.error("where", "`where` is empty. Give it conditions, or remove it.")
+    if rule.report.at and rule.fix is not None:
+        raise fields.error("report", "a finding with a `fix` stands at its match, so it cannot have `at`")
 
 
 def _summary(blocks: list[Block], clauses: tuple[Clause, ...], file: RuleFile, is_exact: bool) -> str:

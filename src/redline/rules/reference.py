@@ -28,7 +28,8 @@ def _row(rule: Rule) -> str:
     traits = {
         "a model": rule.is_prose,
         "a check": rule.check is not None,
-        "a pattern": rule.match is not None,
+        "a pattern": rule.match is not None and not rule.where,
+        "a pattern with `where`": bool(rule.where),
         "confirmed by a model": rule.confirm,
         "with a fix": rule.fix is not None,
         "once switched on": rule.trigger == "manual",

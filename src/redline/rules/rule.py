@@ -20,6 +20,18 @@ class Clause(Struct, frozen=True):
     """Set by a heading such as "must" or "should"; the rule's when None."""
 
 
+class Reporting(Struct, frozen=True):
+    """How a match becomes a finding."""
+
+    at: tuple[str, ...] = ()
+    """The first of these metavariables that the match binds gives the line."""
+    evidence: dict[str, str] = {}
+    """For a metavariable, the name of the message that its line is shown with."""
+    subject: str = ""
+    key: str = ""
+    """Texts with placeholders, for the fields of a `Hit` with these names."""
+
+
 class Rule(Struct, frozen=True, kw_only=True):
     id: str
     path: str
@@ -49,6 +61,13 @@ class Rule(Struct, frozen=True, kw_only=True):
     category: Category = "quality"
     cwe: tuple[int, ...] = ()
     match: str | dict[str, Any] | None = None
+    where: dict[str, Any] = {}
+    """What the program must say about a match."""
+    report: Reporting = Reporting()
+    defines_check: str | None = None
+    """The `check` by which a team's rule can use this built-in rule's pattern."""
+    borrowed: tuple["Rule", ...] = ()
+    """The built-in rules that define this rule's `check`, with its options; one for each language."""
     fix: str | None = None
     message: str = ""
     """What a hit reports, with metavariables or a check's values. The description when empty."""
@@ -67,6 +86,20 @@ class Rule(Struct, frozen=True, kw_only=True):
     def is_prose(self) -> bool:
         """Only a model can judge it."""
         return self.match is None and self.check is None
+
+    @property
+    def patterns(self) -> tuple["Rule", ...]:
+        """The rules whose `match` enforces it."""
+        return self.borrowed if self.match is None else (self,)
+
+    @property
+    def has_pattern(self) -> bool:
+        return bool(self.patterns)
+
+    @property
+    def needs_program(self) -> bool:
+        """It asks what the code means, so it cannot judge a file that does not parse."""
+        return self.check is not None or bool(self.where)
 
     @property
     def needs_model(self) -> bool:

@@ -1,6 +1,7 @@
 """Which files a rule is about."""
 
 import re
+from collections.abc import Collection
 
 from redline import globs
 from redline.rules.rule import Rule
@@ -70,6 +71,12 @@ def extensions_in(patterns: tuple[str, ...]) -> set[str]:
     return {name for ending in endings if ending for name in (ending[1] or ending[2] or "").split(",")}
 
 
+def named_languages(rule: Rule) -> list[str]:
+    """The languages that a rule names, itself or by the extensions in its globs."""
+    by_extension = [language_of(f"file.{extension}") for extension in sorted(extensions_in(rule.globs))]
+    return list(rule.languages or dict.fromkeys(filter(None, by_extension)))
+
+
 def may_apply(rule: Rule, extension: str) -> bool:
     """False when no file that ends in `.extension` can be in the rule's scope."""
     if rule.languages and not _is_in_language(rule, f"file.{extension}"):
@@ -107,10 +114,14 @@ def why(rule: Rule) -> str:
 
 
 def _is_in_language(rule: Rule, path: str) -> bool:
+    return is_in_language(rule.languages, path, rule.globs)
+
+
+def is_in_language(languages: Collection[str], path: str, patterns: tuple[str, ...] = ()) -> bool:
     language = language_of(path)
-    if language in rule.languages or (language == "tsx" and "typescript" in rule.languages):
+    if language in languages or (language == "tsx" and "typescript" in languages):
         return True
-    is_script = language in SCRIPT_LANGUAGES and not SCRIPT_LANGUAGES.isdisjoint(rule.languages)
+    is_script = language in SCRIPT_LANGUAGES and not SCRIPT_LANGUAGES.isdisjoint(languages)
     if language == "vue" and is_script:
         return True
-    return (is_script or language is None) and path.rpartition(".")[2] in extensions_in(rule.globs)
+    return (is_script or language is None) and path.rpartition(".")[2] in extensions_in(patterns)

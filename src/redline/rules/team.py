@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from redline.cache import Cache, code_version, digest
 from redline.errors import RedlineError, UnreadableError
 from redline.git.snapshot import Snapshot
+from redline.rules.builtin import defined_checks, with_builtin_defaults
 from redline.rules.dialects import INSTALLED, RuleFile
 from redline.rules.reading import Reading, read_rule
 from redline.rules.rule import Rule
@@ -32,7 +33,7 @@ class TeamRules:
     def __init__(self, policy: Snapshot, known_checks: Collection[str], cache: Cache) -> None:
         # The encodings of the code may be narrowed; rule files are read as any editor saves them.
         self._policy = Snapshot(policy.entries, tuple(dict.fromkeys(policy.encodings + DEFAULT_ENCODINGS)))
-        self._known_checks = known_checks
+        self._known_checks = {*known_checks, *defined_checks(cache)}
         self._cache = cache
         self.notes: list[str] = []
         self.unreadable: dict[str, str] = {}
@@ -70,7 +71,7 @@ class TeamRules:
         real_path = self._policy.resolve(file.path)
         if real_path is None or real_path not in self._policy:
             raise RedlineError("it is a link to no file inside the repository")
-        version = code_version("rules", "syntax", "secrets")
+        version = code_version("packs", "rules", "syntax", "secrets")
         content_id = self._policy.entries[real_path].content_id
         key = digest(version, repr(file), real_path, content_id, *self._policy.encodings)
         if cached := self._cache.get(key):
@@ -86,7 +87,8 @@ class TeamRules:
         if masked != text and not rule.is_prose:
             # A pattern may spell out the very key that it bans. It has to stay whole, so it is not cached.
             exact = read_rule(text, file).rule
-            rule = replace(rule, match=exact.match, fix=exact.fix, options=exact.options)
+            rule = replace(rule, match=exact.match, where=exact.where, fix=exact.fix, options=exact.options)
+        rule = with_builtin_defaults(rule, self._cache)
         validate(rule, text, self._known_checks)
         pack = file.name.partition("/")[0] if file.dialect is INSTALLED else None
         reading = replace(reading, rule=replace(rule, path=real_path, pack=pack))

@@ -8,10 +8,9 @@ import msgspec
 from redline import globs
 from redline.errors import RedlineError, did_you_mean
 from redline.rules.fields import Fields
-from redline.rules.rule import Rule
-from redline.rules.scope import extensions_in
+from redline.rules.rule import Reporting, Rule
+from redline.rules.scope import named_languages
 from redline.syntax.front_matter import read_front_matter
-from redline.syntax.languages import language_of
 
 # Tried for a rule that names no language. A lenient grammar would let any typing mistake pass.
 _STRICT_LANGUAGES = ("java", "python", "typescript", "tsx", "javascript", "go")
@@ -29,12 +28,10 @@ def validate(rule: Rule, text: str, known_checks: Collection[str]) -> None:
         if problem:
             fields = Fields(read_front_matter(text, rule.path), rule.path, is_ours=rule.dialect == "redline")
             raise fields.error(key, f"`{key}`: {problem}")
+    if any(each.where or each.report != Reporting() for each in rule.patterns):
+        from redline.rules.where.validation import validate_query
 
-
-def named_languages(rule: Rule) -> list[str]:
-    """The languages that a rule names, itself or by the extensions in its globs."""
-    by_extension = [language_of(f"file.{extension}") for extension in sorted(extensions_in(rule.globs))]
-    return list(rule.languages or dict.fromkeys(filter(None, by_extension)))
+        validate_query(rule, text)
 
 
 def _pattern_problem(rule: Rule) -> str | None:

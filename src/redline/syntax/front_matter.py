@@ -23,6 +23,7 @@ _NESTED_SCALAR = re.compile(r"(\s*+(?:-\s++)*+(?:[\w$-]++:\s++)?+)(\S.*)")
 _SIMPLY_QUOTED = re.compile(r""""([^"\\]*)"|'([^']*)'""")
 _BLOCK_SCALAR = re.compile(r"[|>][-+\d]{0,2}(\s+#.*)?")
 _COMMENT = re.compile(r"\s#(?![{\d])")
+_BARE_IN_BRACKETS = re.compile(r"""("(?:[^"\\]|\\.)*+"|'[^']*+')|((?:[\[,]|:\s)\s*+)([*@!][^\s,\]}']*+)""")
 _WORDS = {"true": True, "false": False, "": None, "~": None, "null": None}
 
 
@@ -151,6 +152,8 @@ def _load_repaired(entry: _Entry, path: str) -> Any:
         scalar = _NESTED_SCALAR.fullmatch(line)
         if scalar and scalar[1].strip() and re.match(r"[*@`!%&]|[^\"'\[{#].*: ", scalar[2]):
             line = "{}'{}'".format(scalar[1], _without_comment(scalar[2].rstrip()).replace("'", "''"))
+        elif scalar and scalar[2].startswith(("{", "[")):
+            line = _BARE_IN_BRACKETS.sub(lambda found: found[1] or f"{found[2]}'{found[3]}'", line)
         repaired.append(line)
     try:
         return _load(entry.inline, repaired, entry, path)

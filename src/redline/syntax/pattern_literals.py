@@ -1,6 +1,7 @@
 """The words that a file must hold for a pattern to match. Looking for them is far cheaper than parsing."""
 
 import re
+from contextlib import suppress
 from typing import Any
 
 from msgspec import Struct
@@ -12,6 +13,13 @@ _LITERAL = r"(?:\w|\\[.()\[\]$@])++"
 _ALTERNATIVES = re.compile(
     rf"(?:\^|\\b)?(?:\((?:\?:)?({_LITERAL}(?:\|{_LITERAL})*+)\)|({_LITERAL}))(?![?*{{])"
 )
+# What means the same to Python as to Rust, and can be searched for in linear time.
+_CLASS = r"\[\^?(?:\w-\w|[^\[\]\\&~-]|\\[^\w<>]|\\[dsw])++\]"
+_PLAIN_PIECE = re.compile(
+    rf"{_CLASS}|(?<=[^(|^])\\s\*|\\[^\w<>]|\\[bdsw]|\(\?:|\((?!\?)|(?<![*?])\?|[^\\\[\]{{}}*+?(]"
+)
+_ANCHORS = ("^", "$", r"\b")
+_MAX_BRANCHINGS = 8
 _KEYWORD_OF_KIND = {
     "catch_clause": "catch",
     "except_clause": "except",
@@ -33,16 +41,18 @@ _KEYWORD_OF_KIND = {
 
 
 class Needs(Struct, frozen=True):
-    """All of the words and fragments, and one option of each choice."""
+    """All of the words, fragments and regexes, and one option of each choice."""
 
     words: tuple[str, ...] = ()
     fragments: tuple[str, ...] = ()
     choices: tuple[tuple["Needs", ...], ...] = ()
+    regexes: tuple[str, ...] = ()
 
     def are_met_by(self, text: str) -> bool:
         return (
             all(fragment in text for fragment in self.fragments)
             and all(word in text and re.search(rf"{word}\b", text, re.ASCII) for word in self.words)
+            and all(re.search(regex, text) for regex in self.regexes)
             and all(any(option.are_met_by(text) for option in choice) for choice in self.choices)
         )
 
@@ -75,12 +85,20 @@ def _needs(rule: Any, utils: dict[str, Any], constraints: dict[str, Any]) -> Nee
         tuple(word for part in parts for word in part.words),
         tuple(fragment for part in parts for fragment in part.fragments),
         tuple(choice for part in parts for choice in part.choices),
+        tuple(regex for part in parts for regex in part.regexes),
     )
 
 
 def _needs_of_regex(regex: str) -> Needs:
-    """Only a regex that starts with a literal, or with a group of them, tells anything."""
+    """A plain regex is searched for as it is. Of any other, only a literal start tells anything."""
     start = _ALTERNATIVES.match(regex)
+    is_literal = start is not None and regex[start.end() :] in ("", *_ANCHORS)
+    pieces = _PLAIN_PIECE.findall(regex)
+    if not is_literal and "".join(pieces) == regex and regex.count("(") + regex.count("?") <= _MAX_BRANCHINGS:
+        # The start and the end of a node are nothing special in the file's text.
+        unanchored = "".join("(?:)" if piece in _ANCHORS else piece for piece in pieces)
+        with suppress(re.error):
+            return Needs(regexes=(re.compile(unanchored).pattern,))
     if start is None or "|" in regex[start.end() :]:
         return Needs()
     literals = (start[1] or start[2]).replace("\\", "").split("|")

@@ -12,9 +12,11 @@ from ast_grep_py import Config, SgNode, SgRoot
 from msgspec import Struct
 
 from redline.errors import AnalysisError, RedlineError, did_you_mean
+from redline.syntax.languages import language_of
 from redline.syntax.pattern_literals import Needs, needs_of
 from redline.syntax.pattern_readings import METAVARIABLE, readings
 from redline.syntax.repairs import REPAIRS
+from redline.syntax.vue import split_vue
 
 PROGRAMMING_LANGUAGES = (
     *("java", "python", "typescript", "tsx", "javascript", "go", "kotlin", "csharp"),
@@ -28,6 +30,9 @@ _DAMAGE: Config = {"rule": {"any": [{"kind": "ERROR"}, {"regex": "^$"}]}}
 _WORD_START = re.compile(r"\S")
 _CONFIG_KEYS = ("constraints", "utils", "transform")
 _NESTED_RULES = ("inside", "has", "precedes", "follows", "not", "stopBy", "all", "any")
+_WRAPPERS = ("parenthesized_expression", "non_null_expression", "expression_statement", "type_annotation")
+_DECLARING = ("_declaration", "_definition", "_declarator", "_parameter", "_spec", "annotation")
+_NAME_FIELDS = ("name", "declarator", "definition", "pattern")
 
 
 class PatternError(RedlineError):
@@ -123,6 +128,15 @@ class Code:
         return self.line_starts[row] + searched_offset - self._searched_line_starts[row]
 
 
+def code_of(path: str, text: str) -> Code | None:
+    """Of a Vue file, its scripts."""
+    language = language_of(path)
+    if language == "vue":
+        parts = split_vue(text)
+        return Code(text, parts.script_language, parts.script)
+    return Code(text, language) if language else None
+
+
 def _count_damage(root: SgNode) -> int:
     """The stretches that do not parse, and the tokens that the parser had to make up."""
     return sum(
@@ -143,6 +157,20 @@ class Edit(Struct, frozen=True, order=True):
     text: str
 
 
+class Capture(Struct, frozen=True):
+    """The code that a metavariable stands for, in characters of the text."""
+
+    start: int
+    end: int
+    line: int
+    end_line: int
+    core: tuple[int, int]
+    """What gives it its meaning: the inside of parentheses, or the name of a declaration."""
+    core_line: int
+    is_type: bool
+    is_parameter: bool
+
+
 class Match:
     def __init__(self, code: Code, node: SgNode) -> None:
         self._code = code
@@ -157,6 +185,24 @@ class Match:
     def is_as_written(self) -> bool:
         """False if the pattern saw a stand-in for some syntax, which a rewrite could drop."""
         return self._node.text() == self._code.text[self.start : self.end]
+
+    def capture(self, name: str) -> Capture | None:
+        node = self._node.get_match(name)
+        return self._capture(node) if node else None
+
+    def capture_whole(self) -> Capture:
+        return self._capture(self._node)
+
+    def _capture(self, node: SgNode) -> Capture:
+        code, core = self._code, _core(node)
+        outer = code.extent(node)
+        inner = outer if core is node else code.extent(core)
+        line, kind = code.line_at(outer.start), core.kind()
+        end_line = max(line, code.line_at(outer.stop - 1))
+        is_type = kind.endswith(("type", "type_identifier"))
+        is_parameter = (parent := core.parent()) is not None and "parameter" in parent.kind()
+        place = (outer.start, outer.stop, line, end_line)
+        return Capture(*place, (inner.start, inner.stop), code.line_at(inner.start), is_type, is_parameter)
 
     def expand(self, template: str) -> str:
         """`template` with each metavariable replaced by the code that it matched."""
@@ -188,6 +234,22 @@ class Match:
         if not nodes:
             return "" if metavariable.startswith("$$$") else metavariable
         return self._code.text[self._code.extent(nodes[0]).start : self._code.extent(nodes[-1]).stop]
+
+
+def _core(node: SgNode) -> SgNode:
+    while True:
+        kind, inner = node.kind(), None
+        if kind in _WRAPPERS:
+            inner = next(
+                (each for each in node.children() if each.is_named() and "comment" not in each.kind()), None
+            )
+        elif kind.endswith(_DECLARING):
+            inner = next(filter(None, map(node.field, _NAME_FIELDS)), None)
+            declared = (each for each in node.children() if each.kind().endswith((*_DECLARING, "identifier")))
+            inner = inner or next(declared, None)
+        if inner is None:
+            return node
+        node = inner
 
 
 def as_config(match: Any) -> dict[str, Any]:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
+from typing import ClassVar
 
 from redline.program.declarations import DeclaredFile
 from redline.program.facts import ALL_PACKAGES
@@ -47,11 +49,15 @@ class JavaNames(Names):
     languages = ("java",)
     semantics = JAVA
     library_path = LIBRARY_PATH
+    boxes: ClassVar[Mapping[str, str]] = {name: f"java.lang.{box}" for name, box in BOXES.items()}
 
     def __init__(self, resolver: Hierarchy) -> None:
         super().__init__(resolver)
         self._by_qualified_name: dict[str, list[DeclaredType]] = {}
         self._meanings: dict[tuple[str, str, DeclaredType | None], ResolvedType] = {}
+
+    def is_standard(self, type_name: str) -> bool:
+        return type_name.startswith("java.") or super().is_standard(type_name)
 
     def find_type(self, qualified_name: str, near: str) -> DeclaredType | None:
         if qualified_name not in self._by_qualified_name:

@@ -6,7 +6,7 @@ from functools import cached_property
 from redline.program import ir
 from redline.program.facts import CONSTRUCTOR
 from redline.program.java.calls import FUNCTION, JavaCalls, Method, boxed_name, is_library
-from redline.program.java.names import JavaNames
+from redline.program.java.names import BOXES, JavaNames
 from redline.program.java.properties import LOGGER_TYPES
 from redline.program.locals import Argument, Local
 from redline.program.properties import accessed_name, property_named
@@ -33,6 +33,7 @@ _BOOLEAN = ResolvedType("boolean")
 _LITERAL_TYPES = {str: _STRING, bool: _BOOLEAN, int: ResolvedType("int"), float: ResolvedType("double")}
 _TESTS = TESTS | {"&&", "||"}
 _WIDEST_FIRST = ("String", "Double", "Float", "Long")
+_UNBOXED = {f"java.lang.{box}": ResolvedType(name) for name, box in BOXES.items()}
 
 
 class JavaScope(Scope):
@@ -118,7 +119,8 @@ class JavaScope(Scope):
             case ir.Subscript(owner=owner):
                 return self.element_type(self.type_of(owner))
             case ir.Conditional():
-                return self.type_of(expression.then) or self.type_of(expression.otherwise)
+                arms = [each for each in map(self.type_of, (expression.then, expression.otherwise)) if each]
+                return min(arms, key=lambda each: each.name not in BOXES, default=None)
             case ir.Assign():
                 return self.type_of(expression.target)
             case ir.Operation(operator=operator) if operator in _TESTS:
@@ -127,7 +129,9 @@ class JavaScope(Scope):
                 types = [self.type_of(operand) for operand in operands]
                 by_name = {boxed_name(each): each for each in types if each}
                 widest = next((by_name[name] for name in _WIDEST_FIRST if name in by_name), None)
-                return widest or (types[0] if types and all(types) else None)
+                found = widest or (types[0] if types and all(types) else None)
+                # Arithmetic unboxes its operands.
+                return _UNBOXED.get(found.name, found) if found else None
         return None
 
     def _type_of_name(self, name: ir.Name) -> ResolvedType | None:

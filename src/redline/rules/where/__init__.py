@@ -1,0 +1,1 @@
+"""`where:`, with which a rule asks the program about its match."""
