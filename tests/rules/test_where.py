@@ -80,6 +80,11 @@ JAVA = {
         "not: {X: {type: Closeable}}",
         "use(client);\n use(orders); // hit",
     ),
+    "the standard library": (
+        "use($X)",
+        "X: {not: {type: [Number, Closeable]}}",
+        "use(orders.total());\n use(new java.io.FileReader(name));\n use(name); // hit",
+    ),
     "an unknown beside a true": (
         "use($X)",
         "any: [{X: {type: String}}, {X: {in_loop: true}}]",
@@ -417,6 +422,16 @@ def test_a_check_that_became_several_patterns_runs_in_each_language(load):
         "`ValueError` is created but never raised.",
         "`Error` is created but never thrown.",
     ]
+
+
+def test_a_teams_rule_gets_the_messages_of_its_check_and_can_reword_one(load):
+    pom = """<project><dependencies><dependency><groupId>g</groupId><artifactId>lib</artifactId>
+        <version>1-SNAPSHOT</version></dependency></dependencies></project>"""
+    fields = "check: snapshot-dependency\nglobs: pom.xml"
+    (built_in,) = findings(load, fields, {"pom.xml": pom})
+    (own,) = findings(load, f"{fields}\nmessage: $NAME 是快照版本", {"pom.xml": pom})
+    assert built_in.message == "`lib` is at 1-SNAPSHOT, which can change at any time."
+    assert (own.message, own.id) == ("lib 是快照版本", built_in.id)
 
 
 def test_options_of_the_wrong_shape_are_an_error(load):

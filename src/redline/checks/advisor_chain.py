@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from redline.checks.bodies import files_for
 from redline.checks.program import Program
 from redline.checks.prompts.tracing import frames_in
-from redline.findings import Hit, Span
+from redline.findings import Hit, Message, Span
 from redline.program import ir
 from redline.program.facts import Function, Variable
 from redline.program.walking import called_name, calls_in, dotted_name, walk
@@ -32,7 +32,7 @@ def check(program: Program, rule: Rule) -> Iterator[Hit]:
                     yield Hit(
                         path=path,
                         line=method.line,
-                        message=f"`{method.name}` never calls `{wanted}`, so no request reaches the model.",
+                        message=Message.of(method=method.name, next=wanted),
                         key=f"{function.owner} {method.name}",
                         causes=(Span(path, function.start_line, function.end_line),),
                         subject=wanted,

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from redline.checks.builds import read_build
 from redline.checks.program import Program
-from redline.findings import Evidence, Hit
+from redline.findings import Hit, Message, Note
 from redline.globs import matches
 from redline.rules.rule import Rule
 
@@ -34,10 +34,12 @@ def check(program: Program, rule: Rule) -> Iterator[Hit]:
                 yield Hit(
                     path=path,
                     line=dependency.line,
-                    message=f"`{name}` is at {version.text}, but `{leader}` at {standard.text}.",
+                    message=Message.of(
+                        name=name, version=version.text, leader=leader, standard=standard.text
+                    ),
                     evidence=(
-                        Evidence(version.path, version.line, f"the version of `{name}`"),
-                        Evidence(standard.path, standard.line, f"the version of `{leader}`"),
+                        Note(version.path, version.line, Message.of("version", name=name)),
+                        Note(standard.path, standard.line, Message.of("version", name=leader)),
                     ),
                     key=name,
                 )

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from redline.checks.endpoints import endpoints, is_envelope
 from redline.checks.program import Program
-from redline.findings import Hit
+from redline.findings import Hit, Message
 from redline.program.resolver import Resolver
 from redline.program.symbols import ResolvedType
 from redline.program.walking import last_name
@@ -28,7 +28,7 @@ def check(program: Program, rule: Rule) -> Iterator[Hit]:
         family = (answer, *resolver.supertypes(answer))
         is_wrapped = any(_wraps(resolver, each, rule.options["envelopes"]) for each in family)
         if not is_wrapped and not re.fullmatch(rule.options["exempt"], str(answer).partition("<")[0]):
-            message = f"`{endpoint.label}` answers with a bare `{answer}`."
+            message = Message.of(endpoint=endpoint.label, type=str(answer))
             yield Hit(path=endpoint.path, line=endpoint.function.line, message=message, key=endpoint.label)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from redline.checks.endpoints import endpoints, is_entity, payloads
 from redline.checks.layers.shapes import declared_in
 from redline.checks.program import Program
-from redline.findings import Evidence, Hit
+from redline.findings import Hit, Message, Note
 from redline.program.resolver import Resolver
 from redline.program.symbols import DeclaredType
 from redline.program.walking import annotation_named
@@ -18,12 +18,12 @@ def check(program: Program, rule: Rule) -> Iterator[Hit]:
         for entity, holder in _entities(
             resolver, payloads(resolver, endpoint.function.returns, endpoint)
         ).items():
-            within = "" if holder is entity else f", as part of `{holder.name}`"
+            name = "" if holder is entity else "within"
             yield Hit(
                 path=endpoint.path,
                 line=endpoint.function.line,
-                message=f"`{endpoint.label}` sends the entity `{entity.name}` to the client{within}.",
-                evidence=(Evidence(entity.path, entity.declaration.line, "the entity"),),
+                message=Message.of(name, endpoint=endpoint.label, entity=entity.name, holder=holder.name),
+                evidence=(Note(entity.path, entity.declaration.line, Message.of("entity")),),
                 key=f"{endpoint.label} {entity.name}",
             )
 

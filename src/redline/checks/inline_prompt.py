@@ -9,11 +9,10 @@ from redline.checks.program import Program
 from redline.checks.prompts.model_calls import calls_model
 from redline.checks.prompts.texts import Text, texts_of
 from redline.checks.prompts.tracing import Tracer, Value, frames_in
-from redline.findings import Evidence, Hit
+from redline.findings import Hit, Message, Note
 from redline.program import ir
 from redline.program.walking import chain_of, dotted_name, last_name, walk
 from redline.rules.rule import Rule
-from redline.text import counted
 
 _TAKES_PROMPT = frozenset(
     {"prompt", "system", "user", "defaultSystem", "defaultUser"}
@@ -67,7 +66,7 @@ def _long_texts(program: Program, rule: Rule, call: Value) -> Iterator[Hit]:
             yield Hit(
                 path=text.path,
                 line=text.line,
-                message=f"This inline prompt has {len(content)} characters on {counted(lines, 'line')}.",
-                evidence=(Evidence(call.path, call.line, "it is used here"),),
+                message=Message.of("" if lines > 1 else "one_line", characters=len(content), lines=lines),
+                evidence=(Note(call.path, call.line, Message.of("use")),),
                 key=call.frame.function.label,
             )

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 from redline.checks.bodies import Body, bodies_with, spelling
 from redline.checks.program import Program
-from redline.findings import Hit
+from redline.findings import Hit, Message
 from redline.program import ir
 from redline.program.walking import called_name, calls_in, chain_of, dotted_name, receiver_of
 from redline.rules.rule import Rule
@@ -22,7 +22,7 @@ def check(program: Program, rule: Rule) -> Iterator[Hit]:
     for body in bodies_with(program, rule, with_tests=False):
         for call in calls_in(body.block):
             if _copies_by_reflection(body, call, rule.options["copiers"]):
-                message = f"`{called_name(call)}` copies properties by reflection."
+                message = Message.of("by_reflection", name=called_name(call))
                 key = f"{body.declared.label} {spelling(call)}"
                 yield Hit(path=body.path, line=call.line, message=message, key=key)
         yield from _copies_by_hand(body, rule.options["min_properties"])
@@ -50,7 +50,7 @@ def _copies_by_hand(body: Body, min_properties: int) -> Iterator[Hit]:
                 lines[source, spelling(target)].append(target.line)
     for (source, target_name), found in lines.items():
         if len(found) >= min_properties:
-            message = f"{len(found)} properties of `{source}` are copied by hand here."
+            message = Message.of("by_hand", count=len(found), source=source)
             key = f"{body.declared.label} {source} {target_name}"
             yield Hit(path=body.path, line=min(found), message=message, key=key)
 

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from redline.checks.bodies import Body, bodies_with, spelling
 from redline.checks.program import Program
-from redline.findings import Hit
+from redline.findings import Hit, Message
 from redline.program import ir
 from redline.program.walking import called_name, calls_in, dotted_name, last_name, receiver_of, walk
 from redline.rules.rule import Rule
@@ -31,7 +31,7 @@ def check(program: Program, rule: Rule) -> Iterator[Hit]:
                 yield Hit(
                     path=body.path,
                     line=entry.key.line,
-                    message=f"`{personal[0]}` puts personal data into the metadata of a document.",
+                    message=Message.of(name=personal[0]),
                     key=f"{body.declared.label} {personal[0]}",
                 )
 

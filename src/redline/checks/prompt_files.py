@@ -2,13 +2,13 @@
 
 import posixpath
 from collections.abc import Iterator
+from difflib import get_close_matches
 
 from redline.checks.program import Program
 from redline.checks.prompts.renderings import find_renderings
 from redline.checks.prompts.texts import Resource, files_of, resource_named
 from redline.checks.prompts.tracing import Tracer, Value, configured_value, frames_in, initialiser_frame
-from redline.errors import did_you_mean
-from redline.findings import Hit, Span
+from redline.findings import Hit, Message, Span
 from redline.program import ir
 from redline.program.index import Index
 from redline.program.walking import walk
@@ -27,11 +27,11 @@ def check(program: Program, rule: Rule) -> Iterator[Hit]:
             continue
         known = [path.rpartition("resources/")[2] for path in index.snapshot.entries if path.endswith(".st")]
         moved = [name for name in known if posixpath.basename(name) == posixpath.basename(resource.name)]
-        hint = f" Did you mean `{moved[0]}`?" if moved else did_you_mean(resource.name, known)
+        meant = next(iter(moved or get_close_matches(resource.name, known, n=1)), "")
         yield Hit(
             path=resource.path,
             line=resource.line,
-            message=f"`{resource.name}` is not on the class path, so loading this template throws.{hint}",
+            message=Message.of("misspelt" if meant else "", name=resource.name, meant=meant),
             key=resource.name,
             removed=Span(gone[0], 1, 1) if gone else None,
         )

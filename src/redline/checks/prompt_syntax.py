@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from redline.checks.program import Program
 from redline.checks.prompts.renderings import find_renderings
-from redline.findings import Evidence, Hit
+from redline.findings import Hit, Message, Note
 from redline.rules.rule import Rule
 from redline.secrets import mask
 
@@ -18,12 +18,11 @@ def check(program: Program, rule: Rule) -> Iterator[Hit]:
             if offset is None and (text.content.strip() or text.is_inline):
                 continue
             excerpt = " ".join(mask(text.content[offset or 0 :][:2000]).split())[:_EXCERPT_LENGTH]
-            problem = f"`{excerpt}` is not a valid expression" if excerpt else "it is empty"
             yield Hit(
                 path=text.path,
                 line=text.line_of(offset or 0, program.index.snapshot),
-                message=f"Rendering {text.label} throws: {problem}.",
-                evidence=(Evidence(rendering.site.path, rendering.site.line, "it is rendered here"),),
+                message=Message.of("invalid" if excerpt else "empty", template=text.mention, excerpt=excerpt),
+                evidence=(Note(rendering.site.path, rendering.site.line, Message.of("rendering")),),
                 key=f"{rendering.site.frame.function.label} {text.label}",
                 causes=rendering.spans,
             )

@@ -7,7 +7,7 @@ from redline.checks.program import Program
 from redline.checks.prompts.renderings import Rendering, find_renderings
 from redline.checks.prompts.template_syntax import Mention
 from redline.checks.prompts.texts import Text
-from redline.findings import Evidence, Hit, Severity
+from redline.findings import Hit, Message, Note, Severity
 from redline.rules.rule import Rule
 
 # In a text that is not rendered, `/orders/{id}` and `${HOME}` are meant as they stand.
@@ -44,20 +44,20 @@ def _unsupplied(
     place = rendering.supplied[closest[0]] if closest else rendering.site
     severity: Severity | None = "warning"
     if not rendering.is_rendered:
-        outcome = "the model is sent the placeholder itself"
+        outcome = "sent"
     elif rendering.validation == "THROW":
-        outcome, severity = "rendering throws", None
+        outcome, severity = "throws", None
     else:
-        outcome = "it is left empty"
-    hint = f" `{closest[0]}` is supplied instead." if closest else ""
-    evidence = [_use(program, text, mention, f"the template needs `{name}`")]
+        outcome = "empty"
+    message = Message.of(outcome, name=name, template=text.mention)
+    evidence = [_use(program, text, mention, Message.of("need", name=name))]
     if rendering.supplied:
-        supplied = ", ".join(f"`{each}`" for each in rendering.supplied)
-        evidence.append(Evidence(rendering.site.path, rendering.site.line, f"it is rendered with {supplied}"))
+        supplied = Message.of("supplied", names=tuple(rendering.supplied))
+        evidence.append(Note(rendering.site.path, rendering.site.line, supplied))
     return Hit(
         path=place.path,
         line=place.line,
-        message=f"Nothing supplies `{name}`, which {text.label} needs, so {outcome}.{hint}",
+        message=Message.of("misspelt", problem=message, name=name, meant=closest[0]) if closest else message,
         severity=severity,
         evidence=tuple(evidence),
         key=f"{rendering.site.frame.function.label} {text.label} {name}",
@@ -68,19 +68,19 @@ def _unsupplied(
 
 def _doubled(program: Program, rendering: Rendering, text: Text, mention: Mention) -> Hit:
     name = mention.name
-    use = _use(program, text, mention, "")
+    use = _use(program, text, mention, Message())
     key = rendering.supplied[name]
     return Hit(
         path=use.path,
         line=use.line,
-        message=f"`{{{{{name}}}}}` prints the word `{name}` and not its value.",
-        suggestion=f"Write `{{{name}}}`: these templates are StringTemplate, not Mustache.",
-        evidence=(Evidence(key.path, key.line, "the value that never reaches the prompt"),),
+        message=Message.of("doubled", name=name),
+        suggestion=Message.of("single", name=name),
+        evidence=(Note(key.path, key.line, Message.of("value")),),
         key=f"{text.label} doubled {name}",
         causes=rendering.spans,
         subject=name,
     )
 
 
-def _use(program: Program, text: Text, mention: Mention, note: str) -> Evidence:
-    return Evidence(text.path, text.line_of(mention.offset - 1, program.index.snapshot), note)
+def _use(program: Program, text: Text, mention: Mention, note: Message) -> Note:
+    return Note(text.path, text.line_of(mention.offset - 1, program.index.snapshot), note)

@@ -10,8 +10,9 @@ from collections.abc import Iterator
 from redline.checks.bodies import bodies_with
 from redline.checks.loop_queries.round_trips import RoundTrips
 from redline.checks.program import Program
-from redline.findings import Hit
+from redline.findings import Hit, Message
 from redline.program.facts import Annotation
+from redline.program.index import Index
 from redline.program.resolver import Resolver
 from redline.program.symbols import DeclaredFunction
 from redline.program.walking import (
@@ -46,8 +47,10 @@ def check(program: Program, rule: Rule) -> Iterator[Hit]:
             own_trips = (trips.of_call(body.scope, call, helpers=0) for call in calls_in(body.block))
             if not is_service or not any(trip and trip.kind == "query" for trip in own_trips):
                 continue
-        if not any(re.fullmatch(rule.options["writes"], name) for name in _names_reached(resolver, method)):
-            message = f"`{method.name}` only reads, but does not run in a read-only transaction."
+        if not any(
+            re.fullmatch(rule.options["writes"], name) for name in _names_reached(program.index, method)
+        ):
+            message = Message.of(method=method.name)
             yield Hit(path=method.path, line=method.function.line, message=message, key=method.label)
 
 
@@ -58,16 +61,15 @@ def _is_read_only(resolver: Resolver, method: DeclaredFunction, transaction: Ann
     return is_marked or propagation in _WITHOUT_TRANSACTION
 
 
-def _names_reached(resolver: Resolver, method: DeclaredFunction) -> Iterator[str]:
-    """Of the method, and of all that it calls by itself or through the project's code."""
+def _names_reached(index: Index, method: DeclaredFunction) -> Iterator[str]:
+    """Of the method, and of the calls by which it leaves the project's code."""
     yield method.name
-    reached = [method]
-    for function in reached:
-        scope = resolver.scope(function)
-        for call in calls_in(function.function.body):
-            targets = [each for each in scope.targets(call) if each.function.body is not None]
-            reached += [each for each in targets if each not in reached]
-            receiver = receiver_of(call)
+    for reached in index.calls.below([method]):
+        scope = index.resolver.scope(reached.function)
+        for call in calls_in(reached.function.function.body):
+            has_body = any(each.function.body is not None for each in scope.targets(call))
             # What a local list or a map is told is no write to the database.
-            if not targets and not resolver.is_subtype(scope.type_of(receiver), "Collection", "Map"):
+            if not has_body and not index.resolver.is_subtype(
+                scope.type_of(receiver_of(call)), "Collection", "Map"
+            ):
                 yield called_name(call)

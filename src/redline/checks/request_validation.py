@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from redline.checks.bodies import files_for
 from redline.checks.endpoints import endpoints, parameters_of, payloads
 from redline.checks.program import Program
-from redline.findings import Hit
+from redline.findings import Hit, Message
 from redline.program import ir
 from redline.program.facts import Annotation, Variable
 from redline.program.symbols import DeclaredType
@@ -36,9 +36,7 @@ def check(program: Program, rule: Rule) -> Iterator[Hit]:
                 requests |= dict.fromkeys(each for each in carried if each.path in program.paths)
             needs_validation = any(is_body or _has_constraints(program, rule, each) for each in carried)
             if needs_validation and _is_left_unchecked(parameter):
-                message = (
-                    f"`{parameter.name}` is not marked `@Valid`, so no constraint of its class is checked."
-                )
+                message = Message.of("parameter", name=parameter.name)
                 key = f"{endpoint.label} {parameter.name}"
                 yield Hit(path=endpoint.path, line=parameter.line, message=message, key=key)
     for path, _ in files_for(program, rule, with_tests=False):
@@ -69,28 +67,28 @@ def _unchecked_fields(program: Program, rule: Rule, request: DeclaredType) -> It
         yield Hit(path=request.path, line=field.line, message=problem, key=f"{request.name} {field.name}")
     is_checked = _has_constraints(program, rule, request)
     if fields and not problems and not is_checked and not _OPTIONAL_THROUGHOUT.search(request.name):
-        message = f"No field of `{request.name}` has a constraint, so an empty request is accepted."
+        message = Message.of("unconstrained", name=request.name)
         yield Hit(path=request.path, line=request.declaration.line, message=message, key=request.name)
 
 
-def _problem(program: Program, rule: Rule, request: DeclaredType, field: Variable) -> str | None:
+def _problem(program: Program, rule: Rule, request: DeclaredType, field: Variable) -> Message | None:
     constraints = _constraints(program, rule, request, field.annotations)
     type_name = last_name(field.type.name) if field.type else ""
     is_required = any(map(_says_required, field.annotations))
     if is_required and constraints.isdisjoint(_PRESENCE) and type_name not in _PRIMITIVES:
-        return f"`{field.name}` is documented as required, but has no `@NotNull`, `@NotBlank` or `@NotEmpty`."
+        return Message.of("required", name=field.name)
     is_choice = any("allowableValues" in each.arguments for each in field.annotations) or re.fullmatch(
         rule.options["choices"], field.name
     )
     if is_choice and type_name in _CODE_TYPES and not constraints.difference(_PRESENCE, _LENGTHS):
-        return f"`{field.name}` is one of a few values, but any `{type_name}` is accepted."
+        return Message.of("choice", name=field.name, type=type_name)
     part = (
         program.index.resolver.resolve_type(field.type, request.path, request).declared
         if field.type
         else None
     )
     if part and _is_left_unchecked(field) and _has_constraints(program, rule, part):
-        return f"`{field.name}` is not marked `@Valid`, so no constraint of `{part.name}` is checked."
+        return Message.of("part", name=field.name, type=part.name)
     return None
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from redline.cache import digest
 from redline.checks.program import Program
-from redline.findings import Hit
+from redline.findings import Hit, Message
 from redline.program.index import Index
 from redline.rules.rule import Rule
 from redline.secrets import Secret
@@ -27,11 +27,12 @@ def check(program: Program, rule: Rule) -> Iterator[Hit]:
                 continue
             line += text.count("\n", position, secret.start)
             position = secret.start
-            holder = f" in `{secret.name.lstrip('.-')}`" if secret.name else ""
             yield Hit(
                 path=path,
                 line=line,
-                message=f"Hard-coded {secret.kind}{holder}.",
+                message=Message.of(
+                    "named" if secret.name else "", kind=secret.kind, name=secret.name.lstrip(".-")
+                ),
                 key=digest(secret.value(text)),
             )
 

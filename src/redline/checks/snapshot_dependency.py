@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from redline.checks.builds import read_build
 from redline.checks.program import Program
-from redline.findings import Evidence, Hit
+from redline.findings import Hit, Message, Note
 from redline.globs import matches
 from redline.rules.rule import Rule
 
@@ -22,8 +22,10 @@ def check(program: Program, rule: Rule) -> Iterator[Hit]:
                 yield Hit(
                     path=path,
                     line=dependency.line,
-                    message=f"`{dependency.artifact}` is at {version.text}, which can change at any time.",
-                    evidence=(Evidence(version.path, version.line, "the version"),) if is_elsewhere else (),
+                    message=Message.of(name=dependency.artifact, version=version.text),
+                    evidence=(Note(version.path, version.line, Message.of("version")),)
+                    if is_elsewhere
+                    else (),
                     key=f"{dependency.group}:{dependency.artifact}",
                 )
 

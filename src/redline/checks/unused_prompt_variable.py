@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from redline.checks.program import Program
 from redline.checks.prompts.renderings import find_renderings
-from redline.findings import Evidence, Hit
+from redline.findings import Hit, Message, Note
 from redline.rules.rule import Rule
 
 
@@ -23,8 +23,8 @@ def check(program: Program, rule: Rule) -> Iterator[Hit]:
             unused[id(key.expression), name] = Hit(
                 path=key.path,
                 line=key.line,
-                message=f"`{name}` is supplied, but {text.label} does not use it.",
-                evidence=(Evidence(text.path, text.line, "the template"),),
+                message=Message.of(name=name, template=text.mention),
+                evidence=(Note(text.path, text.line, Message.of("template")),),
                 key=f"{key.frame.function.label} {name}",
                 causes=rendering.spans,
                 subject=name,

@@ -136,6 +136,8 @@ class Element(Struct, frozen=True, eq=False):
             family = [owner, *self.resolver.supertypes(owner)] if owner else []
             names += [f"{self.full_name(each)}.{reference.name}" for each in family]
             names += filter(None, [self.body.scope.qualified_name(reference)])
+        if self.body and self.call:
+            names += filter(None, [self.body.scope.library_name(self.call)])
         return list(dict.fromkeys(names))
 
     def full_name(self, resolved: ResolvedType) -> str:

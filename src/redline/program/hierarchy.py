@@ -70,10 +70,6 @@ class Names(ABC):
         """Whether a variable keeps its first value."""
         return not {"final", "const", "readonly"}.isdisjoint(declared.variable.modifiers)
 
-    def is_standard(self, type_name: str) -> bool:
-        """Whether a type comes with the language, and so extends none of a library or of the project."""
-        return "." not in type_name and not type_name[:1].isupper()
-
     def overrides(self, method: DeclaredFunction, other: DeclaredFunction) -> bool:
         """For a method and its namesake in a supertype."""
         return True

@@ -53,6 +53,7 @@ class Locator:
         self._path = path
         self._file = resolver.file(path)
         self._bodies: dict[DeclaredFunction, _SpelledBody] = {}
+        self._initialisers: dict[DeclaredType | None, DeclaredFunction] = {}
 
     def element(self, stretch: Stretch) -> Element:
         """One of which nothing is known, if the program has no node for the stretch."""
@@ -165,43 +166,50 @@ class Locator:
 
     def _bodies_at(self, line: int) -> list[_SpelledBody]:
         """The innermost first. Several functions may share a line."""
-        functions = [
-            each
-            for each in (*self._file.functions, *self._initialisers.values())
-            if each.function.start_line <= line <= each.function.end_line
+        inner, owner = self._file.function_at(line), self._type_at(line)
+        near = [
+            *self._by_outer_line.get(line, ()),
+            inner,
+            *self._file.methods.get(None, {}).get(MODULE_CODE, ()),
         ]
-        functions.sort(
-            key=lambda each: (each.name in (MODULE_CODE, _INITIALISERS), -each.function.start_line)
-        )
+        functions = [*dict.fromkeys(filter(None, near)), *map(self._initialiser, (*enclosing(owner), None))]
+        functions.sort(key=lambda each: each.name in (MODULE_CODE, _INITIALISERS))
         for function in functions:
             if function not in self._bodies:
                 self._bodies[function] = _SpelledBody(self._resolver.scope(function))
         return [self._bodies[function] for function in functions]
 
+    @cached_property
+    def _by_outer_line(self) -> dict[int, list[DeclaredFunction]]:
+        """By their first and their last line."""
+        functions: dict[int, list[DeclaredFunction]] = defaultdict(list)
+        for each in self._file.functions:
+            for line in {each.function.start_line, each.function.end_line}:
+                functions[line].append(each)
+        return functions
+
     def scope_in(self, owner: DeclaredType | None) -> Scope:
         """That of the code outside any function's body."""
-        return self._resolver.scope(self._initialisers[owner])
+        return self._resolver.scope(self._initialiser(owner))
 
-    @cached_property
-    def _initialisers(self) -> dict[DeclaredType | None, DeclaredFunction]:
-        """The code outside any body as one function for each class: initial values, defaults, annotations."""
-        functions = {}
-        for owner in (None, *self._file.types.values()):
-            methods = [each.function for each in self._file.functions if each.owner is owner]
+    def _initialiser(self, owner: DeclaredType | None) -> DeclaredFunction:
+        """The code of a class that is in no body, as a function: first values, defaults and annotations."""
+        if owner not in self._initialisers:
+            methods = [each.function for each in self._file.functions_of(owner)]
             variables = [*self._variables(owner), *(each for one in methods for each in one.parameters)]
             annotations: list[Annotation] = [*owner.declaration.annotations] if owner else []
             annotations += [each for part in methods for each in part.annotations]
             annotations += [each for part in variables for each in part.annotations]
             values = [each.value for each in variables if each.value]
             values += [value for each in annotations for value in each.arguments.values()]
-            first, last = (owner.declaration.start_line, owner.declaration.end_line) if owner else (0, 2**31)
+            line = owner.declaration.line if owner else 1
             function = Function(
                 name=_INITIALISERS,
                 owner=owner.declaration.name if owner else None,
-                line=first,
-                start_line=first,
-                end_line=last,
+                line=line,
+                start_line=line,
+                end_line=line,
                 body=tuple(ir.Declare(value.line, _INITIALISERS, None, value) for value in values),
             )
-            functions[owner] = DeclaredFunction(self._path, function, owner)
-        return functions
+            self._initialisers[owner] = DeclaredFunction(self._path, function, owner)
+        return self._initialisers[owner]

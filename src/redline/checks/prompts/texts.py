@@ -6,6 +6,7 @@ import re
 from msgspec import Struct
 
 from redline.checks.prompts.tracing import Tracer, Value
+from redline.findings import Message
 from redline.git.snapshot import Snapshot
 from redline.program import ir
 from redline.text import MAX_FILE_BYTES, line_at
@@ -37,6 +38,13 @@ class Text(Struct, frozen=True):
     @property
     def label(self) -> str:
         return "the inline template" if self.is_inline else f"`{posixpath.basename(self.path)}`"
+
+    @property
+    def mention(self) -> Message:
+        """How a message names it."""
+        if self.is_inline:
+            return Message.shared("the inline template")
+        return Message.shared("`$NAME`", name=posixpath.basename(self.path))
 
     def line_of(self, offset: int, snapshot: Snapshot) -> int:
         """The line in `path` of a place in `content`."""

@@ -56,9 +56,6 @@ class JavaNames(Names):
         self._by_qualified_name: dict[str, list[DeclaredType]] = {}
         self._meanings: dict[tuple[str, str, DeclaredType | None], ResolvedType] = {}
 
-    def is_standard(self, type_name: str) -> bool:
-        return type_name.startswith("java.") or super().is_standard(type_name)
-
     def find_type(self, qualified_name: str, near: str) -> DeclaredType | None:
         if qualified_name not in self._by_qualified_name:
             self._by_qualified_name[qualified_name] = self._declarations(qualified_name.replace("$", "."))

@@ -1,10 +1,12 @@
 """One match while its conditions are being asked, and the file that it lies in."""
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from functools import cached_property
 from itertools import accumulate
+from operator import attrgetter
 
 from redline.findings import Note
+from redline.program import ir
 from redline.program.elements import Element
 from redline.program.index import Index
 from redline.program.locating import Locator, Stretch
@@ -36,10 +38,27 @@ class Source:
         starts, extra = self._wide_characters
         return offset + extra[bisect_right(starts, offset - 1)]
 
-    def matches(self, pattern: Pattern) -> list[Match]:
+    def matches(self, pattern: Pattern, first_line: int, last_line: int) -> list[Match]:
+        """Those that start on these lines."""
         if pattern not in self._matches:
             self._matches[pattern] = pattern.search(self._code) if self._code else []
-        return self._matches[pattern]
+        matches, line = self._matches[pattern], attrgetter("line")
+        return matches[
+            bisect_left(matches, first_line, key=line) : bisect_right(matches, last_line, key=line)
+        ]
+
+    def matches_in(self, pattern: Pattern, node: ir.Node) -> list[Match]:
+        """The matches that start within a node."""
+        first, last = (bisect_right(self._line_starts, at) for at in (node.start, node.end))
+        return [
+            each
+            for each in self.matches(pattern, first, last)
+            if node.start <= self.byte(each.start) < node.end
+        ]
+
+    @cached_property
+    def _line_starts(self) -> list[int]:
+        return [0, *accumulate(len(line) + 1 for line in self.text.encode(errors="replace").split(b"\n"))]
 
     @cached_property
     def _code(self) -> Code | None:

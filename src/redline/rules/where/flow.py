@@ -115,15 +115,16 @@ def _guarded_by(argument: Argument) -> Test:
 
     def holds(element: Element, asking: Asking) -> Answer:
         placed = asking.placed(element)
-        known = (
-            {(test.start, test.end, outcome) for test, outcome in tests_before(placed)} if placed else set()
-        )
-        source = asking.sources.of(placed.path) if placed else asking.source
-        return bool(known) and any(
-            (source.byte(match.start), source.byte(match.end), outcome) in known
+        if placed is None:
+            return False
+        source = asking.sources.of(placed.path)
+        return any(
+            (source.byte(match.start), source.byte(match.end)) == (test.start, test.end)
             and asking.agrees_with(match, shared)
-            for pattern, outcome in guards
-            for match in source.matches(pattern)
+            for test, outcome in tests_before(placed)
+            for pattern, wanted in guards
+            if outcome == wanted
+            for match in source.matches_in(pattern, test)
         )
 
     return holds
@@ -147,13 +148,14 @@ def _has(argument: Argument) -> Test:
 
     def holds(element: Element, asking: Asking) -> Answer:
         source = asking.sources.of(element.path)
-        matches = [match for pattern in patterns for match in source.matches(pattern)]
         declared = element.declaration
         if isinstance(declared, DeclaredFunction | DeclaredType):
             facts = declared.function if isinstance(declared, DeclaredFunction) else declared.declaration
-            inside = [each for each in matches if facts.start_line <= each.line <= facts.end_line]
+            inside = (
+                each for one in patterns for each in source.matches(one, facts.start_line, facts.end_line)
+            )
         elif node := element.node:
-            inside = [each for each in matches if node.start <= source.byte(each.start) < node.end]
+            inside = (each for one in patterns for each in source.matches_in(one, node))
         else:
             return None
         return any(asking.agrees_with(each, shared) for each in inside)

@@ -25,12 +25,15 @@ def is_subtype(element: Element, found: ResolvedType | None, names: Names) -> An
     family = [found, *resolver.supertypes(found)]
     if any(names.match(str(each) if each.name == "[]" else element.full_name(each)) for each in family):
         return True
-    standard = resolver.names(element.path).is_standard
-    strangers = [each for each in family if not resolver.definition(each) and not standard(each.name)]
+    strangers = [each for each in family if not resolver.definition(each) and not _is_primitive(each.name)]
     if any("." not in each.name and names.match_simple(each.name) is None for each in strangers):
         return None
     # Nothing tells what a library's type extends, except that it is none of the project's.
     return None if strangers and not all(_is_of_project(element, glob) for glob in names.globs) else False
+
+
+def _is_primitive(name: str) -> bool:
+    return "." not in name and not name[:1].isupper()
 
 
 def _is_of_project(element: Element, glob: str) -> bool:

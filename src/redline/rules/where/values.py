@@ -4,13 +4,14 @@ from redline.program import ir
 from redline.program.constants import Value
 from redline.program.elements import Element
 from redline.program.symbols import DeclaredFunction, DeclaredVariable
-from redline.program.walking import annotation_named, children, dotted_name, walk
+from redline.program.walking import annotation_named, dotted_name, returned_values, walk
 from redline.rules.where.answers import Answer, agreed, any_of
 from redline.rules.where.arguments import Argument, Condition, Test
 from redline.rules.where.asking import Asking
 from redline.rules.where.flow import tests_before
 
 _NULLABLE = ("Nullable", "CheckForNull")
+_NULL_TYPES = frozenset({"None", "null", "undefined"})
 _NOT_NULL = ("NonNull", "Nonnull", "NotNull")
 
 
@@ -29,6 +30,8 @@ def _is_constant(element: Element, asking: Asking) -> Answer:
         return True
     if element.body is None or element.expression is None:
         return False if element.declaration else None
+    if element.body.scope.value(element.expression) is not None:
+        return True
     # Anything else may be a library's constant, or arithmetic that Redline does not work out.
     for node in walk(element.body.scope.only_value(element.expression)):
         if isinstance(node, ir.Call | ir.New | ir.Lambda | ir.Items | ir.Record | ir.Subscript):
@@ -91,6 +94,9 @@ def _may_be_null(element: Element, asking: Asking) -> Answer:
             case ir.Operation(operator="template" | "+" | "==" | "!=" | "!"):
                 return False
         element = element.beside(value)
+        inferred = element.body.scope.inferred_type(value) if element.body else None
+        if inferred and inferred.name == "|" and any(each.name in _NULL_TYPES for each in inferred.arguments):
+            return True
     found = element.type()
     if found and found.name in element.resolver.names(element.path).boxes:
         return False
@@ -107,26 +113,16 @@ def _is_declared_nullable(element: Element, declaration: object) -> Answer:
     if annotation_named(annotations, *_NOT_NULL):
         return False
     members = [each.name for each in written.arguments] if written and written.name == "|" else []
-    if annotation_named(annotations, *_NULLABLE) or not {"None", "null", "undefined"}.isdisjoint(members):
+    if annotation_named(annotations, *_NULLABLE) or not _NULL_TYPES.isdisjoint(members):
         return True
     return (isinstance(declaration, DeclaredFunction) and _returns_null(declaration)) or None
 
 
 def _returns_null(function: DeclaredFunction) -> bool:
-    pending: list[ir.Node] = list(function.function.body or ())
-    while pending:
-        node = pending.pop()
-        if isinstance(node, ir.Jump) and node.kind == "return":
-            options = (
-                (node.value.then, node.value.otherwise)
-                if isinstance(node.value, ir.Conditional)
-                else [node.value]
-            )
-            if any(map(_is_null, options)):
-                return True
-        elif not isinstance(node, ir.Expression):
-            pending += children(node)
-    return False
+    return any(
+        any(map(_is_null, (value.then, value.otherwise) if isinstance(value, ir.Conditional) else [value]))
+        for value in returned_values(function.function.body)
+    )
 
 
 def _tested_for_null(element: Element) -> Answer:
