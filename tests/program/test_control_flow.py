@@ -6,13 +6,13 @@ from itertools import pairwise
 import pytest
 
 from redline.git.snapshot import Snapshot
-from redline.program import ir
-from redline.program.conditions import can_return_without, steps_not_after
+from redline.program import ir, states
+from redline.program.conditions import can_return_without, repeating_steps, returning_steps, steps_not_after
 from redline.program.control_flow import Release, build_graph
 from redline.program.index import Index
 from redline.program.solver import Analysis, solve
 from redline.program.summaries import Summaries
-from redline.program.walking import called_name, calls_in, walk
+from redline.program.walking import called_name, calls_in, spelling, walk
 
 
 def scope_of(path, text, name="f"):
@@ -228,3 +228,39 @@ def test_the_form_keeps_how_things_are_spelt():
     assert (strict.is_strict, loose.is_strict, loose.operands[1].kind) == (True, False, "undefined")
     arguments = calls_in(java("x('a', \"a\", 1L, 1f);").function.function.body)[0].arguments
     assert [each.kind for each in arguments] == ["char", "", "long", "float"]
+
+
+def names_called(steps):
+    return [called_name(step) for step in steps if isinstance(step, ir.Call)]
+
+
+def test_only_steps_that_lead_to_another_turn_repeat():
+    scope = java(
+        "for (A a : all()) { if (bad()) { last(); break; } if (odd()) { skip(); continue; } "
+        "for (B b : inner()) { once(); break; } if (done()) return found(); } after();"
+    )
+    loop = scope.function.function.body[0]
+
+    assert names_called(repeating_steps(scope.graph(), loop)) == [
+        "bad",
+        "odd",
+        "skip",
+        "inner",
+        "once",
+        "done",
+    ]
+
+
+def test_a_step_before_a_throw_does_not_lead_to_a_return():
+    scope = python("if bad():\n raise Error(why())\nreturn good()")
+
+    assert names_called(returning_steps(scope.graph())) == ["bad", "good"]
+
+
+def test_a_lambda_lies_behind_the_tests_before_it_and_behind_those_in_a_flag():
+    scope = script("const ok = a() && !b(); if (ok) items.forEach(() => { if (c() === true) use() })")
+    (use,) = [call for call in calls_in(scope.function.function.body) if called_name(call) == "use"]
+
+    known = {(spelling(each.test), each.outcome) for each in states.tests_before(scope, use)}
+
+    assert known == {("ok", True), ("a()", True), ("b()", False), ("c()", True)}

@@ -63,24 +63,6 @@ def bodies_with(program: Program, rule: Rule, cue: str = "", with_tests: bool = 
                 yield Body(declared, resolver.scope(declared), cues)
 
 
-def spelling(expression: ir.Node | None) -> str:
-    """A short form of an expression, equal for equal code wherever it stands."""
-    match expression:
-        case ir.Member(owner=ir.Name(name="this"), name=name) | ir.Name(name=name):
-            return name
-        case ir.Member():
-            return f"{spelling(expression.owner)}.{expression.name}"
-        case ir.Call():
-            return f"{spelling(expression.callee)}({', '.join(map(spelling, expression.arguments))})"
-        case ir.Subscript():
-            return f"{spelling(expression.owner)}[{spelling(expression.key)}]"
-        case ir.Constant():
-            return repr(expression.value)
-        case ir.Cast():
-            return spelling(expression.value)
-    return "…"
-
-
 def _by_line(pattern: re.Pattern[str], text: str) -> dict[int, re.Match[str]]:
     found: dict[int, re.Match[str]] = {}
     line, position = 1, 0

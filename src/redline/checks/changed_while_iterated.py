@@ -7,11 +7,11 @@ Options: `changing` names the methods that do so, `views` those whose result is 
 import re
 from collections.abc import Iterator, Sequence
 
-from redline.checks.bodies import Body, bodies_with, spelling
+from redline.checks.bodies import Body, bodies_with
 from redline.checks.program import Program
 from redline.findings import Evidence, Hit
 from redline.program import ir
-from redline.program.walking import called_name, children, dotted_name, receiver_of, walk
+from redline.program.walking import called_name, children, dotted_name, receiver_of, spelling, walk
 from redline.rules.rule import Rule
 
 

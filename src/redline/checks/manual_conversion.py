@@ -8,11 +8,11 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from redline.checks.bodies import Body, bodies_with, spelling
+from redline.checks.bodies import Body, bodies_with
 from redline.checks.program import Program
 from redline.findings import Hit, Message
 from redline.program import ir
-from redline.program.walking import called_name, calls_in, chain_of, dotted_name, receiver_of
+from redline.program.walking import called_name, calls_in, chain_of, dotted_name, receiver_of, spelling
 from redline.rules.rule import Rule
 
 _ACCESSOR_PREFIX = re.compile(r"^(get|is|set|with)(?=[A-Z])")

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from redline.checks.bodies import Body, bodies_with, spelling
+from redline.checks.bodies import Body, bodies_with
 from redline.checks.program import Program
 from redline.findings import Hit, Message
 from redline.program import ir
-from redline.program.walking import called_name, calls_in, dotted_name, last_name, receiver_of, walk
+from redline.program.walking import called_name, calls_in, dotted_name, last_name, receiver_of, spelling, walk
 from redline.rules.rule import Rule
 
 _TAKES_ENTRIES = ("of", "entry", "singletonMap", "put", "putIfAbsent")

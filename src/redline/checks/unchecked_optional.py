@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import Struct
 
-from redline.checks.bodies import Body, bodies_with, spelling
+from redline.checks.bodies import Body, bodies_with
 from redline.checks.program import Program
 from redline.findings import Hit
 from redline.program import ir
-from redline.program.walking import called_name, calls_in, children, dotted_name, receiver_of, walk
+from redline.program.walking import called_name, calls_in, children, dotted_name, receiver_of, spelling, walk
 from redline.rules.rule import Rule
 
 Present = frozenset[str]

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from redline.checks.bodies import Body, bodies_with, spelling
+from redline.checks.bodies import Body, bodies_with
 from redline.checks.program import Program
 from redline.findings import Hit
 from redline.program import ir
-from redline.program.walking import called_name, calls_in, receiver_of, walk
+from redline.program.walking import called_name, calls_in, receiver_of, spelling, walk
 from redline.rules.rule import Rule
 
 _OF_GENERATION = ("getOutput", "getMetadata")

@@ -11,12 +11,12 @@ import re
 from collections.abc import Iterator
 from enum import IntEnum
 
-from redline.checks.bodies import Body, bodies_with, spelling
+from redline.checks.bodies import Body, bodies_with
 from redline.checks.program import Program
 from redline.findings import Hit
 from redline.program import ir
 from redline.program.facts import MODULE_CODE
-from redline.program.walking import called_name, last_name, receiver_of, walk
+from redline.program.walking import called_name, last_name, receiver_of, spelling, walk
 from redline.rules.rule import Rule
 from redline.text import split_lines
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from msgspec import Struct
 
 from redline.program import ir
-from redline.program.control_flow import Acquire, Caught, Graph, Next, Step, Test
+from redline.program.control_flow import Acquire, Block, Caught, Graph, Next, Step, Test
 from redline.program.solver import Analysis, solve
 from redline.program.walking import dotted_name, walk
 
@@ -37,6 +37,30 @@ def steps_not_after(graph: Graph, is_wanted: Callable[[Step], bool]) -> Iterator
 
 def can_return_without(graph: Graph, is_wanted: Callable[[Step], bool]) -> bool:
     return solve(graph, _Until(is_wanted), True).at(graph.returned) is not None
+
+
+def returning_steps(graph: Graph) -> list[Step]:
+    """Those after which the function may return, with no exception in between."""
+    return _steps_between(graph, graph.blocks[0], graph.returned)
+
+
+def repeating_steps(graph: Graph, loop: ir.While | ir.ForEach) -> list[Step]:
+    """Those of a loop after which another turn may follow, with no exception in between."""
+    return _steps_between(graph, *graph.loops[loop])
+
+
+def _steps_between(graph: Graph, first: Block, last: Block) -> list[Step]:
+    blocks = graph.blocks[first.number : last.number + 1]
+    predecessors: dict[Block, list[Block]] = {}
+    for block in blocks:
+        for successor in block.successors if block is not last else ():
+            predecessors.setdefault(successor, []).append(block)
+    leading, pending = {last}, [last]
+    while pending:
+        fresh = [each for each in predecessors.get(pending.pop(), ()) if each not in leading]
+        leading.update(fresh)
+        pending += fresh
+    return [step for block in blocks if block in leading for step in block.steps]
 
 
 def assigned_name(step: Step) -> str | None:

@@ -80,6 +80,8 @@ class Graph(Struct, eq=False):
     uncaught: Block
     deferred: set[ir.Expression]
     """The calls that are steps where they are written, but run at the end or beside the function."""
+    loops: dict[ir.While | ir.ForEach, tuple[Block, Block]] = {}
+    """The head of each loop, and the block in which a turn ends if there may be another."""
 
 
 def build_graph(body: ir.Block) -> Graph:
@@ -261,6 +263,7 @@ class _Builder:
 
     def _while(self, node: ir.While) -> None:
         head, body, again, done, end = Block(), Block(), Block(), Block(), Block()
+        self._graph.loops[node] = (head, again)
         self._go_on(head)
         if not node.runs_once:
             self._condition(node.test, body, done)
@@ -275,6 +278,7 @@ class _Builder:
 
     def _for_each(self, node: ir.ForEach) -> None:
         head, body, again, done, end = Block(), Block(), Block(), Block(), Block()
+        self._graph.loops[node] = (head, again)
         self._value(node.iterable)
         self._go_on(head)
         self._branch(node, body, done)

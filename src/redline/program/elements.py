@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Iterator
 from functools import cached_property
 
 from msgspec import Struct
@@ -20,7 +19,7 @@ from redline.program.symbols import (
     LibraryName,
     ResolvedType,
 )
-from redline.program.walking import children, dotted_name, last_name, receiver_of, walk
+from redline.program.walking import dotted_name, last_name, receiver_of, walk
 
 Declaration = DeclaredFunction | DeclaredType | DeclaredVariable
 
@@ -34,16 +33,6 @@ class Body:
     @cached_property
     def nodes(self) -> list[ir.Node]:
         return list(walk(self.scope.function.function.body))
-
-    @cached_property
-    def parents(self) -> dict[ir.Node, ir.Node]:
-        return {child: node for node in self.nodes for child in children(node)}
-
-    def ancestors(self, node: ir.Node) -> Iterator[tuple[ir.Node, ir.Node]]:
-        """Each node around `node`, from the inside out, with its child on the way."""
-        while (parent := self.parents.get(node)) is not None:
-            yield parent, node
-            node = parent
 
 
 class Element(Struct, frozen=True, eq=False):

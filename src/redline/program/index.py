@@ -1,6 +1,8 @@
 """Everything that is known of one snapshot. Nothing is parsed until somebody asks for it."""
 
+from collections.abc import Callable
 from functools import cached_property
+from typing import TypeVar, cast
 
 from redline.program.call_graph import CallGraph
 from redline.program.facts import FileFacts
@@ -10,6 +12,8 @@ from redline.program.resolver import Resolver
 from redline.program.routes import Routes
 from redline.program.usage import Usage
 from redline.syntax.languages import is_built_for_tests_only, is_test_path, language_of
+
+Analysis = TypeVar("Analysis")
 
 
 class Index(Files):
@@ -30,6 +34,16 @@ class Index(Files):
     def usage(self) -> Usage:
         """Which files declare routes, and which import which."""
         return Usage(self.resolver)
+
+    def shared(self, analyse: Callable[["Index"], Analysis]) -> Analysis:
+        """The result of `analyse(self)`, computed once however many ask."""
+        if analyse not in self._analyses:
+            self._analyses[analyse] = analyse(self)
+        return cast(Analysis, self._analyses[analyse])
+
+    @cached_property
+    def _analyses(self) -> dict[object, object]:
+        return {}
 
     def is_test(self, path: str) -> bool:
         if not is_test_path(path):

@@ -117,7 +117,7 @@ class Locator:
                     node = member
         if node is None:
             return None
-        parent = body.parents.get(node)
+        parent = body.scope.parents.get(node)
         if isinstance(parent, ir.Call) and parent.callee is node and isinstance(node, ir.Name | ir.Member):
             return Element(self._resolver, self._path, body, node, parent)
         return here.beside(node.value if isinstance(node, ir.Evaluate) else node)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from functools import cached_property
 from typing import ClassVar
 
@@ -25,7 +26,7 @@ from redline.program.symbols import (
     ResolvedType,
 )
 from redline.program.types import union
-from redline.program.walking import called_name, dotted_name, receiver_of, returned_values
+from redline.program.walking import called_name, children, dotted_name, receiver_of, returned_values, walk
 
 
 class Scopes(Hierarchy):
@@ -82,6 +83,25 @@ class Scope(ABC):
     @cached_property
     def locals(self) -> Locals:
         return Locals(self.function.function, self.assignment_declares)
+
+    @cached_property
+    def parents(self) -> dict[ir.Node, ir.Node]:
+        """The node around each node of the body, but for its outermost statements."""
+        return {child: node for node in walk(self.function.function.body) for child in children(node)}
+
+    def ancestors(self, node: ir.Node) -> Iterator[tuple[ir.Node, ir.Node]]:
+        """Each node around `node`, from the inside out, with its child on the way."""
+        if isinstance(node, ir.Call) and node not in self.parents:
+            # The call that a method reference stands for.
+            node = node.callee
+        while (parent := self.parents.get(node)) is not None:
+            yield parent, node
+            node = parent
+
+    def lambda_around(self, node: ir.Node) -> ir.Lambda | None:
+        """The one whose graph has the node; None for that of the function."""
+        lambdas = (each for each, _ in self.ancestors(node) if isinstance(each, ir.Lambda))
+        return next((each for each in lambdas if each.name != ir.INLINE_BLOCK), None)
 
     def graph(self, inner: ir.Lambda | None = None) -> Graph:
         """The control flow of the function, or of a lambda in it."""

@@ -55,6 +55,15 @@ def walk(start: ir.Node | Sequence[ir.Node] | None) -> Iterator[ir.Node]:
             pending += reversed(get_children(node))
 
 
+def walk_here(start: ir.Node | Sequence[ir.Node] | None) -> Iterator[ir.Node]:
+    """As `walk`, without what is inside lambdas."""
+    pending = [start] if isinstance(start, ir.Node) else list(reversed(start or ()))
+    while pending:
+        yield (node := pending.pop())
+        if type(node) is not ir.Lambda:
+            pending += reversed(children(node))
+
+
 def returned_values(body: ir.Block | None) -> Iterator[ir.Expression]:
     """What a function returns, in the order of its source; not what its lambdas return."""
     pending: list[ir.Node] = list(reversed(body or ()))
@@ -103,6 +112,24 @@ def dotted_name(expression: ir.Node | None) -> str | None:
         names.append(expression.name)
         expression = expression.owner
     return ".".join([expression.name, *reversed(names)]) if isinstance(expression, ir.Name) else None
+
+
+def spelling(expression: ir.Node | None) -> str:
+    """A short form of an expression, equal for equal code wherever it stands."""
+    match expression:
+        case ir.Member(owner=ir.Name(name="this"), name=name) | ir.Name(name=name):
+            return name
+        case ir.Member():
+            return f"{spelling(expression.owner)}.{expression.name}"
+        case ir.Call():
+            return f"{spelling(expression.callee)}({', '.join(map(spelling, expression.arguments))})"
+        case ir.Subscript():
+            return f"{spelling(expression.owner)}[{spelling(expression.key)}]"
+        case ir.Constant():
+            return repr(expression.value)
+        case ir.Cast():
+            return spelling(expression.value)
+    return "…"
 
 
 def last_name(dotted: str) -> str:

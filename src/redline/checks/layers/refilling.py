@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 
-from redline.checks.bodies import spelling
 from redline.checks.edits import edited_functions, namesakes
 from redline.checks.layers.knowledge import KNOWLEDGE
 from redline.checks.program import Program
@@ -11,7 +10,7 @@ from redline.program import ir
 from redline.program.facts import Function
 from redline.program.java.calls import boxed_name
 from redline.program.symbols import DeclaredFunction, ResolvedType
-from redline.program.walking import called_name, referenced_call, walk, without_positions
+from redline.program.walking import called_name, referenced_call, spelling, walk, without_positions
 
 # The JDK's ways to make, gather and compare collections.
 _FILLS_NOTHING = re.compile(r"(List|Set|Map|Arrays|Collections|Collectors|Objects)\.\w+|.*\.(collect|toList)")

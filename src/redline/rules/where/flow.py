@@ -41,7 +41,7 @@ def _is_in_loop(element: Element, asking: Asking) -> Answer:
     if placed is None or placed.body is None or placed.node is None:
         return False
     body = placed.body
-    return any_of(_repeats(body, parent, child) for parent, child in body.ancestors(placed.node))
+    return any_of(_repeats(body, parent, child) for parent, child in body.scope.ancestors(placed.node))
 
 
 def _repeats(body: Body, parent: ir.Node, child: ir.Node) -> Answer:
@@ -75,7 +75,7 @@ def _unused(argument: Argument) -> Test:
     def holds(element: Element, asking: Asking) -> Answer:
         if element.body is None or element.expression is None:
             return None
-        return isinstance(element.body.parents.get(element.expression), ir.Evaluate)
+        return isinstance(element.body.scope.parents.get(element.expression), ir.Evaluate)
 
     return argument.flag(holds)
 
@@ -89,7 +89,7 @@ def tests_before(element: Element) -> Iterator[tuple[ir.Node, bool]]:
     body, node = element.body, element.node
     if body is None or node is None:
         return
-    way = [node, *(parent for parent, _ in body.ancestors(node))]
+    way = [node, *(parent for parent, _ in body.scope.ancestors(node))]
     ends = [
         at
         for at, each in enumerate(way)
