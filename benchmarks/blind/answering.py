@@ -24,8 +24,7 @@ def step(work: Path, run: str, case: str, redline: str, window: str) -> None:
     given = directory / "answers.json"
     given.write_text(json.dumps(answers))
     # A Redline that asks only once refuses to take answers and write questions in one call.
-    can_go_on = bool(answers) and "follows" in (directory / "questions.json").read_text()
-    if can_go_on or not answers:
+    if not answers or "`follows`" in json.loads((directory / "questions.json").read_text())["instructions"]:
         review("--questions", directory / "questions.json", *(["--answers", given] if answers else []))
     questions = json.loads((directory / "questions.json").read_text())["questions"]
     if unanswered := [question for question in questions if question["id"] not in answers]:
