@@ -295,3 +295,37 @@ def test_every_lead_of_a_check_is_asked_however_full_the_window_is():
     prepared.leads.append(Lead("old.py", 2, "Is this reached?", (Evidence("big.py", 1, ""),)))
     sent = "".join(each.messages[-1].content for each in Talk({}, {}, 4096, prepared).open)
     assert all(lead.question.strip() in sent for lead in prepared.leads) and "suspect()" in sent
+
+
+PACKAGE = (
+    '{\n  "version": "1.0.0",\n  "dependencies": {\n    "moment": "^2.29.0",\n    "vue": "^3.4.0"\n  }\n}\n'
+)
+WEB = {
+    "web/package.json": PACKAGE,
+    "web/src/day.ts": "import moment from 'moment'\nexport const day = moment()\n",
+}
+
+
+def test_a_dependency_that_is_replaced_under_its_users():
+    asked = " ".join(leads(WEB, '"moment": "^2.29.0"', '"dayjs": "^1.11.0"'))
+    assert "`moment` is no longer a dependency, but is still imported. (src/day.ts:1)" in asked
+    assert "`dayjs` may stand in for `moment`" in asked
+
+
+def test_only_a_new_major_version_is_a_lead():
+    assert "another major version" in leads(WEB, "^2.29.0", "^3.0.0")[0]
+    assert leads(WEB, "^2.29.0", "^2.30.0") == leads(WEB, "1.0.0", "2.0.0") == []
+
+
+def test_a_lock_file_that_is_left_behind():
+    before = WEB | {"pnpm-lock.yaml": "moment: 2.29.0\n"}
+    assert "pnpm-lock.yaml did not" in leads(before, "^2.29.0", "^2.30.0")[0]
+    after = {path: text.replace("2.29.0", "2.30.0") for path, text in before.items()}
+    assert leads_between(before, after) == []
+
+
+def test_a_question_names_the_pitfalls_of_its_languages_only():
+    before = project("go")
+    text = Talk(before, edited(before, "store.get", "cache.get")).text
+    assert "- Go: " in text
+    assert "- Java: " not in text

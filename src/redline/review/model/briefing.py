@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import cast
 
 from msgspec import Struct
@@ -14,6 +14,7 @@ from redline.review.model.rendering import clipped, cut_text, prompt
 from redline.review.stages import Prepared
 from redline.rules.rule import Clause, Rule
 from redline.secrets import mask
+from redline.syntax.languages import SCRIPT_LANGUAGES, language_of
 
 # Rules and code are each repeated for every part of the other, so equal shares cost least.
 _SHARE_OF_RULES = 0.5
@@ -38,6 +39,12 @@ _LANGUAGES = {
     "ko": "Korean",
     "pt": "Portuguese",
     "ru": "Russian",
+}
+
+_PITFALLS = {
+    **{language: (language,) for language in ("java", "python", "go")},
+    **dict.fromkeys(SCRIPT_LANGUAGES, ("script",)),
+    "vue": ("script", "vue"),
 }
 
 
@@ -112,6 +119,12 @@ def shared_out(demands: Sequence[Demand], limit: int) -> list[list[Demand]]:
         groups[-1].append(demand)
         used += cost
     return groups
+
+
+def pitfalls(paths: Iterable[str]) -> str:
+    """The usual faults of these files' languages, a line for each."""
+    names = {name for path in paths for name in _PITFALLS.get(language_of(path) or "", ())}
+    return "".join(f"\n- {prompt(f'pitfalls_{name}')}" for name in sorted(names))
 
 
 def briefing_of(demands: Sequence[Demand], language: str, is_thorough: bool) -> Briefing:

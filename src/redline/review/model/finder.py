@@ -9,6 +9,7 @@ from redline.llm.tokens import estimate_tokens
 from redline.review.model import schemas
 from redline.review.model.anchoring import Anchoring
 from redline.review.model.answers import Answer, read_findings
+from redline.review.model.briefing import pitfalls
 from redline.review.model.candidates import Candidate, of_lead
 from redline.review.model.conversation import Conversation, Opening, Tally
 from redline.review.model.merging import without_repeats
@@ -59,9 +60,10 @@ class Finder(Conversation):
         answers_leads = bool(topic.leads) and not topic.is_thorough
         name = "find" if topic.is_thorough else "find_briefly"
         leads_task = f" {prompt('answer_leads')}" if answers_leads else ""
-        bare = paragraphs(topic.data, leads, prompt(name, leads=leads_task, look_ups=""))
+        traps = pitfalls(topic.view.paths)
+        bare = paragraphs(topic.data, leads, prompt(name, leads=leads_task, pitfalls=traps, look_ups=""))
         offer = self.offer_of_look_ups(topic.briefing.tokens + estimate_tokens(bare) + FENCE_TOKENS)
-        task = prompt(name, leads=leads_task, look_ups=offer)
+        task = prompt(name, leads=leads_task, pitfalls=traps, look_ups=offer)
         schema = schemas.answer_schema(
             self.addressee.model is not None,
             notes=schemas.list_of(schemas.TEXT) if topic.is_thorough else None,
@@ -69,7 +71,7 @@ class Finder(Conversation):
             findings=schemas.findings(topic.briefing.labels, has_cause=topic.is_thorough),
             look_ups=schemas.look_ups() if offer else None,
         )
-        instructions = prompt(name, leads=leads_task, look_ups="")
+        instructions = prompt(name, leads=leads_task, pitfalls=traps, look_ups="")
         return Opening(
             system=topic.briefing.system,
             text=paragraphs(topic.data, leads, task),

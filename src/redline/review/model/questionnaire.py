@@ -14,6 +14,7 @@ from redline.review.model.briefing import (
     briefing_of,
     demands_of,
     general_demands,
+    pitfalls,
     shared_out,
 )
 from redline.review.model.context.choosing import Choice
@@ -145,7 +146,8 @@ class Questionnaire:
             for number, share in enumerate(shared_out(demands, addressee.limit)):
                 is_thorough = not addressee.is_small and any(demand.is_general for demand in share)
                 briefing = briefing_of(share, self.prepared.settings.language, is_thorough)
-                task = prompt("find" if is_thorough else "find_briefly", leads="", look_ups="")
+                name = "find" if is_thorough else "find_briefly"
+                task = prompt(name, leads="", pitfalls=pitfalls(paths), look_ups="")
                 taken = briefing.tokens + estimate_tokens(task) + prefaces.room(briefing) + FENCE_TOKENS + 20
                 room = addressee.limit - taken
                 room -= 0 if addressee.is_small else int(room * _SHARE_FOR_FOLLOW_UPS)

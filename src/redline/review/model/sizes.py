@@ -42,8 +42,8 @@ AMPLE = Sizes(
     share_of_new_code=0.5,
     min_context=600,
     for_functions=2500,
-    look_up_share=0.35,
-    min_look_ups=1300,
+    look_up_share=0.45,
+    min_look_ups=2400,
 )
 SMALL_WHOLE = Sizes(
     share_of_edits=0.6,
