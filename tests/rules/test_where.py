@@ -292,6 +292,27 @@ def test_python(load):
     assert_hits(load, fields, "shop/web.py", code, {"shop/store.py": store, "shop/__init__.py": ""})
 
 
+def test_endpoints(load):
+    code = """
+        from flask import Flask
+        app = Flask(__name__)
+        @app.route("/orders")
+        def orders():
+            print(1)  # hit
+        def helper():
+            print(2)
+    """
+    assert_hits(load, "match: print($$$)\nwhere: {enclosing: {endpoint: true}}", "web.py", code)
+
+
+def test_a_model_confirms_only_the_matches_that_meet_the_conditions(load):
+    fields = "match: use($X)\nwhere: {X: {type: Orders}}\nconfirm: true"
+    rule = next(rule for rule in load({RULE: rule_file(fields)}).rules if rule.id == "r")
+    change = whole_files(Snapshot.of(SHOP | {WEB: in_controller("use(name);\n use(orders);")}), title="t")
+    prepared = session_of(change, extra_rules=(rule,), only_extra_rules=True).prepared
+    assert ([each.line for each in prepared.unconfirmed], prepared.findings) == ([8], [])
+
+
 def test_go(load):
     code = """
         package shop

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from redline.checks.bodies import files_for
 from redline.checks.program import Program
-from redline.program.facts import Annotation, Variable
+from redline.program.facts import Variable
 from redline.program.ir import TypeName
 from redline.program.resolver import Resolver
 from redline.program.routes import Routes
@@ -16,7 +16,6 @@ from redline.program.walking import annotation_named
 from redline.rules.rule import Rule
 
 ENTITY_ANNOTATIONS = ("Entity", "Table", "TableName", "Document")
-MAPPINGS = ("RequestMapping", "GetMapping", "PostMapping", "PutMapping", "PatchMapping", "DeleteMapping")
 _ENTITY_NAME = re.compile(r"\w*[a-z](Entity|DO|PO)")
 
 
@@ -31,12 +30,6 @@ def endpoints(program: Program, rule: Rule) -> Iterator[DeclaredFunction]:
         routes = program.index.routes.in_file(path) if "Controller" in text else []
         handlers = [route.function for route in routes if route.controller and route.sends_result]
         yield from dict.fromkeys(each for each in handlers if each and each.path == path)
-
-
-def annotations_of(resolver: Resolver, endpoint: DeclaredFunction) -> list[Annotation]:
-    """Its own, and those that it inherits from an interface or a base class."""
-    versions = (endpoint, *resolver.overridden(endpoint))
-    return [each for version in versions for each in version.function.annotations]
 
 
 def parameters_of(resolver: Resolver, endpoint: DeclaredFunction) -> list[Variable]:

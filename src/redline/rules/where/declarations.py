@@ -8,6 +8,7 @@ from redline.program import ir
 from redline.program.elements import Body, Declaration, Element, owner_of
 from redline.program.facts import CONSTRUCTOR, Annotation, Function, TypeDeclaration, Variable
 from redline.program.resolver import Resolver
+from redline.program.route import Route
 from redline.program.symbols import DeclaredFunction, DeclaredType, DeclaredVariable
 from redline.program.walking import last_name
 from redline.rules.where.answers import Answer, agreed, all_of, any_of
@@ -88,7 +89,9 @@ def _annotations(resolver: Resolver, declaration: Declaration) -> Iterator[tuple
     """Its own, those of what it overrides or extends, and those on the project's annotations among them."""
     holders: list[Declaration] = [declaration]
     if isinstance(declaration, DeclaredFunction):
-        holders += resolver.overridden(declaration)
+        # A decorator wraps one function, and is not inherited.
+        is_wrapped = resolver.names(declaration.path).semantics.decorators_wrap
+        holders += [] if is_wrapped else resolver.overridden(declaration)
     elif isinstance(declaration, DeclaredType):
         holders += resolver.lineage(declaration)[1:]
     for holder in holders:
@@ -179,6 +182,17 @@ def _own(argument: Argument) -> Test:
     return argument.flag(holds)
 
 
+def _of_routes(is_wanted: Callable[[Route], bool]) -> Callable[[Argument], Test]:
+    def holds(element: Element, asking: Asking) -> Answer:
+        routes = asking.sources.index.routes
+        return agreed(
+            isinstance(each, DeclaredFunction) and any(map(is_wanted, routes.of(each)))
+            for each in element.declarations()
+        )
+
+    return lambda argument: argument.flag(holds)
+
+
 def _target(argument: Argument) -> Test:
     test = argument.conditions(short_for="name")
 
@@ -203,5 +217,7 @@ CONDITIONS = {
     "in_project": Condition(_in_project),
     "owner": Condition(_owner, aspect="type"),
     "own": Condition(_own),
+    "endpoint": Condition(_of_routes(lambda route: True)),
+    "sends_result": Condition(_of_routes(lambda route: route.sends_result and route.controller is not None)),
     "target": Condition(_target, "match"),
 }
