@@ -32,7 +32,11 @@ class UnreadableError(AnalysisError):
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:
     """A sentence to append to a message about a misspelt name; empty when nothing is close."""
+    name = closest(word, known)
+    return f" Did you mean `{name}`?" if name else ""
+
+
+def closest(word: str, known: Iterable[str]) -> str:
     from difflib import get_close_matches
 
-    closest = get_close_matches(word[:_LONGEST_NAME], list(known), n=1)
-    return f" Did you mean `{closest[0]}`?" if closest else ""
+    return "".join(get_close_matches(word[:_LONGEST_NAME], list(known), n=1))

@@ -2,29 +2,25 @@
 
 from collections.abc import Iterator
 
-from redline.checks.layers.copies import Copies, Copy
-from redline.checks.layers.knowledge import KNOWLEDGE
-from redline.checks.layers.shapes import concerned
+from redline.analysis.beans.copies import Copies, Copy
+from redline.analysis.beans.knowledge import KNOWLEDGE
+from redline.checks.edited_beans import copies_under_review
 from redline.checks.program import Program
-from redline.findings import Evidence, Hit, Span
+from redline.findings import Hit, Message, Note, Span
 from redline.program.java.calls import boxed_name
 from redline.program.resolver import Resolver
 from redline.program.symbols import Property, ResolvedType
 from redline.rules.rule import Rule
 
-_CONSEQUENCES = {
-    "skipped": "skips it without a word",
-    "thrown": "throws",
-    "converted": "converts it, and loses what does not fit",
-}
-
 
 def check(program: Program, rule: Rule) -> Iterator[Hit]:
-    copies = program.shared(Copies)
+    copies = program.index.shared(Copies)
     hits = [
-        hit for copy in copies.under_review() for hit in _mismatches(program.index.resolver, copies, copy)
+        hit
+        for copy in copies_under_review(program)
+        for hit in _mismatches(program.index.resolver, copies, copy)
     ]
-    yield from {hit.key: hit for hit in reversed(list(concerned(program, hits)))}.values()
+    yield from {hit.key: hit for hit in reversed(list(program.concerned(hits)))}.values()
 
 
 def _mismatches(resolver: Resolver, copies: Copies, copy: Copy) -> Iterator[Hit]:
@@ -71,12 +67,18 @@ def _hit(copy: Copy, value: Property, field: Property) -> Hit:
     return Hit(
         path=field.path,
         line=field.line,
-        message=f"`{wanted}` is `{field.type}`, but is copied from `{given}`, which is `{value.type}`: "
-        f"{copy.tool} {_CONSEQUENCES[copy.on_mismatch]}.",
+        message=Message.of(
+            copy.on_mismatch,
+            target=wanted,
+            target_type=str(field.type),
+            source=given,
+            source_type=str(value.type),
+            tool=copy.tool,
+        ),
         evidence=(
-            Evidence(value.path, value.line, f"`{given}` is `{value.type}`"),
-            Evidence(copy.path, copy.line, f"{copy.tool} copies it by name"),
-            Evidence(field.path, field.line, f"`{wanted}` is `{field.type}`"),
+            Note(value.path, value.line, Message.of("type", field=given, type=str(value.type))),
+            Note(copy.path, copy.line, Message.of("copy", tool=copy.tool)),
+            Note(field.path, field.line, Message.of("type", field=wanted, type=str(field.type))),
         ),
         key=f"{given} {value.type} {wanted} {field.type}",
         causes=(Span(value.path, value.line, value.line),),

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from redline.analysis.beans.properties import declared_in
 from redline.checks.endpoints import endpoints, is_entity, payloads
-from redline.checks.layers.shapes import declared_in
 from redline.checks.program import Program
 from redline.findings import Hit, Message, Note
 from redline.program.resolver import Resolver

@@ -3,16 +3,22 @@
 import re
 from collections.abc import Iterator
 
-from redline.checks.layers.knowledge import KNOWLEDGE
-from redline.checks.layers.shapes import Absence, concerned, find_property, missing_step, span_of, spans_of
-from redline.checks.layers.statements import mappers_under_review
+from redline.analysis.beans.knowledge import KNOWLEDGE
+from redline.analysis.beans.properties import (
+    Absence,
+    find_property,
+    missing_step,
+    span_of,
+    spans_of,
+)
+from redline.checks.edited_beans import mappers_under_review
 from redline.checks.program import Program
-from redline.errors import did_you_mean
-from redline.findings import Evidence, Hit
+from redline.findings import Hit, Message, Note
 from redline.program.facts import Placeholder
 from redline.program.resolver import Resolver
 from redline.program.symbols import DeclaredFunction, DeclaredStatement, ResolvedType
 from redline.program.walking import annotation_named, last_name
+from redline.rules.messages import hint
 from redline.rules.rule import Rule
 
 _STEP = re.compile(r"\w+|\[[^\]]*\]")
@@ -64,7 +70,7 @@ def check(program: Program, rule: Rule) -> Iterator[Hit]:
     resolver = program.index.resolver
     for mapper in program.shared(mappers_under_review):
         for statement in resolver.mappers.statements_of_mapper(mapper):
-            yield from concerned(program, _mismatches(resolver, statement))
+            yield from program.concerned(_mismatches(resolver, statement))
 
 
 def _mismatches(resolver: Resolver, declared: DeclaredStatement) -> Iterator[Hit]:
@@ -97,19 +103,17 @@ def _mismatch(
         return None
     path = read.path or declared.path
     label = f"{last_name(declared.statement.namespace)}.{declared.statement.id}"
-    here = Evidence(path, read.line, f"the statement reads `{read.expression}`")
+    here = Note(path, read.line, Message.of("read", expression=read.expression))
     signature = span_of(method.path, method.function)
     if absence is None:
-        names = ", ".join(f"`{name}`" for name in parameters.named)
+        names = tuple(parameters.named)
         return Hit(
             path=path,
             line=read.line,
-            message=f"`{label}` reads `{first}`, but its method gives only {names}."
-            + did_you_mean(first, parameters.named),
-            evidence=(
-                Evidence(method.path, method.function.line, f"the method's parameters are {names}"),
-                here,
+            message=Message.of(
+                "parameter", statement=label, name=first, names=names, hint=hint(first, names)
             ),
+            evidence=(Note(method.path, method.function.line, Message.of("parameters", names=names)), here),
             key=f"{label} {first}",
             causes=(signature,),
             subject=first,
@@ -117,8 +121,13 @@ def _mismatch(
     return Hit(
         path=path,
         line=read.line,
-        message=f"`{label}` reads `{absence.name}`, which `{absence.owner.name}` does not have."
-        + absence.hint(resolver),
+        message=Message.of(
+            "property",
+            statement=label,
+            name=absence.name,
+            owner=absence.owner.name,
+            hint=absence.hint(resolver),
+        ),
         evidence=(absence.evidence(), here),
         key=f"{label} {absence.name}",
         causes=(*spans_of(resolver, absence.owner), signature),

@@ -2,15 +2,14 @@
 
 from collections.abc import Iterator
 
-from redline.checks.layers.knowledge import KNOWLEDGE
-from redline.checks.layers.shapes import concerned
-from redline.checks.layers.statements import mappers_under_review
+from redline.analysis.beans.knowledge import KNOWLEDGE
+from redline.checks.edited_beans import mappers_under_review
 from redline.checks.program import Program
-from redline.errors import did_you_mean
-from redline.findings import Evidence, Hit, Span
+from redline.findings import Hit, Message, Note, Span
 from redline.program.resolver import Resolver
 from redline.program.symbols import DeclaredFunction, DeclaredType
 from redline.program.walking import annotation_named
+from redline.rules.messages import hint
 from redline.rules.rule import Rule
 
 
@@ -21,7 +20,7 @@ def check(program: Program, rule: Rule) -> Iterator[Hit]:
         files = resolver.mappers.files_of(mapper.qualified_name)
         if files and not any(resolver.file(path).facts.damaged_lines for path in files):
             unbound = [method for method in resolver.methods(mapper) if _is_unbound(resolver, mapper, method)]
-            yield from concerned(program, [_hit(resolver, mapper, method, files[0]) for method in unbound])
+            yield from program.concerned([_hit(resolver, mapper, method, files[0]) for method in unbound])
 
 
 def _is_unbound(resolver: Resolver, mapper: DeclaredType, method: DeclaredFunction) -> bool:
@@ -50,9 +49,8 @@ def _hit(resolver: Resolver, mapper: DeclaredType, method: DeclaredFunction, xml
     return Hit(
         path=method.path,
         line=method.function.line,
-        message=f"`{method.label}` has no statement, so a call of it throws `BindingException`."
-        + did_you_mean(method.name, spare),
-        evidence=(Evidence(xml_path, line, f"no statement here has the id `{method.name}`"),),
+        message=Message.of(method=method.label, hint=hint(method.name, spare)),
+        evidence=(Note(xml_path, line, Message.of("absent", name=method.name)),),
         key=method.label,
         causes=(Span(xml_path, 1, last_line),),
         subject=method.name,

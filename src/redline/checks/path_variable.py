@@ -1,36 +1,39 @@
 """A path variable that an endpoint's address and its handler do not agree on."""
 
+import operator
 import re
 from collections.abc import Iterator
 
 from msgspec import Struct
 
-from redline.checks.endpoints import routes_of
-from redline.checks.layers.shapes import concerned, reviews_everything
 from redline.checks.program import Program
-from redline.errors import did_you_mean
-from redline.findings import Evidence, Hit, Span
+from redline.findings import Hit, Message, Note, Span
+from redline.program.facts import Variable
 from redline.program.java.routes import client_routes
 from redline.program.python.routes import field_markers
 from redline.program.resolver import Resolver
 from redline.program.routes import Route
+from redline.program.summaries import Summaries
 from redline.program.symbols import DeclaredFunction, DeclaredType
 from redline.program.walking import annotation_named, dotted_name, walk
+from redline.rules.messages import hint
 from redline.rules.rule import Rule
 
 _VARIABLE = re.compile(r"\{\*?([\w.-]+)")
-_MAX_DEPENDENCIES = 4
 
 
 class _Mismatch(Struct, frozen=True):
     name: str
     line: int
     message: str
+    """Its name in the rule."""
+    other: str = ""
+    hint: Message | str = ""
 
 
 def check(program: Program, rule: Rule) -> Iterator[Hit]:
     resolver = program.index.resolver
-    routes = program.shared(routes_of)
+    routes = program.index.routes
     paths = {*program.paths_in("java", "python"), *_dependent_controllers(program)}
     languages = [language for language in ("java", "python") if program.paths_in(language)]
     serving = paths.intersection(routes.serving_files(*languages) if languages else ())
@@ -47,13 +50,13 @@ def check(program: Program, rule: Rule) -> Iterator[Hit]:
             if route.function and route.mapping and "${" not in route.url
             for mismatch in _mismatches(resolver, route, route.function)
         ]
-        yield from {hit.key: hit for hit in concerned(program, hits)}.values()
+        yield from {hit.key: hit for hit in program.concerned(hits)}.values()
 
 
 def _dependent_controllers(program: Program) -> Iterator[str]:
     """The files that may take an address from an interface or a constant that is under review."""
     index = program.index
-    for path in () if reviews_everything(program) else program.paths_in("java"):
+    for path in () if program.reviews_everything("java") else program.paths_in("java"):
         for declared in index.resolver.types_in(path):
             yield from index.extending(declared.name, ("java",))
             if _has_text_constants(declared):
@@ -71,12 +74,7 @@ def _mismatches(resolver: Resolver, route: Route, handler: DeclaredFunction) -> 
     unused = [name for name in offered if name not in taken]
     missing = [each for each in taken.values() if each.name not in offered and each.is_required]
     for parameter in missing:
-        message = (
-            f"`{route.handler}` takes `{parameter.name}` from `{route.url}`, which has no such variable."
-        )
-        yield _Mismatch(
-            parameter.name, parameter.variable.line, message + did_you_mean(parameter.name, unused)
-        )
+        yield _Mismatch(parameter.name, parameter.variable.line, "absent", hint=hint(parameter.name, unused))
     for name in () if missing else unused:
         if mismatch := _unused_variable(resolver, route, handler, name):
             yield mismatch
@@ -87,18 +85,17 @@ def _unused_variable(
 ) -> _Mismatch | None:
     """Only Flask insists that a variable is taken; elsewhere a parameter must look meant for it."""
     if route.framework == "flask":
-        message = f"`{route.handler}` has no parameter for `{name}` of `{route.url}`."
-        return _Mismatch(name, handler.function.line, message) if _takes_no_more(resolver, handler) else None
+        return (
+            _Mismatch(name, handler.function.line, "untaken") if _takes_no_more(resolver, handler) else None
+        )
     for query in [each for each in route.parameters if each.place == "query"]:
         marks = query.variable.annotations
         if route.framework == "spring":
             if query.name == name and not annotation_named(marks, "RequestParam"):
-                message = f"`{name}` lacks `@PathVariable`, so it is not read from `{route.url}`."
-                return _Mismatch(name, query.variable.line, message)
+                return _Mismatch(name, query.variable.line, "unmarked")
         elif query.is_required and not marks and name in _own_variables(resolver, route):
-            message = f"Nothing takes `{name}` of `{route.url}`, so `{query.name}` is a required query."
-            is_taken = _has_taker(resolver, handler, name, _MAX_DEPENDENCIES)
-            return None if is_taken else _Mismatch(name, query.variable.line, message)
+            is_taken = _has_taker(resolver, handler, name)
+            return None if is_taken else _Mismatch(name, query.variable.line, "query", query.name)
     return None
 
 
@@ -123,23 +120,26 @@ def _takes_no_more(resolver: Resolver, handler: DeclaredFunction) -> bool:
     )
 
 
-def _has_taker(resolver: Resolver, function: DeclaredFunction, name: str, depth: int) -> bool:
+def _has_taker(resolver: Resolver, handler: DeclaredFunction, name: str) -> bool:
     """Whether a FastAPI dependency, or code that is given the whole request, may read the variable."""
-    for parameter in function.function.parameters:
+
+    def takes(function: DeclaredFunction) -> bool:
+        return any(parameter_takes(function, each) for each in function.function.parameters)
+
+    def parameter_takes(function: DeclaredFunction, parameter: Variable) -> bool:
         if parameter.name == name or (parameter.type and parameter.type.name == "Request"):
             return True
-        if depends := annotation_named(
-            field_markers(resolver, parameter, function.path), "Depends", "Security"
-        ):
-            dotted = dotted_name(depends.arguments.get("value"))
-            if dotted is None or not depth:
-                return True
-            alias = resolver.python.lookup(parameter.type.name, function.path) if parameter.type else None
-            homes = [function.path, *([alias.path] if alias else [])]
-            found = next(filter(None, (resolver.python.lookup(dotted, home) for home in homes)), None)
-            if isinstance(found, DeclaredFunction) and _has_taker(resolver, found, name, depth - 1):
-                return True
-    return False
+        depends = annotation_named(field_markers(resolver, parameter, function.path), "Depends", "Security")
+        dotted = dotted_name(depends.arguments.get("value")) if depends else None
+        if dotted is None:
+            return depends is not None
+        alias = resolver.variable_named(parameter.type.name, function.path, None) if parameter.type else None
+        homes = [function.path, *([alias.path] if alias else [])]
+        found = (resolver.meaning(dotted, home) for home in homes)
+        return any(takers.get(each) for each in found if isinstance(each, DeclaredFunction))
+
+    takers = Summaries(takes, False, operator.or_)
+    return takers.get(handler)
 
 
 def _hit(resolver: Resolver, route: Route, handler: DeclaredFunction, mismatch: _Mismatch) -> Hit:
@@ -154,8 +154,15 @@ def _hit(resolver: Resolver, route: Route, handler: DeclaredFunction, mismatch: 
     return Hit(
         path=handler.path,
         line=mismatch.line,
-        message=mismatch.message,
-        evidence=(Evidence(route.path, route.line, f"the address is `{route.url}`"),),
+        message=Message.of(
+            mismatch.message,
+            handler=route.handler,
+            url=route.url,
+            name=mismatch.name,
+            other=mismatch.other,
+            hint=mismatch.hint,
+        ),
+        evidence=(Note(route.path, route.line, Message.of("address", url=route.url)),),
         key=f"{route.handler} {mismatch.name}",
         causes=tuple(Span(path, line, line) for path, line in places),
         subject=mismatch.name,

@@ -1,7 +1,7 @@
 """What a check is given, and how a rule finds its check."""
 
-from collections.abc import Callable, Iterable, Sequence
-from functools import cache
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache, cached_property
 from importlib import import_module
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -34,10 +34,27 @@ class Program:
         """The program before the change, for faults that only a comparison shows. None in a scan."""
         self.failures: dict[str, str] = {}
         """A check records here why it could not finish a file, which makes the review incomplete."""
+        self._paths_in: dict[tuple[str, ...], list[str]] = {}
         self._analyses: dict[Callable[[Program], Any], Any] = {}
 
     def paths_in(self, *languages: str) -> list[str]:
-        return [path for path in self.paths if language_of(path) in languages]
+        if languages not in self._paths_in:
+            self._paths_in[languages] = [path for path in self.paths if language_of(path) in languages]
+        return list(self._paths_in[languages])
+
+    def reviews_everything(self, language: str) -> bool:
+        """Whether it is quicker to go through all files than to search for those that the review concerns."""
+        return self.base is None and 2 * len(self.paths_in(language)) > len(self.index.paths_in(language))
+
+    def concerned(self, hits: Iterable[Hit]) -> Iterator[Hit]:
+        """The hits that involve a file under review."""
+        for hit in hits:
+            if any(each.path in self._reviewed for each in (hit, *hit.evidence, *hit.causes)):
+                yield hit
+
+    @cached_property
+    def _reviewed(self) -> frozenset[str]:
+        return frozenset(self.paths)
 
     def shared(self, analyse: Callable[["Program"], Analysis]) -> Analysis:
         """The result of `analyse(self)`, computed once however many rules ask."""

@@ -2,25 +2,22 @@
 
 from collections.abc import Iterator
 
-from redline.checks.layers.copies import Copies, Copy
-from redline.checks.layers.filling import Filling, Unfilled
-from redline.checks.layers.knowledge import KNOWLEDGE
-from redline.checks.layers.shapes import (
-    concerned,
+from redline.analysis.beans.copies import Copies, Copy
+from redline.analysis.beans.filling import Filling, Unfilled
+from redline.analysis.beans.knowledge import KNOWLEDGE
+from redline.analysis.beans.properties import (
     find_property,
     has_property,
     is_fully_known,
-    reviews_everything,
     spans_of,
-    value_classes,
 )
-from redline.checks.layers.touched import classes_touched
+from redline.checks.edited_beans import classes_touched, value_classes
 from redline.checks.program import Program
-from redline.errors import did_you_mean
-from redline.findings import Evidence, Hit, Span
+from redline.findings import Hit, Message, Note, Span
 from redline.program import ir
 from redline.program.resolver import Resolver
 from redline.program.symbols import DeclaredType, Property, ResolvedType
+from redline.rules.messages import hint
 from redline.rules.rule import Rule
 
 _MAX_ORIGINS_SHOWN = 3
@@ -38,18 +35,18 @@ def _never_filled(program: Program) -> Iterator[Hit]:
     for view in dict.fromkeys(_views_concerned(program)):
         if not KNOWLEDGE.is_view(view) or program.index.is_test(view.path):
             continue
-        unfilled = program.shared(Filling).unfilled(view)
+        unfilled = program.index.shared(Filling).unfilled(view)
         # The change may only now have come to name the class, so the base side would not look at it.
         if unfilled and base is not None and (before := _same_class(base.index.resolver, view)):
-            known = {each.field.name for each in base.shared(Filling).unfilled(before)}
+            known = {each.field.name for each in base.index.shared(Filling).unfilled(before)}
             unfilled = [each for each in unfilled if each.field.name not in known]
         hits = [_unfilled_hit(program, each) for each in unfilled]
-        yield from hits if base is not None else concerned(program, hits)
+        yield from hits if base is not None else program.concerned(hits)
 
 
 def _views_concerned(program: Program) -> list[DeclaredType]:
     resolver = program.index.resolver
-    if reviews_everything(program):
+    if program.reviews_everything("java"):
         return [declared for path in program.paths_in("java") for declared in resolver.types_in(path)]
     views = classes_touched(program)
     if (base := program.base) is not None:
@@ -57,7 +54,9 @@ def _views_concerned(program: Program) -> list[DeclaredType]:
         backwards = Program(base.index, base.paths, base.policy, program)
         views += filter(None, (_same_class(resolver, each) for each in classes_touched(backwards)))
         if reshaped := _reshaped(program, base):
-            views += filter(None, (copy.target.declared for copy in program.shared(Copies).near(reshaped)))
+            views += filter(
+                None, (copy.target.declared for copy in program.index.shared(Copies).near(reshaped))
+            )
     return [each for view in views for each in resolver.lineage(view)]
 
 
@@ -88,16 +87,20 @@ def _unfilled_hit(program: Program, unfilled: Unfilled) -> Hit:
     ]
     taken = resolver.properties(field.owner.as_type())
     spare = [name for source in sources for name in resolver.properties(source) if name not in taken]
-    reason = f": `{sources[0]}`, which it is copied from, has no `{field.name}`" if sources else ""
     causes = [span for source in sources if source.declared for span in spans_of(resolver, source.declared)]
     causes += [origin.span for origin in origins]
     steps = {(each.step.path, each.step.line): each.step for each in origins[:_MAX_ORIGINS_SHOWN]}
     return Hit(
         path=field.path,
         line=field.line,
-        message=f"Nothing fills `{field.owner.declaration.name}.{field.name}`{reason}."
-        + did_you_mean(field.name, spare),
-        evidence=(*steps.values(), Evidence(field.path, field.line, f"`{field.name}` stays empty")),
+        message=Message.of(
+            "unsourced" if sources else "",
+            field=f"{field.owner.declaration.name}.{field.name}",
+            name=field.name,
+            source=str(sources[0]) if sources else "",
+            hint=hint(field.name, spare),
+        ),
+        evidence=(*steps.values(), Note(field.path, field.line, Message.of("empty", name=field.name))),
         key=f"{field.owner.declaration.name}.{field.name}",
         causes=tuple(dict.fromkeys(causes)),
         subject=field.name,
@@ -130,7 +133,7 @@ def _accesses(resolver: Resolver, path: str, field: Property, *prefixes: str) ->
 def _no_longer_copied(program: Program, base: Program) -> Iterator[Hit]:
     """A field that leaves one side of a copy silently stops the value, even if other code still fills it."""
     reshaped = _reshaped(program, base)
-    for copy in program.shared(Copies).near(reshaped) if reshaped else ():
+    for copy in program.index.shared(Copies).near(reshaped) if reshaped else ():
         source = copy.sources[0] if len(copy.sources) == 1 else None
         if source and (source.declared in reshaped or copy.target.declared in reshaped):
             yield from _lost_values(program, base.index.resolver, copy, source)
@@ -153,13 +156,11 @@ def _lost_values(program: Program, before: Resolver, copy: Copy, source: Resolve
         if (
             field
             and not has_property(resolver, source, name)
-            and not program.shared(Copies).is_set_beside(copy, name)
+            and not program.index.shared(Copies).is_set_beside(copy, name)
         ):
-            message = f"`{target}.{name}` is no longer filled: its source `{source}` has lost `{name}`."
-            yield _lost_hit(copy, old_value, field, message, f"`{name}` stays empty")
+            yield _lost_hit(copy, old_value, field, "lost", "empty")
         elif value and not field and KNOWLEDGE.is_input(source.declared) and not _is_read(resolver, value):
-            message = f"`{source}.{name}` is now dropped: its target `{target}` has lost `{name}`."
-            yield _lost_hit(copy, old_field, value, message, f"`{name}` is accepted, but goes nowhere")
+            yield _lost_hit(copy, old_field, value, "dropped", "unused")
 
 
 def _is_read(resolver: Resolver, value: Property) -> bool:
@@ -168,15 +169,14 @@ def _is_read(resolver: Resolver, value: Property) -> bool:
 
 
 def _lost_hit(copy: Copy, gone: Property, victim: Property, message: str, note: str) -> Hit:
+    names = {"source": str(copy.sources[0]), "target": str(copy.target), "name": victim.name}
     return Hit(
         path=victim.path,
         line=victim.line,
-        message=message,
+        message=Message.of(message, **names),
         evidence=(
-            Evidence(
-                copy.path, copy.line, f"{copy.tool} copies `{copy.sources[0]}` to `{copy.target}` by name"
-            ),
-            Evidence(victim.path, victim.line, note),
+            Note(copy.path, copy.line, Message.of("copy", tool=copy.tool, **names)),
+            Note(victim.path, victim.line, Message.of(note, **names)),
         ),
         key=f"{victim.owner.declaration.name}.{victim.name}",
         subject=victim.name,

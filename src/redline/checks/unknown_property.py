@@ -3,19 +3,17 @@
 import re
 from collections.abc import Iterator
 
-from redline.checks.layers.knowledge import KNOWLEDGE
-from redline.checks.layers.mapstruct import Conversion, conversions_in
-from redline.checks.layers.shapes import (
+from redline.analysis.beans.knowledge import KNOWLEDGE
+from redline.analysis.beans.mapstruct import Conversion, conversions_in
+from redline.analysis.beans.properties import (
     Absence,
-    concerned,
     is_fully_known,
     missing_step,
-    reviews_everything,
     spans_of,
-    value_classes,
 )
+from redline.checks.edited_beans import value_classes
 from redline.checks.program import Program
-from redline.findings import Evidence, Hit
+from redline.findings import Hit, Message, Note
 from redline.program.resolver import Resolver
 from redline.program.symbols import DeclaredFunction, DeclaredType, ResolvedType
 from redline.program.walking import annotation_named
@@ -31,7 +29,7 @@ _QUERY_PARTS = re.compile(r"(?:OrderBy|And|Or)(?=[A-Z])|(?<=Desc)(?=[A-Z])|(?<=A
 
 def check(program: Program, rule: Rule) -> Iterator[Hit]:
     index, resolver = program.index, program.index.resolver
-    if reviews_everything(program):
+    if program.reviews_everything("java"):
         paths = set(index.paths_in("java", "xml"))
     else:
         names = {each.name for each in value_classes(program)}
@@ -42,21 +40,21 @@ def check(program: Program, rule: Rule) -> Iterator[Hit]:
             *index.mentioning_any(aliases, ("xml",)),
         }
     for path in sorted(paths.intersection(index.mentioning("resultMap", languages=("xml",)))):
-        yield from concerned(program, _in_result_maps(resolver, path))
+        yield from program.concerned(_in_result_maps(resolver, path))
     for path in sorted(paths.intersection(index.mentioning("Mapper", "Mapping", languages=("java",)))):
         for conversion in conversions_in(resolver, path):
-            yield from concerned(program, _in_mappings(resolver, conversion))
+            yield from program.concerned(_in_mappings(resolver, conversion))
     repositories = {path for name in KNOWLEDGE.repository_types for path in index.extending(name, ("java",))}
     for path in sorted(paths & repositories):
         for repository in resolver.types_in(path):
-            yield from concerned(program, _in_derived_queries(resolver, repository))
+            yield from program.concerned(_in_derived_queries(resolver, repository))
 
 
 def _in_result_maps(resolver: Resolver, path: str) -> Iterator[Hit]:
     for mapping in resolver.file(path).facts.result_mappings:
         filled = resolver.mappers.type_named(mapping.type, path) if mapping.property else None
         if filled and (absence := missing_step(resolver, filled.as_type(), mapping.property.split("."))):
-            yield _hit(resolver, absence, path, mapping.line, f"The result map `{mapping.result_map}` fills")
+            yield _hit(resolver, absence, path, mapping.line, "result-map", mapping.result_map)
 
 
 def _in_mappings(resolver: Resolver, conversion: Conversion) -> Iterator[Hit]:
@@ -65,13 +63,13 @@ def _in_mappings(resolver: Resolver, conversion: Conversion) -> Iterator[Hit]:
         if mapping.target.strip(".") and (
             absence := missing_step(resolver, conversion.target, mapping.target.split("."))
         ):
-            yield _hit(resolver, absence, method.path, mapping.line, f"`@Mapping` of `{method.label}` fills")
+            yield _hit(resolver, absence, method.path, mapping.line, "mapping-target", method.label)
         first, *rest = mapping.source.split(".")
         start = conversion.sources.get(first)
         if start is None and len(conversion.sources) == 1 and first:
             start, rest = next(iter(conversion.sources.values())), [first, *rest]
         if absence := missing_step(resolver, start, rest):
-            yield _hit(resolver, absence, method.path, mapping.line, f"`@Mapping` of `{method.label}` reads")
+            yield _hit(resolver, absence, method.path, mapping.line, "mapping-source", method.label)
 
 
 def _in_derived_queries(resolver: Resolver, repository: DeclaredType) -> Iterator[Hit]:
@@ -97,7 +95,7 @@ def _in_derived_queries(resolver: Resolver, repository: DeclaredType) -> Iterato
                     written = part[0] + re.sub(KNOWLEDGE.query_keyword, "", part[1:])
                     absence = Absence(entity.declared, written[:1].lower() + written[1:])
                     yield _hit(
-                        resolver, absence, method.path, method.function.line, f"`{method.label}` queries by"
+                        resolver, absence, method.path, method.function.line, "derived-query", method.label
                     )
 
 
@@ -114,7 +112,7 @@ def _in_written_query(resolver: Resolver, method: DeclaredFunction, entity: Reso
             and name not in ("id", "class")
             and (absence := missing_step(resolver, entity, [name]))
         ):
-            yield _hit(resolver, absence, method.path, query.line, f"The query of `{method.label}` reads")
+            yield _hit(resolver, absence, method.path, query.line, "query", method.label)
 
 
 def _is_jpa_entity(entity: ResolvedType) -> bool:
@@ -138,14 +136,15 @@ def _starts_with_word(part: str, stem: str) -> bool:
     return part.startswith(stem) and not part[len(stem) :][:1].islower()
 
 
-def _hit(resolver: Resolver, absence: Absence, path: str, line: int, naming: str) -> Hit:
+def _hit(resolver: Resolver, absence: Absence, path: str, line: int, kind: str, place: str) -> Hit:
     return Hit(
         path=path,
         line=line,
-        message=f"{naming} `{absence.name}`, which `{absence.owner.name}` does not have."
-        + absence.hint(resolver),
-        evidence=(absence.evidence(), Evidence(path, line, f"`{absence.name}` is named here")),
-        key=f"{naming} {absence.owner.name}.{absence.name}",
+        message=Message.of(
+            kind, place=place, name=absence.name, owner=absence.owner.name, hint=absence.hint(resolver)
+        ),
+        evidence=(absence.evidence(), Note(path, line, Message.of("named", name=absence.name))),
+        key=f"{kind} {place} {absence.owner.name}.{absence.name}",
         causes=spans_of(resolver, absence.owner),
         subject=absence.name,
     )

@@ -1,7 +1,9 @@
 """Making sentences of what a check yields, from the texts in the rule's file."""
 
 import re
+from collections.abc import Iterable
 
+from redline.errors import closest
 from redline.findings import Evidence, Hit, Message, Note
 from redline.rules.rule import Rule
 
@@ -30,6 +32,12 @@ def evidence_of(rule: Rule, hit: Hit) -> tuple[Evidence, ...]:
         else step
         for step in hit.evidence
     )
+
+
+def hint(word: str, known: Iterable[str]) -> Message | str:
+    """The value of `$HINT`, which follows a message about a misspelt name; empty when nothing is close."""
+    name = closest(word, known)
+    return Message.shared(" Did you mean `$NAME`?", name=name) if name else ""
 
 
 def text_of(rule: Rule, message: Message | str) -> str:

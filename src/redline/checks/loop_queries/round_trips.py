@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from redline.checks.layers.mapstruct import is_mapstruct_mapper
+from redline.analysis.beans.mapstruct import is_mapstruct_mapper
 from redline.checks.loop_queries.certainty import calls_made, spells_address
 from redline.checks.loop_queries.knowledge import KNOWLEDGE, Libraries, NamedCall
 from redline.findings import Evidence

@@ -4,7 +4,7 @@ from functools import cache, cached_property
 
 from msgspec import Struct
 
-from redline.checks.data_files import read_beside
+from redline.analysis.data_files import read_beside
 
 Names = tuple[str, ...]
 

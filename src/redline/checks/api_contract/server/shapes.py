@@ -9,8 +9,8 @@ from functools import cache, cached_property
 
 from msgspec import Struct
 
+from redline.analysis.data_files import read_beside
 from redline.checks.api_contract.client.values import ELEMENT
-from redline.checks.data_files import read_beside
 from redline.findings import Span
 from redline.program.facts import Function, Variable
 from redline.program.symbols import DeclaredType

@@ -2,7 +2,7 @@
 
 import re
 
-from redline.checks.layers.shapes import declared_in, find_property
+from redline.analysis.beans.properties import declared_in, find_property
 from redline.program.resolver import Resolver
 from redline.program.symbols import ResolvedType
 

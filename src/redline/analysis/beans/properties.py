@@ -1,19 +1,17 @@
 """Questions about the classes that hold values."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 
 from msgspec import Struct
 
-from redline.checks.edits import declarations
-from redline.checks.layers.knowledge import KNOWLEDGE
-from redline.checks.program import Program
-from redline.errors import did_you_mean
-from redline.findings import Evidence, Hit, Span
+from redline.analysis.beans.knowledge import KNOWLEDGE
+from redline.findings import Message, Note, Span
 from redline.program.facts import FileFacts, Function, TypeDeclaration
 from redline.program.properties import property_named
 from redline.program.resolver import Resolver
 from redline.program.symbols import DeclaredType, Property, ResolvedType
-from redline.program.walking import annotation_named, names_any
+from redline.program.walking import names_any
+from redline.rules.messages import hint
 
 
 def declared_in(resolved: ResolvedType | None) -> Iterator[DeclaredType]:
@@ -73,13 +71,12 @@ class Absence(Struct, frozen=True):
     owner: DeclaredType
     name: str
 
-    def evidence(self) -> Evidence:
-        return Evidence(
-            self.owner.path, self.owner.declaration.line, f"`{self.owner.name}` has no `{self.name}`"
-        )
+    def evidence(self) -> Note:
+        message = Message.shared("`$OWNER` has no `$NAME`", owner=self.owner.name, name=self.name)
+        return Note(self.owner.path, self.owner.declaration.line, message)
 
-    def hint(self, resolver: Resolver) -> str:
-        return did_you_mean(self.name, resolver.properties(self.owner.as_type()))
+    def hint(self, resolver: Resolver) -> Message | str:
+        return hint(self.name, resolver.properties(self.owner.as_type()))
 
 
 def spans_of(resolver: Resolver, declared: DeclaredType) -> tuple[Span, ...]:
@@ -113,55 +110,3 @@ def _suppliers(facts: FileFacts, names: set[str]) -> Iterator[tuple[str, ...]]:
         held = (*declared.supertypes, *[field.type for field in declared.fields])
         if any(names_any(each, names) for each in held):
             yield (declared.name,)
-
-
-def value_classes(program: Program) -> list[DeclaredType]:
-    """The classes under review that hold values and whose properties may have changed, with subclasses."""
-    resolver = program.index.resolver
-    found = [
-        declared
-        for path in program.paths_in("java")
-        for declared in resolver.types_in(path)
-        if declared.declaration.kind in ("class", "record")
-        and not annotation_named(declared.declaration.annotations, *KNOWLEDGE.component_annotations)
-        and _may_have_changed(program, declared)
-    ]
-    return list(
-        dict.fromkeys(each for declared in found for each in (declared, *resolver.subtypes(declared)))
-    )
-
-
-def _may_have_changed(program: Program, declared: DeclaredType) -> bool:
-    if program.base is None:
-        return True
-    before = program.base.index.resolver
-    old = before.file(declared.path).types.get(declared.declaration.name)
-    resolver = program.index.resolver
-    # A changed superclass is under review itself, and brings its subclasses along.
-    if old and declarations(before.file(old.path).facts) == declarations(resolver.file(declared.path).facts):
-        return False
-    return old is None or _shape(before, old) != _shape(resolver, declared)
-
-
-def _shape(resolver: Resolver, declared: DeclaredType) -> set[str]:
-    properties = resolver.properties(declared.as_type()).values()
-    return {f"{each.name} {each.type} {each.is_readable} {each.is_writable}" for each in properties}
-
-
-def reviews_everything(program: Program) -> bool:
-    """Whether it is quicker to go through all files than to search for those that the review concerns."""
-    return program.base is None and 2 * len(program.paths_in("java")) > len(program.index.paths_in("java"))
-
-
-def concerned(program: Program, hits: Iterable[Hit]) -> Iterator[Hit]:
-    """The hits that involve a file under review."""
-    paths = program.shared(_paths_under_review)
-    for hit in hits:
-        if not paths.isdisjoint(
-            [hit.path, *[step.path for step in hit.evidence], *[span.path for span in hit.causes]]
-        ):
-            yield hit
-
-
-def _paths_under_review(program: Program) -> frozenset[str]:
-    return frozenset(program.paths)

@@ -6,14 +6,14 @@ from functools import cached_property
 from msgspec import Struct
 from msgspec.structs import replace
 
-from redline.checks.layers.copiers import Copiers
-from redline.checks.layers.flattening import flattened_names
-from redline.checks.layers.knowledge import KNOWLEDGE, Copier, OnMismatch
-from redline.checks.layers.mapstruct import Conversion, conversions_in, mappings_of
-from redline.checks.layers.refilling import refilling_functions
-from redline.checks.layers.shapes import files_handling, find_property, reviews_everything, value_classes
-from redline.checks.program import Program
+from redline.analysis.beans.copiers import Copiers
+from redline.analysis.beans.flattening import flattened_names
+from redline.analysis.beans.knowledge import KNOWLEDGE, Copier, OnMismatch
+from redline.analysis.beans.mapstruct import Conversion, conversions_in, mappings_of
+from redline.analysis.beans.properties import files_handling, find_property
+from redline.findings import Message
 from redline.program import ir
+from redline.program.index import Index
 from redline.program.java.calls import boxed_name
 from redline.program.properties import accessed_name
 from redline.program.scope import Scope
@@ -24,7 +24,7 @@ from redline.program.walking import called_name, referenced_call, walk
 class Copy(Struct, frozen=True, kw_only=True):
     function: DeclaredFunction
     line: int
-    tool: str
+    tool: Message
     """What a message calls it."""
     sources: tuple[ResolvedType | None, ...]
     """None for one whose type is not known."""
@@ -43,19 +43,19 @@ class Copy(Struct, frozen=True, kw_only=True):
 
 
 class Copies:
-    def __init__(self, program: Program) -> None:
-        self._program = program
-        self._resolver = program.index.resolver
+    def __init__(self, index: Index) -> None:
+        self._index = index
+        self._resolver = index.resolver
         self._by_file: dict[str, list[Copy]] = {}
 
     @cached_property
     def _copiers(self) -> Copiers:
-        return Copiers(self._program.index)
+        return Copiers(self._index)
 
     @cached_property
-    def _paths(self) -> set[str]:
+    def paths(self) -> set[str]:
         """The files that may copy anything."""
-        index = self._program.index
+        index = self._index
         return {
             *self._copiers.calling_files(),
             *index.mentioning("mapstruct", languages=("java",)),
@@ -63,7 +63,7 @@ class Copies:
         }
 
     def in_file(self, path: str) -> list[Copy]:
-        if path not in self._paths or self._resolver.index.is_test(path):
+        if path not in self.paths or self._resolver.index.is_test(path):
             return []
         if path not in self._by_file:
             conversions = conversions_in(self._resolver, path)
@@ -73,23 +73,9 @@ class Copies:
 
     def near(self, classes: list[DeclaredType]) -> list[Copy]:
         """Those that may have one of these classes on either side."""
-        paths = files_handling(self._resolver, classes, self._paths) if classes else []
-        self._program.index.prefetch(paths)
+        paths = files_handling(self._resolver, classes, self.paths) if classes else []
+        self._index.prefetch(paths)
         return [copy for path in paths for copy in self.in_file(path)]
-
-    def under_review(self) -> list[Copy]:
-        """Those in the files under review, and those of the classes that these files declare."""
-        program = self._program
-        if reviews_everything(program):
-            return [copy for path in sorted(self._paths) for copy in self.in_file(path)]
-        own = [
-            copy
-            for path in program.paths_in("java")
-            if (edited := set(refilling_functions(program, path)))
-            for copy in self.in_file(path)
-            if copy.function in edited or copy.path != path
-        ]
-        return list({id(copy): copy for copy in (*own, *self.near(value_classes(program)))}.values())
 
     def source_of(self, copy: Copy, name: str) -> Property | None:
         """The property that `copy` reads to fill the one called `name`."""
@@ -103,12 +89,9 @@ class Copies:
         if copy.call is None:
             functions = self._resolver.functions_in(copy.path)
             functions = [*functions, *[site.caller for site in self._resolver.callers(copy.function)]]
-        for function in functions:
-            for node in walk(function.function.body):
-                call = node if isinstance(node, ir.Call) else referenced_call(node)
-                if call and (accessed_name(called_name(call), "set") or "").lower() == name.lower():
-                    return True
-        return False
+        calls = (site.call for function in functions for site in self._index.calls.sites_in(function))
+        setters = (accessed_name(called_name(call), "set") for call in calls if isinstance(call, ir.Call))
+        return any(each and each.lower() == name.lower() for each in setters)
 
     def _calls_in(self, path: str) -> Iterator[Copy]:
         sites = self._resolver.file(path).call_sites
@@ -126,7 +109,7 @@ class Copies:
             yield Copy(
                 function=site.caller,
                 line=call.line,
-                tool=f"`{called_name(call)}`",
+                tool=Message.shared("`$NAME`", name=called_name(call)),
                 sources=(None if self._has_own_rules(copier, target.declared) else source,),
                 target=target,
                 on_mismatch=copier.on_mismatch,
@@ -136,7 +119,7 @@ class Copies:
             )
 
     def _has_own_rules(self, copier: Copier, target: DeclaredType) -> bool:
-        index = self._program.index
+        index = self._index
         configuring = index.mentioning_any(copier.configured_by, ("java",))
         is_configured = configuring and index.mentioning(target.name, languages=("java",), among=configuring)
         return bool(is_configured or index.mentioning_any(copier.loosened_by, ("java",)))
@@ -161,7 +144,7 @@ class Copies:
         return Copy(
             function=method,
             line=method.function.line,
-            tool=f"MapStruct's `{method.label}`",
+            tool=Message.shared("MapStruct's `$NAME`", name=method.label),
             sources=(None,) if is_open else beans,
             target=target,
             on_mismatch="converted",

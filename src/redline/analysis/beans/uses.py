@@ -4,12 +4,12 @@ import re
 
 from msgspec import Struct
 
-from redline.checks.layers.copiers import takes_any_object
-from redline.checks.layers.copies import Copy
-from redline.checks.layers.knowledge import KNOWLEDGE
-from redline.checks.layers.mapstruct import is_mapstruct_mapper, mappings_of
-from redline.checks.layers.shapes import declared_in, span_of
-from redline.findings import Evidence, Span
+from redline.analysis.beans.copiers import takes_any_object
+from redline.analysis.beans.copies import Copy
+from redline.analysis.beans.knowledge import KNOWLEDGE
+from redline.analysis.beans.mapstruct import is_mapstruct_mapper, mappings_of
+from redline.analysis.beans.properties import declared_in, span_of
+from redline.findings import Message, Note, Span
 from redline.program import ir
 from redline.program.facts import CONSTRUCTOR, MapperStatement, Variable
 from redline.program.resolver import Resolver
@@ -23,7 +23,7 @@ ANY_COLUMN = "*"
 class Origin(Struct, frozen=True):
     """A place where objects of a class come into being."""
 
-    step: Evidence
+    step: Note
     span: Span
     """The code in which an edit could stop a field from being filled."""
     copy: Copy | None = None
@@ -50,8 +50,8 @@ class Uses:
         self._copying = {id(copy.call) for copy in copies}
         self._copied = {id(argument) for copy in copies if copy.call for argument in copy.call.arguments}
         for copy in copies:
-            sources = " and ".join(f"`{source}`" for source in copy.sources if source)
-            note = f"{copy.tool} copies from {sources}" if sources else f"{copy.tool} makes it"
+            sources = tuple(str(source) for source in copy.sources if source)
+            note = Message.of("copied" if sources else "made", tool=copy.tool, sources=sources)
             self._add_origin(copy.target.declared, copy.function, copy.line, note, copy)
         self._read_queries()
         for declared in resolver.types_in(path):
@@ -66,11 +66,11 @@ class Uses:
         made: DeclaredType | None,
         maker: DeclaredFunction,
         line: int,
-        note: str,
+        note: Message,
         copy: Copy | None = None,
     ) -> None:
         if made is not None:
-            origin = Origin(Evidence(maker.path, line, note), span_of(maker.path, maker.function), copy)
+            origin = Origin(Note(maker.path, line, note), span_of(maker.path, maker.function), copy)
             self.origins.setdefault(made, []).append(origin)
 
     def _classes_in(
@@ -121,11 +121,10 @@ class Uses:
             case ir.Name() | ir.Constant():
                 pass
             case ir.Call(callee=ir.Member(name="builder", owner=owner)) if built := scope.type_of(owner):
-                self._add_origin(
-                    built.declared, scope.function, node.line, f"`{scope.function.label}` builds it"
-                )
+                note = Message.of("built", function=scope.function.label)
+                self._add_origin(built.declared, scope.function, node.line, note)
             case ir.Call(callee=ir.Name(name="builder")):
-                note = f"`{scope.function.label}` builds it"
+                note = Message.of("built", function=scope.function.label)
                 self._add_origin(scope.function.owner, scope.function, node.line, note)
             case ir.Call() if id(node) not in self._copying and _may_fill_arguments(scope, node):
                 self.opaque.update(
@@ -153,7 +152,8 @@ class Uses:
                 self.complete.add(created)
             if created.declaration.kind == "record":
                 self.complete.add(created)
-            self._add_origin(created, scope.function, creation.line, f"`{scope.function.label}` creates it")
+            note = Message.of("created", function=scope.function.label)
+            self._add_origin(created, scope.function, creation.line, note)
 
     def _read_queries(self) -> None:
         resolver, path = self._resolver, self._path
@@ -163,7 +163,7 @@ class Uses:
             results = {resolver.mappers.type_named(query.result_type or "", path)}
             for method in resolver.mapper_methods(declared) if path.endswith(".java") else ():
                 results |= self._classes_in(method.function.returns, method)
-            step = Evidence(path, query.line, f"the query `{query.id}` selects no such column")
+            step = Note(path, query.line, Message.of("unselected", query=query.id))
             for result in filter(None, results):
                 self.columns.setdefault(result, set()).update(query.words)
                 self.origins.setdefault(result, []).append(Origin(step, Span(path, 1, query.end_line)))
@@ -185,7 +185,7 @@ class Uses:
             # A result map also fills what a column is named after.
             users = [each for each in queries if last_name(each.result_map or "") == mapping.result_map]
             columns.update([word for query in users for word in query.words] if users else [ANY_COLUMN])
-            step = Evidence(path, mapping.line, f"the result map `{mapping.result_map}` does not map it")
+            step = Note(path, mapping.line, Message.of("unmapped", map=mapping.result_map))
             last_line = max([mapping.line, *[each.end_line for each in users]])
             self.origins.setdefault(result, []).append(Origin(step, Span(path, 1, last_line)))
 

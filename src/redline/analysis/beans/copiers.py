@@ -2,10 +2,11 @@
 
 from msgspec.structs import replace
 
-from redline.checks.layers.knowledge import KNOWLEDGE, Copier
+from redline.analysis.beans.knowledge import KNOWLEDGE, Copier
 from redline.program import ir
 from redline.program.index import Index
 from redline.program.scope import Scope
+from redline.program.summaries import Summaries
 from redline.program.symbols import DeclaredFunction
 from redline.program.walking import called_name, calls_in, last_name, receiver_of
 
@@ -13,18 +14,15 @@ _JAVA = ("java",)
 _LIBRARY_METHODS = frozenset(method for copier in KNOWLEDGE.copiers for method in copier.methods)
 _LIBRARY_TYPES = [name for copier in KNOWLEDGE.copiers for name in copier.types]
 _CLASS_LIKE = ("Class", "Supplier")
-_MAX_WRAPPERS = 3
 
 
 class Copiers:
     def __init__(self, index: Index) -> None:
         self._index = index
-        self._wrappers: dict[DeclaredFunction, Copier] = {}
-        candidates = self._possible_wrappers()
-        # A wrapper may call another that is found after it.
-        for function in candidates * _MAX_WRAPPERS:
-            if function not in self._wrappers and (copier := self._wrapped_by(function)):
-                self._wrappers[function] = copier
+        self._wrapped: Summaries[DeclaredFunction, Copier | None] = Summaries(
+            self._wrapped_by, None, lambda known, new: known or new
+        )
+        self._wrappers = self._find_wrappers()
         # Every stream has a `map`, so a library's methods count only where the library is in use.
         in_use = [
             each
@@ -43,7 +41,9 @@ class Copiers:
         if len(call.arguments) < 2:
             return None
         targets = scope.declared_targets(call)
-        copier = self._wrappers.get(targets[0]) if targets else self._of_library(scope, call)
+        if targets and not takes_any_object(targets[0]):
+            return None
+        copier = self._wrapped.get(targets[0]) if targets else self._of_library(scope, call)
         return copier if copier and copier.target < len(call.arguments) else None
 
     def _of_library(self, scope: Scope, call: ir.Call) -> Copier | None:
@@ -61,16 +61,35 @@ class Copiers:
         fitting = (each for each in KNOWLEDGE.copiers if name in each.methods and owners & set(each.types))
         return next(fitting, None)
 
-    def _possible_wrappers(self) -> list[DeclaredFunction]:
+    def _find_wrappers(self) -> list[DeclaredFunction]:
+        """Those around a library's copier, then those around them, and so on."""
         index = self._index
         importing = {
             path for name in _LIBRARY_TYPES if "." in name for path in index.mentioning(name, languages=_JAVA)
         }
         generic = index.mentioning_any(("T", "Class", "Object"), _JAVA, among=importing)
         paths = index.mentioning_any(_LIBRARY_METHODS, _JAVA, among=generic)
-        return [
-            each for path in paths for each in index.resolver.functions_in(path) if takes_any_object(each)
-        ]
+        names = set(_LIBRARY_METHODS)
+        wrappers: dict[DeclaredFunction, None] = {}
+        while paths:
+            functions = [each for path in paths for each in index.resolver.functions_in(path)]
+            fresh = [
+                each
+                for each in functions
+                if each not in wrappers and self._calls_any(each, names) and self._wrapped.get(each)
+            ]
+            wrappers |= dict.fromkeys(fresh)
+            names.update(each.name for each in fresh)
+            paths = sorted({path for each in fresh for path in self._generic_users(each)})
+        return list(wrappers)
+
+    def _calls_any(self, function: DeclaredFunction, names: set[str]) -> bool:
+        body = function.function.body if takes_any_object(function) else ()
+        return any(called_name(call) in names for call in calls_in(body))
+
+    def _generic_users(self, wrapper: DeclaredFunction) -> list[str]:
+        owner = wrapper.owner.name if wrapper.owner else ""
+        return [wrapper.path, *self._index.mentioning(owner, wrapper.name, "T", languages=_JAVA)]
 
     def _wrapped_by(self, function: DeclaredFunction) -> Copier | None:
         """How `function` copies, if it hands a parameter, or an object of a class in one, to a copier."""

@@ -4,17 +4,15 @@ from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
 
-from redline.checks.layers.copies import Copies, Copy
-from redline.checks.layers.knowledge import KNOWLEDGE
-from redline.checks.layers.shapes import declared_in, files_handling, has_property, is_fully_known
-from redline.checks.layers.uses import ANY_COLUMN, Origin, Uses, column_of
-from redline.checks.program import Program
+from redline.analysis.beans.copies import Copies, Copy
+from redline.analysis.beans.knowledge import KNOWLEDGE
+from redline.analysis.beans.properties import declared_in, files_handling, has_property, is_fully_known
+from redline.analysis.beans.uses import ANY_COLUMN, Origin, Uses, column_of
 from redline.program import ir
+from redline.program.index import Index
 from redline.program.scope import Scope
 from redline.program.symbols import DeclaredType, Property, enclosing, shared_directories
 from redline.program.walking import annotation_named, receiver_of, walk
-
-_MAX_RELATIVES = 40
 
 
 class Unfilled(Struct, frozen=True):
@@ -23,10 +21,10 @@ class Unfilled(Struct, frozen=True):
 
 
 class Filling:
-    def __init__(self, program: Program) -> None:
-        self._index = program.index
-        self._resolver = program.index.resolver
-        self._copies = program.shared(Copies)
+    def __init__(self, index: Index) -> None:
+        self._index = index
+        self._resolver = index.resolver
+        self._copies = index.shared(Copies)
         self._uses: dict[str, Uses] = {}
         self._holders: dict[DeclaredType, list[DeclaredType]] = {}
 
@@ -71,11 +69,11 @@ class Filling:
         yield from users
 
     def _without_other_means(self, fields: list[Property], family: list[DeclaredType]) -> list[Unfilled]:
-        relatives = self._with_holders(family)
-        if relatives is None or not all(
-            KNOWLEDGE.only_describe(each.declaration.annotations) for each in relatives
-        ):
-            return []
+        relatives = []
+        for relative in self._with_holders(family):
+            if not KNOWLEDGE.only_describe(relative.declaration.annotations):
+                return []
+            relatives.append(relative)
         origins: list[Origin] = []
         for path in self._naming(relatives, "java", "xml"):
             uses = self._uses_in(path)
@@ -112,14 +110,14 @@ class Filling:
             for source in copy.sources
         )
 
-    def _with_holders(self, family: list[DeclaredType]) -> list[DeclaredType] | None:
-        """`family` and the classes that hold its objects, and may be filled with them; None if too many."""
-        relatives = list(family)
+    def _with_holders(self, family: list[DeclaredType]) -> Iterator[DeclaredType]:
+        """`family` and the classes that hold its objects, and may be filled with them."""
+        relatives, seen = list(family), set(family)
         for held in relatives:
-            relatives += [each for each in self._holders_of(held) if each not in relatives]
-            if len(relatives) > _MAX_RELATIVES:
-                return None
-        return relatives
+            yield held
+            fresh = [each for each in self._holders_of(held) if each not in seen]
+            seen.update(fresh)
+            relatives += fresh
 
     def _holders_of(self, held: DeclaredType) -> list[DeclaredType]:
         if held not in self._holders:
