@@ -163,6 +163,12 @@ class Files(ABC):
         """The source files that may have `name` among the supertypes of a class."""
         return sorted(path for table in self._tables(languages) for path in table.extending(name))
 
+    def in_packages(self, names: Iterable[str], among: Collection[str]) -> list[str]:
+        """Those of the Java files `among` that may be in one of these packages."""
+        table = self._tables(("java",))[0]
+        found = [table.in_package(name) for name in (*names, "")]
+        return [path for path in among if any(path in each for each in found)]
+
     def renaming(self, name: str, languages: Sequence[str] = ()) -> list[str]:
         """The source files that may import or export `name` under another name."""
         return sorted(path for table in self._tables(languages) for path in table.renaming(name))

@@ -158,6 +158,7 @@ class Hierarchy(ABC):
         self._files: dict[str, DeclaredFile] = {}
         self._supertypes: dict[ResolvedType, list[ResolvedType]] = {}
         self._subtypes: dict[DeclaredType, list[DeclaredType]] = {}
+        self._implementations: dict[tuple[DeclaredFunction, DeclaredType], list[DeclaredFunction]] = {}
         self._properties: dict[ResolvedType, dict[str, Property]] = {}
 
     @abstractmethod
@@ -318,24 +319,25 @@ class Hierarchy(ABC):
             self._properties[resolved] = found
         return self._properties[resolved]
 
-    def implementations(self, method: DeclaredFunction) -> list[DeclaredFunction]:
-        """The methods with a body that a subtype runs in its place."""
+    def implementations(
+        self, method: DeclaredFunction, below: DeclaredType | None = None
+    ) -> list[DeclaredFunction]:
+        """The methods with a body that a subtype runs in its place; given `below`, a subtype of that."""
         is_fixed = not {"static", "private", "final"}.isdisjoint(method.function.modifiers)
         if method.owner is None or is_fixed or method.name == CONSTRUCTOR:
             return []
-        implementers = self.names(method.path).implementers(method.owner, method.name)
-        found = [
-            each
-            for subtype in (self.subtypes(method.owner) if implementers is None else implementers)
-            for each in self.methods_named(subtype, method.name)
-        ]
-        return [
-            each
-            for each in dict.fromkeys(found)
-            if each.function.body is not None
-            and each.owner is not method.owner
-            and self._overrides(each, method)
-        ]
+        below = below or method.owner
+        if (method, below) not in self._implementations:
+            types = [below, *self._types_running(method, below)]
+            found = dict.fromkeys(each for owner in types for each in self.methods_named(owner, method.name))
+            self._implementations[method, below] = [
+                each
+                for each in found
+                if each.function.body is not None
+                and each.owner is not method.owner
+                and self._overrides(each, method)
+            ]
+        return self._implementations[method, below]
 
     def overridden(self, method: DeclaredFunction) -> list[DeclaredFunction]:
         if method.owner is None or method.name == CONSTRUCTOR:
@@ -348,6 +350,19 @@ class Hierarchy(ABC):
             if "final" not in each.function.modifiers and self._overrides(method, each)
         ]
         return list(dict.fromkeys([*named, *self.names(method.path).implemented(method)]))
+
+    def _types_running(self, method: DeclaredFunction, below: DeclaredType) -> list[DeclaredType]:
+        """The subtypes that may have a version of their own, found by reading the fewer files."""
+        names = self.names(method.path)
+        if (implementers := names.implementers(below, method.name)) is not None:
+            return implementers
+        if method.function.body is not None and below not in self._subtypes:
+            paths = self.index.mentioning(method.name, languages=names.languages)
+            if len(paths) < len(self.index.extending(below.name, names.languages)):
+                types = [each for path in paths for each in self.types_in(path)]
+                own = [each for each in types if self.own_methods_named(each, method.name)]
+                return [each for each in own if below in self.lineage(each)]
+        return self.subtypes(below)
 
     def _parents(self, resolved: ResolvedType) -> list[ResolvedType]:
         definition = self.definition(resolved)

@@ -236,17 +236,11 @@ class Scope(ABC):
         own = [declared] if declared.function.body is not None else []
         if isinstance(call, ir.New) or declared.owner is None or (own and self._is_exact(call, declared)):
             return [declared]
-        others = self.resolver.implementations(declared)
         receiver = receiver_of(call)
-        static_type = self.type_of(receiver) if receiver and others else None
+        static_type = self.type_of(receiver)
         owner = static_type.declared if static_type else None if receiver else self.function.owner
-        if others and owner and declared.owner in (lineage := self.resolver.lineage(owner)):
-            family = {
-                each for below in self.resolver.subtypes(owner) for each in self.resolver.lineage(below)
-            }
-            inherited = () if own else lineage
-            fitting = [each for each in others if each.owner in family or each.owner in inherited]
-            others = fitting if own else fitting or others
+        is_narrower = owner is not None and declared.owner in self.resolver.lineage(owner)
+        others = self.resolver.implementations(declared, owner if is_narrower else None)
         return own + others or [declared]
 
     def _is_exact(self, call: ir.Call, declared: DeclaredFunction) -> bool:

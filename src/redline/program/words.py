@@ -21,6 +21,10 @@ _BELOW_SURROGATES = bytes(byte % 0xD8 for byte in range(256))
 _DECLARED = b"declared "
 _EXTENDED = b"extended "
 _RENAMED = b"renamed "
+_PACKAGE = b"package "
+_PACKAGE_LINE = re.compile(r"package\s([\w$.\s]{1,300}+);")
+# What follows a Python class's colon is its body, and the arguments of a supertype are no supertypes.
+_NO_SUPERTYPE = re.compile(r"(?s:\A\s*+:.*+|(?<=[)\]]):.*+)|<[^<>]*+>")
 _AS = re.compile(rb" as ")
 _REQUIRED = re.compile(r"\{[^{}]*+\}(?=\s*+=\s*+require\b)|require\([^()]*+\)\.\w++")
 # Up to this many candidates, asking each file is quicker than searching all.
@@ -49,6 +53,10 @@ def hash_words(text: str) -> bytes:
         names.update(
             [_RENAMED + word for end in ends for word in spaced[max(0, end - 200) : end].rsplit(None, 1)[-1:]]
         )
+    if b"package" in distinct:
+        # An empty name stands for a package that could not be read here.
+        packages = _PACKAGE_LINE.findall(text) or [""]
+        names.update([_PACKAGE + "".join(name.split()).encode() for name in packages])
     if b"require" in distinct:
         names.update([_RENAMED + word for word in words_in(" ".join(_REQUIRED.findall(text)))])
     hashes = [*map(crc32, names), *map(crc32, distinct)]
@@ -61,7 +69,7 @@ def _class_headers(text: str, words: set[bytes]) -> Iterator[str]:
         position = text.find(keyword.decode())
         while position >= 0:
             if header := _CLASS_HEADER.match(text, position):
-                yield header[1]
+                yield _NO_SUPERTYPE.sub(" ", header[1])
             position = text.find(keyword.decode(), position + 1)
 
 
@@ -120,6 +128,9 @@ class WordTable:
 
     def extending(self, name: str) -> Iterable[str]:
         return self._naming(_EXTENDED, name)
+
+    def in_package(self, name: str) -> frozenset[str]:
+        return self._names.containing(_PACKAGE + name.encode())
 
     def renaming(self, name: str) -> Iterable[str]:
         return self._naming(_RENAMED, name)

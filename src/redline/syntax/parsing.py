@@ -134,7 +134,8 @@ def _damage(root: Node) -> int:
 
 
 def text_of(node: Node | None) -> str:
-    return node.text.decode() if node is not None and node.text is not None else ""
+    text = None if node is None else node.text
+    return "" if text is None else text.decode()
 
 
 def line_of(node: Node) -> int:

@@ -142,6 +142,9 @@ class JavaNames(Names):
         index = self._resolver.index
         *outer, name = qualified_name.split(".")
         paths = index.declaring(name, ("java",))
+        if paths and outer and outer[0][:1].islower():
+            packages = [".".join(outer[:length]) for length in range(1, len(outer) + 1)]
+            paths = index.in_packages(packages, paths)
         if paths and outer:
             paths = index.mentioning(*outer, languages=("java",), among=paths)
         declared = [each for path in paths for each in self._resolver.types_in(path)]

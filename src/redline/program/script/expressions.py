@@ -28,6 +28,7 @@ _CHAIN_LINKS = {
     "call_expression": "function",
     "binary_expression": "left",
 }
+_NAMES = frozenset({"identifier", "shorthand_property_identifier", "shorthand_property_identifier_pattern"})
 _LITERALS = {"true": True, "false": False, "null": None, "undefined": None}
 _SPELLINGS = {"===": "==", "!==": "!="}
 _OPERATORS = {"await_expression": "await", "yield_expression": "yield", "spread_element": "..."}
@@ -82,13 +83,13 @@ class ExpressionReader(ABC):
         return tuple([self.expression(part) for part in parts(node)])
 
     def expression(self, node: Node) -> ir.Expression:
-        return self.spanning(self._expression(node), node)
+        kind, line = node.type, node.start_point[0] + self.first_line
+        value = self.name(line, text_of(node)) if kind in _NAMES else self._expression(node, kind, line)
+        if not value.end:
+            value.start, value.end = node.start_byte + self.first_byte, node.end_byte + self.first_byte
+        return value
 
-    def _expression(self, node: Node) -> ir.Expression:
-        kind = node.type
-        line = self.line(node)
-        if kind in ("identifier", "shorthand_property_identifier", "shorthand_property_identifier_pattern"):
-            return self.name(line, text_of(node))
+    def _expression(self, node: Node, kind: str, line: int) -> ir.Expression:
         if kind == "string":
             return ir.Constant(line, _unescape(text_of(node)[1:-1]))
         if kind in _LITERALS:
@@ -199,6 +200,8 @@ class ExpressionReader(ABC):
             callee = owner.operands[0]
             call = ir.Call(callee.line, callee, arguments, (), type_arguments(link))
             return ir.Operation(owner.line, "await", (call,))
+        if link.child_count == 2 and link.children[0].type != "non_null_expression":
+            return ir.Call(owner.line, owner, arguments)
         return ir.Call(owner.line, owner, arguments, (), type_arguments(link), _access(link))
 
     def _tag_arguments(self, template: Node) -> tuple[ir.Expression, ...]:

@@ -15,6 +15,7 @@ SCRIPTS = tuple(sorted(SCRIPT_LANGUAGES))
 _EXTENSIONS = (".ts", ".tsx", ".js", ".jsx", ".vue", ".d.ts", ".mts", ".mjs", ".cts", ".cjs")
 _ENDINGS = ("", *_EXTENSIONS, *(f"/index{extension}" for extension in _EXTENSIONS))
 _COMPILED_EXTENSION = re.compile(r"\.[cm]?jsx?$")
+_EXPORT_ALL = re.compile(r"export\s*+(?:type\s*+)?\*")
 _IDENTIFIER = re.compile(r"\w+")
 
 
@@ -44,6 +45,8 @@ class ScriptModules:
         self._modules: dict[tuple[str, str], str | None] = {}
         self._declarations: dict[str, dict[str, Declaration]] = {}
         self._imports: dict[str, dict[str, Import]] = {}
+        self._passing: dict[str, bool] = {}
+        self._exports: dict[str, dict[str, Import]] = {}
         self._importers: dict[str, list[str]] = {}
 
     def resolve(self, module: str, importer: str) -> str | None:
@@ -156,8 +159,10 @@ class ScriptModules:
         if Binding(path, name) in seen:
             return None
         seen.add(Binding(path, name))
-        exports = [each for each in self._facts(path).imports if each.is_exported]
-        if named := next((each for each in exports if each.alias == name), None):
+        imports = self._facts(path).imports
+        if path not in self._exports:
+            self._exports[path] = {each.alias: each for each in reversed(imports) if each.is_exported}
+        if named := self._exports[path].get(name):
             return self._follow(named, path, seen)
         declared = self.declarations(path).get(name)
         if declared is not None and ("export" in declared.modifiers or path.endswith(".d.ts")):
@@ -165,5 +170,20 @@ class ScriptModules:
         if name == "default":
             # Without a default export, a bundler gives the CommonJS exports as one object.
             return Binding(path, name if language_of(path) == "vue" else "")
-        files = [self.resolve(each.module, path) for each in exports if each.name == "*"]
-        return next((found for file in files if file and (found := self._export(file, name, seen))), None)
+        files = [self.resolve(each.module, path) for each in imports if each.name == "*"]
+        candidates = self._may_export(name, list(filter(None, files)))
+        return next((found for file in candidates if (found := self._export(file, name, seen))), None)
+
+    def _may_export(self, name: str, paths: list[str]) -> list[str]:
+        """Found without parsing, since an index file may re-export hundreds. Those that declare it first."""
+        if len(paths) < 2:
+            return paths
+        possible = self._index.mentioning(name, languages=SCRIPTS, among=paths)
+        declaring = set(self._index.declaring(name, SCRIPTS))
+        passing = [path for path in paths if path not in possible and self._exports_all(path)]
+        return [*sorted(possible, key=lambda path: path not in declaring), *passing]
+
+    def _exports_all(self, path: str) -> bool:
+        if path not in self._passing:
+            self._passing[path] = _EXPORT_ALL.search(self._index.text(path)) is not None
+        return self._passing[path]
