@@ -292,6 +292,30 @@ def test_callers_are_found_under_any_name(label, expected):
     assert callers_of(SCRIPTS, "orders.ts", label) == (expected, [])
 
 
+def test_callers_are_found_through_wrappers_and_tables():
+    files = {
+        "a.tsx": "import { memo } from 'react'\nexport const Row = memo(() => null)",
+        "b.tsx": "import { Row } from './a'\nconst Page = () => <Row />",
+        "a.py": "def home(): ...\nPLACES = {'home': home}",
+        "b.py": "from a import PLACES\ndef f():\n  for name, find in PLACES.items(): find()",
+    }
+    index = index_of(files)
+    (edge,) = index.calls.outgoing(index.resolver.functions_in("b.tsx")[0])
+
+    assert (edge.callee.label, index.calls.incoming(edge.callee)) == ("Row", [edge])
+    assert callers_of(files, "a.py", "home")[0] == ["b.py"]
+
+
+def test_an_inherited_method_is_resolved_without_reading_its_other_heirs():
+    files = {f"noise{n}.java": f"class N{n} extends Base {{ void f() {{ run(); }} }}" for n in range(5)}
+    index = index_of(files | {"Base.java": "class Base { void run() {} }"})
+
+    assert [
+        edge.callee.label for edge in index.calls.outgoing(index.resolver.functions_in("noise0.java")[0])
+    ] == ["Base.run"]
+    assert sorted(index._facts) == ["Base.java", "noise0.java"]
+
+
 def test_a_constructor_is_called_through_a_subclass_that_inherits_it():
     files = {
         "a.py": "class A:\n  def __init__(self): ...",

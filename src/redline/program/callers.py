@@ -3,12 +3,18 @@
 from collections.abc import Iterator
 
 from redline.program import ir
-from redline.program.declarations import DeclaredFile, HeldValue
-from redline.program.facts import CONSTRUCTOR, MODULE_CODE, Function
+from redline.program.declarations import DeclaredFile
+from redline.program.facts import CONSTRUCTOR, MODULE_CODE
 from redline.program.scope import Scopes
-from redline.program.symbols import BoundFunction, CallSite, DeclaredFunction, DeclaredType, Literal
-from redline.program.types import alternatives
-from redline.program.walking import last_name, names_any, returned_values, walk
+from redline.program.symbols import (
+    BoundFunction,
+    CallSite,
+    DeclaredFunction,
+    DeclaredType,
+    Literal,
+    ResolvedType,
+)
+from redline.program.walking import last_name, names_any, names_in, returned_values
 
 # Up to this many files with the name, reading them all is cheaper than finding out which can matter.
 _FEW_FILES = 25
@@ -47,20 +53,33 @@ class _Search:
         return function in scope.targets(site.call)
 
     def sites(self) -> Iterator[CallSite]:
-        own = self._own_spellings()
-        spellings = sorted(own)
-        seen = set(spellings)
-        for spelling in spellings:
-            paths = self._files_with(spelling, is_own=spelling in own)
+        """Those with the function's name, or with that of something that holds it."""
+        searches = [(spelling, self._files_with(spelling)) for spelling in sorted(self._own_spellings())]
+        seen = {(spelling, path) for spelling, paths in searches for path in paths}
+        shared: set[str] = set()
+        for spelling, paths in searches:
             self._index.prefetch(paths)
             for file in map(self._resolver.file, paths):
                 keys = (spelling, *_CONSTRUCTOR_CALLS) if self._is_constructor else (spelling,)
                 yield from (site for key in keys for site in file.call_sites.get(key, ()))
-                for held in () if self._semantics.has_static_types else file.held_values.get(spelling, ()):
-                    if not seen.issuperset(held.names) and self._is_held(held):
-                        names = {each for name in held.names for each in self._spelt(name, file.path)}
-                        spellings += sorted(names - seen)
-                        seen |= names
+                for name, places in self._holders_in(file, spelling, shared):
+                    if fresh := [path for path in places if (name, path) not in seen]:
+                        seen.update((name, path) for path in fresh)
+                        searches.append((name, fresh))
+
+    def _holders_in(
+        self, file: DeclaredFile, spelling: str, shared: set[str]
+    ) -> Iterator[tuple[str, list[str]]]:
+        """The further names that a file gives the function, each with the files that may use it."""
+        for held in () if self._semantics.has_static_types else file.held_values.get(spelling, ()):
+            if not self._is_in(self._resolver.scope(held.function).inferred_type(held.value)):
+                continue
+            for name in held.names:
+                yield name, [file.path]
+                is_local = held.is_local or name.startswith("<")
+                for each in () if is_local else sorted(self._spelt(name, file.path) - shared):
+                    shared.add(each)
+                    yield each, self._index.mentioning(each, languages=self._names.languages)
 
     def _is_inherited(self) -> bool:
         if self._is_constructor:
@@ -68,7 +87,7 @@ class _Search:
         return {"private", "static"}.isdisjoint(self._function.function.modifiers)
 
     def _spelt(self, name: str, path: str) -> set[str]:
-        return self._resolver.spellings(name, path) - {"default"}
+        return {name} if name.startswith("<") else self._resolver.spellings(name, path) - {"default"}
 
     def _own_spellings(self) -> set[str]:
         function, owner = self._function, self._function.owner
@@ -77,32 +96,32 @@ class _Search:
         if owner:
             return {function.name}
         holder = function.function.owner if function.outer else None
+        if function.outer and function.name.startswith("<"):
+            return self._spelt(function.outer.name, function.path)
         # `handlers[kind]()` names only the object.
         return self._spelt(function.name, function.path) | (
             self._spelt(holder, function.path) if holder else set()
         )
 
-    def _is_held(self, held: HeldValue) -> bool:
-        function = self._function
-        found = self._resolver.scope(held.function).inferred_type(held.value)
-        found = found.arguments[0] if found and found.name in ("[]", "list") and found.arguments else found
-        for origin in [each.origin for each in alternatives(found)] if found else ():
-            if isinstance(origin, BoundFunction) and origin.declared in self._versions:
-                return True
-            if isinstance(origin, Literal) and getattr(origin.node, "body", None) is function.function.body:
-                return True
-            if self._is_constructor and origin in self._below:
-                return True
-        return False
+    def _is_in(self, found: ResolvedType | None) -> bool:
+        """Whether a value is the function, or a collection of it."""
+        match found.origin if found else None:
+            case BoundFunction(declared=declared):
+                return declared in self._versions
+            case Literal(node=ir.Lambda(body=body)):
+                return body is self._function.function.body
+            case DeclaredType() as made:
+                return self._is_constructor and made in self._below
+        return found is not None and any(map(self._is_in, found.arguments))
 
-    def _files_with(self, spelling: str, is_own: bool) -> list[str]:
+    def _files_with(self, spelling: str) -> list[str]:
         function = self._function
-        if is_own and "private" in function.function.modifiers:
+        if self._semantics.has_static_types and "private" in function.function.modifiers:
             return [function.path]
-        if is_own and (visible := self._names.calling_files(function)) is not None:
+        if (visible := self._names.calling_files(function)) is not None:
             return visible
         paths = sorted({function.path, *self._index.mentioning(spelling, languages=self._names.languages)})
-        if len(paths) <= _FEW_FILES or not is_own or self._is_constructor:
+        if len(paths) <= _FEW_FILES or self._is_constructor:
             return paths
         if function.owner or function.outer:
             words = _Reach(self._resolver, function, len(paths)).words(self._holders())
@@ -167,22 +186,23 @@ class _Reach:
                 yield declared.name
 
     def _members_with(self, file: DeclaredFile, word: str) -> Iterator[str]:
-        for function in file.facts.functions:
-            if "private" not in function.modifiers and self._gives(function, word):
+        for function in file.functions:
+            if "private" not in function.function.modifiers and self._gives(file, function, word):
                 yield function.name
         for owner in (None, *file.types.values()):
             for declared in file.variables(owner).values():
                 variable = declared.variable
                 if names_any(variable.type, (word,)) or (
-                    not variable.type and _mentions(variable.value, word)
+                    not variable.type and word in names_in(variable.value)
                 ):
                     yield from self._names.accessor_names(declared)
             for name, assigned in () if self._is_typed or not owner else file.assignments(owner).items():
-                if any(self._uses(function.function, word) for function, _ in assigned):
+                if any(word in file.names_in(function) for function, _ in assigned):
                     yield name
 
-    def _gives(self, function: Function, word: str) -> bool:
+    def _gives(self, file: DeclaredFile, declared: DeclaredFunction, word: str) -> bool:
         """By its result, or to a callback."""
+        function = declared.function
         passed = [inner for each in function.parameters if each.type for inner in each.type.arguments]
         if any(names_any(each, (word,)) for each in (function.returns, *passed)):
             return True
@@ -190,22 +210,9 @@ class _Reach:
             callbacks = (each.type for each in function.parameters if each.type)
             return any(last_name(each.name) == word and self._is_interface(word) for each in callbacks)
         is_inferred = function.returns is None or last_name(function.returns.name) in ("Any", "any")
-        return is_inferred and any(returned_values(function.body)) and self._uses(function, word)
+        return is_inferred and word in file.names_in(declared) and any(returned_values(function.body))
 
     def _is_interface(self, name: str) -> bool:
         paths = self._resolver.index.declaring(name, self._names.languages)
         types = (each for path in paths for each in self._resolver.types_in(path) if each.name == name)
         return any(each.declaration.kind == "interface" for each in types)
-
-    def _uses(self, function: Function, word: str) -> bool:
-        return any(names_any(each.type, (word,)) for each in function.parameters) or _mentions(
-            function.body, word
-        )
-
-
-def _mentions(code: ir.Node | ir.Block | None, word: str) -> bool:
-    for node in walk(code):
-        written = (getattr(node, "type", None), *getattr(node, "type_arguments", ()))
-        if getattr(node, "name", None) == word or any(names_any(each, (word,)) for each in written):
-            return True
-    return False

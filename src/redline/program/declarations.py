@@ -4,22 +4,11 @@ from bisect import bisect_right
 from collections.abc import Callable
 from functools import cached_property
 
-from msgspec import Struct
-
 from redline.program import ir
-from redline.program.facts import CONSTRUCTOR, MODULE_CODE, FileFacts, Function, Import, Variable
-from redline.program.holders import holdings, named_lambdas, value_names
+from redline.program.facts import CONSTRUCTOR, FIELDS, MODULE_CODE, FileFacts, Function, Import, Variable
+from redline.program.holders import HeldValue, held_by, named_lambdas, value_names
 from redline.program.symbols import CallSite, DeclaredFunction, DeclaredType, DeclaredVariable
-from redline.program.walking import dotted_name, last_name, referenced_call, walk
-
-FIELDS = "<fields>"
-
-
-class HeldValue(Struct, frozen=True):
-    function: DeclaredFunction
-    names: tuple[str, ...]
-    """What holds it, and for a key also the variable around."""
-    value: ir.Expression
+from redline.program.walking import dotted_name, last_name, names_in, referenced_call, walk
 
 
 class DeclaredFile:
@@ -38,6 +27,7 @@ class DeclaredFile:
         self._initialisers: dict[DeclaredType, DeclaredFunction] = {}
         self._lambdas: dict[ir.Lambda, DeclaredFunction] = {}
         self._lambda_names: dict[DeclaredFunction, dict[ir.Lambda, tuple[str | None, str]]] = {}
+        self._names: dict[DeclaredFunction, set[str]] = {}
         self._pairs: dict[ir.Record, dict[str | None, list[int]]] = {}
         self.types: dict[str, DeclaredType] = {}
         """By their dotted names inside the file."""
@@ -235,10 +225,17 @@ class DeclaredFile:
         """By each name in a value that a variable, a field or a key holds, or that a function returns."""
         found: dict[str, list[HeldValue]] = {}
         for function in (*self.functions, *map(self.initialiser, self.types.values())):
-            for names, value in holdings(function.function, function.owner):
-                for name in value_names(value):
-                    found.setdefault(name, []).append(HeldValue(function, names, value))
+            for held in held_by(function):
+                for name in value_names(held.value):
+                    found.setdefault(name, []).append(held)
         return found
+
+    def names_in(self, declared: DeclaredFunction) -> set[str]:
+        """Those in a function's body and in the types of its parameters."""
+        if declared not in self._names:
+            function = declared.function
+            self._names[declared] = names_in(function.body, *[each.type for each in function.parameters])
+        return self._names[declared]
 
     def sites_in(self, function: DeclaredFunction) -> list[CallSite]:
         if function not in self._sites:

@@ -11,6 +11,8 @@ MODULE_CODE = "<module>"
 """The name of the function that holds a file's top-level statements."""
 TEMPLATE_CODE = "<template>"
 """The name of the function that holds a Vue template."""
+FIELDS = "<fields>"
+"""The name of the function that stands for the first values of a type's fields."""
 CONSTRUCTOR = "<init>"
 ALL_PACKAGES = "**"
 

@@ -1,16 +1,21 @@
 """Under which names code keeps a value, so that a function's calls are found by those names too."""
 
 from collections.abc import Iterator
+from functools import partial
+
+from msgspec import Struct
 
 from redline.program import ir
-from redline.program.facts import Function
-from redline.program.symbols import DeclaredType
+from redline.program.facts import FIELDS, MODULE_CODE
+from redline.program.symbols import DeclaredFunction
 from redline.program.walking import children, returned_values, walk
 
 
 def value_names(value: ir.Expression) -> list[str]:
     """The last names of what `value` may be or pass on: `a`, `wrap` and `c` in `x ? m.a : wrap(c)`."""
     match value:
+        case ir.Member(name="value" | "current" | "get" | "items" | "values"):
+            return [value.name, *value_names(value.owner)]
         case ir.Name() | ir.Member():
             return [value.name]
         case ir.Call(callee=ir.Member(name="bind", owner=bound)):
@@ -31,28 +36,38 @@ def value_names(value: ir.Expression) -> list[str]:
     return [name for part in parts for name in value_names(part)]
 
 
-def holdings(
-    function: Function, owner: DeclaredType | None
-) -> Iterator[tuple[tuple[str, ...], ir.Expression]]:
-    """Each value that a function puts under a name or returns, with the names that then lead to it."""
-    yield from (((function.name,), value) for value in returned_values(function.body))
-    fields = owner.declaration.fields if owner and function.name.startswith("<") else ()
-    yield from (((each.name,), each.value) for each in fields if each.value)
+class HeldValue(Struct, frozen=True):
+    function: DeclaredFunction
+    names: tuple[str, ...]
+    """What holds it, and for a key also the variable around."""
+    value: ir.Expression
+    is_local: bool = False
+    """No other file can use the names."""
+
+
+def held_by(declared: DeclaredFunction) -> Iterator[HeldValue]:
+    """Each value that a function puts under a name or returns."""
+    function, held = declared.function, partial(HeldValue, declared)
+    yield from (held((function.name,), value) for value in returned_values(function.body))
+    fields = declared.owner.declaration.fields if declared.owner and function.name == FIELDS else ()
+    yield from (held((each.name,), each.value) for each in fields if each.value)
     around: dict[ir.Node, tuple[str, ...]] = {}
     for node in walk(function.body):
         match node:
-            case (
-                ir.Declare(name=name, value=value)
-                | ir.Assign(target=ir.Name(name=name) | ir.Member(name=name), value=value)
-            ) if value:
+            case ir.Declare(name=name, value=value) | ir.Assign(target=ir.Name(name=name), value=value) if (
+                value
+            ):
                 around[value] = (name,)
-                yield (name,), value
+                yield held((name,), value, function.name != MODULE_CODE)
+            case ir.Assign(target=ir.Member() | ir.Subscript()):
+                around[node.value] = tuple(value_names(node.target))
+                yield held(around[node.value], node.value)
             case ir.ForEach():
-                yield (node.variable.name,), node.iterable
+                yield held((node.variable.name,), node.iterable, True)
             case ir.Record():
                 for pair in node.pairs:
                     key = (str(pair.key.value),) if isinstance(pair.key, ir.Constant) else ()
-                    yield (*key, *around.get(node, ())), pair.value
+                    yield held((*key, *around.get(node, ())), pair.value)
 
 
 def named_lambdas(body: ir.Block | None, with_nested: bool) -> dict[ir.Lambda, tuple[str | None, str]]:
@@ -64,17 +79,19 @@ def named_lambdas(body: ir.Block | None, with_nested: bool) -> dict[ir.Lambda, t
         if type(node) is ir.Lambda:
             if name and not node.name.startswith("<"):
                 found[node] = (holder, name)
-            pending += [(each, None, "") for each in node.body] if with_nested else ()
+            pending += [(each, None, name) for each in node.body] if with_nested else ()
         elif type(node) is ir.Record:
             for pair in node.pairs:
                 key = str(pair.key.value) if isinstance(pair.key, ir.Constant) else ""
                 pending.append((pair.value, holder or name or None, key))
+        elif type(node) is ir.Assign and isinstance(node.target, ir.Name):
+            pending.append((node.value, None, node.target.name))
         elif type(node) is ir.Declare:
             pending += [(node.value, None, node.name)] if node.value else ()
         else:
-            # A lambda that is given to a call is named only as a member of an object that is given to it.
+            # Nothing says that `a` holds the lambda in `a = b.map(() => c)`, but no other name is nearer.
             parts = children(node)
-            passes_name = type(node) is ir.Cast
+            passes_name = with_nested or type(node) is ir.Cast
             pending += [
                 (each, holder, name if passes_name or type(each) is ir.Record else "") for each in parts
             ]

@@ -148,6 +148,20 @@ def names_any(written: ir.TypeName | None, names: Container[str]) -> bool:
     return last_name(written.name) in names or any(names_any(each, names) for each in written.arguments)
 
 
+def names_in(code: ir.Node | Sequence[ir.Node] | None, *types: ir.TypeName | None) -> set[str]:
+    """Those of the variables, members and types that code mentions, and those in `types`."""
+    names: set[str] = set()
+    written = list(types)
+    for node in walk(code):
+        names.add(getattr(node, "name", ""))
+        written += (getattr(node, "type", None), *getattr(node, "type_arguments", ()))
+    for each in written:
+        if each:
+            names.add(last_name(each.name))
+            written += each.arguments
+    return names
+
+
 def chain_of(call: ir.Call) -> tuple[list[ir.Call], ir.Expression]:
     """The calls of `start.first().second()` in that order, and `start`."""
     chain = []

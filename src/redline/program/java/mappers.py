@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from redline.program import ir
 from redline.program.facts import Inclusion, MapperStatement, Placeholder
-from redline.program.java.mybatis import read_annotated_sql, root_of, traced
+from redline.program.java.mybatis import MAX_INCLUSIONS, read_annotated_sql, root_of, traced
 from redline.program.java.names import JavaNames
 from redline.program.scope import Scopes
 from redline.program.symbols import (
@@ -21,7 +21,6 @@ from redline.program.walking import annotation_named, items_of, last_name, walk
 
 _ANNOTATIONS = ("Select", "Insert", "Update", "Delete")
 _BUILT_IN_ALIASES = ("map", "hashmap", "list", "string", "object", "date", "collection")
-_MAX_FRAGMENTS = 200
 
 
 class Mappers:
@@ -140,10 +139,19 @@ class Mappers:
         placeholders, conditions = list(statement.placeholders), list(statement.conditions)
         missing = []
         pending = list(statement.inclusions)
-        for _ in range(_MAX_FRAGMENTS):
-            if not pending:
+        seen = set()
+        for inclusion in pending:
+            key = (
+                inclusion.fragment,
+                *map(frozenset, (inclusion.properties.items(), inclusion.variables.items())),
+            )
+            if key in seen:
+                continue
+            seen.add(key)
+            if len(seen) > MAX_INCLUSIONS:
+                problem = f"line {statement.line} includes more than the limit of {MAX_INCLUSIONS} fragments"
+                self._resolver.index.failures[path] = problem
                 break
-            inclusion = pending.pop(0)
             if (found := self._fragment(inclusion.fragment, path)) is None:
                 missing.append(inclusion)
                 continue

@@ -13,7 +13,7 @@ from redline.syntax.parsing import MAX_NESTING
 
 STATEMENT_KINDS = ("select", "insert", "update", "delete")
 
-_MAX_INCLUSIONS = 2000
+MAX_INCLUSIONS = 2000
 _XML_DECLARATION = re.compile(r"<\?xml[^<>\n]*\?>")
 _MAPPER = re.compile(r"<mapper\s")
 _PLACEHOLDER = re.compile(r"(?<!\\)([#$])\{([^{}]*)\}")
@@ -238,9 +238,9 @@ class _Body:
             for each in element.elements()
         }
         self._included += 1
-        if self._included > _MAX_INCLUSIONS:
+        if self._included > MAX_INCLUSIONS:
             raise AnalysisError(
-                f"line {element.line} includes more than the limit of {_MAX_INCLUSIONS} fragments"
+                f"line {element.line} includes more than the limit of {MAX_INCLUSIONS} fragments"
             )
         if name not in self._fragments:
             qualified = name if "." in name else f"{self._namespace}.{name}"
