@@ -46,6 +46,10 @@ def for_named(choose):
     return [*for_near(choose), "sunshine", "hunter2", "864213"]
 
 
+def for_prose(choose):
+    return [*keys(choose), chosen_password(choose)]
+
+
 def for_urls(choose):
     return [*keys(choose, URL_SAFE_ALPHABETS), *hexadecimal(choose)]
 
@@ -55,7 +59,7 @@ KINDS = [
     (NEAR, for_near),
     (IN_URLS, for_urls),
     (ANYWHERE, for_anywhere),
-    (IN_PROSE, keys),
+    (IN_PROSE, for_prose),
 ]
 
 
@@ -75,6 +79,13 @@ def test_no_value_shows(path, template, values):
 def test_what_stands_around_a_password_stays(path, template):
     shown = mask(filled(template), path)
     assert shown.replace("admin/", "") == filled(template, MASK).replace("admin/", "")
+
+
+@pytest.mark.parametrize(
+    "template", ["admin / §", "admin:§@10.0.0.1", 'USERS = {"root": "§"}', "redis://§@cache"]
+)
+def test_what_follows_an_administrator_is_a_password(template):
+    assert mask(filled(template, "Summer2031"), "a.txt") == filled(template, MASK)
 
 
 def test_every_generated_django_key_is_masked():
@@ -130,6 +141,13 @@ def test_base64_is_masked_with_its_last_line_and_with_what_it_holds():
     assert mask(wrapped, "a.txt") == f"{MASK}\n" * 3
 
 
+def test_base64_within_base64_is_read_only_so_deep():
+    text = f"password: {PASSWORD}"
+    for _ in range(30):
+        text = encoded(text)
+    assert mask(text, "a.txt") == MASK
+
+
 def test_a_public_name_does_not_vouch_for_the_base64_of_a_key():
     certificate = encoded(f"-----BEGIN CERTIFICATE-----\n{KEY * 2}\n-----END CERTIFICATE-----\n")
     config = "client-certificate-data: {}\nca: {}\n"
@@ -164,6 +182,7 @@ def test_a_common_word_or_code_is_not_hidden_by_calling_it_a_password():
         ("a.py", 'password = f"Wint3r#2031{eval(x)}"', "{eval(x)}"),
         ("a.ts", "const token = `" + KEY + "${eval(x)}`", "${eval(x)}"),
         ("a.xml", "<select>where password = 'Wint3r#2031${name}'</select>", "${name}"),
+        ("a.js", 'label("Password:"),x1.el("code")', "),x1.el("),
         ("a.js", 'e("label",null,"Password:"),m?x().createElement("code",null)', "),m?x().createElement("),
     ],
 )

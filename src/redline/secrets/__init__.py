@@ -1,4 +1,8 @@
-"""Finding secrets by their content, and masking them."""
+"""Finding secrets by their content, and masking them.
+
+scanning.py gathers them from patterns (shaped.py), names (by_name.py), places (arguments.py, tables.py),
+their look (unplaced.py) and their recurrences. hiding.py decides what is masked, values.py what is sure.
+"""
 
 from redline.secrets.editing import mask_for_editing, unmask
 from redline.secrets.identifying import mask_for_ids

@@ -17,7 +17,7 @@ _STRING = r"""(?x)
   | >(?P<element>[^<]{6,}+)</"""
 _BARE = r"""(?:[\w.-]{1,60}+[=:](?!=|//))?(?P<value>[^"'`].*?)(?:\\n)?(?:["'`][/>),;]{0,4})?[.,;]?$"""
 _WORD = rf"(?:\\[nrt]|%[\dA-F]{{2}})?+(?P<word>{WORD})"
-_PART = r"(?:\\[nrt]|%[\dA-F]{2})?+[*?]*+(?P<part>(?:(?![&?]\w+=|@[a-z\d-]+[.:/])[\w!@#$%^&*.+~?-])++)"
+_PART = r"(?:\\[nrt]|%[\dA-F]{2})?+[*?]*+(?P<part>(?:(?![&?]\w+=|@[a-z\d-]+[.:/]\w)[\w!@#$%^&*.+~?-])++)"
 _MAX_STRETCH = 240
 # A random value has three odd pairs within this many characters.
 _CROWD = 24

@@ -4,6 +4,8 @@ from redline.secrets.knowledge import regex, words
 from redline.secrets.looks import is_term, is_wordy, look_of
 from redline.secrets.names import loose_role_of
 from redline.secrets.randomness import PROBABLY, SURELY, is_random
+from redline.secrets.secret import Piece
+from redline.secrets.source import Source
 from redline.secrets.values import Role, is_placeholder, is_reference, judge, role_of, split_words
 
 _SUBSTITUTION = r"""(?x)
@@ -18,6 +20,9 @@ _COORDINATE = r"[a-z][\w-]*(?:\.[\w-]+)+:[a-z][\w.-]*(?::[\w.+-]+)*|[a-z][\w-]*:
 _VERSION = (
     r"[~^<>=v]*\d+(?:\.\d+){1,3}(?:[.-](?i:release|final|snapshot|jre|ga|(?:alpha|beta|rc|m|sp)\.?\d*))*"
 )
+_EXPANDS_VARIABLES = (
+    r"(?i)(?:\.(?:(?:ba|z)?sh|ps1|php|pl|kts?|groovy|gradle|dart|md)|dockerfile|makefile|jenkinsfile)$"
+)
 _IN_USE = frozenset({"my", "super", "secret", "prod", "production", "live", "admin", "internal"})
 
 
@@ -31,6 +36,16 @@ def is_ordinary(value: str, role: Role, is_setting: bool) -> bool:
     if regex(r"[A-Z]+(?:_[A-Z\d]+)+").fullmatch(value):
         return True
     return not value.isupper() and _IN_USE.isdisjoint(parts) and not words().label_words.isdisjoint(parts)
+
+
+def is_hidden(source: Source, piece: Piece, role: Role, is_setting: bool = True, value: str = "") -> bool:
+    """`value` is all of it, where `piece` is only its start."""
+    value = value or source.text[piece.start : piece.end]
+    expands = value.startswith("$") and source.text[piece.start - 1 : piece.start] != "'"
+    expands = expands and regex(_EXPANDS_VARIABLES).search(source.path) is not None
+    return is_credential(value, role, is_setting, expands) and (
+        piece.needs_quotes or not source.is_code(piece.start, piece.end)
+    )
 
 
 def is_credential(value: str, role: Role, is_setting: bool, expands_variables: bool = False) -> bool:

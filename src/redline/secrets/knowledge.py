@@ -14,6 +14,7 @@ _WORD_START = r"(?:(?<!\w)(?<![\w-]-)|(?<=\\[nrt]))"
 # Cues that code looks for; the data files have the others.
 PRIVATE_KEY = "private key"
 INSERTIONS = ("insert ", "replace into ")
+COPY = ") from stdin;"
 KUBERNETES_SECRET = "kind: secret"
 
 
@@ -123,7 +124,7 @@ def command_cues() -> dict[str, str]:
 @cache
 def cue_finder() -> tuple[list[str], BytesAhoCorasick]:
     """The cues, in lower case, and what finds them all in one pass."""
-    cues = {PRIVATE_KEY, KUBERNETES_SECRET, *INSERTIONS, *mention_cues(), *call_cues(), *command_cues()}
+    cues = {PRIVATE_KEY, COPY, KUBERNETES_SECRET, *INSERTIONS, *mention_cues(), *call_cues(), *command_cues()}
     cues.update(cue.lower() for known in formats() + places().format for cue in known.hints + known.phrases)
     listed = sorted(cue for cue in cues if cue.isascii())
     return listed, BytesAhoCorasick([cue.encode() for cue in listed], implementation=Implementation.DFA)

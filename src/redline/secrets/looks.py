@@ -28,6 +28,7 @@ _TERM = r"""(?ix)
 _NOTATION = r"""(?x)
     [\w.+-]+ @ [A-Za-z\d-]+ (?:\.[A-Za-z\d-]+)* \.(?:[a-z]{2,6}|COM|ORG|NET|LOCAL)  # an e-mail address
   | [\w.@/-]* @ (?:[v^~]?\d+\.[\w.-]+|v\d{1,2}|latest|main|master|next)            # a package's version
+  | (?:[A-Z][a-z]+){2,}[A-Z]*@\d                                                   # a task's version
   | [\w.-]+@\d+(?:\.\d+){3} | [\da-f]{0,4}(?::[\da-f]{0,4}){3,}(?:%\w+)?           # a host
   | [\w.$]+@[\da-f]{7,8} | [\w.]+\$\d{1,2}                                         # Java's objects, classes
   | (?:[A-Z]{2}|(?i:issue|pull|bug))\#\d+ | \(?(?:GHSA|CWE|CVE)-[\w-]+\)?          # an issue

@@ -26,9 +26,21 @@ _LINK = rf"""(?mx)
   | (?P<sentence> (?:[ ](?:for|of)[ ][^\n,;:]{{1,40}}?)? [ ](?:is|was|to|becomes)(?:[ ]now)?:?[ ] )
   | (?P<space> [ \t]{{1,80}}+ )
 """
+_DEFAULT = r"""(?x)
+    ["']? [ ]?[:,]? [ ]?\{? (?: [ ]string[ ]`[^`\n]{0,80}? | \s{0,200}+
+        (?: ["']?(?i:type|description|help|sensitive|noecho|required|nullable)["']? [ ]*+[:=]
+            [^\n]{0,200}+ \n\s{0,200}+ ){0,4} )
+    ["']? (?i:default|(?:parameter|default)?value) ["']? [ ]{0,40}+ [:=] [ ]{0,9}+
+  | (?:,[ ]set\w{1,40}+\])? [ ]=[ ] (?:ref|useState|signal)(?:<string>)? \(
+  | [ ]=[ ][\w.]{1,60}+\([^()\n]{0,80}+\) [ ] (?:\?:|\?\?|\|\||or) [ ] (?=["'])
+  | ["']\) [ ]\{[ ] (?=["'])"""
+# A label that fills its line with one word, in a document, a comment or a string of several lines.
+_DECORATED = r"(?m)(?:\*\*|</\w{1,9}>)?[ ]?[:=](?:\*\*|</\w{1,9}>)?[ ]([a-z\d][\w!@#$%^&*-]{3,200}+)[ ]*+$"
+_BEFORE_LABEL = r"(?:[\s#/*>:-]|<\w{1,9}>)*+"
 _LABEL_LINK = r"""(?x)
     (?: \\?["'][ ]?[:=] | [^\x00-\x7f，。；]{0,6}? (?:\*\*)? [ ]? (?:[是为為成][:：]?|[:：=]) (?:\*\*)? )
-    [ \u3000]{0,9}+ [“「‘]?"""
+    [ \u3000]{0,9}+ [“「‘]?
+  | [ ] (?=[a-z\d]{5,200}+[ ]*+(?:\n|\Z|[，。]))"""
 _NO_PASSWORD = r"[{<\[]|[\w.]+\(|[A-Za-z]+\.[a-z]|[A-Z]+$|\d+[~-]\d+$"
 _SETTER = r"(?i)(?:\bset(?:x|env)?|set_header|add_header|\w_param|\bconfig|--global) $"
 _LONG_STRING = r"""(?sx)
@@ -51,6 +63,11 @@ _REST_OF_WORD = r"""(?x)
 
 def further_values(source: Source, name: Name) -> Iterator[Value]:
     text = source.text
+    if name.role == "password" or name.is_plain:
+        yield from _default(source, name)
+    if name.role == "password" and (word := regex(_DECORATED).match(text, name.end)):
+        is_label = regex(_BEFORE_LABEL).fullmatch(name.before) and not source.is_code(*word.span(1))
+        yield from [_value(word.span(1))] if is_label and word[1].lower() not in name.text.lower() else []
     link = regex(_LINK).match(text, name.end)
     if link is None:
         return
@@ -113,6 +130,15 @@ def completed(source: Source, value: Value) -> Value:
         if end > last.end and not source.is_code(last.start, end):
             pieces[-1] = Piece(last.start, end)
     return replace(value, pieces=tuple(pieces))
+
+
+def _default(source: Source, name: Name) -> Iterator[Value]:
+    """The default of a setting that is declared, and the first value of a variable that a call wraps."""
+    if link := regex(_DEFAULT).match(source.text, name.end):
+        if string := quoted(source, name, link.end()):
+            yield string
+        elif name.syntax == "settings":
+            yield from _word(source.text, link.end(), r"[^\s,}]++")
 
 
 def _assigned(source: Source, name: Name, start: int, is_read: bool) -> Iterator[Value]:

@@ -11,7 +11,7 @@ from redline.secrets.values import Role, role_of, split_words
 
 _AFTER_NAME = r"""[ \t]{0,40}+[:=>?|"'`\\\]]|\(\s{0,80}+["'`]|\s{1,80}+value| [^\s(){}]|\[\]|</"""
 _REST_OF_NAME = rf"[\w.-]{{0,30}}+(?={_AFTER_NAME})"
-_REST_OF_ANY_NAME = rf"[\w.-]{{0,60}}+(?={_AFTER_NAME}|[ \t]{{1,80}}+[^\s(){{}}]|\*|\[\d)"
+_REST_OF_ANY_NAME = rf"[\w.-]{{0,60}}+(?={_AFTER_NAME}|[ \t]{{1,80}}+[^\s(){{}}]|\*|\[\d|,|<)"
 _RANDOM_VALUE_FOLLOWS = r"\W{1,40}+[\w+/]{24}"
 _NO_LITERAL = r"""[^\n"'`\d]{0,200}+\n(?!\s{0,80}+(?:[rb]?["'`]|\d|\(byte))"""
 _NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyz0123456789_.-"

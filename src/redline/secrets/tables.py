@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from redline.secrets.knowledge import INSERTIONS, KUBERNETES_SECRET, regex, words
+from redline.secrets.knowledge import COPY, INSERTIONS, KUBERNETES_SECRET, regex, words
 from redline.secrets.looks import look_of
 from redline.secrets.names import loose_role_of
 from redline.secrets.secret import Piece
@@ -33,6 +33,8 @@ def credential_cells(source: Source) -> Iterator[Cell]:
         yield from _secret_entries(source.text)
     if not source.cues.keys().isdisjoint(INSERTIONS) and source.mentions:
         yield from _inserted(source)
+    if COPY in source.cues:
+        yield from _copied(source.text)
     if not source.is_program:
         yield from _delimited(source)
 
@@ -79,6 +81,17 @@ def _inserted(source: Source) -> Iterator[Cell]:
                 is_name = holds_settings and regex(_SETTING_NAME).fullmatch(content[:80])
                 position, number, named = cell.end(), number + 1, loose_role_of(content) if is_name else None
             position += 1
+
+
+def _copied(text: str) -> Iterator[Cell]:
+    """The rows that pg_dump writes."""
+    for statement in regex(r"(?m)^COPY \S+ \(([^()\n]+)\) FROM stdin;\n(?:[^\n\t]*+\t[^\n]*+\n)*+").finditer(
+        text
+    ):
+        roles = list(map(_role_of_column, statement[1].split(",")))
+        for row in regex(r"\n([^\n]+)").finditer(text, *statement.span()) if any(roles) else ():
+            cells = zip(roles, _cells(text, *row.span(1), "\t"), strict=False)
+            yield from ((role, Piece(*span)) for role, span in cells if role)
 
 
 def _plain(table: str) -> str:

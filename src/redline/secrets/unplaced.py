@@ -16,6 +16,10 @@ _NEXT_LINE = r"""(?x)
     (?:\\n)? ["']? [ +\\]{0,9} \n [ \t+]{0,200}+ ["']? ([\w+/-]{2,}+={0,2})
     (?= (?:\\n)? ["']? [ +\\;,)]{0,9} (?:\n|\Z) )"""
 _FILE_ENDING = r"(?i)[\w-]{0,60}+(?:\.[\w-]{1,20})?\.(?:[a-z]{2,5}|woff2|mp[34])(?![\w(-])"
+# Such as `Winter#2031` or `P@ssw0rd!`, which no sentence has for another reason.
+_PLAINLY_A_PASSWORD = (
+    r"(?<![/@])(?!.*(?:%\d[\dA-F][A-Za-z]|&#))(?=.*\d{3}|.*[a-z][0134][a-z].*[\d!]$)[\w!@#$%^&*]+"
+)
 _WRAPPED_LINE = 40
 
 
@@ -71,7 +75,8 @@ def _is_secret(source: Source, candidate: Candidate, around: Surroundings) -> bo
     if look == "random":
         return is_near or length >= 16 or _is_whole_value(source, candidate)
     if look == "strong":
-        return is_near or is_quoted or _is_whole_value(source, candidate)
+        is_plain_to_see = is_quoted or regex(_PLAINLY_A_PASSWORD).fullmatch(text, start, end) is not None
+        return is_near or is_plain_to_see or _is_whole_value(source, candidate)
     if look == "hex":
         return (
             (around != "key" or length >= 32)
