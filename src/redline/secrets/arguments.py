@@ -41,7 +41,7 @@ def passwords_of_commands(source: Source) -> Iterator[Piece]:
 
 def passwords_of_calls(source: Source) -> Iterator[Piece]:
     """The last string of a call such as `login("ann", "x")`, unless it is the first argument."""
-    for cue in sorted(call_cues() & source.cues.keys()):
+    for cue in sorted(call_cues().intersection(source.cues)):
         for offset in source.cues[cue]:
             position, last = offset + len(cue), None
             for number in range(_MAX_CALL_ARGUMENTS):

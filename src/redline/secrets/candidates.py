@@ -22,11 +22,14 @@ _MAX_STRETCH = 240
 # A random value has three odd pairs within this many characters.
 _CROWD = 24
 _REACH = 120
-_LONGEST_WORD = 20
+_LONGEST_WORD = 16
 _CASES = bytes.maketrans(ascii_letters.encode(), b"a" * 26 + b"A" * 26)
 _IN_PASSWORDS = ascii_letters + digits + "_!@#$%^&*.+?~=-"
-# Much odd text is escapes, times and the paths of drawings, which lack these letters.
-_NO_DRAWING = r"[GIJKNOPRWXYgijknoprwxy]"
+_GAP = r"""[\s"'`]"""
+# Escapes, times and drawings lack these letters; then a file's name; and minified code, with its many signs.
+_ORDINARY_WINDOW = r"""(?x)
+    [^GIJKNOPRWXYgijknoprwxy]*$ | [\da-f-]+\.[a-z]{3}$ | (?:[^(),;={}.]{0,4}+[(),;={}.]){5}"""
+_NUMBERED = r"[A-Za-z][\W_]?\d\d|\d\d\W?[A-Za-z]|[A-Za-z]{2}\d|\d[A-Za-z]{2}"
 _MIXED = r"(?=.{8})(?=.*\d)(?=.*[a-z])(?=.*[A-Z])"
 
 
@@ -74,9 +77,11 @@ def _odd_stretches(source: Source) -> Iterator[tuple[int, int]]:
             start = shape.rfind(b" ", max(0, first), offset) + 1 or max(0, first)
             end = shape.find(b" ", offset + 1, last)
             end = min(last, len(data)) if end < 0 else end
-            if end - start < _MAX_STRETCH:
+            is_minified = cut is _BETWEEN_SPACES and end - start > 90 and data.count(b'"', start, end) > 2
+            if end - start < _MAX_STRETCH and not is_minified:
                 break
-        if end - start >= 6:
+        is_short_names = cut is _BETWEEN_QUOTES and not regex(r"\w{20}").search(source.text, start, end)
+        if end - start >= 6 and not (is_short_names and source.is_code(start, end)):
             margin = cut is not _BETWEEN_SPACES and start > 0 and data[start - 1] in b"\"'`"
             yield start - margin, end + margin
 
@@ -85,7 +90,6 @@ def _odd_offsets(source: Source) -> dict[int, Callable[[str, int], bool]]:
     """Where a closer look may pay, each with a quick test of whether it does."""
     tests: dict[int, Callable[[str, int], bool]] = {}
     for offsets, signs in odd_pairs(source.narrow):
-        tests |= dict.fromkeys(signs, _is_mixed)
         crowds = [one for one, third in zip(offsets, offsets[2:], strict=False) if third - one < _CROWD]
         tests |= dict.fromkeys(crowds, _is_odd)
         mentions, last = source.mentions, 0
@@ -93,6 +97,9 @@ def _odd_offsets(source: Source) -> dict[int, Callable[[str, int], bool]]:
             first = bisect_left(offsets, mentions[number], last)
             last = bisect_left(offsets, mentions[number] + _REACH, first)
             tests |= dict.fromkeys(offsets[first:last], _is_unlike_a_name)
+        tests |= dict.fromkeys(
+            (offset for offset in signs if _is_mixed(source.text, offset)), lambda *_: True
+        )
     return tests | dict.fromkeys(_long_runs(source.narrow), _is_odd)
 
 
@@ -101,17 +108,16 @@ def _is_mixed(text: str, offset: int) -> bool:
 
 
 def _is_odd(text: str, offset: int) -> bool:
-    window = text[offset : offset + _CROWD].split(None, 1)[0]
-    if regex(r"[\da-fA-F]{12}").search(window):
-        return True
-    return (regex(_NO_DRAWING).search(window) is not None and evidence(window) >= 0) or _is_mixed(
-        text, offset
-    )
+    first = max(0, offset - 8)
+    window = regex(_GAP).split(text[first:offset])[-1] + regex(_GAP).split(text[offset : offset + 20])[0]
+    if len(window) < 6 or regex(_ORDINARY_WINDOW).match(window):
+        return regex(r"[\da-fA-F]{12}").search(window) is not None
+    return evidence(window) >= 0
 
 
 def _is_unlike_a_name(text: str, offset: int) -> bool:
     window = text[max(0, offset - 6) : offset + 8]
-    return regex(r"\d").search(window) is not None or evidence(window) >= 0
+    return regex(_NUMBERED).search(window) is not None or _is_odd(text, offset)
 
 
 def _long_runs(data: bytes) -> Iterator[int]:

@@ -1,6 +1,6 @@
 """Whether a value that stands where a credential goes is masked. It is, unless it is plainly none."""
 
-from redline.secrets.knowledge import regex, words
+from redline.secrets.knowledge import labels, regex, words
 from redline.secrets.looks import is_term, is_wordy, look_of
 from redline.secrets.names import loose_role_of
 from redline.secrets.randomness import PROBABLY, SURELY, is_random
@@ -97,7 +97,7 @@ def _is_no_caption(value: str, is_setting: bool) -> bool:
     known, parts = words(), split_words(value)
     if value != value.strip() or "\\u" in value or is_term(value):
         return False
-    if any(part in value for part in known.labels | known.message_parts):
+    if any(part in value for part in labels() | known.message_parts):
         return False
     if regex(r"\w[(\[].*[)\]]|^[@{]|[|/]").search(value) and not is_setting:
         return False

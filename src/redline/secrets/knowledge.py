@@ -76,10 +76,6 @@ class Words(Struct, frozen=True, forbid_unknown_fields=True):
     message_parts: frozenset[str]
     boasts: frozenset[str]
 
-    @property
-    def labels(self) -> frozenset[str]:
-        return self.password_labels | self.key_labels
-
 
 @cache
 def formats() -> tuple[Format, ...]:
@@ -97,6 +93,11 @@ def words() -> Words:
 
 
 @cache
+def labels() -> frozenset[str]:
+    return words().password_labels | words().key_labels
+
+
+@cache
 def name_cues() -> frozenset[str]:
     """A short noun is part of too many words, so it counts only with what follows a name."""
     links = ("=", " =", ":", '"', "'", "(", ">", "_", "\\")
@@ -106,7 +107,7 @@ def name_cues() -> frozenset[str]:
 
 @cache
 def mention_cues() -> frozenset[str]:
-    return name_cues() | words().labels | words().password_uses | words().key_uses
+    return name_cues() | labels() | words().password_uses | words().key_uses
 
 
 @cache

@@ -90,6 +90,8 @@ def _look_of(value: str) -> Look | None:
         return None
     if value.isalpha():
         return _randomness(value)
+    if not regex(r"\d|\w[@$!]\w").search(value) and evidence(value) < PROBABLY:
+        return None
     if not regex(r"[\w+/=.~%\\-]+").fullmatch(value):
         return _with_signs(value)
     if len(value) >= 36 and regex(_UUID).fullmatch(value):

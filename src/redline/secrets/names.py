@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from msgspec import Struct
 
-from redline.secrets.knowledge import name_cues, regex, words
+from redline.secrets.knowledge import labels, name_cues, regex, words
 from redline.secrets.source import Source, Syntax
 from redline.secrets.values import Role, role_of, split_words
 
@@ -36,7 +36,7 @@ def find_names(source: Source, every_one: bool = False) -> Iterator[Name]:
     rest_of_name, rest_of_any_name = regex(_REST_OF_NAME).match, regex(_REST_OF_ANY_NAME).match
     skips_code, has_no_literal = source.is_program and not every_one, regex(_NO_LITERAL).match
     has_stem: dict[int, bool] = {}
-    for cue in name_cues() & source.cues.keys():
+    for cue in name_cues().intersection(source.cues):
         length = len(cue) if cue.isalpha() else len(cue.rstrip("=:\"'(>_\\ "))
         for offset in source.cues[cue]:
             if cue in stems and (found := rest_of_name(lowered, offset + length)):
@@ -62,7 +62,7 @@ def find_names(source: Source, every_one: bool = False) -> Iterator[Name]:
 
 def find_labels(source: Source) -> Iterator[Name]:
     """Names such as 密码, which need no space around them."""
-    for label in sorted(words().labels & source.cues.keys()):
+    for label in sorted(labels().intersection(source.cues)):
         role: Role = "password" if label in words().password_labels else "secret"
         for start in source.cues[label]:
             before, syntax = source.line_before(start), source.syntax_at(start)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache
 from typing import Literal
 
-from redline.secrets.knowledge import cue_finder, mention_cues, regex, words
+from redline.secrets.knowledge import cue_finder, labels, mention_cues, regex
 from redline.secrets.literals import Literals, is_program
 
 Syntax = Literal["code", "settings", "free"]
@@ -53,7 +53,7 @@ class Source:
         for number, start, _ in finder.find_matches_as_indexes(lowered, overlapping=True):
             self.cues.setdefault(cues[number], []).append(start)
         if not text.isascii():
-            for label in words().labels:
+            for label in labels():
                 # One character is found many times faster than two.
                 if label[-1] in text and label in text:
                     self.cues[label] = [found.start() for found in regex(label).finditer(text)]
@@ -90,7 +90,7 @@ class Source:
     @cached_property
     def mentions(self) -> list[int]:
         """Where a credential or its use is spoken of, in order."""
-        return sorted(offset for cue in mention_cues() & self.cues.keys() for offset in self.cues[cue])
+        return sorted(offset for cue in mention_cues().intersection(self.cues) for offset in self.cues[cue])
 
     @cached_property
     def literals(self) -> Literals:

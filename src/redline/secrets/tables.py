@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from redline.secrets.knowledge import COPY, INSERTIONS, KUBERNETES_SECRET, regex, words
+from redline.secrets.knowledge import COPY, INSERTIONS, KUBERNETES_SECRET, labels, regex
 from redline.secrets.looks import look_of
 from redline.secrets.names import loose_role_of
 from redline.secrets.secret import Piece
@@ -41,7 +41,7 @@ def credential_cells(source: Source) -> Iterator[Cell]:
 
 def _role_of_column(heading: str) -> Role | None:
     heading = heading.strip(" \t\n`\"'[]*\\+")
-    if heading.endswith(tuple(words().labels)):
+    if heading.endswith(tuple(labels())):
         return "password"
     is_name = regex(r"[\w.-]{1,40}(?: [A-Za-z]+)?").fullmatch(heading) and not heading.lower().startswith(
         "pass "

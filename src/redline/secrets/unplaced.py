@@ -20,6 +20,9 @@ _FILE_ENDING = r"(?i)[\w-]{0,60}+(?:\.[\w-]{1,20})?\.(?:[a-z]{2,5}|woff2|mp[34])
 _PLAINLY_A_PASSWORD = (
     r"(?<![/@])(?!.*(?:%\d[\dA-F][A-Za-z]|&#))(?=.*\d{3}|.*[a-z][0134][a-z].*[\d!]$)[\w!@#$%^&*]+"
 )
+_UNLIKE_A_NAME = r"""(?x)
+    [a-z]{16,} | [A-Z]{16,} | (?=.*\d[A-Za-z].*\d|.*[a-z][A-Z]{2}[a-z]) [A-Za-z\d]{14,}
+  | (?=.*[A-Za-z]\d|.*\d[A-Za-z]) (?=.*[!@\#$%^&*]) [^\s\\/<>]{14,}"""
 _WRAPPED_LINE = 40
 
 
@@ -86,7 +89,7 @@ def _is_secret(source: Source, candidate: Candidate, around: Surroundings) -> bo
     if look == "uuid":
         return is_near and (around != "key" or before in ("?key=", "&key="))
     value = text[start:end]
-    if look == "irregular" and length >= 20 and value.isalnum() and (value.islower() or value.isupper()):
+    if look == "irregular" and regex(_UNLIKE_A_NAME).fullmatch(value):
         return is_near or _is_whole_value(source, candidate)
     if not is_near or around == "key" or source.holds_labels or is_placeholder(value):
         return False
