@@ -87,6 +87,7 @@ NAMED = [
     ("a.sql", 'ALTER USER shop IDENTIFIED BY "§";'),
     ("A.java", "jdbc.execute(\"INSERT INTO users (name, password) \"\n    + \"VALUES ('ann', '§')\");"),
     ("users.csv", 'name,password,role\nann,"§",admin'),
+    ("users.csv", 'Accounts,\nname,password\n\n"ann\nlee","§"'),
     ("users.tsv", "name\tpassword\nann\t§"),
     ("a.md", "| 账号 | 密码 |\n|---|---|\n| ann | § |"),
     ("a.md", "| Host | User | Password |\n| --- | --- | --- |\n| db | ann | `§` |"),

@@ -38,7 +38,7 @@ _NOTATION = r"""(?x)
   | (?:[^%]{0,3}%[-\d.$]*[A-Za-z]){2,}[^%]{0,3} | \w{0,2}(?:%[\dA-F]{2}){4}.*      # a format, escaped text
   | [$%]?_*[A-Z]{2,}(?:_[A-Z]{2,}\d?)+_*%?                                         # a variable
   | [\w-]+\.(?:png|jpe?g|gif|svg|html|js|css|woff2?)
-  | (?:iVBORw0KGgo|R0lGOD|/9j/4|UklGR|d09G).*                                      # an image or a font
+  | (?:iVBORw0KGgo|R0lGOD|/9j/4|UklGR|PHN2Zy|d09G).*                               # an image or a font
   | (?:MIIBIjANBg|MIGfMA0GCS|MFkwEwYH|AAAAB3Nza|AAAAC3Nza).*                       # a public key
   | (?:\$2[aby]\$|ENC[(\[]).*                                                      # a hash, a ciphertext"""
 # Marks of data, markup, escapes, queries and scripts, which a generated value hardly has by chance.

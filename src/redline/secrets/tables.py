@@ -23,6 +23,8 @@ _SQL_CELL = r"""(?x) \s{0,200}+
     (?:::\w+)? \s{0,200}+ (?:,|(?=\)))"""
 _DEFINITION = r"(?:[^,(']|'[^']*+'|\([^()]*+\))++"
 _SETTING_NAME = r"[\w-]+[._][\w.-]+|[a-z]+[A-Z]\w+"
+_TITLE_ROWS = 5
+_ROW = r"""(?:(?<![^\n,;\t])"(?:[^"]|""){0,4000}+"(?![^\n,;\t])|[^\n])*+"""
 _TABLE_RULE = r"\n[ |:]*+-[-|: ]*+(?=\n)"
 _SECRET_DATA = r"(?m)^([ ]*)(?:data|stringData):[ ]*\n"
 _SECRET_ENTRY = r"""([ ]+)[\w.-]+:[ ]+(["']?)(?![|>])([^\n]+?)\2[ ]*(?: #[^\n]*)?(?:\n|\Z)|([ ]*)[^\n]*\n"""
@@ -99,30 +101,36 @@ def _plain(table: str) -> str:
 
 
 def _delimited(source: Source) -> Iterator[Cell]:
-    """The rows below a heading, for as long as they have as many cells."""
+    """The rows below a heading: in a table's own file all of them, and elsewhere while they are as wide."""
     text = source.text
     is_table_file = source.path.lower().endswith((".csv", ".tsv"))
     position = 0
     for start, end in source.lines_at(source.mentions):
         heading = text[start:end]
         delimiter = max("|,;\t", key=heading.count)
-        is_heading = (
-            delimiter == "|" or is_table_file or (source.syntax_at(start) == "free" and " " not in heading)
-        )
-        if start < position or not is_heading or delimiter not in heading:
+        is_bare_list = source.syntax_at(start) == "free" and " " not in heading
+        if (
+            start < position
+            or delimiter not in heading
+            or not (delimiter == "|" or is_table_file or is_bare_list)
+        ):
             continue
         roles = [_role_of_column(text[first:last]) for first, last in _cells(text, start, end, delimiter)]
         rule = regex(_TABLE_RULE).match(text, end)
-        above = source.line_before(start - 1) if start else ""
-        if not any(roles) or (not rule and above.count(delimiter) == heading.count(delimiter)):
+        is_first = source.line_before(max(0, start - 1)).count(delimiter) != heading.count(delimiter)
+        is_near_the_top = is_table_file and start < 4000 and text.count("\n", 0, start) < _TITLE_ROWS
+        if not any(roles) or not (rule or is_first or is_near_the_top):
             continue
         position = rule.end() if rule else end
-        while len(row := _cells(text, position + 1, source.line_end(position + 1), delimiter)) == len(roles):
-            for role, (first, last) in zip(roles, row, strict=True):
-                content = regex(r"""[ "`]*+(\S{1,4000}?)[ "`]*$""").match(text, first, last) if role else None
+        while position < len(text) and (row := regex(_ROW).match(text, position + 1)):
+            cells = _cells(text, *row.span(), delimiter)
+            if len(cells) != len(roles) and not is_table_file:
+                break
+            for role, cell in zip(roles, cells, strict=False):
+                content = regex(r"""[ "`]*+(\S{1,4000}?)[ "`]*$""").match(text, *cell) if role else None
                 if role and content and (role == "password" or look_of(content[1])):
                     yield role, Piece(*content.span(1))
-            position = source.line_end(position + 1)
+            position = row.end()
 
 
 def _cells(text: str, start: int, end: int, delimiter: str) -> list[tuple[int, int]]:
