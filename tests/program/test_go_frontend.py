@@ -64,7 +64,7 @@ def function_of(code, results=""):
             "g(nil, true, &p, *p, <-p, ^p, p...)",
             "g(None, True, address(p), dereference(p), receive(p), ^(p), ...(p))",
         ),
-        ("p[1:]", "p[slice(1, None)]"),
+        ("p[1:]", "slice(p, 1, None)"),
         ("p.(*b.T)", "Cast(*b.T p True)"),
         ("string([]byte(p))", "Cast(string Cast([]byte p))"),
         ("(*T)(p)", "Cast(*T p)"),

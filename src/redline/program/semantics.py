@@ -32,6 +32,14 @@ class Semantics(Struct, frozen=True, kw_only=True):
     collection_makers: dict[str, str] = {}
     """How each makes a constant from its arguments: as `items`, as a `copy` of one, as keys and values in
     `pairs`, as `entries`, or as entries `listed` in one. With ` fixed`, the result cannot be changed."""
+    types_expressions: bool = False
+    """The resolver gives the type of nearly every expression, those of libraries' results too."""
+    has_pointers: bool = False
+    """A function may write to a variable whose address it is given, and a struct needs no constructor."""
+    has_implicit_interfaces: bool = False
+    """A library's type may satisfy an interface of the project."""
+    error_type: str = ""
+    """Where a function fails by returning a value of this type, as the last of perhaps several results."""
     constructor: str = CONSTRUCTOR
     special_methods: dict[str, str] = {}
     """What the language calls by itself, for `text`, `call`, `get`, `set`, `enter` and `iterate`."""
@@ -87,5 +95,9 @@ GO = Semantics(
     receiver_is_parameter=True,
     embeds=True,
     calls_convert=True,
+    types_expressions=True,
+    has_pointers=True,
+    has_implicit_interfaces=True,
+    error_type="error",
     special_methods={"text": "String"},
 )

@@ -75,9 +75,7 @@ class GoExpressions(GoSignatures, ABC):
         bounds = [node.child_by_field_name(name) for name in ("start", "end", "capacity")]
         limits = [self.expression(each) if each else ir.Constant(line, None) for each in bounds]
         owner = self.expression(node.child_by_field_name("operand"))
-        return ir.Subscript(
-            line, owner, ir.Operation(line, "slice", tuple(limits if bounds[2] else limits[:2]))
-        )
+        return ir.Operation(line, "slice", (owner, *(limits if bounds[2] else limits[:2])))
 
     def _assertion(self, node: Node, line: int) -> ir.Expression:
         value = self.expression(node.child_by_field_name("operand"))

@@ -228,8 +228,7 @@ class GoScope(Scope):
     def _type_of_element(self, subscript: ir.Subscript) -> ResolvedType | None:
         owner = self.type_of(subscript.owner)
         base = self._underlying(owner)
-        is_slice = isinstance(subscript.key, ir.Operation) and subscript.key.operator == "slice"
-        if is_slice or base is None or base.name == "func":
+        if base is None or base.name == "func":
             return owner
         return ResolvedType("byte") if base == _STRING else self.element_type(owner)
 
@@ -247,9 +246,11 @@ class GoScope(Scope):
             case "keys", (container,):
                 key = self.element_type(self.type_of(container), 0)
                 return key and ResolvedType("[]", (key,))
-            case (("?" | "send" | "defer" | "go" | "select" | "slice"), _):
+            case (("?" | "send" | "defer" | "go" | "select"), _):
                 return None
-        operands = operation.operands[:1] if operation.operator in ("<<", ">>") else operation.operands
+        operands = (
+            operation.operands[:1] if operation.operator in ("<<", ">>", "slice") else operation.operands
+        )
         # A literal takes the type of the other operand.
         typed = [each for each in operands if type(each) is not ir.Constant] or operands
         found = [each for each in map(self.type_of, typed) if each]
