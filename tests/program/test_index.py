@@ -3,6 +3,7 @@ import pytest
 from redline.git.snapshot import Snapshot, memory_entry
 from redline.program import index as index_module
 from redline.program.index import Index
+from redline.program.unmasking import with_code_restored
 from redline.program.walking import walk
 from redline.syntax.parsing import MAX_NESTING
 
@@ -144,3 +145,16 @@ def test_half_written_code_gives_what_parses(path, text):
 
     assert "good" in [function.name for function in facts.functions]
     assert facts.damaged_lines[0][0] == 3
+
+
+@pytest.mark.parametrize(
+    ("covered", "expected"),
+    [
+        ('"hunter2"), run(void y', 'f("xxxxxxx"), run(void y, "a(b);c")'),
+        ("a(b);c", 'f("hunter2"), run(void y, "xxxxxx")'),
+    ],
+)
+def test_a_mask_that_covers_code_keeps_covering_only_its_strings(covered, expected):
+    text = 'f("hunter2"), run(void y, "a(b);c")'
+
+    assert with_code_restored(text, text.replace(covered, "x" * len(covered)), "javascript") == expected

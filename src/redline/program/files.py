@@ -14,6 +14,7 @@ from redline.errors import AnalysisError
 from redline.git.snapshot import Snapshot
 from redline.parallel import map_on_cores
 from redline.program.facts import FileFacts
+from redline.program.unmasking import with_code_restored
 from redline.program.words import WordTable, hash_words, words_in
 from redline.secrets import KnownSecrets, mask_keeping_offsets
 from redline.syntax.languages import language_of
@@ -217,7 +218,10 @@ class Files(ABC):
             if (known := self._memory.secrets) and known.occur_in(own):
                 masked = mask_keeping_offsets(texts[key], path, known.find(texts[key], path))
             try:
-                outcome: FileFacts | str = self._read(masked, language_of(path) or "")
+                language = language_of(path) or ""
+                outcome: FileFacts | str = self._read(
+                    with_code_restored(texts[key], masked, language), language
+                )
             except AnalysisError as error:
                 outcome = error.message
             # Kept here too, so that work done in this process is not decoded again.

@@ -1,0 +1,58 @@
+"""Masks are placed without a parser, so one may cover code. The real syntax tree tells which do."""
+
+import re
+
+from tree_sitter import Node
+
+from redline.syntax.parsing import parse
+
+_FILLING = re.compile(rb"x{2,}")
+_CODE = re.compile(rb"[(){}\[\],;&|<>!?]")
+_TEXT = re.compile(r"string|comment|regex|text")
+
+
+def with_code_restored(text: str, masked: str, language: str) -> str:
+    """`masked`, but where a mask spans tokens of valid code it keeps covering only strings and comments."""
+    if masked == text or language == "xml":
+        return masked
+    real, shown = text.encode(), bytearray(masked.encode())
+    doubtful = [found.span() for found in _FILLING.finditer(shown) if _CODE.search(real, *found.span())]
+    if not doubtful:
+        return masked
+    if language == "vue":
+        from redline.syntax.vue import split_vue
+
+        sections = split_vue(text)
+        language, text = sections.script_language, sections.script
+    root = parse(language, text)
+    for start, end in doubtful:
+        around = root.descendant_for_byte_range(start, end)
+        tokens = _code_tokens(around, start, end) if around and not around.has_error else []
+        if tokens:
+            for token in tokens:
+                first, last = max(start, token.start_byte), min(end, token.end_byte)
+                shown[first:last] = real[first:last]
+            # What parts two tokens is no secret either.
+            for space in re.finditer(rb"\s", real[start:end]):
+                shown[start + space.start()] = space[0][0]
+    return shown.decode(errors="replace")
+
+
+def _code_tokens(around: Node, start: int, end: int) -> list[Node]:
+    tokens = []
+    pending = [around]
+    while pending:
+        node = pending.pop()
+        if node.start_byte >= end or node.end_byte <= start:
+            continue
+        if node.child_count:
+            pending += node.children
+        elif not _is_text(node):
+            tokens.append(node)
+    return tokens
+
+
+def _is_text(token: Node) -> bool:
+    """Not the quotes around it."""
+    is_quote = not token.is_named or token.type in ("string_start", "string_end")
+    return not is_quote and (_TEXT.search(token.type) is not None or token.type == "escape_sequence")
