@@ -1,15 +1,18 @@
 """Running a program in a scratch checkout, and measuring it."""
 
 import os
+import signal
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
 REDLINE = Path(sys.executable).with_name("redline")
+_INCOMPLETE = 3
 
 
 @dataclass(frozen=True)
@@ -20,35 +23,58 @@ class Cost:
     megabytes: float
     """The peak of the largest process."""
     output: str = ""
+    failure: str = ""
+    """Why there is no output. Only a run with a time limit may fail."""
 
     def __str__(self) -> str:
         return f"{self.wall:.2f} s wall, {self.cpu:.2f} s CPU, {self.megabytes:.0f} MB"
 
 
-def measure(command: list[str | Path], directory: Path, settings: dict[str, str]) -> Cost:
-    """Stops the benchmark if the program fails, since a failure is quick."""
+def measure(
+    command: list[str | Path], directory: Path, settings: dict[str, str], limit: float | None = None
+) -> Cost:
+    """Without a `limit` in wall seconds, a failure stops the benchmark, since a failure is quick."""
     environment = {name: value for name, value in os.environ.items() if not name.startswith("REDLINE_")}
     environment.pop("PYTHONDONTWRITEBYTECODE", None)
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
         started = time.perf_counter()
         process = subprocess.Popen(
-            command, cwd=directory, env=environment | settings, stdout=output, stderr=errors
+            command, cwd=directory, env=environment | settings, stdout=output, stderr=errors, process_group=0
         )
-        _, status, usage = os.wait4(process.pid, 0)
+        timer = threading.Timer(limit or threading.TIMEOUT_MAX, os.killpg, (process.pid, signal.SIGKILL))
+        timer.start()
+        try:
+            _, status, usage = os.wait4(process.pid, 0)
+        except KeyboardInterrupt:
+            os.killpg(process.pid, signal.SIGKILL)
+            raise
+        finally:
+            timer.cancel()
         wall = time.perf_counter() - started
-        process.returncode = os.waitstatus_to_exitcode(status)
+        process.returncode = code = os.waitstatus_to_exitcode(status)
         output.seek(0)
         errors.seek(0)
-        if process.returncode:
-            sys.exit(f"{command[0]} ended with {process.returncode}:\n{errors.read()[-2000:]}")
-        return Cost(wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, output.read())
+        printed, failure = output.read(), ""
+        if limit and wall >= limit:
+            failure = f"stopped after {limit:g} s"
+        elif code and not (limit and code == _INCOMPLETE and printed):
+            failure = f"ended with {code}: {errors.read()[-2000:].strip()}"
+        if failure and not limit:
+            sys.exit(f"{command[0]} {failure}")
+        return Cost(wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, printed, failure)
 
 
-def redline(directory: Path, home: Path | None, *arguments: str, **settings: str) -> Cost:
+def redline(
+    directory: Path,
+    home: Path | None,
+    *arguments: str,
+    limit: float | None = None,
+    settings: dict[str, str] | None = None,
+) -> Cost:
     """Without a `home`, nothing is cached."""
     with tempfile.TemporaryDirectory() as empty:
         command = [REDLINE, *arguments, "--format", "json", "--fail-on", "never"]
-        return measure(command, directory, {"REDLINE_HOME": str(home or empty), **settings})
+        return measure(command, directory, {"REDLINE_HOME": str(home or empty), **(settings or {})}, limit)
 
 
 def typical(costs: list[Cost]) -> Cost:
@@ -74,6 +100,7 @@ def scratch_clone(checkout: Path, parent: Path, revision: str = "HEAD") -> Path:
     return clone
 
 
-def show(label: str, value: float, limit: float, unit: str = "x") -> None:
-    verdict = "met" if value <= limit else "MISSED"
-    print(f"  {label}: {value:.3g}{unit}, at most {limit:.3g}{unit}: {verdict}", flush=True)
+def show(label: str, value: float, limit: float, unit: str = "x", is_void: bool = False) -> None:
+    """`is_void` says that a run behind the value did not do all of its work."""
+    verdict = "met" if value <= limit and not is_void else "MISSED"
+    print(f"  {label}: {value:.4g}{unit}, at most {limit:.4g}{unit}: {verdict}", flush=True)

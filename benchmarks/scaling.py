@@ -79,11 +79,17 @@ def _write(root: Path, files: Sources) -> None:
         (root / path).write_text(text)
 
 
-def _review(root: Path, before: Sources, added: Sources) -> Cost:
+def commit_base(root: Path, before: Sources, changed: Sources) -> None:
+    """Makes a repository of `before`, with `changed` in its working tree."""
     _write(root, before)
     git(root, "init")
     git(root, "add", "--all")
     git(root, "commit", "--message", "Base")
-    _write(root, added)
+    _write(root, changed)
+
+
+def _review(root: Path, before: Sources, added: Sources) -> Cost:
+    commit_base(root, before, added)
     with ModelServer() as server:
-        return redline(root, None, "review", REDLINE_CONTEXT_WINDOW="8192", **server.environment())
+        settings = server.environment() | {"REDLINE_CONTEXT_WINDOW": "8192"}
+        return redline(root, None, "review", settings=settings)
