@@ -112,9 +112,21 @@ def test_a_line_with_thousands_of_matches_is_one_hit_with_all_rewritten():
         (r"(?i)TRIM", True),
         (r"[[:alpha:]]rim", True),
         (r"(\w+)+rim", True),
+        (r"^a[^;]{0,9}rim", False),
+        (r"a[^;]{0,9}r[^;]{0,9}m", True),
     ],
 )
 def test_a_plain_regex_spares_other_files_a_parse_and_loses_no_match(regex, is_parsed_for_other_text):
     match = {"kind": "call_expression", "regex": regex}
     assert [hit.line for hit in hits(match, "a.js", "let b =\n a.trim();")] == [2]
     assert Pattern(match).needs.are_met_by("a.size()") == is_parsed_for_other_text
+
+
+@pytest.mark.parametrize(
+    "code",
+    ["new A()", "if (a) new A()", "f(); new A()", "switch (a) { case 1: new A() }", "// throw\nnew A()"],
+)
+def test_only_a_new_that_may_start_a_statement_has_its_file_parsed(code):
+    match = {"kind": "new_expression", "inside": {"kind": "expression_statement"}}
+    assert len(hits(match, "a.js", code)) == 1
+    assert not Pattern(match).needs.are_met_by("a = new A(new B(), new C()); throw new D()")

@@ -3,6 +3,7 @@
 import errno
 import gc
 import sys
+import warnings
 from importlib import import_module
 from pathlib import Path
 from typing import Annotated, Any
@@ -75,7 +76,16 @@ def run(arguments: list[str]) -> int:
     return 0
 
 
+def _leave_out_css_selectors() -> None:
+    """Beautiful Soup, which decodes text, runs without them. Importing them is a tenth of a review."""
+    sys.modules.setdefault("soupsieve", None)  # type: ignore[arg-type]
+    warnings.filterwarnings("ignore", "The soupsieve package is not installed")
+
+
 def main() -> None:
+    # Other commands may load a user's Python tools, which may need anything.
+    if sys.argv[1:2] in (["review"], ["scan"]):
+        _leave_out_css_selectors()
     # Analyses make millions of objects and few cycles; frequent collection would double their time.
     gc.set_threshold(200_000, 20, 20)
     for stream in (sys.stdout, sys.stderr):

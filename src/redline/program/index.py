@@ -65,7 +65,7 @@ class Index(Files):
             return True
         if is_built_for_tests_only(path):
             return False
-        return bool(self.usage.entry_points(path)) and not self.usage.holds_tests(path)
+        return not self.usage.holds_tests(path) and bool(self.usage.entry_points(path))
 
     def _read(self, text: str, language: str) -> FileFacts:
         return read_facts(text, language)

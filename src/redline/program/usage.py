@@ -22,7 +22,11 @@ _MAPPER_NAMESPACE = re.compile(r"""<mapper\s+namespace\s*=\s*["']([\w.]+)["']"""
 _PYTHON_IMPORT = re.compile(r"\b(?:from[ \t]+([\w.]+)[ \t]+)?import\b[ \t]*(\([^()]*\)|(?:\\\n|[^\n#;])*)")
 # Frameworks and `importlib` name a module in a string: `include("shop.urls")`.
 _PYTHON_NAMED_MODULE = re.compile(r"""["'](\w+(?:\.\w+)+)[:"']""")
-_SCRIPT_IMPORT = re.compile(r"""\b(?:from|import|require|src)\s*[(=]?\s*["'`]([^"'`\n]+)["'`]""")
+# A pattern that starts with a letter is searched for far sooner than one that starts with `\b`.
+_SCRIPT_IMPORT = re.compile(
+    r"(?:from(?<!\wfrom)|import(?<!\wimport)|require(?<!\wrequire)|src(?<!\wsrc))"
+    r"""\s*[(=]?\s*["'`]([^"'`\n]+)["'`]"""
+)
 # They import tests' helpers, and are not deployed.
 _TOOLING = re.compile(r"\.(?:config|stories|setup)\.[cm]?[jt]sx?$|(?:^|/)setupTests\.\w+$")
 
@@ -36,15 +40,15 @@ class Usage:
 
     def entry_points(self, path: str) -> set[str]:
         """The lines of a file that declare a route, or something else that a framework finds and runs."""
-        pattern = _pattern("entry_points", _family(path))
-        if pattern is None:
-            return set()
-        text = self._code(path)
-        return {_rest_of_line(text, found.start()) for found in pattern.finditer(text)}
+        patterns = _patterns("entry_points", _family(path))
+        text = self._code(path) if patterns else ""
+        return {_rest_of_line(text, found.start()) for each in patterns for found in each.finditer(text)}
 
     def holds_tests(self, path: str) -> bool:
-        name, tests = _pattern("test_names", _family(path)), _pattern("tests", _family(path))
-        return bool(name and tests and name.search(path) and tests.search(self._code(path)))
+        names, tests = _patterns("test_names", _family(path)), _patterns("tests", _family(path))
+        return any(name.search(path) for name in names) and any(
+            each.search(self._code(path)) for each in tests
+        )
 
     def is_imported(self, path: str, is_production: Callable[[str], bool]) -> bool:
         """Whether a file for which `is_production` holds imports it, directly or through other files."""
@@ -148,9 +152,9 @@ def _family(path: str) -> str:
 
 
 @cache
-def _pattern(table: str, family: str) -> re.Pattern[str] | None:
-    patterns = _knowledge()[table].get(family)
-    return re.compile("|".join(patterns), re.MULTILINE) if patterns else None
+def _patterns(table: str, family: str) -> list[re.Pattern[str]]:
+    """Apart, since one that starts with a literal is searched for far sooner than a choice of several."""
+    return [re.compile(pattern, re.MULTILINE) for pattern in _knowledge()[table].get(family, ())]
 
 
 @cache

@@ -3,6 +3,7 @@
 from functools import cached_property
 from typing import Literal
 
+from ahocorasick_rs import BytesAhoCorasick
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -30,7 +31,8 @@ class RuleSet(Struct, frozen=True, dict=True):
         extension = path.rpartition("/")[2].rpartition(".")[2]
         if extension not in self._by_extension:
             self._by_extension[extension] = [rule for rule in self.rules if may_apply(rule, extension)]
-        in_scope = [rule for rule in self._by_extension[extension] if _is_about(rule, path, text, is_test)]
+        held = self._wanted_texts_in(text)
+        in_scope = [rule for rule in self._by_extension[extension] if _is_about(rule, path, held, is_test)]
         return [rule for rule in in_scope if not self.is_off(rule.id, path)] if self.overrides else in_scope
 
     def severity_set_for(self, rule_id: str, path: str | None) -> Severity | None:
@@ -45,6 +47,17 @@ class RuleSet(Struct, frozen=True, dict=True):
     @cached_property
     def _by_extension(self) -> dict[str, list[Rule]]:
         return {}
+
+    @cached_property
+    def _wanted(self) -> tuple[list[str], BytesAhoCorasick]:
+        texts = list({text for rule in self.rules for text in rule.contains if text})
+        return texts, BytesAhoCorasick([text.encode(errors="surrogatepass") for text in texts])
+
+    def _wanted_texts_in(self, text: str) -> str:
+        """What any rule's `contains` asks for and `text` holds. One pass is quicker than one for each."""
+        texts, finder = self._wanted
+        found = finder.find_matches_as_indexes(text.encode(errors="surrogatepass"), overlapping=True)
+        return "\0".join({texts[number] for number, _, _ in found})
 
     def _setting(self, rule_id: str, path: str | None) -> Severity | Literal["off"] | None:
         for override in reversed(self.overrides):

@@ -16,7 +16,7 @@ _ALTERNATIVES = re.compile(
 # What means the same to Python as to Rust, and can be searched for in linear time.
 _CLASS = r"\[\^?(?:\w-\w|[^\[\]\\&~-]|\\[^\w<>]|\\[dsw])++\]"
 _PLAIN_PIECE = re.compile(
-    rf"{_CLASS}|(?<=[^(|^])\\s\*|\\[^\w<>]|\\[bdsw]|\(\?:|\((?!\?)|(?<![*?])\?|[^\\\[\]{{}}*+?(]"
+    rf"{_CLASS}(?:\{{\d,\d{{1,3}}\}})?|(?<=[^(|^])\\s\*|\\[^\w<>]|\\[bdsw]|\(\?:|\((?!\?)|(?<![*?])\?|[^\\\[\]{{}}*+?(]"
 )
 _ANCHORS = ("^", "$", r"\b")
 _MAX_BRANCHINGS = 8
@@ -38,6 +38,9 @@ _KEYWORD_OF_KIND = {
     "while_statement": "while",
     "if_statement": "if",
 }
+# Nearly every `new` has a word or sign before it that no statement can follow.
+_NEW_AS_STATEMENT = r"new(?<!throw new)(?<!return new)(?<![=,?] new)(?<!=> new)(?<![(\[]new)\b"
+_REGEX_OF_STATEMENT = {"new_expression": _NEW_AS_STATEMENT, "object_creation_expression": _NEW_AS_STATEMENT}
 
 
 class Needs(Struct, frozen=True):
@@ -77,6 +80,9 @@ def _needs(rule: Any, utils: dict[str, Any], constraints: dict[str, Any]) -> Nee
         parts.extend(_needs(constraints[name], utils, {}) for name in bound if name in constraints)
     if keyword := _KEYWORD_OF_KIND.get(str(rule.get("kind"))):
         parts.append(Needs(fragments=(keyword,)))
+    is_statement = rule.get("inside") == {"kind": "expression_statement"}
+    if is_statement and (start := _REGEX_OF_STATEMENT.get(str(rule.get("kind")))):
+        parts.append(Needs(regexes=(start,)))
     if isinstance(regex := rule.get("regex"), str):
         parts.append(_needs_of_regex(regex))
     if options := rule.get("any"):
@@ -94,7 +100,9 @@ def _needs_of_regex(regex: str) -> Needs:
     start = _ALTERNATIVES.match(regex)
     is_literal = start is not None and regex[start.end() :] in ("", *_ANCHORS)
     pieces = _PLAIN_PIECE.findall(regex)
-    if not is_literal and "".join(pieces) == regex and regex.count("(") + regex.count("?") <= _MAX_BRANCHINGS:
+    repeats = sum(piece.startswith("[") and piece.endswith("}") for piece in pieces)
+    is_linear = repeats <= 1 and regex.count("(") + regex.count("?") <= _MAX_BRANCHINGS
+    if not is_literal and "".join(pieces) == regex and is_linear:
         # The start and the end of a node are nothing special in the file's text.
         unanchored = "".join("(?:)" if piece in _ANCHORS else piece for piece in pieces)
         with suppress(re.error):

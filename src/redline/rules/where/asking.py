@@ -1,5 +1,6 @@
 """One match while its conditions are being asked, and the file that it lies in."""
 
+import re
 from bisect import bisect_left, bisect_right
 from functools import cached_property
 from itertools import accumulate
@@ -16,6 +17,7 @@ from redline.text import squeezed
 
 # A name or a type is never longer, and the text of anything else is not needed.
 _MAX_NAME_LENGTH = 1000
+_WIDE_CHARACTER = re.compile(r"[^\0-\x7f]")
 
 
 class Source:
@@ -67,7 +69,7 @@ class Source:
     @cached_property
     def _wide_characters(self) -> tuple[list[int], list[int]]:
         """Where they stand, and how many bytes more than characters the first so many take."""
-        wide = [] if self.text.isascii() else [at for at, each in enumerate(self.text) if each > "\x7f"]
+        wide = [] if self.text.isascii() else [found.start() for found in _WIDE_CHARACTER.finditer(self.text)]
         sizes = (len(self.text[at].encode(errors="replace")) - 1 for at in wide)
         return wide, [0, *accumulate(sizes)]
 
