@@ -227,3 +227,18 @@ def test_any_jumble_keeps_its_lines_and_offsets_and_shows_no_key(seed):
         assert KEY not in shown or f"{KEY}@" in text, (path, text)
         assert unmask(mask_for_editing(text, path), text, path) == text
         assert len(mask_keeping_offsets(text, path).encode()) == len(text.encode())
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        'const k = CryptoJS.enc.Utf8.parse("§")',
+        "CryptoJS.AES.encrypt(text, '§')",
+        "crypto.createDecipheriv('aes-128-cbc', '§', iv)",
+        'new IvParameterSpec("§".getBytes())',
+        'AES.new(b"§", mode)',
+        'aes.NewCipher([]byte("§"))',
+    ],
+)
+def test_a_cipher_key_is_masked_although_it_is_not_random(line):
+    assert "1234abcd" not in mask(line.replace("§", "1234abcdEFGH5678"), "a.js")

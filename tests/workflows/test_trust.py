@@ -99,6 +99,7 @@ def test_what_waits(repo, redline, model_server, monkeypatch, declaration, effec
 
 def test_links_wait(repo, redline, tmp_path):
     (tmp_path / "web").mkdir()
+    (tmp_path / "web/main.js").write_text("start()\n")
     repo.commit({".redline/config.toml": 'links = ["../web"]\n'})
     assert redline("review").status == 2
     assert "reads the directory ../web" in redline("trust", "--yes").stdout
