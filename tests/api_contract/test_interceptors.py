@@ -2,7 +2,6 @@
 
 import pytest
 
-from redline.checks.api_contract.client import agenda
 from tests.support.contracts import CONTROLLER, ORDER, SPRING, edited, places, review, review_edit, scan
 
 PAGE = "web/page.js"
@@ -157,18 +156,12 @@ def test_a_new_call_of_an_action_that_its_resource_lacks_is_a_warning():
         },
     ],
 )
-def test_what_makes_more_of_itself_is_examined_a_few_times(files, monkeypatch):
-    added = []
-    add = agenda.Agenda.add
-    monkeypatch.setattr(agenda, "_MAX_STEPS", 2000)
-    monkeypatch.setattr(agenda.Agenda, "add", lambda *arguments: added.append(add(*arguments)))
-
+def test_what_makes_more_of_itself_is_examined_a_few_times(files, runs):
     assert rules(scan(SPRING | files)) == ["api-field-never-sent"]
-    assert len(added) < 100
+    assert len(runs) < 500
 
 
-def test_callbacks_that_recur_take_few_steps(monkeypatch):
-    monkeypatch.setattr(agenda, "_MAX_STEPS", 2000)
+def test_callbacks_that_recur_take_few_steps(runs):
     code = """export function poll(key, value) {
       value.forEach((each) => poll(key, each))
       setTimeout(() => poll(key, value))
@@ -177,6 +170,7 @@ def test_callbacks_that_recur_take_few_steps(monkeypatch):
     }"""
 
     assert rules(scan(SPRING | page(code))) == ["api-field-never-sent"]
+    assert len(runs) < 500
 
 
 def test_a_payload_that_is_only_unwrapped_may_become_anything():

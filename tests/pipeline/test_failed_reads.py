@@ -144,7 +144,9 @@ def test_a_linked_repository_that_was_never_checked_out(shop, review, tmp_path):
 
 def test_aliases_that_cannot_be_read(broken_contract, review):
     (broken_contract.root / "web/tsconfig.json").write_text('{"compilerOptions": <<<<<<<')
-    (broken_contract.root / PAGE).write_text((broken_contract.root / PAGE).read_text() + "\n")
+    (broken_contract.root / PAGE).write_text(
+        (broken_contract.root / PAGE).read_text().replace("trackingNumber", "sn")
+    )
     assert "is not valid JSON" in failed(review())["web/tsconfig.json"]
 
 

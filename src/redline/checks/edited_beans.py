@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from redline.analysis.beans.copies import Copies, Copy
 from redline.analysis.beans.knowledge import KNOWLEDGE
 from redline.analysis.beans.properties import declared_in
-from redline.checks.edits import declarations, edited_functions, namesakes
+from redline.checks.edits import edited_functions, namesakes
 from redline.checks.program import Program
 from redline.program import ir
 from redline.program.facts import Function
 from redline.program.java.calls import boxed_name
+from redline.program.outline import declarations
 from redline.program.resolver import Resolver
 from redline.program.symbols import DeclaredFunction, DeclaredType, ResolvedType
 from redline.program.walking import (

@@ -2,15 +2,10 @@
 
 import re
 
-from msgspec.structs import replace
-
 from redline.checks.program import Program
-from redline.program.facts import MODULE_CODE, FileFacts, Import
+from redline.program.facts import FileFacts
 from redline.program.symbols import DeclaredFunction
-from redline.program.walking import without_positions
 from redline.text import split_lines
-
-_USED_NAME = re.compile(r"Name\((?:, )?name='(\w+)")
 
 
 def edited_functions(program: Program, path: str) -> list[DeclaredFunction]:
@@ -34,25 +29,6 @@ def edited_functions(program: Program, path: str) -> list[DeclaredFunction]:
 def namesakes(program: Program, function: DeclaredFunction) -> list[DeclaredFunction]:
     """A function of the other side as this side has it, with its overloads."""
     return program.index.resolver.file(function.path).labelled.get(function.label, [])
-
-
-def declarations(facts: FileFacts) -> set[str]:
-    """Each thing that a file declares, without its lines and bodies."""
-    declared: list[object] = [*facts.variables]
-    declared += [replace(each, body=None) for each in facts.functions if each.name != MODULE_CODE]
-    for each in facts.types:
-        declared += [replace(each, fields=()), *((each.name, field) for field in each.fields)]
-    texts = set(map(without_positions, declared))
-    used = set(_USED_NAME.findall(" ".join(texts)))
-    imports = [each for each in facts.imports if _may_matter(each, facts, used)]
-    return texts | {f"{each.module} {each.name} {each.alias}" for each in imports}
-
-
-def _may_matter(imported: Import, facts: FileFacts, used: set[str]) -> bool:
-    """Not a Java library's class that only bodies use, nor its annotation, known by its simple name."""
-    organisation = facts.package.split(".")[:2]
-    is_own = imported.module.split(".")[: len(organisation)] == organisation
-    return is_own or imported.alias in used
 
 
 def _uses(text: str, name: str) -> bool:

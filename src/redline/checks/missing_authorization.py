@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 
 from redline.checks.access.guards import READING_METHODS, Guard, Guards, looks_open
-from redline.checks.edits import declarations, edited_functions
+from redline.checks.edits import edited_functions
 from redline.checks.endpoints import routes_of
 from redline.checks.program import Program
 from redline.findings import Evidence, Hit, Span
+from redline.program.outline import declarations
 from redline.program.routes import Route
 from redline.rules.rule import Rule
 

@@ -81,3 +81,32 @@ class Summaries(Generic[Key, Summary]):
         if key not in self._queued:
             self._queued.add(key)
             (self._queue.appendleft if is_urgent else self._queue.append)(key)
+
+
+class OpenSummaries(Summaries[Key, Summary]):
+    """Summaries that also read state which others add to, such as a heap, so that none is ever final.
+
+    Whoever adds to that state calls `invalidate` for its readers.
+    """
+
+    def get(self, key: Key) -> Summary:
+        if key not in self._known:
+            self._known[key], self._readers[key] = self._bottom, {}
+            self._enqueue(key, is_urgent=True)
+        if key in self._queued and len(self._running) < _MAX_NESTING and key not in self._running:
+            self._queued.remove(key)
+            self._run(key)
+        if self._running:
+            self._readers[key][self._running[-1]] = None
+        return self._known[key]
+
+    def invalidate(self, key: Key) -> None:
+        if key in self._known:
+            self._enqueue(key, is_urgent=False)
+
+    def settle(self, is_needed: Callable[[Key], bool]) -> None:
+        """Runs the needed summaries that are out of date. The others wait until somebody gets them."""
+        while self._queue:
+            if (key := self._queue.popleft()) in self._queued and is_needed(key):
+                self._queued.remove(key)
+                self._run(key)

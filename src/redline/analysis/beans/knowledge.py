@@ -6,7 +6,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from redline.analysis.data_files import read_beside
+from redline.data_files import read_beside
 from redline.program.facts import Annotation
 from redline.program.symbols import DeclaredType
 from redline.program.walking import last_name

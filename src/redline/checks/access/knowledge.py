@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
-from redline.analysis.data_files import read_beside
+from redline.data_files import read_beside
 from redline.program.facts import Annotation
 from redline.program.walking import last_name
 

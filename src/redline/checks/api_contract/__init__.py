@@ -1,6 +1,8 @@
 """Faults between a front end and the back end that it calls. A rule names one as its option `fault`."""
 
 from collections.abc import Iterable
+from importlib import import_module
+from typing import TYPE_CHECKING, cast
 
 from redline.checks.program import Program
 from redline.errors import RedlineError, did_you_mean
@@ -8,8 +10,16 @@ from redline.findings import Hit
 from redline.rules.rule import Rule
 from redline.syntax.languages import SCRIPT_LANGUAGES
 
-_SHOWN_BY_A_CHANGE = ("field-removed", "field-retyped", "route-removed", "request-incomplete")
-_FAULTS = (*_SHOWN_BY_A_CHANGE, "field-never-sent", "route-unknown")
+if TYPE_CHECKING:
+    from redline.analysis.shapes.comparison import Comparison
+
+_SHOWN_BY_A_CHANGE = {
+    "field-removed": "removed_fields",
+    "field-retyped": "retyped_fields",
+    "route-removed": "removed_routes",
+    "request-incomplete": "incomplete_requests",
+}
+_MODULES = _SHOWN_BY_A_CHANGE | {"field-never-sent": "unsent_fields", "route-unknown": "unknown_routes"}
 
 
 class _Role:
@@ -19,27 +29,43 @@ class _Role:
 
 def check(program: Program, rule: Rule) -> Iterable[Hit]:
     fault = str(rule.options.get("fault", ""))
-    if fault not in _FAULTS:
-        message = f"`options.fault` must be one of {', '.join(_FAULTS)}.{did_you_mean(fault, _FAULTS)}"
+    if fault not in _MODULES:
+        message = f"`options.fault` must be one of {', '.join(_MODULES)}.{did_you_mean(fault, _MODULES)}"
         raise RedlineError(message, rule.path)
     # The head's comparison leaves out old faults itself, so the base side has nothing to add.
     if program.base is not None:
         program.base.shared(_Role).is_base = True
     if program.shared(_Role).is_base or (program.base is None and fault in _SHOWN_BY_A_CHANGE):
         return ()
-    sides = [program.index, *([program.base.index] if program.base else [])]
+    comparison = program.shared(_comparison)
+    if comparison is None:
+        return ()
+    return cast(Iterable[Hit], import_module(f"{__name__}.{_MODULES[fault]}").hits(comparison))
+
+
+def _comparison(program: Program) -> "Comparison | None":
+    """Most repositories have only one of the two ends, and most changes leave every contract as it is.
+
+    Neither needs to load the analysis.
+    """
+    base = program.base
+    sides = [program.index, *([base.index] if base else [])]
     if not program.index.paths_in(*SCRIPT_LANGUAGES) or not any(
-        side.paths_in("java", "python") for side in sides
+        each.paths_in("java", "python") for each in sides
     ):
-        return ()
+        return None
+    from redline.program.backend import Backend
+    from redline.program.backend_changes import changed_routes, routes_of_files
 
-    # Most repositories have only one of the two ends, and most changes leave every contract as it is.
-    # Neither needs to load the analysis.
-    from redline.checks.api_contract.server.changes import routes_under_review
+    new, old = Backend(program.index), base and Backend(base.index)
+    if base and old:
+        routes = changed_routes(old, new, dict.fromkeys([*program.paths, *base.paths]))
+    else:
+        routes = {route: route for route in routes_of_files(new, program.paths)}
+    if not routes and not (program.paths_in(*SCRIPT_LANGUAGES, "html") and new.serving_files):
+        return None
+    from redline.analysis.shapes.comparison import Comparison
+    from redline.analysis.shapes.side import Side
 
-    if not program.paths_in(*SCRIPT_LANGUAGES, "html") and not program.shared(routes_under_review):
-        return ()
-
-    from redline.checks.api_contract.faults import find_faults
-
-    return find_faults(program, fault)
+    comparison = Comparison(Side(new, program.paths), Side(old, base.paths) if base and old else None, routes)
+    return comparison if comparison.has_work else None

@@ -1,164 +1,39 @@
 """A call that lacks something which its route requires, and that lacked nothing before the change."""
 
-import re
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
 
-from msgspec.structs import replace
-
-from redline.checks.api_contract.callers import by_site, caller_evidence, is_live, whole_file
-from redline.checks.api_contract.client.hooks import may_add
-from redline.checks.api_contract.client.interpreter import Interpreter
-from redline.checks.api_contract.client.survey import users_of
-from redline.checks.api_contract.client.values import ELEMENT, HOLE, Atom, Object, Request, Text, Values, Wire
-from redline.checks.api_contract.comparison import Comparison, Side
-from redline.checks.api_contract.matching import Match
-from redline.checks.api_contract.server.backend import Requirement
-from redline.checks.api_contract.server.shapes import function_span, renamed
-from redline.findings import Evidence, Hit
+from redline.analysis.shapes.client.values import Request
+from redline.analysis.shapes.comparison import Comparison
+from redline.analysis.shapes.requirements import newly_unmet
+from redline.checks.api_contract.evidence import answering, caller_notes, whole_file
+from redline.findings import Hit, Message, Note
+from redline.program.backend import Requirement
 from redline.program.routes import Route
-
-Verdict = bool | None
-"""Whether something is sent; None when the code does not tell."""
+from redline.program.shapes import function_span
 
 
-def incomplete_requests(comparison: Comparison) -> Iterator[Hit]:
-    assert comparison.old
-    sends_json = partial(_still_sends_json, comparison)
-    gaps = _Gaps(comparison.new, comparison.client, comparison.new_match, sends_json).find(
-        comparison.involves
-    )
-    if not gaps:
-        return
-    old_gaps = _Gaps(comparison.old, comparison.old_client, comparison.old_match).find(comparison.involves)
-    known = {(route.handler, each.name, calls[0].site.path) for (route, each), calls in old_gaps.items()}
-    for (route, requirement), requests in gaps.items():
-        new = [each for each in requests if (route.handler, requirement.name, each.site.path) not in known]
-        if live := [request for request in new if is_live(comparison, request)]:
+def hits(comparison: Comparison) -> Iterator[Hit]:
+    for (route, requirement), requests in newly_unmet(comparison).items():
+        if live := list(filter(comparison.is_live, requests)):
             yield _hit(route, requirement, live)
-
-
-def _still_sends_json(comparison: Comparison, request: Request) -> bool:
-    """Its route took a JSON body before the change, which leaves the calling code alone."""
-    before = comparison.old_match(request)
-    if before is None or not comparison.new.client_paths.isdisjoint({request.site.path, *request.files}):
-        return False
-    return any(parameter.place == "body" for parameter in before.route.parameters)
-
-
-class _Gaps:
-    def __init__(
-        self,
-        side: Side,
-        client: Interpreter,
-        match_of: Callable[[Request], Match | None],
-        sends_json: Callable[[Request], bool] = lambda _: False,
-    ) -> None:
-        self._side = side
-        self._client = client
-        self._match_of = match_of
-        self._sends_json = sends_json
-
-    def find(self, matters: Callable[[Request], bool]) -> dict[tuple[Route, Requirement], list[Request]]:
-        gaps: dict[tuple[Route, Requirement], list[Request]] = {}
-        for requests in by_site(self._client.usage.requests).values():
-            if not any(map(matters, requests)):
-                continue
-            routes = {request: match.route for request in requests if (match := self._match_of(request))}
-            for route in dict.fromkeys(routes.values()):
-                calls = [request for request in routes if routes[request] is route]
-                for requirement in self._side.backend.requirements(route):
-                    if self._is_lacking(calls, requirement):
-                        gaps.setdefault((route, requirement), []).extend(calls)
-        return gaps
-
-    def _is_lacking(self, calls: list[Request], requirement: Requirement) -> bool:
-        if self._side.converts_keys:
-            keys = tuple((*names, renamed(names[0], "camel")) for names in requirement.keys)
-            requirement = replace(requirement, keys=keys)
-        if requirement.place == "query" and may_add(self._side.index, requirement.keys[-1][0]):
-            return False
-        verdict = _any([self._sends(call, requirement) for call in calls])
-        if verdict is not None or not requirement.keys:
-            return verdict is False
-        # What cannot be followed still cannot send a name that is written nowhere around it.
-        index = self._side.index
-        files = {path for call in calls for path in call.files if path in index.snapshot}
-        files |= {user for path in files for user in users_of(index, path) if not path.endswith(".html")}
-        files |= {imported for path in files for imported in index.resolver.scripts.imported_by(path)}
-        files |= {path.rpartition(".")[0] + ".html" for path in files}
-        name = re.compile("|".join(rf"\b{re.escape(each)}\b" for each in requirement.keys[-1]))
-        return len(requirement.keys) == 1 and not any(name.search(index.text(path)) for path in files)
-
-    def _sends(self, request: Request, requirement: Requirement) -> Verdict:
-        if not requirement.keys:
-            return bool(request.body or request.is_guessed)
-        if requirement.place == "body":
-            return self._has(request.body, requirement.keys)
-        query = (Text(request.url.partition("?")[2]),) if "?" in request.url else ()
-        # A form's fields are parameters too.
-        form = () if self._sends_json(request) else request.body
-        verdict = self._has((*query, *request.query, *form), requirement.keys)
-        is_open_ended = request.url.endswith(HOLE) and not request.url.endswith((f"/{HOLE}", f"={HOLE}"))
-        return None if is_open_ended and not verdict else verdict
-
-    def _has(self, values: Values, keys: tuple[tuple[str, ...], ...]) -> Verdict:
-        heap, names = self._client.heap, keys[0]
-        verdicts: list[Verdict] = []
-        parts: list[Values] = []
-        sources = heap.sources(values)
-        added = heap.sources(tuple(heap.additions(each) for each in sources if isinstance(each, Wire)))
-        for source in (*sources, *added):
-            if isinstance(source, Object):
-                parts += filter(None, (heap.own(source, name) for name in names))
-                verdicts.append(None if ELEMENT not in names and heap.own(source, ELEMENT) else False)
-            elif isinstance(source, Wire):
-                verdicts.append(self._comes_back(source, keys))
-            elif isinstance(source, Text):
-                verdicts.append(_in_query(source.text, names))
-            elif source is not Atom.NOTHING:
-                verdicts.append(None)
-        if len(keys) == 1:
-            return _any([*verdicts, bool(parts)])
-        # The fields of a part that is left out altogether are not required.
-        return _any([*verdicts, *(self._has(part, keys[1:]) for part in parts)]) if parts else True
-
-    def _comes_back(self, wire: Wire, keys: tuple[tuple[str, ...], ...]) -> Verdict:
-        """A form that was filled from a response sends that response's fields."""
-        match = self._match_of(wire.request)
-        if match is None or len(keys) > 1:
-            return True
-        shape = self._side.backend.response(match.route).at(wire.keys)
-        return shape.kind != "object" or bool(shape.openness) or any(name in shape.fields for name in keys[0])
-
-
-def _in_query(query: str, names: tuple[str, ...]) -> Verdict:
-    given = [pair.partition("=")[0] for pair in query.split("&")]
-    if any(name in given or f'"{name}"' in query for name in names):
-        return True
-    return None if any(HOLE in name for name in given) else False
-
-
-def _any(verdicts: list[Verdict]) -> Verdict:
-    return True if True in verdicts else None if None in verdicts else False
 
 
 def _hit(route: Route, requirement: Requirement, requests: list[Request]) -> Hit:
     span, site = requirement.span, requests[0].site
     kind = "field" if requirement.place == "body" else "parameter"
-    what = f"the {kind} `{requirement.name}`" if requirement.name else "a body"
+    what = Message.of(kind, name=requirement.name) if requirement.name else Message.of("body")
     handler = [function_span(route.function.path, route.function.function)] if route.function else []
     files = dict.fromkeys(place.path for request in requests for place in (request.site, *request.callers))
     return Hit(
         path=site.path,
         line=site.line,
-        message=f"{route.label} requires {what}, which the call in {site.path} does not send.",
+        message=Message.of(route=route.label, what=what, file=site.path),
         evidence=(
-            Evidence(route.path, route.line, f"`{route.handler}` answers {route.label}"),
-            Evidence(span.path, span.end_line, f"requires {what}"),
-            *caller_evidence(requests, "calls it without"),
+            answering(route),
+            Note(span.path, span.end_line, Message.of("requires", what=what)),
+            *caller_notes(requests, Message.of("calls")),
         ),
         key=f"{route.label} {requirement.name}",
-        causes=(span, *handler, *(whole_file(path) for path in files)),
+        causes=(span, *handler, *map(whole_file, files)),
         subject=requirement.keys[-1][0] if requirement.keys else route.label,
     )

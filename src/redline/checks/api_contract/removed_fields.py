@@ -5,20 +5,21 @@ from difflib import get_close_matches
 
 from msgspec import Struct
 
-from redline.checks.api_contract.client.usage import Read
-from redline.checks.api_contract.client.values import Wire
-from redline.checks.api_contract.comparison import Comparison
-from redline.checks.api_contract.readers import (
+from redline.analysis.shapes.client.usage import Read
+from redline.analysis.shapes.client.values import Wire
+from redline.analysis.shapes.comparison import Comparison
+from redline.checks.api_contract.evidence import (
     Reader,
-    evidence_of,
-    field_named,
-    live_owners,
+    at_most,
+    likeliest_owners,
+    reader_notes,
+    reader_of,
     shown_first,
     spans_on_the_way,
     who_reads,
 )
-from redline.checks.api_contract.server.shapes import Field, Shape
-from redline.findings import Hit, Span
+from redline.findings import Hit, Message, Span
+from redline.program.shapes import Field, Shape
 
 
 class _Loss(Struct):
@@ -29,9 +30,9 @@ class _Loss(Struct):
     readers: list[Reader] = []
 
 
-def removed_fields(comparison: Comparison) -> Iterator[Hit]:
+def hits(comparison: Comparison) -> Iterator[Hit]:
     losses: dict[tuple[object, ...], _Loss] = {}
-    for read in comparison.client.usage.reads.values() if comparison.routes else ():
+    for _, read in sorted(comparison.client.usage.reads.items()) if comparison.routes else ():
         for loss in _losses(comparison, read):
             key = (
                 loss.field.owner,
@@ -39,26 +40,28 @@ def removed_fields(comparison: Comparison) -> Iterator[Hit]:
                 loss.field.name,
                 _has_other_type(loss) and loss.new.label,
             )
-            reader = Reader(read.place, loss.owner.request, f"reads `{read.name}`")
-            losses.setdefault(key, loss).readers.append(reader)
+            losses.setdefault(key, loss).readers.append(reader_of(read, loss.owner))
     return (_hit(comparison, loss) for loss in losses.values())
 
 
 def _losses(comparison: Comparison, read: Read) -> list[_Loss]:
     losses = []
-    owners = live_owners(comparison, read)
+    owners = likeliest_owners(read)
     for owner in (owner for owner in owners if comparison.reaches_changed_route(owner.request)):
         old = comparison.old_shape(owner.request).at(owner.keys)
         new = comparison.new_shape(owner.request).at(owner.keys)
-        field = field_named(old, read.name, comparison)
+        field = comparison.field_named(old, read.name)
         if field is None and owner.is_inferred and not new.field_spelt_like(read.name):
             # The front end converts the keys on the way.
             field = old.field_spelt_like(read.name)
-        if field is None or new.kind != "object" or field_named(new, read.name, comparison):
+        if field is None or new.kind != "object" or comparison.field_named(new, read.name):
             continue
         may_be_elsewhere = new.openness not in ("", old.openness) and new.label == old.label
         # `order.newName ?? order.oldName` is how a rename is rolled out.
-        is_ready = any(name in new.fields and name not in old.fields for name in read.alternatives)
+        alternatives = comparison.client.tolerance(read.place.path).alternatives.get(
+            (read.place.line, read.name), ()
+        )
+        is_ready = any(name in new.fields and name not in old.fields for name in alternatives)
         if not may_be_elsewhere and not is_ready:
             losses.append(_Loss(field, owner, old, new))
     if losses and owners[0].is_inferred:
@@ -80,22 +83,25 @@ def _hit(comparison: Comparison, loss: _Loss) -> Hit:
     assert match
     kept = next((each for each in loss.new.members if each.declared_name == field.declared_name), None)
     successor = _successor(loss, kept)
-    what = f"is now called `{successor}` in" if successor else "is no longer in"
+    name = field.name or ""
     causes = [*(kept.spans if kept else ()), *spans_on_the_way(comparison, loss.owner)]
     return Hit(
         path=readers[0].place.path,
         line=readers[0].place.line,
-        message=(
-            f"`{field.name}` of `{loss.old.label}` {what} the response of {match.route.label}, "
-            f"but is still read in {who_reads(readers)}."
+        message=Message.of(
+            "renamed" if successor else "",
+            field=name,
+            type=loss.old.label,
+            successor=successor or "",
+            route=match.route.label,
+            readers=who_reads(readers),
         ),
-        suggestion=f"Read `{successor}` in the front end, or go on sending `{field.name}`."
-        if successor
-        else "",
-        evidence=evidence_of(comparison, readers),
+        suggestion=Message.of("read_successor", successor=successor, field=name) if successor else "",
+        severity=at_most(readers),
+        evidence=reader_notes(comparison, readers),
         key=f"{loss.old.label}.{field.name}",
         causes=tuple(causes),
-        subject=field.name or "",
+        subject=name,
         removed=_removed_declaration(comparison, field),
     )
 

@@ -3,22 +3,23 @@
 from collections.abc import Iterator
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from redline.checks.api_contract.client.usage import ANY_SCALAR, Expectation
-from redline.checks.api_contract.client.values import ELEMENT, Wire
-from redline.checks.api_contract.comparison import Comparison
-from redline.checks.api_contract.readers import (
+from redline.analysis.shapes.client.usage import ANY_SCALAR, Expectation
+from redline.analysis.shapes.client.values import Wire
+from redline.analysis.shapes.comparison import Comparison
+from redline.checks.api_contract.evidence import (
     Reader,
-    evidence_of,
-    live_owners,
+    at_most,
+    likeliest_owners,
+    reader_notes,
+    reader_of,
     shown_first,
     spans_on_the_way,
     who_reads,
 )
-from redline.checks.api_contract.server.shapes import NOTHING_SENT, SCALAR_KINDS, Field, Shape
-from redline.findings import Hit
-
-_NAMES = {"array": "an array", "object": "an object", "map": "an object", NOTHING_SENT: "empty"}
+from redline.findings import Hit, Message
+from redline.program.shapes import ELEMENT, NOTHING_SENT, SCALAR_KINDS, Field, Shape
 
 
 class _Retyping(Struct):
@@ -31,7 +32,7 @@ class _Retyping(Struct):
     is_relied_on: bool = False
 
 
-def retyped_fields(comparison: Comparison) -> Iterator[Hit]:
+def hits(comparison: Comparison) -> Iterator[Hit]:
     retypings: dict[object, _Retyping] = {}
     uses = _uses(comparison) if comparison.routes else {}
     for wire, all_readers in uses.items():
@@ -63,7 +64,7 @@ def retyped_fields(comparison: Comparison) -> Iterator[Hit]:
             key = (field.spans, name, old.label, new.label)
         retyping = retypings.setdefault(key, _Retyping(wire, field, old, new))
         retyping.readers += readers + [
-            Reader(each.place, wire.request, _note(each, name)) for each in relying
+            Reader(each.place, wire.request, _note(each, name), each.wire.is_merged) for each in relying
         ]
         retyping.is_relied_on |= bool(relying) or not {old.kind, new.kind}.issubset(SCALAR_KINDS)
     return (_hit(comparison, retyping) for retyping in retypings.values())
@@ -72,14 +73,11 @@ def retyped_fields(comparison: Comparison) -> Iterator[Hit]:
 def _uses(comparison: Comparison) -> dict[Wire, list[Reader]]:
     """Each part of a response that the front end touches, with the places that read it by name."""
     usage = comparison.client.usage
-    uses: dict[Wire, list[Reader]] = {
-        wire: [] for wire in usage.expectations if wire.request in usage.requests
-    }
-    for read in usage.reads.values():
-        for owner in live_owners(comparison, read):
+    uses: dict[Wire, list[Reader]] = {wire: [] for wire in usage.expectations}
+    for _, read in sorted(usage.reads.items()):
+        for owner in likeliest_owners(read):
             uses.setdefault(Wire(owner.request, owner.keys), [])
-            reader = Reader(read.place, owner.request, f"reads `{read.name}`")
-            uses.setdefault(Wire(owner.request, (*owner.keys, read.name)), []).append(reader)
+            uses.setdefault(Wire(owner.request, (*owner.keys, read.name)), []).append(reader_of(read, owner))
     return uses
 
 
@@ -89,10 +87,16 @@ def _expectations(comparison: Comparison, wire: Wire, uses: dict[Wire, list[Read
     for shape in (comparison.old_shape(wire.request), comparison.new_shape(wire.request)):
         for name in shape.at(wire.keys).fields:
             readers = uses.get(Wire(wire.request, (*wire.keys, name)), ())
-            found += [Expectation("object", reader.place) for reader in readers]
+            found += [
+                Expectation(replace(wire, is_merged=reader.is_merged), "object", reader.place)
+                for reader in readers
+            ]
     for used, readers in uses.items():
         if used.request is wire.request and used.keys[:-1] == (*wire.keys, ELEMENT):
-            found += [Expectation("array", reader.place) for reader in readers]
+            found += [
+                Expectation(replace(wire, is_merged=reader.is_merged), "array", reader.place)
+                for reader in readers
+            ]
     return found
 
 
@@ -100,17 +104,19 @@ def _kind(shape: Shape) -> str:
     return "object" if shape.kind == "map" else shape.kind
 
 
-def _described(kind: str) -> str:
-    return _NAMES.get(kind, f"a {kind}")
-
-
 def _name(wire: Wire) -> str:
     return next((key for key in reversed(wire.keys) if key != ELEMENT), "")
 
 
-def _note(expectation: Expectation, name: str) -> str:
-    verb = "declares" if expectation.is_declared else "uses"
-    return f"{verb} {f'`{name}`' if name else 'the response'} as {_described(expectation.kind)}"
+def _note(expectation: Expectation, name: str) -> Message:
+    what = Message.of("field", name=name) if name else Message.of("response")
+    return Message.of(
+        "declares" if expectation.is_declared else "uses", what=what, kind=_named(expectation.kind)
+    )
+
+
+def _named(kind: str) -> Message:
+    return Message.of("object" if kind == "map" else kind)
 
 
 def _hit(comparison: Comparison, retyping: _Retyping) -> Hit:
@@ -118,16 +124,19 @@ def _hit(comparison: Comparison, retyping: _Retyping) -> Hit:
     match = comparison.new_match(wire.request)
     assert match
     name = _name(wire)
-    subject = f"`{name}` in the response" if name else "The response"
-    if wire.keys[-1:] == (ELEMENT,):
-        subject = f"Each element of {subject[0].lower()}{subject[1:]}"
-    change = f"was {_described(retyping.old.kind)} and is now {_described(retyping.new.kind)}"
+    part = ("element_of_" if wire.keys[-1:] == (ELEMENT,) else "whole_") + ("field" if name else "response")
     return Hit(
         path=readers[0].place.path,
         line=readers[0].place.line,
-        message=f"{subject} of {match.route.label} {change}, but is read as before in {who_reads(readers)}.",
-        severity=None if retyping.is_relied_on else "warning",
-        evidence=evidence_of(comparison, readers),
+        message=Message.of(
+            part=Message.of(part, name=name),
+            route=match.route.label,
+            old=_named(retyping.old.kind),
+            new=_named(retyping.new.kind),
+            readers=who_reads(readers),
+        ),
+        severity=at_most(readers) if retyping.is_relied_on else "warning",
+        evidence=reader_notes(comparison, readers),
         key=f"{match.route.label} {'.'.join(wire.keys)}",
         causes=tuple(spans_on_the_way(comparison, wire)),
         subject=retyping.field.declared_name if retyping.field else match.route.label,

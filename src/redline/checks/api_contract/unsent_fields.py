@@ -5,13 +5,15 @@ from difflib import get_close_matches
 
 from msgspec import Struct
 
-from redline.checks.api_contract.client.usage import Read, Usage
-from redline.checks.api_contract.client.values import Request, Wire
-from redline.checks.api_contract.comparison import Comparison, Side
-from redline.checks.api_contract.matching import Match
-from redline.checks.api_contract.readers import Reader, evidence_of, field_named
-from redline.checks.api_contract.server.shapes import Shape
-from redline.findings import Evidence, Hit
+from redline.analysis.shapes.client.survey import Survey
+from redline.analysis.shapes.client.usage import Read
+from redline.analysis.shapes.client.values import Request, Wire
+from redline.analysis.shapes.comparison import Comparison
+from redline.analysis.shapes.matching import Match
+from redline.analysis.shapes.side import Side
+from redline.checks.api_contract.evidence import reader_notes, reader_of
+from redline.findings import Hit, Message, Note
+from redline.program.shapes import Shape
 
 # An error handler or a gateway may answer in the route's place, or wrap its answer.
 _ERROR_FIELDS = frozenset({"error", "errors", "message", "msg", "detail", "code", "status", "success"})
@@ -29,58 +31,64 @@ class _Miss(Struct, frozen=True):
     shape: Shape
 
 
-def unsent_fields(comparison: Comparison) -> Iterator[Hit]:
+def hits(comparison: Comparison) -> Iterator[Hit]:
     new, old = comparison.new, comparison.old
-    misses = list(_misses(comparison, new, comparison.client.usage, comparison.new_match))
+    misses = list(_misses(comparison, new, comparison.client, comparison.new_match))
     known: set[tuple[str | None, str]] = set()
     if misses and old is not None:
-        for miss in _misses(comparison, old, comparison.old_client.usage, comparison.old_match):
+        for miss in _misses(comparison, old, comparison.old_client, comparison.old_match):
             path = miss.read.place.path
             known.add((path if path in new.index.snapshot else None, miss.read.name))
     for miss in misses:
         path, name = miss.read.place.path, miss.read.name
-        was_sent = field_named(comparison.old_shape(miss.owner.request).at(miss.owner.keys), name, comparison)
+        was_sent = comparison.field_named(comparison.old_shape(miss.owner.request).at(miss.owner.keys), name)
         is_known = (path if old is None or path in old.index.snapshot else None, name) in known
         if not was_sent and not is_known:
             yield _hit(comparison, miss)
 
 
 def _misses(
-    comparison: Comparison, side: Side, usage: Usage, match_of: Callable[[Request], Match | None]
+    comparison: Comparison, side: Side, client: Survey, match_of: Callable[[Request], Match | None]
 ) -> Iterator[_Miss]:
     names: dict[Wire, set[str]] = {}
-    for read in usage.reads.values():
+    for read in client.usage.reads.values():
         for owner in read.owners:
             names.setdefault(owner, set()).add(read.name)
-    for read in usage.reads.values():
+    for _, read in sorted(client.usage.reads.items()):
         if read.is_excused or read.name in _OF_EVERY_OBJECT or not read.name.isidentifier():
             continue
-        if (read.place.path, read.name) in usage.probes:
+        owners = [owner for owner in read.owners if not owner.is_inferred]
+        if read.place.path not in side.client_paths and not any(
+            comparison.involves(each.request) for each in owners
+        ):
             continue
         misses = []
-        owners = [owner for owner in read.owners if owner.request in usage.requests and not owner.is_inferred]
-        is_under_review = read.place.path in side.client_paths or any(
-            comparison.involves(owner.request) for owner in owners
-        )
-        for owner in owners if is_under_review else ():
+        for owner in owners:
             match = match_of(owner.request)
-            if match is None or match.is_loose:
+            if match is None or match.is_loose or not side.backend.is_checked(match.route):
                 break
             shape = side.backend.response(match.route).at(owner.keys)
-            if not _surely_lacks(comparison, shape, read) or _may_be_misplaced(
+            if not _surely_lacks(comparison, client, shape, read) or _may_be_misplaced(
                 owner, shape, read, names[owner]
             ):
                 break
             misses.append(_Miss(read, owner, shape))
         else:
-            yield from misses[:1]
+            yield from sorted(misses, key=lambda miss: (miss.owner.is_merged, miss.owner.request.site))[:1]
 
 
-def _surely_lacks(comparison: Comparison, shape: Shape, read: Read) -> bool:
-    if shape.kind != "object" or shape.openness or not shape.fields:
+def _surely_lacks(comparison: Comparison, client: Survey, shape: Shape, read: Read) -> bool:
+    if (
+        shape.kind != "object"
+        or shape.openness
+        or not shape.fields
+        or comparison.field_named(shape, read.name)
+    ):
         return False
-    names = (read.name, *read.alternatives)
-    if any(field_named(shape, name, comparison) for name in names):
+    tolerance, written = client.tolerance(read.place.path), (read.place.line, read.name)
+    if read.name in tolerance.tested or written in tolerance.optional:
+        return False
+    if any(comparison.field_named(shape, name) for name in tolerance.alternatives.get(written, ())):
         return False
     return not any(variant.openness or read.name in variant.fields for variant in shape.make_variants())
 
@@ -105,20 +113,23 @@ def _hit(comparison: Comparison, miss: _Miss) -> Hit:
     match = comparison.new_match(request)
     assert match
     closest = _closest(read.name, shape)
-    *call, reader = evidence_of(comparison, [Reader(read.place, request, f"reads `{read.name}`")])
+    *call, reader = reader_notes(comparison, [reader_of(read, miss.owner)])
     hidden = next((member for member in shape.members if member.declared_name == read.name), None)
     if hidden and hidden.spans:
-        fate = f"is sent as `{hidden.name}`" if hidden.name else "is not sent"
-        call.insert(1, Evidence(hidden.spans[0].path, hidden.line, f"`{hidden.declared_name}` {fate}"))
+        fate = Message.of("sent_as" if hidden.name else "not_sent", field=read.name, name=hidden.name or "")
+        call.insert(1, Note(hidden.spans[0].path, hidden.line, fate))
     return Hit(
         path=read.place.path,
         line=read.place.line,
-        message=(
-            f"`{read.name}` is read from the response of {match.route.label}, but `{shape.label}` sends no "
-            f"such field, so it is always undefined.{f' Did you mean `{closest}`?' if closest else ''}"
+        message=Message.of(
+            "misspelt" if closest else "",
+            field=read.name,
+            route=match.route.label,
+            type=shape.label,
+            closest=closest or "",
         ),
         # A read that a change adds is meant to work; an old one may be a leftover.
-        severity="critical" if comparison.old else None,
+        severity="critical" if comparison.old and not miss.owner.is_merged else None,
         evidence=(*call, reader),
         key=f"{shape.label}.{read.name}",
         subject=read.name,

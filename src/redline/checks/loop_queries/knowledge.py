@@ -2,7 +2,7 @@
 
 from msgspec import Struct
 
-from redline.analysis.data_files import read_beside
+from redline.data_files import read_beside
 
 
 class Receiver(Struct, frozen=True, forbid_unknown_fields=True):

@@ -1,0 +1,1 @@
+"""What a front end asks of its back end, and what it reads of the answers."""

@@ -1,0 +1,157 @@
+"""Which other files a response can reach: the users of each function, store or component that has it."""
+
+from redline.analysis.shapes.client.context import Context
+from redline.analysis.shapes.client.usage import Access, Callers, Sent, Stored, Uses
+from redline.analysis.shapes.client.values import Closure, Code, Frame, Request, Response, Text, Wire, union
+from redline.program.facts import MODULE_CODE
+
+Export = tuple[str, str]
+"""A file, and one of its top-level names or else all."""
+
+# A function with a name as common as `list` is looked for only in files that also name its file.
+_COMMON_NAME = 30
+
+
+def reached_files(context: Context, callers: Callers) -> set[str]:
+    """Those that have to be examined for all readers of the wanted responses, and of what an edit touches."""
+    affected = _affected(context, callers) if context.focus.edits else set()
+    exports: dict[Export, None] = {}
+    reached: set[str] = set()
+    for request, (origins, holders) in _touches(context, callers).items():
+        is_wanted = context.focus.is_wanted(request)
+        if not is_wanted and context.focus.shapes_of(request) is None:
+            continue
+        for unit in _carriers(context, request, origins, holders, callers, None if is_wanted else affected):
+            exports[unit.path, unit.exported_name] = None
+            receivers = unit.this.values if unit.this else ()
+            exports.update(((each.frame.home.path, ""), None) for each in receivers if hasattr(each, "frame"))
+        if is_wanted and not any(origin.exported_name for origin in origins):
+            reached.update(_callers_by_name(context, request))
+    uses = [
+        (note, frame.path)
+        for frame in callers
+        if frame.is_module
+        for note in frame.notes
+        if type(note) is Uses
+    ]
+    pending = [each for each in exports if each[0]]
+    for path, name in pending:
+        reached.update([path], context.files.users_of(path, name))
+        if path in context.global_state:
+            project = context.files.project_of(path)
+            reached.update(context.files.mentioning_any(context.global_state[path], project))
+        for used, user in uses:
+            if used.path == path and (not name or used.name in (name, "")) and (user, "") not in exports:
+                exports[user, ""] = None
+                pending.append((user, ""))
+    return reached
+
+
+def _touches(
+    context: Context, callers: Callers
+) -> dict[Request, tuple[set[Frame], set[tuple[Frame, Frame]]]]:
+    """For each request the frames that make it, and those that use its response with where they keep it."""
+    found: dict[Request, tuple[set[Frame], set[tuple[Frame, Frame]]]] = {}
+    for frame in callers:
+        for note in frame.notes:
+            if type(note) is Sent:
+                found.setdefault(note.request, (set(), set()))[0].add(note.origin)
+    for frame in callers:
+        held = [(wire, frame) for wire in context.heap.wires_in(frame.result, None)]
+        for note in frame.notes:
+            if type(note) is Stored:
+                held.append((note.wire, note.holder))
+            elif type(note) is Access and frame.props is not None:
+                held += [(wire, frame) for wire in note.owners if context.focus.matters(wire)]
+        for wire, holder in held:
+            if wire.request in found:
+                found[wire.request][1].add((frame, holder))
+    return found
+
+
+def _carriers(
+    context: Context,
+    request: Request,
+    origins: set[Frame],
+    holders: set[tuple[Frame, Frame]],
+    callers: Callers,
+    among: set[Frame] | None,
+) -> list[Frame]:
+    """The units that have the response without being given it, so that their other users may get it too."""
+    above = _above(origins, callers)
+    codes = {frame.code for frame in above}
+    units = {frame.unit for frame in above if among is None or frame in among}
+    for frame, holder in holders:
+        if among is None or frame in among:
+            units.add(holder.unit if holder.unit is frame.unit else holder.home)
+    return [
+        unit for unit in units if not unit.is_interceptor and not _is_given(context, unit, request, codes)
+    ]
+
+
+def _is_given(context: Context, unit: Frame, request: Request, sources: set[Code]) -> bool:
+    """Whether it is handed the response, its URL or a function that fetches it."""
+    if unit.is_mounted and unit.code in sources:
+        return False
+    for value in context.heap.reachable(union(unit.arguments)) if unit.is_private else ():
+        if (type(value) is Wire or type(value) is Response) and value.request is request:
+            return unit.code not in sources
+        if type(value) is Text and value.origin is not None and value.origin == request.origin:
+            return True
+        if type(value) is Closure and value.code in sources and value.frame.unit is not unit:
+            return True
+    return False
+
+
+def _above(frames: set[Frame], callers: Callers) -> set[Frame]:
+    """With all that may get their results. A component gives its parent none."""
+    found = set(frames)
+    pending = list(frames)
+    for frame in pending:
+        if frame.outer is not None:
+            more = [frame.outer]
+        else:
+            is_called = not frame.is_module and not frame.is_mounted
+            more = [caller for caller, line in callers.get(frame, ()) if line and is_called]
+        pending += [each for each in more if each not in found]
+        found.update(more)
+    return found
+
+
+def _affected(context: Context, callers: Callers) -> set[Frame]:
+    """The frames whose values an edit may change: its own, those that they hand data, and their callers."""
+    edited = [frame for frame in callers if _is_edited(context, frame)]
+    found = set(edited)
+    for frame in edited:
+        given = [callee for callee, _ in frame.calls if callee.is_private and callee not in found]
+        edited += given
+        found.update(given)
+    found = _above(found, callers)
+    # What is edited at the top of a file, or in one function of a component, is seen by the rest of it.
+    units = {frame.unit for frame in found}
+    return found | {frame for frame in callers if frame.unit in units}
+
+
+def _is_edited(context: Context, frame: Frame) -> bool:
+    lines = context.focus.edits.get(frame.path)
+    if not lines:
+        return False
+    file = context.resolver.file(frame.path)
+    own = frame.unit.code.function if frame.exported_name else None
+    around = map(file.function_at, lines)
+    return own is None or any(each is None or each is own or each.name == MODULE_CODE for each in around)
+
+
+def _callers_by_name(context: Context, request: Request) -> list[str]:
+    """An object of functions may be reached without an import, as `this.$api.orders.list()` is."""
+    if not request.function.isidentifier():
+        return []
+    project = context.files.project_of(request.site.path)
+    mentions = context.files.mentioning(request.function, project=project)
+    if len(mentions) <= _COMMON_NAME:
+        return mentions
+    directory, _, file = request.site.path.rpartition("/")
+    stem = file.partition(".")[0]
+    return context.files.mentioning(
+        request.function, directory.rpartition("/")[2] if stem == "index" else stem, project=project
+    )

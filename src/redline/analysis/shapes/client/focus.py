@@ -1,0 +1,85 @@
+"""Which parts of which responses a question is about. The back end's shapes bound the paths into them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from redline.analysis.shapes.client.values import BELOW, UNFOLLOWED, Request, Values, Wire
+from redline.program.shapes import Shape
+
+Shapes = tuple[Shape, Shape]
+"""Before and after the change."""
+
+# Where no shape is known, this is enough for an envelope, a page, its rows and their fields.
+_KEYS_WITHOUT_SHAPE = 4
+
+
+@dataclass
+class Focus:
+    shapes_of: Callable[[Request], Shapes | None]
+    """None for a request about whose response nothing can be reported."""
+    is_wanted: Callable[[Request], bool]
+    """Whether all the readers of its response have to be found."""
+    is_telling: Callable[[Shape, Shape], bool]
+    """Whether the use of a part with these shapes may show something."""
+    edits: dict[str, set[int]] = field(default_factory=dict)
+    """The changed lines of the front end. What they read and hand on is followed too."""
+    is_change: bool = False
+    """What requests send, and the kinds of values that the code expects, are followed."""
+    bridges_gaps: bool = False
+    """Declared types lead on where a value cannot be followed."""
+    seeks_users: bool = True
+    """False when all that may use a response is examined from the start."""
+    _shapes: dict[Wire, Shapes | None] = field(default_factory=dict)
+    _parts: dict[tuple[Wire, str], Values] = field(default_factory=dict)
+    _matters: dict[Wire, bool] = field(default_factory=dict)
+
+    def matters(self, wire: Wire) -> bool:
+        """Whether it is worth following into components and helpers."""
+        if wire not in self._matters:
+            shapes = None if wire.is_inferred and not self.bridges_gaps else self._shapes_at(wire)
+            is_placeholder = wire.request.stands_for is not None
+            self._matters[wire] = is_placeholder or (shapes is not None and self.is_telling(*shapes))
+        return self._matters[wire]
+
+    def child(self, wire: Wire, key: str) -> Wire:
+        return replace(wire, keys=self._keys(wire, key))
+
+    def part(self, wire: Wire, key: str) -> Values:
+        """`child`, unless nothing can follow from it."""
+        part = self._parts.get((wire, key))
+        if part is None:
+            child = self.child(wire, key)
+            shapes = self._shapes_at(child)
+            may_be_object = child.keys[-1] != BELOW and (shapes is None or shapes[1].has_parts)
+            # In a change, an object may be sent back, or share its declared type with one that matters.
+            is_kept = self.matters(child) or (self.is_change and may_be_object)
+            part = self._parts[wire, key] = (child,) if is_kept else UNFOLLOWED
+        return part
+
+    def _keys(self, wire: Wire, key: str) -> tuple[str, ...]:
+        if wire.keys[-1:] == (BELOW,):
+            return wire.keys
+        shapes = self._shapes_at(wire)
+        if shapes is None:
+            return (*wire.keys, key if len(wire.keys) < _KEYS_WITHOUT_SHAPE else BELOW)
+        old, new = shapes
+        if not old.has_parts and not new.has_parts:
+            return (*wire.keys, BELOW)
+        inner = (old.part(key), new.part(key))
+        # A tree's `children[].children[]` is the same as its `children[]`.
+        for length in range(1, len(wire.keys) + 1) if inner[0].kind == "object" else ():
+            if self._shapes_at(Wire(wire.request, wire.keys[:length])) == inner:
+                return wire.keys[:length]
+        return (*wire.keys, key)
+
+    def _shapes_at(self, wire: Wire) -> Shapes | None:
+        if wire not in self._shapes:
+            if wire.keys or wire.is_inferred or wire.is_merged:
+                whole = self._shapes_at(Wire(wire.request))
+                self._shapes[wire] = whole and (whole[0].at(wire.keys), whole[1].at(wire.keys))
+            else:
+                is_placeholder = wire.request.stands_for is not None
+                self._shapes[wire] = None if is_placeholder else self.shapes_of(wire.request)
+        return self._shapes[wire]

@@ -1,0 +1,77 @@
+"""The modules and the URLs that each script spells. They are found without parsing, and cached by content."""
+
+import re
+from collections.abc import Iterable
+from functools import cached_property
+from itertools import pairwise
+from zlib import crc32
+
+from msgspec import Struct, msgpack
+
+from redline.cache import Cache, code_version
+from redline.program.index import Index
+
+_MODULE = re.compile(
+    r"""(?:from|import|require)\s*+\(?\s*+(?:/\*[^*\n]*+\*/\s*+)?['"]([\w@~.$#][^'"\s:]*+)['"]"""
+)
+_EXPORTS_ALL = re.compile(r"export\s*+\*")
+# The first two alternatives pass over imports and attributes.
+_FRAGMENT = re.compile(r"""(?:from |import\()['"].*|="\w++"|['"`/}]([\w.-]++(?:/[\w.-]++)*+)(?=['"`/?#$])""")
+_MOUNT_POINT = re.compile(r"(\w+-)?api|v\d+|rest|backend|proxy")
+
+
+class Outline(Struct, frozen=True, array_like=True):
+    modules: list[str]
+    exports_all: bool
+    """It has an `export *`."""
+    segments: frozenset[int]
+    """See `spelling`. Only hashes, since any string may be a secret."""
+
+
+def is_mount_point(segment: str) -> bool:
+    """Such as `api` and `v1`, which may be on one end only."""
+    return _MOUNT_POINT.fullmatch(segment) is not None
+
+
+def spelling(before: str | None, segment: str) -> int:
+    """Stands for a segment that follows `before`: if that is empty, none that tells; if None, any."""
+    return crc32(f"{before}/{segment}".encode(errors="replace"))
+
+
+class Outlines:
+    def __init__(self, index: Index) -> None:
+        self._index = index
+        self._known: dict[str, Outline] = {}
+
+    def of(self, paths: Iterable[str]) -> dict[str, Outline]:
+        paths, entries = list(paths), self._index.snapshot.entries
+        keys = {
+            path: f"{self._version} {entries[path].content_id}" for path in paths if path not in self._known
+        }
+        stored, built = self._cache.get_many(keys.values()), {}
+        for path, key in keys.items():
+            if key in stored:
+                self._known[path] = msgpack.decode(stored[key], type=Outline)
+            else:
+                self._known[path] = _outline(self._index.text(path))
+                if path not in self._index.failures:
+                    built[key] = msgpack.encode(self._known[path])
+        self._cache.put_many(built)
+        return {path: self._known[path] for path in paths}
+
+    @cached_property
+    def _cache(self) -> Cache:
+        return self._index.cache("outlines")
+
+    @cached_property
+    def _version(self) -> str:
+        return " ".join([code_version("analysis/shapes"), *self._index.snapshot.encodings])
+
+
+def _outline(text: str) -> Outline:
+    segments = set()
+    for fragment in set(_FRAGMENT.findall(text)):
+        for before, segment in pairwise(["", *fragment.split("/")]):
+            is_telling = not is_mount_point(before) and "." not in before
+            segments |= {spelling(None, segment), spelling(before if is_telling else "", segment)}
+    return Outline(sorted(set(_MODULE.findall(text))), bool(_EXPORTS_ALL.search(text)), frozenset(segments))

@@ -1,0 +1,122 @@
+"""Strings of which parts are known, and the truth of conditions about them."""
+
+import re
+from functools import lru_cache
+from itertools import product
+from math import prod
+
+from redline.analysis.shapes.client.values import (
+    HOLE,
+    UNKNOWN,
+    Atom,
+    Closure,
+    Object,
+    Text,
+    Value,
+    Values,
+    only,
+)
+
+# Past these a part becomes a hole, so that a text which a loop appends to stops growing.
+_COMPUTED_ALTERNATIVES = 12
+_COMBINATIONS = 48
+_LENGTH = 300
+
+_HOLES = re.compile(f"{HOLE}+")
+_LETTER = re.compile("[A-Za-z]")
+_URL = re.compile(rf"(?:https?:)?[\w.:{HOLE}-]*/[^\s<>]*")
+GIVEN_URL = "\1"
+"""Stands for the URL that an interceptor is given."""
+_UNKNOWN_TEXT = Text(HOLE)
+
+
+def is_url(text: Text) -> bool:
+    return "/" in text.text and _URL.fullmatch(text.text) is not None
+
+
+def is_prose(text: str) -> bool:
+    """Neither a URL nor a key, so that nothing is gained by following it."""
+    return (" " in text or not text.isascii()) and "/" not in text and "=" not in text
+
+
+def bounded(values: Values) -> Values:
+    """With a hole in place of the computed texts that one place has too many of."""
+    excess = set([text for text in only(Text, values) if text.is_computed][_COMBINATIONS:])
+    return (
+        tuple(dict.fromkeys(_UNKNOWN_TEXT if each in excess else each for each in values))
+        if excess
+        else values
+    )
+
+
+def concatenate(parts: list[Values]) -> Values:
+    has_text = any(type(value) is Text for part in parts for value in part)
+    return _concatenated(tuple(map(tuple, map(_alternatives, parts)))) if has_text else UNKNOWN
+
+
+@lru_cache(maxsize=4096)
+def _concatenated(parts: tuple[tuple[Text, ...], ...]) -> Values:
+    choices = list(parts)
+    while prod(map(len, choices)) > max(_COMBINATIONS, *map(len, choices)):
+        # The parts that spell a path are the last to go.
+        several = [position for position, texts in enumerate(choices) if len(texts) > 1]
+        choices[min(several, key=lambda at: sum(map(is_url, choices[at])))] = (_UNKNOWN_TEXT,)
+    return tuple(dict.fromkeys(map(_joined, product(*choices))))
+
+
+def truth(values: Values) -> bool | None:
+    """None when it could be either."""
+    truths = {_truth(value) for value in values}
+    return truths.pop() if len(truths) == 1 else None
+
+
+def equality(left: Values, right: Values) -> bool | None:
+    outcomes = {_equal(one, other) for one in left for other in right}
+    return outcomes.pop() if len(outcomes) == 1 else None
+
+
+def from_truth(outcome: bool | None) -> Values:
+    return UNKNOWN if outcome is None else (Atom.TRUE if outcome else Atom.FALSE,)
+
+
+def _alternatives(values: Values) -> list[Text]:
+    texts = only(Text, values)
+    # A variable that starts empty and is filled later is not known to be empty.
+    is_partly_known = any(type(value) is not Text and value is not Atom.NOTHING for value in values)
+    if sum(text.is_computed for text in texts) > _COMPUTED_ALTERNATIVES:
+        texts, is_partly_known = [text for text in texts if not text.is_computed], True
+    if is_partly_known or not texts:
+        return [*(text for text in texts if "/" in text.text), _UNKNOWN_TEXT]
+    return texts
+
+
+def _joined(texts: tuple[Text, ...]) -> Text:
+    whole = ""
+    origin = None
+    for text in texts:
+        before_query = "" if "?" in whole else text.text.partition("?")[0]
+        if _LETTER.search(before_query) and ("/" in before_query or origin is None):
+            origin = text.origin or origin
+        whole += text.text[: _LENGTH + 1]
+    path, mark, query = _HOLES.sub(HOLE, whole).partition("?")
+    whole = path + mark + "&".join(dict.fromkeys(query.split("&")))
+    if HOLE in whole and not any(sign in whole for sign in f"/?={GIVEN_URL}"):
+        return _UNKNOWN_TEXT
+    return Text(whole if len(whole) <= _LENGTH else whole[:_LENGTH] + HOLE, origin, is_computed=True)
+
+
+def _truth(value: Value) -> bool | None:
+    if type(value) is Text:
+        return None if value.text == HOLE else bool(value.text)
+    if isinstance(value, Object | Closure) or value is Atom.TRUE:
+        return True
+    return False if value in (Atom.FALSE, Atom.NOTHING) else None
+
+
+def _equal(one: Value, other: Value) -> bool | None:
+    for value in (one, other):
+        if value in (Atom.UNKNOWN, Atom.UNFOLLOWED) or not isinstance(value, Text | Atom):
+            return None
+        if type(value) is Text and HOLE in value.text:
+            return None
+    return one.text == other.text if type(one) is Text and type(other) is Text else one is other

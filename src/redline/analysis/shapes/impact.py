@@ -1,0 +1,112 @@
+"""Which routes and response fields a change touches, and which calls and pages depend on them."""
+
+from collections.abc import Iterable, Sequence
+from functools import cache
+
+from msgspec import Struct
+
+from redline.analysis.shapes.client.focus import Focus, Shapes
+from redline.analysis.shapes.client.survey import Survey
+from redline.analysis.shapes.client.values import Place, Request
+from redline.analysis.shapes.side import Side
+from redline.analysis.shapes.sources import addressing
+from redline.program.backend import Backend
+from redline.program.backend_changes import is_edited, routes_of_files, takes_as_before
+from redline.program.index import Index
+from redline.program.routes import Route
+from redline.program.shapes import Field, differences
+
+
+class RouteChange(Struct, frozen=True):
+    """A field is named by the keys that lead to it, as in `data.list[].orderSn`."""
+
+    before: Route | None
+    now: Route | None
+    added: tuple[str, ...] = ()
+    removed: tuple[str, ...] = ()
+    retyped: tuple[str, ...] = ()
+    requires_more: bool = False
+
+
+class FieldRead(Struct, frozen=True):
+    place: Place
+    field: Field
+    """Its `owner`, `declared_name` and `spans` tell where the back end declares it."""
+    is_certain: bool
+    """False if a declared type, a guessed route or merged calls led there."""
+
+
+class Dependents(Struct):
+    calls: list[Place] = []
+    """Where the front end names the route's URL."""
+    pages: list[str] = []
+    """The other files that lead to those calls, or read the response."""
+    reads: list[FieldRead] = []
+
+
+def touched_routes(base: Index, head: Index, paths: Sequence[str]) -> list[RouteChange]:
+    """Those that changing these files adds or removes, or gives another handler, request or response."""
+    old, new = Backend(base), Backend(head)
+    files = {
+        route.controller.path if route.controller else route.path
+        for side in (old, new)
+        for route in routes_of_files(side, [path for path in paths if path in side.index.snapshot])
+    }
+    before, now = (
+        {
+            (path, route.label): route
+            for path in sorted(files)
+            for route in filter(side.is_checked, side.listing.in_file(path))
+        }
+        for side in (old, new)
+    )
+    changes = []
+    for key in before | now:
+        if key not in before or key not in now:
+            changes.append(RouteChange(before.get(key), now.get(key)))
+            continue
+        fields = differences(old.response(before[key]), new.response(now[key]))
+        requires_more = not takes_as_before(old, before[key], new, now[key])
+        if any(fields) or requires_more or is_edited(before[key], now[key]):
+            changes.append(RouteChange(before[key], now[key], *fields, requires_more))
+    return changes
+
+
+def dependents(index: Index, routes: Iterable[Route]) -> dict[Route, Dependents]:
+    """What the front end does with each of these routes, which are those of `index.routes`."""
+    side, found = Side(Backend(index)), {route: Dependents() for route in routes}
+    match_of = cache(side.matcher.best)
+
+    def route_of(request: Request) -> Route | None:
+        match = match_of(request)
+        return match.route if match and match.route in found else None
+
+    def shapes_of(request: Request) -> Shapes | None:
+        route = route_of(request)
+        return (side.backend.response(route),) * 2 if route else None
+
+    focus = Focus(
+        shapes_of, lambda request: bool(route_of(request)), lambda _, new: new.has_parts, bridges_gaps=True
+    )
+    survey = Survey(side.files, focus)
+    survey.follow(addressing(side.files, found))
+    for request in survey.usage.requests:
+        if route := route_of(request):
+            pages = {place.path for place in request.callers} | request.readers
+            found[route].calls = sorted({*found[route].calls, request.site})
+            found[route].pages = sorted({*found[route].pages, *pages} - {request.site.path})
+    for read in survey.usage.reads.values():
+        for wire in read.owners:
+            route, match = route_of(wire.request), match_of(wire.request)
+            if (
+                route
+                and match
+                and (field := side.backend.response(route).at(wire.keys).fields.get(read.name))
+            ):
+                is_certain = not (wire.is_inferred or wire.is_merged or match.is_loose)
+                found[route].reads.append(FieldRead(read.place, field, is_certain))
+    for each in found.values():
+        each.reads = sorted(
+            dict.fromkeys(each.reads), key=lambda read: (read.place, read.field.declared_name)
+        )
+    return found

@@ -1,0 +1,66 @@
+"""Which scripts may call a route or read a field, told before any of them is parsed."""
+
+import re
+from collections.abc import Iterable
+
+from redline.analysis.shapes.client.files import ClientFiles
+from redline.analysis.shapes.client.outlines import is_mount_point, spelling
+from redline.analysis.shapes.matching import is_variable, route_segments
+from redline.program.routes import Route
+from redline.program.shapes import renamed
+
+_NAMED_URL = re.compile(r"""\b(\w++)\s*+[:=][^'"`\n]{0,80}+['"`]([^'"`?\s]*/[^'"`?\s]*)""")
+_OPTIONS = frozenset({"url", "path", "component", "redirect"})
+
+
+def addressing(files: ClientFiles, routes: Iterable[Route]) -> list[str]:
+    """The scripts that spell the end of one of these routes, and those that complete or import such a URL."""
+    endings = set(filter(None, map(_ending, routes)))
+    words = {word for _, word in endings}
+    whole = {spelling(before, word) for before, word in endings}
+    found = []
+    for path, outline in files.outlines.of(files.mentioning_any(words)).items():
+        started = {before for before, word in endings if before and spelling("", word) in outline.segments}
+        if not started and whole.isdisjoint(outline.segments):
+            continue
+        found.append(path)
+        if path.endswith(".vue"):
+            continue
+        constants = _NAMED_URL.findall(files.index.text(path))
+        for name in {name for name, url in constants if not words.isdisjoint(url.split("/"))} - _OPTIONS:
+            found += files.index.mentioning(name, among=files.users_of(path))
+        if started and any(f"/{word}" in files.index.text(path) for word in words):
+            # A base class or a factory has `/page`, and each of its users the resource.
+            starts = {spelling(None, before) for before in started}
+            users = files.outlines.of(files.users_of(path))
+            found += [user for user, each in users.items() if not starts.isdisjoint(each.segments)]
+    return found
+
+
+def spelling_any_segment(files: ClientFiles, routes: Iterable[Route]) -> list[str]:
+    """As `addressing`, but with the calls that just miss a route."""
+    words = {each for route in routes for each in route_segments(route) if not is_variable(each)}
+    telling = {each for each in words if not is_mount_point(each)} or words
+    hashes = {spelling(None, word) for word in telling}
+    outlines = files.outlines.of(files.mentioning_any(telling))
+    return [path for path, outline in outlines.items() if not hashes.isdisjoint(outline.segments)]
+
+
+def may_read(files: ClientFiles, names: Iterable[str]) -> bool:
+    """Whether the front end has one of these names, in any convention."""
+    words = {each for name in names for each in (name, renamed(name, "camel"), renamed(name, "snake"))}
+    if files.mentioning_any(words):
+        return True
+    templates = files.index.paths_in("html") if files.mentioning("templateUrl") else ()
+    return any(word in text for text in map(files.index.text, templates) for word in words)
+
+
+def _ending(route: Route) -> tuple[str | None, str] | None:
+    """Its last fixed segment, after the one before it if a call must spell that too."""
+    segments = list(route_segments(route))
+    while segments and is_variable(segments[-1]):
+        segments.pop()
+    if not segments:
+        return None
+    before = segments[-2] if len(segments) > 1 else "api"
+    return (None if is_variable(before) or is_mount_point(before) or "." in before else before), segments[-1]

@@ -1,1 +1,0 @@
-"""What a back end takes and sends on each route."""

@@ -1,0 +1,152 @@
+"""However far a response travels its reader is found, and a review reads only what lies on the way."""
+
+import random
+
+import pytest
+
+from redline.analysis.shapes.impact import dependents, touched_routes
+from redline.program.index import Index
+from tests.support.contracts import ORDER, SPRING, edited, review_edit, scan, snapshot
+
+REMOVAL = (ORDER, "private String orderSn;", "")
+
+# Each makes `load` of the one before it, which gives an order.
+HOPS = [
+    "export const load = (id) => before(id)",
+    "export async function load(id) { const { order } = { order: await before(id) }; return order }",
+    "export const load = (id) => before(id).then((order) => [{ ...order }].filter(Boolean)[0])",
+    "export const load = (id) => new Promise((resolve) => before(id).then(resolve))",
+    "class Service { get(id) { return before(id) } }\nexport const load = (id) => new Service().get(id)",
+    "const state = reactive({ held: null })\n"
+    "onMounted(async () => { state.held = await before(1) })\nexport const load = () => state.held",
+    "const use = defineStore('s', { state: () => ({ all: [] }),\n"
+    "  actions: { async fill() { this.all.push(await before(1)) } } })\n"
+    "export const load = () => use().all[0]",
+    "export async function load(id) { let a, b, c = await before(id)\n"
+    "  while (more()) { a = b; b = c }\n  return a }",
+]
+WRAPPERS = [
+    "export const get = (url) => inner(url)",
+    "export async function get(url, options = {}) { const call = { url }; return await inner(call.url) }",
+]
+
+
+def grown(seed, wrappers, hops, components):
+    chooser = random.Random(seed)
+    files = {"w0.js": "export const get = (url) => fetch(url).then((reply) => reply.json())"}
+    for number in range(1, wrappers + 1):
+        files[f"w{number}.js"] = (
+            f"import {{ get as inner }} from './w{number - 1}'\n{chooser.choice(WRAPPERS)}"
+        )
+    files["h0.js"] = (
+        f"import {{ get }} from './w{wrappers}'\nexport const load = (id) => get(`/api/orders/${{id}}`)"
+    )
+    for number in range(1, hops + 1):
+        files[f"h{number}.js"] = f"import {{ load as before }} from './h{number - 1}'\n{chooser.choice(HOPS)}"
+    script = f"import {{ load }} from './h{hops}'\nconst order = await load(1)"
+    for number in range(components):
+        uses = f'<C{number + 1} :order="order" />' * chooser.choice((1, 2))
+        script += f"\nimport C{number + 1} from './C{number + 1}.vue'"
+        files[f"C{number}.vue"] = f"<script setup>\n{script}\n</script><template>{uses}</template>"
+        script = "defineProps(['order'])"
+    files["Last.vue" if not components else f"C{components}.vue"] = (
+        f"<template>{{{{ order.orderSn }}}}</template>\n<script setup>\n{script}\n</script>"
+    )
+    return SPRING | {f"web/{path}": code for path, code in files.items()}
+
+
+def check(files, severities=("critical",)):
+    reader = list(files)[-1]
+
+    (removal,) = review_edit(files, *REMOVAL)
+    (misspelling,) = review_edit(files, reader, "orderSn", "orderSN")
+
+    assert removal.rule == "api-field-removed"
+    assert (removal.evidence[-1].path, removal.evidence[-1].line) == (reader, 1)
+    assert (misspelling.rule, misspelling.path, misspelling.line) == ("api-field-never-sent", reader, 1)
+    assert removal.severity in severities and misspelling.severity in severities
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_reader_is_found_behind_a_grown_front_end(seed):
+    check(grown(seed, *random.Random(seed).choices(range(9), k=3)))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(3))
+def test_no_distance_is_too_far(seed):
+    # Components that each show the next one twice have too many instances to keep apart.
+    check(grown(seed, wrappers=40, hops=60, components=30), severities=("critical", "warning"))
+
+
+def test_a_helper_with_many_callers_keeps_their_responses_apart():
+    pages = {
+        f"web/page{number}.js": "import { keep } from './keep'\n"
+        f"const kept = keep({{ value: await (await fetch('/api/orders/{way}')).json() }})\nshow(kept.{read})"
+        for number, (way, read) in enumerate([("1", "orderSn"), ("page", "data.total")] * 40)
+    }
+    files = SPRING | pages | {"web/keep.js": "export const keep = (box) => ({ ...box.value })"}
+
+    assert scan(files) == []
+    assert [each.path for each in scan(edited(files, "web/page78.js", "orderSn", "sn"))] == ["web/page78.js"]
+
+
+def test_what_rests_on_merged_objects_is_a_warning():
+    stores = "\n".join(f"held.value = {{ position: {number} }}" for number in range(20))
+    code = "const order = await (await fetch('/api/orders/1')).json()\n"
+    code += f"const held = ref({{ order }})\n{stores}\n"
+
+    (finding,) = review_edit(SPRING | {"web/page.js": code + "show(held.value.order.orderSn)"}, *REMOVAL)
+
+    assert (finding.rule, finding.severity) == ("api-field-removed", "warning")
+
+
+def test_a_review_runs_only_what_lies_between_the_route_and_its_readers(runs):
+    api = "export const one = () => axios.get('/api/orders/1')\n"
+    api += "export const users = () => axios.get('/api/users')"
+    files = SPRING | {
+        "web/api.js": f"import axios from 'axios'\n{api}",
+        "web/order.js": "import { one } from './api'\n// A note.\nshow((await one()).data.orderSn)",
+        "web/users.js": "import { users } from './api'\nshow((await users()).data.orderSn)",
+    }
+
+    assert review_edit(files, ORDER, "private BigDecimal total;", "") == []
+    assert review_edit(files, "web/order.js", "A note.", "Another.") == []
+    assert runs == []
+    assert len(review_edit(files, *REMOVAL)) == 1
+    assert "web/order.js" in runs and "web/users.js" not in runs
+
+
+def test_a_cached_review_equals_a_cold_one(repo, redline):
+    files = grown(1, 2, 3, 2)
+    repo.commit(files)
+    repo.write(edited(files, *REMOVAL))
+
+    cold, cached = (redline("review", "--format", "json").json["findings"] for _ in range(2))
+    repo.write(
+        edited(files, "web/h0.js", "/api/orders/", "/api/users/") | {ORDER: edited(files, *REMOVAL)[ORDER]}
+    )
+    moved = redline("review", "--format", "json").json["findings"]
+
+    assert "api-field-removed" in [finding["rule"] for finding in cold]
+    assert cached == cold
+    assert "api-field-removed" not in [finding["rule"] for finding in moved]
+
+
+def test_what_a_change_touches_and_what_depends_on_it():
+    files = grown(0, 1, 1, 1)
+    base = Index(snapshot(files))
+    head = base.of(snapshot(edited(files, ORDER, "String orderSn", "String serial")))
+
+    changes = {each.before.label: each for each in touched_routes(base, head, [ORDER])}
+    detail = changes["GET /api/orders/{id}"].before
+    found = dependents(base, [detail])[detail]
+
+    assert sorted(changes) == ["GET /api/orders", "GET /api/orders/page", "GET /api/orders/{id}"]
+    page = changes["GET /api/orders/page"]
+    assert (page.added, page.removed) == (("data.list[].serial",), ("data.list[].orderSn",))
+    assert [(place.path, place.line) for place in found.calls] == [("web/h0.js", 2)]
+    assert "web/C1.vue" in found.pages
+    assert [(each.place.path, each.field.owner, each.field.name) for each in found.reads] == [
+        ("web/C1.vue", "OrderVO", "orderSn")
+    ]
