@@ -43,7 +43,6 @@ def java(body):
         "Lists.convert(ids, id -> members.find(id));",
         'for (Long id : ids) jdbc.queryForObject("select 1", Long.class, id);',
         'for (Long id : ids) { if (rest.getForObject("/a", String.class) != null) break; }',
-        "for (Long id : ids) { if (id < 0) continue; members.find(id); break; }",
     ],
 )
 def test_java_round_trips_for_each_element(body):
@@ -54,6 +53,7 @@ def test_java_round_trips_for_each_element(body):
     "body",
     [
         "for (Member member : owners.findAllById(ids)) print(member);",
+        "for (Long id : ids) { if (id < 0) continue; members.find(id); break; }",
         "maybe.map(id -> members.find(id));",
         "ids.stream().findFirst().map(members::find);",
         "for (Long id : ids) { if (id > 0) { return members.find(id); } }",
@@ -173,3 +173,105 @@ def test_a_helper_counts_if_it_asks_an_api_each_time(helper, is_reported):
     )
 
     assert places(scan(RULE, {"shop.ts": code})) == ([("shop.ts", 3)] if is_reported else [])
+
+
+def chain(depth, last):
+    steps = [f"  Object h{at}(Long id) {{ return h{at + 1}(id); }}" for at in range(depth)]
+    lines = ["class Shop { Members members;", "  void run(List<Long> ids) { for (Long id : ids) h0(id); }"]
+    lines += [*steps, f"  Object h{depth}(Long id) {{ return {last}; }}", "}"]
+    return {"Data.java": DATA_ACCESS, "Shop.java": "\n".join(lines)}
+
+
+@pytest.mark.parametrize("depth", [6, 60, 300])
+def test_a_query_is_found_below_any_number_of_helpers(depth):
+    assert places(scan(RULE, chain(depth, "members.find(id)"))) == [("Shop.java", 2)]
+    changed = review(RULE, chain(depth, "null"), "Shop.java", "null", "members.find(id)")
+    assert places(changed) == [("Shop.java", depth + 3)]
+
+
+def test_a_query_is_found_in_helpers_that_call_each_other():
+    assert places(scan(RULE, chain(3, "id > 0 ? h0(id) : members.find(id)"))) == [("Shop.java", 2)]
+
+
+def orders(method):
+    code = f"""@Mapper interface Items {{ Item find(Long id); void insert(Item a); void update(Item a);
+        List<Item> all(); List<Item> findByIds(List<Long> ids); void deleteById(Long id); }}
+    @Mapper interface Logs {{ void insert(Item a); void insertBatch(List<Item> a); }}
+    class Shop {{ Items items; Logs logs; Members members; Executor pool;
+        {method}
+        void settle(Item a) {{ items.update(items.find(a.id)); }}
+    }}"""
+    return {"Data.java": DATA_ACCESS, "Shop.java": code}
+
+
+@pytest.mark.parametrize(
+    ("body", "subjects"),
+    [
+        ("for (Item a : all) { members.find(a.buyer);\n members.find(a.seller); }", ["members.find"]),
+        ("for (Item a : all) { items.find(a.id);\n for (Long b : a.ids) members.find(b); }", ["items.find"]),
+        ("for (Item a : all) { members.find(a.buyer); items.insert(a); }", ["members.find"]),
+        ("for (Item a : all) if (a.buyer != null) members.find(a.buyer);", ["members.find"]),
+        ("for (Item a : items.all()) if (a.kind == GIFT) members.find(a.buyer);", ["members.find"]),
+        ("for (Item a : all) logs.insert(a);", ["logs.insert"]),
+        ("for (Item a : all) if (a.kind == GIFT) members.find(a.buyer);", []),
+        ("for (Item a : all) items.insert(a);", []),
+        ("for (Item a : all) items.update(a);", []),
+        ("for (Item a : all) settle(a);", []),
+        ("for (Item a : all) if (items.find(a.id) == null) items.insert(a);", []),
+        ("for (Item a : all) try { logs.insert(a); } catch (Exception e) { failed.add(a); }", []),
+        ("for (Item a : all) try { members.find(a.id); break; } catch (Exception e) { log(e); }", []),
+        ("for (Item a : all) pool.execute(() -> members.find(a.id));", []),
+        ("for (Item a : all) if (!seen.containsKey(a.id)) seen.put(a.id, members.find(a.id));", []),
+        ("for (Item a : all) seen.computeIfAbsent(a.id, members::find);", []),
+        ("all.stream().limit(3).forEach(a -> members.find(a.id));", []),
+    ],
+)
+def test_a_loop_is_reported_once_and_only_if_it_could_be_batched(body, subjects):
+    found = scan(RULE, orders(f"void run(List<Item> all) {{ {body} }}"))
+
+    assert [each.subject for each in found] == subjects
+
+
+@pytest.mark.parametrize(
+    "method",
+    [
+        "void deleteAll(List<Long> ids) { for (Long id : ids) members.find(id); }",
+        "void drop(List<Long> ids) { for (Item a : items.findByIds(ids)) logs.insert(a); }",
+        "@PostConstruct void start() { load(); } private void load() { for (Item a : items.all()) "
+        "members.find(a.id); }",
+    ],
+)
+def test_ticked_ids_and_set_up_code_are_left_alone(method):
+    assert scan(RULE, orders(method)) == []
+
+
+def test_a_loop_that_gains_a_query_is_reported_at_that_one_and_not_when_it_loses_one():
+    one, two = "members.find(a.id);", "members.find(a.id);\nitems.find(a.id);"
+    files = [
+        orders(f"void run(List<Item> all) {{ for (Item a : all) {{\n{each} }} }}") for each in (one, two)
+    ]
+
+    assert [each.subject for each in review(RULE, files[0], "Shop.java", one, two)] == ["items.find"]
+    assert review(RULE, files[1], "Shop.java", one, "") == []
+
+
+def test_a_request_put_into_a_function_that_an_object_holds():
+    files = {
+        "api.ts": "export const Api = {\n  name: async (id) => id,\n}",
+        "page.ts": "import { Api } from './api'\n"
+        "async function f(ids) { for (const id of ids) await Api.name(id) }",
+    }
+
+    assert places(review(RULE, files, "api.ts", "=> id", "=> fetch(`/names/${id}`)")) == [("api.ts", 2)]
+
+
+@pytest.mark.parametrize(
+    ("call", "lines"),
+    [('QueryRow("select name from a where id = ?", id)', [5]), ('Exec("update a", id)', [])],
+)
+def test_go(call, lines):
+    code = (
+        'package shop\nimport "database/sql"\nfunc names(db *sql.DB, ids []int) {\nfor _, id := range ids {\n'
+    )
+
+    assert [each.line for each in scan(RULE, {"shop.go": f"{code}db.{call}\n}}\n}}"})] == lines

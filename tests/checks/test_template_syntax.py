@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from redline.checks.prompts.template_syntax import parse_template
+from redline.analysis.prompts.template_syntax import parse_template
 from redline.errors import AnalysisError
 
 # What StringTemplate 4.3 accepts and refuses.

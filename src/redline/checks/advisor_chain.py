@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
+from redline.analysis.tracing import frames_in
 from redline.checks.bodies import files_for
 from redline.checks.program import Program
-from redline.checks.prompts.tracing import frames_in
 from redline.findings import Hit, Message, Span
 from redline.program import ir
 from redline.program.facts import Function, Variable

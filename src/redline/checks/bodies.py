@@ -5,13 +5,14 @@ from bisect import bisect_left
 from collections.abc import Iterator
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from redline.checks.program import Program
 from redline.program import ir
 from redline.program.facts import MODULE_CODE
+from redline.program.index import Index
 from redline.program.scope import Scope
 from redline.program.symbols import DeclaredFunction
-from redline.program.walking import children, walk
 from redline.rules.rule import Rule
 from redline.rules.scope import why_not
 
@@ -32,17 +33,14 @@ class Body(Struct, frozen=True):
     def block(self) -> ir.Block:
         return self.declared.function.body or ()
 
-    def parents(self) -> dict[int, ir.Node]:
-        """The node around each node, by identity."""
-        return {id(child): node for node in walk(self.block) for child in children(node)}
-
 
 def files_for(program: Program, rule: Rule, with_tests: bool = True) -> Iterator[tuple[str, str]]:
     """The path and the unmasked text of each file under review that the rule is about."""
+    without_words = replace(rule, contains=())
     for path in program.paths:
-        if program.index.facts(path) is not None and (with_tests or not program.index.is_test(path)):
+        if why_not(without_words, path, "") is None and program.index.facts(path) is not None:
             text = program.index.text(path)
-            if why_not(rule, path, text) is None:
+            if why_not(rule, path, text) is None and (with_tests or not program.index.is_test(path)):
                 yield path, text
 
 
@@ -52,15 +50,28 @@ def bodies_with(program: Program, rule: Rule, cue: str = "", with_tests: bool = 
     Searching text is far cheaper than walking code, so a check reads only these, and confirms there.
     """
     pattern = re.compile(cue or "|".join(map(re.escape, rule.contains)))
-    resolver = program.index.resolver
-    for path, text in files_for(program, rule, with_tests):
-        cues = _by_line(pattern, text)
-        lines = list(cues)
-        for declared in resolver.functions_in(path) if cues else ():
-            position = bisect_left(lines, declared.function.start_line)
-            is_within = position < len(lines) and lines[position] <= declared.function.end_line
-            if declared.function.body and (is_within or declared.name == MODULE_CODE):
-                yield Body(declared, resolver.scope(declared), cues)
+    for path, _ in files_for(program, rule, with_tests):
+        yield from bodies_in(program.index, path, pattern)
+
+
+def bodies_in(index: Index, path: str, cue: re.Pattern[str]) -> Iterator[Body]:
+    cues = _by_line(cue, index.text(path)) if index.facts(path) else {}
+    lines = list(cues)
+    file = index.resolver.file(path)
+    # The top level's code spans the whole file.
+    is_at_top = not all(_is_inside(file.function_at(line), line) for line in lines)
+    for declared in file.functions if cues else ():
+        position = bisect_left(lines, declared.function.start_line)
+        is_within = position < len(lines) and lines[position] <= declared.function.end_line
+        if declared.function.body and (is_at_top if declared.name == MODULE_CODE else is_within):
+            yield Body(declared, index.resolver.scope(declared), cues)
+
+
+def _is_inside(declared: DeclaredFunction | None, line: int) -> bool:
+    """Other code may share a function's first and last line."""
+    if declared is None or declared.name == MODULE_CODE:
+        return False
+    return declared.function.start_line < line < declared.function.end_line
 
 
 def _by_line(pattern: re.Pattern[str], text: str) -> dict[int, re.Match[str]]:

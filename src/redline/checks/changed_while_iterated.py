@@ -5,13 +5,14 @@ Options: `changing` names the methods that do so, `views` those whose result is 
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from redline.checks.bodies import Body, bodies_with
 from redline.checks.program import Program
-from redline.findings import Evidence, Hit
+from redline.findings import Hit, Message, Note
 from redline.program import ir
-from redline.program.walking import called_name, children, dotted_name, receiver_of, spelling, walk
+from redline.program.conditions import repeating_steps
+from redline.program.walking import called_name, calls_in, dotted_name, receiver_of, spelling, walk
 from redline.rules.rule import Rule
 
 
@@ -25,34 +26,22 @@ def check(program: Program, rule: Rule) -> Iterator[Hit]:
             if isinstance(collection, ir.Call) and called_name(collection) in rule.options["views"]:
                 collection = receiver_of(collection) or collection
             name = spelling(collection)
-            for call in _calls_before_next_round(loop.body, can_break=True):
-                is_change = called_name(call) in changing and spelling(receiver_of(call)) == name
-                if is_change and "…" not in name and not _is_tolerant(body, collection, rule):
-                    yield Hit(
-                        path=body.path,
-                        line=call.line,
-                        message=f"`{called_name(call)}` changes `{name}` while a loop runs over it.",
-                        evidence=(Evidence(body.path, loop.line, "the loop"),),
-                    )
-
-
-def _calls_before_next_round(nodes: Sequence[ir.Node], can_break: bool) -> Iterator[ir.Call]:
-    """A change is harmless where the loop ends right after it."""
-    last = nodes[-1] if nodes else None
-    if isinstance(last, ir.Jump) and (
-        last.kind in ("return", "throw") or (can_break and last.kind == "break")
-    ):
-        return
-    for node in nodes:
-        if isinstance(node, ir.If):
-            yield from _calls_before_next_round(node.then, can_break)
-            yield from _calls_before_next_round(node.otherwise, can_break)
-        elif isinstance(node, ir.Try | ir.Nested | ir.Catch):
-            yield from _calls_before_next_round(node.body, can_break)
-        elif not isinstance(node, ir.Lambda):
-            if isinstance(node, ir.Call):
-                yield node
-            yield from _calls_before_next_round(children(node), can_break=False)
+            changes = [
+                call
+                for call in calls_in(loop.body)
+                if called_name(call) in changing and spelling(receiver_of(call)) == name
+            ]
+            if not changes or "…" in name or _is_tolerant(body, collection, rule):
+                continue
+            # A change is harmless where the loop ends right after it.
+            repeating = set(repeating_steps(body.scope.graph(body.scope.lambda_around(loop)), loop))
+            for call in filter(repeating.__contains__, changes):
+                yield Hit(
+                    path=body.path,
+                    line=call.line,
+                    message=Message.of(method=called_name(call), collection=name),
+                    evidence=(Note(body.path, loop.line, Message.of("loop")),),
+                )
 
 
 def _is_tolerant(body: Body, collection: ir.Expression, rule: Rule) -> bool:

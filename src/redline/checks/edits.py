@@ -3,32 +3,36 @@
 import re
 
 from redline.checks.program import Program
-from redline.program.facts import FileFacts
+from redline.program.facts import MODULE_CODE, FileFacts
 from redline.program.symbols import DeclaredFunction
 from redline.text import split_lines
 
 
-def edited_functions(program: Program, path: str) -> list[DeclaredFunction]:
+def edited_functions(program: Program, path: str, with_held: bool = False) -> list[DeclaredFunction]:
     """Those of a file under review that read differently, or use a field or an import that does.
 
-    Without a base side all count as edited, which only makes a check look further.
+    Without a base side all count as edited, which only makes a check look further. `with_held` adds the
+    lambdas that top-level objects hold, which are otherwise a part of the top level's code.
     """
     file = program.index.resolver.file(path)
     if program.base is None:
         return file.functions
     before, now = _meanings(program.base.index.resolver.file(path).facts), _meanings(file.facts)
     redefined = [name for name, meaning in now.items() if before.get(name, meaning) != meaning]
-    old_texts = set(_texts(program.base, path))
+    old_texts = set(_texts(program.base, path, with_held).values())
     return [
         function
-        for function, text in zip(file.functions, _texts(program, path), strict=True)
+        for function, text in _texts(program, path, with_held).items()
         if text not in old_texts or any(_uses(text, name) for name in redefined)
     ]
 
 
 def namesakes(program: Program, function: DeclaredFunction) -> list[DeclaredFunction]:
     """A function of the other side as this side has it, with its overloads."""
-    return program.index.resolver.file(function.path).labelled.get(function.label, [])
+    file = program.index.resolver.file(function.path)
+    if function.outer:
+        return [each for each in file.held_functions.values() if each.label == function.label]
+    return file.labelled.get(function.label, [])
 
 
 def _uses(text: str, name: str) -> bool:
@@ -46,7 +50,17 @@ def _meanings(facts: FileFacts) -> dict[str, object]:
     return meanings
 
 
-def _texts(program: Program, path: str) -> list[str]:
-    functions = [each.function for each in program.index.resolver.functions_in(path)]
-    lines = split_lines(program.index.text(path)) if functions else []
-    return ["\n".join([each.owner or "", *lines[each.start_line - 1 : each.end_line]]) for each in functions]
+def _texts(program: Program, path: str, with_held: bool) -> dict[DeclaredFunction, str]:
+    file = program.index.resolver.file(path)
+    lines = split_lines(program.index.text(path)) if file.functions else []
+    texts = {}
+    for declared in [*file.functions, *(file.held_functions.values() if with_held else ())]:
+        function = declared.function
+        own = lines[function.start_line - 1 : function.end_line]
+        for other in file.functions if declared.name == MODULE_CODE else ():
+            # The top level spans the file, but has only what the functions leave.
+            first, last = other.function.start_line, other.function.end_line - 1
+            if other is not declared:
+                own[first:last] = [""] * len(own[first:last])
+        texts[declared] = "\n".join([function.owner or "", *filter(None, own)])
+    return texts

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from redline.analysis.prompts.model_calls import calls_model
+from redline.analysis.prompts.texts import Text, texts_of
+from redline.analysis.tracing import Tracer, Value, frames_in
 from redline.checks.bodies import files_for
 from redline.checks.program import Program
-from redline.checks.prompts.model_calls import calls_model
-from redline.checks.prompts.texts import Text, texts_of
-from redline.checks.prompts.tracing import Tracer, Value, frames_in
 from redline.findings import Hit, Message, Note
 from redline.program import ir
 from redline.program.walking import chain_of, dotted_name, last_name, walk

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from redline.checks.access.guards import READING_METHODS, Guard, Guards, looks_open
+from redline.analysis.access.guards import READING_METHODS, Guard, Guards, looks_open
 from redline.checks.edits import edited_functions
-from redline.checks.endpoints import routes_of
 from redline.checks.program import Program
-from redline.findings import Evidence, Hit, Span
+from redline.findings import Hit, Message, Note, Span
+from redline.program.facts import MODULE_CODE
 from redline.program.outline import declarations
 from redline.program.routes import Route
 from redline.rules.rule import Rule
@@ -19,9 +19,7 @@ _MAX_SIBLINGS_SHOWN = 2
 def check(program: Program, rule: Rule) -> Iterator[Hit]:
     for language in _LANGUAGES:
         paths = set(program.paths_in(language))
-        for path in sorted(
-            paths.intersection(program.shared(routes_of).serving_files(language) if paths else ())
-        ):
+        for path in sorted(paths.intersection(program.index.routes.serving_files(language) if paths else ())):
             for siblings in _controllers(program, path) if _may_have_opened(program, path) else ():
                 yield from _unguarded(program, siblings, _guards_before(program, path))
 
@@ -29,27 +27,28 @@ def check(program: Program, rule: Rule) -> Iterator[Hit]:
 def _may_have_opened(program: Program, path: str) -> bool:
     """False when a change leaves the file's routes and guards alone, and edits only guarded handlers."""
     base = program.base
-    if base is None or path not in base.paths or not path.endswith(".java"):
+    if base is None or path not in base.paths:
         return True
     edited = set(edited_functions(program, path))
     old, new = (declarations(side.index.resolver.file(path).facts) for side in (base, program))
     if old == new and not edited:
         return False
-    if _outline(base, path) != _outline(program, path):
+    # What the top level does may guard a whole router.
+    if any(each.name == MODULE_CODE for each in edited) or _outline(base, path) != _outline(program, path):
         return True
-    routes = program.shared(routes_of).in_file(path)
-    return any(each.function in edited and not program.shared(Guards).of(each) for each in routes)
+    routes = program.index.routes.in_file(path)
+    return any(each.function in edited and not program.index.shared(Guards).of(each) for each in routes)
 
 
 def _outline(program: Program, path: str) -> set[str]:
     """The annotations of a file's classes, and which of its routes are guarded."""
-    guards, routes = program.shared(Guards), program.shared(routes_of).in_file(path)
+    guards, routes = program.index.shared(Guards), program.index.routes.in_file(path)
     marks = [mark for each in program.index.resolver.types_in(path) for mark in each.declaration.annotations]
     return {mark.name for mark in marks} | {f"{each.label} {guards.of(each) is None}" for each in routes}
 
 
 def _unguarded(program: Program, siblings: list[Route], former: dict[str, Guard]) -> Iterator[Hit]:
-    guards = program.shared(Guards)
+    guards = program.index.shared(Guards)
     guarded = {each.line: guard for each in siblings if (guard := guards.of(each))}
     candidates = [
         each
@@ -71,7 +70,7 @@ def _unguarded(program: Program, siblings: list[Route], former: dict[str, Guard]
 def _controllers(program: Program, path: str) -> list[list[Route]]:
     """The endpoints of each class, or of the whole file, with one route for each handler."""
     controllers: dict[str | None, dict[int, Route]] = {}
-    for route in program.shared(routes_of).in_file(path):
+    for route in program.index.routes.in_file(path):
         function = route.function.function if route.function and route.framework != "express" else None
         handlers = controllers.setdefault(function.owner if function else None, {})
         handlers.setdefault(function.line if function else route.line, route)
@@ -82,7 +81,7 @@ def _guards_before(program: Program, path: str) -> dict[str, Guard]:
     base = program.base
     if base is None or path not in base.paths:
         return {}
-    guards, routes = base.shared(Guards), base.shared(routes_of).in_file(path)
+    guards, routes = base.index.shared(Guards), base.index.routes.in_file(path)
     return {each.label: guard for each in routes if (guard := guards.of(each) or guards.of_class(each))}
 
 
@@ -102,24 +101,20 @@ def _stands_out(
 
 def _hit(route: Route, siblings: list[Route], guarded: dict[int, Guard], removed: Guard | None) -> Hit:
     shown = [(each, guarded[each.line]) for each in siblings[:_MAX_SIBLINGS_SHOWN]]
-    others = "its sibling has" if len(siblings) == 1 else f"{len(siblings)} of its siblings have"
-    reason = (
-        f"while {others} `{shown[0][1].name}`"
-        if shown
-        else f"now that `{removed.name if removed else ''}` is gone"
-    )
+    name = "removed" if not shown else "sibling" if len(siblings) == 1 else "siblings"
+    guard_name = shown[0][1].name if shown else removed.name if removed else ""
     function = route.function.function if route.function and route.function.path == route.path else None
     first, last = (function.start_line, function.line) if function else (route.line, route.line)
     return Hit(
         path=route.path,
         line=route.line,
-        message=f"`{route.label}` has no authorisation, {reason}.",
+        message=Message.of(name, route=route.label, guard=guard_name, count=len(siblings)),
         evidence=(
             *[
-                Evidence(guard.path, guard.line, f"`{guard.name}` guards `{each.label}`")
+                Note(guard.path, guard.line, Message.of("guarded", guard=guard.name, route=each.label))
                 for each, guard in shown
             ],
-            Evidence(route.path, route.line, "nothing guards this one"),
+            Note(route.path, route.line, Message.of("unguarded")),
         ),
         key=f"{route.method} {route.handler or route.url}",
         causes=(Span(route.path, first, last),),

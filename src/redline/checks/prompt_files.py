@@ -4,12 +4,13 @@ import posixpath
 from collections.abc import Iterator
 from difflib import get_close_matches
 
+from redline.analysis.prompts.texts import Resource, files_of, resource_named
+from redline.analysis.tracing import Tracer, Value, configured_value, frames_in
 from redline.checks.program import Program
-from redline.checks.prompts.renderings import find_renderings
-from redline.checks.prompts.texts import Resource, files_of, resource_named
-from redline.checks.prompts.tracing import Tracer, Value, configured_value, frames_in, initialiser_frame
+from redline.checks.prompts import renderings_under_review
 from redline.findings import Hit, Message, Span
 from redline.program import ir
+from redline.program.facts import FIELDS
 from redline.program.index import Index
 from redline.program.walking import walk
 from redline.rules.rule import Rule
@@ -17,7 +18,7 @@ from redline.rules.rule import Rule
 
 def check(program: Program, rule: Rule) -> Iterator[Hit]:
     index = program.index
-    missing = [resource for rendering in program.shared(find_renderings) for resource in rendering.missing]
+    missing = [resource for rendering in renderings_under_review(program) for resource in rendering.missing]
     for path in index.mentioning("st", languages=("java",)):
         if '.st"' in index.text(path):
             missing += [each for each in _templates_named(index, path) if not files_of(each, index.snapshot)]
@@ -43,10 +44,9 @@ def _templates_named(index: Index, path: str) -> Iterator[Resource]:
     for frame in frames_in(index, path):
         function = frame.function.function
         values += [Value(node, frame) for node in walk(function.body) if isinstance(node, ir.Call | ir.New)]
-        values += filter(None, (configured_value(parameter, frame) for parameter in function.parameters))
-    for owner in index.resolver.types_in(path):
-        fields = owner.declaration.fields
-        values += filter(None, (configured_value(field, initialiser_frame(owner, field)) for field in fields))
+        owner = frame.function.owner
+        fields = owner.declaration.fields if owner and function.name == FIELDS else ()
+        values += filter(None, (configured_value(each, frame) for each in (*function.parameters, *fields)))
     for value in values:
         resource = resource_named(Tracer(index), value)
         if resource and resource.name.endswith(".st"):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from redline.checks.program import Program
-from redline.checks.prompts.renderings import find_renderings
+from redline.checks.prompts import renderings_under_review
 from redline.findings import Hit, Message, Note
 from redline.rules.rule import Rule
 from redline.secrets import mask
@@ -12,7 +12,7 @@ _EXCERPT_LENGTH = 30
 
 
 def check(program: Program, rule: Rule) -> Iterator[Hit]:
-    for rendering in program.shared(find_renderings):
+    for rendering in renderings_under_review(program):
         for text in rendering.texts if rendering.is_rendered else ():
             offset = rendering.template(text).error_offset
             if offset is None and (text.content.strip() or text.is_inline):

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from difflib import get_close_matches
 
+from redline.analysis.prompts.renderings import Rendering
+from redline.analysis.prompts.template_syntax import Mention
+from redline.analysis.prompts.texts import Text
 from redline.checks.program import Program
-from redline.checks.prompts.renderings import Rendering, find_renderings
-from redline.checks.prompts.template_syntax import Mention
-from redline.checks.prompts.texts import Text
+from redline.checks.prompts import renderings_under_review
 from redline.findings import Hit, Message, Note, Severity
 from redline.rules.rule import Rule
 
@@ -15,7 +16,7 @@ _LITERAL_AFTER = tuple("/$#`=\\")
 
 
 def check(program: Program, rule: Rule) -> Iterator[Hit]:
-    for rendering in program.shared(find_renderings):
+    for rendering in renderings_under_review(program):
         for text in rendering.texts:
             template = rendering.template(text)
             for mention in template.doubled:

@@ -1,116 +1,127 @@
 """A query or remote call that runs once for each element of a collection: N+1."""
 
-import re
 from collections.abc import Iterator
 
+from redline.analysis.loops import CUE, collection_name
+from redline.analysis.memoising import memory_in
+from redline.analysis.round_trips.batching import Batching, Unbatched
+from redline.analysis.round_trips.libraries import LANGUAGES
+from redline.analysis.round_trips.trips import RoundTrips, Trip
+from redline.checks.bodies import bodies_in
 from redline.checks.edits import edited_functions, namesakes
-from redline.checks.loop_queries.knowledge import KNOWLEDGE
-from redline.checks.loop_queries.loops import Loops, Repeated
-from redline.checks.loop_queries.round_trips import CACHE_READS, MAX_HELPERS, RoundTrip, RoundTrips, call_name
 from redline.checks.program import Program
-from redline.findings import Evidence, Hit, Span
+from redline.findings import Hit, Message, Note, Span, Value
 from redline.program import ir
+from redline.program.call_graph import Edge
+from redline.program.facts import MODULE_CODE, TEMPLATE_CODE
 from redline.program.symbols import DeclaredFunction
-from redline.program.walking import called_name, calls_in
+from redline.program.walking import called_name, calls_in, dotted_name
 from redline.rules.rule import Rule
-from redline.syntax.languages import SCRIPT_LANGUAGES
-
-_LANGUAGES = ("java", "python", *SCRIPT_LANGUAGES)
-
-
-class _Search:
-    def __init__(self, program: Program) -> None:
-        self.resolver = program.index.resolver
-        self.loops = Loops(self.resolver)
-        self.trips = RoundTrips(self.resolver)
-
-    def hits_in(self, function: DeclaredFunction) -> list[Hit]:
-        path = function.path
-        if (
-            self.resolver.index.is_test(path)
-            or re.fullmatch(KNOWLEDGE.one_off_path, path)
-            or function.name == "<template>"
-        ):
-            return []
-        hits: dict[int, Hit] = {}
-        for each in self.loops.repeated_in(function):
-            call = each.node if isinstance(each.node, ir.Call) else ir.Call(each.node.line, each.node)
-            trip = self.trips.of_call(self.resolver.scope(function), call)
-            if trip and trip.could_be_batched:
-                hits.setdefault(call.line, _hit(function, each, call_name(call), trip))
-        called = map(called_name, calls_in(function.function.body) if hits else ())
-        return list(hits.values()) if KNOWLEDGE.batching_methods.isdisjoint(called) else []
 
 
 def check(program: Program, rule: Rule) -> Iterator[Hit]:
-    search = program.shared(_Search)
-    paths = [path for path in program.paths_in(*_LANGUAGES) if not program.index.is_test(path)]
-    functions = {each: None for path in paths for each in edited_functions(program, path)}
-    for function in functions:
-        yield from search.hits_in(function)
-
-    if program.base is None:
+    batching, base = program.index.shared(Batching), program.base
+    paths = [path for path in program.paths_in(*LANGUAGES) if not batching.is_exempt(path)]
+    if base is None:
+        for function in (body.declared for path in paths for body in bodies_in(program.index, path, CUE)):
+            yield from (_hit(function, each, each.trips[0]) for each in batching.unbatched_in(function))
         return
-    before = program.base.shared(_Search)
-    for caller in _callers(
-        search, [each for each in functions if _begins_to_query(program, program.base, each)]
-    ):
-        if caller not in functions:
-            known = {hit.key for old in namesakes(program.base, caller) for hit in before.hits_in(old)}
-            yield from (hit for hit in search.hits_in(caller) if hit.key not in known)
+    edited = dict.fromkeys(each for path in paths for each in edited_functions(program, path, with_held=True))
+    for function in [each for each in edited if each.outer is None]:
+        yield from (hit for hit, _ in _compared(program, base, function))
+    for caller in _callers(program, base, [each for each in edited if _begins_to_query(program, base, each)]):
+        if caller not in edited:
+            yield from (hit for hit, is_new in _compared(program, base, caller) if is_new)
+
+
+def _compared(program: Program, base: Program, function: DeclaredFunction) -> Iterator[tuple[Hit, bool]]:
+    """Each loop's hit, and whether it is new. A loop that gains a round trip is reported at that one."""
+    loops = program.index.shared(Batching).unbatched_in(function)
+    versions = namesakes(base, function) if loops else []
+    before = [loop for old in versions for loop in base.index.shared(Batching).unbatched_in(old)]
+    old_names = [[_name(trip.call) for trip in loop.trips] for loop in before]
+    for loop in loops:
+        names = {_name(trip.call) for trip in loop.trips}
+        known = max(old_names, key=lambda each: len(names.intersection(each)), default=[])
+        if added := [trip for trip in loop.trips if _name(trip.call) not in known]:
+            yield _hit(function, loop, added[0]), True
+        else:
+            yield _hit(function, loop, loop.trips[0], known[0]), False
 
 
 def _begins_to_query(program: Program, base: Program, function: DeclaredFunction) -> bool:
     """Whether the change puts a round trip into a helper that had none."""
-    old = namesakes(base, function)
-    trips = program.shared(_Search).trips
-    if not old:
+    old, trips = namesakes(base, function), program.index.shared(RoundTrips)
+    if not old or function.name in (MODULE_CODE, TEMPLATE_CODE):
         return False
-    if len(old) == 1 and _setting(old[0]) == _setting(function):
+    if len(old) == 1 and _setting(old[0]) <= _setting(function):
         # Then only a new call can be the cause, and following the others would read many files.
-        known = set(map(call_name, calls_in(old[0].function.body)))
-        added = [call for call in calls_in(function.function.body) if call_name(call) not in known]
+        known = set(map(_name, calls_in(old[0].function.body)))
+        added = [call for call in calls_in(function.function.body) if _name(call) not in known]
         if not any(trips.of_call(program.index.resolver.scope(function), call) for call in added):
             return False
-    return bool(trips.of_function(function)) and not all(map(base.shared(_Search).trips.of_function, old))
+    now = trips.of_function(function)
+    return (
+        bool(now)
+        and not now.reads_and_writes
+        and not all(map(base.index.shared(RoundTrips).of_function, old))
+    )
 
 
 def _setting(declared: DeclaredFunction) -> set[object]:
     """What gives its calls their meaning, or may answer them from a cache."""
     function = declared.function
     fields = declared.owner.declaration.fields if declared.owner else ()
-    look_ups = [
-        call_name(call) for call in calls_in(function.body) if called_name(call).startswith(CACHE_READS)
-    ]
     return {
         *((each.name, each.type) for each in (*fields, *function.parameters)),
         *(each.name for each in function.annotations),
-        *look_ups,
+        *memory_in(function.body),
     }
 
 
-def _callers(search: _Search, helpers: list[DeclaredFunction]) -> list[DeclaredFunction]:
-    found = dict.fromkeys(helpers)
-    for _ in range(MAX_HELPERS):
-        callers = [site.caller for helper in helpers for site in search.resolver.callers(helper)]
-        helpers = [caller for caller in dict.fromkeys(callers) if caller not in found]
-        found |= dict.fromkeys(helpers)
-    return list(found)
+def _callers(program: Program, base: Program, helpers: list[DeclaredFunction]) -> list[DeclaredFunction]:
+    """As far up as the new round trips are felt."""
+    now, before = program.index.shared(RoundTrips), base.index.shared(RoundTrips)
+
+    def is_changed(edge: Edge) -> bool:
+        if edge.callee in helpers:
+            return not program.index.is_test(edge.site.caller.path)
+        trips = now.of_function(edge.callee)
+        is_batchable = bool(trips) and not trips.reads_and_writes
+        return is_batchable and not all(map(before.of_function, namesakes(base, edge.callee)))
+
+    return [each.function for each in program.index.calls.above(helpers, is_changed)]
 
 
-def _hit(function: DeclaredFunction, repeated: Repeated, name: str, trip: RoundTrip) -> Hit:
-    loop = repeated.loop
-    how = (
-        f"is a {trip.kind} that runs"
-        if len(trip.steps) == 1
-        else f"makes a {trip.kind} (`{trip.name}`), and runs"
-    )
+def _name(call: ir.Call) -> str:
+    return (dotted_name(call.callee) or called_name(call)).removeprefix("this.").removeprefix("self.")
+
+
+def _hit(function: DeclaredFunction, unbatched: Unbatched, trip: Trip, old_name: str = "") -> Hit:
+    line, name = unbatched.loop.node.line, _name(trip.call)
+    collection = collection_name(unbatched.loop)
+    is_counting = isinstance(unbatched.loop.node, ir.While)
+    turn = Message.of("turn" if is_counting else "element-of" if collection else "element", name=collection)
+    *way, last = trip.steps()
+    values: dict[str, Value] = {
+        "call": name,
+        "last": _name(last.call),
+        "kind": Message.of(trip.access.kind),
+        "turn": turn,
+    }
+    evidence = [Note(function.path, line, Message.of("repeats", turn=turn))]
+    evidence += [
+        Note(each.path, each.call.line, Message.shared("calls `$NAME`", name=each.helper.label))
+        for each in way
+        if each.helper
+    ]
     return Hit(
         path=function.path,
-        line=repeated.node.line,
-        message=f"`{name}` {how} once for {loop.description} (N+1).",
-        evidence=(Evidence(function.path, loop.line, f"repeats for {loop.description}"), *trip.steps),
-        key=f"{function.label} {name}",
-        causes=(Span(function.path, loop.line, loop.line),),
+        line=trip.call.line,
+        message=Message.of("indirect" if way else "", **values),
+        evidence=(*evidence, Note(last.path, last.call.line, Message.of("trip", **values))),
+        key=f"{function.label} {old_name or name}",
+        causes=(Span(function.path, line, line),),
         subject=name,
+        question="" if unbatched.is_sure else Message.of("question", **values),
     )

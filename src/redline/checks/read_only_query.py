@@ -7,8 +7,8 @@ that change or lock something.
 import re
 from collections.abc import Iterator
 
+from redline.analysis.round_trips.libraries import access_by
 from redline.checks.bodies import bodies_with
-from redline.checks.loop_queries.round_trips import RoundTrips
 from redline.checks.program import Program
 from redline.findings import Hit, Message
 from redline.program.facts import Annotation
@@ -30,7 +30,6 @@ _WITHOUT_TRANSACTION = ("NOT_SUPPORTED", "NEVER")
 
 def check(program: Program, rule: Rule) -> Iterator[Hit]:
     resolver = program.index.resolver
-    trips = RoundTrips(resolver)
     for body in bodies_with(program, rule, cue=r"\bpublic\b", with_tests=False):
         method, modifiers = body.declared, body.declared.function.modifiers
         if "public" not in modifiers or "static" in modifiers or method.owner is None:
@@ -44,7 +43,7 @@ def check(program: Program, rule: Rule) -> Iterator[Hit]:
             continue
         if not annotation_named(marks, "Transactional"):
             is_service = annotation_named(around, "Service", "Transactional")
-            own_trips = (trips.of_call(body.scope, call, helpers=0) for call in calls_in(body.block))
+            own_trips = (access_by(body.scope, call) for call in calls_in(body.block))
             if not is_service or not any(trip and trip.kind == "query" for trip in own_trips):
                 continue
         if not any(

@@ -1,26 +1,27 @@
 """A handler that does nothing about its exception, and does not say why.
 
 Options: `broad` names the types that stand for any failure; with `only_broad`, others may be ignored.
+`declining` is a regex for the calls that fail when the user says no.
 """
 
 import re
 from collections.abc import Iterator
-from itertools import pairwise
 
+from redline.analysis.fallbacks import has_fallback
 from redline.checks.bodies import Body, bodies_with
 from redline.checks.program import Program
-from redline.findings import Hit
+from redline.findings import Hit, Message
 from redline.program import ir
-from redline.program.walking import called_name, calls_in, children, last_name, walk
+from redline.program.walking import called_name, calls_in, last_name, walk
 from redline.rules.rule import Rule
-from redline.syntax.languages import SCRIPT_LANGUAGES, language_of
 
-_BRACED = (
+# Comments are no part of the intermediate form, so a handler's are read from its text.
+_HANDLER = (
     r"catch\s*+(?:\([^()]{0,300}+\))?\s*+\{"
-    r"(?P<inside>(?:\s|;|//[^\n]*+|/\*(?:[^*]|\*(?!/)){0,2000}+\*/"
-    r"|\w++\.printStackTrace\(\)|return null)*+)\}(?:[ \t]*+//[^\n]*+)?"
+    r"(?:\s|;|//[^\n]*+|/\*(?:[^*]|\*(?!/)){0,2000}+\*/|\w++\.printStackTrace\(\)|return null)*+"
+    r"\}(?:[ \t]*+//[^\n]*+)?"
+    r"|except\b[^:\n]{0,300}+:(?:\s|#[^\n]*+)*+(?:pass|continue|\.\.\.)[^\n]*"
 )
-_INDENTED = r"except\b[^:\n]{0,300}+:(?P<inside>(?:\s|#[^\n]*+)*+(?:pass|continue|\.\.\.)[^\n]*)"
 _COMMENT = re.compile(r"(?://|#)([^\n]*)|/\*(.*?)\*/", re.DOTALL)
 _UNFINISHED = re.compile(r"\W*(todo|fixme|xxx)\b", re.IGNORECASE)
 _NO_REASON = re.compile(
@@ -37,8 +38,7 @@ _CLEANUP = re.compile(
 
 
 def check(program: Program, rule: Rule) -> Iterator[Hit]:
-    cue = _INDENTED if "python" in rule.languages else _BRACED
-    for body in bodies_with(program, rule, cue, with_tests=False):
+    for body in bodies_with(program, rule, _HANDLER, with_tests=False):
         for node in walk(body.block):
             if isinstance(node, ir.Try):
                 yield from filter(None, (_judge(body, rule, node, catch) for catch in node.catches))
@@ -55,37 +55,21 @@ def _judge(body: Body, rule: Rule, attempt: ir.Try, catch: ir.Catch) -> Hit | No
     called = [called_name(call) for call in calls_in(attempt.body)]
     if called and all(_CLEANUP.fullmatch(name) for name in called):
         return None
-    what = f"`{' | '.join(caught)}`" if caught else "Any exception"
-    if "return null" in cue["inside"] and catch.body and isinstance(catch.body[0], ir.Jump):
+    if "declining" in rule.options and any(re.fullmatch(rule.options["declining"], each) for each in called):
+        return None
+    what = Message.of("named" if caught else "any", type=" | ".join(caught))
+    if any(isinstance(each, ir.Jump) and each.kind == "return" for each in catch.body):
         is_hidden = caught and is_broad and not _PROMISES_NULL.search(body.declared.name)
-        message = f"{what} is turned into `null`, which hides what went wrong."
+        message = Message.of("hidden", what=what)
         return Hit(path=body.path, line=catch.line, message=message) if is_hidden else None
     if calls_in(catch.body):
         if _reports_failure_after(body, attempt):
             return None
-        message = f"{what} is only printed, and the code goes on as if nothing had failed."
+        message = Message.of("printed", what=what)
         return None if body.declared.name == "main" else Hit(path=body.path, line=catch.line, message=message)
-    # `try { return parse(text); } catch (ParseException e) {}` goes on to the next way of getting a value.
-    # A script cannot name the exception that it expects.
-    is_expected = not is_broad or language_of(body.path) in SCRIPT_LANGUAGES
-    if (is_expected and _ends_in_jump(attempt.body)) or _throws_after(body, attempt):
+    if has_fallback(body.scope, attempt):
         return None
-    return Hit(path=body.path, line=catch.line, message=f"{what} is caught and dropped without a trace.")
-
-
-def _ends_in_jump(block: ir.Block) -> bool:
-    last = block[-1] if block else None
-    if isinstance(last, ir.If):
-        return _ends_in_jump(last.then)
-    return _ends_in_jump(last.body) if isinstance(last, ir.ForEach) else isinstance(last, ir.Jump)
-
-
-def _throws_after(body: Body, attempt: ir.Try) -> bool:
-    """The attempt only gathers details for an error that is thrown in any case."""
-    parent = body.parents().get(id(attempt))
-    siblings = children(parent) if parent else body.block
-    following = [second for first, second in pairwise(siblings) if first is attempt]
-    return any(isinstance(node, ir.Jump) and node.kind == "throw" for node in following)
+    return Hit(path=body.path, line=catch.line, message=Message.of(what=what))
 
 
 def _reports_failure_after(body: Body, attempt: ir.Try) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from redline.checks.program import Program
-from redline.checks.prompts.renderings import find_renderings
+from redline.checks.prompts import renderings_under_review
 from redline.findings import Hit, Message, Note
 from redline.rules.rule import Rule
 
@@ -11,7 +11,7 @@ from redline.rules.rule import Rule
 def check(program: Program, rule: Rule) -> Iterator[Hit]:
     unused: dict[tuple[int, str], Hit] = {}
     used: set[tuple[int, str]] = set()
-    for rendering in program.shared(find_renderings):
+    for rendering in renderings_under_review(program):
         templates = [rendering.template(text) for text in rendering.texts]
         is_readable = rendering.delimiters and all(template.error_offset is None for template in templates)
         needed = {mention.name for template in templates for mention in template.variables}

@@ -36,7 +36,6 @@ class State(Struct, frozen=True, forbid_unknown_fields=True):
     lifecycle_method: str
     lifecycle_override: str
     configuring_method: str
-    lock_methods: frozenset[str]
     unsafe_collections: frozenset[str]
     unsafe_factory: str
     safe_type_prefixes: tuple[str, ...]

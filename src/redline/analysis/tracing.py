@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from msgspec import Struct
 
+from redline.findings import Span
 from redline.program import ir
-from redline.program.facts import CONSTRUCTOR, Function, Variable
+from redline.program.facts import CONSTRUCTOR, FIELDS, Variable
 from redline.program.index import Index
 from redline.program.scope import Scope
 from redline.program.symbols import DeclaredFunction, DeclaredType, DeclaredVariable
@@ -18,11 +19,13 @@ from redline.program.walking import (
     chain_of,
     dotted_name,
     last_name,
+    returned_values,
     strings_of,
     walk,
 )
 
-_MAX_STEPS = 500
+# A function that is entered from more places than this is read once for all further ones.
+_MAX_CONTEXTS = 32
 _BEAN_TYPES = (
     "ChatClient",
     "PromptTemplate",
@@ -45,7 +48,7 @@ class Frame(Struct, frozen=True, eq=False):
     call: Value | None = None
 
 
-class Value(Struct, frozen=True, eq=False):
+class Value(Struct, frozen=True):
     expression: ir.Expression
     frame: Frame
 
@@ -98,24 +101,22 @@ class Tracer:
     """Answers the questions about one place in a program, and remembers what it had to read."""
 
     def __init__(self, index: Index) -> None:
-        self.functions: dict[DeclaredFunction, None] = {}
+        self.spans: dict[Span, None] = {}
         self.unbound: set[Frame] = set()
         """The frames whose parameters mattered, while their caller was not known."""
         self.merges_instances = False
         """A field was traced to several calls of its constructor, which may not belong together."""
         self._index = index
         self._resolver = index.resolver
-        self._steps = 0
+        self._texts: dict[Value, str | None] = {}
+        self._frames: dict[DeclaredFunction, dict[Value | None, Frame]] = {}
 
     def scope(self, value: Value) -> Scope:
         return self._resolver.scope(value.frame.function)
 
     def origins(self, value: Value) -> list[Value] | None:
         """Where a value comes from, one step back: itself if it is made here, None if that is unknown."""
-        self._steps += 1
-        self.functions[value.frame.function] = None
-        if self._steps > _MAX_STEPS:
-            return None
+        self.spans[_span_of(value)] = None
         match expression := value.expression:
             case ir.Cast():
                 return [value.beside(expression.value)]
@@ -124,8 +125,44 @@ class Tracer:
             case ir.Name() | ir.Member():
                 return self._assigned(value) or None
             case ir.Call() if targets := self.scope(value).targets(expression):
-                return [each for target in targets for each in _returned(Frame(target, value))] or None
+                return [each for target in targets for each in _returned(self._enter(target, value))] or None
         return [value]
+
+    def sources(
+        self, value: Value, through: Callable[[Value], Value | None]
+    ) -> tuple[list[Value], list[Value]]:
+        """Any number of steps back: where it is made, and the values whose origin is unknown.
+
+        `through` gives what a call merely passes on.
+        """
+        made: list[Value] = []
+        unknown: list[Value] = []
+        seen, pending = set(), [value]
+        while pending:
+            if (value := pending.pop()) in seen:
+                continue
+            seen.add(value)
+            origins = self.origins(value)
+            if origins is None:
+                unknown.append(value)
+            elif origins != [value]:
+                pending += reversed(origins)
+            elif inner := through(value):
+                pending.append(inner)
+            else:
+                made.append(value)
+        return made, unknown
+
+    def once(self, value: Value, compute: Callable[[Value], str | None]) -> str | None:
+        """The text that `compute` gives for a value; None for one that is computed from itself."""
+        return self._resolver.recursion.answer(self._texts, value, compute)
+
+    def _enter(self, function: DeclaredFunction, call: Value | None) -> Frame:
+        """There are only so many frames, so every search ends, also through recursion."""
+        frames = self._frames.setdefault(function, {})
+        if call not in frames and (not function.function.parameters or len(frames) >= _MAX_CONTEXTS):
+            call = None
+        return frames.setdefault(call, Frame(function, call))
 
     def history(self, value: Value) -> History:
         history = History()
@@ -182,7 +219,9 @@ class Tracer:
         if field is None or field.owner is None:
             return [value.frame]
         own = value.frame
-        return [own if each is own.function else Frame(each) for each in self._members_of(field.owner)]
+        return [
+            own if each is own.function else self._enter(each, None) for each in self._members_of(field.owner)
+        ]
 
     def _members_of(self, owner: DeclaredType) -> list[DeclaredFunction]:
         return [each for each in self._resolver.functions_in(owner.path) if each.owner is owner]
@@ -206,12 +245,14 @@ class Tracer:
         field = self._field(value)
         if field is None or field.owner is None:
             return []
-        frame = initialiser_frame(field.owner, field.variable)
+        frame = self._enter(self._resolver.file(field.path).initialiser(field.owner), None)
+        marks = [field.variable.line, *(each.line for each in field.variable.annotations)]
+        self.spans[Span(field.path, min(marks), max(marks))] = None
         if configured := configured_value(field.variable, frame):
             return [configured]
         values = [Value(field.variable.value, frame)] if field.variable.value else []
         for member in self._members_of(field.owner):
-            values += self._assignments(field, Frame(member))
+            values += self._assignments(field, self._enter(member, None))
         return values or self._injected(field.variable, frame)
 
     def _assignments(self, field: DeclaredVariable, frame: Frame) -> Iterator[Value]:
@@ -239,7 +280,7 @@ class Tracer:
             if not self._resolver.index.is_test(site.caller.path)
         ]
         self.merges_instances |= len(sites) > 1
-        calls = [Value(site.call, Frame(site.caller)) for site in sites]
+        calls = [Value(site.call, self._enter(site.caller, None)) for site in sites]
         given = [argument for call in calls for argument in call.arguments[position : position + 1]]
         return given or self._injected(parameter, frame)
 
@@ -255,7 +296,7 @@ class Tracer:
         named = [bean for bean in beans if not _bean_names(bean).isdisjoint(wanted or [variable.name])]
         primary = [bean for bean in beans if annotation_named(bean.function.annotations, "Primary")]
         chosen = named if wanted else primary or named or beans
-        return list(_returned(Frame(chosen[0]))) if len(chosen) == 1 else []
+        return list(_returned(self._enter(chosen[0], None))) if len(chosen) == 1 else []
 
     def _beans(self, type_name: str, near: str) -> list[DeclaredFunction]:
         """The `@Bean` methods of this type in the same module."""
@@ -280,35 +321,21 @@ def configured_value(variable: Variable, frame: Frame) -> Value | None:
     return Value(call, frame)
 
 
-def initialiser_frame(owner: DeclaredType, field: Variable) -> Frame:
-    """A field's initialiser, as if it were a function."""
-    body = (ir.Evaluate(field.line, field.value),) if field.value else ()
-    first_line = min([field.line, *(annotation.line for annotation in field.annotations)])
-    last_line = max([field.line, *(node.line for node in walk(body))])
-    function = Function(
-        name=field.name,
-        owner=owner.declaration.name,
-        line=field.line,
-        start_line=first_line,
-        end_line=last_line,
-        body=body,
-    )
-    return Frame(DeclaredFunction(owner.path, function, owner))
-
-
 def frames_in(index: Index, path: str) -> list[Frame]:
-    """All the code of a file: its functions and the initialisers of its fields."""
-    owners = index.resolver.types_in(path)
-    fields = [initialiser_frame(owner, field) for owner in owners for field in owner.declaration.fields]
-    return [*fields, *map(Frame, index.resolver.functions_in(path))]
+    """All the code of a file: the first values of its fields, and its functions."""
+    file = index.resolver.file(path)
+    return [Frame(each) for each in (*map(file.initialiser, file.types.values()), *file.functions)]
+
+
+def _span_of(value: Value) -> Span:
+    function = value.frame.function.function
+    if function.name == FIELDS:
+        return Span(value.path, value.line, max(node.line for node in walk(value.expression)))
+    return Span(value.path, function.start_line, function.end_line)
 
 
 def _returned(frame: Frame) -> Iterator[Value]:
-    body = frame.function.function.body
-    in_lambdas = {id(node) for each in walk(body) if isinstance(each, ir.Lambda) for node in walk(each)}
-    for node in walk(body):
-        if isinstance(node, ir.Jump) and node.kind == "return" and node.value and id(node) not in in_lambdas:
-            yield Value(node.value, frame)
+    return (Value(each, frame) for each in returned_values(frame.function.function.body))
 
 
 def _calls_entered(frame: Frame) -> set[int]:

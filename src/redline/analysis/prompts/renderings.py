@@ -1,13 +1,13 @@
 """Each place where Spring AI renders a template, with the variables that it gets there."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from msgspec import Struct
 
-from redline.checks.program import Program
-from redline.checks.prompts.template_syntax import Template, parse_template
-from redline.checks.prompts.texts import TEMPLATE_TYPES, Resource, Text, texts_of
-from redline.checks.prompts.tracing import Frame, History, Tracer, Value, frames_in
+from redline.analysis.prompts.template_syntax import Template, parse_template
+from redline.analysis.prompts.texts import TEMPLATE_TYPES, Resource, Text, texts_of
+from redline.analysis.tracing import Frame, History, Tracer, Value, frames_in
 from redline.findings import Span
 from redline.program import ir
 from redline.program.index import Index
@@ -19,7 +19,8 @@ _SENDS = ("call", "stream")
 _PUTS = ("put", "putIfAbsent", "computeIfAbsent", "compute", "merge", "singletonMap", "entry")
 _COPIES = ("putAll", "copyOf", "unmodifiableMap", "ofEntries", "newHashMap", "newLinkedHashMap")
 _ADDS_NOTHING = ("builder", "build", "emptyMap", "remove", "clear", "forEach")
-_MAX_CALLERS_DEEP = 3
+# Helpers that each call the next twice have more ways through them than can be read.
+_MAX_WAYS_THROUGH_A_CALL = 64
 
 
 class Rendering(Struct, kw_only=True):
@@ -45,42 +46,48 @@ class Rendering(Struct, kw_only=True):
         return parse_template(text.content, *self.delimiters) if self.delimiters else Template()
 
 
-def find_renderings(program: Program) -> list[Rendering]:
-    """Those that involve a file under review."""
-    index = program.index
+def find_renderings(index: Index) -> list[Rendering]:
     paths = index.mentioning_any([*TEMPLATE_TYPES, "ChatClient"], languages=("java",))
-    paths = [path for path in paths if not program.index.is_test(path)]
+    paths = [path for path in paths if not index.is_test(path)]
     index.prefetch(paths)
-    found = [
+    return [
         rendering
         for path in paths
         for frame in frames_in(index, path)
         for call in calls_in(frame.function.function.body)
         if called_name(call) in _RENDERS or (called_name(call) in _SENDS and not call.arguments)
-        for rendering in _in_each_context(index, call, frame.function, [])
+        for rendering in _in_each_context(index, call, frame.function)
     ]
-    reviewed = set(program.paths)
-    return [each for each in found if each.missing or any(span.path in reviewed for span in each.spans)]
 
 
-def _in_each_context(
-    index: Index, call: ir.Call, function: DeclaredFunction, callers: list[CallSite]
-) -> Iterator[Rendering]:
-    """A helper that is given its template or its variables is read once for each of its callers."""
-    functions = [function, *(site.caller for site in callers)]
-    outermost = frame = Frame(functions[-1])
-    for site, called in reversed(list(zip(callers, functions, strict=False))):
-        frame = Frame(called, Value(site.call, frame))
-    reader = _Reader(index, Value(callers[-1].call if callers else call, outermost))
-    renderings = reader.read(Value(call, frame))
-    is_decided = renderings and all(rendering.is_decided for rendering in renderings)
-    is_open = not is_decided and reader.depends_on_caller(outermost) and len(callers) < _MAX_CALLERS_DEEP
-    further = index.resolver.callers(functions[-1]) if is_open else []
-    further = [site for site in further if not index.is_test(site.caller.path)]
-    for site in further:
-        yield from _in_each_context(index, call, function, [*callers, site])
-    if not further:
-        yield from renderings
+def _in_each_context(index: Index, call: ir.Call, function: DeclaredFunction) -> Iterator[Rendering]:
+    """A helper that is given its template or its variables is read once for each way to it."""
+    ways: Counter[CallSite] = Counter()
+    pending: list[list[CallSite]] = [[]]
+    while pending:
+        callers = pending.pop()
+        functions = [function, *(site.caller for site in callers)]
+        outermost = frame = Frame(functions[-1])
+        for site, called in reversed(list(zip(callers, functions, strict=False))):
+            frame = Frame(called, Value(site.call, frame))
+        reader = _Reader(index, Value(callers[-1].call if callers else call, outermost))
+        renderings = reader.read(Value(call, frame))
+        is_decided = renderings and all(rendering.is_decided for rendering in renderings)
+        edges = (
+            index.calls.incoming(functions[-1])
+            if not is_decided and reader.depends_on_caller(outermost)
+            else []
+        )
+        further = [each.site for each in edges if not index.is_test(each.site.caller.path)]
+        further = [site for site in further if site.caller not in functions]
+        if not further:
+            yield from renderings
+        ways.update(further)
+        for site in reversed(further):
+            if ways[site] <= _MAX_WAYS_THROUGH_A_CALL:
+                pending.append([*callers, site])
+            else:
+                index.failures[site.caller.path] = "has too many ways to the rendering of a prompt"
 
 
 class _Reader:
@@ -104,16 +111,12 @@ class _Reader:
             if not _may_be_prompt(self._tracer.scope(call).type_of(call.receiver.expression)):
                 self._tracer.unbound.clear()
             return []
-        functions = [
-            Span(each.path, each.function.start_line, each.function.end_line)
-            for each in self._tracer.functions
-        ]
         for rendering in found:
             texts = [
                 Span(text.path, text.line, text.line + text.content.count("\n") + 1)
                 for text in rendering.texts
             ]
-            rendering.spans = (*texts, *functions)
+            rendering.spans = (*texts, *self._tracer.spans)
             rendering.may_supply_more |= self._tracer.merges_instances and call.frame.call is not None
         return found
 

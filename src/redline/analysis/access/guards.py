@@ -6,11 +6,12 @@ from itertools import pairwise
 
 from msgspec import Struct
 
-from redline.checks.access.knowledge import KNOWLEDGE, annotation_like
-from redline.checks.program import Program
+from redline.analysis.access.knowledge import KNOWLEDGE, annotation_like
 from redline.globs import matches
 from redline.program import ir
+from redline.program.conditions import can_return_without
 from redline.program.facts import Annotation, Variable
+from redline.program.index import Index
 from redline.program.routes import Route
 from redline.program.script.modules import Binding
 from redline.program.symbols import DeclaredFunction, DeclaredVariable
@@ -38,9 +39,9 @@ class Guard(Struct, frozen=True):
 
 
 class Guards:
-    def __init__(self, program: Program) -> None:
-        self._index = program.index
-        self._resolver = program.index.resolver
+    def __init__(self, index: Index) -> None:
+        self._index = index
+        self._resolver = index.resolver
 
     def of(self, route: Route) -> Guard | None:
         """The endpoint's own annotation, decorator, dependency or middleware."""
@@ -53,7 +54,7 @@ class Guards:
                 if self._restricts(annotation, declared.path):
                     return Guard(f"@{last_name(annotation.name)}", declared.path, annotation.line)
         dependency = self._dependency(route.function) if route.framework == "fastapi" else None
-        return dependency or _check_in(route.function)
+        return dependency or self._check_in(route.function)
 
     def of_class(self, route: Route) -> Guard | None:
         """The annotation that restricts all endpoints of its controller."""
@@ -75,26 +76,40 @@ class Guards:
                 self._restricts(*mark) or annotation_like(_KNOWN.open_annotation, mark[:1]) for mark in marks
             ):
                 return True
-            if _knows_its_caller(handler) or self._calls_guarded_method(handler):
+            if self._decides_in_body(handler):
                 return True
         if route.framework == "spring":
             return matches(route.url.strip("/"), self._ruled_addresses)
         is_express = route.framework == "express"
         return self._router_is_guarded(route) or (is_express and self._is_mounted_behind_guard(route.path))
 
-    def _calls_guarded_method(self, handler: DeclaredFunction) -> bool:
-        scope = self._resolver.scope(handler)
-        called = [
-            each
-            for call in calls_in(handler.function.body)
-            for each in (*scope.declared_targets(call), *scope.targets(call))
-        ]
-        return any(self._restricts(mark, each.path) for each in called for mark in each.function.annotations)
+    def _check_in(self, handler: DeclaredFunction) -> Guard | None:
+        """A call such as `checkAdmin()` that every request passes."""
+        calls = calls_in(handler.function.body)
+        checks = [call for call in calls if re.fullmatch(_KNOWN.checking_function, called_name(call))]
+        if not checks or can_return_without(self._resolver.scope(handler).graph(), checks.__contains__):
+            return None
+        return Guard(called_name(checks[0]), handler.path, checks[0].line)
+
+    def _decides_in_body(self, handler: DeclaredFunction) -> bool:
+        """It, or a helper in its file, looks at its caller or calls a guarded method."""
+        for reached in self._index.calls.below([handler], lambda edge: edge.callee.path == handler.path):
+            scope = self._resolver.scope(reached.function)
+            called = (
+                each
+                for call in calls_in(reached.function.function.body)
+                for each in (*scope.declared_targets(call), *scope.targets(call))
+            )
+            if _knows_its_caller(reached.function) or any(
+                self._restricts(mark, each.path) for each in called for mark in each.function.annotations
+            ):
+                return True
+        return False
 
     def _restricts(self, annotation: Annotation, path: str) -> bool:
         if annotation_like(_KNOWN.guard_annotation, [annotation]):
             return True
-        own = self._resolver.resolve_type(annotation.name, path).declared if path.endswith(".java") else None
+        own = self._resolver.resolve_type(annotation.name, path).declared
         return (
             own is not None
             and annotation_like(_KNOWN.guard_annotation, own.declaration.annotations) is not None
@@ -111,7 +126,7 @@ class Guards:
         return None
 
     def _guarding_parameter(self, parameter: Variable, path: str) -> str | None:
-        alias = self._resolver.python.lookup(parameter.type.name, path) if parameter.type else None
+        alias = self._resolver.meaning(parameter.type.name, path) if parameter.type else None
         if isinstance(alias, DeclaredVariable) and _guarding_dependency(alias.variable.value):
             return alias.variable.name
         hinted = annotation_named(parameter.annotations, *_DEPENDENCIES)
@@ -182,15 +197,6 @@ def looks_open(route: Route) -> bool:
     patterns += [_KNOWN.open_words] if route.method != "DELETE" else []
     patterns += [_KNOWN.lookup_words] if route.method in READING_METHODS else []
     return any(re.fullmatch(pattern, phrase.lower()) for phrase in phrases for pattern in patterns)
-
-
-def _check_in(handler: DeclaredFunction) -> Guard | None:
-    """A call such as `checkAdmin()` that every request passes."""
-    for statement in handler.function.body or ():
-        call = statement.value if isinstance(statement, ir.Evaluate) else None
-        if isinstance(call, ir.Call) and re.fullmatch(_KNOWN.checking_function, called_name(call)):
-            return Guard(called_name(call), handler.path, call.line)
-    return None
 
 
 def _knows_its_caller(handler: DeclaredFunction) -> bool:

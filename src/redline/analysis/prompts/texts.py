@@ -2,13 +2,15 @@
 
 import posixpath
 import re
+from typing import cast
 
 from msgspec import Struct
 
-from redline.checks.prompts.tracing import Tracer, Value
+from redline.analysis.tracing import Tracer, Value
 from redline.findings import Message
 from redline.git.snapshot import Snapshot
 from redline.program import ir
+from redline.program.walking import children
 from redline.text import MAX_FILE_BYTES, line_at
 
 TEMPLATE_TYPES = (
@@ -102,38 +104,44 @@ def texts_of(
     tracer: Tracer, value: Value, snapshot: Snapshot | None, missing: list[Resource] | None = None
 ) -> list[Text] | None:
     """What a value may hold; None if that is not known. Without a snapshot, only literals count."""
-    origins = tracer.origins(value)
-    if origins is None:
-        # A template that a caller may pass in takes nothing away from the default beside it.
-        return [] if snapshot and isinstance(value.expression, ir.Name | ir.Member) else None
-    if origins != [value]:
-        found = [texts_of(tracer, origin, snapshot, missing) for origin in origins]
-        return None if None in found else [text for texts in found for text in texts or ()]
+    made, unknown = tracer.sources(value, _kept)
+    found = [_texts_made(tracer, each, snapshot, missing) for each in made]
+    # A template that a caller may pass in takes nothing away from the default beside it.
+    is_open = any(not snapshot or not isinstance(each.expression, ir.Name | ir.Member) for each in unknown)
+    return None if is_open or None in found else [text for texts in found for text in texts or ()]
+
+
+def _kept(value: Value) -> Value | None:
+    if value.name in _KEEPS_RECEIVER:
+        return value.receiver
+    return value.arguments[0] if value.name in _KEEPS_ARGUMENT and value.arguments else None
+
+
+def _texts_made(
+    tracer: Tracer, value: Value, snapshot: Snapshot | None, missing: list[Resource] | None
+) -> list[Text] | None:
     if isinstance(value.expression, ir.Constant):
         content = value.expression.value
         return [Text(value.path, value.line, content, is_inline=True)] if isinstance(content, str) else []
     if isinstance(value.expression, ir.Operation) and value.expression.operator == "+":
-        return _joined(tracer, [value.beside(operand) for operand in value.expression.operands])
+        joined = tracer.once(value, lambda each: _joined(tracer, each))
+        first = value.expression.operands[0]
+        return None if joined is None else [Text(value.path, first.line, joined, is_inline=True)]
     if snapshot and (resource := resource_named(tracer, value)):
         paths = files_of(resource, snapshot)
         if not paths and missing is not None:
             missing.append(resource)
         content = snapshot.text(snapshot.resolve(paths[0]) or "") if len(paths) == 1 else None
         return None if content is None else [Text(paths[0], 1, content, is_inline=False)]
-    if value.name in _KEEPS_RECEIVER and value.receiver:
-        return texts_of(tracer, value.receiver, snapshot, missing)
-    if value.name in _KEEPS_ARGUMENT and value.arguments:
-        return texts_of(tracer, value.arguments[0], snapshot, missing)
     return None
 
 
-def _joined(tracer: Tracer, operands: list[Value]) -> list[Text] | None:
+def _joined(tracer: Tracer, value: Value) -> str | None:
+    """`Scope.constant` would not do: a part may be a helper's argument, and its place must be remembered."""
     parts = []
-    for operand in operands:
-        texts = texts_of(tracer, operand, None)
+    for operand in children(value.expression):
+        texts = texts_of(tracer, value.beside(cast(ir.Expression, operand)), None)
         if texts is None or len(texts) != 1:
             return None
         parts.append(texts[0].content)
-    if sum(map(len, parts)) > MAX_FILE_BYTES:
-        return None
-    return [Text(operands[0].path, operands[0].line, "".join(parts), is_inline=True)]
+    return "".join(parts) if sum(map(len, parts)) <= MAX_FILE_BYTES else None

@@ -1,0 +1,39 @@
+"""The calls after which their function does not go on."""
+
+import operator
+import re
+
+from redline.program import ir
+from redline.program.conditions import can_return_without
+from redline.program.control_flow import Step
+from redline.program.index import Index
+from redline.program.scope import Scope
+from redline.program.summaries import Summaries
+from redline.program.symbols import DeclaredFunction
+from redline.program.walking import called_name
+
+_OF_LIBRARIES = re.compile(r"fail|_?[eE]xit|abort|Fatal\w*|Panic\w*|(sneakyT|t|ret)hrow\w*")
+
+
+class Exits:
+    def __init__(self, index: Index) -> None:
+        self._resolver = index.resolver
+        self._throwing = Summaries(self._always_throws, False, operator.or_)
+
+    def never_returns(self, scope: Scope, call: ir.Call) -> bool:
+        """Such as `Asserts.fail("...")`, whose every path ends in a `throw`."""
+        if targets := scope.targets(call):
+            return all(self._throwing.get(each) for each in targets)
+        return _OF_LIBRARIES.fullmatch(called_name(call)) is not None
+
+    def _always_throws(self, function: DeclaredFunction) -> bool:
+        scope, body = self._resolver.scope(function), function.function.body
+        if not body:
+            return False
+        # Only a function's last call is followed, which spares reading all that it calls.
+        last = body[-1].value if isinstance(body[-1], ir.Evaluate) else None
+
+        def ends(step: Step) -> bool:
+            return step is last and isinstance(step, ir.Call) and self.never_returns(scope, step)
+
+        return not can_return_without(scope.graph(), ends)

@@ -1,0 +1,1 @@
+"""Files, sockets and connections: what opens one, and what becomes of it on each path."""

@@ -1,1 +1,0 @@
-"""Finding the calls that go to a database or over the network, and the loops that repeat them."""
