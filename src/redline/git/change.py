@@ -1,5 +1,6 @@
 """A change: two snapshots, and how each file differs between them."""
 
+from bisect import bisect_right
 from typing import Literal
 
 from msgspec import Struct
@@ -37,14 +38,18 @@ class FileChange(Struct, frozen=True):
 
     def new_line_of(self, old_line: int) -> int:
         """Where an old line is now; for a removed line, where its replacement or the next line is."""
-        shift = 0
-        for hunk in self.hunks:
-            if old_line < hunk.old_start:
-                break
-            if old_line in hunk.old_lines:
-                return hunk.new_start + min(old_line - hunk.old_start, max(hunk.new_count - 1, 0))
-            shift += hunk.new_count - hunk.old_count
-        return old_line + shift
+        before = bisect_right(self.hunks, old_line, key=lambda hunk: hunk.old_start)
+        if not before:
+            return old_line
+        hunk = self.hunks[before - 1]
+        if old_line in hunk.old_lines:
+            return hunk.new_start + min(old_line - hunk.old_start, max(hunk.new_count - 1, 0))
+        return old_line + hunk.new_lines.stop - hunk.old_lines.stop
+
+    def hunks_in(self, line: int, end_line: int) -> tuple[Hunk, ...]:
+        """The edits that add one of these new lines, or remove lines from between them."""
+        first = bisect_right(self.hunks, line, key=lambda hunk: hunk.new_lines.stop)
+        return self.hunks[first : bisect_right(self.hunks, end_line, key=lambda hunk: hunk.new_start)]
 
 
 class Change(Struct, frozen=True, kw_only=True):

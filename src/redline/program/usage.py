@@ -8,6 +8,7 @@ import re
 from collections.abc import Callable, Iterator
 from functools import cache, lru_cache
 from pathlib import Path
+from string import ascii_letters, digits
 
 from msgspec import toml
 
@@ -168,7 +169,9 @@ def _without_java_comments(text: str) -> str:
 
 
 def _rest_of_line(text: str, offset: int) -> str:
-    """Cut short, since a minified file is one line."""
+    """From the start of the word at `offset`. Cut short, since a minified file is one line."""
+    before = text[max(0, offset - 100) : offset]
+    offset -= len(before) - len(before.rstrip(ascii_letters + digits + "_"))
     return text[offset : offset + 200].partition("\n")[0].strip()
 
 

@@ -77,14 +77,9 @@ class Placement:
                 return self._place_in(file, file.hunks[distances.index(min(distances))], 1)
         return None
 
-    def _hunks_in(self, span: Span) -> list[Hunk]:
-        """The edits that add a line of the span, or remove lines from inside it."""
+    def _hunks_in(self, span: Span) -> tuple[Hunk, ...]:
         file = self._files.get(span.path)
-        return [
-            hunk
-            for hunk in (file.hunks if file else ())
-            if hunk.new_start <= span.end_line and hunk.new_start + hunk.new_count > span.line
-        ]
+        return file.hunks_in(span.line, span.end_line) if file else ()
 
     def _place_in(self, file: FileChange, hunk: Hunk, earliest: int) -> Place:
         return self._place(file, max(hunk.new_start, earliest), None if hunk.new_count else hunk.old_start)

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable
-from functools import cache
+from functools import cache, lru_cache
 
 from msgspec import structs
 
@@ -10,6 +10,7 @@ from redline.cache import digest
 from redline.errors import AnalysisError
 from redline.findings import SEVERITIES, Evidence, Finding
 from redline.git.snapshot import Snapshot
+from redline.program.facts import FileFacts, Function
 from redline.review.checking import SECRETS_CHECK
 from redline.review.identity import LineNames, finding_id
 from redline.review.stages import Prepared
@@ -53,6 +54,7 @@ def present(prepared: Prepared, findings: Iterable[Finding]) -> list[Finding]:
     head_names, base_names = map(LineNames, sides)
     # The findings of one rule repeat their sentences.
     mask = cache(prepared.secrets.mask)
+    functions_in = lru_cache(1)(lambda path: _functions_by_line(prepared.index.facts(path)))
     about_secrets = {rule.id for rule in prepared.rules.rules if rule.check == SECRETS_CHECK}
     old_paths = {file.path: file.old_path or file.path for file in prepared.change.files}
     taken: Counter[tuple[str, str]] = Counter()
@@ -65,7 +67,9 @@ def present(prepared: Prepared, findings: Iterable[Finding]) -> list[Finding]:
             position = base_names.removed(old_paths[finding.path], finding.removed_line)
         else:
             code = head.code(finding.path, finding.line, finding.end_line)
-            position = _position(prepared, head_names, finding, finding.rule in about_secrets)
+            position = _position(
+                functions_in(finding.path), head_names, finding, finding.rule in about_secrets
+            )
         identity = digest(finding.rule, finding.subject and mask_for_ids(finding.subject), position)
         taken[finding.path, identity] += 1
         replacement = finding.replacement
@@ -87,15 +91,18 @@ def present(prepared: Prepared, findings: Iterable[Finding]) -> list[Finding]:
     return sorted(presented, key=lambda finding: SEVERITIES.index(finding.severity))
 
 
-def _position(prepared: Prepared, names: LineNames, finding: Finding, is_a_secret: bool) -> str:
+def _functions_by_line(facts: FileFacts | None) -> dict[int, Function]:
+    """Of those around a line, the one that starts last; of equals, the first."""
+    written = [each for each in (facts.functions if facts else ()) if "implicit" not in each.modifiers]
+    by_line: dict[int, Function] = {}
+    for function in sorted(reversed(written), key=lambda function: function.start_line):
+        by_line |= dict.fromkeys(range(function.start_line, function.end_line + 1), function)
+    return by_line
+
+
+def _position(functions: dict[int, Function], names: LineNames, finding: Finding, is_a_secret: bool) -> str:
     """Names a line without its number: its function, its text, and which of its equals there it is."""
-    facts = prepared.index.facts(finding.path)
-    functions = [
-        function
-        for function in (facts.functions if facts else ())
-        if function.start_line <= finding.line <= function.end_line and "implicit" not in function.modifiers
-    ]
-    function = max(functions, key=lambda function: function.start_line, default=None)
+    function = functions.get(finding.line)
     start = function.start_line if function else 1
     return (
         f"{function.name if function else ''} {names.within(finding.path, finding.line, start, is_a_secret)}"

@@ -115,4 +115,6 @@ class _Parser:
 
 
 def _unescape(code: str) -> str:
+    if "&" not in code:
+        return code
     return _ENTITY.sub(lambda entity: html.unescape(entity[0]).replace("\n", " "), code)

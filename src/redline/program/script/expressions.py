@@ -8,7 +8,7 @@ from tree_sitter import Node
 
 from redline.errors import AnalysisError
 from redline.program import ir
-from redline.program.lowering import Lowered, assignment, increment, long_chain, parts
+from redline.program.lowering import MAX_LINKS, Lowered, assignment, increment, long_chain, parts
 from redline.program.script.types import TOO_DEEP, read_type, type_arguments
 from redline.program.walking import dotted_name
 from redline.syntax.parsing import MAX_NESTING, text_of
@@ -22,6 +22,7 @@ TRANSPARENT_KINDS = frozenset(
     | {"jsx_expression", "template_substitution", "computed_property_name"}
 )
 
+_READ_BY_POSITION = TRANSPARENT_KINDS | {"as_expression", "type_assertion"}
 _CHAIN_LINKS = {
     "member_expression": "object",
     "subscript_expression": "object",
@@ -30,6 +31,7 @@ _CHAIN_LINKS = {
 }
 _NAMES = frozenset({"identifier", "shorthand_property_identifier", "shorthand_property_identifier_pattern"})
 _LITERALS = {"true": True, "false": False, "null": None, "undefined": None}
+_LEAVES = frozenset({"string", "number", "this", "super", "import", "meta_property", *_LITERALS})
 _SPELLINGS = {"===": "==", "!==": "!="}
 _OPERATORS = {"await_expression": "await", "yield_expression": "yield", "spread_element": "..."}
 _ESCAPE = re.compile(r"\\(?:u\{([0-9a-fA-F]{1,5})\}|u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|(.))", re.DOTALL)
@@ -80,7 +82,11 @@ class ExpressionReader(ABC):
         return self.expression(child) if child else ir.Operation(self.line(node), "?", ())
 
     def each(self, node: Node | None) -> tuple[ir.Expression, ...]:
-        return tuple([self.expression(part) for part in parts(node)])
+        return (
+            tuple([self.expression(part) for part in node.named_children if not part.is_extra])
+            if node
+            else ()
+        )
 
     def expression(self, node: Node) -> ir.Expression:
         kind, line = node.type, node.start_point[0] + self.first_line
@@ -90,17 +96,13 @@ class ExpressionReader(ABC):
         return value
 
     def _expression(self, node: Node, kind: str, line: int) -> ir.Expression:
-        if kind == "string":
-            return ir.Constant(line, _unescape(text_of(node)[1:-1]))
-        if kind in _LITERALS:
-            return ir.Constant(line, _LITERALS[kind], "undefined" if kind == "undefined" else "")
-        if kind == "number":
-            return ir.Constant(line, _number(text_of(node)))
-        if kind in ("this", "super", "import", "meta_property"):
-            return ir.Name(line, text_of(node))
-        self.descend()
-        value = self._chain(node) if kind in _CHAIN_LINKS else self._compound(node, kind, line)
-        self.ascend()
+        if kind in _LEAVES:
+            return _leaf(node, kind, line)
+        self._depth += 1
+        if self._depth > MAX_NESTING:
+            raise AnalysisError(TOO_DEEP)
+        value = self._chain(node, kind) if kind in _CHAIN_LINKS else self._compound(node, kind, line)
+        self._depth -= 1
         return value
 
     def key(self, node: Node) -> ir.Expression:
@@ -111,12 +113,12 @@ class ExpressionReader(ABC):
     def _compound(self, node: Node, kind: str, line: int) -> ir.Expression:
         if kind in FUNCTION_KINDS:
             return self.function(node)
-        named_parts = parts(node)
+        if kind == "object":
+            return ir.Record(line, tuple([self._pair(part) for part in parts(node)]))
+        named_parts = parts(node) if kind in _READ_BY_POSITION else []
         if kind in TRANSPARENT_KINDS and named_parts:
             return self.expression(named_parts[0])
         match kind:
-            case "object":
-                return ir.Record(line, tuple([self._pair(part) for part in named_parts]))
             case "class" | "class_declaration" | "abstract_class_declaration":
                 members = parts(node.child_by_field_name("body"))
                 return ir.Record(line, tuple([self._pair(member) for member in members]))
@@ -150,14 +152,18 @@ class ExpressionReader(ABC):
                 return self._element(node, line)
         return ir.Operation(line, _OPERATORS.get(kind, "?"), self.each(node))
 
-    def _chain(self, node: Node) -> ir.Expression:
+    def _chain(self, node: Node, kind: str) -> ir.Expression:
         links = []
-        while node.type in _CHAIN_LINKS and (inner := node.child_by_field_name(_CHAIN_LINKS[node.type])):
+        is_plain = True
+        while kind in _CHAIN_LINKS and (inner := node.child_by_field_name(_CHAIN_LINKS[kind])):
             links.append(node)
-            node = inner
+            is_plain = is_plain and kind != "binary_expression"
+            node, kind = inner, inner.type
         if not links:
             return ir.Operation(self.line(node), "?", self.each(node))
         start = self.expression(node)
+        if is_plain and len(links) <= MAX_LINKS:
+            return self._step(links[::-1], start)
         # A run of one operator is one step, and so is a method with its call.
         steps: list[list[Node]] = []
         for link in reversed(links):
@@ -178,13 +184,16 @@ class ExpressionReader(ABC):
                 ir.Operation(self.line(links[0]), spelling, operands, operator in _SPELLINGS), links[-1]
             )
         for link in links:
-            value = self.spanning(self._link(link, value), link)
+            value = self._link(link, value)
+            if not value.end:
+                value.start, value.end = link.start_byte + self.first_byte, link.end_byte + self.first_byte
         return value
 
     def _link(self, link: Node, owner: ir.Expression) -> ir.Expression:
         if link.type == "member_expression":
             name = link.child_by_field_name("property")
-            return ir.Member(self.line(name or link), owner, text_of(name), _access(link))
+            line = (name or link).start_point[0] + self.first_line
+            return ir.Member(line, owner, text_of(name), _access(link))
         if link.type == "subscript_expression":
             return ir.Subscript(owner.line, owner, self.field(link, "index"), _access(link))
         given = link.child_by_field_name("arguments")
@@ -218,14 +227,14 @@ class ExpressionReader(ABC):
         return (ir.Items(line, tuple([ir.Constant(line, text) for text in texts])), *values)
 
     def _pair(self, node: Node) -> ir.Pair:
-        line = self.line(node)
-        if node.type == "spread_element" and (named_parts := parts(node)):
+        kind = node.type
+        if kind == "spread_element" and (named_parts := parts(node)):
             return ir.Pair(None, self.expression(named_parts[0]))
-        if node.type == "shorthand_property_identifier":
-            return ir.Pair(ir.Constant(line, text_of(node)), self.expression(node))
+        if kind == "shorthand_property_identifier":
+            return ir.Pair(ir.Constant(self.line(node), text_of(node)), self.expression(node))
         name = node.child_by_field_name("key") or node.child_by_field_name("name")
-        key = self.key(name) if name else ir.Constant(line, "")
-        if node.type == "method_definition":
+        key = self.key(name) if name else ir.Constant(self.line(node), "")
+        if kind == "method_definition":
             return ir.Pair(key, self.function(node))
         return ir.Pair(key, self.field(node, "value"))
 
@@ -289,6 +298,14 @@ class ExpressionReader(ABC):
                 markup = value.pairs[0].value
             value = ir.Assign(line, ir.Member(line, element, "innerHTML"), markup)
         return ir.Pair(ir.Constant(line, name), value)
+
+
+def _leaf(node: Node, kind: str, line: int) -> ir.Expression:
+    if kind == "string":
+        return ir.Constant(line, _unescape(text_of(node)[1:-1]))
+    if kind in _LITERALS:
+        return ir.Constant(line, _LITERALS[kind], "undefined" if kind == "undefined" else "")
+    return ir.Constant(line, _number(text_of(node))) if kind == "number" else ir.Name(line, text_of(node))
 
 
 def _continues(previous: Node, link: Node) -> bool:

@@ -110,7 +110,7 @@ class ModuleReader:
             if named.type == "identifier" and self._declare_value(value, header):
                 return
         constant = ("const",) if text_of(statement.child_by_field_name("kind")) == "const" else ()
-        for declared in self.code.declarator(node):
+        for declared in self.code.declarator(node, text_of(statement.child(0))):
             self._add_variable(declared, modifiers + constant)
 
     def _declare_value(self, value: Node, header: Header) -> bool:

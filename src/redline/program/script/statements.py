@@ -62,14 +62,13 @@ class CodeReader(ExpressionReader):
         function.returns, function.type_parameters = declared_type(node, "return_type"), type_parameters(node)
         return self.spanning(function, node)
 
-    def declarator(self, node: Node) -> list[ir.Declare]:
+    def declarator(self, node: Node, keyword: str) -> list[ir.Declare]:
         target = node.child_by_field_name("name") or node.child_by_field_name("left")
         given = node.child_by_field_name("value") or node.child_by_field_name("right")
         value = self.expression(given) if given else None
         if target is None:
             return []
         declared, unpacked = self.bind(target, declared_type(node), value)
-        keyword = text_of(node.parent.children[0] if node.parent else None)
         for each in (declared, *unpacked):
             each.keyword = keyword if keyword in ("const", "let", "var") else "using"
         return [self.spanning(declared, node), *unpacked]
@@ -137,21 +136,22 @@ class CodeReader(ExpressionReader):
         return self.bind(target, declared_type(node), self.expression(default) if default else None)
 
     def _statement(self, node: Node, kind: str, line: int) -> list[ir.Statement]:
-        named_parts = parts(node)
         if kind in _CONTAINERS:
             return [statement for part in node.named_children for statement in self._scoped(part, kind)]
+        named_parts = parts(node)
         if kind in FUNCTION_KINDS or kind in ("class_declaration", "abstract_class_declaration"):
             name = text_of(node.child_by_field_name("name"))
             declared = self.declare(line, name, None, self.expression(node))
             declared.keyword = "function" if kind in FUNCTION_KINDS else "class"
             return [declared]
         match kind:
-            case "expression_statement" if resources := _resources(node):
-                return [declared for part in resources for declared in self.declarator(part)]
+            case "expression_statement" if resources := _resources(named_parts):
+                return [declared for part in resources for declared in self.declarator(part, "using")]
             case "expression_statement":
-                return [ir.Evaluate(line, value) for value in self.each(node)]
+                return [ir.Evaluate(line, value) for value in map(self.expression, named_parts)]
             case "lexical_declaration" | "variable_declaration" | "using_declaration":
-                return [declared for part in named_parts for declared in self.declarator(part)]
+                keyword = text_of(node.child(0))
+                return [declared for part in named_parts for declared in self.declarator(part, keyword)]
             case "return_statement" | "throw_statement":
                 value = self.expression(named_parts[0]) if named_parts else None
                 return [ir.Jump(line, "return" if kind == "return_statement" else "throw", value)]
@@ -227,14 +227,15 @@ class CodeReader(ExpressionReader):
         return ir.Try(line, body, tuple(catches), final)
 
 
-def _resources(statement: Node) -> list[Node]:
+def _resources(expressions: list[Node]) -> list[Node]:
     """TypeScript's grammar reads the declarations after `using` as assignments."""
-    first = statement
-    while first.type in ("expression_statement", "sequence_expression", "await_expression") and parts(first):
-        first = parts(first)[0]
+    if not expressions:
+        return []
+    first = whole = expressions[0]
+    while first.type in ("sequence_expression", "await_expression") and (inner := parts(first)):
+        first = inner[0]
     if first.type != "assignment_expression" or first.children[0].type != "using":
         return []
-    whole = parts(statement)[0]
     return [first, *parts(whole)[1:]] if whole.type == "sequence_expression" else [first]
 
 

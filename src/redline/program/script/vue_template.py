@@ -28,6 +28,11 @@ _MARKUP_PROPERTIES = ("innerHTML", "innerHtml", "outerHTML")
 _STRUCTURAL = frozenset({"if", "else-if", "else", "for", "slot"})
 _LOOP_SEPARATOR = re.compile(r"(?<=[\s)}\]])(?:in|of)\s")
 _OUTER_PARENTHESES = re.compile(r"\A(\s*)\((.*)\)\s*\Z", re.DOTALL)
+_NAME = r"[A-Za-z_$][\w$]*+"
+_KEYWORD = (
+    r"(?:true|false|null|undefined|this|super|import|new|await|yield|typeof|void|delete|class|function)\b"
+)
+_PATH = re.compile(rf" *+(?!{_KEYWORD}){_NAME}(?:\.{_NAME}){{0,9}} *+", re.ASCII)
 _HYPHENATED = re.compile(r"-(\w)")
 
 
@@ -40,7 +45,7 @@ class _Directive(Struct, frozen=True):
 
 
 def camel_case(name: str) -> str:
-    return _HYPHENATED.sub(lambda found: found[1].upper(), name)
+    return _HYPHENATED.sub(lambda found: found[1].upper(), name) if "-" in name else name
 
 
 def pascal_case(name: str) -> str:
@@ -210,11 +215,23 @@ class TemplateReader(CodeReader):
     def _value(self, source: Attribute | Interpolation) -> ir.Expression:
         if not source.code.strip():
             return ir.Constant(source.line, None)
+        if _PATH.fullmatch(source.code):
+            return self._path(source)
         outer = self._locals
         value = self._only_expression(source, "\n)")
         self._locals = outer
         if self._is_method and isinstance(value, ir.Operation) and value.operator == "|":
             return _filtered(value)
+        return value
+
+    def _path(self, source: Attribute | Interpolation) -> ir.Expression:
+        """Most expressions of a template are like `row.name`, and need no parser."""
+        first, *members = source.code.strip().split(".")
+        start = source.start + source.code.index(first)
+        value = self.name(source.line, first)
+        value.start, value.end = start, start + len(first)
+        for member in members:
+            value = ir.Member(source.line, value, member, start=start, end=value.end + 1 + len(member))
         return value
 
     def _only_expression(self, source: Attribute | Interpolation, closer: str) -> ir.Expression:
@@ -264,12 +281,17 @@ def _directive(attribute: Attribute, tag: str) -> _Directive:
 
 
 def _find(directives: list[_Directive], name: str) -> _Directive | None:
-    return next((directive for directive in directives if directive.name == name), None)
+    for directive in directives:
+        if directive.name == name:
+            return directive
+    return None
 
 
 def _slot_of(child: Element | Interpolation) -> _Directive | None:
     """The directive by which `child` fills a slot of its parent."""
-    slot = _find(_directives(child), "slot") if isinstance(child, Element) else None
-    if slot is None or not isinstance(child, Element):
+    if not isinstance(child, Element):
         return None
-    return slot if child.tag == "template" or slot.attribute.name == "slot-scope" else None
+    if child.tag != "template" and all([each.name != "slot-scope" for each in child.attributes]):
+        return None
+    slot = _find(_directives(child), "slot")
+    return slot if slot and (child.tag == "template" or slot.attribute.name == "slot-scope") else None
