@@ -76,18 +76,22 @@ def run(arguments: list[str]) -> int:
     return 0
 
 
-def _leave_out_css_selectors() -> None:
-    """Beautiful Soup, which decodes text, runs without them. Importing them is a tenth of a review."""
-    sys.modules.setdefault("soupsieve", None)  # type: ignore[arg-type]
-    warnings.filterwarnings("ignore", "The soupsieve package is not installed")
+def _import_decoder_alone() -> None:
+    """Beautiful Soup decodes text for us. Its optional parts would take an eighth of a short review."""
+    unused = [name for name in ("soupsieve", "charset_normalizer") if name not in sys.modules]
+    sys.modules.update(dict.fromkeys(unused))  # type: ignore[arg-type]
+    with warnings.catch_warnings(action="ignore"):
+        import_module("bs4.dammit")
+    for name in unused:
+        del sys.modules[name]
 
 
 def main() -> None:
-    # Other commands may load a user's Python tools, which may need anything.
-    if sys.argv[1:2] in (["review"], ["scan"]):
-        _leave_out_css_selectors()
     # Analyses make millions of objects and few cycles; frequent collection would double their time.
     gc.set_threshold(200_000, 20, 20)
+    # Other commands may load a user's Python tools, which may need all of the library.
+    if sys.argv[1:2] in (["review"], ["scan"]):
+        _import_decoder_alone()
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
     status = run(sys.argv[1:])

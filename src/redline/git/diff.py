@@ -14,7 +14,6 @@ from redline.errors import AnalysisError
 from redline.git.change import FileChange, Hunk
 from redline.git.process import GitError, run_git
 from redline.git.snapshot import Entry, Snapshot
-from redline.text import split_lines
 
 # Without context every line of content starts with `+`, `-` or `\`, so none can pass for a header.
 _HEADER = re.compile(
@@ -117,6 +116,10 @@ def _text(snapshot: Snapshot, path: str) -> str | None:
         return None
 
 
+def _line_count(text: str | None) -> int:
+    return text.count("\n") + (not text.endswith("\n")) if text else 0
+
+
 def _all_lines(old_text: str | None, text: str | None) -> tuple[Hunk, ...]:
-    old_count, count = len(split_lines(old_text or "")), len(split_lines(text or ""))
+    old_count, count = _line_count(old_text), _line_count(text)
     return (Hunk(1, old_count, 1, count),) if old_count or count else ()

@@ -35,7 +35,7 @@ class Body:
         return list(walk(self.scope.function.function.body))
 
 
-class Element(Struct, frozen=True, eq=False):
+class Element(Struct, frozen=True, eq=False, dict=True):
     """An expression, a statement, a declaration or a type. Each answer is None or empty when unknown."""
 
     resolver: Resolver
@@ -86,6 +86,10 @@ class Element(Struct, frozen=True, eq=False):
 
     def declarations(self) -> list[Declaration]:
         """The project's; several when overloads cannot be told apart."""
+        return self._declarations
+
+    @cached_property
+    def _declarations(self) -> list[Declaration]:
         if self.declaration or self.body is None:
             return [self.declaration] if self.declaration else []
         scope = self.body.scope

@@ -17,7 +17,7 @@ CONSTRUCTOR = "<init>"
 ALL_PACKAGES = "**"
 
 
-class Variable(Struct, frozen=True, kw_only=True):
+class Variable(Struct, frozen=True, kw_only=True, gc=False):
     """A field, a record component, an enum constant or a parameter."""
 
     name: str
@@ -29,7 +29,7 @@ class Variable(Struct, frozen=True, kw_only=True):
     value: Expression | None = None
 
 
-class Function(Struct, frozen=True, kw_only=True):
+class Function(Struct, frozen=True, kw_only=True, gc=False):
     name: str
     """A constructor is `<init>`."""
     owner: str | None = None
@@ -51,7 +51,7 @@ class Function(Struct, frozen=True, kw_only=True):
     throws: tuple[TypeName, ...] = ()
 
 
-class TypeDeclaration(Struct, frozen=True, kw_only=True):
+class TypeDeclaration(Struct, frozen=True, kw_only=True, gc=False):
     name: str
     """Dotted for a nested type: `Order.Item`."""
     kind: Literal["class", "interface", "enum", "record", "annotation", "alias"]
@@ -69,7 +69,7 @@ class TypeDeclaration(Struct, frozen=True, kw_only=True):
     fields: tuple[Variable, ...] = ()
 
 
-class Import(Struct, frozen=True):
+class Import(Struct, frozen=True, gc=False):
     """Binds `alias` to `name` of `module`. `name` is `*` for all names and empty for the module itself.
 
     Java's `import module` has `ALL_PACKAGES` for both.
@@ -87,7 +87,7 @@ class Import(Struct, frozen=True):
     """The first and last line of the function in which it stands."""
 
 
-class Placeholder(Struct, frozen=True):
+class Placeholder(Struct, frozen=True, gc=False):
     """A `#{name}` or `${name}` in a MyBatis statement, with included fragments expanded."""
 
     expression: str
@@ -102,7 +102,7 @@ class Placeholder(Struct, frozen=True):
     """The file of `line`, when that is a fragment in another file than the statement's."""
 
 
-class ResultMapping(Struct, frozen=True):
+class ResultMapping(Struct, frozen=True, gc=False):
     """A property that a MyBatis result map fills."""
 
     type: str
@@ -111,7 +111,7 @@ class ResultMapping(Struct, frozen=True):
     result_map: str = ""
 
 
-class Inclusion(Struct, frozen=True):
+class Inclusion(Struct, frozen=True, gc=False):
     """An `<include>` of a fragment that another MyBatis file holds."""
 
     fragment: str
@@ -122,7 +122,7 @@ class Inclusion(Struct, frozen=True):
     """What each `foreach` and `bind` variable around it stands for."""
 
 
-class MapperStatement(Struct, frozen=True, kw_only=True):
+class MapperStatement(Struct, frozen=True, kw_only=True, gc=False):
     """A MyBatis statement, from XML or from an annotation."""
 
     namespace: str

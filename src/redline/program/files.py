@@ -216,7 +216,9 @@ class Files(ABC):
             path = paths_by_key[key]
             masked = own = mask_keeping_offsets(texts[key], path, self.snapshot.secrets(path))
             if (known := self._memory.secrets) and known.occur_in(own):
-                masked = mask_keeping_offsets(texts[key], path, known.find(texts[key], path))
+                masked = mask_keeping_offsets(
+                    texts[key], path, known.find(texts[key], path, self.snapshot.secrets(path))
+                )
             try:
                 language = language_of(path) or ""
                 outcome: FileFacts | str = self._read(

@@ -14,7 +14,7 @@ LOCK = "<lock>"
 """The name of the resource that a `synchronized` block holds."""
 
 
-class TypeName(Struct, frozen=True, array_like=True):
+class TypeName(Struct, frozen=True, array_like=True, gc=False):
     """A type as written. An array of `T` is `[]` with the argument `T`; a union is `|` with its members."""
 
     name: str
@@ -63,7 +63,7 @@ class Subscript(Node):
     access: Access = ""
 
 
-class Keyword(Struct, frozen=True, array_like=True):
+class Keyword(Struct, frozen=True, array_like=True, gc=False):
     name: str
     value: Expression
 
@@ -129,7 +129,7 @@ class Items(Node):
     kind: Literal["", "tuple", "set"] = ""
 
 
-class Pair(Struct, frozen=True, array_like=True):
+class Pair(Struct, frozen=True, array_like=True, gc=False):
     key: Expression | None
     """None when `value` is spread into the record."""
     value: Expression
@@ -168,7 +168,7 @@ class Assign(Node):
     """Unless it is `=`: as written, such as `+=`; `++x` and `x++` for the two kinds of increment."""
 
 
-class Annotation(Struct, frozen=True):
+class Annotation(Struct, frozen=True, gc=False):
     """An annotation or decorator. Its first unnamed argument is `value`, further ones `1`, `2` and so on."""
 
     name: str
@@ -217,7 +217,7 @@ class ForEach(Node):
     otherwise: Block = ()
 
 
-class Case(Struct, frozen=True, array_like=True):
+class Case(Struct, frozen=True, array_like=True, gc=False):
     labels: tuple[Expression, ...]
     """Empty for the default case."""
     body: Block

@@ -15,6 +15,8 @@ from redline.review.checking import SECRETS_CHECK
 from redline.review.identity import LineNames, finding_id
 from redline.review.stages import Prepared
 from redline.secrets import KnownSecrets, mask_for_ids
+from redline.secrets.masking import masked
+from redline.secrets.secret import pieces_of
 from redline.text import split_lines
 
 _MAX_CODE_LINES = 12
@@ -40,11 +42,13 @@ class _Source:
     def _masked(self, path: str) -> str:
         try:
             text = self._snapshot.text(path) or ""
-            is_harmless = not self._snapshot.secrets(path) and not self._secrets.occur_in(text)
+            secrets = self._snapshot.secrets(path)
         except AnalysisError:
             # The file has already failed for this reason.
             return ""
-        return text if is_harmless else self._secrets.mask(text, path)
+        if secrets or self._secrets.occur_in(text):
+            secrets = self._secrets.find(text, path, secrets)
+        return masked(text, pieces_of(secrets))
 
 
 def present(prepared: Prepared, findings: Iterable[Finding]) -> list[Finding]:
@@ -95,7 +99,8 @@ def _functions_by_line(facts: FileFacts | None) -> dict[int, Function]:
     """Of those around a line, the one that starts last; of equals, the first."""
     written = [each for each in (facts.functions if facts else ()) if "implicit" not in each.modifiers]
     by_line: dict[int, Function] = {}
-    for function in sorted(reversed(written), key=lambda function: function.start_line):
+    written.sort(key=lambda function: -function.start_line)
+    for function in reversed(written):
         by_line |= dict.fromkeys(range(function.start_line, function.end_line + 1), function)
     return by_line
 

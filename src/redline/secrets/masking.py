@@ -26,8 +26,8 @@ class KnownSecrets:
     def pieces(self, text: str, path: str = "") -> list[Piece]:
         return pieces_of(self.find(text, path))
 
-    def find(self, text: str, path: str = "") -> list[Secret]:
-        return find_secrets(text, path, self._recurrences)
+    def find(self, text: str, path: str = "", own: list[Secret] | None = None) -> list[Secret]:
+        return find_secrets(text, path, self._recurrences, own)
 
     def occur_in(self, text: str) -> bool:
         return self._recurrences.occur_in(text)

@@ -26,15 +26,20 @@ _MIN_ENCODED = 24
 _MAX_ENCODINGS = 3
 
 
-def find_secrets(text: str, path: str = "", known: Recurrences | None = None) -> list[Secret]:
-    """The secrets in `text`, in order; some may overlap. `path` tells the file's kind."""
+def find_secrets(
+    text: str, path: str = "", known: Recurrences | None = None, own: list[Secret] | None = None
+) -> list[Secret]:
+    """The secrets in `text`, in order; some may overlap. `path` tells the file's kind.
+
+    `own` spares most of the search, where this has already run on the text without `known`.
+    """
     source = Source(text, path)
-    secrets = _recognised(source, _MAX_ENCODINGS)
+    secrets = _recognised(source, _MAX_ENCODINGS) if own is None else []
     if secrets:
         secrets += Recurrences(recurring_values(text, secrets)).find(source)
     if known:
         secrets += known.find(source)
-    return sorted(_without_code(source, secrets), key=lambda secret: secret.start)
+    return sorted([*(own or ()), *_without_code(source, secrets)], key=lambda secret: secret.start)
 
 
 def recurring_values(

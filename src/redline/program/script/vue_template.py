@@ -291,7 +291,7 @@ def _slot_of(child: Element | Interpolation) -> _Directive | None:
     """The directive by which `child` fills a slot of its parent."""
     if not isinstance(child, Element):
         return None
-    if child.tag != "template" and all([each.name != "slot-scope" for each in child.attributes]):
+    if child.tag != "template" and "slot-scope" not in [each.name for each in child.attributes]:
         return None
     slot = _find(_directives(child), "slot")
     return slot if slot and (child.tag == "template" or slot.attribute.name == "slot-scope") else None
