@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 
 from redline.program.walking import last_name
 from redline.rules.where.answers import Answer
@@ -17,9 +18,21 @@ class Names:
         """Raises re.error."""
         plain = [glob.strip().removeprefix("@") for glob in globs]
         self.globs = [glob for glob in plain if not glob.startswith("!")] or ["*"]
-        self._wanted = re.compile(regex) if regex else _compiled(self.globs)
-        self._unwanted = _compiled(glob[1:].removeprefix("@") for glob in plain if glob.startswith("!"))
-        self._endings = _compiled(last_name(glob) for glob in self.globs if "." in glob)
+        self._regex = re.compile(regex) if regex else None
+        self._excluded = [glob[1:].removeprefix("@") for glob in plain if glob.startswith("!")]
+
+    @cached_property
+    def _wanted(self) -> re.Pattern[str]:
+        """Compiled late, as the others are, since most conditions of a rule are never reached."""
+        return self._regex or _compiled(self.globs)
+
+    @cached_property
+    def _unwanted(self) -> re.Pattern[str]:
+        return _compiled(self._excluded)
+
+    @cached_property
+    def _endings(self) -> re.Pattern[str]:
+        return _compiled(last_name(glob) for glob in self.globs if "." in glob)
 
     def match(self, name: str) -> bool:
         spellings = (name, last_name(name))
