@@ -62,9 +62,10 @@ def _is_lasting_table(scope: Scope, container: ir.Expression) -> bool:
 
 
 def _keepers(scope: Scope, call: ir.Call) -> set[str]:
-    """The variables and containers that are given something made of the call's result."""
+    """The variables and containers that are given something made of the call's result, in the same turn."""
     keepers = set()
-    for node in walk(scope.function.function.body):
+    loops = (each for each, _ in scope.ancestors(call) if isinstance(each, ir.ForEach | ir.While))
+    for node in walk(next(loops, None) or scope.function.function.body):
         if isinstance(node, ir.Assign):
             target = node.target.owner if isinstance(node.target, ir.Subscript) else node.target
             values: tuple[ir.Expression, ...] = (node.value,)

@@ -90,6 +90,9 @@ class Presence:
         spellings = _spellings(scope, value)
         if (scope, absence, spellings) not in self._states:
             analysis = _Tested(self, scope, absence, spellings)
+            # Most values stand right behind their test, which one solution tells for all of them.
+            if any(analysis.assume(*each, False) for each in _direct_tests(scope, value)):
+                return True
             self._states[scope, absence, spellings] = States(scope, analysis, False)
         return self._states[scope, absence, spellings].before(value) is not False
 
@@ -173,6 +176,11 @@ class _Tested(Analysis[bool]):
 
     def _is_it(self, value: ir.Expression) -> bool:
         return not self._spellings.isdisjoint(_spellings(self._scope, value))
+
+
+def _direct_tests(scope: Scope, value: ir.Expression) -> list[tuple[Test, bool]]:
+    held = scope.conditions(scope.lambda_around(value)).before(value)
+    return [(each.test, each.outcome) for each in held]
 
 
 def _spellings(scope: Scope, value: ir.Expression) -> frozenset[str]:

@@ -43,6 +43,8 @@ _ENDING = ("managed", "closed", "deferred", "returned", "handed")
 def faults_of(scope: Scope, opening: ir.Call | ir.New, uses: dict[ir.Expression, Use]) -> list[Fault]:
     if not any(use.effect in _ENDING for use in uses.values()):
         return [Fault("never-closed")]
+    if _is_plainly_closed(scope, opening, uses):
+        return []
     graph = scope.graph(scope.lambda_around(opening))
     analysis = _Lifetime(scope, opening, uses)
     solution = solve(graph, analysis, frozenset({_Path()}))
@@ -56,6 +58,16 @@ def faults_of(scope: Scope, opening: ir.Call | ir.New, uses: dict[ir.Expression,
         for end in (graph.returned, graph.uncaught)
     )
     return list(filter(None, [_leak(scope, list(uses.values()), returned, thrown), *faults]))
+
+
+def _is_plainly_closed(scope: Scope, opening: ir.Call | ir.New, uses: dict[ir.Expression, Use]) -> bool:
+    """Used only inside the `with` or `try (...)` that opens it, as most are, so no path needs following."""
+    holder = scope.parents.get(uses[opening].node) if uses[opening].effect == "managed" else None
+    return isinstance(holder, ir.Try) and all(
+        use.effect in ("none", "used", "managed")
+        and any(parent is holder and child not in holder.final for parent, child in scope.ancestors(node))
+        for node, use in uses.items()
+    )
 
 
 def _leak(scope: Scope, uses: list[Use], returned: list[_Path], thrown: list[_Path]) -> Fault | None:
