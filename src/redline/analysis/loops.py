@@ -50,7 +50,10 @@ class _Knowledge(Struct, frozen=True, forbid_unknown_fields=True):
 
 _KNOWN = read_beside(__file__, _Knowledge, "loops.toml")
 _FUNCTION_TAKERS = _KNOWN.element_methods | _KNOWN.collector_methods
-CUE = re.compile(rf"\b(?:for|while)\b|=>|->|::|\bfunc|\.(?:{'|'.join(_FUNCTION_TAKERS)})\(")
+# Each branch starts with a literal, which is searched for many times sooner than `\b`.
+CUE = re.compile(
+    rf"for\b(?<!\wfor)|while\b(?<!\wwhile)|=>|->|::|func(?<!\wfunc)|\.(?:{'|'.join(_FUNCTION_TAKERS)})\("
+)
 """Stands in the text of every function that has a loop."""
 
 

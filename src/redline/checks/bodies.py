@@ -56,11 +56,13 @@ def bodies_with(program: Program, rule: Rule, cue: str = "", with_tests: bool = 
 
 def bodies_in(index: Index, path: str, cue: re.Pattern[str]) -> Iterator[Body]:
     cues = _by_line(cue, index.text(path)) if index.facts(path) else {}
+    if not cues:
+        return
     lines = list(cues)
     file = index.resolver.file(path)
     # The top level's code spans the whole file.
     is_at_top = not all(_is_inside(file.function_at(line), line) for line in lines)
-    for declared in file.functions if cues else ():
+    for declared in file.functions:
         position = bisect_left(lines, declared.function.start_line)
         is_within = position < len(lines) and lines[position] <= declared.function.end_line
         if declared.function.body and (is_at_top if declared.name == MODULE_CODE else is_within):

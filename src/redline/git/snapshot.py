@@ -69,7 +69,10 @@ class Snapshot:
         if entry is None or entry.kind in ("symlink", "submodule"):
             return None
         if entry.content_id not in self._documents:
-            self._documents[entry.content_id] = self._decode(self.read(path))
+            data = self.read(path)
+            # Trying each encoding on all of an image takes long, and its start tells as much.
+            is_media = has_binary_name(path) and self._starts_as_binary(data)
+            self._documents[entry.content_id] = None if is_media else self._decode(data)
         return self._documents[entry.content_id]
 
     def text(self, path: str) -> str | None:
@@ -125,9 +128,12 @@ class Snapshot:
     def decoded_as(self, encodings: tuple[str, ...]) -> "Snapshot":
         return self if encodings == self.encodings else Snapshot(self.entries, encodings)
 
+    def _starts_as_binary(self, data: bytes) -> bool:
+        return b"\0" in data[:_SAMPLE_BYTES] and self._decode(data[:_SAMPLE_BYTES]) is None
+
     def _decode(self, data: bytes) -> Document | None:
         if len(data) > MAX_FILE_BYTES:
-            if b"\0" in data[:_SAMPLE_BYTES] and self._decode(data[:_SAMPLE_BYTES]) is None:
+            if self._starts_as_binary(data):
                 return None
             raise AnalysisError(TOO_LARGE)
         document = decode(data, self.encodings)
