@@ -78,6 +78,10 @@ class Backend:
     def routes(self) -> list[Route]:
         return self.listing.all(*self.languages)
 
+    def count_controllers(self) -> int:
+        """The serving files of which `routes_near` reads only some."""
+        return len(self.serving_files.intersection(self.index.paths_in("java")))
+
     def routes_near(self, words: Iterable[str]) -> list[Route]:
         """Those of the files that spell one of these words; a constant or a parent may hide others."""
         files = self.serving_files.intersection(self.index.mentioning_any(words, ("java",)))

@@ -21,6 +21,7 @@ from redline.program.shapes import UNKNOWN_SHAPE, Field, Shape, differences, is_
 _CLIENT_SETTINGS = re.compile(r"\.env.*|.*\.conf(ig)?\.\w+|.*nginx.*")
 # When more files than these call the back end, a scan reads all their users and spares the search.
 _MANY_SOURCES = 60
+_FEW_SOURCES = 15
 
 
 class Comparison:
@@ -45,8 +46,7 @@ class Comparison:
     def client(self) -> Survey:
         files, survey = self.new.files, self._survey(self.new, self._edits)
         if self._is_whole_scan or (self.old is None and len(self.routes) > _MANY_SOURCES):
-            backend = self.new.backend
-            routes = filter(backend.is_checked, backend.routes) if self._is_whole_scan else self.routes
+            routes = self._checked_routes if self._is_whole_scan else self.routes
             sources = spelling_any_segment(files, routes)
             if len(sources) > _MANY_SOURCES:
                 survey.follow(files.depending_on(sources), is_everything=True)
@@ -130,7 +130,46 @@ class Comparison:
 
     @cached_property
     def _edits(self) -> dict[str, set[int]]:
-        return {} if self._is_whole_scan else self.new.edits_since(self.old.index if self.old else None)
+        if self._is_whole_scan:
+            return {}
+        edits = self.new.edits_since(self.old.index if self.old else None)
+        if apart := {path for path in edits if not self._calls_back_end(path)}:
+            # There only a call that just misses a route can be wrong.
+            sides = [self.new, *filter(None, [self.old])]
+            near = {
+                path
+                for side in sides
+                for path in spelling_any_segment(side.files, self._checked_routes, apart)
+            }
+            return {path: lines for path, lines in edits.items() if path in near or path not in apart}
+        return edits
+
+    def _calls_back_end(self, path: str) -> bool:
+        """Whether its project may. Many repositories have a small server that their front end never calls."""
+        return self._calling_projects is None or self.new.files.project_of(path) in self._calling_projects
+
+    @cached_property
+    def _checked_routes(self) -> list[Route]:
+        return list(filter(self.new.backend.is_checked, self.new.backend.routes))
+
+    @cached_property
+    def _calling_projects(self) -> set[str] | None:
+        """None where it takes longer to tell than to go on."""
+        if self.new.backend.count_controllers() > _MANY_SOURCES:
+            return None
+        files = self.new.files
+        sources = addressing(files, self._checked_routes)
+        if len(sources) > _FEW_SOURCES:
+            return None
+        survey = Survey(files, Focus(lambda _: None, lambda _: False, lambda *_: False))
+        survey.follow(sources, is_everything=True)
+        matches = {request: self.new.matcher.best(request) for request in survey.usage.requests}
+        return {
+            files.project_of(path)
+            for request, match in matches.items()
+            if match and self.new.backend.is_checked(match.route)
+            for path in (*request.files, *(user for each in request.files for user in files.users_of(each)))
+        }
 
     def _may_show(self, route: Route, now: Route | None) -> bool:
         """Not if it only loses fields that no file of the front end names."""
@@ -152,6 +191,10 @@ class Comparison:
                 self._is_telling,
                 edits,
                 is_change,
+                new_words={
+                    path: side.new_words(path, self.old.index if self.old else None)
+                    for path in filter(self._calls_back_end, edits)
+                },
                 bridges_gaps=is_change and bool(self.routes) and side is self.new,
             ),
         )

@@ -1,5 +1,6 @@
 """The back end and the front end at one moment."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
@@ -14,6 +15,8 @@ from redline.program.script.modules import SCRIPTS
 from redline.program.walking import without_positions
 from redline.syntax.languages import language_of
 from redline.text import split_lines
+
+_WORD = re.compile(r"[\w$]+")
 
 
 class Side:
@@ -39,6 +42,10 @@ class Side:
     @cached_property
     def converts_keys(self) -> bool:
         return converts_keys(self.files)
+
+    def new_words(self, path: str, other: Index | None) -> set[str]:
+        before = other.text(path) if other is not None and path in other.snapshot else ""
+        return set(Counter(_WORD.findall(self.index.text(path))) - Counter(_WORD.findall(before)))
 
     def edits_since(self, other: Index | None) -> dict[str, set[int]]:
         """The lines of the front end that differ, in each file whose code does; all without another side."""

@@ -37,12 +37,16 @@ def addressing(files: ClientFiles, routes: Iterable[Route]) -> list[str]:
     return found
 
 
-def spelling_any_segment(files: ClientFiles, routes: Iterable[Route]) -> list[str]:
+def spelling_any_segment(
+    files: ClientFiles, routes: Iterable[Route], among: set[str] | None = None
+) -> list[str]:
     """As `addressing`, but with the calls that just miss a route."""
     words = {each for route in routes for each in route_segments(route) if not is_variable(each)}
     telling = {each for each in words if not is_mount_point(each)} or words
     hashes = {spelling(None, word) for word in telling}
-    outlines = files.outlines.of(files.mentioning_any(telling))
+    outlines = files.outlines.of(
+        path for path in files.mentioning_any(telling) if among is None or path in among
+    )
     return [path for path, outline in outlines.items() if not hashes.isdisjoint(outline.segments)]
 
 

@@ -83,7 +83,6 @@ def _call_one(context: Context, callee: Value, call: Invocation) -> Values:
     if isinstance(callee, Library | ClientMember | Bound):
         return _call_model(context, callee, call)
     if type(callee) is Input:
-        heap.note_input(callee, call.place)
         return (callee,)
     if callee is Atom.UNKNOWN:
         context.hand_over(union(call.arguments))

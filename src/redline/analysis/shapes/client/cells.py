@@ -102,11 +102,11 @@ class Cells:
             limit = min(limit, 1)
         if len(joined) > limit:
             for is_box in (False, True):
-                objects = [each for each in _standing(joined) if _may_merge(each, is_box)]
+                objects = [each for each in standing(joined) if _may_merge(each, is_box)]
                 if len(objects) > limit and any(each not in known for each in objects):
                     self._merge(objects)  # type: ignore[arg-type]
-        standing = _standing(bounded(joined) if len(joined) > _OBJECTS else joined)
-        return known if set(standing).issubset(known) else standing
+        kept = standing(bounded(joined) if len(joined) > _OBJECTS else joined)
+        return known if set(kept).issubset(known) else kept
 
     def note_stored(self, values: Values, holder: Frame) -> None:
         if self.focus.seeks_users and (self.current.unit is not holder.unit or holder.unit.is_module):
@@ -175,7 +175,7 @@ def _may_merge(value: Value, is_box: bool) -> bool:
     return type(value) is Object and value.is_box == is_box and not value.is_class and value.props is None
 
 
-def _standing(values: Values) -> Values:
+def standing(values: Values) -> Values:
     """With one object for each group of merged ones."""
     return tuple({each.merged[0] if type(each) is Object and each.merged else each: None for each in values})
 

@@ -169,7 +169,7 @@ def _takes_values(values: Values) -> bool:
 
 def _share(context: Context, component: Closure, listeners: list[tuple[str, Values]]) -> None:
     """What a component tells its parent is of interest only if the component is, or an edit listens."""
-    listening: set[str] = context.root.once("listening", lambda: set(context.focus.edits))
+    listening: set[str] = context.root.once("listening", lambda: set(context.focus.new_words))
     if context.heap.current.path in listening:
         listening.add(component.frame.path)
         context.examine(component.frame.path)

@@ -31,6 +31,8 @@ class Focus:
     """Declared types lead on where a value cannot be followed."""
     seeks_users: bool = True
     """False when all that may use a response is examined from the start."""
+    new_words: dict[str, set[str]] = field(default_factory=dict)
+    """Those that each edited file has more often than before. To read one of an input takes its users."""
     _shapes: dict[Wire, Shapes | None] = field(default_factory=dict)
     _parts: dict[tuple[Wire, str], Values] = field(default_factory=dict)
     _matters: dict[Wire, bool] = field(default_factory=dict)

@@ -124,7 +124,9 @@ class Frames:
         if frame is None:
             frame = closure.frame.made[key] = self._new(closure, closure.frame, table)
         inputs = (
-            (Input(frame.unit.path, frame.exported_name),) if takes_input and self.heap.focus.edits else ()
+            (Input(frame.unit.path, frame.exported_name),)
+            if takes_input and self.heap.focus.new_words
+            else ()
         )
         self._give(frame, [UNKNOWN + inputs + given] * count)
         return frame

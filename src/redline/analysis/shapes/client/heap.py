@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from redline.analysis.shapes.client.cells import Cells
+from redline.analysis.shapes.client.cells import Cells, standing
 from redline.analysis.shapes.client.focus import Focus
 from redline.analysis.shapes.client.knowledge import knowledge
 from redline.analysis.shapes.client.usage import Access, Expectation
@@ -37,6 +37,7 @@ NEW_ADDRESS = "<new url>"
 _OF_CLIENT = "<member> "
 """Marks what a project has attached to an HTTP client."""
 _MAX_CLIENT_DOTS = 2
+_FEW = 3
 
 
 class Heap(Cells):
@@ -99,20 +100,29 @@ class Heap(Cells):
         found: list[Values] = []
         wires: list[Wire] = []
         is_excused = False
+        if is_flat := len(values) > _FEW:
+            # Many objects mostly share their sources, which are then visited once.
+            boxes = [each for each in only(Object, values) if each.is_box] if name == "value" else []
+            found += [self.own(box, name) for box in boxes]
+            values = self.sources(standing(tuple([each for each in values if each not in boxes])), name)
         for value in values:
             if type(value) is Object and value.is_box and name == "value":
                 found.append(self.own(value, name))
                 continue
             before = len(found) + len(wires)
-            for source in self.sources((value,), name) if type(value) is Object else (value,):
+            for source in self.sources((value,), name) if type(value) is Object and not is_flat else (value,):
                 if type(source) is Wire:
                     wires.append(source)
                 elif members := self._member_of(source, name, value):
                     found.append(members)
                     is_excused |= type(source) in (Object, Response) or source is Atom.UNFOLLOWED
-                    if type(source) is Input and place is not None:
+                    if type(source) is Input and place and name in self.focus.new_words.get(place.path, ()):
                         self.note_input(source, place)
-            if type(value) is Object and not value.is_box and before == len(found) + len(wires):
+            if (
+                type(value) is Object
+                and not (value.is_box or (is_flat and value.spreads))
+                and before == len(found) + len(wires)
+            ):
                 found.append(NOTHING)
         if wires:
             found.append(self._wire_member(wires, name, place, is_excused))
@@ -208,8 +218,12 @@ class Heap(Cells):
         if name == "url" and NEW_ADDRESS in owner.fields:
             self.put(owner, NEW_ADDRESS, values)
             return
-        if owner.spreads is not None:
-            held = self.member((owner,), name)
+        if owner.spreads is not None and owner.merged is None:
+            spread = only(Object, self.sources((owner,), name))
+            held = union([each.fields[name].values for each in spread if name in each.fields])
+            held = (
+                self.member((owner,), name) if any(BOXED_MEMBERS in each.fields for each in spread) else held
+            )
         else:
             held = owner.fields[name].values if name in owner.fields else ()
         boxes = [box for box in only(Object, held) if box.is_box and box not in values]

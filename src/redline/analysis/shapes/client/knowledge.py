@@ -68,6 +68,7 @@ class Responses(Struct, frozen=True, forbid_unknown_fields=True):
     """See clients.toml."""
 
     members: Names
+    ways: Names
     settings_words: tuple[Names, ...]
     response_interceptor: str
     request_interceptor: str
@@ -103,6 +104,12 @@ class Knowledge(Struct, frozen=True, dict=True, forbid_unknown_fields=True):
             for file, _, name in (entry.partition(":") for entry in style.generated):
                 functions.setdefault(name, []).append((style, file))
         return functions
+
+    @cached_property
+    def words(self) -> set[str]:
+        """Each part of a name that means something."""
+        names = [*self.function_behaviours, *self.styles, *self.state.holders, *self.responses.ways]
+        return {word for name in names for word in name.split(".")}
 
     @cached_property
     def styles(self) -> dict[str, ClientStyle]:

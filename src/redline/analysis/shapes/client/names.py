@@ -143,8 +143,11 @@ def _library_member(context: Context, library: Library, name: str) -> Values:
         return UNKNOWN if address is None else (Text(address),)
     if library.name in _GLOBAL_OBJECTS:
         return _library(context, Library(name, is_global=True))
-    if library.name.count(".") >= _LIBRARY_DOTS:
-        return UNKNOWN
+    if library.name.count(".") >= _LIBRARY_DOTS or (
+        library.name.count(".") and name not in knowledge().words
+    ):
+        # One name stands for all about which nothing is known, lest they multiply.
+        return (Library("<unknown>.member", library.is_global),)
     return _library(context, Library(f"{library.name}.{name}", library.is_global))
 
 

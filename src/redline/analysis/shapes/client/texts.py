@@ -14,6 +14,7 @@ from redline.analysis.shapes.client.values import (
     Text,
     Value,
     Values,
+    Wire,
     only,
 )
 
@@ -40,12 +41,19 @@ def is_prose(text: str) -> bool:
 
 
 def bounded(values: Values) -> Values:
-    """With a hole in place of the computed texts that one place has too many of."""
-    excess = set([text for text in only(Text, values) if text.is_computed][_COMBINATIONS:])
-    return (
-        tuple(dict.fromkeys(_UNKNOWN_TEXT if each in excess else each for each in values))
-        if excess
-        else values
+    """For a place with many values: with a hole in place of the texts that cannot tell anything.
+
+    Those are the words beside parts of responses, which are data and no keys, and too many computed ones.
+    """
+    texts = only(Text, values)
+    if Atom.UNFOLLOWED in values or only(Wire, values):
+        texts = [text for text in texts if "/" in text.text]
+    kept = {
+        *(text for text in texts if not text.is_computed),
+        *[text for text in texts if text.is_computed][:_COMBINATIONS],
+    }
+    return tuple(
+        {_UNKNOWN_TEXT if type(each) is Text and each not in kept else each: None for each in values}
     )
 
 
@@ -71,8 +79,9 @@ def truth(values: Values) -> bool | None:
 
 
 def equality(left: Values, right: Values) -> bool | None:
-    outcomes = {_equal(one, other) for one in left for other in right}
-    return outcomes.pop() if len(outcomes) == 1 else None
+    outcomes = (_equal(one, other) for one in left for other in right)
+    first = next(outcomes, None)
+    return first if first is not None and all(each is first for each in outcomes) else None
 
 
 def from_truth(outcome: bool | None) -> Values:
