@@ -112,8 +112,10 @@ def test_a_line_with_thousands_of_matches_is_one_hit_with_all_rewritten():
         (r"(?i)TRIM", True),
         (r"[[:alpha:]]rim", True),
         (r"(\w+)+rim", True),
-        (r"^a[^;]{0,9}rim", False),
-        (r"a[^;]{0,9}r[^;]{0,9}m", True),
+        (r"^a[^;]*rim", False),
+        (r"a[^;]*r[^;]*m", True),
+        (r"x[^;]*y|rim", True),
+        (r"(x[^;]*y)?rim", True),
     ],
 )
 def test_a_plain_regex_spares_other_files_a_parse_and_loses_no_match(regex, is_parsed_for_other_text):
@@ -130,3 +132,8 @@ def test_only_a_new_that_may_start_a_statement_has_its_file_parsed(code):
     match = {"kind": "new_expression", "inside": {"kind": "expression_statement"}}
     assert len(hits(match, "a.js", code)) == 1
     assert not Pattern(match).needs.are_met_by("a = new A(new B(), new C()); throw new D()")
+
+
+def test_a_regex_matches_across_a_run_of_any_length():
+    match = {"kind": "call_expression", "regex": r"^f\([^;]*end"}
+    assert len(hits(match, "a.js", f"f({'a, ' * 1000}end)")) == 1

@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from itertools import accumulate
 from typing import Any
 
 from msgspec import Struct
@@ -16,10 +17,11 @@ _ALTERNATIVES = re.compile(
 # What means the same to Python as to Rust, and can be searched for in linear time.
 _CLASS = r"\[\^?(?:\w-\w|[^\[\]\\&~-]|\\[^\w<>]|\\[dsw])++\]"
 _PLAIN_PIECE = re.compile(
-    rf"{_CLASS}(?:\{{\d,\d{{1,3}}\}})?|(?<=[^(|^])\\s\*|\\[^\w<>]|\\[bdsw]|\(\?:|\((?!\?)|(?<![*?])\?|[^\\\[\]{{}}*+?(]"
+    rf"{_CLASS}\*?|(?<=[^(|^])\\s\*|\\[^\w<>]|\\[bdsw]|\(\?:|\((?!\?)|(?<![*?])\?|[^\\\[\]{{}}*+?(]"
 )
 _ANCHORS = ("^", "$", r"\b")
 _MAX_BRANCHINGS = 8
+_LONG_RUN = 500
 _KEYWORD_OF_KIND = {
     "catch_clause": "catch",
     "except_clause": "except",
@@ -100,14 +102,28 @@ def _needs_of_regex(regex: str) -> Needs:
     start = _ALTERNATIVES.match(regex)
     is_literal = start is not None and regex[start.end() :] in ("", *_ANCHORS)
     pieces = _PLAIN_PIECE.findall(regex)
-    repeats = sum(piece.startswith("[") and piece.endswith("}") for piece in pieces)
-    is_linear = repeats <= 1 and regex.count("(") + regex.count("?") <= _MAX_BRANCHINGS
-    if not is_literal and "".join(pieces) == regex and is_linear:
+    if not is_literal and "".join(pieces) == regex and regex.count("(") + regex.count("?") <= _MAX_BRANCHINGS:
         # The start and the end of a node are nothing special in the file's text.
-        unanchored = "".join("(?:)" if piece in _ANCHORS else piece for piece in pieces)
+        unanchored = _in_linear_time(["(?:)" if piece in _ANCHORS else piece for piece in pieces])
         with suppress(re.error):
-            return Needs(regexes=(re.compile(unanchored).pattern,))
+            if unanchored is not None:
+                return Needs(regexes=(re.compile(unanchored).pattern,))
     if start is None or "|" in regex[start.end() :]:
         return Needs()
     literals = (start[1] or start[2]).replace("\\", "").split("|")
     return Needs(choices=(tuple(Needs(fragments=(literal,)) for literal in literals),))
+
+
+def _in_linear_time(pieces: list[str]) -> str | None:
+    """The regex, with one repeated class at most. A long run of that counts as a match, whatever follows."""
+    runs = [at for at, piece in enumerate(pieces) if piece.startswith("[") and piece.endswith("*")]
+    if not runs:
+        return "".join(pieces)
+    depths = list(
+        accumulate(piece.startswith("(") - (piece[-1] == ")" and piece[0] in "()") for piece in pieces)
+    )
+    outermost = [piece for piece, depth in zip(pieces, depths, strict=True) if not depth]
+    if len(runs) > 1 or depths[runs[0]] or "|" in outermost:
+        return None
+    before, repeated, after = "".join(pieces[: runs[0]]), pieces[runs[0]][:-1], "".join(pieces[runs[0] + 1 :])
+    return f"{before}(?:{repeated}{{0,{_LONG_RUN}}}{after}|{repeated}{{{_LONG_RUN}}})"
