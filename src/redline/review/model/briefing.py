@@ -72,6 +72,10 @@ class Briefing(Struct, frozen=True):
         """It asks for defects, and not only for breaches of the team's rules."""
         return any(demand.is_general for demand in self.demands)
 
+    def crowds(self, limit: int) -> bool:
+        """Whether it takes much of a prompt of `limit` tokens."""
+        return self.tokens > limit // 4
+
     def cited(self, label: str) -> list[Demand]:
         """The demand of this label, or else all those of the rule that it names."""
         wanted = _plain(label)

@@ -26,30 +26,41 @@ class Prefaces:
     def __init__(self, sources: Sources, limit: int, applies: Callable[[Demand, str], bool]) -> None:
         self._sources = sources
         self._applies = applies
+        self._limit = limit
         prepared = sources.prepared
         self._author_room = min(limit // 50 + 20, 600)
-        self._rules_room = min(limit // 24, 400)
+        self._rules_room = min(limit // 16, 400)
         self._description = sources.mask(prepared.change.description.strip())
         self._context = clipped("\n".join(map(sources.mask, prepared.context)), limit // 8)
 
     def room(self, briefing: Briefing) -> int:
-        has_rules = any(not demand.is_general for demand in briefing.demands)
-        return self._author_room + estimate_tokens(self._context) + 2 * self._rules_room * has_rules + 12
+        return self._author_room + estimate_tokens(self._context) + self._kept_for(briefing) + 12
 
     def of(
-        self, briefing: Briefing, listings: Sequence[Listing], author_room: int, is_whole: bool
+        self, briefing: Briefing, listings: Sequence[Listing], author_room: int, spare: int, is_whole: bool
     ) -> Preface:
-        """`is_whole` says that the question holds all of the change and has room to spare."""
+        """`spare` is what the code has left of its room. `is_whole` says that it is all of the change."""
         text = clipped(self._description, min(author_room, self._author_room))
         if len(text) < len(self._description):
             text = f"{text.rpartition(' ')[0] or text} ..."
-        facts = [self._context, clipped("\n".join(self._scopes(briefing, listings)), self._rules_room)]
-        if any(not demand.is_general and is_about_files(demand.text) for demand in briefing.demands):
-            facts.append(file_names(listings, self._sources, self._rules_room))
+        facts = self._scopes(briefing, listings)
         if is_whole:
             facts.append(self._other_files(listings))
+        if any(not demand.is_general and is_about_files(demand.text) for demand in briefing.demands):
+            facts += file_names(listings, self._sources)
+        room = min(self._rules_room, self._kept_for(briefing) + spare)
+        kept = [self._context]
+        for fact in facts:
+            if (tokens := estimate_tokens(fact) + 1) <= room:
+                kept.append(fact)
+                room -= tokens
         author = prompt("author", text=text) if text else ""
-        return Preface(defused(author), defused("\n".join(filter(None, facts))))
+        return Preface(defused(author), defused("\n".join(filter(None, kept))))
+
+    def _kept_for(self, briefing: Briefing) -> int:
+        """Nothing where long rules leave little for the code, since each further question repeats them."""
+        has_rules = any(not demand.is_general for demand in briefing.demands)
+        return self._rules_room // 2 if has_rules and not briefing.crowds(self._limit) else 0
 
     def _scopes(self, briefing: Briefing, listings: Sequence[Listing]) -> list[str]:
         scopes = []
@@ -72,5 +83,5 @@ class Prefaces:
             and file.status in ("deleted", "renamed")
             and self._sources.is_readable(file.path)
         ]
-        paths = clipped(self._sources.mask(some_of(others, _MAX_OTHER_FILES)), self._rules_room)
+        paths = clipped(self._sources.mask(some_of(others, _MAX_OTHER_FILES)), self._rules_room // 2)
         return prompt("other_files", paths=paths) if others else ""

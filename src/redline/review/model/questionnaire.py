@@ -58,6 +58,8 @@ class _Assignment(Struct, frozen=True, eq=False):
     prefaces: Prefaces
     is_first: bool
     """The others of its addressee show the same code again."""
+    is_crowded: bool
+    """Its rules are long, and each further question repeats them."""
     is_thorough: bool
     room: int
     """Tokens for code."""
@@ -151,7 +153,15 @@ class Questionnaire:
                 taken = briefing.tokens + estimate_tokens(task) + prefaces.room(briefing) + FENCE_TOKENS + 20
                 room = addressee.limit - taken
                 room -= 0 if addressee.is_small else int(room * _SHARE_FOR_FOLLOW_UPS)
-                yield _Assignment(addressee, share, prefaces, number == 0, is_thorough, room)
+                yield _Assignment(
+                    addressee,
+                    share,
+                    prefaces,
+                    number == 0,
+                    briefing.crowds(addressee.limit),
+                    is_thorough,
+                    room,
+                )
 
     def _topics(self, assignment: _Assignment) -> Iterator[Topic]:
         room = assignment.room
@@ -164,7 +174,9 @@ class Questionnaire:
             for part in split_passage(passage, max(room - heading_tokens(passage.path), _MIN_ROOM))
         ]
         is_ample = assignment.is_thorough and not self.prepared.change.is_scan
-        sizes = AMPLE if is_ample else SPARE if assignment.is_first else REPEATED
+        sizes = (
+            AMPLE if is_ample else SPARE if assignment.is_first and not assignment.is_crowded else REPEATED
+        )
         groups = self._groups(assignment, passages, sizes)
         if is_whole := len(groups) == 1:
             sizes = AMPLE if assignment.is_thorough else SMALL_WHOLE if assignment.is_first else SPARE
@@ -219,7 +231,9 @@ class Questionnaire:
         choice.add_tops([each for each in listings if any(self.applies(rule, each.path) for rule in rules)])
         view = choice.view()
         author_room = max(_MIN_FOR_AUTHOR, int(diff_tokens(passages) * _SHARE_FOR_AUTHOR))
-        preface = assignment.prefaces.of(briefing, listings, author_room, is_whole and assignment.is_thorough)
+        preface = assignment.prefaces.of(
+            briefing, listings, author_room, room - choice.tokens, is_whole and assignment.is_thorough
+        )
         return Topic(
             assignment=assignment,
             briefing=briefing,

@@ -57,7 +57,7 @@ SMALL_WHOLE = Sizes(
 SPARE = Sizes(share_of_edits=0.5, share_of_new_code=0.04, look_up_share=0.3, min_look_ups=600)
 """For one of many questions in a small window or a scan."""
 REPEATED = Sizes(share_of_edits=0.1, share_of_new_code=0, look_up_share=0.2, min_look_ups=600)
-"""For one of many questions that show the code again, for more of the team's rules."""
+"""For one of many questions that each repeat long rules, or that show the code again for more of them."""
 
 
 def diff_tokens(passages: Sequence[Passage]) -> int:

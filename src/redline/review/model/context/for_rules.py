@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from redline.review.model.excerpts import Excerpt, excerpt
 from redline.review.model.listing import Listing
-from redline.review.model.rendering import clipped, prompt
+from redline.review.model.rendering import prompt
 from redline.review.model.sources import Sources
 from redline.review.model.words import is_import
 from redline.text import some_of
@@ -42,20 +42,28 @@ def top_of(listing: Listing) -> Excerpt:
     return excerpt(listing, head[:last], 20)
 
 
-def file_names(listings: Sequence[Listing], sources: Sources, room: int) -> str:
+def file_names(listings: Sequence[Listing], sources: Sources) -> list[str]:
     """The files that are named after these, such as their tests, and those that lie beside them."""
     entries = sources.index.snapshot.entries
     lines = []
+    listings = [each for each in listings if each.facts and each.facts.language != "xml"][:_MAX_NAMES]
     for listing in listings:
         stem = listing.name.partition(".")[0]
         named = re.compile(
             rf"(?:^|/)(?:test_?)?{re.escape(stem)}(?:[._-]|Tests?\.|IT\.)[^/]*$", re.IGNORECASE
         )
-        paths = [path for path in entries if stem in path and path != listing.path and named.search(path)]
+        paths = [
+            path
+            for path in entries
+            if stem in path
+            and not path.endswith(f"/{listing.name}")
+            and path != listing.path
+            and named.search(path)
+        ]
         related = some_of(sources.nearest(paths, listing.path), 4) if stem else ""
         lines.append(prompt("named_after", name=listing.name, paths=related or "-"))
     for directory in dict.fromkeys(posixpath.dirname(listing.path) for listing in listings):
         inside = (path for path in entries if path.rpartition("/")[0] == directory)
         names = [posixpath.basename(path) for path in sorted(filter(sources.is_readable, inside))]
         lines.append(f"{directory or '.'}/: {some_of(names, _MAX_NAMES)}")
-    return clipped(sources.mask("\n".join(lines)), room)
+    return [sources.mask(line) for line in lines]
