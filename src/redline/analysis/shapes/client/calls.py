@@ -83,6 +83,7 @@ def _call_one(context: Context, callee: Value, call: Invocation) -> Values:
     if isinstance(callee, Library | ClientMember | Bound):
         return _call_model(context, callee, call)
     if type(callee) is Input:
+        heap.note_handed_up(union(call.arguments))
         return (callee,)
     if callee is Atom.UNKNOWN:
         context.hand_over(union(call.arguments))

@@ -62,7 +62,11 @@ def _touches(
             if type(note) is Stored:
                 held.append((note.wire, note.holder))
             elif type(note) is Access and frame.props is not None:
-                held += [(wire, frame) for wire in note.owners if context.focus.matters(wire)]
+                held += [
+                    (wire, frame)
+                    for wire in note.owners
+                    if context.focus.is_wanted(wire.request) and context.focus.matters(wire)
+                ]
         for wire, holder in held:
             if wire.request in found:
                 found[wire.request][1].add((frame, holder))
@@ -77,10 +81,13 @@ def _carriers(
     callers: Callers,
     among: set[Frame] | None,
 ) -> list[Frame]:
-    """The units that have the response without being given it, so that their other users may get it too."""
+    """The units that have the response without being given it, so that their other users may get it too.
+
+    With `among`, only those of these frames that hand it on. Without, also all that lead to the call.
+    """
     above = _above(origins, callers)
     codes = {frame.code for frame in above}
-    units = {frame.unit for frame in above if among is None or frame in among}
+    units = {frame.unit for frame in above} if among is None else set()
     for frame, holder in holders:
         if among is None or frame in among:
             units.add(holder.unit if holder.unit is frame.unit else holder.home)

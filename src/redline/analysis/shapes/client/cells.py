@@ -112,6 +112,11 @@ class Cells:
         if self.focus.seeks_users and (self.current.unit is not holder.unit or holder.unit.is_module):
             self.current.notes += [Stored(wire, holder) for wire in self.wires_in(values, 2)]
 
+    def note_handed_up(self, values: Values) -> None:
+        """They go to whoever uses the running function or component, as an event's do."""
+        if self.focus.seeks_users:
+            self.current.notes += [Stored(wire, self.current) for wire in self.wires_in(values, 2)]
+
     def wires_in(self, values: Values, depth: int | None) -> list[Wire]:
         """The parts of responses that matter among the values and, to this depth, their fields."""
         found = tuple(self.reachable(values, depth))

@@ -140,6 +140,7 @@ def instance_member(context: Context, instance: Object, name: str) -> Values:
 
 
 def emit(context: Context, props: Object, call: Invocation) -> Values:
+    context.heap.note_handed_up(union(call.arguments))
     for event in only(Text, call.argument(0)) if context.heap.holds_data(union(call.arguments[1:])) else ():
         name = "update:modelValue" if event.text == "input" else camel_case(event.text)
         handlers = union(
@@ -339,6 +340,7 @@ def _fill_slot(context: Context, slot: Object, call: Invocation) -> Values:
     heap, props = context.heap, call.frame.props
     if props is None:
         return NOTHING
+    heap.note_handed_up((slot,))
     names = [f"#{text.text}" for text in only(Text, heap.own(slot, "name"))]
     if heap.own(slot, "name") and not names:
         names = [name for name, _ in heap.fields((props,)) if name.startswith("#")]

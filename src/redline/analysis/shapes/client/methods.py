@@ -13,6 +13,7 @@ from redline.analysis.shapes.client.values import (
     UNKNOWN,
     Atom,
     Bound,
+    Input,
     Invocation,
     Object,
     Response,
@@ -60,6 +61,8 @@ def call_method(context: Context, receivers: Values, name: str, call: Invocation
         return guessed
     behaviour = known.method_behaviours.get(name)
     if behaviour is None:
+        if only(Input, content):
+            context.heap.note_handed_up(union(call.arguments))
         context.hand_over(union(call.arguments))
         return UNKNOWN
     return _BEHAVIOURS[behaviour](_Method(context, receivers, name, call))
