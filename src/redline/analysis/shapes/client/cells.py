@@ -25,7 +25,8 @@ from redline.analysis.shapes.client.values import (
 
 _OBJECTS = 8
 """A place that has so many keeps no further one apart."""
-_RUNS = 6
+_WIRES = 4
+_RUNS = 4
 """A frame that has run more often keeps none apart."""
 _NO_DATA = frozenset({Atom.UNKNOWN, Atom.NOTHING, Atom.TRUE, Atom.FALSE})
 
@@ -105,7 +106,7 @@ class Cells:
                 objects = [each for each in standing(joined) if _may_merge(each, is_box)]
                 if len(objects) > limit and any(each not in known for each in objects):
                     self._merge(objects)  # type: ignore[arg-type]
-        kept = standing(bounded(joined) if len(joined) > _OBJECTS else joined)
+        kept = standing(known + self._bounded(joined, len(known)) if len(joined) > _OBJECTS else joined)
         return known if set(kept).issubset(known) else kept
 
     def note_stored(self, values: Values, holder: Frame) -> None:
@@ -133,6 +134,14 @@ class Cells:
             found |= fresh
             level, depth = only(Object, tuple(fresh)), depth and depth - 1
         return found
+
+    def _bounded(self, joined: Values, known: int) -> Values:
+        """What a place with many values takes of the new ones."""
+        new = joined[known:]
+        if not self.focus.is_change and len(only(Wire, joined[:known])) >= _WIRES:
+            # A scan reports only a field that all responses in a place lack, which so many hardly do.
+            new = tuple([Atom.UNFOLLOWED if type(each) is Wire else each for each in new])
+        return bounded(joined[:known], new)
 
     def _wake(self, readers: Iterable[Frame]) -> None:
         for reader in readers:

@@ -56,6 +56,8 @@ class Frames:
         self.runs = 0
         self.called: set[Closure] = set()
         """By any frame at any time, which may not be in use any more."""
+        self.revived: set[Closure] = set()
+        """Those of `called` that had to be examined on their own all the same."""
         self._evaluate = evaluate
         self._alike: dict[Hashable, list[Frame]] = {}
 
@@ -145,7 +147,11 @@ class Frames:
         self.runs += 1
         frame.runs += 1
         frame.code.frames += frame.runs == 1
-        frame.code.repeats += 1 if frame.runs > _USUAL_RUNS else 0
+        scope: Frame | None = frame if frame.runs > _USUAL_RUNS else None
+        while scope is not None and not scope.is_module:
+            # A callback has as many frames as the function around it.
+            scope.code.repeats += 1
+            scope = scope.parent
         frame.calls, frame.offers, frame.callbacks, frame.covered, frame.notes = [], [], [], [], []
         result = self._evaluate(frame)
         frame.result = heap.widened(frame.result, result)
@@ -218,7 +224,8 @@ class Frames:
 
     def _coarse(self, closure: Closure, call: Invocation, arguments: list[Values]) -> Frame:
         sites = {wire.request.site for wire in self.heap.wires_in(union(arguments), 1)}
-        key = (closure, sites.pop() if len(sites) == 1 else None)
+        callbacks = frozenset(each.code for each in only(Closure, union(arguments)))
+        key = (closure, sites.pop() if len(sites) == 1 else None, callbacks)
         if key not in self._alike:
             frame = self._new(closure, call.frame, call.table or call.frame.table)
             frame.is_merged, frame.is_mounted = True, call.is_mount

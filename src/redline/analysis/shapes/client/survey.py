@@ -184,14 +184,18 @@ class _Walk:
             else:
                 self._start_alone(closure, takes_input)
         # These were called once, but perhaps only by themselves or by a frame that is left behind.
+        is_settled = self._frames.runs == self._runs
         for offer in put_off:
-            self._nested.append(offer)
-            while (self._nested or self._top_level) and self._frames.runs == self._runs:
+            if is_settled or offer[0] in self._frames.revived:
+                self._nested.append(offer)
+            while self._nested or self._top_level:
                 self._start_alone(*(self._nested or self._top_level).popleft())
 
     def _start_alone(self, closure: Closure, takes_input: bool) -> None:
         if closure not in self._covered:
             self._covered.add(closure)
+            if closure in self._frames.called:
+                self._frames.revived.add(closure)
             is_component = closure.code.model is not None or closure.code.name[:1].isupper()
             given = (components.listeners_of(self._context, closure),) if is_component else ()
             self._start(self._frames.alone(closure, takes_input, given))

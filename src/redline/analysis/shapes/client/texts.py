@@ -40,20 +40,20 @@ def is_prose(text: str) -> bool:
     return (" " in text or not text.isascii()) and "/" not in text and "=" not in text
 
 
-def bounded(values: Values) -> Values:
-    """For a place with many values: with a hole in place of the texts that cannot tell anything.
+def bounded(known: Values, new: Values) -> Values:
+    """`new` for a place with many values, with a hole in place of the texts that cannot tell anything.
 
     Those are the words beside parts of responses, which are data and no keys, and too many computed ones.
     """
-    texts = only(Text, values)
-    if Atom.UNFOLLOWED in values or only(Wire, values):
-        texts = [text for text in texts if "/" in text.text]
-    kept = {
-        *(text for text in texts if not text.is_computed),
-        *[text for text in texts if text.is_computed][:_COMBINATIONS],
-    }
+    if not only(Text, new):
+        return new
+    is_data = Atom.UNFOLLOWED in known or bool(only(Wire, known))
+    is_full = sum(text.is_computed for text in only(Text, known)) >= _COMBINATIONS
     return tuple(
-        {_UNKNOWN_TEXT if type(each) is Text and each not in kept else each: None for each in values}
+        _UNKNOWN_TEXT
+        if type(each) is Text and ((is_data and "/" not in each.text) or (is_full and each.is_computed))
+        else each
+        for each in new
     )
 
 
