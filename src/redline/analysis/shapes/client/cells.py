@@ -97,8 +97,10 @@ class Cells:
     def widened(self, known: Values, values: Values, limit: int | None = _OBJECTS) -> Values:
         """Their join; `known` itself if that says nothing new."""
         joined = join(known, values)
-        if joined is known or limit is None or (limit and not known):
+        if joined is known or limit is None or (limit and not known and len(joined) <= _OBJECTS):
             return joined
+        if limit and not known:
+            return tuple(dict.fromkeys(self._bounded(joined, 0)))
         if self.current.runs > _RUNS:
             limit = min(limit, 1)
         if len(joined) > limit:
@@ -138,9 +140,12 @@ class Cells:
     def _bounded(self, joined: Values, known: int) -> Values:
         """What a place with many values takes of the new ones."""
         new = joined[known:]
-        if not self.focus.is_change and len(only(Wire, joined[:known])) >= _WIRES:
-            # A scan reports only a field that all responses in a place lack, which so many hardly do.
-            new = tuple([Atom.UNFOLLOWED if type(each) is Wire else each for each in new])
+        # A scan reports only a field that all responses in a place lack, which so many hardly do.
+        is_full = not self.focus.is_change and len(only(Wire, joined[:known])) >= _WIRES
+        new = tuple(
+            Atom.UNFOLLOWED if type(each) is Wire and (is_full or not self.focus.matters(each)) else each
+            for each in new
+        )
         return bounded(joined[:known], new)
 
     def _wake(self, readers: Iterable[Frame]) -> None:

@@ -11,8 +11,8 @@ from redline.program.shapes import Shape
 Shapes = tuple[Shape, Shape]
 """Before and after the change."""
 
-# Where no shape is known, this is enough for an envelope, a page, its rows and their fields.
-_KEYS_WITHOUT_SHAPE = 4
+# Where no shape is known, this is enough for an envelope, a page and its rows.
+_KEYS_WITHOUT_SHAPE = 3
 
 
 @dataclass
@@ -65,7 +65,10 @@ class Focus:
             return wire.keys
         shapes = self._shapes_at(wire)
         if shapes is None:
-            return (*wire.keys, key if len(wire.keys) < _KEYS_WITHOUT_SHAPE else BELOW)
+            return (
+                *wire.keys,
+                key if len(wire.keys) < _KEYS_WITHOUT_SHAPE and key not in wire.keys[1:] else BELOW,
+            )
         old, new = shapes
         if not old.has_parts and not new.has_parts:
             return (*wire.keys, BELOW)
