@@ -1,0 +1,134 @@
+"""What names and written types stand for, as values and types of the analysis."""
+
+import re
+
+from redline.analysis.taint.library import HINT_MARK
+from redline.analysis.taint.patterns import PROJECT_MARK
+from redline.analysis.taint.project import Project, class_name, path_of, query, variable_name
+from redline.analysis.taint.values import LIBRARY, Referent, Type, Value
+from redline.program import ir
+from redline.program.symbols import (
+    DeclaredFunction,
+    DeclaredType,
+    DeclaredVariable,
+    LibraryName,
+    Meaning,
+    Module,
+    ResolvedType,
+)
+from redline.secrets import mask
+
+_NULLS = frozenset({"None", "null", "undefined"})
+_PROPERTY = re.compile(r"(?m)^[ \t]*([\w.-]+)[ \t]*[=:][ \t]*(.*)$")
+
+
+@query
+def meaning(project: Project, home: str, name: str) -> Value:
+    """A name that is not local."""
+    found = project.scope_at(home).meaning(name)
+    if found is not None:
+        return _value_of(project, found)
+    wildcards = project.resolver.file(path_of(home)).wildcards
+    spellings = [f"{each.module}.{name}" for each in wildcards if each.module]
+    return Value(type=project.library.named(name, *spellings, HINT_MARK + name), referents=LIBRARY)
+
+
+@query
+def module_member(project: Project, path: str, name: str) -> Value | None:
+    found = project.scope_at(f"{path}\0").module_member(Module(path), name)
+    return None if found is None else _value_of(project, found)
+
+
+@query
+def module_named(project: Project, home: str, name: str) -> Value:
+    return _value_of(project, project.scope_at(home).module_named(name) or LibraryName(name))
+
+
+@query
+def type_named(project: Project, home: str, written: ir.TypeName) -> Type | None:
+    """None for a type that says nothing, such as `Object` or a type parameter."""
+    return _type_of(project, project.scope_at(home).resolve(written))
+
+
+@query
+def result_type(project: Project, routine: str) -> Type | None:
+    function, inner = project.code(routine)
+    written = None if inner else function.function.returns
+    return _type_of(project, project.resolver.scope(function).resolve(written)) if written else None
+
+
+@query
+def static_type(project: Project, routine: str, position: int) -> Type | None:
+    """What the resolver infers for an expression, which is named by its position in the function."""
+    layout = project.layout(project.code(routine)[0])
+    node = layout.nodes[position]
+    resolved = layout.scope.type_of(node) if isinstance(node, ir.Expression) else None
+    return _type_of(project, resolved) if resolved else None
+
+
+@query
+def class_value(project: Project, name: str) -> Value:
+    return _value_of(project, project.declared_class(name))
+
+
+@query
+def class_called(project: Project, home: str, qualified_name: str) -> Value | None:
+    declared = project.resolver.find_type(qualified_name, path_of(home))
+    return _value_of(project, declared) if declared else None
+
+
+@query
+def setting(project: Project, key: str) -> str | None:
+    """The value that the repository's .properties files give `key`."""
+    return _settings(project).get(key)
+
+
+@query
+def _settings(project: Project) -> dict[str, str]:
+    index = project.index
+    texts = (mask(index.text(path), path) for path in index.paths_in("properties") if not index.is_test(path))
+    pairs = [(key, value.strip()) for text in texts for key, value in _PROPERTY.findall(text)]
+    return dict(reversed(pairs))
+
+
+@query
+def is_mentioned(project: Project, path: str, word: str) -> bool:
+    return bool(project.index.mentioning(word, languages=project.languages, among=[path]))
+
+
+def _value_of(project: Project, found: Meaning) -> Value:
+    match found:
+        case DeclaredType():
+            own = _type_of(project, ResolvedType(found.qualified_name, (), found))
+            return Value(type=own, referents=(Referent("class", class_name(found)),))
+        case DeclaredFunction():
+            return Value(referents=(Referent("function", project.name_of(found)),))
+        case DeclaredVariable():
+            return Value(referents=(Referent("variable", variable_name(found)),))
+        case Module():
+            return Value(referents=(Referent("module", found.path),))
+    library = project.library
+    named = library.named(found.name) if library.conventions.simple_names else library.dotted(found.name)
+    return Value(type=named, referents=(Referent("package", found.name),) if found.is_package else LIBRARY)
+
+
+def _type_of(project: Project, resolved: ResolvedType) -> Type | None:
+    library, declared = project.library, resolved.declared
+    is_vague = resolved.simple_name in ("?", *library.conventions.vague_types)
+    if resolved.is_variable or (declared.declaration.kind == "alias" if declared else is_vague):
+        return None
+    if resolved.name == "|":
+        members = [_type_of(project, each) for each in resolved.arguments if each.name not in _NULLS]
+        unsafe = [each for each in members if each is None or not each.is_safe]
+        return next(iter(unsafe or members), None)
+    arguments = tuple([_type_of(project, each) or library.unknown for each in resolved.arguments])
+    if declared is None:
+        return library.named(resolved.name, arguments=arguments)
+    ancestors = project.resolver.supertypes(resolved) if declared.declaration.supertypes else []
+    return library.named(
+        PROJECT_MARK + declared.qualified_name,
+        *[PROJECT_MARK * bool(each.declared) + each.name for each in ancestors],
+        declared=class_name(declared),
+        arguments=arguments,
+        is_enum=declared.declaration.kind == "enum",
+    )
