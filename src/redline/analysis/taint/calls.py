@@ -174,6 +174,11 @@ def _dispatch(
             return members.read_member(frame, receiver, first.accessed)
         members.write_member(frame, receiver, first.accessed, call.arguments[0])
         return NULL
+    if frame.semantics.has_implicit_interfaces and not first.has_body:
+        # A logger or a database is used through such an interface, and the fault is that of its caller.
+        described = _as_library_call(frame, call, first, receiver)
+        if any(not sink.when for sink in frame.library.behaviour(described.type).sinks):
+            return call_library(frame, described)
     is_worth = any(invoking.is_worth_following(frame, each, call, receiver) for each in methods)
     if not is_worth and not (frame.through_name and call.name == frame.through_name):
         return invoking.skip(frame, first, call, receiver)
@@ -192,6 +197,8 @@ def _dispatch(
         frame.want(receiver, CLASS)
         frame.unknowns.force(receiver.basis if taints_of(frame, call.given) else 0)
     declared = names.result_type(project, first.routine)
+    if not targets and frame.semantics.has_implicit_interfaces:
+        return call_library(frame, _as_library_call(frame, call, first, receiver))
     if not targets and not mybatis.is_mapper(project, first.routine):
         # A repository's or a client's method, which a framework implements.
         taints = taints_of(frame, call.given) if frame.library.transforms(call.name) else ()
@@ -210,6 +217,12 @@ def _dispatch(
         # A method that only throws is usually a stub for a subclass that is not in sight.
         frame.state, frame.is_dead = before, not _may_be_stub(first)
     return frame.typed(result, declared)
+
+
+def _as_library_call(frame: Frame, call: Call, method: Signature, receiver: Value | None) -> Call:
+    """Only patterns with a `*` match it, such as `*Logger.Info`."""
+    called = frame.library.named(HINT_MARK + label_of(method.routine))
+    return replace(call, receiver=receiver or NOTHING_KNOWN, type=called)
 
 
 def _may_be_stub(method: Signature) -> bool:
@@ -440,6 +453,8 @@ def construct(frame: Frame, name: str, call: Call) -> Value:
     project = frame.project
     own, facts = names.class_value(project, name).type, class_facts(project, name)
     assert own is not None
+    if frame.semantics.calls_convert and call.arguments:
+        return call.arguments[0]
     if own.is_safe:
         return Value(type=own)
     if not isinstance(call.node, ir.New) and (template := declarations.template_of(project, path_of(name))):

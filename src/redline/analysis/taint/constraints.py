@@ -9,7 +9,7 @@ from redline.program import ir
 from redline.program.facts import Annotation, Variable
 from redline.program.python.expressions import annotation_of
 from redline.program.symbols import DeclaredFunction, DeclaredVariable
-from redline.program.walking import annotation_named, last_name
+from redline.program.walking import annotation_named, last_name, strings_of
 
 
 def annotations_of(project: Project, variable: Variable | ir.Declare) -> list[Annotation]:
@@ -28,6 +28,9 @@ def ruled_out(
         return library.kinds.injections
     kinds = 0
     for annotation in annotations:
+        tags = [f"{annotation.name}:{text}" for text in strings_of(annotation.arguments.get("value"))]
+        if any(re.search(plain, tag) for plain in library.parameters.plain_tags for tag in tags):
+            return library.kinds.injections
         if last_name(annotation.name) in library.parameters.pattern_annotations:
             written = next(filter(None, map(annotation.arguments.get, ("regexp", "pattern", "regex"))), None)
             pattern = project.resolver.constant(written, place.path, place.owner)

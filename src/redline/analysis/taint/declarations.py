@@ -392,6 +392,12 @@ def keeps_its_value(project: Project, name: str) -> bool:
     variable, owner = declared.variable, declared.owner
     if not _FIXED.isdisjoint(variable.modifiers):
         return True
+    if (
+        isinstance(variable.value, ir.Constant)
+        and project.scope_at(f"{declared.path}\0").semantics.has_pointers
+    ):
+        # Any file may assign to it or take its address, as a command-line flag does.
+        return False
     if owner is None:
         return _assignments(project, declared.path)[variable.name] <= 1
     if variable.annotations or owner.declaration.annotations:

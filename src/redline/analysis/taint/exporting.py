@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from redline.analysis.taint.frame import Frame
 from redline.analysis.taint.heap import is_input
-from redline.analysis.taint.state import KEYS, LENGTH, MARK, STAMP, Fields
+from redline.analysis.taint.state import KEYS, LENGTH, MARK, STAMP, Fields, join_fields
 from redline.analysis.taint.summary import CLASS, CONSTANT, EFFECTS, RESULT, Summary, coarsened
 from redline.analysis.taint.taints import (
     ANY,
@@ -23,6 +23,7 @@ from redline.analysis.taint.taints import (
 from redline.analysis.taint.values import INITIAL, NOTHING_KNOWN, Value
 
 _MAX_DEPTH = 7
+_MAX_APART = 3
 _MAX_OBJECTS = 64
 _MAX_HARMLESS_DEPTH = 2
 _MAX_HARMLESS_OBJECTS = 3
@@ -137,9 +138,9 @@ class _Export:
     def finish(self) -> None:
         for path, way, depth in self._pending:
             fields = self._frame.fields(path)
-            self.heap[self._names[path]] = {
-                key: self.value(held, (*way, key), depth + 1) for key, held in fields.items()
-            }
+            name = self._names[path]
+            own = {key: self.value(held, (*way, key), depth + 1) for key, held in fields.items()}
+            self.heap[name] = join_fields(self.heap[name], own) if name in self.heap else own
         self._pending = []
 
     def value(self, value: Value, way: Path, depth: int = 0) -> Value:
@@ -163,8 +164,11 @@ class _Export:
             elif not frame.fields(path):
                 continue
             elif depth < _MAX_DEPTH and len(self._names) < _MAX_OBJECTS:
-                number = crc32(repr((way, len(objects))).encode(errors="replace")) + 1
-                self._names[path] = (number if frame.is_single(Value(objects=(path,))) else -number,)
+                # The rest share a name, or each round of a recursion would add an object.
+                position = min(len(objects), _MAX_APART)
+                number = crc32(repr((way, position)).encode(errors="replace")) + 1
+                is_single = position < _MAX_APART and frame.is_single(Value(objects=(path,)))
+                self._names[path] = (number if is_single else -number,)
                 objects.append(self._names[path])
                 self._pending.append((path, way, depth))
             else:
@@ -175,4 +179,6 @@ class _Export:
             step = f"{DERIVED}@{crc32(repr(way).encode(errors='replace')):x}"
             first, *others = [_computed_as(each, step) for each in taints]
             taints = merge((first,), tuple(others))
-        return replace(value, taints=tuple(map(_flattened, taints)), objects=tuple(objects), basis=0)
+        return replace(
+            value, taints=tuple(map(_flattened, taints)), objects=tuple(dict.fromkeys(objects)), basis=0
+        )

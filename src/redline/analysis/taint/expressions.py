@@ -5,14 +5,26 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from redline.analysis.taint import calls, folding, invoking, members, sinks, sources
+from redline.analysis.taint import (
+    calls,
+    folding,
+    guards,
+    invoking,
+    members,
+    pointers,
+    results,
+    sinks,
+    sources,
+    static_types,
+)
+from redline.analysis.taint.declarations import class_facts
 from redline.analysis.taint.frame import Call, Frame
 from redline.analysis.taint.library_calls import call_library
 from redline.analysis.taint.operators import operation
 from redline.analysis.taint.state import LENGTH
 from redline.analysis.taint.summary import CONSTANT
 from redline.analysis.taint.taints import merge, only
-from redline.analysis.taint.values import NOTHING_KNOWN, Value, constant
+from redline.analysis.taint.values import NOTHING_KNOWN, Truth, Value, constant
 from redline.program import ir
 from redline.program.facts import CONSTRUCTOR
 from redline.program.walking import dotted_name
@@ -35,6 +47,7 @@ def name(frame: Frame, node: ir.Name) -> Value:
 
 def _member(frame: Frame, node: ir.Member) -> Value:
     owner = members.hinted(frame, frame.operand(node.owner), node.owner)
+    owner = static_types.holder(frame, owner, node.name)
     if node.name == "length" and owner.objects and not members.classes_of(owner):
         length = frame.read(owner, LENGTH)
         return Value(constants=length.constants or None, type=frame.library.number, basis=length.basis)
@@ -55,6 +68,10 @@ def _subscript(frame: Frame, node: ir.Subscript) -> Value:
     if not key.constants and (owner.taints or owner.objects):
         frame.unknowns.want(key.basis, CONSTANT if frame.contents(owner) else 0)
     value = frame.get(owner, key, dotted_name(node.key) or f"@{frame.line}")
+    if frame.semantics.types_expressions and not (key.is_constant or value.taints):
+        # A missing key gives a zero, so any other value shows that the key is one of the map's.
+        shown = guards.containment(frame, owner, key).shows(True) if key.taints else None
+        value = replace(value, constants=value.constants and (), truth=Truth(shown) if shown else None)
     # What a random number picks is as easily guessed.
     value = value.with_taints(merge(value.taints, only(key.taints, frame.kinds.any_type)))
     if owner.type is not None and owner.type.is_known and not (value.type or frame.is_closed(owner)):
@@ -84,7 +101,22 @@ def _cast(frame: Frame, node: ir.Cast) -> Value:
 
 def _items(frame: Frame, node: ir.Items) -> Value:
     values, is_open = _unpacked(frame, node.items)
+    if made := _struct(frame, node.type):
+        fields = class_facts(frame.project, made.classes[0]).fields if made.classes else ()
+        for field, value in zip(fields, values, strict=False):
+            members.write_member(frame, made, field, value)
+        if fields:
+            return made
     return frame.new_bag(values) if is_open else frame.new_list(values)
+
+
+def _struct(frame: Frame, written: ir.TypeName | None) -> Value | None:
+    """A new one, if the type has a name and may be a struct."""
+    made = frame.type_named(written) if frame.semantics.has_pointers else None
+    if made is None or made.is_scalar or "." not in made.written[0]:
+        return None
+    is_struct = not made.declared or class_facts(frame.project, made.declared).kind == "class"
+    return pointers.new_struct(frame, made) if is_struct else None
 
 
 def _unpacked(frame: Frame, nodes: Sequence[ir.Expression]) -> tuple[list[Value], bool]:
@@ -95,13 +127,16 @@ def _unpacked(frame: Frame, nodes: Sequence[ir.Expression]) -> tuple[list[Value]
             known = frame.items_of(frame.operand(node.operands[0]))
             values += [frame.operand(node)] if known is None else known
             is_open = is_open or known is None
+        elif results.are_several(frame.operand(node)):
+            values += frame.items_of(frame.operand(node)) or [frame.operand(node)]
         else:
             values.append(frame.operand(node))
     return values, is_open
 
 
 def _record(frame: Frame, node: ir.Record) -> Value:
-    made = frame.allocate(None, {})
+    struct = _struct(frame, node.type)
+    made = struct or frame.allocate(None, {})
     named: dict[str, Value] = {}
     pending: dict[Any, Value] = {}
     path, line = made.objects[0], frame.line
@@ -114,6 +149,7 @@ def _record(frame: Frame, node: ir.Record) -> Value:
                 frame.line = pair.value.line - frame.function.function.start_line
                 sinks.check_name(frame, text, value)
                 frame.line = line
+                value = members.as_held(frame, made, text, value)
             named[text] = pending[text] = value
             continue
         frame.store(path, frame.fields(path) | pending)
@@ -131,18 +167,19 @@ def _lambda(frame: Frame, node: ir.Lambda) -> Value:
     return invoking.closure_of(frame, frame.project.lambda_name(frame.function, node))
 
 
-def _assignment(frame: Frame, node: ir.Assign) -> Value:
-    value, target = frame.operand(node.value), node.target
+def _assignment(frame: Frame, node: ir.Assign, given: Value | None = None) -> Value:
+    value, target = given or frame.operand(node.value), node.target
     if isinstance(target, ir.Name):
         held = members.stored(frame, target.name, value)
         if (key := frame.layout.keys.get(target)) is None:
             members.assign_name(frame, target.name, held)
         else:
-            set_local(frame, key, frame.typed(held, frame.declared.get(key)), node.value)
+            set_local(frame, key, given or frame.typed(held, frame.declared.get(key)), node.value)
     elif isinstance(target, ir.Member):
-        members.write_member(
-            frame, members.hinted(frame, frame.operand(target.owner), target.owner), target.name, value
-        )
+        owner = members.hinted(frame, frame.operand(target.owner), target.owner)
+        members.write_member(frame, static_types.holder(frame, owner, target.name), target.name, value)
+    elif isinstance(target, ir.Operation) and target.operator == "dereference":
+        pointers.assign_through(frame, frame.operand(target), value)
     elif isinstance(target, ir.Subscript):
         _assign_element(frame, target, value)
     return Value(type=frame.library.number) if node.operator[:2] in ("x+", "x-") else value
@@ -184,9 +221,12 @@ def _call(frame: Frame, node: ir.Call) -> Value:
     if isinstance(callee, ir.Member):
         if _is_super(callee.owner) or called == CONSTRUCTOR:
             return calls.call_ancestor(frame, call, _is_super(callee.owner))
-        return calls.call_method(
-            frame, members.hinted(frame, frame.operand(callee.owner), callee.owner), call
-        )
+        owner = members.hinted(frame, frame.operand(callee.owner), callee.owner)
+        if owner.is_library and frame.semantics.types_expressions:
+            # A library's variable, such as `http.DefaultClient`.
+            found = static_types.static_type(frame, callee.owner)
+            owner = Value(type=found) if found else owner
+        return calls.call_method(frame, static_types.holder(frame, owner, called), call)
     if isinstance(callee, ir.Name):
         if called == "super" and not frame.semantics.receiver_is_parameter:
             return calls.call_ancestor(frame, replace(call, name=frame.semantics.constructor), True)
@@ -221,6 +261,8 @@ def _new(frame: Frame, node: ir.New) -> Value:
     call = Call(
         node.type.name.rpartition(".")[2], frame.library.unknown, None, arguments, {}, node, is_spread
     )
+    if frame.semantics.has_pointers:
+        return _struct(frame, node.type) or frame.opaque(frame.type_named(node.type))
     if node.type.name == "[]":
         return frame.allocate(frame.type_named(node.type), {})
     if not frame.semantics.has_static_types:
@@ -246,6 +288,16 @@ def _new(frame: Frame, node: ir.New) -> Value:
     return made
 
 
+def _operation(frame: Frame, node: ir.Operation) -> Value:
+    if node.operator != "address":
+        return operation(frame, node)
+    place, before = node.operands[0], frame.operand(node.operands[0])
+    value = pointers.addressed(frame, before)
+    if value is not before:
+        _assignment(frame, ir.Assign(node.line, place, place), value)
+    return value
+
+
 EXPRESSIONS: dict[type, Callable[[Frame, Any], Value]] = {
     ir.Constant: _constant,
     ir.Name: name,
@@ -253,7 +305,7 @@ EXPRESSIONS: dict[type, Callable[[Frame, Any], Value]] = {
     ir.Subscript: _subscript,
     ir.Call: _call,
     ir.New: _new,
-    ir.Operation: operation,
+    ir.Operation: _operation,
     ir.Cast: _cast,
     ir.Items: _items,
     ir.Record: _record,

@@ -63,6 +63,7 @@ class Source(Entry, frozen=True, kw_only=True):
     kinds: tuple[str, ...] = ()
     except_kinds: tuple[str, ...] = ()
     unless_fixed_route: bool = False
+    to: Selector = "result"
     mentions: tuple[str, ...] = ()
 
 
@@ -159,6 +160,8 @@ class Parameters(Section, frozen=True):
     trusted_types: tuple[str, ...] = ()
     pattern_annotations: tuple[str, ...] = ()
     plain_annotations: tuple[str, ...] = ()
+    plain_tags: tuple[str, ...] = ()
+    """Each matches `key:value` of a tag that limits a field to letters and digits, or to listed values."""
     validating_annotations: tuple[str, ...] = ()
     dependency_annotations: tuple[str, ...] = ()
     listener_annotations: tuple[str, ...] = ()

@@ -46,7 +46,7 @@ def _last_step(identity: Path) -> str:
 def _through_deciding_part(frame: Frame, taints: Taints) -> Clearances:
     clearances: Clearances = {}
     for taint in taints:
-        if (part := _last_step(taint.identity)) and (
+        if (part := _last_step(taint.identity).partition("@")[0]) and (
             kinds := frame.kinds.mask(
                 name for name, kind in frame.kinds.by_name.items() if part in kind.decided_by
             )
@@ -174,7 +174,11 @@ def prefix(frame: Frame, text: Value, start: Value) -> Value:
     refused = (
         name for name, kind in frame.kinds.by_name.items() if set(starts) & set(kind.harmless_without_prefix)
     )
-    return condition(when_true, clearing(text.taints, frame.kinds.mask(refused)))
+    when_false = clearing(text.taints, frame.kinds.mask(refused))
+    if all(each.startswith("..") for each in starts):
+        # A relative path that is normalised can climb only at its start.
+        when_false = both(when_false, confined(frame, text))
+    return condition(when_true, when_false)
 
 
 def suffix(frame: Frame, text: Value, end: Value) -> Value:

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from msgspec.structs import replace
 
-from redline.analysis.taint import folding, formats, pages, sinks, sources
+from redline.analysis.taint import folding, formats, pages, pointers, sinks, sources
 from redline.analysis.taint.endpoints import endpoint
 from redline.analysis.taint.frame import Call, Frame
 from redline.analysis.taint.library import Behaviour
@@ -66,10 +66,13 @@ def _described(frame: Frame, call: Call, behaviour: Behaviour, run: Callable[[],
         if not sanitiser.arguments:
             result = _sanitised(frame, result, sanitiser)
     taints = sources.from_call(frame, call, behaviour.sources) if behaviour.sources else ()
+    for output in (each.to for each in behaviour.sources if each.to != "result"):
+        _write_to(frame, call, output, taints)
+        taints = ()
     if taints := taints + _followed_for_excuse(frame, misused):
         result = replace(result, taints=merge(taints, result.taints), constants=None)
     for propagator in behaviour.propagators:
-        if propagator.to != "result":
+        if propagator.to != "result" and sinks.applies(frame, propagator, call):
             _propagate_into(frame, call, propagator, result)
     for mark in behaviour.marks:
         target = result if mark.on == "result" else call.receiver
@@ -264,7 +267,14 @@ def _propagate_into(frame: Frame, call: Call, propagator: formats.Propagator, re
         for value in ([result] if selector == "result" else sinks.select(frame, call, selector))
     ]
     if taints := taints_of(frame, inputs):
-        for target in sinks.select(frame, call, propagator.to):
+        _write_to(frame, call, propagator.to, taints)
+
+
+def _write_to(frame: Frame, call: Call, output: formats.Selector, taints: Taints) -> None:
+    for target in sinks.select(frame, call, output):
+        if frame.semantics.has_pointers:
+            pointers.fill(frame, target, taints)
+        else:
             frame.write_anywhere(target, Value(taints))
 
 

@@ -275,7 +275,16 @@ def _is_made_on_demand(frame: Frame, owner: Value, name: str, value: Value) -> b
     return bool(is_null) and all(str(key).startswith(INTERNAL) for key in frame.fields(value.objects[0]))
 
 
+def as_held(frame: Frame, owner: Value, name: str, value: Value) -> Value:
+    """`value` in a field of a library's struct, such as a URL's path, where it harms fewer kinds."""
+    if value.taints and frame.semantics.has_pointers:
+        for sanitiser in frame.library.behaviour(frame.library.member(owner.type, name)).sanitisers:
+            value = value.keeping(~frame.kinds.mask(sanitiser.kinds))
+    return value
+
+
 def write_member(frame: Frame, owner: Value, name: str, value: Value) -> None:
+    value = as_held(frame, owner, name, value)
     if value.taints or value.objects or frame.context.is_thorough:
         sinks.check_assignment(frame, owner, constant(name), value)
     value = stored(frame, name, value)

@@ -112,10 +112,14 @@ def _value_of(project: Project, found: Meaning) -> Value:
     return Value(type=named, referents=(Referent("package", found.name),) if found.is_package else LIBRARY)
 
 
+def _is_other_name(declared: DeclaredType) -> bool:
+    return declared.declaration.kind == "alias" and "defined" not in declared.declaration.modifiers
+
+
 def _type_of(project: Project, resolved: ResolvedType) -> Type | None:
     library, declared = project.library, resolved.declared
     is_vague = resolved.simple_name in ("?", *library.conventions.vague_types)
-    if resolved.is_variable or (declared.declaration.kind == "alias" if declared else is_vague):
+    if resolved.is_variable or (_is_other_name(declared) if declared else is_vague):
         return None
     if resolved.name == "|":
         members = [_type_of(project, each) for each in resolved.arguments if each.name not in _NULLS]
@@ -124,7 +128,11 @@ def _type_of(project: Project, resolved: ResolvedType) -> Type | None:
     arguments = tuple([_type_of(project, each) or library.unknown for each in resolved.arguments])
     if declared is None:
         return library.named(resolved.name, arguments=arguments)
-    ancestors = project.resolver.supertypes(resolved) if declared.declaration.supertypes else []
+    # What a struct embeds is a part of it, and does not say what it is.
+    is_composed = any("embedded" in each.modifiers for each in declared.declaration.fields)
+    ancestors = (
+        project.resolver.supertypes(resolved) if declared.declaration.supertypes and not is_composed else []
+    )
     return library.named(
         PROJECT_MARK + declared.qualified_name,
         *[PROJECT_MARK * bool(each.declared) + each.name for each in ancestors],

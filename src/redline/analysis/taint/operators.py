@@ -5,7 +5,7 @@ from functools import reduce
 
 from msgspec.structs import replace
 
-from redline.analysis.taint import declarations, folding, guards, members, strings
+from redline.analysis.taint import declarations, folding, guards, members, results, static_types, strings
 from redline.analysis.taint.frame import Frame
 from redline.analysis.taint.state import LENGTH
 from redline.analysis.taint.taints import Key, Taints, merge
@@ -27,7 +27,7 @@ from redline.program.facts import CONSTRUCTOR
 
 Values = Sequence[Value]
 _NUMERIC = frozenset(
-    {"-", "+", "*", "/", "//", "%", "**", "&", "|", "^", "~", "<<", ">>", ">>>", *folding.ORDERINGS}
+    {"-", "+", "*", "/", "//", "%", "**", "&", "|", "^", "~", "<<", ">>", ">>>", "&^", *folding.ORDERINGS}
 )
 
 
@@ -206,6 +206,26 @@ def _method_reference(frame: Frame, reference: ir.Expression) -> Value:
     return replace(owner, referents=(Referent("unbound" if is_type else "method", reference.name),))
 
 
+def _result(frame: Frame, node: ir.Operation, values: Values) -> Value:
+    position = values[1].constant
+    return results.result(frame, values[0], position if isinstance(position, int) else 0)
+
+
+def _send(frame: Frame, node: ir.Operation, values: Values) -> Value:
+    frame.mix_in(values[0], values[-1])
+    return NOTHING_KNOWN
+
+
+def _keys(frame: Frame, node: ir.Operation, values: Values) -> Value:
+    """A map has keys and a list positions. A channel or an iterator has only its elements."""
+    whole = values[0]
+    found = static_types.static_type(frame, node.operands[0])
+    kinds = found.written if found else ()
+    if found and (found.is_scalar or "[]" in kinds):
+        return frame.new_bag([Value(type=frame.library.number)])
+    return frame.new_bag([frame.keys(whole)] + ([] if "map" in kinds else [frame.elements(whole)]))
+
+
 _OPERATORS: dict[str, Callable[[Frame, ir.Operation, Values], Value]] = {
     "+": _sum,
     "template": _template,
@@ -217,6 +237,11 @@ _OPERATORS: dict[str, Callable[[Frame, ir.Operation, Values], Value]] = {
     "in": _membership,
     ",": _last,
     "await": _last,
+    "dereference": _last,
+    "result": _result,
+    "send": _send,
+    "receive": _spread,
+    "keys": _keys,
     "yield": _yield,
     "...": _spread,
     "slice": _slice,

@@ -117,7 +117,11 @@ def _describe(frame: Frame, value: Value) -> list[str]:
     if value.text == OPAQUE or not value.taints:
         frame.want(value, SHAPE)
     items = frame.items_of(value) or () if frame.is_closed(value) else ()
-    types = [each.type.written[0] for each in (*items, *([] if value.taints else [value])) if each.type]
+    types = [
+        each.type.written[0]
+        for each in (*items, *([] if value.taints and not (value.type and value.type.is_known) else [value]))
+        if each.type
+    ]
     return [as_text(frame, value).shape, *types, *(item.text for item in items)]
 
 

@@ -161,6 +161,9 @@ class Starts:
         name, owner = declared.variable.name, declared.owner
         is_hidden = "private" in declared.variable.modifiers or name.startswith("<")
         words = [name, owner.name] if owner else [name, _stem(declared.path)]
+        if not owner and self._project.scope_at(f"{declared.path}\0").semantics.has_static_types:
+            # The files of its package need not import it.
+            words = [name]
         paths = [declared.path, *([] if is_hidden else self._project.files_with(*words))]
         return [each for each in self.naming(name, list(dict.fromkeys(paths))) if each != variable]
 

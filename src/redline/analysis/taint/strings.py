@@ -12,7 +12,7 @@ from redline.analysis.taint.taints import Taints, merge, only
 from redline.analysis.taint.values import OPAQUE, UNTRUSTED, Value, constant, join_all, shortened
 
 _PERCENT_FIELD = re.compile(
-    r"%(?:\((?P<name>\w+)\)|(?P<number>\d{1,3})\$)?[-+ #0,.\d]{0,12}(?P<type>[a-zA-Z%])"
+    r"%(?:\((?P<name>\w+)\)|\[?(?P<number>\d{1,3})[$\]])?[-+ #0,.\d]{0,12}(?P<type>[a-zA-Z%])"
 )
 _BRACE_FIELD = re.compile(r"\{\{|\}\}|\{(?P<name>\w{0,80})(?P<path>[^{}:!,]{0,80})[^{}]{0,40}\}")
 _NUMERIC_CONVERSIONS = "dfxXoeEgGi"

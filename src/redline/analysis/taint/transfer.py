@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from redline.analysis.taint import calls, guards, members, sinks
+from redline.analysis.taint import calls, guards, members, results, sinks, static_types
 from redline.analysis.taint.boundary import check_response, enter
 from redline.analysis.taint.exporting import summarise
 from redline.analysis.taint.expressions import EXPRESSIONS, set_local
@@ -54,7 +54,7 @@ class Transfer(Frame, Analysis[State]):
         self.state, self.step, self.serial, self.is_dead = state, step, 0, False
         if (evaluate := EXPRESSIONS.get(type(step))) is not None:
             self.line = step.line - self.function.function.start_line  # type: ignore[union-attr]
-            value = evaluate(self, step)
+            value = self._value(step, evaluate)  # type: ignore[arg-type]
             if self.context.focus and (
                 self.line in self.focus_lines or getattr(step, "name", "") in self.focus_names
             ):
@@ -72,6 +72,14 @@ class Transfer(Frame, Analysis[State]):
         return replace(
             value, taints=tuple([each.in_focus() for each in value.taints]), basis=value.basis | FOCUS
         )
+
+    def _value(self, node: ir.Expression, evaluate: Callable[[Frame, Any], Value]) -> Value:
+        if not self.semantics.types_expressions:
+            return evaluate(self, node)
+        if node in self.layout.scope.graph(self.inner).deferred:
+            # The function goes on, also if this call never returns.
+            return self.attempt(lambda: evaluate(self, node))
+        return static_types.retyped(self, node, evaluate(self, node))
 
     def join(self, known: State, other: State) -> State:
         return self.joined(known, other)
@@ -184,6 +192,8 @@ class Transfer(Frame, Analysis[State]):
             sinks.check_name(self, name, value)
             is_variable = "initialiser" in self.function.function.modifiers
             value = value.after(self.note(f"{'assigned to' if is_variable else 'returned by'} `{name}`"))
+        if self.semantics.error_type:
+            value = results.returned(self, node.value, value)
         self.state = self.state.with_entries({_RESULT: value})
         return None
 

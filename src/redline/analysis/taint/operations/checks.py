@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from redline.analysis.taint import guards
+from redline.analysis.taint import guards, results
 from redline.analysis.taint.frame import Call, Frame
 from redline.analysis.taint.operations.functions import run_callback
 from redline.analysis.taint.operations.text import SUBJECT, is_pattern, matched_part
@@ -112,6 +112,13 @@ def _parses(frame: Frame, call: Call) -> Value:
     return as_number(frame, subject.taints)
 
 
+def _parses_or_fails(frame: Frame, call: Call) -> Value:
+    """Gives a number and an error, which is null if the text was one."""
+    subject = call.arguments[0] if call.arguments else NOTHING_KNOWN
+    error = condition({}, guards.harmless(frame, subject))
+    return results.several(frame, [as_number(frame, subject.taints), error])
+
+
 def _requires_prefix(frame: Frame, call: Call) -> Value | None:
     if call.receiver is not None:
         frame.learn(guards.confined(frame, call.receiver))
@@ -148,6 +155,8 @@ OPERATIONS: dict[str, Operation] = {
     "is-empty": _is_empty,
     "is-not-empty": _opposite(_is_empty),
     "parses": _parses,
+    "parses-or-fails": _parses_or_fails,
+    "error": lambda frame, call: results.FAILURE,
     "requires-prefix": _requires_prefix,
     "asserts": _asserts,
     "exits": _exits,

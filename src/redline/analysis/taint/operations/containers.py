@@ -50,6 +50,17 @@ def _new_collection(frame: Frame, call: Call) -> Value:
     return made
 
 
+def _appended(frame: Frame, call: Call) -> Value | None:
+    """`append(list, ...)` gives a longer list."""
+    if not call.arguments:
+        return None
+    start, *added = call.arguments
+    items = [] if start.constant is None else frame.items_of(start) if frame.is_closed(start) else None
+    if items is not None and not call.is_spread:
+        return frame.new_list([*items, *added])
+    return frame.new_bag([frame.elements(start), *added])
+
+
 def _list_of(frame: Frame, call: Call) -> Value:
     first = call.arguments[0].type if len(call.arguments) == 1 else None
     is_array = first is not None and (
@@ -393,6 +404,8 @@ def _reorder(frame: Frame, call: Call) -> Value | None:
 OPERATIONS: dict[str, Callable[[Frame, Call], Value | None]] = {
     "new-collection": _new_collection,
     "list-of": _list_of,
+    "appended": _appended,
+    "empty": lambda frame, call: frame.new_bag([]),
     "map-of": _map_of,
     "entry": _entry,
     "box": _box,

@@ -80,6 +80,10 @@ def _format(frame: Frame, call: Call) -> Value | None:
     return strings.format_text(frame, template, arguments, call.keywords)
 
 
+def _percent_format(frame: Frame, call: Call) -> Value | None:
+    return strings.percent_format(frame, call.arguments[0], call.arguments[1:]) if call.arguments else None
+
+
 def _join(frame: Frame, call: Call) -> Value | None:
     """`separator.join(parts)`."""
     return _joined(frame, call.operands[-1], call.operands[0]) if call.operands else None
@@ -255,6 +259,7 @@ OPERATIONS: dict[str, Callable[[Frame, Call], Value | None]] = {
     "text": _text,
     "concat": _concat,
     "format": _format,
+    "percent-format": _percent_format,
     "join": _join,
     "join-items": _join_items,
     "replace": _replace,
