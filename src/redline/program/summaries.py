@@ -40,7 +40,7 @@ class Summaries(Generic[Key, Summary]):
             if not self._running:
                 self._solve(key)
             elif len(self._running) < _MAX_NESTING:
-                self._settle(key)
+                self._run(key)
             else:
                 self._enqueue(key, is_urgent=True)
         if key in self._readers:
@@ -52,7 +52,11 @@ class Summaries(Generic[Key, Summary]):
 
     def _solve(self, key: Key) -> None:
         try:
-            self._settle(key)
+            self._run(key)
+            while self._queue:
+                waiting = self._queue.popleft()
+                self._queued.remove(waiting)
+                self._run(waiting)
         except BaseException:
             # A summary that is too small must not pass for a finished one.
             for unfinished in self._readers:
@@ -61,19 +65,6 @@ class Summaries(Generic[Key, Summary]):
         finally:
             for collection in (self._readers, self._running, self._queue, self._queued):
                 collection.clear()
-
-    def _settle(self, key: Key) -> None:
-        """Finishes what does not wait for a reader of `key`, to spare its readers a run for each round."""
-        outer, self._queue = self._queue, deque([key])
-        self._queued.add(key)
-        while self._queue:
-            waiting = self._queue.popleft()
-            if waiting in self._running:
-                outer.append(waiting)
-            else:
-                self._queued.remove(waiting)
-                self._run(waiting)
-        self._queue = outer
 
     def _run(self, key: Key) -> None:
         self._running.append(key)
