@@ -241,6 +241,6 @@ def test_ask_makes_a_tool_call_through_real_ollama_without_tool_calling(
         "temperature = 0\nmax_output_tokens = 96\ncontext_window = 4096\n"
     )
     outcome = redline("ask", "List the files.", "--max-steps", 2, "--format", "json", "-v")
-    assert "has no tool calling" in outcome.stderr
+    assert "so it is asked for JSON actions" in outcome.stderr
     assert outcome.json["calls"][0]["outcome"] == "ok", outcome.stdout
     assert outcome.json["status"] in ("answered", "cut_off") and outcome.json["answer"]
