@@ -66,7 +66,6 @@ class Block(Struct, eq=False):
     successors: list[Block] = []
     handler: Block | None = None
     """Where an exception from one of the steps goes."""
-    is_loop_head: bool = False
 
     def __repr__(self) -> str:
         return f"<block {self.number}>"
@@ -123,7 +122,6 @@ class _Builder:
 
     def _link(self, target: Block) -> None:
         self._current.successors.append(target)
-        target.is_loop_head |= target.number >= 0
 
     def _go_on(self, block: Block) -> Block:
         self._link(block)

@@ -1,7 +1,7 @@
 """The fixpoint of an analysis, a domain with its transfer functions, over a control-flow graph."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import ClassVar, Generic, TypeVar
 
 from redline.program import ir
@@ -119,18 +119,6 @@ def solve(graph: Graph, analysis: Analysis[State], start: State) -> Solution[Sta
             if flow(leaving, block, successor):
                 position = min(position, successor.number)
     return Solution(graph, analysis, entries)
-
-
-def join_maps(
-    known: dict[Key, Value], other: Mapping[Key, Value], join: Callable[[Value, Value], Value]
-) -> dict[Key, Value]:
-    """For what may hold: a key that one side lacks keeps the other's value."""
-    changes = {}
-    for key in [key for key, value in other.items() if known.get(key) is not value]:
-        joined = join(known[key], other[key]) if key in known else other[key]
-        if key not in known or joined is not known[key]:
-            changes[key] = joined
-    return known | changes if changes else known
 
 
 def meet_maps(known: dict[Key, Value], other: Mapping[Key, Value]) -> dict[Key, Value]:
