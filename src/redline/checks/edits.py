@@ -11,19 +11,19 @@ from redline.text import split_lines
 def edited_functions(program: Program, path: str, with_held: bool = False) -> list[DeclaredFunction]:
     """Those of a file under review that read differently, or use a field or an import that does.
 
-    Without a base side all count as edited, which only makes a check look further. `with_held` adds the
-    lambdas that top-level objects hold, which are otherwise a part of the top level's code.
+    In a scan all count as edited. `with_held` adds the lambdas that top-level objects hold, which are
+    otherwise a part of the top level's code.
     """
     file = program.index.resolver.file(path)
-    if program.base is None:
+    if (other := program.other) is None:
         return file.functions
-    before, now = _meanings(program.base.index.resolver.file(path).facts), _meanings(file.facts)
-    redefined = [name for name, meaning in now.items() if before.get(name, meaning) != meaning]
-    old_texts = set(_texts(program.base, path, with_held).values())
+    there, here = _meanings(other.index.resolver.file(path).facts), _meanings(file.facts)
+    redefined = [name for name, meaning in here.items() if there.get(name, meaning) != meaning]
+    other_texts = set(_texts(other, path, with_held).values())
     return [
         function
         for function, text in _texts(program, path, with_held).items()
-        if text not in old_texts or any(_uses(text, name) for name in redefined)
+        if text not in other_texts or any(_uses(text, name) for name in redefined)
     ]
 
 

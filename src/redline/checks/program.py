@@ -1,6 +1,6 @@
 """What a check is given, and how a rule finds its check."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache, cached_property
 from importlib import import_module
 from pathlib import Path
@@ -23,8 +23,14 @@ class Program:
     """
 
     def __init__(
-        self, index: Index, paths: Sequence[str], policy: Snapshot, base: "Program | None" = None
+        self,
+        index: Index,
+        paths: Sequence[str],
+        policy: Snapshot,
+        base: "Program | None" = None,
+        renamed: Mapping[str, str] | None = None,
     ) -> None:
+        """`renamed` gives the base side's path of each file that has moved."""
         self.index = index
         self.paths = paths
         """The files under review, as they are named on this side."""
@@ -32,10 +38,18 @@ class Program:
         """Where the team's own knowledge, such as extra sinks, is read from."""
         self.base = base
         """The program before the change, for faults that only a comparison shows. None in a scan."""
+        self.other = base
+        """The other side of the change, also for the base side. None in a scan."""
+        self._renamed = dict(renamed or {})
+        if base is not None:
+            base.other, base._renamed = self, {old: new for new, old in self._renamed.items()}
         self.failures: dict[str, str] = {}
         """A check records here why it could not finish a file, which makes the review incomplete."""
         self._paths_in: dict[tuple[str, ...], list[str]] = {}
         self._analyses: dict[Callable[[Program], Any], Any] = {}
+
+    def path_on_other_side(self, path: str) -> str:
+        return self._renamed.get(path, path)
 
     def paths_in(self, *languages: str) -> list[str]:
         if languages not in self._paths_in:

@@ -1,13 +1,49 @@
 """What a file declares, in a form that two versions of it can be compared by."""
 
 import re
+from collections.abc import Iterator
 
+from msgspec import Struct
 from msgspec.structs import replace
 
-from redline.program.facts import MODULE_CODE, FileFacts, Import
-from redline.program.walking import without_positions
+from redline.program.facts import CONSTRUCTOR, MODULE_CODE, FileFacts, Import, Variable
+from redline.program.walking import last_name, without_positions
 
 _USED_NAME = re.compile(r"Name\((?:, )?name='(\w+)")
+
+
+class Declaration(Struct, frozen=True):
+    name: str
+    """As its users write it: a constructor has the name of its class."""
+    text: str
+    """Equal on both sides of a change unless its users can tell the difference."""
+    line: int
+    end_line: int
+
+
+def named_declarations(facts: FileFacts) -> Iterator[Declaration]:
+    """The types, fields, variables and signatures of a file, and the names that it exports from others."""
+    for owner in facts.types:
+        shown = (owner.name, owner.kind, owner.type_parameters, owner.supertypes, owner.modifiers)
+        yield Declaration(last_name(owner.name), repr(shown), owner.start_line, owner.line)
+    variables = [("", each) for each in facts.variables]
+    for holder, each in variables + [(owner.name, each) for owner in facts.types for each in owner.fields]:
+        yield Declaration(each.name, repr((holder, _signature(each))), each.line, each.line)
+    for function in facts.functions:
+        is_constructor = function.name in (CONSTRUCTOR, "__init__")
+        if is_constructor or not function.name.startswith("<"):
+            parameters = [(_signature(each), each.value is None) for each in function.parameters]
+            text = repr((function.owner, function.name, parameters, function.returns, function.modifiers))
+            name = last_name(function.owner or "") if is_constructor else function.name
+            last = max((function.line, *(each.line for each in function.parameters)))
+            yield Declaration(name, text, function.line, last)
+    for imported in facts.imports:
+        if imported.is_exported:
+            yield Declaration(imported.alias, imported.alias, imported.line, imported.line)
+
+
+def _signature(variable: Variable) -> tuple[object, ...]:
+    return (variable.name, variable.type, variable.modifiers)
 
 
 def declarations(facts: FileFacts) -> set[str]:

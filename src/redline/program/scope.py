@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
-from typing import ClassVar
+from typing import ClassVar, TypeVar, cast
 
 from redline.program import ir
 from redline.program.conditions import Conditions
@@ -27,6 +28,8 @@ from redline.program.symbols import (
 )
 from redline.program.types import union
 from redline.program.walking import called_name, children, dotted_name, receiver_of, returned_values, walk
+
+Node = TypeVar("Node", bound=ir.Node)
 
 
 class Scopes(Hierarchy):
@@ -88,6 +91,17 @@ class Scope(ABC):
     def parents(self) -> dict[ir.Node, ir.Node]:
         """The node around each node of the body, but for its outermost statements."""
         return {child: node for node in walk(self.function.function.body) for child in children(node)}
+
+    def nodes(self, kind: type[Node]) -> list[Node]:
+        """Those of the body, lambdas included, in their order. All who ask share one walk."""
+        return cast(list[Node], self._nodes.get(kind, []))
+
+    @cached_property
+    def _nodes(self) -> dict[type[ir.Node], list[ir.Node]]:
+        found = defaultdict(list)
+        for node in walk(self.function.function.body):
+            found[type(node)].append(node)
+        return found
 
     def ancestors(self, node: ir.Node) -> Iterator[tuple[ir.Node, ir.Node]]:
         """Each node around `node`, from the inside out, with its child on the way."""

@@ -113,7 +113,8 @@ def _program(prepared: Prepared, files: list[FileChange], index: Index, base_ind
     policy = prepared.change.policy
     base = Program(base_index, [file.old_path for file in files if file.old_path], policy)
     paths = [file.path for file in files if file.status != "deleted"]
-    return Program(index, paths, policy, None if prepared.change.is_scan else base)
+    renamed = {file.path: file.old_path for file in files if file.old_path and file.old_path != file.path}
+    return Program(index, paths, policy, None if prepared.change.is_scan else base, renamed)
 
 
 def _run_check(prepared: Prepared, rule: Rule, side: Program, head: Program) -> list[Hit]:
