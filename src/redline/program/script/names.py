@@ -7,6 +7,7 @@ from redline.program.facts import Import
 from redline.program.hierarchy import Hierarchy, Names
 from redline.program.script.modules import SCRIPTS, Binding, External, ScriptModules
 from redline.program.script.projects import joined
+from redline.program.script.provided import ProvidedNames
 from redline.program.semantics import SCRIPT
 from redline.program.symbols import (
     LIBRARY,
@@ -78,6 +79,14 @@ class ScriptNames(Names):
     def is_global(self, name: str) -> bool:
         """Whether the runtime, or Vue's compiler, provides it."""
         return name in self._globals
+
+    def is_provided(self, name: str, path: str) -> bool:
+        """Whether a file may use it undeclared: a global of any host or of the project, or an auto-import."""
+        return self._provided.has(name, path)
+
+    @cached_property
+    def _provided(self) -> ProvidedNames:
+        return ProvidedNames(self._resolver.index, self.modules.projects)
 
     def possible_importers(self, path: str) -> list[str] | None:
         automatic = self._automatic_imports(self.modules.projects.root_of(path)).values()

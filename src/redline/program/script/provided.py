@@ -1,0 +1,124 @@
+"""The names that a script may use without declaring or importing them."""
+
+import posixpath
+import re
+from functools import cache
+
+from msgspec import Struct
+
+from redline.data_files import read_beside
+from redline.program.files import Files
+from redline.program.script.modules import SCRIPTS
+from redline.program.script.projects import ScriptProjects, ancestors, joined
+
+_WORD = re.compile(r"[\w$]+")
+_DECLARING_SETTINGS = re.compile(r"\.eslintrc.*|eslint\.config\..*|\.jshintrc|biome\.jsonc?|\.oxlintrc\.json")
+_GLOBALS = re.compile(r"""\bglobals["']?\s*+:\s*+(\{[^}]*+|\[[^\]]*+|(?:\s++[\w$]++:.*+)++)""")
+_DEFINED = re.compile(r"(?:\bdefine\s*+:|(?:Define|Provide)Plugin\(|\binject\()\s*+\{[^}]*+")
+_GLOBAL_COMMENT = re.compile(r"/[*/]\s*+globals?\s([^*]{0,2000}+)")
+_AUTO_IMPORTS = re.compile(r"\bimports\s*+:\s*+(?:\[(?:[^\[\]]++|\[(?:[^\[\]]++|\[[^\]]*+\])*+\])*+\])?")
+_DIRECTORIES = re.compile(r"\bdirs\s*+:\s*+\[([^\]]*+)")
+_NUXT_NAMES = re.compile(
+    r"(use|define|on|create|get|set|read|send|clear|refresh|preload|prefetch|add|query)[A-Z]\w*"
+    r"|\$\w+|navigateTo|abortNavigation|\w+Error|\w*[eE]ventHandler|callOnce|reloadNuxtApp|updateAppConfig"
+)
+_NUXT_DIRECTORIES = ("composables", "utils", "stores", "store", "shared")
+
+
+class _Knowledge(Struct, frozen=True):
+    pattern: str
+    hosts: str
+    tests: str
+    runtime: str
+    presets: dict[str, str]
+
+
+class _Project(Struct, frozen=True):
+    names: set[str]
+    patterns: list[str]
+    directories: set[str]
+    """The names of those whose exports are imported automatically."""
+
+
+@cache
+def _knowledge() -> _Knowledge:
+    return read_beside(__file__, _Knowledge, "provided.toml")
+
+
+@cache
+def _everywhere() -> frozenset[str]:
+    return frozenset(f"{_knowledge().runtime} {_knowledge().hosts}".split())
+
+
+class ProvidedNames:
+    """It errs towards yes, since a no makes a finding."""
+
+    def __init__(self, index: Files, projects: ScriptProjects) -> None:
+        self._index = index
+        self._projects = projects
+        self._settings: dict[str, _Project] = {}
+        self._answers: dict[tuple[str, str], bool] = {}
+
+    def has(self, name: str, path: str) -> bool:
+        if name in _everywhere() or re.fullmatch(_knowledge().pattern, name):
+            return True
+        key = (name, self._projects.root_of(path))
+        if key not in self._answers:
+            self._answers[key] = self._is_set_up(*key) or self._is_declared_globally(*key)
+        if self._answers[key] or (name in _knowledge().tests.split() and self._index.is_test(path)):
+            return True
+        return name in _words(_GLOBAL_COMMENT.findall(self._index.text(path)))
+
+    def _is_set_up(self, name: str, root: str) -> bool:
+        if root not in self._settings:
+            self._settings[root] = self._project(root)
+        project = self._settings[root]
+        if name in project.names or any(re.fullmatch(each, name) for each in project.patterns):
+            return True
+        paths = self._index.mentioning(name, "export", languages=SCRIPTS) if project.directories else []
+        return any(not project.directories.isdisjoint(path.split("/")[:-1]) for path in paths)
+
+    def _project(self, root: str) -> _Project:
+        text, presets = self._index.text, _knowledge().presets
+        project = _Project(set(), [], set())
+        for directory in ancestors(joined(root, "package.json")):
+            for path in self._projects.files_in(directory):
+                if _DECLARING_SETTINGS.fullmatch(name := posixpath.basename(path)) or name == "package.json":
+                    project.names.update(_words(_GLOBALS.findall(text(path))))
+        settings = [text(path) for path in self._projects.build_settings(root)]
+        project.names.update(_words([found for each in settings for found in _DEFINED.findall(each)]))
+        if re.search(r'"(nuxt|nitropack|wxt)"', text(joined(root, "package.json"))):
+            project.patterns.extend([_NUXT_NAMES.pattern, *presets.values()])
+            project.directories.update(_NUXT_DIRECTORIES)
+        for path in self._index.mentioning("unplugin-auto-import", languages=SCRIPTS):
+            # A workspace may keep the settings of all its packages in one of them.
+            source = text(path) if "unplugin-auto-import" in text(path) else ""
+            listed = _words(_AUTO_IMPORTS.findall(source))
+            project.names.update(listed)
+            words = {*(listed if len(listed) > 1 else presets), *re.findall(r"\w+Resolver", source)}
+            project.patterns.extend(presets[word] for word in presets if word in words)
+            project.directories.update(_words(_DIRECTORIES.findall(source)) - {"src"})
+        return project
+
+    def _is_declared_globally(self, name: str, root: str) -> bool:
+        """By a declaration file, `declare global`, an assignment to the global object, or a page."""
+        index, word = self._index, rf"{re.escape(name)}(?![\w$])"
+        declared = rf"\b(?:var|let|const|function|class|interface|type|enum|namespace)\s++{word}"
+        assigned = rf"\b(?:window|globalThis|global|self)(?: as \w+\))?(?:\.|\[['\"]|, ['\"]){word}"
+        mentioning = index.mentioning(name, languages=SCRIPTS)
+        sharing = set(index.mentioning_any(("window", "globalThis", "global"), SCRIPTS, among=mentioning))
+        for path in mentioning:
+            if path.endswith(".d.ts") or path in sharing or "/public/" in f"/{path}":
+                text = index.text(path)
+                _, is_augmenting, augmented = text.partition("declare global")
+                if is_augmenting and re.search(rf"(?<![\w$]){word}", augmented):
+                    return True
+                is_module = re.search(r"(?m)^(?:import|export)\b", text)
+                if re.search(assigned, text) or (not is_module and re.search(declared, text)):
+                    return True
+        pages = [each for each in ("index.html", "public/index.html") if joined(root, each) in index.snapshot]
+        return any(re.search(f"{declared}|{assigned}", index.text(joined(root, each))) for each in pages)
+
+
+def _words(texts: list[str]) -> set[str]:
+    return set(_WORD.findall(" ".join(texts)))
