@@ -18,9 +18,8 @@ def map_on_cores(
     function: Callable[[Item], Result], items: Sequence[Item], items_per_core: int = 40
 ) -> Iterator[Result]:
     """`map`, in order, with a process for each `items_per_core` items up to the number of cores."""
-    workers = min(_cores(), len(items) // items_per_core)
-    # A fork copies the locks that other threads hold, so a server does this work in its own process.
-    if workers < 2 or _inherited or threading.active_count() > 1 or sys.platform == "win32":
+    workers = workers_for(len(items), items_per_core)
+    if workers == 1:
         yield from map(function, items)
         return
 
@@ -37,6 +36,14 @@ def map_on_cores(
         pool.shutdown(cancel_futures=True)
         _inherited.clear()
         gc.unfreeze()
+
+
+def workers_for(items: int, items_per_core: int) -> int:
+    """How many processes would share this work."""
+    # A fork copies the locks that other threads hold, so a server does this work in its own process.
+    if _inherited or threading.active_count() > 1 or sys.platform == "win32":
+        return 1
+    return max(1, min(_cores(), items // items_per_core))
 
 
 def _cores() -> int:

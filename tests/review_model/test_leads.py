@@ -282,7 +282,7 @@ def test_what_a_check_only_suspects_is_a_lead_and_no_finding(monkeypatch):
     def check(program, rule):
         return [Hit(path=path, line=1, question="Can `limit` be zero?") for path in program.paths]
 
-    monkeypatch.setattr("redline.review.checking.load_check", lambda name: check)
+    monkeypatch.setattr("redline.review.running.load_check", lambda name: check)
     rule = Rule(id="division", path="division.md", check="division")
     prepared = prepared_of({}, {"a.py": "x = 1 / limit\n"}, extra_rules=(rule,))
     assert not prepared.findings and "1. a.py:1: Can `limit` be zero?" in Talk({}, {}, prepared=prepared).text

@@ -17,7 +17,7 @@ def broken_checks(shop, monkeypatch):
     def crash(name):
         raise KeyError(TOKEN)
 
-    monkeypatch.setattr("redline.review.checking.load_check", crash)
+    monkeypatch.setattr("redline.review.running.load_check", crash)
     shop.write({"src/Orders.java": java(FAULT)})
 
 

@@ -137,7 +137,7 @@ def copies_under_review(program: Program) -> list[Copy]:
     """Those in the files under review, and those of the classes that these files declare."""
     copies = program.index.shared(Copies)
     if program.reviews_everything("java"):
-        return [copy for path in sorted(copies.paths) for copy in copies.in_file(path)]
+        return [copy for path in program.share_of(copies.paths) for copy in copies.in_file(path)]
     own = [
         copy
         for path in program.paths_in("java")
@@ -153,7 +153,7 @@ def mappers_under_review(program: Program) -> list[DeclaredType]:
     index, resolver = program.index, program.index.resolver
     interfaces = set(index.mentioning("interface", languages=("java",)))
     if program.reviews_everything("java"):
-        paths = {*interfaces, *index.paths_in("xml")}
+        paths = set(program.share_of([*interfaces, *index.paths_in("xml")]))
     else:
         naming = index.mentioning_any({each.name for each in value_classes(program)}, ("java",))
         fragments = [resolver.file(path).facts for path in program.paths_in("xml")]

@@ -1,18 +1,25 @@
 """What a check is given, and how a rule finds its check."""
 
+import sys
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache, cached_property
 from importlib import import_module
+from itertools import accumulate, pairwise
 from pathlib import Path
+from types import ModuleType
 from typing import Any, TypeVar, cast
 
 from redline.findings import Hit
 from redline.git.snapshot import Snapshot
+from redline.program.files import LANGUAGES
 from redline.program.index import Index
 from redline.rules.rule import Rule
 from redline.syntax.languages import language_of
 
 Analysis = TypeVar("Analysis")
+
+_AFTER_ALL_PATHS = chr(sys.maxunicode)
 
 
 class Program:
@@ -20,6 +27,8 @@ class Program:
 
     A check yields every fault that involves one of `paths`, as its place, a step or its cause. The
     pipeline runs it on both sides and keeps what is new, so a check never looks at a diff.
+
+    A large scan runs a check once for each share of its paths, unless its module has `RUNS_WHOLE = True`.
     """
 
     def __init__(
@@ -40,6 +49,9 @@ class Program:
         """The program before the change, for faults that only a comparison shows. None in a scan."""
         self.other = base
         """The other side of the change, also for the base side. None in a scan."""
+        self.whole = self
+        """The scan of which this is a share; otherwise itself."""
+        self._range = ("", _AFTER_ALL_PATHS)
         self._renamed = dict(renamed or {})
         if base is not None:
             base.other, base._renamed = self, {old: new for new, old in self._renamed.items()}
@@ -58,12 +70,33 @@ class Program:
 
     def reviews_everything(self, language: str) -> bool:
         """Whether it is quicker to go through all files than to search for those that the review concerns."""
-        return self.base is None and 2 * len(self.paths_in(language)) > len(self.index.paths_in(language))
+        return self.base is None and 2 * len(self.whole.paths_in(language)) > len(
+            self.index.paths_in(language)
+        )
+
+    def shares(self, count: int) -> list["Program"]:
+        """A scan in parts of about equal size. Neighbours stay together, as they use the same classes."""
+        paths = sorted(self.paths)
+        sizes = list(
+            accumulate(len(self.index.text(path)) * (language_of(path) in LANGUAGES) for path in paths)
+        )
+        starts = {paths[bisect_left(sizes, sizes[-1] * number / count)] for number in range(1, count)}
+        shares = []
+        for first, after in pairwise(["", *sorted(starts), _AFTER_ALL_PATHS]):
+            share = Program(self.index, [path for path in self.paths if first <= path < after], self.policy)
+            share.whole, share._range = self, (first, after)
+            shares.append(share)
+        return shares
+
+    def share_of(self, paths: Iterable[str]) -> list[str]:
+        """Of the files that a check goes through as it `reviews_everything`, those of this share."""
+        first, after = self._range
+        return sorted(path for path in paths if first <= path < after)
 
     def concerned(self, hits: Iterable[Hit]) -> Iterator[Hit]:
         """The hits that involve a file under review."""
         for hit in hits:
-            if any(each.path in self._reviewed for each in (hit, *hit.evidence, *hit.causes)):
+            if any(each.path in self.whole._reviewed for each in (hit, *hit.evidence, *hit.causes)):
                 yield hit
 
     @cached_property
@@ -92,4 +125,13 @@ def check_names() -> frozenset[str]:
 
 
 def load_check(name: str) -> Check:
-    return cast(Check, import_module(f"redline.checks.{name.replace('-', '_')}").check)
+    return cast(Check, _module_of(name).check)
+
+
+def runs_whole(name: str) -> bool:
+    """Whether a share of a scan would cost the check nearly as much as all of it, or change its hits."""
+    return getattr(_module_of(name), "RUNS_WHOLE", False)
+
+
+def _module_of(name: str) -> ModuleType:
+    return import_module(f"redline.checks.{name.replace('-', '_')}")

@@ -30,7 +30,7 @@ _QUERY_PARTS = re.compile(r"(?:OrderBy|And|Or)(?=[A-Z])|(?<=Desc)(?=[A-Z])|(?<=A
 def check(program: Program, rule: Rule) -> Iterator[Hit]:
     index, resolver = program.index, program.index.resolver
     if program.reviews_everything("java"):
-        paths = set(index.paths_in("java", "xml"))
+        paths = set(program.share_of(index.paths_in("java", "xml")))
     else:
         names = {each.name for each in value_classes(program)}
         aliases = {name[0].lower() + name[1:] for name in names}

@@ -13,7 +13,7 @@ from redline.git.snapshot import Snapshot, has_binary_name
 from redline.parallel import map_on_cores
 from redline.secrets import KnownSecrets, Secret, recurring_values
 
-_FILES_PER_CORE = 500
+_FILES_PER_CORE = 200
 _SETTINGS_FILE = r"""(?ix) \.(?:ya?ml|properties|ini|cfg|conf|cnf|toml|tfvars|env) $
     | (?:^|/) (?: \.env | [^/]*(?:settings|secrets|credentials)[^/]*$ | config\.\w+$ )"""
 

@@ -27,7 +27,7 @@ NOT_TEXT = "is not text in any of the configured encodings"
 
 # Whatever walks a body takes several frames for each level of nesting.
 _RECURSION_LIMIT = 25 * MAX_NESTING
-_FILES_HASHED_PER_CORE = 1000
+_FILES_HASHED_PER_CORE = 300
 
 
 class _Built(Struct, frozen=True):
@@ -43,9 +43,15 @@ class _Memory:
         self.secrets = secrets
         self.stored_facts = Cache(cache_directory, "facts")
         self.stored_words = Cache(cache_directory, "words")
-        self.facts: dict[str, FileFacts | str] = {}
-        """By key; a string says why the file cannot be analysed."""
+        self.facts: dict[str, FileFacts | str | bytes] = {}
+        """By key; a string says why the file cannot be analysed. Bytes are decoded when first asked for."""
         self.words: dict[str, bytes] = {}
+
+    def outcome(self, key: str) -> FileFacts | str:
+        known = self.facts[key]
+        if isinstance(known, bytes):
+            known = self.facts[key] = self.decoder.decode(known)
+        return known
 
     @cached_property
     def decoder(self) -> "msgpack.Decoder[FileFacts | str]":
@@ -108,23 +114,27 @@ class Files(ABC):
     def facts(self, path: str) -> FileFacts | None:
         """None for a file that is absent, in a language without a front end, or among `failures`."""
         if path not in self._facts:
-            self.prefetch([path])
-        return self._facts[path]
-
-    def prefetch(self, paths: Iterable[str]) -> None:
-        """Builds the facts of many files at once, on all cores."""
-        keys = {path: self._facts_key(path) for path in paths if path not in self._facts}
-        known = self._memory.facts
-        missing = {key: path for path, key in keys.items() if key is not None and key not in known}
-        for key, stored in self._memory.stored_facts.get_many(missing).items():
-            known[key] = self._memory.decoder.decode(stored)
-            del missing[key]
-        self._build(missing)
-        for path, wanted in keys.items():
-            outcome = known[wanted] if wanted is not None else None
+            key = self._facts_key(path)
+            if key is not None and key not in self._memory.facts:
+                self.prefetch([path])
+            outcome = self._memory.outcome(key) if key is not None else None
             if isinstance(outcome, str):
                 self.failures[path] = outcome
             self._facts[path] = None if isinstance(outcome, str) else outcome
+        return self._facts[path]
+
+    def prefetch(self, paths: Iterable[str]) -> None:
+        """Loads or builds the facts of many files at once, on all cores."""
+        known = self._memory.facts
+        keys = {self._facts_key(path): path for path in paths if path not in self._facts}
+        missing = {key: path for key, path in keys.items() if key is not None and key not in known}
+        if missing:
+            known |= self._memory.stored_facts.get_many(missing)
+            self._build({key: path for key, path in missing.items() if key not in known})
+
+    def prefetch_words(self, paths: Iterable[str]) -> None:
+        """Prepares searches in the languages of these files, so that forked workers do not each do so."""
+        self._tables(sorted(set(LANGUAGES).intersection(map(language_of, paths))))
 
     def library_facts(self, source: Path, language: str) -> FileFacts | None:
         """Those of one of Redline's own files."""
@@ -233,8 +243,7 @@ class Files(ABC):
 
         built = dict(zip(texts, map_on_cores(analyse, list(texts)), strict=True))
         for key, each in built.items():
-            if key not in self._memory.facts:
-                self._memory.facts[key] = self._memory.decoder.decode(each.encoded)
+            self._memory.facts.setdefault(key, each.encoded)
         self._memory.stored_facts.put_many(
             {key: each.encoded for key, each in built.items() if each.may_be_stored}
         )

@@ -6,7 +6,7 @@ from msgspec import Struct, structs
 
 from redline.findings import Coverage, Finding, RuleOutcome, Stage
 from redline.program.reading import LANGUAGES
-from redline.review.checking import SECRETS_CHECK
+from redline.review.running import SECRETS_CHECK
 from redline.review.stages import Judgement, Prepared, ReviewedFile
 from redline.rules.dialects import is_for_another_assistant
 from redline.rules.rule import Rule

@@ -1,7 +1,6 @@
 """Running the rules that have a pattern on both sides of a change."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 
 from msgspec import Struct, structs
 
@@ -11,7 +10,8 @@ from redline.errors import AnalysisError
 from redline.findings import Hit, Span
 from redline.parallel import map_on_cores
 from redline.program.index import Index
-from redline.review.stages import Prepared
+from redline.review.request import Progress
+from redline.review.stages import Prepared, ReviewedFile
 from redline.rules.found import Found
 from redline.rules.matching import find_matches, hits_of, kept_by_program
 from redline.rules.rule import Rule
@@ -29,15 +29,19 @@ class _Search(Struct, frozen=True):
 
 
 class Patterns:
-    def __init__(self, prepared: Prepared, base_index: Index) -> None:
+    def __init__(
+        self, prepared: Prepared, files: list[ReviewedFile], base_index: Index, progress: Progress
+    ) -> None:
         self._prepared = prepared
+        self._files = files
+        self._progress = progress
         self._base_index = base_index
         self.failures: dict[str, str] = {}
 
-    def hits(self) -> Iterator[tuple[Rule, list[Hit], list[Hit]]]:
-        """Each rule that has hits, with those and with its hits on the base side."""
+    def hits(self) -> tuple[dict[str, list[Hit]], dict[str, list[Hit]]]:
+        """By the rule's id, the hits on the head side and those on the base side."""
         prepared = self._prepared
-        edited = [file for file in prepared.files if file.change.hunks]
+        edited = [file for file in self._files if file.change.hunks]
         searches = [
             _Search(
                 file.path, file.text, [rule for rule in file.rules if rule.has_pattern], file.change.old_path
@@ -57,16 +61,13 @@ class Patterns:
             if rules and each.old_path:
                 old_searches.append(_Search(each.old_path, self._base_index.text(each.old_path), rules))
         # With nothing known about the base, every hit counts as new.
-        on_base = self._run(old_searches, self._base_index, {})
-        for rule in prepared.rules.rules:
-            if rule.id in on_head:
-                yield rule, on_head[rule.id], on_base.get(rule.id, [])
+        return on_head, self._run(old_searches, self._base_index, {})
 
     def _run(self, searches: list[_Search], index: Index, failures: dict[str, str]) -> dict[str, list[Hit]]:
         outcomes = []
         for outcome in map_on_cores(_search, searches, items_per_core=100):
             outcomes.append(outcome)
-            self._prepared.request.progress("Matching rules", len(outcomes), len(searches))
+            self._progress("Matching rules", len(outcomes), len(searches))
         hits: dict[str, list[Hit]] = defaultdict(list)
         for search, outcome in zip(searches, outcomes, strict=True):
             if isinstance(outcome, str):
@@ -90,7 +91,7 @@ class Patterns:
         """Untouched files in which a `where` may answer differently, since a declaration changed."""
         prepared, index = self._prepared, self._prepared.index
         rules = [rule for rule in prepared.rules.rules if any(each.where for each in rule.patterns)]
-        modified = {file.path: file.change.old_path for file in prepared.files if file.change.hunks}
+        modified = {file.path: file.change.old_path for file in self._files if file.change.hunks}
         pairs = [(path, old) for path, old in modified.items() if old and rules and index.facts(path)]
         if not pairs:
             return []

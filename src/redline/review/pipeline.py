@@ -13,11 +13,12 @@ from redline.git.secret_values import secrets_of_change
 from redline.git.snapshot import Entry, Snapshot
 from redline.program.index import Index
 from redline.review.authorship import GENERATED, MINIFIED_PATH, VENDORED_PATH
-from redline.review.checking import SECRETS_CHECK, Scope, run_checks
+from redline.review.checking import run_checks
 from redline.review.coverage import cover, rule_outcomes
 from redline.review.presentation import present
 from redline.review.question_files import question_files
 from redline.review.request import Environment, ReviewRequest
+from redline.review.running import SECRETS_CHECK, Scope
 from redline.review.scores import score
 from redline.review.stages import Judgement, Prepared, ReviewedFile
 from redline.review.summary import summarise

@@ -11,8 +11,8 @@ from redline.errors import AnalysisError
 from redline.findings import SEVERITIES, Evidence, Finding
 from redline.git.snapshot import Snapshot
 from redline.program.facts import FileFacts, Function
-from redline.review.checking import SECRETS_CHECK
 from redline.review.identity import LineNames, finding_id
+from redline.review.running import SECRETS_CHECK
 from redline.review.stages import Prepared
 from redline.secrets import KnownSecrets, mask_for_ids
 from redline.secrets.masking import masked

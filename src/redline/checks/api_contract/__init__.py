@@ -13,6 +13,9 @@ from redline.syntax.languages import SCRIPT_LANGUAGES
 if TYPE_CHECKING:
     from redline.analysis.shapes.comparison import Comparison
 
+# A survey of the front end serves all routes at once.
+RUNS_WHOLE = True
+
 _SHOWN_BY_A_CHANGE = {
     "field-removed": "removed_fields",
     "field-retyped": "retyped_fields",

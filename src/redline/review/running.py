@@ -1,0 +1,157 @@
+"""Running patterns and checks on both sides of a change, and those of a large scan on all cores."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from msgspec import Struct
+
+from redline.checks.program import Program, load_check, runs_whole
+from redline.crashes import record_crash
+from redline.errors import AnalysisError, RedlineError
+from redline.findings import Hit
+from redline.git.change import FileChange
+from redline.parallel import map_on_cores, workers_for
+from redline.program.index import Index
+from redline.review.patterns import Patterns
+from redline.review.request import Progress, no_progress
+from redline.review.stages import Prepared
+from redline.rules.rule import Rule
+
+SECRETS_CHECK = "secrets"
+
+_FILES_PER_CORE = 100
+# More shares even out the load, but each repeats what its checks do once for a program.
+_SHARES_PER_CORE = 3
+
+
+class Scope(Struct, frozen=True):
+    """Which files get more than their coverage entry shows."""
+
+    for_secrets: list[FileChange]
+    for_program: list[FileChange]
+    """Also generated and deleted files, whose change can break code elsewhere."""
+    base_index: Index
+    is_needed: Callable[[Index, str], bool]
+    """Whether a file that is not under review, and cannot be read, makes the review incomplete."""
+
+
+class Outcome(Struct):
+    """All that a run leaves behind, in a form that can leave its process."""
+
+    on_head: dict[str, list[Hit]] = {}
+    on_base: dict[str, list[Hit]] = {}
+    """Both by the rule's id."""
+    stopped: dict[str, str] = {}
+    """For each file on which a pattern or a check did not finish, why."""
+    unread: dict[str, str] = {}
+    """For each file that a check needed and could not read or follow, why."""
+    damaged_lines: dict[str, tuple[tuple[int, int], ...]] = {}
+
+    def add(self, other: "Outcome") -> None:
+        for rule_id, hits in other.on_head.items():
+            # A fault that involves two shares is found in both.
+            known = set(own := self.on_head.setdefault(rule_id, []))
+            own += [hit for hit in hits if hit not in known] if known else hits
+        self.on_base |= other.on_base
+        self.stopped = other.stopped | self.stopped
+        self.unread |= other.unread
+        self.damaged_lines |= other.damaged_lines
+
+
+class Runner:
+    def __init__(self, prepared: Prepared, scope: Scope) -> None:
+        self._prepared = prepared
+        self._scope = scope
+        self._program = self._program_of(scope.for_program, prepared.index, scope.base_index)
+
+    def run(self) -> Outcome:
+        prepared, program = self._prepared, self._program
+        program.index.prefetch(program.paths)
+        rules = list(self._applying_checks())
+        workers = workers_for(len(program.paths), _FILES_PER_CORE) if prepared.change.is_scan else 1
+        outcome = Outcome()
+        if workers == 1:
+            outcome.add(self._run_share(program, rules, prepared.request.progress))
+        else:
+            program.index.prefetch_words(program.paths)
+            tasks = self._tasks(rules, workers * _SHARES_PER_CORE)
+            for done, each in enumerate(map_on_cores(lambda task: task(), tasks, items_per_core=1), 1):
+                outcome.add(each)
+                prepared.request.progress("Running checks", done, len(tasks))
+        outcome.add(self._run_secrets())
+        return outcome
+
+    def _tasks(self, rules: list[Rule], shares: int) -> list[Callable[[], Outcome]]:
+        """Those that cannot be split come first, so that the shares fill the time beside them."""
+        whole: dict[str | None, list[Rule]] = {}
+        split: list[Rule] = []
+        for rule in rules:
+            (whole.setdefault(rule.check, []) if runs_whole(rule.check or "") else split).append(rule)
+        return [
+            *(partial(self._run_checks, self._program, each, no_progress) for each in whole.values()),
+            *(partial(self._run_share, share, split, no_progress) for share in self._program.shares(shares)),
+        ]
+
+    def _applying_checks(self) -> Iterator[Rule]:
+        prepared = self._prepared
+        applying = {rule.id for file in prepared.files for rule in file.rules}
+        for file in self._scope.for_program:
+            if prepared.coverage[file.path].status == "skipped":
+                applying.update(rule.id for rule in prepared.rules.for_file(file.path, ""))
+        for rule in prepared.rules.rules:
+            if rule.id in applying and rule.check not in (None, SECRETS_CHECK) and not rule.has_pattern:
+                yield rule
+
+    def _run_share(self, program: Program, rules: list[Rule], progress: Progress) -> Outcome:
+        paths = set(program.paths)
+        files = [file for file in self._prepared.files if file.path in paths]
+        patterns = Patterns(self._prepared, files, self._scope.base_index, progress)
+        outcome = Outcome(stopped=patterns.failures)
+        outcome.on_head, outcome.on_base = patterns.hits()
+        for file in files:
+            if (facts := program.index.facts(file.path)) and facts.damaged_lines:
+                outcome.damaged_lines[file.path] = facts.damaged_lines
+        outcome.add(self._run_checks(program, rules, progress))
+        return outcome
+
+    def _run_secrets(self) -> Outcome:
+        change, index = self._prepared.change, self._prepared.index
+        program = self._program_of(self._scope.for_secrets, index.of(change.head), index.of(change.base))
+        rules = [rule for rule in self._prepared.rules.rules if rule.check == SECRETS_CHECK]
+        outcome = self._run_checks(program, [rule for rule in rules if not rule.has_pattern], no_progress)
+        unread = {path: reason for path, reason in outcome.unread.items() if path in program.paths}
+        return Outcome(outcome.on_head, outcome.on_base, unread | outcome.stopped)
+
+    def _run_checks(self, program: Program, rules: list[Rule], progress: Progress) -> Outcome:
+        outcome = Outcome()
+        for done, rule in enumerate(rules, 1):
+            progress("Running checks", done, len(rules))
+            if hits := self._hits(rule, program, program, outcome):
+                outcome.on_head[rule.id] = hits
+                if program.base and program.base.paths:
+                    outcome.on_base[rule.id] = self._hits(rule, program.base, program, outcome)
+        outcome.unread = program.index.failures | program.failures
+        return outcome
+
+    def _hits(self, rule: Rule, side: Program, head: Program, outcome: Outcome) -> list[Hit]:
+        assert rule.check
+        hits: list[Hit] = []
+        try:
+            hits.extend(load_check(rule.check)(side, rule))
+        except Exception as error:
+            if not isinstance(error, RedlineError):
+                record_crash(error)
+            elif not isinstance(error, AnalysisError):
+                raise
+            # One check's fault must not cost the others their findings, nor pass as clean.
+            reason = f"the check of `{rule.id}` stopped: {type(error).__name__}: {error}"
+            stopped = dict.fromkeys(head.whole.paths or self._prepared.coverage, reason)
+            outcome.stopped = stopped | outcome.stopped
+        return hits
+
+    def _program_of(self, files: list[FileChange], index: Index, base_index: Index) -> Program:
+        change = self._prepared.change
+        base = Program(base_index, [file.old_path for file in files if file.old_path], change.policy)
+        paths = [file.path for file in files if file.status != "deleted"]
+        renamed = {file.path: file.old_path for file in files if file.old_path and file.old_path != file.path}
+        return Program(index, paths, change.policy, None if change.is_scan else base, renamed)

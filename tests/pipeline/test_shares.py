@@ -1,0 +1,52 @@
+"""A scan that is split over processes gives the report of one that is not."""
+
+import pytest
+
+from redline.git.snapshot import Snapshot
+from redline.git.sources import whole_files
+from tests.support.reviews import review
+
+CONTROLLER = """package shop;
+@RestController class Api%(n)d {
+    Store store;
+    @GetMapping("/%(n)d/{id}") void find(@PathVariable("key") String id, @RequestParam String name) {
+        store.find(name);
+    }
+    boolean same(Long a, Long b) { return a == b; }
+}
+"""
+STORE = """package shop;
+class Store {
+    java.sql.Statement statement;
+    void find(String name) throws Exception { statement.executeQuery("select * from t where a = " + name); }
+}
+"""
+FILES = {f"src/shop/Api{n}.java": CONTROLLER % {"n": n} for n in range(12)} | {
+    "src/shop/Store.java": STORE,
+    "src/shop/Broken.java": "class Broken { void f( { ) ] \n int = ; }}}\n",
+    "web/deep.js": "x = " + "[" * 5000 + "]" * 5000,
+}
+
+
+def scan(monkeypatch, cores):
+    monkeypatch.setattr("redline.parallel._cores", lambda: cores)
+    monkeypatch.setattr("redline.review.running._FILES_PER_CORE", 1)
+    stages = []
+    report = review(
+        whole_files(Snapshot.of(FILES), title=""),
+        no_model=True,
+        progress=lambda *step: stages.append(step[0]),
+    )
+    return report, stages
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("cores", [2, 5])
+def test_the_split_changes_nothing(monkeypatch, cores):
+    whole, _ = scan(monkeypatch, 1)
+    split, stages = scan(monkeypatch, cores)
+
+    assert "Matching rules" not in stages
+    assert split == whole
+    assert len({finding.rule for finding in whole.findings}) >= 3
+    assert "src/shop/Broken.java" in {entry.path for entry in whole.coverage if entry.status == "failed"}
