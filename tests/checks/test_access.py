@@ -127,12 +127,10 @@ def test_an_own_annotation_and_a_rule_for_the_address_are_guards():
     assert scan("missing-authorization", controller(endpoint) | rules) == []
 
 
-def test_a_removed_guard_is_reported_even_with_one_guarded_sibling():
-    (finding,) = review(
-        "missing-authorization", controller(""), "Api.java", '@PreAuthorize("a") @GetM', "@GetM"
-    )
+def test_a_removed_guard_is_left_to_the_rule_for_removals():
+    files = controller('@PreAuthorize("b") @DeleteMapping void remove() {}')
 
-    assert (finding.line, finding.subject) == (2, "GET /users")
+    assert review("missing-authorization", files, "Api.java", '@PreAuthorize("b")', "") == []
 
 
 @pytest.mark.parametrize(
@@ -198,18 +196,6 @@ def test_a_guard_where_the_router_is_mounted_counts(files, mount, guarded_mount)
 
     assert len(scan("missing-authorization", {path: routes, main: start + mount})) == 1
     assert scan("missing-authorization", {path: routes, main: start + guarded_mount}) == []
-
-
-def test_the_only_guard_of_a_class_is_one_finding_when_it_goes():
-    files = {
-        "Api.java": '@Secured("a")\n@RestController class Api {\n'
-        "@PutMapping void a() {}\n@PostMapping void b() {} }"
-    }
-
-    (finding,) = review("missing-authorization", files, "Api.java", '@Secured("a")\n', "")
-
-    assert "now that `@Secured` is gone" in finding.message
-    assert review("missing-authorization", files, "Api.java", "@Secured", "@RolesAllowed") == []
 
 
 def test_siblings_may_check_in_their_bodies():

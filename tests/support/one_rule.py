@@ -1,5 +1,6 @@
 """Running one built-in rule on files held in memory."""
 
+import re
 from functools import cache
 
 from redline.git.snapshot import Snapshot
@@ -17,6 +18,15 @@ def review(rule, files, path, old, new):
     assert old in files[path]
     changed = files | {path: files[path].replace(old, new)}
     return _findings(rule, compare(Snapshot.of(files), Snapshot.of(changed), title="Change"))
+
+
+def review_of_marked(rule, files):
+    """The findings when each `«old¦new»` in `files` changes from the one to the other."""
+    before, after = (
+        Snapshot.of({path: re.sub("«([^¦]*)¦([^»]*)»", side, text) for path, text in files.items()})
+        for side in (r"\1", r"\2")
+    )
+    return _findings(rule, compare(before, after, title="Change"))
 
 
 def places(findings):

@@ -21,7 +21,7 @@ def check(program: Program, rule: Rule) -> Iterator[Hit]:
         paths = set(program.paths_in(language))
         for path in sorted(paths.intersection(program.index.routes.serving_files(language) if paths else ())):
             for siblings in _controllers(program, path) if _may_have_opened(program, path) else ():
-                yield from _unguarded(program, siblings, _guards_before(program, path))
+                yield from _unguarded(program, siblings, _guarded_before(program, path))
 
 
 def _may_have_opened(program: Program, path: str) -> bool:
@@ -47,24 +47,15 @@ def _outline(program: Program, path: str) -> set[str]:
     return {mark.name for mark in marks} | {f"{each.label} {guards.of(each) is None}" for each in routes}
 
 
-def _unguarded(program: Program, siblings: list[Route], former: dict[str, Guard]) -> Iterator[Hit]:
+def _unguarded(program: Program, siblings: list[Route], formerly_guarded: set[str]) -> Iterator[Hit]:
     guards = program.index.shared(Guards)
     guarded = {each.line: guard for each in siblings if (guard := guards.of(each))}
-    candidates = [
-        each
-        for each in siblings
-        if each.line not in guarded and (each.label in former or not looks_open(each))
-    ]
-    suspects = [
-        each
-        for each in candidates
-        if (guarded or each.label in former) and not guards.is_decided_elsewhere(each)
-    ]
+    candidates = [each for each in siblings if guarded and each.line not in guarded and not looks_open(each)]
+    suspects = [each for each in candidates if not guards.is_decided_elsewhere(each)]
     for route in suspects:
-        if route.label in former or _stands_out(route, siblings, guarded, suspects):
-            yield _hit(
-                route, [each for each in siblings if each.line in guarded], guarded, former.get(route.label)
-            )
+        # `removed-authorization` reports the loss of a guard.
+        if route.label not in formerly_guarded and _stands_out(route, siblings, guarded, suspects):
+            yield _hit(route, [each for each in siblings if each.line in guarded], guarded)
 
 
 def _controllers(program: Program, path: str) -> list[list[Route]]:
@@ -77,12 +68,12 @@ def _controllers(program: Program, path: str) -> list[list[Route]]:
     return [list(handlers.values()) for handlers in controllers.values()]
 
 
-def _guards_before(program: Program, path: str) -> dict[str, Guard]:
+def _guarded_before(program: Program, path: str) -> set[str]:
     base = program.base
     if base is None or path not in base.paths:
-        return {}
+        return set()
     guards, routes = base.index.shared(Guards), base.index.routes.in_file(path)
-    return {each.label: guard for each in routes if (guard := guards.of(each) or guards.of_class(each))}
+    return {each.label for each in routes if guards.of(each) or guards.of_class(each)}
 
 
 def _stands_out(
@@ -99,16 +90,15 @@ def _stands_out(
     return len(alike) == 1 or len(peers) >= len(alike) * (3 if reads else 1)
 
 
-def _hit(route: Route, siblings: list[Route], guarded: dict[int, Guard], removed: Guard | None) -> Hit:
+def _hit(route: Route, siblings: list[Route], guarded: dict[int, Guard]) -> Hit:
     shown = [(each, guarded[each.line]) for each in siblings[:_MAX_SIBLINGS_SHOWN]]
-    name = "removed" if not shown else "sibling" if len(siblings) == 1 else "siblings"
-    guard_name = shown[0][1].name if shown else removed.name if removed else ""
+    name = "sibling" if len(siblings) == 1 else "siblings"
     function = route.function.function if route.function and route.function.path == route.path else None
     first, last = (function.start_line, function.line) if function else (route.line, route.line)
     return Hit(
         path=route.path,
         line=route.line,
-        message=Message.of(name, route=route.label, guard=guard_name, count=len(siblings)),
+        message=Message.of(name, route=route.label, guard=shown[0][1].name, count=len(siblings)),
         evidence=(
             *[
                 Note(guard.path, guard.line, Message.of("guarded", guard=guard.name, route=each.label))
@@ -118,7 +108,5 @@ def _hit(route: Route, siblings: list[Route], guarded: dict[int, Guard], removed
         ),
         key=f"{route.method} {route.handler or route.url}",
         causes=(Span(route.path, first, last),),
-        # One guard of a whole class is one finding.
-        subject=removed.name if removed and not shown else route.label,
-        removed=Span(removed.path, removed.line, removed.line) if removed else None,
+        subject=route.label,
     )

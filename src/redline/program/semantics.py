@@ -17,6 +17,8 @@ class Semantics(Struct, frozen=True, kw_only=True):
     receiver_is_parameter: bool = False
     decorators_wrap: bool = False
     """A call of a decorated function runs what its decorator returned."""
+    starts_when_awaited: bool = False
+    """Calling an `async` function runs none of it."""
     keys_are_members: bool = False
     """`a["b"]` is `a.b`."""
     has_prototypes: bool = False
@@ -70,6 +72,7 @@ JAVA = Semantics(
 PYTHON = Semantics(
     receiver_is_parameter=True,
     decorators_wrap=True,
+    starts_when_awaited=True,
     overloads_operators=True,
     constructor="__init__",
     truth_texts=("False", "True"),

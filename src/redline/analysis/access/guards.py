@@ -1,13 +1,14 @@
 """What stands between a caller and an endpoint."""
 
 import re
+from collections.abc import Iterator
 from functools import cached_property
 from itertools import pairwise
 
 from msgspec import Struct
 
+from redline.analysis.access.addresses import AddressRule, address_rules
 from redline.analysis.access.knowledge import KNOWLEDGE, annotation_like
-from redline.globs import matches
 from redline.program import ir
 from redline.program.conditions import can_return_without
 from redline.program.facts import Annotation, Variable
@@ -20,6 +21,7 @@ from redline.program.walking import (
     called_name,
     calls_in,
     dotted_name,
+    items_of,
     last_name,
     receiver_of,
     walk,
@@ -51,17 +53,16 @@ class Guards:
             return None
         for declared in (route.function, *self._resolver.overridden(route.function)):
             for annotation in declared.function.annotations:
-                if self._restricts(annotation, declared.path):
+                if self.restricts(annotation, declared.path):
                     return Guard(f"@{last_name(annotation.name)}", declared.path, annotation.line)
-        dependency = self._dependency(route.function) if route.framework == "fastapi" else None
-        return dependency or self._check_in(route.function)
+        return next(self.dependencies(route.function), None) or self._check_in(route.function)
 
     def of_class(self, route: Route) -> Guard | None:
         """The annotation that restricts all endpoints of its controller."""
         owner = route.function.owner if route.function else None
         for each in self._resolver.lineage(owner) if owner else ():
             for annotation in each.declaration.annotations:
-                if self._restricts(annotation, each.path):
+                if self.restricts(annotation, each.path):
                     return Guard(f"@{last_name(annotation.name)}", each.path, annotation.line)
         return None
 
@@ -73,13 +74,13 @@ class Guards:
             marks = [(each, owner.path) for owner in owners for each in owner.declaration.annotations]
             marks += [(each, handler.path) for each in handler.function.annotations]
             if any(
-                self._restricts(*mark) or annotation_like(_KNOWN.open_annotation, mark[:1]) for mark in marks
+                self.restricts(*mark) or annotation_like(_KNOWN.open_annotation, mark[:1]) for mark in marks
             ):
                 return True
             if self._decides_in_body(handler):
                 return True
         if route.framework == "spring":
-            return matches(route.url.strip("/"), self._ruled_addresses)
+            return any(each.covers(route.url) for each in self._address_rules)
         is_express = route.framework == "express"
         return self._router_is_guarded(route) or (is_express and self._is_mounted_behind_guard(route.path))
 
@@ -101,12 +102,12 @@ class Guards:
                 for each in (*scope.declared_targets(call), *scope.targets(call))
             )
             if _knows_its_caller(reached.function) or any(
-                self._restricts(mark, each.path) for each in called for mark in each.function.annotations
+                self.restricts(mark, each.path) for each in called for mark in each.function.annotations
             ):
                 return True
         return False
 
-    def _restricts(self, annotation: Annotation, path: str) -> bool:
+    def restricts(self, annotation: Annotation, path: str) -> bool:
         if annotation_like(_KNOWN.guard_annotation, [annotation]):
             return True
         own = self._resolver.resolve_type(annotation.name, path).declared
@@ -115,15 +116,18 @@ class Guards:
             and annotation_like(_KNOWN.guard_annotation, own.declaration.annotations) is not None
         )
 
-    def _dependency(self, handler: DeclaredFunction) -> Guard | None:
+    def dependencies(self, handler: DeclaredFunction) -> Iterator[Guard]:
+        """Those of FastAPI that decide who may go on."""
         function = handler.function
+        if not self._resolver.names(handler.path).semantics.decorators_wrap:
+            return
         for annotation in function.annotations:
-            if name := _guarding_dependency(annotation.arguments.get("dependencies")):
-                return Guard(name, handler.path, annotation.line)
+            for each in items_of(annotation.arguments.get("dependencies")):
+                if name := _guarding_dependency(each):
+                    yield Guard(name, handler.path, each.line)
         for parameter in function.parameters:
             if name := self._guarding_parameter(parameter, handler.path):
-                return Guard(name, handler.path, parameter.line)
-        return None
+                yield Guard(name, handler.path, parameter.line)
 
     def _guarding_parameter(self, parameter: Variable, path: str) -> str | None:
         alias = self._resolver.meaning(parameter.type.name, path) if parameter.type else None
@@ -169,24 +173,11 @@ class Guards:
         return False
 
     @cached_property
-    def _ruled_addresses(self) -> tuple[str, ...]:
-        """The patterns to which Spring Security's configuration gives a rule of their own."""
-        patterns: list[object] = []
-        for path in self._index.mentioning_any(_KNOWN.address_matchers, ("java",)):
-            for function in self._resolver.functions_in(path):
-                for rule in calls_in(function.function.body):
-                    matcher = receiver_of(rule)
-                    is_rule = re.fullmatch(_KNOWN.address_rules, called_name(rule))
-                    if (
-                        is_rule
-                        and isinstance(matcher, ir.Call)
-                        and called_name(matcher) in _KNOWN.address_matchers
-                    ):
-                        patterns += map(self._resolver.scope(function).constant, matcher.arguments)
-        # A rule for every address says nothing about one endpoint.
-        specific = [each for each in patterns if isinstance(each, str) and each.strip("/*")]
-        wildcards = [re.sub(r"\{[^{}]*\}", "*", each) for each in specific]
-        return tuple(form for each in wildcards for form in (each, each.removesuffix("/**")))
+    def _address_rules(self) -> list[AddressRule]:
+        """A rule for every address says nothing about one endpoint, and nor does one for all who log in."""
+        paths = self._index.mentioning_any(_KNOWN.address_cues, ("java",))
+        rules = (rule for path in paths for rule in address_rules(self._index, path))
+        return [each for each in rules if each.pattern.strip("/*") and each.demand != "authenticated"]
 
 
 def looks_open(route: Route) -> bool:

@@ -1,7 +1,8 @@
-"""The contents of `frameworks.toml`."""
+"""The contents of `frameworks.toml` and `protections.toml`."""
 
 import re
 from collections.abc import Iterable
+from functools import cache
 
 from msgspec import Struct
 
@@ -24,6 +25,8 @@ class Authorization(Struct, frozen=True, forbid_unknown_fields=True):
     lookup_words: str
     address_matchers: tuple[str, ...]
     address_rules: str
+    open_demands: tuple[str, ...]
+    address_cues: tuple[str, ...]
 
 
 class State(Struct, frozen=True, forbid_unknown_fields=True):
@@ -43,12 +46,52 @@ class State(Struct, frozen=True, forbid_unknown_fields=True):
     unsafe_types: dict[str, str]
 
 
+class ProtectionWords(Struct, frozen=True, forbid_unknown_fields=True):
+    permission_call: str
+    permission_test: str
+    permission_owners: tuple[str, ...]
+    refusal_words: str
+    caller_words: str
+    owner_words: str
+    validating_call: str
+    library_validation: str
+    validating_owners: tuple[str, ...]
+    failure_words: str
+    refusing_call: str
+    cascading_annotations: tuple[str, ...]
+    constraint_annotation: str
+    constraint_keyword: str
+    constraint_tags: tuple[str, ...]
+    required_words: str
+    data_scope_annotation: str
+    enabling_annotation: str
+    mounting_call: str
+    middleware_name: str
+    not_middleware: str
+    filter_words: str
+    deciding_words: str
+    transaction_annotation: str
+    transaction_call: str
+    transaction_receiver: str
+    writing_call: str
+    memory_words: str
+    lock_annotation: str
+    lock_call: str
+    lock_name: str
+    lock_free_words: str
+
+
 class Knowledge(Struct, frozen=True, forbid_unknown_fields=True):
     authorization: Authorization
     state: State
 
 
 KNOWLEDGE = read_beside(__file__, Knowledge, "frameworks.toml")
+
+
+@cache
+def protection_words() -> ProtectionWords:
+    return read_beside(__file__, ProtectionWords, "protections.toml")
 
 
 def annotation_like(pattern: str, annotations: Iterable[Annotation]) -> Annotation | None:

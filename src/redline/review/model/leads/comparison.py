@@ -132,6 +132,14 @@ class Edit:
         rows = [row for row in rewrite.rows("-") if squeezed(row.text) not in self.comparison.added_lines]
         return rows if len(rows) <= _MAX_ROWS_TAKEN_OUT else []
 
+    def is_reported(self, row: Row) -> bool:
+        """A check has already said that something was removed there."""
+        return any(
+            (each.removed_line == row.old_line if each.removed_line else each.line == row.line)
+            for each in self.sources.prepared.findings
+            if each.path == self.path and each.rule.startswith("removed-")
+        )
+
     def lead(
         self, row: Row, question: str, evidence: Sequence[Place] = (), category: Category = "bug"
     ) -> Lead:

@@ -35,7 +35,7 @@ def _in(edit: Edit, rewrite: Rewrite) -> Iterator[Lead]:
         name for row in added if _TESTS_A_VALUE.search(code_of(row.text)) for name in words_in(row.text)
     }
     for at, row in enumerate(removed):
-        if not _CONDITION.match(row.text):
+        if not _CONDITION.match(row.text) or edit.is_reported(row):
             continue
         names = words_in(row.text)
         parts = [part for part in _JOINT.split(_BODY.sub("", code_of(row.text))) if words_in(part)]

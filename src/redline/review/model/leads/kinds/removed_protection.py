@@ -13,7 +13,7 @@ RANK = 3
 
 def find(edit: Edit) -> Iterator[Lead]:
     for rewrite in edit.rewrites:
-        removed = edit.taken_out(rewrite)
+        removed = [row for row in edit.taken_out(rewrite) if not edit.is_reported(row)]
         for what, pattern in knowledge("protections").items():
             found = ((row, re.search(pattern, code_of(row.text))) for row in removed)
             gone = (
