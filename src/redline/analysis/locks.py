@@ -1,5 +1,11 @@
 """The locks that are held at a place, on every path to it."""
 
+import re
+from typing import Literal
+
+from msgspec import Struct
+
+from redline.analysis.fields import field_name, field_of, is_own_object
 from redline.program import ir
 from redline.program.control_flow import Acquire, Release, Step, Test
 from redline.program.index import Index
@@ -8,13 +14,61 @@ from redline.program.solver import Analysis
 from redline.program.states import States, implied
 from redline.program.walking import annotation_named, called_name, receiver_of, spelling
 
-Held = frozenset[str]
-"""The locks as they are spelt; `this` for that of a synchronized method."""
 
-_LOCKING = frozenset({"lock", "lockInterruptibly", "writeLock", "acquire", "Lock", "RLock"})
-_TRYING = frozenset({"tryLock", "tryAcquire", "TryLock"})
-_UNLOCKING = frozenset({"unlock", "unlockWrite", "release", "Unlock", "RUnlock"})
+class Lock(Struct, frozen=True):
+    name: str
+    """A field's name, `this` for the own object, or else as it is spelt."""
+    is_shared: bool = False
+    """It is the read side of a read-write lock."""
+
+
+Action = Literal["take", "try", "give"]
+Held = frozenset[Lock]
+
+
+class Locking(Struct, frozen=True):
+    action: Action
+    lock: Lock
+
+
+_ACTIONS: dict[str, Action] = {
+    **dict.fromkeys(("lock", "lockInterruptibly", "writeLock", "acquire", "Lock", "RLock"), "take"),
+    **dict.fromkeys(("tryLock", "tryAcquire", "TryLock", "TryRLock"), "try"),
+    **dict.fromkeys(("unlock", "unlockWrite", "release", "Unlock", "RUnlock"), "give"),
+}
+_SHARED = ("RLock", "TryRLock", "RUnlock")
 _GUARDING_ANNOTATIONS = ("Synchronized", "Locked", "GuardedBy")
+_LOCK_NAME = re.compile("(?i)lock|mutex")
+
+
+def locking_by(scope: Scope, call: ir.Call) -> Locking | None:
+    name, receiver, parent = called_name(call), receiver_of(call), scope.parents.get(call)
+    # `lock.writeLock().lock()` takes one lock.
+    if name not in _ACTIONS or isinstance(parent, ir.Member):
+        return None
+    lock = lock_named(scope, receiver) if receiver else Lock("this")
+    # An attempt that nobody tests is taken to succeed.
+    is_untested = _ACTIONS[name] == "try" and isinstance(parent, ir.Evaluate)
+    return Locking(
+        "take" if is_untested else _ACTIONS[name], Lock(lock.name, lock.is_shared or name in _SHARED)
+    )
+
+
+def lock_named(scope: Scope, value: ir.Expression) -> Lock:
+    """The sides of a read-write lock have its name, also when variables hold them."""
+    field = field_of(scope, value)
+    source = field.variable.value if field else scope.only_value(value)
+    if isinstance(source, ir.Call) and called_name(source) in ("readLock", "writeLock"):
+        return Lock(spelling(receiver_of(source)), called_name(source) == "readLock")
+    if is_own_object(scope, value):
+        return Lock("this")
+    return Lock(field_name(scope, value) or field_name(scope, source) or spelling(value))
+
+
+def lock_in(scope: Scope, resource: ir.Declare) -> Lock | None:
+    """The one that a `synchronized` or a `with` holds."""
+    is_lock = resource.name == ir.LOCK or _LOCK_NAME.search(spelling(resource.value))
+    return lock_named(scope, resource.value) if is_lock and resource.value else None
 
 
 class Locks:
@@ -24,11 +78,12 @@ class Locks:
     def held_at(self, scope: Scope, node: ir.Node) -> Held | None:
         """By the function itself. None where the node cannot be reached."""
         if scope not in self._states:
-            function = scope.function.function
+            function, owner = scope.function.function, scope.function.owner
             is_locked = "synchronized" in function.modifiers or annotation_named(
                 function.annotations, *_GUARDING_ANNOTATIONS
             )
-            self._states[scope] = States(scope, _Holding(scope), frozenset(["this"] if is_locked else []))
+            own = Lock(f"{owner.name}.class" if owner and "static" in function.modifiers else "this")
+            self._states[scope] = States(scope, _Holding(scope), frozenset([own] if is_locked else []))
         return self._states[scope].before(node)
 
 
@@ -41,29 +96,19 @@ class _Holding(Analysis[Held]):
 
     def transfer(self, step: Step, state: Held) -> Held:
         if isinstance(step, Acquire | Release):
-            lock = spelling(step.resource.value)
-            if step.resource.name == ir.LOCK or "lock" in lock.lower():
+            if lock := lock_in(self._scope, step.resource):
                 return state | {lock} if isinstance(step, Acquire) else state - {lock}
-        elif isinstance(step, ir.Call):
-            name, parent = called_name(step), self._scope.parents.get(step)
-            # `lock.writeLock().lock()` takes one lock, and an attempt that nobody tests is taken to succeed.
-            is_taken = name in _LOCKING or (name in _TRYING and isinstance(parent, ir.Evaluate))
-            if is_taken and not isinstance(parent, ir.Member):
-                return state | {_lock_of(step)}
-            if name in _UNLOCKING and getattr(parent, "operator", "") != "defer":
-                return state - {_lock_of(step)}
+        elif isinstance(step, ir.Call) and (locking := locking_by(self._scope, step)):
+            if locking.action == "take":
+                return state | {locking.lock}
+            if locking.action == "give" and getattr(self._scope.parents.get(step), "operator", "") != "defer":
+                return state - {locking.lock}
         return state
 
     def assume(self, test: Test, outcome: bool, state: Held) -> Held | None:
         if super().assume(test, outcome, state) is None:
             return None
         passed = [each.test for each in implied(self._scope, test, outcome) if each.outcome]
-        taken = {
-            _lock_of(each) for each in passed if isinstance(each, ir.Call) and called_name(each) in _TRYING
-        }
+        attempts = [locking_by(self._scope, each) for each in passed if isinstance(each, ir.Call)]
+        taken = {each.lock for each in attempts if each and each.action == "try"}
         return state | taken if taken else state
-
-
-def _lock_of(call: ir.Call) -> str:
-    receiver = receiver_of(call)
-    return spelling(receiver) if receiver else "this"

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from redline.analysis.access.knowledge import KNOWLEDGE
 from redline.analysis.access.threads import is_configuring, is_entry, is_singleton, runs_concurrently
+from redline.analysis.fields import field_name
 from redline.analysis.origins import parameters_behind
 from redline.checks.program import Program
 from redline.findings import Hit, Message, Note, Span
@@ -57,7 +58,7 @@ def _shared_fields(index: Index, bean: DeclaredType) -> Iterator[Hit]:
             target = node.target if isinstance(node, ir.Assign) else receiver_of(node)
             target = target.owner if isinstance(target, ir.Subscript) else target
             if getattr(target, "name", "") not in fields or not (
-                field := fields.get(_field_name(scope, target))
+                field := fields.get(field_name(scope, target))
             ):
                 continue
             danger = _danger(scope, field, node)
@@ -79,19 +80,10 @@ def _can_change(field: Variable) -> bool:
     )
 
 
-def _field_name(scope: Scope, expression: ir.Node | None) -> str:
-    match expression:
-        case ir.Name() if scope.local(expression) is None:
-            return expression.name
-        case ir.Member(owner=ir.Name(name="this")):
-            return expression.name
-    return ""
-
-
 def _danger(scope: Scope, field: Variable, node: ir.Node) -> Message | None:
     if isinstance(node, ir.Assign):
         read = [each for each in walk(node.value) if isinstance(each, ir.Name | ir.Member)]
-        if any(_field_name(scope, each) == field.name for each in read):
+        if any(field_name(scope, each) == field.name for each in read):
             return Message.of("lost")
         if "volatile" in field.modifiers and not is_entry(scope.function):
             return None
@@ -127,7 +119,7 @@ def _is_scratch_space(scope: Scope, value: ir.Expression) -> bool:
     fields = (
         {each.name for each in scope.function.owner.declaration.fields} if scope.function.owner else set()
     )
-    return not any(_field_name(scope, node) in fields for node in walk(tests))
+    return not any(field_name(scope, node) in fields for node in walk(tests))
 
 
 def _unsafe_collection(scope: Scope, field: Variable) -> str | None:

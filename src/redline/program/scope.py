@@ -132,6 +132,17 @@ class Scope(ABC):
         """The parameter or local variable that a name refers to."""
         return self.locals.of(name)
 
+    def mentions(self, local: Local) -> list[ir.Name]:
+        """The names in the body that refer to it, the targets of assignments too."""
+        return self._mentions.get(id(local), [])
+
+    @cached_property
+    def _mentions(self) -> dict[int, list[ir.Name]]:
+        found = defaultdict(list)
+        for name in self.nodes(ir.Name):
+            found[id(self.local(name))].append(name)
+        return found
+
     def values_of(self, local: Local) -> list[ir.Expression]:
         """Everything that is assigned to a local variable."""
         first = [local.value] if isinstance(local, ir.Declare) and local.value else []

@@ -47,7 +47,7 @@ def runs_concurrently(index: Index, method: DeclaredFunction, node: ir.Node) -> 
 
     def is_unlocked(function: DeclaredFunction, place: ir.Node) -> bool:
         scope = index.resolver.scope(function)
-        return not _runs_alone(function) and index.shared(Locks).held_at(scope, place) == frozenset()
+        return not runs_alone(function) and index.shared(Locks).held_at(scope, place) == frozenset()
 
     def follows(edge: Edge) -> bool:
         return not index.is_test(edge.site.caller.path) and is_unlocked(edge.site.caller, edge.site.call)
@@ -63,7 +63,7 @@ def runs_concurrently(index: Index, method: DeclaredFunction, node: ir.Node) -> 
     return any(is_entry(each.function) or is_open(each.function) for each in reached)
 
 
-def _runs_alone(method: DeclaredFunction) -> bool:
+def runs_alone(method: DeclaredFunction) -> bool:
     """The container calls it, from one thread."""
     function = method.function
     is_inherited = method.owner is not None and method.owner.declaration.supertypes

@@ -12,7 +12,7 @@ from redline.program.locals import Local
 from redline.program.scope import Scope, Scopes
 from redline.program.summaries import Summaries
 from redline.program.symbols import DeclaredFunction
-from redline.program.walking import annotation_named, called_name, last_name, spelling, walk
+from redline.program.walking import annotation_named, called_name, last_name, spelling
 
 Effect = Literal["none", "used", "bound", "managed", "closed", "deferred", "returned", "handed"]
 """`managed` by `with` or `try (...)`; `deferred` to the end; `handed` to code that may close it."""
@@ -33,7 +33,6 @@ class Uses:
         self._resolver = resolver
         self._kinds = kinds
         self._taking = Summaries(self._takes_over, False, operator.or_)
-        self._mentions: dict[Scope, dict[int, list[ir.Name]]] = {}
 
     def reached_from(self, scope: Scope, starts: list[ir.Expression]) -> dict[ir.Expression, Use]:
         """The use of each of these, and of each mention of a variable that may come to hold them."""
@@ -45,16 +44,8 @@ class Uses:
             found[node] = use = self._of(scope, node)
             if use.variable is not None and id(use.variable) not in followed:
                 followed.add(id(use.variable))
-                pending += self.mentions(scope, use.variable)
+                pending += scope.mentions(use.variable)
         return found
-
-    def mentions(self, scope: Scope, variable: Local) -> list[ir.Name]:
-        if scope not in self._mentions:
-            by_variable = self._mentions[scope] = {}
-            for node in walk(scope.function.function.body):
-                if type(node) is ir.Name:
-                    by_variable.setdefault(id(scope.local(node)), []).append(node)
-        return self._mentions[scope].get(id(variable), [])
 
     def _of(self, scope: Scope, value: ir.Node) -> Use:
         kinds, is_view = self._kinds, False
@@ -136,7 +127,7 @@ class Uses:
         parameter = function.parameters[position] if position < len(function.parameters) else None
         if not function.body or parameter is None or "variadic" in parameter.modifiers:
             return True
-        uses = self.reached_from(scope, list(self.mentions(scope, parameter)))
+        uses = self.reached_from(scope, list(scope.mentions(parameter)))
         return any(use.effect not in ("none", "used", "bound") for use in uses.values())
 
 

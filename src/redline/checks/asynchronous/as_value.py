@@ -1,0 +1,105 @@
+"""A promise or a coroutine that stands where its result is meant."""
+
+from collections.abc import Iterator
+
+from redline.analysis.promises import Pending, function_around, pending
+from redline.checks.inspection import Inspection, note
+from redline.findings import Hit
+from redline.program import ir
+from redline.program.locals import Local
+from redline.program.scope import Scope
+from redline.program.walking import called_name, names_any, spelling
+
+_COMPUTING = frozenset({"+", "-", "*", "/", "//", "%", "<", ">", "<=", ">=", "template", "in", "slice"})
+
+
+def find(inspection: Inspection) -> Iterator[Hit]:
+    for scope in inspection.scopes():
+        for call in scope.nodes(ir.Call):
+            if inspection.fits("synchronous", called_name(call)):
+                continue
+            variable = _holder(scope, call)
+            mentions = scope.mentions(variable) if variable else [call]
+            uses = [(each, _use(inspection, scope, each)) for each in mentions]
+            if not any(use for _, use in uses) or not (found := pending(scope, call)):
+                continue
+            if variable and any(_is_settled(scope, each) for each in mentions):
+                # Whoever awaits it knows what it is, and may test whether there is one.
+                uses = [(each, use) for each, use in uses if use not in ("tested", "returned", "compared")]
+            for mention, use in uses:
+                if use and (use != "passed" or _wants_value(inspection, scope, mention)):
+                    yield _hit(inspection, scope, found, mention, use)
+                    break
+
+
+def _hit(inspection: Inspection, scope: Scope, found: Pending, mention: ir.Expression, use: str) -> Hit:
+    notes = [note(scope.path, mention.line, "used")] if mention.line != found.call.line else []
+    if callee := found.callee:
+        notes.append(note(callee.path, callee.function.line, "declared", function=found.name))
+    return inspection.hit(scope, found.call, use, tuple(notes), callee, function=found.name)
+
+
+def _holder(scope: Scope, call: ir.Call) -> Local | None:
+    """The variable that never holds anything else."""
+    variable: Local | None = None
+    match parent := scope.parents.get(call):
+        case ir.Declare(type=None) if id(parent) not in scope.locals.resources:
+            variable = parent
+        case ir.Assign(target=ir.Name() as target) if parent.value is call:
+            variable = scope.local(target)
+    is_only = isinstance(variable, ir.Declare) and variable.value is call
+    return variable if variable and is_only and len(scope.values_of(variable)) == 1 else None
+
+
+def _use(inspection: Inspection, scope: Scope, value: ir.Expression) -> str:
+    """The name of the message for a use that needs the result; empty for any other."""
+    is_lazy = scope.semantics.coroutines_are_lazy
+    match parent := scope.parents.get(value):
+        case ir.If() | ir.While() | ir.Operation(operator="!"):
+            return "tested"
+        case ir.Conditional() if parent.test is value:
+            return "tested"
+        case ir.Operation(operator="&&" | "||" | "??"):
+            is_last = parent.operands[-1] is value
+            return "tested" if not is_last or _use(inspection, scope, parent) == "tested" else ""
+        case ir.Operation(operator="==" | "!="):
+            return "compared" if any(type(each) is ir.Constant for each in parent.operands) else ""
+        case ir.Operation() if parent.operator in _COMPUTING:
+            is_element = parent.operator == "in" and parent.operands[0] is value
+            return "" if is_element else "computed"
+        case ir.Member():
+            return "" if inspection.fits("own_members", parent.name) else "read"
+        case ir.Subscript() if parent.owner is value:
+            return "read"
+        case ir.ForEach() | ir.Operation(operator="...") | ir.Switch():
+            return "read"
+        case ir.Call() if parent.callee is not value:
+            return "passed"
+        case ir.Jump(kind="return") if is_lazy and not _is_in_comprehension(scope, parent):
+            function = function_around(scope, parent)
+            is_meant = names_any(function.returns, ("Awaitable", "Coroutine"))
+            return "returned" if "async" in function.modifiers and not is_meant else ""
+    return ""
+
+
+def _is_in_comprehension(scope: Scope, node: ir.Node) -> bool:
+    return getattr(scope.lambda_around(node), "name", "") == ir.COMPREHENSION
+
+
+def _is_settled(scope: Scope, mention: ir.Expression) -> bool:
+    parent = scope.parents.get(mention)
+    return getattr(parent, "operator", "") == "await" or getattr(parent, "name", "") in ("then", "catch")
+
+
+def _wants_value(inspection: Inspection, scope: Scope, argument: ir.Expression) -> bool:
+    call = scope.parents[argument]
+    assert isinstance(call, ir.Call)
+    targets = scope.declared_targets(call)
+    if not targets:
+        return inspection.fits("takes_values", spelling(call.callee))
+    parameters = [each for each in targets[0].function.parameters if each.name not in ("self", "cls")]
+    given = dict(zip(call.arguments, parameters, strict=False))
+    named = {each.name: each for each in parameters}
+    given |= {each.value: named[each.name] for each in call.keywords if each.name in named}
+    written = given[argument].type if argument in given and len(targets) == 1 else None
+    return written is not None and inspection.fits("plain_types", written.name)

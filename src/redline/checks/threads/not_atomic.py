@@ -1,0 +1,78 @@
+"""A read and a write of a thread-safe value, between which another thread can come."""
+
+from collections.abc import Iterator
+
+from redline.analysis.access.threads import runs_alone
+from redline.analysis.fields import field_of
+from redline.analysis.locks import Locks
+from redline.analysis.origins import inputs_of
+from redline.checks.inspection import Inspection
+from redline.findings import Hit
+from redline.program import ir
+from redline.program.scope import Scope
+from redline.program.states import tests_before
+from redline.program.symbols import DeclaredVariable
+from redline.program.walking import called_name, last_name, receiver_of, spelling, walk
+
+
+def find(inspection: Inspection) -> Iterator[Hit]:
+    for scope in inspection.scopes():
+        for node, field, fault in _suspects(inspection, scope) if not runs_alone(scope.function) else ():
+            if _is_unlocked(inspection, scope, node):
+                yield inspection.hit(scope, node, fault, field=field.variable.name)
+
+
+def _suspects(inspection: Inspection, scope: Scope) -> Iterator[tuple[ir.Node, DeclaredVariable, str]]:
+    for assignment in scope.nodes(ir.Assign):
+        field = field_of(scope, assignment.target) if assignment.operator else None
+        if field and "volatile" in field.variable.modifiers:
+            yield assignment, field, "volatile"
+    for call in scope.nodes(ir.Call):
+        field = field_of(scope, receiver_of(call)) if called_name(call) in ("put", "set") else None
+        is_write = field and call.arguments and _is_concurrent(inspection, field)
+        if field and is_write and (fault := _fault(inspection, scope, call)):
+            yield call, field, fault
+
+
+def _is_concurrent(inspection: Inspection, field: DeclaredVariable) -> bool:
+    variable = field.variable
+    types = (variable.type, variable.value.type if isinstance(variable.value, ir.New) else None)
+    return any(each and inspection.fits("types", last_name(each.name)) for each in types)
+
+
+def _fault(inspection: Inspection, scope: Scope, write: ir.Call) -> str:
+    *key, value = write.arguments
+
+    def reads(node: ir.Node) -> bool:
+        return (
+            isinstance(node, ir.Call)
+            and called_name(node) in ("get", "getOrDefault", "containsKey")
+            and spelling(receiver_of(node)) == spelling(receiver_of(write))
+            and list(map(spelling, node.arguments[:1])) == list(map(spelling, key))
+        )
+
+    local = scope.local(value) if isinstance(value, ir.Name) else None
+    sources = scope.values_of(local) if local else [value]
+    sums = [each for each in walk(sources) if isinstance(each, ir.Operation) and each.operator in ("+", "-")]
+    if any(map(reads, inputs_of(scope, sums))):
+        return "lost"
+    tests = [each.test for each in tests_before(scope, write)]
+    if not any(map(reads, inputs_of(scope, tests))):
+        return ""
+    if key:
+        made = [last_name(each.type.name) for each in sources if isinstance(each, ir.New)]
+        return "replaced" if any(inspection.fits("mutable", each) for each in made) else ""
+    is_claim = scope.constant(value) is True and any(
+        reads(each.test) and not each.outcome for each in tests_before(scope, write)
+    )
+    return "claimed" if is_claim else ""
+
+
+def _is_unlocked(inspection: Inspection, scope: Scope, node: ir.Node) -> bool:
+    locks = inspection.index.shared(Locks)
+    if locks.held_at(scope, node) != frozenset():
+        return False
+    sites = (
+        inspection.resolver.callers(scope.function) if "private" in scope.function.function.modifiers else []
+    )
+    return not any(locks.held_at(inspection.resolver.scope(each.caller), each.call) for each in sites)
