@@ -21,13 +21,13 @@ from redline.syntax.markup import parse_markup
 from redline.syntax.parsing import end_line_of, line_of, text_of
 from redline.syntax.vue import split_vue
 
-__all__ = ["COMPONENT", "TEMPLATE_CODE", "component_name", "read_vue"]
+__all__ = ["COMPONENT", "DEFINERS", "REF_MAKERS", "TEMPLATE_CODE", "component_name", "read_vue"]
 
 COMPONENT = "default"
 
-_DEFINERS = frozenset({"defineComponent", "defineNuxtComponent", "Vue.extend"})
+DEFINERS = frozenset({"defineComponent", "defineNuxtComponent", "Vue.extend"})
 _FUNCTION_GROUPS = {"methods": (), "computed": ("get",), "filters": ("filter",), "watch": ("watch",)}
-_REF_MAKERS = frozenset(
+REF_MAKERS = frozenset(
     {"ref", "shallowRef", "computed", "toRef", "customRef", "defineModel", "useModel", "useTemplateRef"}
 )
 
@@ -85,12 +85,14 @@ class _ComponentReader(ModuleReader):
         if name in _FUNCTION_GROUPS and value.type == "object":
             return [field for member in parts(value) for field in self._group_member(member, name)]
         if value.type in FUNCTION_KINDS:
-            function = self.declarations.add_function(value, Header(name, line, line, owner=COMPONENT))
+            header = Header(name, line, line, ("option", *_arrow(value)), owner=COMPONENT)
+            function = self.declarations.add_function(value, header)
             return _data_fields(function) if name == "data" else []
         lowered = self.code.expression(value)
         if name == "props":
-            return [Variable(name=key, line=line, modifiers=("prop",)) for key in _keys(lowered)]
-        return [Variable(name=f"${name}", line=line, value=lowered)]
+            props = [Variable(name=key, line=line, modifiers=("prop",)) for key in _keys(lowered)]
+            return [*props, Variable(name="$$props", line=line, modifiers=("option",), value=lowered)]
+        return [Variable(name=f"${name}", line=line, modifiers=("option",), value=lowered)]
 
     def _group_member(self, member: Node, group: str) -> list[Variable]:
         name, value = _name_of(member), _value_of(member)
@@ -101,12 +103,14 @@ class _ComponentReader(ModuleReader):
             functions = [_value_of(part) for part in parts(value)]
         elif value.type not in FUNCTION_KINDS:
             value = next(iter(parts(value)), value) if value.type == "spread_element" else value
-            return [Variable(name=name or "...", line=line, value=self.code.expression(value))]
+            lowered = self.code.expression(value)
+            return [Variable(name=name or "...", line=line, modifiers=(group,), value=lowered)]
         for function in functions:
             if function.type in FUNCTION_KINDS:
                 holder = function if function.type == "method_definition" else function.parent
                 is_setter = function is not value and holder is not None and _name_of(holder) == "set"
-                header = Header(name, line, line, ("set",) if is_setter else modifiers, owner=COMPONENT)
+                kinds = (*(("set",) if is_setter else modifiers), *_arrow(function))
+                header = Header(name, line, line, kinds, owner=COMPONENT)
                 if group == "watch":
                     header = replace(header, name=f"watch {name}")
                 self.declarations.add_function(function, header)
@@ -115,9 +119,13 @@ class _ComponentReader(ModuleReader):
 
 def _options(value: Node) -> Node | None:
     value = unwrapped(value)
-    if value.type == "call_expression" and text_of(value.child_by_field_name("function")) in _DEFINERS:
+    if value.type == "call_expression" and text_of(value.child_by_field_name("function")) in DEFINERS:
         value = next(iter(parts(value.child_by_field_name("arguments"))), value)
     return value if value.type == "object" else None
+
+
+def _arrow(function: Node) -> tuple[str, ...]:
+    return ("arrow",) if function.type == "arrow_function" else ()
 
 
 def _name_of(member: Node) -> str:
@@ -174,5 +182,5 @@ def _is_ref(value: ir.Expression | None) -> bool:
     while isinstance(value, ir.Cast):
         value = value.value
     return (
-        isinstance(value, ir.Call) and isinstance(value.callee, ir.Name) and value.callee.name in _REF_MAKERS
+        isinstance(value, ir.Call) and isinstance(value.callee, ir.Name) and value.callee.name in REF_MAKERS
     )

@@ -17,7 +17,7 @@ from redline.program.script.statements import CodeReader
 from redline.syntax.markup import Attribute, Element, Interpolation
 from redline.syntax.parsing import parse
 
-_GLOBALS = frozenset(
+TEMPLATE_GLOBALS = frozenset(
     {"Math", "Date", "JSON", "Number", "String", "Boolean", "Array", "Object", "Map", "Set", "RegExp", "Intl"}
     | {"parseInt", "parseFloat", "isNaN", "isFinite", "encodeURI", "encodeURIComponent", "decodeURI"}
     | {"decodeURIComponent", "require", "console", "NaN", "Infinity", "$event"}
@@ -65,7 +65,7 @@ class TemplateReader(CodeReader):
 
     def name(self, line: int, name: str) -> ir.Expression:
         """Spells out what a template leaves implicit: `this.` before a name, `.value` after a ref."""
-        if name in self._locals or name in _GLOBALS:
+        if name in self._locals or name in TEMPLATE_GLOBALS:
             return ir.Name(line, name)
         if self._is_method:
             return ir.Member(line, ir.Name(line, "this"), name)
@@ -150,7 +150,7 @@ class TemplateReader(CodeReader):
         else:
             statements += self._children(element.children)
         # One word in lower case may also be a component, which has properties to take or is referred to.
-        is_named = element.tag == "slot" or any(each.name == "ref" for each in element.attributes)
+        is_named = element.tag == "slot" or any(each.name in ("ref", "slot") for each in element.attributes)
         if is_component or is_named or any(not isinstance(pair.value, ir.Constant) for pair in pairs):
             statements.insert(0, ir.Evaluate(line, ir.Call(line, callee, (ir.Record(line, tuple(pairs)),))))
         return statements
@@ -162,7 +162,8 @@ class TemplateReader(CodeReader):
         if not directive.name:
             return [ir.Pair(ir.Constant(line, name), ir.Constant(line, attribute.code))]
         if directive.name == "on":
-            return [ir.Pair(ir.Constant(line, f"@{name}"), self._handler(attribute))]
+            native = ".native" if ".native" in directive.modifiers else ""
+            return [ir.Pair(ir.Constant(line, f"@{name}{native}"), self._handler(attribute))]
         if not attribute.code.strip():
             is_shorthand = directive.name == "bind" and name.isidentifier()
             return [ir.Pair(ir.Constant(line, name), self.name(line, name))] if is_shorthand else []

@@ -1,0 +1,25 @@
+"""Faults in Vue components. A rule's option `finds` names the function here that looks for its kind."""
+
+from collections.abc import Iterator
+from importlib import import_module
+
+from redline.checks.program import Program
+from redline.findings import Hit
+from redline.rules.rule import Rule
+
+_SCRIPTS = ("typescript", "tsx", "javascript", "vue")
+
+
+def check(program: Program, rule: Rule) -> Iterator[Hit]:
+    if not program.paths_in(*_SCRIPTS):
+        return
+    from redline.checks.vue.view import views
+
+    module, _, name = rule.options["finds"].partition(".")
+    for view in program.shared(views):
+        find = getattr(import_module(f"{__name__}.{module}"), name)
+        # A name that is missing on ten lines is one fault.
+        first: dict[tuple[str, int], Hit] = {}
+        for hit in sorted(find(view), key=lambda each: (each.severity == "info", each.line)):
+            first.setdefault((hit.key, 0 if module in ("names", "data") else hit.line), hit)
+        yield from first.values() if program.other else program.concerned(first.values())

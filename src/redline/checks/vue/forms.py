@@ -1,0 +1,127 @@
+"""A form item's field against what its input binds, the form's model and its rules."""
+
+import re
+from collections.abc import Iterator
+
+from redline.checks.vue.data import first_record
+from redline.checks.vue.knowledge import known, meant
+from redline.checks.vue.view import View, path_of
+from redline.findings import Hit, Severity
+from redline.program import ir
+from redline.program.script.vue_options import entries
+from redline.program.script.vue_tags import Tag
+from redline.program.walking import walk
+
+
+def fields(view: View) -> Iterator[Hit]:
+    forms: dict[Tag, list[Tag]] = {}
+    for tag in view.component.tags:
+        if tag.name in known().form_items:
+            form = next((each for each in tag.ancestors() if each.name.endswith(("Form", "FormModel"))), None)
+            if form and not form.is_open:
+                forms.setdefault(form, []).append(tag)
+    for form, items in forms.items():
+        yield from _Form(view, form, items).faults()
+
+
+class _Form:
+    def __init__(self, view: View, form: Tag, items: list[Tag]) -> None:
+        self.view = view
+        self.form = form
+        self.items = {item: item.text(known().form_items[item.name]) for item in items}
+        self.model = path_of(form.attributes["model"].value) if "model" in form.attributes else ""
+        rules = path_of(form.attributes["rules"].value) if "rules" in form.attributes else ""
+        self.rules = entries(first_record(view, rules))
+        self.initial = entries(first_record(view, self.model))
+
+    def faults(self) -> Iterator[Hit]:
+        view = self.view
+        if "model" not in self.form.attributes and self.rules and "validate(" in view.text:
+            yield view.hit(self.form.line, self.form.name, "no-model")
+        for item, field in self.items.items() if self.model else ():
+            attribute = known().form_items[item.name]
+            bound = list(_bound(item))
+            if not bound or not all(bound):
+                continue
+            own = [path.removeprefix(f"{self.model}.") for path in bound if path.startswith(f"{self.model}.")]
+            is_unnamed = [each for each in own if each in self.rules and each not in self.items.values()]
+            if field:
+                yield from self._mismatch(item, field, bound, own, item.attributes[attribute].line)
+            elif attribute not in item.attributes and not meant(attribute, item.attributes) and is_unnamed:
+                is_filled = _is_read_only(item) or any(
+                    re.search("Radio|Switch", each.name) for each in item.children
+                )
+                if not self._has_computed_names():
+                    severity: Severity | None = "info" if is_filled else None
+                    yield view.hit(
+                        item.line, is_unnamed[0], "unnamed", attribute=attribute, severity=severity
+                    )
+        unruled = [field for field in self.items.values() if field and field not in self.rules]
+        for name, rule in self.rules.items():
+            is_idle = name not in self.items.values() and f"{self.model}.{name}" not in view.writes
+            if (
+                is_idle
+                and (similar := meant(name, unruled))
+                and f'"{name}"' not in view.text
+                and name not in self.initial
+            ):
+                yield view.hit(rule.line, name, "rule", meant=similar)
+
+    def _mismatch(self, item: Tag, field: str, bound: list[str], own: list[str], line: int) -> Iterator[Hit]:
+        view = self.view
+        if any(f"{field}.".startswith(f"{each}.") or each.startswith(f"{field}.") for each in own):
+            return
+        rule = self.rules.get(field) or item.attributes.get("rules") or item.attributes.get("required")
+        is_custom = rule is not None and any("validator" in entries(each) for each in walk(rule.value))
+        is_checked = rule is not None and not is_custom
+        is_repeated = sum(each == field for each in self.items.values()) > 1
+        # A picker shows one field and sets another.
+        is_set = re.search(rf"""\.{re.escape(field)}\s*=[^=]|['"]{re.escape(field)}['"]\s*,""", view.text)
+        if not own:
+            if is_checked and not is_set and bound[0].endswith(f".{field}") and not self._is_alias(bound[0]):
+                yield view.hit(line, field, "other-model", bound=bound[0], model=self.model)
+            return
+        loses_rule = own[0] in self.rules and own[0] not in self.items.values()
+        if loses_rule or (is_checked and (is_repeated or not is_set)):
+            yield view.hit(
+                line, field, "validated", bound=own[0], severity="info" if _is_read_only(item) else None
+            )
+        elif not is_custom and not is_set and not any(each in self.items.values() for each in own):
+            is_lost = self._is_reset() and not any(f"{self.model}.{each}" in self._cleared() for each in own)
+            yield view.hit(line, field, bound=own[0], severity=None if is_lost else "info")
+
+    def _is_alias(self, bound: str) -> bool:
+        """The input's object may be the model under another name."""
+        root = self.view.component.names.get(bound.partition(".")[0])
+        return (
+            root is None
+            or root.kind == "computed"
+            or first_record(self.view, bound.rpartition(".")[0]) is None
+        )
+
+    def _has_computed_names(self) -> bool:
+        return any(
+            known().form_items[i.name] in i.attributes and not field for i, field in self.items.items()
+        )
+
+    def _is_reset(self) -> bool:
+        """By `resetFields` alone, which clears only the fields that items name."""
+        name = re.escape(self.form.text("ref") or "\0")
+        is_reset = re.search(rf"""\b{name}\b[^\n]*resetFields|resetForm\(['"]{name}['"]""", self.view.text)
+        return is_reset is not None and self.model not in self.view.writes
+
+    def _cleared(self) -> set[str]:
+        return {path for path, writes in self.view.writes.items() if any(each.end for _, each in writes)}
+
+
+def _bound(tag: Tag) -> Iterator[str]:
+    """The paths that the inputs in an item bind. One that is no plain path is empty."""
+    for child in tag.children:
+        if child.name not in known().form_items:
+            yield from (path_of(entry.value) for entry in child.models().values())
+            yield from _bound(child)
+
+
+def _is_read_only(item: Tag) -> bool:
+    flags = [each.attributes.get(name) for each in item.children for name in ("disabled", "readonly")]
+    return any(flag and type(flag.value) is ir.Constant for flag in flags)

@@ -1,0 +1,60 @@
+"""The contents of the TOML files, and telling a slip of the keys from another word."""
+
+from collections.abc import Iterable
+from functools import cache
+from posixpath import commonprefix
+
+from msgspec import Struct
+
+from redline.data_files import read_beside
+
+_SHORTEST_SLIP = 4
+
+
+class Knowledge(Struct, frozen=True, forbid_unknown_fields=True):
+    options: str
+    hooks: str
+    native_events: str
+    native_attributes: str
+    lazy_components: str
+    takes_refs: str
+    sends_requests: str
+    takes_values: str
+    mutators: str
+    renamed_in_3: dict[str, str]
+    form_items: dict[str, str]
+    plugins: dict[str, str]
+
+
+@cache
+def known() -> Knowledge:
+    return read_beside(__file__, Knowledge, "knowledge.toml")
+
+
+@cache
+def libraries() -> dict[str, str]:
+    return read_beside(__file__, dict[str, str], "libraries.toml")
+
+
+@cache
+def words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+def meant(name: str, candidates: Iterable[str]) -> str | None:
+    """The candidate that differs in case, in one letter, or in the order of two."""
+    return min((each for each in candidates if each != name and _is_slip(name, each)), default=None)
+
+
+def _is_slip(written: str, right: str) -> bool:
+    if abs(len(written) - len(right)) > 1:
+        return False
+    written, right = written.lower(), right.lower()
+    if written == right or min(len(written), len(right)) < _SHORTEST_SLIP:
+        return written == right
+    shared = len(commonprefix([written, right]))
+    first, second = written[shared:], right[shared:]
+    if first[:1].isdigit() or second[:1].isdigit():
+        return False
+    is_swap = first[:2] == second[1::-1] and first[2:] == second[2:]
+    return is_swap or first[1:] in (second, second[1:]) or first == second[1:]

@@ -1,0 +1,322 @@
+"""Names that a component uses and does not have."""
+
+import re
+from collections.abc import Iterator
+
+from redline.checks.vue.knowledge import known, meant, words
+from redline.checks.vue.view import View, path_of
+from redline.findings import Hit, Severity
+from redline.program import ir
+from redline.program.script.scope import ScriptScope
+from redline.program.script.vue_component import Component
+from redline.program.script.vue_options import entries
+from redline.program.script.vue_project import tag_name
+from redline.program.script.vue_template import TEMPLATE_GLOBALS, camel_case, pascal_case
+from redline.program.walking import called_name, dotted_name, strings_of
+
+_OF_ANY_TEMPLATE = frozenset(
+    {"this", "undefined", "arguments", "BigInt", "Error", "Symbol", "constructor", "hasOwnProperty", "uni"}
+)
+
+
+def undefined_names(view: View) -> Iterator[Hit]:
+    component = view.component
+    names = component.names
+    # A mixin may count on what its users declare.
+    if names.is_open or (component.template is None and not _renders(component)):
+        return
+    filters = component.table("filters")
+    for scope, node in _uses(view):
+        name = node.name
+        if name in names or name[0] in "$_<" or name in _OF_ANY_TEMPLATE or not node.end:
+            continue
+        # What looks like a secret is masked in the facts.
+        if name not in view.text or any(
+            name in words(each)
+            for package, each in known().plugins.items()
+            if package in view.project.manifest
+        ):
+            continue
+        is_template = scope is component.template
+        parent = scope.parents.get(node)
+        if is_template and (name in filters or (type(parent) is ir.Call and not parent.end)):
+            continue
+        if type(node) is ir.Name and scope.local(node) is not None:
+            continue
+        similar = meant(name, names)
+        if type(parent) is ir.Assign and parent.target is node and not is_template:
+            if similar and len(re.findall(rf"\b{re.escape(name)}\b", view.text)) == 1:
+                yield view.hit(node.line, name, "misspelt", meant=similar)
+            continue
+        is_set = not component.is_setup and (name in component.assigned or component.assigned.is_open)
+        if (is_set and not is_template) or view.project.provides(name, view.path):
+            continue
+        if is_set:
+            yield view.hit(node.line, name, "not-reactive", severity="info")
+        elif similar:
+            yield view.hit(node.line, name, "misspelt", meant=similar)
+        else:
+            yield view.hit(
+                node.line,
+                name,
+                severity="info" if _is_harmless(scope, node) or not _may_run(view, scope) else None,
+            )
+    for key, watcher in component.own_table("watch").items():
+        name = key.partition(".")[0]
+        if name not in names and name[:1] not in "$_" and not view.project.provides(name, view.path):
+            yield view.hit(watcher.line, name, "watched")
+
+
+def _renders(component: Component) -> bool:
+    return "render" in component.options or "template" in component.options
+
+
+def _uses(view: View) -> Iterator[tuple[ScriptScope, ir.Name | ir.Member]]:
+    yield from view.own_members
+    if template := view.component.template:
+        yield from ((template, name) for name in template.nodes(ir.Name) if name.name not in TEMPLATE_GLOBALS)
+
+
+def _is_harmless(scope: ScriptScope, node: ir.Expression) -> bool:
+    """It has or is a fallback, or the whole value of an attribute that is as good left out."""
+    given = scope.parents.get(node)
+    if (
+        type(given) is ir.Operation
+        and given.operator in ("||", "??")
+        and type(scope.parents.get(given)) is not ir.If
+    ):
+        return True
+    keys = [key for key, entry in entries(given).items() if entry.value is node]
+    return any(key in ("key", "style", "class", "size", "rules", "loading", "v-loading") for key in keys)
+
+
+def unknown_props_read(view: View) -> Iterator[Hit]:
+    """`props.x` in a `<script setup>` that declares no `x`."""
+    component = view.component
+    holders = props_holders(component)
+    for scope, member in component.nodes(ir.Member) if holders and not component.props.is_open else ():
+        owner = member.owner
+        is_props = type(owner) is ir.Name and owner.name in holders and member.name not in component.props
+        if is_props and type(owner) is ir.Name and is_top_level(scope, owner):
+            yield view.hit(member.line, member.name, "prop")
+
+
+def props_holders(component: Component) -> set[str]:
+    calls = [
+        (each.name, each.value) for each in component.file.facts.variables if type(each.value) is ir.Call
+    ]
+    return {name for name, call in calls if called_name(call) in ("defineProps", "withDefaults")}
+
+
+def is_top_level(scope: ScriptScope, name: ir.Name) -> bool:
+    local = scope.local(name)
+    return local is None or (
+        scope.function.name == "<module>" and scope.locals.outermost.get(name.name) is local
+    )
+
+
+def all_names(view: View) -> Iterator[Hit]:
+    yield from undefined_names(view)
+    yield from unknown_props_read(view)
+
+
+def unknown_components(view: View) -> Iterator[Hit]:
+    component, project = view.component, view.project
+    if component.registered.is_open or not project.manifest:
+        return
+    imported = {pascal_case(each.alias): each for each in component.file.facts.imports if each.alias}
+    own = {tag_name(view.path), *map(pascal_case, _name_option(component))}
+    for name, tag in {tag.name: tag for tag in reversed(component.tags) if tag.name[0] != "<"}.items():
+        is_bound = component.is_setup and (name in imported or name in component.names)
+        is_known = name in project.files or name in imported
+        if is_bound or not is_known or name in component.registered or name in own:
+            continue
+        if name in project.registered or project.registers_folders or project.scripts(name):
+            continue
+        files = project.files.get(name, [])
+        is_automatic = project.imports_components and any("components/" in path for path in files)
+        if is_automatic and ("unplugin-vue-components" not in project.manifest or project.component(name)):
+            continue
+        if name in imported and view.components.find(ir.Name(0, imported[name].alias), view.path):
+            yield view.hit(tag.line, name, "unregistered")
+        elif name not in imported and re.search("[a-z][A-Z]", name) and _is_imported_elsewhere(view, name):
+            yield view.hit(tag.line, name, file=files[0])
+
+
+def _name_option(component: Component) -> list[str]:
+    return strings_of(component.options["name"].value) if "name" in component.options else []
+
+
+def _is_imported_elsewhere(view: View, name: str) -> bool:
+    """Where another file imports it, it is not global. One that lies beside the file is not a library's."""
+    folder = view.path.rpartition("/")[0]
+    if any(path.startswith(folder) and "src/components/" not in path for path in view.project.files[name]):
+        return True
+    paths = view.project.scripts(name, languages=("vue",))
+    return not view.project.imports_components and any(
+        f"import {name} " in view.program.index.text(path) for path in paths
+    )
+
+
+def refs(view: View) -> Iterator[Hit]:
+    """A ref that no element fills, and a member that the child behind a ref does not offer."""
+    component = view.component
+    if component.template is None or ("ref" not in view.text and "Ref" not in view.text):
+        return
+    empty = _empty_refs(view)
+    for scope, member in component.nodes(ir.Member):
+        name, is_variable = _ref_name(member.owner)
+        if not name or (is_variable and name not in empty and name not in component.refs):
+            continue
+        if tags := component.refs.get(name):
+            children = [view.components.child(component, tag) for tag in tags]
+            is_list = any(type(each) is ir.ForEach for tag in tags for each in tag.guards)
+            child = children[0]
+            if child and not is_list and all(each and _lacks(view, each, member.name) for each in children):
+                if type(parent := scope.parents.get(member)) is ir.Assign and parent.target is member:
+                    continue
+                has_it = child.is_setup and member.name in child.names
+                yield view.hit(
+                    member.line,
+                    member.name,
+                    "unexposed" if has_it else "no-member",
+                    child=tag_name(child.path),
+                    other=child,
+                    at=child.names[member.name] if has_it else None,
+                )
+        elif (
+            "" not in component.refs
+            and _may_run(view, scope)
+            and not re.search(rf"""ref\s*[=:]\s*\W{re.escape(name)}\W""", _code(view))
+        ):
+            yield view.hit(member.line, name)
+    for _, call in component.calls("resetForm", "useTemplateRef"):
+        for name in strings_of(next(iter(call.arguments), None)):
+            is_ref = called_name(call) == "useTemplateRef" or _resets_by_ref(view, call)
+            if is_ref and name not in component.refs and "" not in component.refs:
+                yield view.hit(call.line, name, severity=None if component.refs else "info")
+
+
+def _may_run(view: View, scope: ScriptScope) -> bool:
+    """It is not a function that was left behind."""
+    function = scope.function.function
+    is_named = function.name.isidentifier() and "option" not in function.modifiers
+    # A parent may call the methods of a shared component.
+    is_named = is_named and (view.component.is_setup or "omponents/" not in view.path)
+    return not is_named or len(re.findall(rf"\b{function.name}\b", view.text)) > 1
+
+
+def _code(view: View) -> str:
+    """Where a render function could set a ref."""
+    return view.text[view.text.find("<script") : view.text.rfind("</script")]
+
+
+def _resets_by_ref(view: View, call: ir.Call) -> bool:
+    """A helper for all components, that resets the form with this `ref`."""
+    is_global = (dotted_name(call.callee) or "").startswith(("this.", "proxy."))
+    is_global = is_global and "resetForm" not in view.component.names
+    texts = map(
+        view.program.index.text, view.project.scripts("resetForm", "resetFields") if is_global else ()
+    )
+    return any("$refs[" in text for text in texts) and not _is_reset_by_hand(view, call)
+
+
+def _is_reset_by_hand(view: View, call: ir.Call) -> bool:
+    """The page has no form that the call could have been meant for."""
+    forms = {name for name, tags in view.component.refs.items() if tags[0].name.endswith("Form")}
+    named = {
+        name
+        for _, each in view.component.calls("resetForm")
+        for a in each.arguments
+        for name in strings_of(a)
+    }
+    return not forms - named
+
+
+def _ref_name(value: ir.Expression) -> tuple[str, bool]:
+    """The name in `$refs.name`, `$refs['name']`, or, as a variable, in `name.value` and `unref(name)`."""
+    match value:
+        case ir.Member(owner=ir.Member(name="$refs", owner=ir.Name()) | ir.Name(name="$refs")):
+            return value.name, False
+        case ir.Subscript(owner=ir.Member(name="$refs", owner=ir.Name()), key=ir.Constant(value=str(name))):
+            return name, False
+        case ir.Member(owner=ir.Name(name=name), name="value"):
+            return name, True
+        case ir.Call(callee=ir.Name(name="unref"), arguments=(ir.Name(name=name),)):
+            return name, True
+    return "", False
+
+
+def _empty_refs(view: View) -> set[str]:
+    """The variables of `<script setup>` that start empty, and that nothing but a template could fill."""
+    found = set()
+    for each in view.component.file.facts.variables if view.component.is_setup else ():
+        match each.value:
+            case ir.Call(callee=ir.Name(name="ref"), arguments=() | (ir.Constant(value=None),)):
+                if each.name not in view.writes and each.name not in view.component.refs:
+                    found.add(each.name)
+    for scope, name in view.component.nodes(ir.Name) if found else ():
+        if name.name in found:
+            parent = scope.parents.get(name)
+            is_read = isinstance(parent, ir.Member | ir.Call) and _ref_name(parent)[0]
+            if not is_read or not is_top_level(scope, name):
+                found.discard(name.name)
+    return found
+
+
+def _lacks(view: View, child: Component, name: str) -> bool:
+    if name in child.exposed or child.exposed.is_open or name[0] in "$_":
+        return False
+    return not view.project.provides(name, view.path)
+
+
+def misspelt_options(view: View) -> Iterator[Hit]:
+    component = view.component
+    hooks = words(known().hooks)
+    options = hooks | words(known().options)
+    for name, entry in component.options.items():
+        if view.version == 3 and name in known().renamed_in_3 and "@vue/compat" not in view.project.manifest:
+            yield view.hit(entry.line, name, "renamed", meant=known().renamed_in_3[name])
+        elif (
+            view.version == 2
+            and name in known().renamed_in_3.values()
+            and "uni-" not in view.project.manifest
+        ):
+            old = next(old for old, new in known().renamed_in_3.items() if new == name)
+            if old not in component.options:
+                yield view.hit(entry.line, name, "renamed", meant=old)
+        elif (
+            name not in options and f"$options.{name}" not in view.text and (similar := meant(name, options))
+        ):
+            yield view.hit(entry.line, name, meant=similar)
+    is_class = "@Component" in view.text or "@Options" in view.text
+    for name, method in component.own_table("methods").items() if not is_class else ():
+        if name in hooks and len(re.findall(rf"\b{name}\b", view.text)) == 1:
+            yield view.hit(method.line, name, "in-methods")
+    for pair in component.record.pairs if component.record else ():
+        for name, prop in entries(pair.value).items() if strings_of(pair.key) == ["props"] else ():
+            for key, entry in entries(prop.value).items():
+                if similar := meant(key, ("type", "default", "required", "validator")):
+                    is_idle = similar == "required" or getattr(entry.value, "value", True) in (None, False)
+                    severity: Severity | None = "info" if is_idle else None
+                    yield view.hit(entry.line, key, "of-prop", meant=similar, prop=name, severity=severity)
+
+
+def duplicate_names(view: View) -> Iterator[Hit]:
+    component = view.component
+    seen: dict[str, str] = {}
+    for option in ("props", "data", "computed", "methods"):
+        table = component.own_table(option)
+        for name, declared in table.items():
+            if (first := seen.setdefault(camel_case(name), option)) != option:
+                yield view.hit(declared.line, name, first=first, second=option)
+    for tag in component.tags:
+        keys = [(key, pair) for pair in tag.given.pairs for key in strings_of(pair.key) if key[0] not in "@#"]
+        for position, (key, pair) in enumerate(keys if len(keys) > len(tag.attributes) else ()):
+            earlier = [each.value for other, each in keys[:position] if other == key]
+            if (
+                earlier
+                and not re.fullmatch("class|style|v-.*", key)
+                and path_of(earlier[0]) != path_of(pair.value)
+            ):
+                yield view.hit(pair.value.line, key, "attribute")
