@@ -27,7 +27,7 @@ _COLLECTIONS = ("Collection", "[]")
 _UNCHECKED = ResolvedType("?")
 
 
-class _Parameters:
+class Parameters:
     """What a statement can read, as MyBatis derives it from the method."""
 
     def __init__(self, resolver: Resolver, method: DeclaredFunction) -> None:
@@ -80,7 +80,7 @@ def _mismatches(resolver: Resolver, declared: DeclaredStatement) -> Iterator[Hit
     # Overloads share one statement, which then tests what it was given.
     if len(methods) != 1:
         return
-    parameters = _Parameters(resolver, methods[0])
+    parameters = Parameters(resolver, methods[0])
     hits = [_mismatch(resolver, declared, methods[0], parameters, each) for each in reads.values()]
     yield from {hit.key: hit for hit in sorted(filter(None, hits), key=lambda hit: -hit.line)}.values()
 
@@ -89,7 +89,7 @@ def _mismatch(
     resolver: Resolver,
     declared: DeclaredStatement,
     method: DeclaredFunction,
-    parameters: _Parameters,
+    parameters: Parameters,
     read: Placeholder,
 ) -> Hit | None:
     first, *rest = _STEP.findall(read.expression)

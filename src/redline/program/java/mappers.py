@@ -152,7 +152,7 @@ class Mappers:
                 problem = f"line {statement.line} includes more than the limit of {MAX_INCLUSIONS} fragments"
                 self._resolver.index.failures[path] = problem
                 break
-            if (found := self._fragment(inclusion.fragment, path)) is None:
+            if (found := self.fragment(inclusion.fragment, path)) is None:
                 missing.append(inclusion)
                 continue
             placeholders += _included(found.statement.placeholders, inclusion, found.path)
@@ -172,7 +172,7 @@ class Mappers:
             inclusions=tuple(missing),
         )
 
-    def _fragment(self, qualified_id: str, near: str) -> DeclaredStatement | None:
+    def fragment(self, qualified_id: str, near: str) -> DeclaredStatement | None:
         candidates = [
             DeclaredStatement(path, fragment)
             for path in self.files_of(qualified_id.rpartition(".")[0])

@@ -26,27 +26,27 @@ _ROOT = re.compile(r"\w*")
 _SQL_WORD = re.compile(r"\w+|(?<![(/])\*(?![)/])|\$(?=\{)")
 
 
-class _Text(Struct):
+class Text(Struct):
     line: int
     pieces: list[str]
 
 
-class _Element(Struct):
+class Element(Struct):
     tag: str
     attributes: dict[str, str]
     line: int
     end_line: int
-    content: "list[_Element | _Text]" = []
+    content: "list[Element | Text]" = []
 
-    def elements(self) -> "list[_Element]":
-        return [child for child in self.content if isinstance(child, _Element)]
+    def elements(self) -> "list[Element]":
+        return [child for child in self.content if isinstance(child, Element)]
 
 
 def read_xml(text: str) -> FileFacts:
     """XML that is not a mapper declares nothing."""
     if not _MAPPER.search(text):
         return FileFacts(language="xml")
-    document, damage = _parse(text)
+    document, damage = parse_xml(text)
     mapper = next((root for root in document.elements() if root.tag == "mapper"), None)
     if mapper is None:
         return FileFacts(language="xml", damaged_lines=() if document.content else damage)
@@ -72,9 +72,9 @@ def read_xml(text: str) -> FileFacts:
 
 def read_annotated_sql(sql: str, kind: str, namespace: str, name: str, line: int) -> MapperStatement:
     """The statement of a `@Select` or its kin, which is XML only when it is a `<script>`."""
-    element = _Element(kind, {"id": name}, 1, 1, [_Text(1, [sql])])
+    element = Element(kind, {"id": name}, 1, 1, [Text(1, [sql])])
     if sql.lstrip().startswith("<script>"):
-        document, damage = _parse(sql)
+        document, damage = parse_xml(sql)
         element.content = element.content if damage else document.content
     element.line = element.end_line = line
     return _statement(element, namespace, {})
@@ -100,9 +100,9 @@ def paths_in(expression: str) -> tuple[str, ...]:
     return tuple(path for path, call in tokens if path and not call and not _OGNL_WORD.fullmatch(path))
 
 
-def _parse(text: str) -> tuple[_Element, tuple[tuple[int, int], ...]]:
+def parse_xml(text: str) -> tuple[Element, tuple[tuple[int, int], ...]]:
     last_line = text.count("\n") + 1
-    open_elements = [_Element("", {}, 1, last_line)]
+    open_elements = [Element("", {}, 1, last_line)]
     parser = expat.ParserCreate()
 
     def start(tag: str, attributes: dict[str, str]) -> None:
@@ -110,7 +110,7 @@ def _parse(text: str) -> tuple[_Element, tuple[tuple[int, int], ...]]:
             raise AnalysisError(
                 f"line {parser.CurrentLineNumber} is nested deeper than the limit of {MAX_NESTING}"
             )
-        element = _Element(tag, attributes, parser.CurrentLineNumber, last_line)
+        element = Element(tag, attributes, parser.CurrentLineNumber, last_line)
         open_elements[-1].content.append(element)
         open_elements.append(element)
 
@@ -119,17 +119,17 @@ def _parse(text: str) -> tuple[_Element, tuple[tuple[int, int], ...]]:
 
     def characters(piece: str) -> None:
         content = open_elements[-1].content
-        if content and isinstance(content[-1], _Text):
+        if content and isinstance(content[-1], Text):
             content[-1].pieces.append(piece)
         else:
-            content.append(_Text(parser.CurrentLineNumber, [piece]))
+            content.append(Text(parser.CurrentLineNumber, [piece]))
 
     parser.StartElementHandler = start
     parser.EndElementHandler = end
     parser.CharacterDataHandler = characters
     # A comment ends a run of text, so that the lines after it keep their numbers.
     parser.CommentHandler = lambda comment: open_elements[-1].content.append(
-        _Text(parser.CurrentLineNumber + comment.count("\n"), [])
+        Text(parser.CurrentLineNumber + comment.count("\n"), [])
     )
     try:
         # The text is decoded already, whatever encoding it declares.
@@ -139,7 +139,7 @@ def _parse(text: str) -> tuple[_Element, tuple[tuple[int, int], ...]]:
     return open_elements[0], ()
 
 
-def _statement(element: _Element, namespace: str, fragments: Mapping[str, _Element]) -> MapperStatement:
+def _statement(element: Element, namespace: str, fragments: Mapping[str, Element]) -> MapperStatement:
     body = _Body(namespace, fragments)
     body.read(element, {}, {})
     words = _SQL_WORD.findall(" ".join(body.sql).lower().replace("_", "")) if element.tag == "select" else []
@@ -162,7 +162,7 @@ def _statement(element: _Element, namespace: str, fragments: Mapping[str, _Eleme
 class _Body:
     """What one statement reads, with the fragments of its own file put in place."""
 
-    def __init__(self, namespace: str, fragments: Mapping[str, _Element]) -> None:
+    def __init__(self, namespace: str, fragments: Mapping[str, Element]) -> None:
         self.placeholders: list[Placeholder] = []
         self.conditions: list[Placeholder] = []
         self.inclusions: list[Inclusion] = []
@@ -174,13 +174,13 @@ class _Body:
         self._included = 0
         self._depth = 0
 
-    def read(self, element: _Element, variables: dict[str, str], properties: dict[str, str]) -> None:
+    def read(self, element: Element, variables: dict[str, str], properties: dict[str, str]) -> None:
         self._depth += 1
         if self._depth > MAX_NESTING:
             raise AnalysisError(f"line {element.line} is nested deeper than the limit of {MAX_NESTING}")
         for child in element.content:
-            if isinstance(child, _Text):
-                self._text(_substituted("".join(child.pieces), properties), child.line, variables)
+            if isinstance(child, Text):
+                self._text(substituted("".join(child.pieces), properties), child.line, variables)
             elif child.tag == "include":
                 self._include(child, variables, properties)
             else:
@@ -206,12 +206,12 @@ class _Body:
             ]
 
     def _attributes(
-        self, element: _Element, variables: dict[str, str], properties: dict[str, str]
+        self, element: Element, variables: dict[str, str], properties: dict[str, str]
     ) -> dict[str, str]:
         """Notes what the attributes read, and gives the variables that hold inside the element."""
         attributes = element.attributes
         if properties:
-            attributes = {name: _substituted(value, properties) for name, value in attributes.items()}
+            attributes = {name: substituted(value, properties) for name, value in attributes.items()}
         expression = attributes.get("test") or attributes.get("collection") or attributes.get("value") or ""
         sources = self._sources(expression, variables)
         self.conditions += [Placeholder(path, element.line, False) for path in sources]
@@ -230,11 +230,11 @@ class _Body:
             }
         return variables
 
-    def _include(self, element: _Element, variables: dict[str, str], properties: dict[str, str]) -> None:
-        name = _substituted(element.attributes.get("refid", "").strip(), properties)
+    def _include(self, element: Element, variables: dict[str, str], properties: dict[str, str]) -> None:
+        name = substituted(element.attributes.get("refid", "").strip(), properties)
         name = name.removeprefix(f"{self._namespace}.")
         properties = properties | {
-            each.attributes.get("name", ""): _substituted(each.attributes.get("value", ""), properties)
+            each.attributes.get("name", ""): substituted(each.attributes.get("value", ""), properties)
             for each in element.elements()
         }
         self._included += 1
@@ -252,11 +252,11 @@ class _Body:
             self._open_fragments.pop()
 
 
-def _substituted(text: str, properties: Mapping[str, str]) -> str:
+def substituted(text: str, properties: Mapping[str, str]) -> str:
     return _PROPERTY.sub(lambda found: properties.get(found[1], found[0]), text) if properties else text
 
 
-def _mappings(element: _Element, filled: str, result_map: str) -> list[ResultMapping]:
+def _mappings(element: Element, filled: str, result_map: str) -> list[ResultMapping]:
     # The empty property stands for the map itself, which also fills whatever its columns are named after.
     found = [ResultMapping(filled, "", element.line, result_map)] if filled else []
     for child in element.elements():

@@ -1,0 +1,1 @@
+"""SQL in mappers, annotations and calls, and the tables that the repository defines."""
