@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections.abc import Iterable
 
 from msgspec import Struct
 
@@ -20,6 +21,11 @@ VENDORED_PATH = re.compile(
     r"|(?:static|webapp|public)/(?:[^/]+/){0,2}(?:libs?|plugins)(?=/.*\.(?:js|css)$))/"
 )
 MINIFIED_PATH = re.compile(r"[.-]min\.(?:[cm]?js|css)$|\.(?:js|css)\.map$")
+_FOREIGN_WORDS = (
+    *("node_modules/", "bower_components/", "vendor/", "party/", "site-packages/", ".venv/", ".yarn/"),
+    *("/lib/", "/libs/", "/plugins/", "min.", ".map"),
+)
+"""A path that one of the two regexes above matches has one of these."""
 _LOCK_FILE = re.compile(
     r"(?:^|/)(?:[^/]*\.lock|[^/]*\.lockfile|(?:package|pnpm)-lock\.(?:json|yaml)|npm-shrinkwrap\.json"
     r"|go\.(?:work\.)?sum|packages\.lock\.json|pylock\.toml)$"
@@ -94,6 +100,19 @@ class Authorship:
                 raise AnalysisError(f"{path} decides how it is reviewed, but {error.message}") from error
             self._attributes[directory] = inherited + _read_attributes(directory, text)
         return self._attributes[directory]
+
+
+def foreign_paths(paths: Iterable[str]) -> set[str]:
+    """Those that are vendored or minified by their names."""
+    listed = "\0".join(paths)
+    # One search of all paths for a word is far quicker than a regex for each path.
+    suspects = {
+        listed[listed.rfind("\0", 0, found.start()) + 1 : found.end()]
+        for word in _FOREIGN_WORDS
+        if word in listed
+        for found in re.finditer(rf"{re.escape(word)}[^\0]*", listed)
+    }
+    return {path for path in suspects if VENDORED_PATH.search(path) or MINIFIED_PATH.search(path)}
 
 
 def _read_attributes(directory: str, text: str) -> list[_Attribute]:

@@ -12,7 +12,7 @@ from redline.git.private_paths import PrivatePaths
 from redline.git.secret_values import secrets_of_change
 from redline.git.snapshot import Entry, Snapshot
 from redline.program.index import Index
-from redline.review.authorship import GENERATED, MINIFIED_PATH, VENDORED_PATH
+from redline.review.authorship import GENERATED, foreign_paths
 from redline.review.checking import run_checks
 from redline.review.coverage import cover, rule_outcomes
 from redline.review.presentation import present
@@ -126,7 +126,7 @@ def _unindexed_paths(
 ) -> set[str]:
     """Other people's code, and files that evidence and a model's context must not quote."""
     paths = {*change.head.entries, *change.base.entries, *_linked_entries(links)}
-    left_out = {path for path in paths if VENDORED_PATH.search(path) or MINIFIED_PATH.search(path)}
+    left_out = foreign_paths(paths)
     if unreadable:
         left_out.update(path for path in paths if path in private)
         for prefix, side in links.items():
