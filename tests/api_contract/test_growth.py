@@ -6,7 +6,7 @@ import pytest
 
 from redline.analysis.shapes.impact import dependents, touched_routes
 from redline.program.index import Index
-from tests.support.contracts import ORDER, SPRING, edited, review_edit, scan, snapshot
+from tests.support.contracts import JAVA, ORDER, SPRING, edited, review_edit, scan, snapshot
 
 REMOVAL = (ORDER, "private String orderSn;", "")
 
@@ -89,6 +89,52 @@ def test_a_helper_with_many_callers_keeps_their_responses_apart():
 
     assert scan(files) == []
     assert [each.path for each in scan(edited(files, "web/page78.js", "orderSn", "sn"))] == ["web/page78.js"]
+
+
+def test_a_costly_function_is_shared_by_its_callers_and_loses_no_reader(runs):
+    steps = "\n".join(f"step({{ position: {number} }})" for number in range(700))
+    files = SPRING | {
+        "web/form.js": "const step = (each) => each\n"
+        f"export function form(box) {{\n{steps}\nreturn box.order.orderSn }}",
+    }
+    for number in range(4):
+        order = "await (await fetch('/api/orders/1')).json()"
+        files[f"web/page{number}.js"] = f"import {{ form }} from './form'\nform({{ order: {order} }})"
+
+    (finding,) = review_edit(files, *REMOVAL)
+
+    assert (finding.rule, finding.evidence[-1].path) == ("api-field-removed", "web/form.js")
+    assert len(runs) < 2 * 700
+
+
+def crowded(count):
+    """Each of many pages puts another response into one ref, which a header reads."""
+    files = {
+        "web/store.js": "export const current = ref(null)",
+        "web/header.js": "import { current } from './store'\nshow(current.value.owner.nmae)",
+    }
+    for n in range(count):
+        files[f"{JAVA}Kind{n}.java"] = (
+            f"package shop;\n@RestController class Kind{n} {{\n"
+            f"record Owner{n}(String name) {{}}\nrecord View{n}(long id, Owner{n} owner) {{}}\n"
+            f'@GetMapping("/api/kind{n}/one") View{n} one() {{ return null; }} }}'
+        )
+        files[f"web/page{n:02}.js"] = (
+            f"import {{ current }} from './store'\n"
+            f"current.value = await (await fetch('/api/kind{n}/one')).json()"
+        )
+    return files
+
+
+@pytest.mark.parametrize("count", [3, 30])
+def test_a_scan_judges_a_place_by_all_the_responses_that_reach_it(count):
+    files, last = crowded(count), count - 1
+
+    assert [(each.path, each.subject) for each in scan(files)] == [("web/header.js", "nmae")]
+    assert scan(edited(files, f"{JAVA}Kind{last}.java", "String name", "String name, String nmae")) == []
+    assert (
+        scan(edited(files, f"web/page{last:02}.js", ".json()", ".json()\ncurrent.value.owner.nmae = 1")) == []
+    )
 
 
 def test_what_rests_on_merged_objects_is_a_warning():

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from redline.program.facts import CONSTRUCTOR, MODULE_CODE, FileFacts, Import, Variable
 from redline.program.walking import last_name, without_positions
 
-_USED_NAME = re.compile(r"Name\((?:, )?name='(\w+)")
+_USED_NAME = re.compile(r"Name\((?:line, )?name='(\w+)")
 
 
 class Declaration(Struct, frozen=True):

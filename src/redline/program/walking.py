@@ -10,7 +10,7 @@ from redline.program.facts import Annotation
 TESTS = frozenset({"==", "!=", "<", ">", "<=", ">=", "!", "in", "instanceof"})
 """The operators that give a truth value in every language."""
 
-_POSITION = re.compile(r"(?:\b|_)(?:line|start|end)=\d+")
+_POSITION = re.compile(r"=(?:(?<=[\W_]line=)|(?<=[\W_]start=)|(?<=[\W_]end=))\d+")
 _CHILDREN: dict[type, Callable[[Any], Sequence[ir.Node]]] = {
     ir.Member: lambda node: (node.owner,),
     ir.Subscript: lambda node: (node.owner, node.key),

@@ -110,10 +110,10 @@ class Comparison:
         """The route that it reaches now, with the proxies and prefixes that it had before."""
         if request not in self._matches:
             before = self.old_match(request) if self.reaches_changed_route(request) else None
-            is_pinned = before is not None and self.was_made_before(request)
-            self._matches[request] = (
-                self._same_way(request, before) if before and is_pinned else self.new.matcher.best(request)
-            )
+            best = self.new.matcher.best(request)
+            pinned = self._same_way(request, before) if before else best
+            # Only a survey of the base tells whether it was made before, so that is asked last.
+            self._matches[request] = pinned if pinned != best and self.was_made_before(request) else best
         return self._matches[request]
 
     def new_shape(self, request: Request) -> Shape:

@@ -96,7 +96,7 @@ def dependents(index: Index, routes: Iterable[Route]) -> dict[Route, Dependents]
             found[route].calls = sorted({*found[route].calls, request.site})
             found[route].pages = sorted({*found[route].pages, *pages} - {request.site.path})
     for read in survey.usage.reads.values():
-        for wire in read.owners:
+        for wire in focus.with_those_behind(read.owners):
             route, match = route_of(wire.request), match_of(wire.request)
             if (
                 route

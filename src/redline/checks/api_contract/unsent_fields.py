@@ -63,18 +63,21 @@ def _misses(
         ):
             continue
         misses = []
-        for owner in owners:
+        for owner in client.focus.with_those_behind(owners):
+            if owner not in read.owners and client.heap.may_have_added(owner, read.name):
+                break
             match = match_of(owner.request)
             if match is None or match.is_loose or not side.backend.is_checked(match.route):
                 break
             shape = side.backend.response(match.route).at(owner.keys)
             if not _surely_lacks(comparison, client, shape, read) or _may_be_misplaced(
-                owner, shape, read, names[owner]
+                owner, shape, read, names.get(owner, {read.name})
             ):
                 break
             misses.append(_Miss(read, owner, shape))
         else:
-            yield from sorted(misses, key=lambda miss: (miss.owner.is_merged, miss.owner.request.site))[:1]
+            followed = [miss for miss in misses if miss.owner in read.owners]
+            yield from sorted(followed, key=lambda miss: (miss.owner.is_merged, miss.owner.request.site))[:1]
 
 
 def _surely_lacks(comparison: Comparison, client: Survey, shape: Shape, read: Read) -> bool:

@@ -1,8 +1,21 @@
 """Which other files a response can reach: the users of each function, store or component that has it."""
 
+from collections.abc import Callable, Iterable
+from functools import cache
+
 from redline.analysis.shapes.client.context import Context
 from redline.analysis.shapes.client.usage import Access, Callers, Sent, Stored, Uses
-from redline.analysis.shapes.client.values import Closure, Code, Frame, Request, Response, Text, Wire, union
+from redline.analysis.shapes.client.values import (
+    Closure,
+    Code,
+    Frame,
+    Request,
+    Response,
+    Text,
+    Value,
+    Wire,
+    union,
+)
 from redline.program.facts import MODULE_CODE
 
 Export = tuple[str, str]
@@ -17,11 +30,12 @@ def reached_files(context: Context, callers: Callers) -> set[str]:
     affected = _affected(context, callers) if context.focus.edits else set()
     exports: dict[Export, None] = {}
     reached: set[str] = set()
+    given = cache(lambda unit: context.heap.reachable(union(unit.arguments)))
     for request, (origins, holders) in _touches(context, callers).items():
         is_wanted = context.focus.is_wanted(request)
         if not is_wanted and context.focus.shapes_of(request) is None:
             continue
-        for unit in _carriers(context, request, origins, holders, callers, None if is_wanted else affected):
+        for unit in _carriers(given, request, origins, holders, callers, None if is_wanted else affected):
             exports[unit.path, unit.exported_name] = None
             receivers = unit.this.values if unit.this else ()
             exports.update(((each.frame.home.path, ""), None) for each in receivers if hasattr(each, "frame"))
@@ -56,8 +70,11 @@ def _touches(
         for note in frame.notes:
             if type(note) is Sent:
                 found.setdefault(note.request, (set(), set()))[0].add(note.origin)
+    for request, frame in context.heap.requests_in({frame: frame.result for frame in callers}):
+        if request in found:
+            found[request][1].add((frame, frame))
     for frame in callers:
-        held = [(wire, frame) for wire in context.heap.wires_in(frame.result, None)]
+        held = []
         for note in frame.notes:
             if type(note) is Stored:
                 held.append((note.wire, note.holder))
@@ -74,7 +91,7 @@ def _touches(
 
 
 def _carriers(
-    context: Context,
+    given: Callable[[Frame], Iterable[Value]],
     request: Request,
     origins: set[Frame],
     holders: set[tuple[Frame, Frame]],
@@ -91,16 +108,16 @@ def _carriers(
     for frame, holder in holders:
         if among is None or frame in among:
             units.add(holder.unit if holder.unit is frame.unit else holder.home)
-    return [
-        unit for unit in units if not unit.is_interceptor and not _is_given(context, unit, request, codes)
-    ]
+    return [unit for unit in units if not unit.is_interceptor and not _is_given(given, unit, request, codes)]
 
 
-def _is_given(context: Context, unit: Frame, request: Request, sources: set[Code]) -> bool:
+def _is_given(
+    given: Callable[[Frame], Iterable[Value]], unit: Frame, request: Request, sources: set[Code]
+) -> bool:
     """Whether it is handed the response, its URL or a function that fetches it."""
     if unit.is_mounted and unit.code in sources:
         return False
-    for value in context.heap.reachable(union(unit.arguments)) if unit.is_private else ():
+    for value in given(unit) if unit.is_private else ():
         if (type(value) is Wire or type(value) is Response) and value.request is request:
             return unit.code not in sources
         if type(value) is Text and value.origin is not None and value.origin == request.origin:

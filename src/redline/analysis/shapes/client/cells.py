@@ -3,7 +3,8 @@
 Where objects keep arriving in one place they are merged, and from then on share their fields.
 """
 
-from collections.abc import Callable, Iterable
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
 
 from msgspec.structs import replace
 
@@ -15,17 +16,20 @@ from redline.analysis.shapes.client.values import (
     Cell,
     Frame,
     Object,
+    Request,
     Response,
     Value,
     Values,
     Wire,
     join,
     only,
+    union,
 )
 
 _OBJECTS = 8
 """A place that has so many keeps no further one apart."""
 _WIRES = 4
+"""In a scan, one of so many parts of responses stands for all that follow."""
 _RUNS = 4
 """A frame that has run more often keeps none apart."""
 _NO_DATA = frozenset({Atom.UNKNOWN, Atom.NOTHING, Atom.TRUE, Atom.FALSE})
@@ -38,7 +42,7 @@ class Cells:
         """The frame that is running."""
         self._root = root
         self._invalidate = invalidate
-        self._merging: list[tuple[Object, Object]] = []
+        self._merging: list[list[Object]] = []
 
     def read(self, cell: Cell) -> Values:
         cell.readers[self.current] = None
@@ -104,10 +108,7 @@ class Cells:
         if self.current.runs > _RUNS:
             limit = min(limit, 1)
         if len(joined) > limit:
-            for is_box in (False, True):
-                objects = [each for each in standing(joined) if _may_merge(each, is_box)]
-                if len(objects) > limit and any(each not in known for each in objects):
-                    self._merge(objects)  # type: ignore[arg-type]
+            self._merge_beyond(limit, only(Object, joined), known)
         kept = standing(known + self._bounded(joined, len(known)) if len(joined) > _OBJECTS else joined)
         return known if set(kept).issubset(known) else kept
 
@@ -120,46 +121,88 @@ class Cells:
         if self.focus.seeks_users:
             self.current.notes += [Stored(wire, self.current) for wire in self.wires_in(values, 2)]
 
-    def wires_in(self, values: Values, depth: int | None) -> list[Wire]:
+    def wires_in(self, values: Values, depth: int) -> list[Wire]:
         """The parts of responses that matter among the values and, to this depth, their fields."""
-        found = tuple(self.reachable(values, depth))
-        wires = only(Wire, found) + [Wire(each.request) for each in only(Response, found)]
-        return [wire for wire in wires if self.focus.matters(wire)]
+        return self._mattering(tuple(self.reachable(values, depth)))
 
     def reachable(self, values: Values, depth: int | None = None) -> dict[Value, None]:
         """The values and all that they hold now. Nothing runs again if they come to hold more."""
         found = dict.fromkeys(values)
-        level = only(Object, values)
+        level, opened = only(Object, values), set[Value]()
         while level and depth != 0:
-            cells = [cell for each in level for cell in (*each.fields.values(), each.spreads) if cell]
-            fresh = {value: None for cell in cells for value in cell.values if value not in found}
+            level = [each for each in only(Object, standing(level)) if each not in opened]
+            opened.update(level)
+            fresh = {value: None for each in level for value in _held_by(each) if value not in found}
             found |= fresh
             level, depth = only(Object, tuple(fresh)), depth and depth - 1
         return found
 
+    def requests_in(self, results: dict[Frame, Values]) -> Iterator[tuple[Request, Frame]]:
+        """Each request with each frame whose result holds, at any depth, a part of it that matters.
+
+        The search goes up from the few such parts, as many results share a large heap.
+        """
+        holders: dict[Value, list[Value]] = defaultdict(list)
+        everything = tuple(self.reachable(union(results.values())))
+        for each in only(Object, standing(everything)):
+            for value in standing(_held_by(each)):
+                holders[value].append(each)
+        parts: dict[Request, list[Value]] = defaultdict(list)
+        for part in everything:
+            for wire in self._mattering((part,)) if type(part) in (Wire, Response) else ():
+                parts[wire.request].append(part)
+        returning: dict[Value, list[Frame]] = defaultdict(list)
+        for frame, values in results.items():
+            for value in standing(values):
+                returning[value].append(frame)
+        for request, pending in parts.items():
+            seen = set(pending)
+            for value in pending:
+                yield from ((request, frame) for frame in returning.get(value, ()))
+                above = [each for each in holders.get(value, ()) if each not in seen]
+                seen.update(above)
+                pending += above
+
+    def _mattering(self, values: Values) -> list[Wire]:
+        wires = only(Wire, values) + [Wire(each.request) for each in only(Response, values)]
+        return [wire for wire in wires if self.focus.matters(wire)]
+
     def _bounded(self, joined: Values, known: int) -> Values:
         """What a place with many values takes of the new ones."""
-        new = joined[known:]
-        # A scan reports only a field that all responses in a place lack, which so many hardly do.
-        is_full = not self.focus.is_change and len(only(Wire, joined[:known])) >= _WIRES
-        new = tuple(
-            Atom.UNFOLLOWED if type(each) is Wire and (is_full or not self.focus.matters(each)) else each
-            for each in new
-        )
-        return bounded(joined[:known], new)
+        focus, old = self.focus, joined[:known]
+        new = [
+            Atom.UNFOLLOWED if type(each) is Wire and not focus.matters(each) else each
+            for each in joined[known:]
+        ]
+        if not focus.is_change and Wire in map(type, new):
+            held = [
+                each for each in only(Wire, old) if focus.matters(each) and each.request.stands_for is None
+            ]
+            if len(held) >= _WIRES:
+                new = [focus.stand_in(held[0], each) if type(each) is Wire else each for each in new]
+        return bounded(old, tuple(new))
 
     def _wake(self, readers: Iterable[Frame]) -> None:
         for reader in readers:
             self._invalidate(reader)
 
+    def _merge_beyond(self, limit: int, objects: list[Object], known: Values) -> None:
+        for is_box in (False, True) if len(objects) > limit else ():
+            alike = [
+                each for each in objects if each.is_box == is_box and not each.is_class and not each.props
+            ]
+            apart = {each.merged[0] if each.merged else each: None for each in alike}
+            if len(apart) > limit and apart.keys() - only(Object, known):
+                self._merge(list(apart))
+
     def _merge(self, objects: list[Object]) -> None:
         """What their fields hold is merged in turn, through a list, which keeps Python's stack flat."""
         is_outermost = not self._merging
-        self._merging += [(objects[0], other) for other in objects[1:]]
-        for pair in self._merging if is_outermost else ():
-            groups = sorted((self._group(each) for each in pair), key=len, reverse=True)
-            if groups[0] is not groups[1]:
-                self._absorb(*groups)
+        self._merging.append(objects)
+        for batch in self._merging if is_outermost else ():
+            groups = {group[0]: group for group in map(self._group, batch)}
+            largest, *others = sorted(groups.values(), key=len, reverse=True)
+            self._absorb(largest, others)
         if is_outermost:
             self._merging.clear()
 
@@ -172,29 +215,37 @@ class Cells:
                 cell.values = as_merged(cell.values)
         return each.merged
 
-    def _absorb(self, group: list[Object], others: list[Object]) -> None:
-        first, other = group[0], others[0]
-        fields, spreads, readers, listers = other.fields, other.spreads, other.readers, other.listers
-        assert first.listers is not None and listers is not None and spreads
-        for each in others:
-            each.merged, each.fields, each.spreads = group, first.fields, first.spreads
-            each.readers, each.listers = first.readers, first.listers
-        group += others
-        self._wake((*readers, *listers))
-        for name, cell in fields.items():
-            if first.fields.setdefault(name, cell) is not cell:
-                self._wake(cell.readers)
-                self.put(first, name, cell.values)
-            elif cell.values:
-                self._wake(first.listers)
-        self.spread(first, spreads.values)
+    def _absorb(self, group: list[Object], others: list[list[Object]]) -> None:
+        """All at once, since each addition to a place costs as much as the place holds."""
+        first = group[0]
+        assert first.listers is not None
+        arriving: dict[str, list[Values]] = {}
+        spreads = []
+        for members in others:
+            other = members[0]
+            assert other.listers is not None and other.spreads
+            self._wake((*other.readers, *other.listers))
+            spreads.append(other.spreads.values)
+            for name, cell in other.fields.items():
+                if first.fields.setdefault(name, cell) is not cell:
+                    self._wake(cell.readers)
+                    arriving.setdefault(name, []).append(cell.values)
+                elif cell.values:
+                    self._wake(first.listers)
+            for each in members:
+                each.merged, each.fields, each.spreads = group, first.fields, first.spreads
+                each.readers, each.listers = first.readers, first.listers
+            group += members
+        for name, values in arriving.items():
+            self.put(first, name, union(values))
+        self.spread(first, union(spreads))
 
 
-def _may_merge(value: Value, is_box: bool) -> bool:
-    return type(value) is Object and value.is_box == is_box and not value.is_class and value.props is None
+def _held_by(holder: Object) -> Values:
+    return union([cell.values for cell in (*holder.fields.values(), holder.spreads) if cell])
 
 
-def standing(values: Values) -> Values:
+def standing(values: Iterable[Value]) -> Values:
     """With one object for each group of merged ones."""
     return tuple({each.merged[0] if type(each) is Object and each.merged else each: None for each in values})
 

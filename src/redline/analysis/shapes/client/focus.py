@@ -1,11 +1,13 @@
 """Which parts of which responses a question is about. The back end's shapes bound the paths into them."""
 
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from msgspec.structs import replace
 
-from redline.analysis.shapes.client.values import BELOW, UNFOLLOWED, Request, Values, Wire
+from redline.analysis.shapes.client.values import BELOW, UNFOLLOWED, Request, Values, Wire, only
 from redline.program.shapes import Shape
 
 Shapes = tuple[Shape, Shape]
@@ -36,6 +38,7 @@ class Focus:
     _shapes: dict[Wire, Shapes | None] = field(default_factory=dict)
     _parts: dict[tuple[Wire, str], Values] = field(default_factory=dict)
     _matters: dict[Wire, bool] = field(default_factory=dict)
+    _replaced: dict[Wire, dict[Wire, None]] = field(default_factory=dict)
 
     def matters(self, wire: Wire) -> bool:
         """Whether it is worth following into components and helpers."""
@@ -59,6 +62,43 @@ class Focus:
             is_kept = self.matters(child) or (self.is_change and may_be_object)
             part = self._parts[wire, key] = (child,) if is_kept else UNFOLLOWED
         return part
+
+    def stand_in(self, held: Wire, arriving: Wire) -> Wire:
+        """What a crowded place keeps in place of one more part of a response.
+
+        A scan reports only a field that all responses in a place lack. So it is enough to follow one of
+        them, and to look at the others where that one lacks a field.
+        """
+        if arriving.request.stands_for is not None:
+            return arriving
+        wire = replace(held, is_merged=True, is_stand_in=True)
+        self._replaced.setdefault(wire, {})[arriving] = None
+        return wire
+
+    def with_those_behind(self, wires: Collection[Wire]) -> Iterator[Wire]:
+        """These, then the parts that the stand-ins among them stand for. Ask once the survey is done."""
+        yield from wires
+        for wire in wires:
+            if wire.is_stand_in:
+                yield from (replace(each, is_merged=True) for each in self._behind.get(wire, ()))
+
+    @cached_property
+    def _behind(self) -> dict[Wire, set[Wire]]:
+        # What is behind a stand-in is also behind its parts, and behind any that stands in for it.
+        following: dict[Wire, list[tuple[Wire, str | None]]] = defaultdict(list)
+        for (wire, key), parts in self._parts.items():
+            following[wire] += [(part, key) for part in only(Wire, parts) if wire.is_stand_in]
+        pending = [(wire, other) for wire, others in self._replaced.items() for other in others]
+        for wire, other in pending:
+            following[other].append((wire, None))
+        behind: dict[Wire, set[Wire]] = defaultdict(set)
+        for wire, other in pending:
+            if other not in behind[wire]:
+                behind[wire].add(other)
+                pending += [
+                    (to, other if key is None else self.child(other, key)) for to, key in following[wire]
+                ]
+        return behind
 
     def _keys(self, wire: Wire, key: str) -> tuple[str, ...]:
         if wire.keys[-1:] == (BELOW,):

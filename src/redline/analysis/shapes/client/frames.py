@@ -40,6 +40,8 @@ _PRIVATE_FRAMES = 3
 _USUAL_RUNS = 2
 _REPEATS = 60
 """Once the frames of a function have run this often beyond the usual, only responses tell its calls apart."""
+_COSTLY_RUNS = 600
+"""A function whose call has taken so many runs keeps that frame for all calls with the same subject."""
 # A wrapper may call itself once, to retry or to refresh a token, without mixing up the two calls.
 _RECURSIVE_FRAMES = 2
 _KEY_OF_A_MESSAGE = re.compile(r"[\w-]+(?:[.:][\w-]+)+(?<!\.do)(?<!\.json)(?<!\.action)")
@@ -60,6 +62,7 @@ class Frames:
         """Those of `called` that had to be examined on their own all the same."""
         self._evaluate = evaluate
         self._alike: dict[Hashable, list[Frame]] = {}
+        self._costly: dict[Closure, dict[frozenset[Hashable], Frame]] = {}
 
     def refresh(self, frame: Frame) -> None:
         """Runs it if it is new, or if something that it read has grown."""
@@ -111,7 +114,10 @@ class Frames:
         self._give(frame, arguments)
         if has_data and not frame.decides_conditions and frame.props is None and not call.is_mount:
             frame.decides_conditions = any(map(is_url, self.texts(arguments)))
+        runs = self.runs
         result = self.run(frame, call.line)
+        if self.runs - runs > _COSTLY_RUNS:
+            self._costly.setdefault(closure, {}).setdefault(self._subject(arguments), frame)
         if frame.is_merged and not call.frame.is_merged:
             return as_merged(result)
         return result
@@ -205,6 +211,10 @@ class Frames:
     def _private(self, closure: Closure, call: Invocation, arguments: list[Values]) -> Frame:
         caller = call.frame
         frame = self._recurring(closure, caller)
+        if frame is None and closure in self._costly:
+            frame = self._costly[closure].get(self._subject(arguments))
+            if frame is not None:
+                frame.is_merged = True
         if frame is None:
             subject = self._subject(arguments) or caller.subject
             alike = self._alike.setdefault((closure, caller.home, call.key, subject), [])

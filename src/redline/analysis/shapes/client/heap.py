@@ -190,6 +190,11 @@ class Heap(Cells):
         """What the front end itself stores in a response."""
         return self._root.object(part)
 
+    def may_have_added(self, part: Wire, name: str) -> bool:
+        """Whether the front end itself has stored such a field in it so far."""
+        holders = [self.additions(each) for each in (part, Wire(part.request, part.keys))]
+        return any(each.spreads or (name in each.fields and each.fields[name].values) for each in holders)
+
     def expect(self, values: Values, kind: str, place: Place) -> None:
         for wire in only(Wire, self.content(values)) if self.focus.is_change else ():
             if not wire.is_inferred:

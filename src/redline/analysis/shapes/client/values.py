@@ -46,7 +46,7 @@ class Input(Struct, frozen=True):
     """The top-level function; empty for anything else in the file."""
 
 
-class Text(Struct, frozen=True, gc=False):
+class Text(Struct, frozen=True, gc=False, cache_hash=True):
     text: str
     origin: Place | None = None
     """Where its last telling part is written."""
@@ -89,6 +89,8 @@ class Wire(Struct, frozen=True, cache_hash=True):
     """Only likely: it has that part's declared type, or was made from it by code that is not followed."""
     is_merged: bool = False
     """It came through a function whose calls are too many to be told apart."""
+    is_stand_in: bool = False
+    """For the parts of other responses too, which `Focus.with_those_behind` names."""
 
 
 class Response(Struct, frozen=True):
@@ -152,7 +154,7 @@ class Code(Struct, eq=False, kw_only=True):
     first_copy: Frame | None = None
 
 
-class Closure(Struct, frozen=True):
+class Closure(Struct, frozen=True, cache_hash=True):
     code: Code
     frame: Frame
     receiver: Object | None = None
@@ -325,6 +327,9 @@ def join(known: Values, other: Values) -> Values:
 
 def union(groups: Iterable[Values]) -> Values:
     filled = list(filter(None, groups))
+    if len(filled) > 2:
+        # Merged objects give the same values many times over.
+        filled = list({id(each): each for each in filled}.values())
     if not filled:
         return ()
     return filled[0] if len(filled) == 1 else tuple(dict.fromkeys(chain.from_iterable(filled)))
