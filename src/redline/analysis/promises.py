@@ -28,7 +28,7 @@ def pending(scope: Scope, call: ir.Call) -> Pending | None:
     if not called_name(call) or call.access == "?" or getattr(call.callee, "access", "") == "?":
         return None
     targets = scope.declared_targets(call)
-    if scope.semantics.coroutines_are_lazy:
+    if scope.semantics.starts_when_awaited:
         functions = [each.function for each in targets] or scope.lambdas(call)
         is_pending = bool(functions) and all(is_coroutine_function(scope, each) for each in functions)
     else:

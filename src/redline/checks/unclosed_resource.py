@@ -9,13 +9,15 @@ from collections.abc import Iterator
 
 from msgspec import convert
 
+from redline.analysis.resources.dependents import returned_dependents
 from redline.analysis.resources.kinds import Kinds
-from redline.analysis.resources.openings import Opening, Resources
+from redline.analysis.resources.openings import Resources
 from redline.analysis.resources.paths import Fault
 from redline.checks.bodies import bodies_in, files_for
 from redline.checks.edits import edited_functions
 from redline.checks.program import Program
 from redline.findings import Hit, Message, Note, Span
+from redline.program import ir
 from redline.program.symbols import DeclaredFunction
 from redline.rules.rule import Rule
 
@@ -35,12 +37,17 @@ def check(program: Program, rule: Rule) -> Iterator[Hit]:
         for function in dict.fromkeys(functions):
             scope = index.resolver.scope(function)
             for opening in resources.opened_in(scope):
-                yield from (_hit(function, opening, fault) for fault in resources.faults(scope, opening))
+                yield from (
+                    _hit(function, opening.node, opening.name, fault)
+                    for fault in resources.faults(scope, opening)
+                )
+            for jump, source, line in returned_dependents(scope, kinds):
+                yield _hit(function, jump, source.name, Fault("dependent", jump.line, line))
 
 
-def _hit(function: DeclaredFunction, opening: Opening, fault: Fault) -> Hit:
-    path, line = function.path, opening.node.line
-    message = Message.of(fault.kind, opener=opening.name)
+def _hit(function: DeclaredFunction, node: ir.Node, opener: str, fault: Fault) -> Hit:
+    path, line = function.path, node.line
+    message = Message.of(fault.kind, opener=opener)
     body = (Span(path, function.function.start_line, function.function.end_line),)
     if fault.closed_at:
         return Hit(

@@ -30,8 +30,6 @@ class Semantics(Struct, frozen=True, kw_only=True):
     """Calling a type converts the one argument, and constructs nothing."""
     has_short_integers: bool = False
     """Arithmetic on whole numbers wraps at 32 bits, unless one is written as long."""
-    coroutines_are_lazy: bool = False
-    """Calling an `async` function runs none of it, and returning the result does not await it."""
     locks_are_reentrant: bool = True
     """Unless they are made otherwise, a thread may take a lock that it holds."""
     truth_texts: tuple[str, str] = ("false", "true")
@@ -77,7 +75,6 @@ PYTHON = Semantics(
     receiver_is_parameter=True,
     decorators_wrap=True,
     starts_when_awaited=True,
-    coroutines_are_lazy=True,
     overloads_operators=True,
     constructor="__init__",
     truth_texts=("False", "True"),

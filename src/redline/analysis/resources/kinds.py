@@ -39,6 +39,10 @@ class Kinds(Struct, frozen=True, kw_only=True):
     """Methods that open a part of another resource, which ends with it."""
     lasting: tuple[str, ...] = ()
     """Functions whose resources last as long as the program."""
+    lenient: str = ""
+    """Openers whose resource may well be left to its owner, unless the function closes it somewhere."""
+    dependents: str = ""
+    """Methods, functions and types that give something which reads from the resource on demand."""
     needs_finally: bool = False
     """A close that an exception would skip does not count."""
 

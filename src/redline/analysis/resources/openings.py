@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
+from redline.analysis.access.threads import runs_alone
 from redline.analysis.resources.kinds import Kinds, fits, library_opener
 from redline.analysis.resources.paths import Fault, faults_of
 from redline.analysis.resources.uses import Uses
@@ -44,9 +45,17 @@ class Resources:
 
     def faults(self, scope: Scope, opening: Opening) -> list[Fault]:
         found = faults_of(scope, opening.node, self._uses.reached_from(scope, [opening.node]))
-        if self._is_part_of_own_resource(scope, opening.node) or scope.function.name in self._kinds.lasting:
+        lasting = self._kinds.lasting
+        is_lasting = lasting and (scope.function.name in lasting or runs_alone(scope.function))
+        if is_lasting or self._is_part_of_own_resource(scope, opening.node):
             return [each for each in found if each.closed_at]
+        if self._is_lenient(scope, opening):
+            found = [each for each in found if each.kind != "never-closed"]
         return [each for each in found if each.kind != "exception" or self._kinds.needs_finally]
+
+    def _is_lenient(self, scope: Scope, opening: Opening) -> bool:
+        known = scope.library_name(opening.node) if isinstance(opening.node, ir.Call) else None
+        return fits(self._kinds.lenient, known or opening.name)
 
     def _opener(self, scope: Scope, node: ir.Call | ir.New) -> str | None:
         kinds = self._kinds
@@ -98,6 +107,7 @@ class Resources:
         for opening in self.opened_in(scope):
             effects = {use.effect for use in self._uses.reached_from(scope, [opening.node]).values()}
             is_own = scope.lambda_around(opening.node) is None
+            is_own = is_own and not self._is_lenient(scope, opening)
             if is_own and "returned" in effects and effects.isdisjoint(("handed", "managed", "deferred")):
                 return True
         return False

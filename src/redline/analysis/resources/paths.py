@@ -7,15 +7,15 @@ from msgspec.structs import replace
 
 from redline.analysis.resources.uses import Use
 from redline.program import ir
-from redline.program.control_flow import Caught, Next, Release, Step, Test
+from redline.program.control_flow import Caught, Next, Release, Step, Test, build_graph
 from redline.program.scope import Scope
 from redline.program.solver import Analysis, solve
-from redline.program.states import tests_before
-from redline.program.walking import receiver_of, walk, without_positions
+from redline.program.states import implied
+from redline.program.walking import children, receiver_of, walk, without_positions
 
 
 class Fault(Struct, frozen=True):
-    kind: Literal["never-closed", "left-open", "exception", "used-closed", "returned-closed"]
+    kind: Literal["never-closed", "left-open", "exception", "used-closed", "returned-closed", "dependent"]
     line: int = 0
     """Where the function is left, or where the closed resource is used."""
     closed_at: int = 0
@@ -45,7 +45,9 @@ def faults_of(scope: Scope, opening: ir.Call | ir.New, uses: dict[ir.Expression,
         return [Fault("never-closed")]
     if _is_plainly_closed(scope, opening, uses):
         return []
-    graph = scope.graph(scope.lambda_around(opening))
+    inner = scope.lambda_around(opening)
+    around = {each for node in uses for each in (node, *(parent for parent, _ in scope.ancestors(node)))}
+    graph = build_graph(_stretch(inner.body if inner else scope.function.function.body or (), around))
     analysis = _Lifetime(scope, opening, uses)
     solution = solve(graph, analysis, frozenset({_Path()}))
     before: dict[Step, _State] = {}
@@ -58,6 +60,26 @@ def faults_of(scope: Scope, opening: ir.Call | ir.New, uses: dict[ir.Expression,
         for end in (graph.returned, graph.uncaught)
     )
     return list(filter(None, [_leak(scope, list(uses.values()), returned, thrown), *faults]))
+
+
+def _stretch(block: ir.Block, around: set[ir.Node]) -> ir.Block:
+    """The statements from the resource's first mention to its last, and the jump at the end.
+
+    So a function with many resources costs their number, and not its square.
+    """
+    kept = around.intersection(block)
+    if not kept:
+        return block
+    positions = list(map(block.index, kept))
+    first, last = min(positions), max(positions)
+    statements = block[first : last + 1]
+    match statements:
+        case (ir.Try() | ir.ForEach() | ir.While() as only,) if not around.isdisjoint(only.body):
+            # With a mention in a handler, each statement of the body may be the one that throws.
+            if around.isdisjoint(set(children(only)).difference(only.body)):
+                statements = (replace(only, body=_stretch(only.body, around)),)
+    ends = last + 1 < len(block) and isinstance(block[-1], ir.Jump)
+    return (*statements, block[-1]) if ends else statements
 
 
 def _is_plainly_closed(scope: Scope, opening: ir.Call | ir.New, uses: dict[ir.Expression, Use]) -> bool:
@@ -115,7 +137,12 @@ class _Lifetime(Analysis[_State]):
         self._bindings = {use.node for use in uses.values() if use.variable}
         self._closings = {use.node for use in uses.values() if use.effect == "closed"}
         self._errors = _error_assignments(scope, uses)
-        self._known = {(without_positions(each.test), each.outcome) for each in tests_before(scope, opening)}
+        self._known = {
+            (without_positions(each.test), each.outcome)
+            for parent, child in scope.ancestors(opening)
+            if isinstance(parent, ir.If | ir.Conditional) and child is not parent.test
+            for each in implied(scope, parent.test, _is_in_then(parent, child))
+        }
         inner = scope.lambda_around(opening)
         self._closures = {
             parent
@@ -215,6 +242,10 @@ class _Lifetime(Analysis[_State]):
         branching = next((each for each, _ in self._scope.ancestors(test) if isinstance(each, ir.If)), None)
         is_own = branching is not None and test in walk(branching.test)
         return is_own and not self._closings.isdisjoint(walk(branching))
+
+
+def _is_in_then(branching: ir.If | ir.Conditional, child: ir.Node) -> bool:
+    return child in branching.then if isinstance(branching, ir.If) else child is branching.then
 
 
 def _null_test(test: ir.Expression, outcome: bool) -> tuple[ir.Expression, bool]:

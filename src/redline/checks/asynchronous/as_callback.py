@@ -43,7 +43,7 @@ def _unwrapped(value: ir.Expression) -> ir.Expression:
 def _is_harmful(inspection: Inspection, scope: Scope, call: ir.Call, fault: str) -> bool:
     parent = scope.parents.get(call)
     if fault == "array":
-        return getattr(parent, "operator", "") == "await" and not scope.semantics.coroutines_are_lazy
+        return getattr(parent, "operator", "") == "await" and not scope.semantics.starts_when_awaited
     if inspection.fits("ambiguous", called_name(call)):
         return inspection.fits("libraries", scope.library_name(call))
     return fault != "truthy" or getattr(parent, "operator", "") != "await"

@@ -53,7 +53,7 @@ def _holder(scope: Scope, call: ir.Call) -> Local | None:
 
 def _use(inspection: Inspection, scope: Scope, value: ir.Expression) -> str:
     """The name of the message for a use that needs the result; empty for any other."""
-    is_lazy = scope.semantics.coroutines_are_lazy
+    is_lazy = scope.semantics.starts_when_awaited
     match parent := scope.parents.get(value):
         case ir.If() | ir.While() | ir.Operation(operator="!"):
             return "tested"

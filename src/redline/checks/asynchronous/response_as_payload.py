@@ -27,7 +27,7 @@ def _uses(scope: Scope, value: ir.Expression) -> list[ir.Expression]:
     parent = scope.parents.get(value)
     if isinstance(parent, ir.Operation) and parent.operator == "await":
         return _uses(scope, parent)
-    if isinstance(value, ir.Call) and not scope.semantics.coroutines_are_lazy:
+    if isinstance(value, ir.Call) and not scope.semantics.starts_when_awaited:
         return []
     target = parent.target if isinstance(parent, ir.Assign) else None
     variable = scope.local(target) if isinstance(target, ir.Name) else parent

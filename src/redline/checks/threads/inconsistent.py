@@ -60,7 +60,7 @@ def _is_collection(inspection: Inspection, field: DeclaredVariable) -> bool:
 
 
 def _is_alone(inspection: Inspection, function: DeclaredFunction) -> bool:
-    return runs_alone(function) or inspection.fits("alone", function.name)
+    return (runs_alone(function) and function.name != "run") or inspection.fits("alone", function.name)
 
 
 def _deviations(
@@ -78,7 +78,7 @@ def _deviations(
     # Reading a map while another thread writes it ends a Go program.
     is_fragile = field.variable.type is not None and field.variable.type.name == "map"
     suspects = [each for each in others if each.is_write or is_fragile]
-    suspects = [each for each in suspects if _is_entered_unlocked(inspection, each.scope.function)]
+    suspects = [each for each in suspects if _is_entered_unlocked(inspection, each)]
     if len({each.scope for each in suspects}) * _ENOUGH > len(users):
         return
     notes = tuple(note(each.scope.path, each.node.line, "guarded", lock=lock) for each in guarded[:_ENOUGH])
@@ -111,9 +111,12 @@ def _is_thread_safe(inspection: Inspection, field: DeclaredVariable) -> bool:
     )
 
 
-def _is_entered_unlocked(inspection: Inspection, function: DeclaredFunction) -> bool:
-    """No caller in its file holds a lock, and it is for others to call, or one of its callers is."""
-    index, locks = inspection.index, inspection.index.shared(Locks)
+def _is_entered_unlocked(inspection: Inspection, access: _Access) -> bool:
+    """No caller in its file holds a lock, and threads come there: it takes a lock, or others may call it."""
+    index, locks, function = inspection.index, inspection.index.shared(Locks), access.scope.function
+    # Coroutines take turns only where they await.
+    if "async" in function.function.modifiers:
+        return False
 
     def follows(edge: Edge) -> bool:
         return edge.site.caller.path == function.path and not _is_alone(inspection, edge.site.caller)
@@ -122,7 +125,7 @@ def _is_entered_unlocked(inspection: Inspection, function: DeclaredFunction) -> 
     sites = [edge.site for each in reached for edge in index.calls.incoming(each) if follows(edge)]
     if any(locks.held_at(index.resolver.scope(site.caller), site.call) for site in sites):
         return False
-    return any(not _is_private(inspection, each) for each in reached)
+    return bool(access.held) or any(not _is_private(inspection, each) for each in reached)
 
 
 def _is_private(inspection: Inspection, function: DeclaredFunction) -> bool:

@@ -14,6 +14,9 @@ from redline.program.states import tests_before
 from redline.program.symbols import DeclaredVariable
 from redline.program.walking import called_name, last_name, receiver_of, spelling, walk
 
+_NEAR = 4
+"""A flag that is set within so many lines of its test claims the work, and does not report its end."""
+
 
 def find(inspection: Inspection) -> Iterator[Hit]:
     for scope in inspection.scopes():
@@ -63,7 +66,8 @@ def _fault(inspection: Inspection, scope: Scope, write: ir.Call) -> str:
         made = [last_name(each.type.name) for each in sources if isinstance(each, ir.New)]
         return "replaced" if any(inspection.fits("mutable", each) for each in made) else ""
     is_claim = scope.constant(value) is True and any(
-        reads(each.test) and not each.outcome for each in tests_before(scope, write)
+        reads(each.test) and not each.outcome and write.line - each.test.line <= _NEAR
+        for each in tests_before(scope, write)
     )
     return "claimed" if is_claim else ""
 

@@ -25,6 +25,9 @@ def find(inspection: Inspection) -> Iterator[Hit]:
             # One that starts by unlocking is called with the lock held, and returns so.
             if first.action == "give" and not is_deferred:
                 continue
+            # Whoever is given the lock may release it.
+            if any(spelling(each) == name for call in scope.nodes(ir.Call) for each in call.arguments):
+                continue
             if not gives:
                 if _is_never_released(inspection, scope, name, calls):
                     yield inspection.hit(scope, next(iter(calls)), "never", lock=name)

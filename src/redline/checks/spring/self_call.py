@@ -1,0 +1,97 @@
+"""A call on `this`, which does not pass the proxy that would apply the method's annotation."""
+
+from collections.abc import Iterator
+
+from redline.analysis.fields import is_own_object
+from redline.analysis.proxies import annotation_on, is_advice, is_read_only, propagation
+from redline.checks.inspection import Inspection, note
+from redline.findings import Hit
+from redline.program import ir
+from redline.program.facts import Annotation
+from redline.program.scope import Scope
+from redline.program.symbols import CallSite, DeclaredFunction
+from redline.program.walking import called_name, last_name, receiver_of
+
+
+def find(inspection: Inspection) -> Iterator[Hit]:
+    for owner in inspection.types():
+        methods = inspection.resolver.methods(owner)
+        advised = {
+            method: advice
+            for method in methods
+            if {"private", "static", "final"}.isdisjoint(method.function.modifiers)
+            and (advice := [each for each in method.function.annotations if _matters(inspection, each)])
+        }
+        calls = _OwnCalls(inspection, methods)
+        for method, advice in advised.items():
+            for site in calls.of(method):
+                lost = next(
+                    (each for each in advice if _is_lost(inspection, calls, site, method, each)), None
+                )
+                if lost:
+                    values = {"method": method.name, "annotation": last_name(lost.name)}
+                    notes = (note(method.path, lost.line, "annotated", **values),)
+                    scope = inspection.resolver.scope(site.caller)
+                    yield inspection.hit(scope, site.call, "", notes, None, **values)
+
+
+def _matters(inspection: Inspection, annotation: Annotation) -> bool:
+    return not inspection.fits("harmless", last_name(annotation.name))
+
+
+class _OwnCalls:
+    def __init__(self, inspection: Inspection, methods: list[DeclaredFunction]) -> None:
+        self._inspection = inspection
+        self._methods = methods
+
+    def of(self, method: DeclaredFunction) -> list[CallSite]:
+        resolver = self._inspection.resolver
+        text = self._inspection.index.text(method.path)
+        if text.count(f"{method.name}(") + text.count(f"::{method.name}") == 1:
+            return []
+        return [
+            site
+            for site in resolver.file(method.path).call_sites.get(method.name, ())
+            if site.caller is not method
+            and site.caller in self._methods
+            and _is_on_this(resolver.scope(site.caller), site.call)
+            and resolver.scope(site.caller).declared_targets(site.call) == [method]
+        ]
+
+    def is_entered_without(self, start: CallSite, *names: str) -> bool:
+        """Whether a way from outside the bean comes to a call with none of these annotations in effect."""
+        inspection, sites = self._inspection, [start]
+        for site in sites:
+            scope, caller = inspection.resolver.scope(site.caller), site.caller
+            around = (each for each, _ in scope.ancestors(site.call) if isinstance(each, ir.Call))
+            if any(inspection.fits("templates", called_name(each)) for each in around):
+                continue
+            if annotation_on(inspection.index, caller, *names):
+                continue
+            if "public" in caller.function.modifiers:
+                return True
+            sites += [each for each in self.of(caller) if each not in sites]
+        return False
+
+
+def _is_on_this(scope: Scope, call: ir.Call | ir.New) -> bool:
+    return isinstance(call, ir.Call) and (not receiver_of(call) or is_own_object(scope, receiver_of(call)))
+
+
+def _is_lost(
+    inspection: Inspection, calls: _OwnCalls, site: CallSite, method: DeclaredFunction, annotation: Annotation
+) -> bool:
+    index, name = inspection.index, last_name(annotation.name)
+    if not is_advice(index, annotation, method):
+        return False
+    if name.endswith("Transactional"):
+        if propagation(annotation) in ("REQUIRES_NEW", "NOT_SUPPORTED", "NESTED"):
+            outer = annotation_on(index, site.caller, name)
+            return outer is None or propagation(outer) != propagation(annotation)
+        if is_read_only(annotation) or propagation(annotation) in ("SUPPORTS", "MANDATORY", "NEVER"):
+            return False
+    # A command that reads past the cache gets fresh data, which does no harm.
+    if name == "Cacheable" and not inspection.fits("queries", site.caller.name):
+        return False
+    kin = next((each for each in inspection.options["alike"] if name in each), [name])
+    return calls.is_entered_without(site, *kin)
