@@ -1,0 +1,1 @@
+"""Texts with placeholders: which calls fill them, and what they ask for."""

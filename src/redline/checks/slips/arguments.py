@@ -1,0 +1,142 @@
+"""Arguments whose names say that they belong to other parameters."""
+
+import re
+from collections.abc import Iterator
+from itertools import combinations, permutations
+
+from msgspec.structs import replace
+
+from redline.analysis.naming import Named, is_one_type, named, words_of
+from redline.checks.code import Code, affected_code
+from redline.checks.program import Program
+from redline.findings import Hit, Message, Note, Span
+from redline.program import ir
+from redline.program.arguments import constructor_fields, parameters_for
+from redline.program.facts import Variable
+from redline.program.walking import annotation_named, called_name, spelling
+
+REVERSES = re.compile(
+    r"(?i)revers|swap|flip|invert|inverse|rotat|mirror|transpos|opposite|compare|undo|reply|desc\b"
+)
+_BINDING_ANNOTATIONS = ("Param", "RequestParam", "PathVariable", "JsonProperty", "RequestHeader")
+
+
+def find(program: Program) -> Iterator[Hit]:
+    for code in program.shared(affected_code):
+        if REVERSES.search(code.function.name):
+            continue
+        calls: list[ir.Call | ir.New] = [*code.nodes(ir.Call), *code.nodes(ir.New)]
+        for call in calls:
+            if len(call.arguments) > 1 and (hit := _swapped(code, call, calls)):
+                yield hit
+    for path in program.paths_in("java", "go", "typescript", "python"):
+        if not program.index.is_test(path):
+            yield from _in_signatures(program, path)
+
+
+def parameters_of(code: Code, call: ir.Call | ir.New) -> tuple[str, tuple[Variable, ...]]:
+    """The file and the parameters of the one function that a call means."""
+    targets = code.scope.declared_targets(call)
+    if len(targets) == 1 and len(targets[0].function.parameters) + 1 >= len(call.arguments):
+        receiver = (
+            call.callee.owner if isinstance(call, ir.Call) and isinstance(call.callee, ir.Member) else None
+        )
+        # `Base.run(self, x)` spells the receiver out.
+        is_unbound = receiver and spelling(call.arguments[0] if call.arguments else None) == "self"
+        if not is_unbound or not targets[0].owner or spelling(receiver) != targets[0].owner.name:
+            return targets[0].path, parameters_for(code.scope.semantics, targets[0])
+    made = code.scope.resolve(call.type).declared if isinstance(call, ir.New) and not targets else None
+    return (made.path, constructor_fields(made, len(call.arguments))) if made else ("", ())
+
+
+def _swapped(code: Code, call: ir.Call | ir.New, calls: list[ir.Call | ir.New]) -> Hit | None:
+    values = list(map(named, call.arguments))
+    is_spread = any(isinstance(each, ir.Operation) and each.operator == "..." for each in call.arguments)
+    if is_spread or sum(each is not None for each in values) < 2:
+        return None
+    path, parameters = parameters_of(code, call)
+    pairs = [
+        (value, parameter)
+        for value, parameter in zip(values, parameters, strict=False)
+        if value and "variadic" not in parameter.modifiers and _likeness(value, parameter) < 1
+    ]
+    for (first, its), (second, other) in permutations(pairs, 2):
+        if _likeness(first, other) < 1 or len(other.name) < 2 or not _may_trade(its, other):
+            continue
+        fit = _likeness(second, its)
+        if (
+            fit > _likeness(second, other)
+            and fit >= _likeness(first, its)
+            and not _is_meant(code, call, calls)
+        ):
+            values_shown = {"first": spelling(first.node), "second": spelling(second.node)}
+            hit = code.hit(call.line, its=its.name, other=other.name, **values_shown)
+            note = Note(path, its.line, Message.of("parameters", its=its.name, other=other.name))
+            lines = sorted((first.node.line, second.node.line))
+            causes = (Span(path, min(its.line, other.line), max(its.line, other.line)),)
+            return replace(hit, end_line=max(call.line, lines[1]), evidence=(note,), causes=causes)
+    return None
+
+
+def _likeness(value: Named, parameter: Variable) -> float:
+    wanted = set(words_of(parameter.name))
+    return max(len(wanted & given) / len(wanted | given) for given in (set(value.words), set(value.in_full)))
+
+
+def _may_trade(first: Variable, second: Variable) -> bool:
+    return first.type is None or second.type is None or is_one_type(first.type.name, second.type.name)
+
+
+def _is_meant(code: Code, call: ir.Call | ir.New, calls: list[ir.Call | ir.New]) -> bool:
+    """A function may call itself the other way round, or try both ways."""
+    if code.declared in code.scope.declared_targets(call):
+        return True
+    given = list(map(spelling, call.arguments))
+    name = called_name(call) if isinstance(call, ir.Call) else ""
+    others = (
+        list(map(spelling, each.arguments))
+        for each in calls
+        if (called_name(each) if isinstance(each, ir.Call) else "") == name
+    )
+    return bool(REVERSES.search(" ".join([name, *given]))) or any(
+        each != given and sorted(each) == sorted(given) for each in others
+    )
+
+
+def _bound_name(parameter: Variable) -> str:
+    mark = annotation_named(parameter.annotations, *_BINDING_ANNOTATIONS)
+    bound = mark and (mark.arguments.get("value") or mark.arguments.get("name"))
+    return str(bound.value) if isinstance(bound, ir.Constant) else parameter.name
+
+
+def _in_signatures(program: Program, path: str) -> Iterator[Hit]:
+    """Parameters that trade places with those of the overridden method, or with their own annotations."""
+    resolver = program.index.resolver
+    for declared in resolver.functions_in(path):
+        parameters = declared.function.parameters
+        if len(parameters) < 2:
+            continue
+        names = [each.name for each in parameters]
+        bound = {each.name: _bound_name(each) for each in parameters}
+        for parameter in parameters:
+            if (other := bound[parameter.name]) != parameter.name and bound.get(other) in (
+                other,
+                parameter.name,
+            ):
+                message = Message.of("annotation", name=parameter.name, other=other)
+                yield Hit(path=path, line=parameter.line, message=message)
+                break
+        twins = [
+            (i, j) for i, j in combinations(range(len(names)), 2) if _may_trade(parameters[i], parameters[j])
+        ]
+        for above in resolver.overridden(declared) if twins and declared.name != "__init__" else ():
+            theirs = dict(enumerate(each.name for each in above.function.parameters))
+            for i, j in twins:
+                if names[i] != names[j] and (names[i], names[j]) == (theirs.get(j), theirs.get(i)):
+                    message = Message.of("override", first=names[i], second=names[j], method=above.label)
+                    note = Note(
+                        above.path,
+                        above.function.line,
+                        Message.of("parameters", its=names[j], other=names[i]),
+                    )
+                    yield Hit(path=path, line=parameters[i].line, message=message, evidence=(note,))

@@ -1,0 +1,217 @@
+"""A value that goes under another value's name: to a setter, a key, a keyword or a label in a message."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from redline.analysis.formats.calls import Formats
+from redline.analysis.formats.placeholders import placeholders
+from redline.analysis.naming import Named, Words, contains, named, siblings_of, words_of
+from redline.analysis.origins import inputs_of
+from redline.checks.code import Code, edited_code
+from redline.checks.program import Program
+from redline.checks.slips.arguments import REVERSES
+from redline.findings import Hit
+from redline.program import ir
+from redline.program.walking import called_name, chain_of, dotted_name, receiver_of, spelling
+
+_LABEL = re.compile(r"(?<![a-z] )(?<![A-Za-z0-9_])([A-Za-z_][A-Za-z0-9_]*)[\"']? ?(?:[:=：]|->) ?[\[('\"]?$")
+_ANY_VALUE = ("value", "key", "label", "text", "title", "message", "content", "data")
+_TEXT, _VARIABLES = "<text>", "<variables>"
+
+
+class _Pair(Struct, frozen=True):
+    label: str
+    value: Named
+
+    @property
+    def words(self) -> Words:
+        return words_of(self.label)
+
+    @property
+    def agrees(self) -> bool:
+        return self.words == self.value.words
+
+
+def find(program: Program) -> Iterator[Hit]:
+    return (hit for code in program.shared(edited_code) for hit in code.shared(mislabelled))
+
+
+def mislabelled(code: Code) -> list[Hit]:
+    if REVERSES.search(code.function.name):
+        return []
+    groups: dict[object, list[_Pair]] = defaultdict(list)
+    for group, label, value in (*_stores(code), *_labels(code)):
+        if len(label) > 1 and words_of(label) and (found := named(value)) and found.source != group:
+            groups[group].append(_Pair(label, found))
+    right = {(each.words, each.value.source) for pairs in groups.values() for each in pairs if each.agrees}
+    hits = [hit for group, pairs in groups.items() for hit in _in_group(code, pairs, group, right)]
+    return [*hits, *_wrong_field(code), *_against_constants(code)]
+
+
+def _stores(code: Code) -> Iterator[tuple[object, str, ir.Expression]]:
+    """What is given a value, under which name, and the value."""
+    for call in code.nodes(ir.Call):
+        yield from ((call, each.name, each.value) for each in call.keywords)
+        if not call.arguments or not isinstance(call.callee, ir.Member):
+            continue
+        name, label = call.callee.name, None
+        match call.arguments[-2:]:
+            case (
+                ir.Constant(value=str(key)) | ir.Operation(operator="::", operands=(ir.Member(name=key),)),
+                _,
+            ):
+                label = key if key.isidentifier() else None
+            case (_,) if name.startswith("set") or isinstance(call.callee.owner, ir.Call):
+                label = name
+        if label:
+            chain, start = chain_of(call)
+            if label != name or name.startswith("set") or "uilder" in called_name(chain[0]):
+                yield (
+                    (start if isinstance(start, ir.New) or len(chain) > 2 else spelling(start)),
+                    label,
+                    call.arguments[-1],
+                )
+    for assign in code.nodes(ir.Assign):
+        if not assign.operator and (target := named(assign.target)):
+            yield target.source or "<own>", target.name, assign.value
+    for declare in code.nodes(ir.Declare):
+        if declare.value and declare.end:
+            yield _VARIABLES, declare.name, declare.value
+    for record in code.nodes(ir.Record):
+        yield from (
+            (record, str(each.key.value), each.value)
+            for each in record.pairs
+            if isinstance(each.key, ir.Constant)
+        )
+
+
+def _labels(code: Code) -> Iterator[tuple[object, str, ir.Expression]]:
+    """The values that a message shows after `name=` or `name:`."""
+    is_script = code.scope.semantics.has_prototypes
+    for filling in () if is_script else code.program.index.shared(Formats).fillings(code.scope):
+        text = filling.templates[0].text
+        found = placeholders(filling.formatter.style, text)
+        for each in found if len(found) == len(filling.values) - filling.has_exception(code.scope) else ():
+            label = _LABEL.search(text, max(0, each.start - 60), each.start)
+            if label and isinstance(each.argument, int) and each.argument < len(filling.values):
+                yield _TEXT, label[1], filling.values[each.argument]
+    for operation in code.nodes(ir.Operation):
+        if operation.operator in ("+", "template"):
+            for before, value in zip(operation.operands, operation.operands[1:], strict=False):
+                if isinstance(before, ir.Constant) and (label := _LABEL.search(str(before.value)[-60:])):
+                    yield _TEXT, label[1], value
+
+
+def _in_group(code: Code, pairs: list[_Pair], group: object, right: set[tuple[Words, str]]) -> Iterator[Hit]:
+    """`right` has the values that go under their own names somewhere in the function."""
+    is_text = group == _TEXT
+    agreeing = [each.value for each in pairs if each.agrees]
+    odd = {(each.words, each.value.words, each.value.source): each for each in pairs if not each.agrees}
+    for (label, words, source), pair in odd.items():
+        value = pair.value
+        if other := odd.get((words, label, source)):
+            is_swap = not is_text and bool({spelling(value.node), spelling(other.value.node)} & code.assigned)
+            is_swap = is_swap or (not is_text and bool({(label, source), (words, source)} & right))
+            if value.node.start < other.value.node.start and not is_swap:
+                yield code.hit(value.node.line, "crossed", first=pair.label, second=other.label)
+            continue
+        beside = [each for each in agreeing if each.source == source]
+        if (
+            pair.label in _ANY_VALUE
+            or set(label) <= set(value.in_full)
+            or any(each.words == label for each in agreeing)
+        ):
+            continue
+        is_repeated = any(
+            each.words == words and abs(each.node.line - value.node.line) < 4 for each in beside
+        )
+        if is_text:
+            is_suspect = (is_repeated or len(label) > 1) and not set(value.in_full) <= set(label)
+        else:
+            is_suspect = not set(words) <= set(label) and (
+                is_repeated or (bool(source) and len(beside) > 1 and group != _VARIABLES)
+            )
+        if (
+            is_suspect
+            and (meant := siblings_of(code.scope, value, is_text).get(label))
+            and not (_is_made_of(code, value, meant) if is_text else _is_read(code, value, label))
+        ):
+            yield code.hit(
+                value.node.line,
+                "shown" if is_text else "",
+                label=pair.label,
+                value=spelling(value.node),
+                meant=meant,
+            )
+
+
+def _is_made_of(code: Code, value: Named, name: str) -> bool:
+    return any(isinstance(each, ir.Name) and each.name == name for each in inputs_of(code.scope, value.node))
+
+
+def _is_read(code: Code, value: Named, words: Words) -> bool:
+    """Whoever uses the namesake for something else has seen it, and chosen."""
+    reads: list[ir.Expression] = [each for each in code.nodes(ir.Member) if not each.name.startswith("set")]
+    targets = {each.target for each in code.nodes(ir.Assign)}
+    found = map(named, [each for each in (*reads, *code.nodes(ir.Name)) if each not in targets])
+    return any(each and each.words == words and each.source == value.source for each in found)
+
+
+def _wrong_field(code: Code) -> Iterator[Hit]:
+    """An accessor of one field that only reads or writes another."""
+    name, owner = code.function.name, code.declared.owner
+    if owner is None or not name.lower().startswith(("get", "set", "is")):
+        return
+    match code.function.body, code.function.parameters[code.scope.semantics.receiver_is_parameter :]:
+        case ((ir.Jump(kind="return", value=ir.Name() | ir.Member() as field),), ()) | (
+            (ir.Evaluate(value=ir.Assign(target=field, value=ir.Name())), *_),
+            (_,),
+        ) if len(code.function.body or ()) < 3:
+            fields = {words_of(each.name): each for each in owner.declaration.fields}
+            used, meant = fields.get(words_of(spelling(field))), fields.get(words_of(name))
+            is_touched = meant and any(meant.name == each.name for each in code.nodes(ir.Member))
+            if used and meant and used is not meant and used.type == meant.type and not is_touched:
+                yield code.hit(field.line, "accessor", method=name, value=used.name, meant=meant.name)
+
+
+def _against_constants(code: Code) -> Iterator[Hit]:
+    """A property that is compared with a constant which is named after another property."""
+    comparisons = [each.operands for each in code.nodes(ir.Operation) if each.operator in ("==", "!=")]
+    for call in code.nodes(ir.Call):
+        if called_name(call) in ("equals", "equal", "notEqual"):
+            comparisons.append((receiver_of(call) or call, *call.arguments)[-2:])
+    for sides in comparisons:
+        for constant, other in (sides, sides[::-1]) if len(sides) == 2 else ():
+            subject = _subject_of(constant)
+            value = named(other) if subject else None
+            if (
+                value
+                and value.owner
+                and not value.name.isupper()
+                and value.words[-1] not in (*subject, *words_of(dotted_name(constant) or ""))
+            ):
+                is_enum = isinstance(constant, ir.Call)
+                fitting = (
+                    name
+                    for words, name in siblings_of(code.scope, value).items()
+                    if len(words) > 1 and contains(subject, words) and (is_enum or words[0] == value.words[0])
+                )
+                if meant := next(fitting, None):
+                    yield code.hit(
+                        other.line, "constant", value=spelling(other), label=spelling(constant), meant=meant
+                    )
+
+
+def _subject_of(value: ir.Expression) -> Words:
+    """What a constant is about: its own name, or that of the enum whose member gives the value."""
+    match value:
+        case ir.Call(callee=ir.Member(owner=ir.Member(owner=ir.Name(name=enum), name=name))) if (
+            name.isupper()
+        ):
+            return words_of(enum)
+        case ir.Name(name=name) | ir.Member(name=name) if name.isupper():
+            return words_of(name)
+    return ()

@@ -1,0 +1,137 @@
+"""A statement that computes a value and drops it."""
+
+import re
+from collections.abc import Iterator
+
+from redline.analysis.purity import Purity
+from redline.checks.code import Code, affected_code
+from redline.checks.program import Program
+from redline.findings import Hit
+from redline.program import ir
+from redline.program.facts import FIELDS, TEMPLATE_CODE
+from redline.program.symbols import DeclaredFunction
+from redline.program.walking import called_name, returned_values, spelling, walk_here
+
+_COMPUTING = ("==", "!=", "<", ">", "<=", ">=", "+", "-", "*", "/", "%", "template")
+_ACTS_BY_NAME = re.compile(
+    r"(?i)set[A-Z]|add$|put|append|push|save|insert|update|delete|close|info|warn|debug|log|print|send|emit|on[A-Z]"
+    r"|validate|check|assert|verify|ensure|require|init|register|write|forEach|<"
+)
+# The rules `java-discarded-result` and `js-discarded-result` have these.
+_REPORTED_ELSEWHERE = re.compile(
+    r"java\.lang\.String\.(trim|strip|replace(All|First)?|to\w+Case|substring|concat)"
+    r"|java\.math\.\w+\.(add|subtract|multiply|divide|setScale|negate|abs)"
+    r"|java\.time\.(LocalDate(Time)?|ZonedDateTime|Instant)\.(plus|minus)(Days|Months|Hours|Minutes|Seconds)?"
+    r"|([sS]tring|Array)\.(trim|to(Low|Upp)erCase|concat)"
+)
+_NEED_ANSWERS = frozenset({"filter", "find", "findIndex", "findLast", "some", "every", "sort", "reduce"})
+
+
+def find(program: Program) -> Iterator[Hit]:
+    for code in program.shared(affected_code):
+        if code.function.name in (TEMPLATE_CODE, FIELDS):
+            continue
+        for statement in code.nodes(ir.Evaluate):
+            value = statement.value
+            if (
+                type(value) is not ir.Assign
+                and (hit := _dropped(code, value))
+                and not _is_probe(code, statement)
+            ):
+                yield hit
+        for call in code.nodes(ir.Call) if code.scope.semantics.has_prototypes else ():
+            if called_name(call) in _NEED_ANSWERS and call.arguments and _never_answers(code, call):
+                yield code.hit(call.line, "callback", name=called_name(call))
+
+
+def _dropped(code: Code, value: ir.Expression) -> Hit | None:
+    scope = code.scope
+    if isinstance(value, ir.Operation) and value.operator in _COMPUTING and len(value.operands) > 1:
+        is_plain = value.end and not scope.semantics.has_static_types
+        return (
+            code.hit(value.line, "comparison" if value.operator == "==" else "expression")
+            if is_plain
+            else None
+        )
+    if isinstance(value, ir.Member | ir.Name) and not scope.semantics.has_static_types:
+        meant = scope.inferred_type(value)
+        function = getattr(meant.origin, "declared", meant.origin) if meant else None
+        if (
+            isinstance(function, DeclaredFunction)
+            and not function.function.annotations
+            and "get" not in function.function.modifiers
+        ):
+            return code.hit(value.line, "uncalled", name=spelling(value))
+    if not isinstance(value, ir.Call) or not (name := called_name(value)) or _ACTS_BY_NAME.match(name):
+        return None
+    targets = scope.declared_targets(value)
+    returns = targets[0].function.returns if targets else None
+    library = "" if targets else scope.library_name(value) or ""
+    if (
+        returns
+        and returns.name.endswith("Exception")
+        and not any(each.kind == "throw" for each in code.resolver.scope(targets[0]).nodes(ir.Jump))
+    ):
+        return code.hit(value.line, "unthrown", name=name)
+    if (returns and returns.name in ("void", "None")) or _REPORTED_ELSEWHERE.fullmatch(library):
+        return None
+    if targets and not returns and not any(returned_values(targets[0].function.body)):
+        return None
+    if (
+        name.startswith("replace")
+        and scope.semantics.has_prototypes
+        and any(isinstance(each, ir.New) for each in value.arguments)
+    ):
+        return None
+    purity = code.program.index.shared(Purity)
+    if purity.lazy.fullmatch(library):
+        return code.hit(value.line, "lazy", name=name)
+    functions = [each for each in value.arguments if not isinstance(each, ir.Constant)]
+    is_given_function = library and not all(_is_data_or_pure(code, purity, each) for each in functions)
+    is_pure = purity.is_pure_call(scope, value) or (name == "build" and purity.is_pure(scope, value))
+    if is_pure and not is_given_function and not _returns_itself(code, targets):
+        return code.hit(value.line, name=name)
+    return None
+
+
+def _is_data_or_pure(code: Code, purity: Purity, argument: ir.Expression) -> bool:
+    if isinstance(argument, ir.Lambda | ir.Operation):
+        return purity.is_pure(code.scope, argument)
+    kind = code.scope.type_of(argument)
+    return code.scope.semantics.has_static_types or (
+        kind is not None and kind.name != "=>" and kind.origin is None
+    )
+
+
+def _returns_itself(code: Code, targets: list[DeclaredFunction]) -> bool:
+    """A stub, or a hook that subclasses may fill."""
+    returned = [each for target in targets for each in returned_values(target.function.body)]
+    return bool(returned) and all(
+        isinstance(each, ir.Constant) or spelling(each) in ("this", "self") for each in returned
+    )
+
+
+def _is_probe(code: Code, statement: ir.Evaluate) -> bool:
+    """Directly in a `try`, a value may be computed to see whether that fails."""
+    parent = code.scope.parents.get(statement)
+    return isinstance(parent, ir.Try) and len(parent.body) < 3 and statement in parent.body
+
+
+def _never_answers(code: Code, call: ir.Call) -> bool:
+    callback = call.arguments[0]
+    if (
+        not isinstance(callback, ir.Lambda)
+        or not callback.body
+        or isinstance(code.scope.parents.get(call), ir.Evaluate)
+    ):
+        return False
+    leaves = (each for each in walk_here(callback.body) if isinstance(each, ir.Jump) and each.value)
+    has_comparison = any(
+        isinstance(each, ir.Evaluate)
+        and isinstance(each.value, ir.Operation)
+        and each.value.operator in _COMPUTING
+        for each in callback.body
+    )
+    return (
+        not any(leaves) and not has_comparison and len(callback.parameters) < 3 and bool(callback.parameters)
+    )

@@ -1,0 +1,187 @@
+"""A value that is put into a local variable, or an object that is filled, and then never used."""
+
+import re
+from collections.abc import Iterator
+
+from redline.analysis.naming import words_of
+from redline.analysis.purity import Purity
+from redline.analysis.stores import Store, unread_stores
+from redline.checks.code import Code, edited_code
+from redline.checks.program import Program
+from redline.findings import Hit
+from redline.program import ir
+from redline.program.facts import MODULE_CODE, TEMPLATE_CODE
+from redline.program.walking import called_name, last_name, walk, walk_here
+
+_IMPROVED = re.compile(r"\w+ed|new|safe|clean|final|real|valid|full|unique")
+_CONTAINERS = (
+    "ArrayList",
+    "LinkedList",
+    "HashMap",
+    "LinkedHashMap",
+    "HashSet",
+    "StringBuilder",
+    "Map",
+    "Set",
+)
+
+
+def find(program: Program) -> Iterator[Hit]:
+    for code in program.shared(edited_code):
+        if code.function.name == TEMPLATE_CODE or "locals" in code.names:
+            continue
+        yield from _overwritten(code)
+        for declare in code.nodes(ir.Declare):
+            if declare.value and not declare.name.startswith(("_", "<")) and not _is_shared(code, declare):
+                yield from _never_used(code, declare, declare.name, declare.value)
+        for assign in code.nodes(ir.Assign) if code.scope.assignment_declares else ():
+            local = code.scope.local(assign.target) if isinstance(assign.target, ir.Name) else None
+            if (
+                isinstance(local, ir.Declare)
+                and code.scope.values_of(local) == [assign.value]
+                and not _is_shared(code, assign)
+            ):
+                yield from _never_used(code, assign, local.name, assign.value)
+
+
+def _is_shared(code: Code, node: ir.Node) -> bool:
+    """Other functions, a template or other files may use what the top level declares."""
+    inner = (
+        code.scope.lambda_around(node)
+        if code.function.name == MODULE_CODE or code.scope.assignment_declares
+        else None
+    )
+    return inner.name == "<class>" if inner else code.function.name == MODULE_CODE
+
+
+def _overwritten(code: Code) -> Iterator[Hit]:
+    scope = code.scope
+    assigned = {each.target.name for each in code.nodes(ir.Assign) if isinstance(each.target, ir.Name)}
+    bodies: dict[ir.Lambda | None, set[int]] = {}
+    for name in assigned if assigned and scope.locals.assignments else ():
+        mentions = code.names.get(name, [])
+        variables = {id(local): local for local in map(scope.local, mentions) if local}
+        for key, local in variables.items():
+            if (
+                key not in scope.locals.assignments
+                or name.startswith(("_", "<"))
+                or _is_exempt(code, name, local)
+            ):
+                continue
+            own = [each for each in mentions if scope.local(each) is local]
+            around = {scope.lambda_around(each) for each in own}
+            if not scope.assignment_declares or local in code.function.parameters or local in scope.parents:
+                around.add(scope.lambda_around(local) if isinstance(local, ir.Declare) else None)
+            if len(around) == 1 and not _is_shared(code, own[0]):
+                bodies.setdefault(around.pop(), set()).add(key)
+    for inner, variables_there in bodies.items():
+        for store in unread_stores(scope, inner, variables_there):
+            if _is_loss(code, store):
+                name = store.name if isinstance(store, ir.Declare) else getattr(store.target, "name", "")
+                is_parameter = any(each.name == name for each in code.function.parameters)
+                yield code.hit(
+                    store.line,
+                    "parameter" if is_parameter and not _is_assigned_later(code, store, name) else "",
+                    name=name,
+                )
+
+
+def _is_exempt(code: Code, name: str, local: object) -> bool:
+    """A named result is read by a bare `return`, and a pointer or a `nonlocal` reads at any time."""
+    operations = (
+        each for each in code.nodes(ir.Operation) if each.operator in ("address", "nonlocal", "global")
+    )
+    is_aliased = any(
+        isinstance(each, ir.Name) and each.name == name
+        for operation in operations
+        for each in walk(operation)
+    )
+    return is_aliased or getattr(local, "keyword", "") == "result"
+
+
+def _is_assigned_later(code: Code, store: Store, name: str) -> bool:
+    return any(each.line > store.line for each in code.names[name])
+
+
+def _is_loss(code: Code, store: Store) -> bool:
+    """Defaults and the results of calls that are made for their effect are no loss."""
+    value = store.value
+    if value is None or isinstance(value, ir.Constant | ir.New | ir.Items | ir.Record | ir.Lambda):
+        return False
+    if isinstance(store, ir.Assign):
+        if (
+            "x" in store.operator
+            or not isinstance(code.scope.parents.get(store), ir.Evaluate)
+            or not store.end
+        ):
+            return False
+        if isinstance(value, ir.Operation) and value.operator in ("||", "??"):
+            return False
+        if store.operator:
+            # A cursor is moved past the last item for evenness.
+            return store.operator != "+=" or any(
+                isinstance(each, ir.Constant) and isinstance(each.value, str) for each in walk(value)
+            )
+    is_first = (
+        any(each.value is value for each in code.scope.locals.by_name.values()) or type(store) is ir.Declare
+    )
+    if is_first and (isinstance(value, ir.Name | ir.Member) or not getattr(value, "arguments", True)):
+        return False
+    is_temporary = any(isinstance(each, ir.Name) and each.name.startswith("<") for each in walk(value))
+    return not is_first and not is_temporary and code.program.index.shared(Purity).is_pure(code.scope, value)
+
+
+def _never_used(code: Code, store: Store, name: str, value: ir.Expression) -> Iterator[Hit]:
+    mentions = [each for each in code.names.get(name, ()) if each is not getattr(store, "target", None)]
+    if not mentions:
+        if original := _used_instead(code, store, name, value):
+            yield code.hit(store.line, "instead", name=name, original=original)
+    elif _is_new(code, value) and not any(_escapes(code, each) for each in mentions):
+        yield code.hit(store.line, "filled", name=name)
+
+
+def _used_instead(code: Code, store: Store, name: str, value: ir.Expression) -> str:
+    """The variable that `name` is an improved form of, if the code goes on with that."""
+    if (
+        not isinstance(value, ir.Call | ir.Conditional | ir.Operation)
+        or id(store) in code.scope.locals.resources
+    ):
+        return ""
+    for each in walk_here(value):
+        if (
+            isinstance(each, ir.Name)
+            and code.scope.local(each)
+            and set(words_of(each.name)) < set(words_of(name))
+        ):
+            kinds = code.scope.type_of(each), code.scope.type_of(value)
+            is_alike = kinds[0] == kinds[1] if all(kinds) else _IMPROVED.fullmatch(words_of(name)[0])
+            is_form = words_of(name)[-1:] == words_of(each.name)[-1:]
+            if is_alike and is_form and any(later.start > value.end for later in code.names[each.name]):
+                return each.name
+    return ""
+
+
+def _is_new(code: Code, value: ir.Expression) -> bool:
+    if isinstance(value, ir.New) and not value.methods and not value.arguments:
+        made = code.scope.resolve(value.type).declared
+        return bool(made and code.scope.semantics.has_overloads) or last_name(value.type.name) in _CONTAINERS
+    return isinstance(value, ir.Items | ir.Record) and not code.scope.semantics.has_pointers
+
+
+def _escapes(code: Code, mention: ir.Name) -> bool:
+    """Whether a mention does anything but fill the object."""
+    parents = code.scope.parents
+    node: ir.Node = mention
+    while isinstance(member := parents.get(node), ir.Member | ir.Subscript) and member.owner is node:
+        above = parents.get(member)
+        if isinstance(above, ir.Assign) and above.target is member and node is mention:
+            return not isinstance(parents.get(above), ir.Evaluate)
+        if not (isinstance(above, ir.Call) and above.callee is member):
+            return True
+        is_own_method = code.scope.declared_targets(above) and not code.scope.accessed_property(above)
+        if is_own_method or not code.program.index.shared(Purity).changing.fullmatch(called_name(above)):
+            return True
+        if called_name(above) in ("insert", "update") and code.scope.semantics.has_overloads:
+            return True
+        node = above
+    return node is mention or not isinstance(parents.get(node), ir.Evaluate)

@@ -1,0 +1,71 @@
+"""A string that names a variable in braces, and is not of the kind that fills it in."""
+
+import re
+from collections.abc import Iterator
+
+from redline.checks.code import Code, edited_code
+from redline.checks.program import Program
+from redline.findings import Hit
+from redline.program import ir
+from redline.program.walking import called_name
+
+_FIELD = re.compile(r"(?<![{$\\])\{([A-Za-z_]\w*)(?:[.\[(][^{}\s]*)?(?:![rsa])?(?::[^{}\s]*)?\}(?!\})")
+_SUBSTITUTION = re.compile(r"\$\{([A-Za-z_$][\w$]*)[^{}]*\}")
+_ROUTE = re.compile(r"""["']/[^$]*$""")
+_FILLS_LATER = re.compile(
+    r"(?i).*(format|replace|template|render|route|sub|split|parse|includes|with|index|find).*|_|t"
+)
+
+
+def find(program: Program) -> Iterator[Hit]:
+    for code in program.shared(edited_code):
+        semantics = code.scope.semantics
+        if semantics.has_static_types:
+            continue
+        pattern = _SUBSTITUTION if semantics.has_prototypes else _FIELD
+        for literal in code.nodes(ir.Constant):
+            if (
+                (
+                    type(literal.value) is str
+                    and "{" in literal.value
+                    and (fields := list(pattern.finditer(literal.value)))
+                )
+                and all(_is_visible(code, each[1], literal) for each in fields)
+                and _is_final(code, literal, fields[0][0])
+            ):
+                yield code.hit(literal.line, "script" if semantics.has_prototypes else "", field=fields[0][0])
+
+
+def _is_visible(code: Code, name: str, literal: ir.Constant) -> bool:
+    local = code.scope.locals.by_name.get(name)
+    return name == "this" or (local is not None and local.line <= literal.line)
+
+
+def _is_final(code: Code, literal: ir.Constant, field: str) -> bool:
+    """Whether the braces were not escaped on purpose, and nothing fills them later."""
+    written = code.text(literal) or field
+    if field not in written or "{" + field in written or "\\" + field in written or written.startswith("`"):
+        return False
+    for parent, child in code.scope.ancestors(literal):
+        match parent:
+            case ir.Operation(operator="template"):
+                # Only a plain string that is joined to an f-string has single braces in its source.
+                if "{" + field in code.text(parent) or "\\" + field in code.text(parent):
+                    return False
+            case ir.Operation(operator="+") | ir.Conditional():
+                continue
+            case ir.Call():
+                keywords = {each.name for each in parent.keywords}
+                return (
+                    not _FILLS_LATER.fullmatch(called_name(parent))
+                    and field.strip("${}") not in keywords
+                    and not _ROUTE.match(written)
+                )
+            case ir.Declare(name=name) | ir.Assign(target=ir.Name(name=name) | ir.Member(name=name)):
+                is_filled = re.search(rb"\b%b\.(format|replace)" % re.escape(name.encode()), code.source)
+                return not is_filled and not _FILLS_LATER.fullmatch(name) and "prompt" not in name.lower()
+            case _:
+                return isinstance(parent, ir.Jump | ir.New) or (
+                    isinstance(parent, ir.Record) and field[0] == "$" and child is literal
+                )
+    return False
