@@ -3,14 +3,16 @@
 from collections.abc import Iterator
 
 from redline.analysis.origins import derivation
-from redline.analysis.presence import EMPTY_OPTIONAL, Presence
+from redline.analysis.values.library import is_named
+from redline.analysis.values.results import Values
 from redline.checks.bodies import bodies_with
 from redline.checks.program import Program
+from redline.checks.values.reporting import is_caught, is_screened
 from redline.findings import Hit, Message
 from redline.program import ir
 from redline.program.scope import Scope
 from redline.program.states import tests_before
-from redline.program.walking import called_name, calls_in, names_any, receiver_of, spelling, walk
+from redline.program.walking import called_name, calls_in, receiver_of, spelling, walk
 from redline.rules.rule import Rule
 
 _GETTERS = ("get", "getAsInt", "getAsLong", "getAsDouble")
@@ -19,14 +21,21 @@ _OF_STREAM = ("findFirst", "findAny", "max", "min", "reduce", "average")
 
 
 def check(program: Program, rule: Rule) -> Iterator[Hit]:
-    presence = program.index.shared(Presence)
+    values = program.index.shared(Values)
     for body in bodies_with(program, rule, r"\.get(?:As(?:Int|Long|Double))?\(\)", with_tests=False):
         scope = body.scope
         for call in calls_in(body.block):
             optional = receiver_of(call) if called_name(call) in _GETTERS and not call.arguments else None
-            if optional is None or not _may_be_empty(scope, optional) or _is_caught(scope, call):
+            if (
+                optional is None
+                or not _may_be_empty(scope, optional)
+                or is_caught(scope, call, "NoSuchElementException")
+            ):
                 continue
-            if not presence.is_present(scope, optional, EMPTY_OPTIONAL):
+            flow = values.flow(scope)
+            state, term = flow.before(call), flow.terms.of(optional)
+            known = state.facts.get(flow.terms.length(term)) if state and term else None
+            if state and not (known and known.low > 0) and not is_screened(values, flow, optional, call):
                 yield Hit(path=body.path, line=call.line, message=Message.of(method=called_name(call)))
 
 
@@ -41,7 +50,7 @@ def _may_be_empty(scope: Scope, optional: ir.Expression) -> bool:
         return False
     if not isinstance(source, ir.Call):
         return found is not None
-    if spelling(source.callee).endswith(EMPTY_OPTIONAL.full_call):
+    if is_named("makes_present", spelling(source.callee)):
         return False
     chain = {called_name(link) for link in derivation(scope, source) if isinstance(link, ir.Call)}
     is_of_stream = called_name(source) in _OF_STREAM and not chain.isdisjoint(("stream", "parallelStream"))
@@ -52,11 +61,3 @@ def _may_be_empty(scope: Scope, optional: ir.Expression) -> bool:
     if is_of_stream and "filter" not in chain:
         return examined.isdisjoint(node.name for node in walk(source) if isinstance(node, ir.Name))
     return spelling(source).replace("findBy", "existsBy") not in examined - {spelling(source)}
-
-
-def _is_caught(scope: Scope, call: ir.Call) -> bool:
-    attempts = [
-        each for each, child in scope.ancestors(call) if isinstance(each, ir.Try) and child in each.body
-    ]
-    caught = (catch.variable.type for each in attempts for catch in each.catches)
-    return any(names_any(each, ("NoSuchElementException",)) for each in caught)

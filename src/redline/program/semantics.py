@@ -44,6 +44,11 @@ class Semantics(Struct, frozen=True, kw_only=True):
     """A library's type may satisfy an interface of the project."""
     error_type: str = ""
     """Where a function fails by returning a value of this type, as the last of perhaps several results."""
+    has_undefined: bool = False
+    """There are two null values, and reading a missing member or element gives one of them."""
+    empty_is_false: bool = False
+    missing_keys_throw: bool = False
+    """`a[key]` throws for a key that a map lacks, and counts from the end of a list for a negative one."""
     constructor: str = CONSTRUCTOR
     special_methods: dict[str, str] = {}
     """What the language calls by itself, for `text`, `call`, `get`, `set`, `enter` and `iterate`."""
@@ -75,6 +80,8 @@ PYTHON = Semantics(
     receiver_is_parameter=True,
     decorators_wrap=True,
     starts_when_awaited=True,
+    empty_is_false=True,
+    missing_keys_throw=True,
     overloads_operators=True,
     constructor="__init__",
     truth_texts=("False", "True"),
@@ -92,6 +99,7 @@ PYTHON = Semantics(
 SCRIPT = Semantics(
     keys_are_members=True,
     has_prototypes=True,
+    has_undefined=True,
     special_methods={"text": "toString"},
     collection_makers={"Object.freeze": "copy fixed", "new Set": "copy", "new Map": "listed"},
 )

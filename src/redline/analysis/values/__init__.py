@@ -1,0 +1,1 @@
+"""What is known of values at each step of a function: null or not, constants, ranges, lengths and keys."""

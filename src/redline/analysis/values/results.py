@@ -1,0 +1,357 @@
+"""What a call may give and what it needs, for any caller."""
+
+import operator
+import re
+from collections.abc import Iterator
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from redline.analysis.exits import Exits
+from redline.analysis.values.facts import State
+from redline.analysis.values.flow import Flow
+from redline.analysis.values.library import is_named, results_named
+from redline.analysis.values.terms import is_null
+from redline.program import ir
+from redline.program.conditions import can_return_without
+from redline.program.index import Index
+from redline.program.scope import Scope
+from redline.program.states import tests_before
+from redline.program.summaries import Summaries
+from redline.program.symbols import DeclaredFunction
+from redline.program.walking import (
+    called_name,
+    items_of,
+    last_name,
+    receiver_of,
+    returned_values,
+    spelling,
+    walk,
+)
+from redline.syntax.languages import language_of
+
+NEVER_NULL = ("rows", "count", "filtered")
+# From the weakest evidence for a null to the strongest. The kinds of library.toml are among them.
+_KINDS = (
+    "",
+    *NEVER_NULL,
+    "argument",
+    "failure",
+    "state",
+    "entry",
+    "input",
+    "lookup",
+    "search",
+    "returned",
+    "declared",
+)
+
+
+class Source(Struct, frozen=True):
+    """Why a result may be null, or that it never is.
+
+    Besides the kinds of library.toml: null is `returned` on an ordinary path, only for a missing `argument`,
+    only in some `state` of the object, or the function is `declared` to allow it.
+    """
+
+    kind: str = ""
+    path: str = ""
+    line: int = 0
+    """Of the project's `return` that shows it."""
+
+    @property
+    def may_be_null(self) -> bool:
+        return bool(self.kind) and self.kind not in NEVER_NULL
+
+
+UNKNOWN = Source()
+
+
+class Values:
+    def __init__(self, index: Index) -> None:
+        self.index = index
+        self._exits = index.shared(Exits)
+        self._flows: dict[Scope, Flow] = {}
+        self._sources = Summaries(self._returned, UNKNOWN, _stronger)
+        self._needs = Summaries(self._needs_parameter, 0, lambda known, new: known or new)
+        self._tests = Summaries(self._tests_parameter, False, operator.or_)
+
+    def flow(self, scope: Scope) -> Flow:
+        if scope not in self._flows:
+            self._flows[scope] = Flow(scope, self._exits)
+        return self._flows[scope]
+
+    def of_function(self, function: DeclaredFunction) -> Source:
+        return self._sources.get(function)
+
+    def source(self, scope: Scope, origin: ir.Expression | None) -> Source:
+        """For a call, or for the first of its several results."""
+        if type(origin) is ir.Operation and origin.operator == "result":
+            is_first = spelling(origin.operands[1]) == "0"
+            origin = scope.only_value(origin.operands[0]) if is_first else None
+        if type(origin) is not ir.Call or not (name := called_name(origin)):
+            return UNKNOWN
+        if name in ("orElse", "next") and origin.arguments and is_null(origin.arguments[-1]):
+            return Source("search")
+        if not (targets := [each for each in scope.targets(origin) if not each.is_library]):
+            return _of_library(scope, origin, name)
+        is_awaited = getattr(scope.parents.get(origin), "operator", "") == "await"
+        if not is_awaited and "async" in targets[0].function.modifiers:
+            return UNKNOWN
+        weakest = None
+        for target in targets:
+            found = self._sources.get(target)
+            if not found.kind:
+                return UNKNOWN
+            weakest = found if weakest is None or _stronger(found, weakest) is weakest else weakest
+        return weakest or UNKNOWN
+
+    def needed_at(self, function: DeclaredFunction, position: int) -> int:
+        """The line on which a function uses a parameter on every path and with no test; else 0."""
+        return self._needs.get((function, position))
+
+    def is_tested_by(self, scope: Scope, call: ir.Call, written: str) -> bool:
+        """Whether a helper is given the value that is spelt so, or an object that holds it, and tests it."""
+        for position, argument in enumerate(call.arguments):
+            start = spelling(argument)
+            if written == start or written.startswith(f"{start}."):
+                rest = written.removeprefix(start)
+                if any(self._tests.get((each, position, rest)) for each in scope.targets(call)):
+                    return True
+        return False
+
+    def tests(self, function: DeclaredFunction, position: int, rest: str = "") -> bool:
+        """Whether it tests an argument, or what `rest` spells after that, anywhere and to whatever end."""
+        return self._tests.get((function, position, rest))
+
+    def _tests_parameter(self, key: tuple[DeclaredFunction, int, str]) -> bool:
+        function, position, rest = key
+        scope = self.index.resolver.scope(function)
+        position += scope.semantics.receiver_is_parameter and function.owner is not None
+        for parameter in (
+            function.function.parameters[position : position + 1] if function.function.body else ()
+        ):
+            written = parameter.name + rest
+            if is_tested(self.flow(scope), written):
+                return True
+            return any(self.is_tested_by(scope, call, written) for call in scope.nodes(ir.Call))
+        return False
+
+    def _needs_parameter(self, key: tuple[DeclaredFunction, int]) -> int:
+        function, position = key
+        parameters = function.function.parameters[position : position + 1]
+        if not parameters or not function.function.body or "variadic" in parameters[0].modifiers:
+            return 0
+        scope = self.index.resolver.scope(function)
+        flow = self.flow(scope)
+        term = flow.terms.variable(parameters[0])
+        if (
+            term in flow.tests
+            or term in flow.terms.reassigned
+            or (parameters[0].value and not scope.assignment_declares)
+        ):
+            return 0
+        uses = {
+            step: step.line
+            for step, owner in flow.uses.items()
+            if flow.terms.of(owner) == term and self.fails_for_null(scope, step)
+        }
+        for call in scope.nodes(ir.Call):
+            for place, argument in enumerate(call.arguments):
+                if (
+                    type(argument) is ir.Name
+                    and flow.terms.of(argument) == term
+                    and self.needing(scope, call, place)
+                ):
+                    uses[call] = call.line
+        return 0 if not uses or can_return_without(scope.graph(), uses.__contains__) else min(uses.values())
+
+    def needing(self, scope: Scope, call: ir.Call, position: int) -> tuple[DeclaredFunction, int] | None:
+        """The function that fails if this argument is null, and the line on which it does."""
+        targets = scope.targets(call)
+        is_bound = scope.semantics.receiver_is_parameter
+        lines = [
+            self.needed_at(each, position + (is_bound and each.owner is not None and not _is_static(each)))
+            for each in targets
+        ]
+        return (targets[0], lines[0]) if lines and all(lines) else None
+
+    def fails_for_null(self, scope: Scope, use: ir.Node) -> bool:
+        """Where a method is a function of its receiver, it may accept a null one."""
+        if type(use) is not ir.Call or not scope.semantics.has_pointers:
+            return True
+        declared = scope.declared_targets(use)
+        if not declared:
+            return not is_named("accepts_nil", called_name(use))
+        receiver = scope.type_of(receiver_of(use))
+        if declared[0].function.body is None or (receiver and receiver.declared is not declared[0].owner):
+            return True
+        return bool(self.needed_at(declared[0], 0))
+
+    def _returned(self, function: DeclaredFunction) -> Source:
+        facts = function.function
+        if any(is_named("allows_null", last_name(each.name)) for each in facts.annotations):
+            return Source("declared", function.path, facts.line)
+        if facts.body is None:
+            return _of_store(function)
+        if "generator" in facts.modifiers or (facts.returns and is_named("primitives", facts.returns.name)):
+            return UNKNOWN
+        scope = self.index.resolver.scope(function)
+        values = [_first(scope, each) for each in returned_values(facts.body)]
+        # A function that gives nothing else is a stub, or a hook for subclasses.
+        if all(map(is_null, values)):
+            return UNKNOWN
+        if len(values) == 1 and type(values[0]) is ir.Call and len(facts.body) == 1:
+            return _passed_on(self.source(scope, values[0]), function, values[0])
+        options = [each for value in values for each in _options(scope, value, set())]
+        if not any(is_null(each) or self.source(scope, each).kind for each in options):
+            return UNKNOWN
+        flow = self.flow(scope)
+        jumps = [
+            each
+            for each in scope.nodes(ir.Jump)
+            if each.kind == "return" and each.value and not scope.lambda_around(each)
+        ]
+        found = [self._returned_at(flow, jump, state) for jump in jumps if (state := flow.before(jump))]
+        strongest = max(found, key=lambda each: _KINDS.index(each.kind), default=UNKNOWN)
+        return strongest if strongest.may_be_null or all(each.kind for each in found) else UNKNOWN
+
+    def _returned_at(self, flow: Flow, jump: ir.Jump, state: State) -> Source:
+        scope, function = flow.scope, flow.scope.function
+        assert jump.value
+        value = _first(scope, jump.value)
+        has_error = type(jump.value) is ir.Items and value is not jump.value
+        fact, doubt = flow.fact(value, state), state.doubts.get(flow.terms.of(value) or "")
+        is_shown = is_null(value) or (doubt is not None and doubt.cause in ("assigned", "tested"))
+        if not is_shown:
+            is_open = fact.is_null is None and not has_error and not (type(value) is ir.Call and fact.by)
+            return _passed_on(self.source(scope, fact.origin), function, jump) if is_open else UNKNOWN
+        place = doubt.node if doubt and not doubt.is_certain else jump
+        if (
+            (has_error and not is_null(items_of(jump.value)[-1]))
+            or any(type(each) is ir.Catch for each, _ in scope.ancestors(jump))
+            or _follows_try(scope, place)
+        ):
+            kind = "failure"
+        elif doubt and doubt.cause == "tested" and self.source(scope, fact.origin).may_be_null:
+            kind = self.source(scope, fact.origin).kind
+        else:
+            kind = _why_null(flow, place, value, state)
+        return Source(kind, function.path, jump.line)
+
+
+def is_tested(flow: Flow, written: str) -> bool:
+    """Whether some test of the function is about a value's being there."""
+    terms = (written, f"len({written})")
+    return any(re.sub(r"#\d+", "", term) in terms for term, tests in flow.tests.items() if tests)
+
+
+def _why_null(flow: Flow, place: ir.Node, value: ir.Expression, state: State) -> str:
+    """By the test right in front of the null."""
+    scope = flow.scope
+    parent = scope.parents.get(place)
+    tests = [parent.test] if type(parent) is ir.If else []
+    if type(place) is ir.Conditional or type(place) is ir.Operation or type(place) is ir.Call:
+        tests = [place.test if type(place) is ir.Conditional else place]
+    if (
+        not tests
+        and type(place) is ir.Jump
+        and not any(scope.nodes(kind) for kind in (ir.ForEach, ir.While, ir.Switch))
+    ):
+        tests = [each.test for each in tests_before(scope, place) if not isinstance(each.test, ir.ForEach)]
+        tests = tests or [each.test for each in scope.nodes(ir.If)]
+    if not scope.function.function.parameters[
+        scope.semantics.receiver_is_parameter and scope.function.owner is not None :
+    ]:
+        return "state"
+    names = [each for each in walk(tests) if type(each) is ir.Name and not each.name[0].isupper()]
+    called = {each.callee for each in walk(tests) if type(each) is ir.Call}
+    locals_ = [scope.local(each) for each in names if each not in called]
+    if not locals_ or any(type(each) is ir.Declare for each in locals_):
+        return "returned"
+    receiver = (
+        scope.function.function.parameters[0]
+        if scope.semantics.receiver_is_parameter and scope.function.owner
+        else None
+    )
+    is_of_parameters = [each is not None and each is not receiver for each in locals_]
+    return "argument" if all(is_of_parameters) else "returned" if any(is_of_parameters) else "state"
+
+
+def _follows_try(scope: Scope, place: ir.Node) -> bool:
+    """Null is what is left when a `try` fails."""
+    body = scope.function.function.body or ()
+    return place in body and any(type(each) is ir.Try and each.catches for each in body)
+
+
+def _passed_on(source: Source, function: DeclaredFunction, place: ir.Node) -> Source:
+    if source.kind in ("entry", "input") and not function.function.parameters:
+        source = replace(source, kind="state")
+    return replace(source, path=function.path, line=place.line) if source.kind and not source.path else source
+
+
+def _stronger(known: Source, new: Source) -> Source:
+    return new if _KINDS.index(new.kind) > _KINDS.index(known.kind) else known
+
+
+def _is_static(function: DeclaredFunction) -> bool:
+    return any(each.name == "staticmethod" for each in function.function.annotations)
+
+
+def _first(scope: Scope, value: ir.Expression) -> ir.Expression:
+    is_several = type(value) is ir.Items and value.type is None and scope.semantics.error_type
+    return value.items[0] if is_several and isinstance(value, ir.Items) and value.items else value
+
+
+def _options(scope: Scope, value: ir.Expression, seen: set[int]) -> Iterator[ir.Expression]:
+    """What a returned value may be, whatever the paths."""
+    inner: list[ir.Expression] = []
+    if type(value) is ir.Conditional:
+        inner = [value.then, value.otherwise]
+    elif type(value) is ir.Cast:
+        inner = [value.value]
+    elif type(value) is ir.Operation and value.operator in ("await", "||", "??"):
+        inner = list(value.operands[-1:])
+    elif type(value) is ir.Name and (local := scope.local(value)) and id(local) not in seen:
+        seen.add(id(local))
+        inner = scope.values_of(local)
+    else:
+        yield value
+    for each in inner:
+        yield from _options(scope, each, seen)
+
+
+def _of_store(function: DeclaredFunction) -> Source:
+    """A query method that a framework implements."""
+    returns, name = function.function.returns, function.name
+    if not (returns and function.owner and is_named("store", function.owner.name)):
+        return UNKNOWN
+    kind = last_name(returns.name)
+    if is_named("counts", name) and kind in ("Long", "Integer"):
+        return Source("count")
+    if not is_named("queries", name) or is_named("primitives", kind) or kind == "void" or "Count" in name:
+        return UNKNOWN
+    if is_named("containers", kind):
+        return Source("rows") if kind in ("List", "Set", "Collection") else UNKNOWN
+    return Source("lookup")
+
+
+def _of_library(scope: Scope, call: ir.Call, name: str) -> Source:
+    language = language_of(scope.path) or ""
+    for result in results_named(name, "script" if scope.semantics.has_undefined else language):
+        if result.arguments and len(call.arguments) + len(call.keywords) not in result.arguments:
+            continue
+        if (
+            name.startswith("find")
+            and result.kind == "search"
+            and not result.owner
+            and type(call.arguments[0]) is not ir.Lambda
+        ):
+            continue
+        if name == "exec" and "RegExp" not in (scope.library_name(call) or ""):
+            continue
+        if not result.owner or any(
+            re.search(result.owner, each) for each in (scope.library_name(call) or "", spelling(call.callee))
+        ):
+            return Source(result.kind)
+    return UNKNOWN

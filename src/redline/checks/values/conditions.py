@@ -1,0 +1,436 @@
+"""Tests that can come out only one way, where that kills a branch or defeats a guard."""
+
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from redline.analysis.values.facts import ANY
+from redline.analysis.values.flow import Flow
+from redline.analysis.values.library import is_named
+from redline.analysis.values.results import Values
+from redline.analysis.values.terms import is_null, measured
+from redline.checks.values.reporting import block_around, does_work, ends_in_jump, fault, note, shown
+from redline.findings import Hit, Message
+from redline.program import ir
+from redline.program.scope import Scope
+from redline.program.symbols import BoundFunction, DeclaredFunction
+from redline.program.walking import called_name, receiver_of, spelling, walk
+
+_LOGIC = ("&&", "||", "!")
+_COMPARISONS = ("==", "!=", "<", ">", "<=", ">=")
+
+
+class _Decided(Struct, frozen=True):
+    atom: ir.Expression
+    outcome: bool
+    reason: str
+    subject: str = ""
+    by: ir.Node | None = None
+
+
+def faults(values: Values, scope: Scope) -> Iterator[Hit]:
+    for holder, test in _conditions(scope):
+        flow = values.flow(scope)
+        atoms = list(_atoms(test))
+        decided = {
+            atom: found
+            for atom in atoms
+            if (found := _decide(values, flow, atom, atom is not atoms[-1] or holder is not None))
+        }
+        whole = _truth(flow, test, decided) if decided else None
+        culprit = next(
+            (each for each in decided.values() if _is_harmful(flow, each, holder, atoms, whole)), None
+        )
+        if culprit:
+            notes = (
+                [note(scope, culprit.by, "decided_here")]
+                if culprit.by and culprit.by.line != culprit.atom.line
+                else []
+            )
+            outcome = Message.of("always" if _as_written(scope, culprit) else "never")
+            yield fault(scope, culprit.atom, culprit.reason, *notes, outcome=outcome, value=culprit.subject)
+        elif type(holder) is ir.If:
+            yield from _consumed_members(flow, holder, atoms)
+        elif type(holder) is ir.While and _never_changes(flow, holder):
+            yield fault(scope, holder, "endless")
+    yield from _empty_loops(values, scope)
+
+
+def _empty_loops(values: Values, scope: Scope) -> Iterator[Hit]:
+    if not scope.nodes(ir.If):
+        return
+    loops = [(each.iterable, each.iterable) for each in scope.nodes(ir.ForEach)]
+    loops += [
+        (owner, each)
+        for each in scope.nodes(ir.Call)
+        if called_name(each) in ("stream", "forEach") and (owner := receiver_of(each))
+    ]
+    for holder, step in loops:
+        flow = values.flow(scope)
+        term, state = flow.terms.of(holder), flow.before(step)
+        doubt = state.doubts.get(length := flow.terms.length(term)) if term and state else None
+        if not (state and doubt and doubt.is_certain and doubt.cause == "tested") or scope.lambda_around(
+            step
+        ):
+            continue
+        if doubt.when[length].high == 0 and not state.facts.get(length, ANY).is_stale:
+            yield fault(scope, step, "empty", note(scope, doubt.node, "decided_here"), value=shown(holder))
+
+
+def _as_written(scope: Scope, decided: _Decided) -> bool:
+    return decided.outcome != (getattr(scope.parents.get(decided.atom), "operator", "") == "!")
+
+
+def _conditions(scope: Scope) -> Iterator[tuple[ir.Node | None, ir.Expression]]:
+    """Each whole condition, with the statement or choice that it steers."""
+    holders: list[ir.If | ir.While | ir.Conditional] = [
+        *scope.nodes(ir.If),
+        *scope.nodes(ir.While),
+        *scope.nodes(ir.Conditional),
+    ]
+    yield from ((each, each.test) for each in holders)
+    tests = {each.test for each in holders}
+    for operation in scope.nodes(ir.Operation):
+        is_whole = (
+            operation not in tests and getattr(scope.parents.get(operation), "operator", "") not in _LOGIC
+        )
+        if is_whole and operation.operator in ("&&", "||", *_COMPARISONS):
+            yield None, operation
+    for call in scope.nodes(ir.Call):
+        if is_named("equals", called_name(call)) and isinstance(
+            scope.parents.get(call), ir.Jump | ir.Declare
+        ):
+            yield None, call
+
+
+def _atoms(test: ir.Expression) -> Iterator[ir.Expression]:
+    if type(test) is ir.Operation and test.operator in _LOGIC:
+        for operand in test.operands:
+            yield from _atoms(operand)
+    else:
+        yield test
+
+
+def _truth(flow: Flow, test: ir.Expression, decided: dict[ir.Expression, _Decided]) -> bool | None:
+    if not (type(test) is ir.Operation and test.operator in _LOGIC):
+        return decided[test].outcome if test in decided else None
+    parts = [_truth(flow, each, decided) for each in test.operands]
+    if test.operator == "!":
+        return None if not parts or parts[0] is None else not parts[0]
+    deciding = test.operator == "||"
+    return deciding if deciding in parts else None if None in parts else not deciding
+
+
+def _decide(values: Values, flow: Flow, atom: ir.Expression, is_tested: bool) -> _Decided | None:
+    scope = flow.scope
+    if type(atom) is ir.Constant or (type(atom) is ir.Items and atom.items):
+        return _bare_constant(scope, atom, is_tested)
+    state = flow.at_test(atom)
+    is_comparison = type(atom) is ir.Operation and atom.operator in _COMPARISONS
+    if (
+        state is None
+        or (not atom.end and scope.semantics.has_static_types)
+        or not (is_tested or is_comparison or scope.semantics.has_static_types)
+    ):
+        return None
+    sides = _sides(atom)
+    if sides and _is_same(flow, *sides):
+        is_equal = type(atom) is ir.Call or getattr(atom, "operator", "") in ("==", "<=", ">=")
+        return _Decided(atom, is_equal, "itself", shown(sides[0]))
+    for outcome in (True, False):
+        if conflict := flow.conflict(atom, outcome, state):
+            claim, known = conflict
+            subject = shown(
+                next(
+                    (
+                        each
+                        for each in walk(atom)
+                        if (flow.terms.of(each) or "?") in flow.terms.parts[claim.term]
+                        and type(each) is not ir.Constant
+                    ),
+                    atom,
+                )
+            )
+            if known.by is None:
+                return _Decided(atom, not outcome, "length", subject)
+            is_assigned = isinstance(known.by, ir.Declare | ir.Assign)
+            return _Decided(atom, not outcome, "assigned" if is_assigned else "known", subject, known.by)
+    if sides and is_comparison and (is_null(sides[0]) or is_null(sides[1])):
+        value = sides[1] if is_null(sides[0]) else sides[0]
+        origin = flow.fact(value, state).origin
+        is_whole = isinstance(scope.parents.get(atom), ir.If | ir.Conditional)
+        if is_whole and type(origin) is ir.Call and _is_never_null(values, scope, origin):
+            return _Decided(atom, getattr(atom, "operator", "") == "!=", "never_null", shown(origin))
+    if is_tested and isinstance(atom, ir.Name | ir.Member) and not scope.semantics.has_static_types:
+        return _Decided(atom, True, "function", shown(atom)) if _is_function(scope, atom) else None
+    if (
+        is_tested
+        and type(atom) is ir.Call
+        and called_name(atom) in ("filter", "map")
+        and scope.semantics.has_undefined
+    ):
+        is_whole = (
+            isinstance(scope.parents.get(atom), ir.If | ir.Conditional)
+            and getattr(atom.callee, "access", "") != "?"
+        )
+        if is_whole and atom.arguments and type(atom.arguments[0]) is ir.Lambda:
+            return _Decided(atom, True, "never_null", shown(atom))
+    return None
+
+
+def _bare_constant(scope: Scope, atom: ir.Constant | ir.Items, is_tested: bool) -> _Decided | None:
+    """The `"b"` of `x == "a" or "b"`."""
+    parent = scope.parents.get(atom)
+    if not is_tested or type(parent) is not ir.Operation or parent.operator not in ("&&", "||"):
+        return None
+    if type(atom) is ir.Constant and (not atom.value or atom.value is True):
+        return None
+    has_test = any(getattr(each, "operator", "") in ("==", "!=", "in") for each in parent.operands)
+    is_in_test = type(scope.parents.get(parent)) in (ir.If, ir.While, ir.Conditional)
+    return _Decided(atom, True, "literal", shown(atom)) if has_test and is_in_test else None
+
+
+def _sides(atom: ir.Expression) -> tuple[ir.Expression, ir.Expression] | None:
+    parts: tuple[ir.Expression | None, ...] = ()
+    if type(atom) is ir.Operation and atom.operator in _COMPARISONS:
+        parts = atom.operands
+    elif type(atom) is ir.Call and is_named("equals", called_name(atom)):
+        parts = atom.arguments if len(atom.arguments) == 2 else (receiver_of(atom), *atom.arguments)
+    return (parts[0], parts[1]) if len(parts) == 2 and parts[0] and parts[1] else None
+
+
+def _is_same(flow: Flow, left: ir.Expression, right: ir.Expression) -> bool:
+    term = flow.terms.of(left)
+    if (
+        term is None
+        or term != flow.terms.of(right)
+        or term in flow.terms.volatile
+        or type(left) is ir.Constant
+    ):
+        return False
+    # `x != x` is the old test for NaN.
+    found = flow.scope.type_of(left) if flow.scope.semantics.has_static_types else None
+    is_float = found is None or found.simple_name.lower().startswith(("float", "double"))
+    is_plain = getattr(flow.scope.parents.get(left), "operator", "") in ("==", "!=") and type(left) in (
+        ir.Name,
+        ir.Subscript,
+    )
+    return not (is_float and is_plain) and type(left) is not ir.Assign and type(right) is not ir.Assign
+
+
+def _is_never_null(values: Values, scope: Scope, call: ir.Call) -> bool:
+    source = values.source(scope, call)
+    if source.kind:
+        return not source.may_be_null
+    found = scope.type_of(call) if scope.semantics.has_static_types else None
+    return found is not None and found.simple_name == "Optional"
+
+
+def _is_function(scope: Scope, atom: ir.Name | ir.Member) -> bool:
+    """A predicate that is named and not called."""
+    if not atom.name.lstrip("_").startswith(("is", "has", "can", "should", "check", "exists", "valid")):
+        return False
+    found = scope.inferred_type(atom)
+    origin = found.origin if found else None
+    function = origin.declared if isinstance(origin, BoundFunction) else origin
+    if (
+        not isinstance(function, DeclaredFunction)
+        or function.function.annotations
+        or "get" in function.function.modifiers
+    ):
+        return False
+    is_called = any(spelling(call.callee) == spelling(atom) for call in scope.nodes(ir.Call))
+    return (
+        function.name == atom.name
+        and (function.function.body is not None or function.is_library)
+        and not is_called
+    )
+
+
+def _is_harmful(
+    flow: Flow, decided: _Decided, holder: ir.Node | None, atoms: list[ir.Expression], whole: bool | None
+) -> bool:
+    scope, by = flow.scope, decided.by
+    if decided.reason in ("itself", "literal", "function"):
+        return True
+    if decided.reason == "length":
+        # `size() < 0` beside other tests was meant to catch the empty case, too.
+        return True
+    if by in atoms:
+        return whole is not None or _is_repeated(flow, decided.atom, by) or _kills_sibling(scope, decided)
+    if whole is None or holder is None:
+        return False
+    if type(holder) is ir.Conditional:
+        dead_value = holder.otherwise if whole else holder.then
+        return (
+            decided.reason != "assigned"
+            and type(dead_value) in (ir.Call, ir.Member, ir.Name, ir.Operation)
+            and not _is_null_test(flow, decided)
+        )
+    if type(holder) is not ir.If:
+        return False
+    if _is_assertion(holder):
+        return False
+    block = block_around(scope, holder)
+    position = block.index(holder) if holder in block else 0
+    live, dead = (holder.then, holder.otherwise) if whole else (holder.otherwise, holder.then)
+    if whole and not dead and ends_in_jump(live):
+        dead = block[position + 1 :]
+    if decided.reason == "never_null":
+        return bool(dead)
+    if decided.reason == "assigned":
+        return _is_forgotten(flow, decided, dead)
+    if does_work(dead):
+        return True
+    if not whole and by is not None and _is_in_chain(scope, by, holder):
+        return True
+    return (
+        bool(dead)
+        and not whole
+        and position > 0
+        and _guards_wrong_value(flow, block[position - 1], atoms, block[position + 1 :])
+    )
+
+
+def _is_assertion(branch: ir.If) -> bool:
+    return len(branch.then) == 1 and type(branch.then[0]) is ir.Jump and not branch.then[0].end
+
+
+def _is_null_test(flow: Flow, decided: _Decided) -> bool:
+    """It only repeats that a value is there."""
+    return any(claim.fact.is_null is False for claim in flow.claims.of(decided.atom, decided.outcome))
+
+
+def _is_repeated(flow: Flow, atom: ir.Expression, earlier: ir.Node | None) -> bool:
+    """Twice the very same test in one run of `&&` or `||`: one was meant for something else."""
+
+    def owner(node: ir.Node) -> ir.Node | None:
+        parent = flow.scope.parents.get(node)
+        return owner(parent) if parent and getattr(parent, "operator", "") == "!" else parent
+
+    def form(node: ir.Node) -> list[object]:
+        return [
+            (type(each), spelling(each), getattr(each, "operator", ""), getattr(each, "is_strict", ""))
+            for each in walk(node)
+        ]
+
+    return earlier is not None and owner(atom) is owner(earlier) and form(atom) == form(earlier)
+
+
+def _kills_sibling(scope: Scope, decided: _Decided) -> bool:
+    """It makes the `&&` around it false, or the `||` true."""
+    parent = scope.parents.get(decided.atom)
+    parent = scope.parents.get(parent) if parent and getattr(parent, "operator", "") == "!" else parent
+    return getattr(parent, "operator", "") == ("||" if _as_written(scope, decided) else "&&")
+
+
+def _is_forgotten(flow: Flow, decided: _Decided, dead: ir.Block) -> bool:
+    """A variable that keeps its first null, though a branch waits for another value."""
+    by = decided.by
+    value = by.value if isinstance(by, ir.Declare | ir.Assign) else None
+    return (
+        type(by) is ir.Declare
+        and is_null(value)
+        and by.keyword != "const"
+        and bool(dead)
+        and not flow.scope.lambda_around(decided.atom)
+    )
+
+
+def _is_in_chain(scope: Scope, earlier: ir.Node, branch: ir.If) -> bool:
+    """Whether `earlier` is a test of an `if` to which `branch` is an `else if`."""
+    holder = next((each for each, _ in scope.ancestors(earlier) if type(each) is ir.If), None)
+    while (parent := scope.parents.get(branch)) and type(parent) is ir.If and parent.otherwise == (branch,):
+        if parent is holder:
+            return True
+        branch = parent
+    return False
+
+
+def _guards_wrong_value(flow: Flow, previous: ir.Node, atoms: list[ir.Expression], rest: ir.Block) -> bool:
+    """The guard follows a fresh result, which it does not test and nothing else does."""
+    made = previous.value if type(previous) is ir.Evaluate else previous
+    if not isinstance(made, ir.Declare | ir.Assign) or not any(
+        type(each) is ir.Call for each in walk(made.value)
+    ):
+        return False
+    term = flow.terms.variable(made) if type(made) is ir.Declare else flow.terms.of(made)
+    is_tested = any(term in flow.terms.parts[each] for each, tests in flow.tests.items() if tests)
+    return term is not None and not is_tested and len(atoms) == 1
+
+
+def _consumed_members(flow: Flow, branch: ir.If, atoms: list[ir.Expression]) -> Iterator[Hit]:
+    """An alternative of an `else if` that an earlier branch has taken."""
+    scope = flow.scope
+    if type(scope.parents.get(branch)) is not ir.If or any(
+        getattr(each, "operator", "") in ("&&", "!") for each in walk(branch.test)
+    ):
+        return
+    for atom in atoms:
+        for claim in flow.claims.of(atom, True):
+            for test, earlier in flow.tests.get(claim.term, {}).items() if claim.fact.one_of else ():
+                state = flow.at_test(atom)
+                known = state.facts.get(claim.term) if state else None
+                taken = (
+                    (claim.fact.one_of or frozenset()) & (earlier.fact.one_of or frozenset()) & known.excluded
+                    if known
+                    else None
+                )
+                if taken and _is_in_chain(scope, test, branch):
+                    member = next(
+                        (
+                            each
+                            for each in walk(atom)
+                            if isinstance(each, ir.Expression) and flow.terms.constant(each) in taken
+                        ),
+                        atom,
+                    )
+                    yield fault(
+                        scope, member, "consumed", note(scope, test, "decided_here"), value=shown(member)
+                    )
+                    return
+
+
+def _never_changes(flow: Flow, loop: ir.While) -> bool:
+    names = [each for each in walk(loop.test) if type(each) is ir.Name and each.name != "len"]
+    nodes = list(walk([*loop.body, *loop.step]))
+    if not names or any(
+        type(each) in (ir.Assign, ir.Member, ir.Subscript, ir.Call)
+        and not measured(each)
+        and not _is_length_name(each)
+        for each in walk(loop.test)
+    ):
+        return False
+    if any(type(each) is ir.Jump and each.kind != "continue" for each in nodes) or any(
+        getattr(each, "operator", "") in ("yield", "await", "receive") for each in (*nodes, *walk(loop.test))
+    ):
+        return False
+    terms = {flow.terms.of(each) for each in names}
+    changed = {flow.terms.of(each.target) for each in nodes if type(each) is ir.Assign}
+    changed |= {flow.terms.variable(each) for each in nodes if type(each) is ir.Declare}
+    is_counted = type(loop.test) is ir.Operation and loop.test.operator in _COMPARISONS
+    measured_terms = {flow.terms.of(whole) for each in walk(loop.test) if (whole := measured(each))}
+    used = {
+        flow.terms.of(each)
+        for call in nodes
+        if type(call) is ir.Call and not is_named("pure", called_name(call))
+        for each in (receiver_of(call), *call.arguments)
+        if each
+    }
+    has_calls = any(type(each) is ir.Call and not is_named("pure", called_name(each)) for each in nodes)
+    if measured_terms and (
+        not measured_terms.isdisjoint(used)
+        or (has_calls and not terms - measured_terms)
+        or any(getattr(each, "operator", "") == "delete" for each in nodes)
+    ):
+        return False
+    return (
+        is_counted
+        and terms <= flow.terms.stable
+        and terms.isdisjoint(changed)
+        and bool(terms - measured_terms)
+    )
+
+
+def _is_length_name(node: ir.Node) -> bool:
+    return type(node) is ir.Member and is_named("length", node.name)

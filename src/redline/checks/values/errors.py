@@ -1,0 +1,145 @@
+"""A failure that is passed on as a success, or lost before anything looks at it."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+from redline.analysis.values.flow import Flow
+from redline.analysis.values.library import is_named
+from redline.analysis.values.results import Values
+from redline.analysis.values.terms import is_null
+from redline.checks.values.reporting import fault, note, shown
+from redline.findings import Hit
+from redline.program import ir
+from redline.program.scope import Scope
+from redline.program.walking import spelling, walk, walk_here
+from redline.text import split_lines
+
+
+def faults(values: Values, scope: Scope) -> Iterator[Hit]:
+    for catch in scope.nodes(ir.Catch):
+        yield from _caught_as_success(values, scope, catch)
+    if scope.semantics.error_type:
+        for jump in scope.nodes(ir.Jump):
+            if jump.kind == "return" and jump.value and _returns_error(scope, jump):
+                yield from _returned_error(values, values.flow(scope), jump)
+        yield from _overwritten(values, scope)
+
+
+def _caught_as_success(values: Values, scope: Scope, catch: ir.Catch) -> Iterator[Hit]:
+    last = catch.body[-1] if catch.body else None
+    value = last.value if type(last) is ir.Jump and last.kind == "return" else None
+    made = value.callee if type(value) is ir.Call else value
+    caught = catch.variable.type
+    if (
+        last
+        and is_named("makes_success", spelling(made))
+        and (caught is None or caught.name in ("Exception", "Throwable"))
+    ):
+        given = value.arguments if type(value) is ir.Call else ()
+        is_plain = all(type(each) is ir.Constant and each.value in (True, None) for each in given)
+        yield fault(scope, last, "caught", is_sure=is_plain and not _is_explained(values, scope, catch, last))
+
+
+def _is_explained(values: Values, scope: Scope, start: ir.Node, end: ir.Node) -> bool:
+    lines = split_lines(values.index.text(scope.path))[max(start.line - 2, 0) : end.line]
+    return any("//" in each or "# " in each for each in lines)
+
+
+def _returns_error(scope: Scope, jump: ir.Jump) -> bool:
+    returns = (scope.lambda_around(jump) or scope.function.function).returns
+    last = returns.arguments[-1] if returns and returns.name == "()" and returns.arguments else returns
+    return last is not None and last.name == scope.semantics.error_type
+
+
+def _is_error(scope: Scope, value: ir.Node) -> bool:
+    found = scope.type_of(value) if type(value) is ir.Name else None
+    return type(value) is ir.Name and (
+        found.name == scope.semantics.error_type if found else "err" in value.name.lower()
+    )
+
+
+def _returned_error(values: Values, flow: Flow, jump: ir.Jump) -> Iterator[Hit]:
+    scope, state = flow.scope, flow.before(jump)
+    results = jump.value.items if type(jump.value) is ir.Items else (jump.value,)
+    error, branch = results[-1], scope.parents.get(jump)
+    if state is None or error is None:
+        return
+    is_wrapped = (
+        type(error) is ir.Call and bool(error.arguments) and is_named("wraps_error", spelling(error.callee))
+    )
+    error = error.arguments[0] if is_wrapped and type(error) is ir.Call else error
+    known = flow.fact(error, state)
+    if not known.is_null or known.is_stale or type(branch) is not ir.If or jump not in branch.then:
+        return
+    test = branch.test
+    tested = (
+        test.operands[0]
+        if type(test) is ir.Operation and len(test.operands) == 2 and is_null(test.operands[1])
+        else None
+    )
+    is_failure = tested is not None and getattr(test, "operator", "") == "!=" and _is_error(scope, tested)
+    is_bare = all(type(each) in (ir.Constant, ir.Record, ir.Items) for each in results[:-1])
+    if is_null(error):
+        if is_failure and is_bare and len(branch.then) == 1 and tested:
+            is_sure = not _is_explained(values, scope, branch, jump) and not scope.lambda_around(jump)
+            is_examined = any(
+                spelling(each) == spelling(tested)
+                for call in scope.nodes(ir.Call)
+                if call.line <= jump.line and spelling(call.callee) in ("errors.Is", "errors.As")
+                for each in call.arguments
+            )
+            yield fault(scope, jump, "nil", is_sure=is_sure and not is_examined, value=shown(tested))
+    elif known.by and (
+        is_failure or is_wrapped or (is_bare and results[1:] and type(known.by) is ir.Operation)
+    ):
+        is_inverted = known.by is test
+        if not is_inverted or results[1:] or is_wrapped:
+            yield fault(scope, jump, "wrong", note(scope, known.by, "nil_here"), value=shown(error))
+
+
+def _overwritten(values: Values, scope: Scope) -> Iterator[Hit]:
+    """An error that the next call replaces before anything has read it."""
+    blocks = {
+        scope.parents.get(holder)
+        for each in scope.nodes(ir.Assign)
+        if _is_error(scope, each.target) and (holder := scope.parents.get(each))
+    }
+    for parent in blocks:
+        parts = (
+            [scope.function.function.body]
+            if parent is None
+            else [getattr(parent, name, ()) for name in ("then", "otherwise", "body")]
+        )
+        for block in filter(None, parts):
+            stores = [
+                (position, made) for position, each in enumerate(block) if (made := _error_store(scope, each))
+            ]
+            for (first, (name, value)), (second, (again, _)) in pairwise(stores):
+                between = list(walk(block[first + 1 : second + 1]))
+                is_read = sum(type(each) is ir.Name and each.name == name for each in between) > 1
+                is_call = type(value) is ir.Call or getattr(value, "operator", "") == "result"
+                if (
+                    name == again
+                    and is_call
+                    and not is_read
+                    and not any(type(each) is ir.Jump for each in walk_here(block[first:second]))
+                    and type(block[second]) is ir.Evaluate
+                ):
+                    yield fault(
+                        scope,
+                        block[first],
+                        "overwritten",
+                        note(scope, block[second], "replaced_here"),
+                        value=name,
+                    )
+
+
+def _error_store(scope: Scope, statement: ir.Statement) -> tuple[str, ir.Expression | None] | None:
+    if type(statement) is ir.Declare and statement.name == "err":
+        return statement.name, statement.value
+    made = statement.value if type(statement) is ir.Evaluate else None
+    return (
+        (spelling(made.target), made.value)
+        if type(made) is ir.Assign and _is_error(scope, made.target)
+        else None
+    )

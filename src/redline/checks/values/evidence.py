@@ -1,0 +1,207 @@
+"""Whether a result that can be null is likely to be so where it is used."""
+
+from redline.analysis.values.flow import Flow
+from redline.analysis.values.library import is_named
+from redline.analysis.values.results import Source, Values
+from redline.analysis.values.terms import is_null
+from redline.checks.values.reporting import calls_before
+from redline.program import ir
+from redline.program.facts import Variable
+from redline.program.scope import Scope
+from redline.program.states import tests_before
+from redline.program.symbols import DeclaredFunction, Property
+from redline.program.walking import called_name, last_name, receiver_of, spelling, walk
+
+# More than these many callers would tell nothing new about a function's habits.
+_SAMPLED_CALLERS = 12
+
+
+def is_vouched_for(flow: Flow, call: ir.Call, source: Source) -> bool:
+    """Whether the key was validated or stored just before, or is one of the holder's own."""
+    scope, receiver = flow.scope, receiver_of(call)
+    holder = spelling(receiver) if receiver else None
+    keys = {spelling(each) for each in call.arguments if type(each) is not ir.Constant} - {"…"}
+    keys |= {each.removesuffix(".getId()") for each in keys}
+    tested = {
+        node
+        for each in tests_before(scope, call)
+        if not isinstance(each.test, ir.ForEach)
+        for node in walk(each.test)
+    }
+    for earlier in calls_before(scope, call):
+        name, given = called_name(earlier), {spelling(each) for each in earlier.arguments}
+        is_same_holder = holder is not None and spelling(receiver_of(earlier)) == holder
+        if (is_same_holder or holder in given) and (
+            is_named("shows_keys", name) or is_named("fills", name) or earlier in tested
+        ):
+            return True
+        if is_same_holder and is_named("stores", name) and not name.startswith("update"):
+            return True
+        if not keys.isdisjoint(given) and (
+            is_named("asserts", name)
+            or is_named("stores", name)
+            or (earlier in tested and scope.targets(earlier))
+        ):
+            return True
+    if any(
+        type(each) is ir.Operation and each.operator == "in" and spelling(each.operands[-1]) == holder
+        for each in tested
+    ):
+        return True
+    return source.kind == "search" and any(
+        each in tested for each in scope.nodes(ir.Name) if each.name == holder
+    )
+
+
+def is_expected(values: Values, flow: Flow, call: ir.Call, source: Source) -> bool:
+    """Whether the evidence is enough for a finding."""
+    scope = flow.scope
+    if source.kind == "declared":
+        return bool(call.arguments) and (_tested_share(values, scope, call) or 0) >= 0.5
+    if source.kind == "input":
+        return True
+    if source.kind == "search" and not source.path:
+        # A cast says that the author knows better, and a table of constants usually covers all cases.
+        holder = last_name(spelling(receiver_of(call)))
+        is_table = scope.semantics.has_undefined and holder[:1].isupper() and called_name(call) != "exec"
+        return not is_table and not (
+            scope.semantics.has_undefined and type(scope.parents.get(call)) is ir.Cast
+        )
+    if source.kind in ("search", "returned"):
+        target = scope.targets(call)[0]
+        if target.owner and target.owner.declaration.kind == "enum":
+            return any(_is_from_request(values, scope, each) for each in call.arguments)
+        is_own = (
+            target.path == source.path
+            and target.function.start_line <= source.line <= target.function.end_line
+        )
+        if is_own and _is_search(values, source):
+            return True
+        share = _tested_share(values, scope, call)
+        return is_own if share is None else share > 0.5 or (is_own and share == 0.5)
+    if source.kind == "lookup":
+        # A call with the same key that came first has probably failed already.
+        keys = {spelling(each) for each in call.arguments}
+        earlier = [each for each in calls_before(scope, call) if type(scope.parents.get(each)) is ir.Evaluate]
+        if any(
+            spelling(given) in keys and scope.targets(each) for each in earlier for given in each.arguments
+        ):
+            return False
+        return any(_is_from_request(values, scope, each) for each in call.arguments)
+    if source.kind == "argument":
+        return any(map(is_null, call.arguments))
+    return False
+
+
+def _is_search(values: Values, source: Source) -> bool:
+    """The function goes through candidates, and ends with null when none fits."""
+    function = values.index.resolver.function_at(source.path, source.line)
+    body = function.function.body or () if function else ()
+    return len(body) > 1 and body[-1].line == source.line and isinstance(body[-2], ir.ForEach | ir.While)
+
+
+def _tested_share(values: Values, scope: Scope, call: ir.Call) -> float | None:
+    """Of the other callers that use the result, the share that test it. None if there are none."""
+    resolver = values.index.resolver
+    sites = [
+        site
+        for target in scope.targets(call)[:1]
+        for site in resolver.callers(target)
+        if site.call is not call
+    ]
+    votes = []
+    for site in sorted(sites, key=lambda each: (each.caller.path, each.call.line))[:_SAMPLED_CALLERS]:
+        if not values.index.is_test(site.caller.path):
+            flow = values.flow(resolver.scope(site.caller))
+            holder = flow.scope.parents.get(site.call)
+            holder = (
+                flow.scope.parents.get(holder)
+                if type(holder) is ir.Operation and holder.operator == "await"
+                else holder
+            )
+            term = (
+                flow.terms.variable(holder)
+                if type(holder) is ir.Declare
+                else flow.terms.of(holder if type(holder) is ir.Assign else site.call)
+            )
+            if flow.tests.get(term or ""):
+                votes.append(True)
+            elif any(flow.terms.of(each) == term for each in flow.uses.values()):
+                votes.append(False)
+    return sum(votes) / len(votes) if votes else None
+
+
+def _is_from_request(values: Values, scope: Scope, value: ir.Expression) -> bool:
+    """A parameter, or a property of one, that a route passes in with no validation of its own."""
+    value = scope.only_value(value)
+    if type(value) is ir.Call and not value.arguments and (owner := receiver_of(value)):
+        value = owner
+    elif type(value) is ir.Member:
+        value = value.owner
+    local = scope.local(value) if type(value) is ir.Name else None
+    return isinstance(local, Variable) and _request_parameter(values, scope.function, local) is not None
+
+
+def _request_parameter(values: Values, function: DeclaredFunction, parameter: Variable) -> Variable | None:
+    """The parameter of a route that it is, directly or through one call."""
+    index = values.index
+    if bound := _bound(values, function, parameter):
+        return bound
+    if "private" in function.function.modifiers:
+        return None
+    position = function.function.parameters.index(parameter)
+    for site in index.resolver.callers(function):
+        scope = index.resolver.scope(site.caller)
+        for argument in (
+            site.call.arguments[position : position + 1] if site.caller.function.annotations else ()
+        ):
+            named = (
+                receiver_of(argument) if type(argument) is ir.Call and not argument.arguments else argument
+            )
+            local = scope.local(named) if type(named) is ir.Name else None
+            if isinstance(local, Variable) and (bound := _bound(values, site.caller, local)):
+                others = [
+                    each
+                    for each in calls_before(scope, site.call)
+                    if not is_named("logs", spelling(each.callee))
+                ]
+                if not any(
+                    local.name in spelling(given)
+                    for each in others
+                    for given in (*each.arguments, each.callee)
+                ):
+                    return bound
+    return None
+
+
+def _bound(values: Values, function: DeclaredFunction, parameter: Variable) -> Variable | None:
+    routes = values.index.routes.of(function) if function.function.annotations else []
+    return next(
+        (
+            each.variable
+            for route in routes
+            for each in route.parameters
+            if each.variable.name == parameter.name
+        ),
+        None,
+    )
+
+
+def is_optional_input(values: Values, flow: Flow, call: ir.Call) -> Property | None:
+    """The field of a request that a getter reads, if nothing demands or supplies its value."""
+    scope, owner = flow.scope, receiver_of(call)
+    local = scope.local(owner) if type(owner) is ir.Name and not call.arguments else None
+    if not isinstance(local, Variable) or not (found := scope.accessed_property(call)) or found.field is None:
+        return None
+    if found.field.value or any(
+        is_named("requires_value", last_name(each.name)) for each in found.annotations
+    ):
+        return None
+    if any(
+        is_named("asserts", called_name(each)) and local.name in map(spelling, each.arguments)
+        for each in calls_before(scope, call)
+    ):
+        return None
+    if any(called_name(each) == f"s{called_name(call)[1:]}" for each in calls_before(scope, call)):
+        return None
+    return found if _request_parameter(values, scope.function, local) else None

@@ -1,0 +1,45 @@
+"""The rules on values, over the marked files of values.md and over changes."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from redline.git.snapshot import Snapshot
+from redline.git.sources import whole_files
+from redline.rules.builtin import builtin_packs
+from tests.support.one_rule import places, review
+from tests.support.reviews import session_of
+
+CASES = re.findall(r"## (.+)\n\n```(\w+)\n((?s:.*?))```", Path(__file__).with_name("values.md").read_text())
+
+
+@pytest.mark.parametrize(("suffix", "code"), [case[1:] for case in CASES], ids=[case[0] for case in CASES])
+def test_exactly_the_marked_lines_are_flagged(suffix, code):
+    rules = tuple(rule for pack in builtin_packs() for rule in pack.rules if rule.check == "values")
+    plain = re.sub(r" +(//|#) ! .*", "", code)
+    change = whole_files(Snapshot.of({f"shop.{suffix}": plain}), title="Scan")
+
+    report = session_of(change, no_model=True, extra_rules=rules, only_extra_rules=True).report()
+
+    lines = code.splitlines()
+    marked = {(line, mark[1]) for line in lines if (mark := re.search(r" ! ([\w-]+)$", line))}
+    assert report.status == "complete"
+    assert {(lines[each.line - 1], each.rule) for each in report.findings} == marked
+
+
+def test_a_new_null_result_is_reported_at_the_edit_with_the_caller_that_it_breaks():
+    files = {
+        "Skus.java": """class Skus {
+            Sku find(List<Sku> all, long id) {
+                for (Sku sku : all) { if (sku.getId() == id) return sku; }
+                throw new Missing();
+            }
+        }""",
+        "Cart.java": "class Cart { int stock(Skus skus, long id) { return skus.find(all, id).getStock(); } }",
+    }
+
+    (finding,) = review("null-dereference", files, "Skus.java", "throw new Missing();", "return null;")
+
+    assert places([finding]) == [("Skus.java", 4)]
+    assert ("Cart.java", 1) in places(finding.evidence)
