@@ -1,3 +1,5 @@
+import json
+
 import pytest
 from msgspec.structs import replace
 
@@ -215,3 +217,23 @@ def test_a_baseline_hides_no_new_finding_that_looks_like_an_old_one(repo, redlin
     repo.commit()
     repo.write({"a.py": after})
     assert lines(redline("review", "--format", "json")) == left
+
+
+@pytest.mark.parametrize("way", ["none", "ignored", "baselined", "dismissed"])
+def test_a_flow_that_is_accepted_at_its_sink_does_not_return_with_a_new_caller(repo, redline, way):
+    comment = "  # redline: ignore[command-injection] for operators" if way == "ignored" else ""
+    route = '@app.get("/{0}")\ndef {0}():\n    run(request.args["{0}"])\n'
+    routes = 'from flask import Flask, request\nfrom shell import run\napp = Flask("a")\n' + route.format("a")
+    repo.commit({"shell.py": f"import os\ndef run(line):\n    os.system(line){comment}\n", "api.py": routes})
+    if way == "baselined":
+        redline("baseline")
+    elif way == "dismissed":
+        (finding,) = json.loads(redline("scan", "--format", "json").stdout)["findings"]
+        redline("dismiss", finding["id"], "--why", "For operators.")
+    repo.commit({"notes.txt": way})
+    repo.write({"api.py": routes + route.format("b")})
+
+    report = json.loads(redline("review", "--format", "json").stdout)
+
+    assert len(report["findings"]) == (way == "none")
+    assert report["suppressed"].get(way, 1) == 1

@@ -14,6 +14,7 @@ from redline.git.records import read_records
 from redline.git.snapshot import Snapshot, memory_entry
 from redline.review.identity import Seals, without_path
 from redline.review.ignores import Ignore, find_ignores
+from redline.review.presentation import present
 from redline.review.stages import Prepared
 from redline.secrets import MASK, mask
 from redline.text import split_lines, squeezed
@@ -49,27 +50,36 @@ def suppress(prepared: Prepared, findings: list[Finding]) -> tuple[list[Finding]
     """The findings to report, and a count of the others. They must have their ids."""
     policy = prepared.change.policy
     baseline = read_records(policy, BASELINE_PATH, Baselined) if prepared.request.use_baseline else []
-    baselined = _recorded(prepared, findings, baseline, BASELINE_PATH)
     dismissals = read_records(policy, DISMISSALS_PATH, Dismissal)
-    dismissed = _recorded(prepared, findings, dismissals, DISMISSALS_PATH)
-    ignores = {path: _ignores_in(prepared, path) for path in {finding.path for finding in findings}}
+    sinks = {each.id: sink for each in findings if (sink := _at_sink(prepared, each))}
+    placed = list({each.id: each for each in (*sinks.values(), *findings)}.values())
+    baselined = _recorded(prepared, placed, baseline, BASELINE_PATH)
+    dismissed = _recorded(prepared, placed, dismissals, DISMISSALS_PATH)
+    ignores = {path: _ignores_in(prepared, path) for path in {finding.path for finding in placed}}
     suppressed = Suppressed(added_ignores=_added_ignores(prepared))
     added = {(ignore.path, ignore.line) for ignore in suppressed.added_ignores}
 
+    def nearby(finding: Finding) -> list[Ignore]:
+        return [ignore for ignore in ignores[finding.path] if finding.line in ignore.covered_lines]
+
+    def is_ignored(finding: Finding) -> bool:
+        trusts_new = prepared.change.origin != "pull request" or finding.severity != "critical"
+        lifting = (ignore for ignore in nearby(finding) if finding.rule in ignore.rules)
+        return any(trusts_new or (finding.path, ignore.line) not in added for ignore in lifting)
+
     kept = []
     for finding in findings:
-        nearby = [ignore for ignore in ignores[finding.path] if finding.line in ignore.covered_lines]
-        lifting = [ignore for ignore in nearby if finding.rule in ignore.rules]
-        if prepared.change.origin == "pull request" and finding.severity == "critical":
-            lifting = [ignore for ignore in lifting if (finding.path, ignore.line) not in added]
-        if lifting:
+        places = [finding, sinks[finding.id]] if finding.id in sinks else [finding]
+        if any(map(is_ignored, places)):
             suppressed.ignored += 1
-        elif finding.id in dismissed and not _is_another_secret(prepared, finding):
+        elif any(each.id in dismissed and not _is_another_secret(prepared, each) for each in places):
             suppressed.dismissed += 1
-        elif finding.id in baselined and not _is_lookalike(prepared, finding, BASELINE_PATH):
+        elif any(
+            each.id in baselined and not _is_lookalike(prepared, each, BASELINE_PATH) for each in places
+        ):
             suppressed.baselined += 1
         else:
-            kept.append(_with_hint(finding, nearby))
+            kept.append(_with_hint(finding, nearby(finding)))
     return kept, suppressed
 
 
@@ -94,6 +104,16 @@ def precedents(policy: Snapshot, rule_id: str) -> list[Dismissal]:
         replace(entry, why=mask(entry.why), message=mask(entry.message), code=mask(entry.code, entry.path))
         for entry in latest
     ]
+
+
+def _at_sink(prepared: Prepared, finding: Finding) -> Finding | None:
+    """A flow that stands on the edit which feeds it, as a scan reports it: at its sink, with that id."""
+    sink = finding.evidence[-1] if finding.is_flow and finding.evidence else None
+    # A check that is removed on the way may be the very reason why the sink was accepted.
+    if sink is None or finding.removed_line or (sink.path, sink.line) == (finding.path, finding.line):
+        return None
+    moved = replace(finding, path=sink.path, line=sink.line, end_line=sink.line, evidence=())
+    return present(prepared, [moved])[0]
 
 
 def _recorded(
