@@ -5,6 +5,7 @@ import pytest
 
 from redline.secrets import mask
 from tests.secrets.samples import ISSUED, JWT, KEY, PASSWORD, PEM, PLACES, filled
+from tests.support.one_rule import scan
 
 
 def secrets_in(outcome):
@@ -104,3 +105,23 @@ def encoded(text):
 def test_a_sure_secret_in_an_awkward_place_is_reported(repo, redline, path, text):
     repo.write({path: text + "\n"})
     assert secrets_in(redline("scan", "--format", "json")) == [(path, text.count("\n") + 1)]
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "severity"),
+    [
+        ("application.yml", f"password: {PASSWORD}", "critical"),
+        ("src/main/java/com/example/demo/A.java", f'class A {{ String apiKey = "{KEY}"; }}', "critical"),
+        ("application-dev.yml", f"key: {ISSUED[0]}", "critical"),
+        ("application.yml", f"key: {ISSUED[0]} # 示例", "warning"),
+        ("examples/a.py", f'api_key = "{KEY}"', "warning"),
+        ("application-prod.yml", "password: 123456", "warning"),
+        ("application-dev.yml", "password: 123456", "info"),
+        ("application.yml", "url: jdbc:h2:mem:shop\nusername: sa\npassword: Tiger^5abc", "info"),
+        (".env", f"VITE_MAP_KEY={KEY}", "info"),
+        ("A.java", """class A { String PASSWORD = "$t('password')"; }""", None),
+        ("a.ts", 'store.setSecret("shopRefreshToken", token)', None),
+    ],
+)
+def test_only_what_may_open_something_real_is_critical(path, text, severity):
+    assert [each.severity for each in scan("hardcoded-secret", {path: text})] == [severity] * bool(severity)

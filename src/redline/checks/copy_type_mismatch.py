@@ -1,5 +1,6 @@
 """A property that has one type on one side of a copy and another on the other."""
 
+import re
 from collections.abc import Iterator
 
 from redline.analysis.beans.copies import Copies, Copy
@@ -48,6 +49,12 @@ def _narrows(source: ResolvedType, target: ResolvedType) -> bool:
     return given in widths and wanted in widths[: widths.index(given)]
 
 
+def _is_small(value: Property, field: Property) -> bool:
+    """Codes and counts fit a narrower whole number. Ids and amounts outgrow it, and fractions are cut."""
+    is_whole = value.type is not None and boxed_name(value.type) in ("Integer", "Long", "Short")
+    return is_whole and not re.search(r"^id$|Ids?$|(?i:price|amount|money|balance|size|time$)", field.name)
+
+
 def _cannot_assign(resolver: Resolver, source: ResolvedType, target: ResolvedType) -> bool:
     """True only where that is sure: a library's type may have supertypes that the index does not know."""
     if source.is_variable or target.is_variable or "?" in (source.name, target.name):
@@ -75,6 +82,7 @@ def _hit(copy: Copy, value: Property, field: Property) -> Hit:
             source_type=str(value.type),
             tool=copy.tool,
         ),
+        severity="info" if copy.on_mismatch == "converted" and _is_small(value, field) else None,
         evidence=(
             Note(value.path, value.line, Message.of("type", field=given, type=str(value.type))),
             Note(copy.path, copy.line, Message.of("copy", tool=copy.tool)),

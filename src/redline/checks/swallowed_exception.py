@@ -1,7 +1,8 @@
 """A handler that does nothing about its exception, and does not say why.
 
 Options: `broad` names the types that stand for any failure; with `only_broad`, others may be ignored.
-`declining` is a regex for the calls that fail when the user says no.
+`declining` is a regex for the calls that fail when the user says no. With `effects`, a regex for the calls
+that change something for good, a handler around none of them is only a note.
 """
 
 import re
@@ -12,7 +13,7 @@ from redline.checks.bodies import Body, bodies_with
 from redline.checks.program import Program
 from redline.findings import Hit, Message
 from redline.program import ir
-from redline.program.walking import called_name, calls_in, last_name, walk
+from redline.program.walking import called_name, calls_in, last_name, spelling, walk
 from redline.rules.rule import Rule
 
 # Comments are no part of the intermediate form, so a handler's are read from its text.
@@ -35,6 +36,8 @@ _CLEANUP = re.compile(
     r"|detach|dispose|destroy|release|cancel|abort|kill|terminate",
     re.IGNORECASE,
 )
+_BEST_EFFORT = re.compile(r"(?i:cache|telemetry|metric|analytics|storage|std(out|err))|Session|Temp\b|\blog")
+_SHOWS_FAILURE = re.compile(r"(?i)(message|notification|toast|notify)\w*[.(]")
 
 
 def check(program: Program, rule: Rule) -> Iterator[Hit]:
@@ -69,7 +72,22 @@ def _judge(body: Body, rule: Rule, attempt: ir.Try, catch: ir.Catch) -> Hit | No
         return None if body.declared.name == "main" else Hit(path=body.path, line=catch.line, message=message)
     if has_fallback(body.scope, attempt):
         return None
-    return Hit(path=body.path, line=catch.line, message=Message.of(what=what))
+    is_minor = "effects" in rule.options and not _hides_an_effect(body, attempt, rule.options["effects"])
+    return Hit(
+        path=body.path, line=catch.line, message=Message.of(what=what), severity="info" if is_minor else None
+    )
+
+
+def _hides_an_effect(body: Body, attempt: ir.Try, effects: str) -> bool:
+    """A failed write, of which nobody is told. A page's HTTP client often shows every failure by itself."""
+    made = [
+        spelling(call.callee) for call in calls_in(attempt.body) if re.fullmatch(effects, called_name(call))
+    ]
+    if all(_BEST_EFFORT.search(each) for each in made):
+        return False
+    index = body.scope.resolver.index
+    clients = index.mentioning("interceptors", "response") if body.path.endswith(".vue") else ()
+    return not any(_SHOWS_FAILURE.search(index.text(each)) for each in clients)
 
 
 def _reports_failure_after(body: Body, attempt: ir.Try) -> bool:

@@ -100,12 +100,18 @@ def _unfilled_hit(program: Program, unfilled: Unfilled) -> Hit:
             source=str(sources[0]) if sources else "",
             hint=hint(field.name, spare),
         ),
+        severity=None if sources or program.other or _is_sent_or_read(resolver, field) else "info",
         evidence=(*steps.values(), Note(field.path, field.line, Message.of("empty", name=field.name))),
         key=f"{field.owner.declaration.name}.{field.name}",
         causes=tuple(dict.fromkeys(causes)),
         subject=field.name,
         removed=_removed_setter(program, field),
     )
+
+
+def _is_sent_or_read(resolver: Resolver, field: Property) -> bool:
+    """Otherwise an old field that nothing fills is only dead."""
+    return field.owner.name.endswith(("VO", "Vo")) or _is_read(resolver, field)
 
 
 def _removed_setter(program: Program, field: Property) -> Span | None:
