@@ -20,6 +20,10 @@ def review(rule, files, path, old, new):
     return _findings(rule, compare(Snapshot.of(files), Snapshot.of(changed), title="Change"))
 
 
+def review_of(rule, before, after):
+    return _findings(rule, compare(Snapshot.of(before), Snapshot.of(after), title="Change"))
+
+
 def review_of_marked(rule, files):
     """The findings when each `«old¦new»` in `files` changes from the one to the other."""
     before, after = (

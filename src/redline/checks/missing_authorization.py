@@ -1,27 +1,34 @@
 """An endpoint without the authorisation that the others of its controller have."""
 
+import re
 from collections.abc import Iterator
+from itertools import islice
 
-from redline.analysis.access.guards import READING_METHODS, Guard, Guards, looks_open
+from redline.analysis.access.guards import READING_METHODS, Guard, Guards, controllers, looks_open
+from redline.analysis.access.knowledge import KNOWLEDGE
 from redline.checks.edits import edited_functions
 from redline.checks.program import Program
 from redline.findings import Hit, Message, Note, Span
 from redline.program.facts import MODULE_CODE
 from redline.program.outline import declarations
 from redline.program.routes import Route
+from redline.program.symbols import shared_directories
 from redline.rules.rule import Rule
+from redline.syntax.languages import language_of
 
 _LANGUAGES = ("java", "python", "javascript", "typescript")
 _MIN_GUARDED_SIBLINGS = 2
 _MAX_SIBLINGS_SHOWN = 2
+_NEIGHBOURS = 8
 
 
 def check(program: Program, rule: Rule) -> Iterator[Hit]:
     for language in _LANGUAGES:
         paths = set(program.paths_in(language))
         for path in sorted(paths.intersection(program.index.routes.serving_files(language) if paths else ())):
-            for siblings in _controllers(program, path) if _may_have_opened(program, path) else ():
+            for siblings in controllers(program.index, path) if _may_have_opened(program, path) else ():
                 yield from _unguarded(program, siblings, _guarded_before(program, path))
+                yield from _new_and_open(program, siblings)
 
 
 def _may_have_opened(program: Program, path: str) -> bool:
@@ -58,14 +65,46 @@ def _unguarded(program: Program, siblings: list[Route], formerly_guarded: set[st
             yield _hit(route, [each for each in siblings if each.line in guarded], guarded)
 
 
-def _controllers(program: Program, path: str) -> list[list[Route]]:
-    """The endpoints of each class, or of the whole file, with one route for each handler."""
-    controllers: dict[str | None, dict[int, Route]] = {}
-    for route in program.index.routes.in_file(path):
-        function = route.function.function if route.function and route.framework != "express" else None
-        handlers = controllers.setdefault(function.owner if function else None, {})
-        handlers.setdefault(function.line if function else route.line, route)
-    return [list(handlers.values()) for handlers in controllers.values()]
+def _new_and_open(program: Program, routes: list[Route]) -> Iterator[Hit]:
+    """A new controller with no guard, among neighbours that nearly all have theirs."""
+    index, path = program.index, routes[0].path
+    if program.base is None or program.path_on_other_side(path) in program.base.index.snapshot:
+        return
+    guards = index.shared(Guards)
+    if any(guards.of(each) or guards.of_class(each) for each in routes):
+        return
+    exposed = [each for each in routes if not looks_open(each) and not guards.is_decided_elsewhere(each)]
+    if not exposed or 2 * len(exposed) < len(routes):
+        return
+    language = language_of(path) or ""
+    others = [each for each in index.routes.serving_files(language) if each in program.base.index.snapshot]
+    others.sort(key=lambda each: -shared_directories(each, path))
+    served = filter(None, map(index.routes.in_file, others))
+    # Controllers for an app or for the public lie apart from those for administrators.
+    neighbours = list(
+        islice((each for each in served if _audience(each[0]) == _audience(routes[0])), _NEIGHBOURS)
+    )
+    found = [
+        next(filter(None, (guards.of(each) or guards.of_class(each) for each in own)), None)
+        for own in neighbours
+    ]
+    guarded = [(own[0], guard) for own, guard in zip(neighbours, found, strict=True) if guard]
+    if len(guarded) >= _MIN_GUARDED_SIBLINGS and 4 * len(guarded) >= 3 * len(neighbours):
+        first = next((each for each in exposed if each.method not in READING_METHODS), exposed[0])
+        yield Hit(
+            path=path,
+            line=first.line,
+            message=Message.of("controller", route=first.label, guard=guarded[0][1].name),
+            evidence=tuple(
+                Note(guard.path, guard.line, Message.of("neighbour", guard=guard.name))
+                for _, guard in guarded[:_MAX_SIBLINGS_SHOWN]
+            ),
+            subject=first.label,
+        )
+
+
+def _audience(route: Route) -> set[str]:
+    return set(re.findall(KNOWLEDGE.authorization.audience_words, route.path))
 
 
 def _guarded_before(program: Program, path: str) -> set[str]:
@@ -81,6 +120,9 @@ def _stands_out(
 ) -> bool:
     """Reading is often open where writing is not, so an endpoint that reads is held to those that read."""
     reads = route.method in READING_METHODS
+    # Beside the table that is read by pages, a whole list is what other forms pick from.
+    if reads and route.url.endswith("/list") and any(each.url.endswith("/page") for each in siblings):
+        return False
     peers = [
         each for each in siblings if each.line in guarded and (each.method in READING_METHODS or not reads)
     ]

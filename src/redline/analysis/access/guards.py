@@ -180,6 +180,16 @@ class Guards:
         return [each for each in rules if each.pattern.strip("/*") and each.demand != "authenticated"]
 
 
+def controllers(index: Index, path: str) -> list[list[Route]]:
+    """The endpoints of each class, or of the whole file, with one route for each handler."""
+    found: dict[str | None, dict[int, Route]] = {}
+    for route in index.routes.in_file(path):
+        function = route.function.function if route.function and route.framework != "express" else None
+        handlers = found.setdefault(function.owner if function else None, {})
+        handlers.setdefault(function.line if function else route.line, route)
+    return [list(handlers.values()) for handlers in found.values()]
+
+
 def looks_open(route: Route) -> bool:
     """Whether its name or address says that it is for everyone."""
     words = _WORD.findall(f"{route.url} {last_name(route.handler)}")

@@ -23,6 +23,7 @@ class Authorization(Struct, frozen=True, forbid_unknown_fields=True):
     open_words: str
     own_words: str
     lookup_words: str
+    audience_words: str
     address_matchers: tuple[str, ...]
     address_rules: str
     open_demands: tuple[str, ...]
@@ -53,6 +54,8 @@ class ProtectionWords(Struct, frozen=True, forbid_unknown_fields=True):
     refusal_words: str
     caller_words: str
     owner_words: str
+    filtering_call: str
+    querying_call: str
     validating_call: str
     library_validation: str
     validating_owners: tuple[str, ...]
@@ -79,6 +82,21 @@ class ProtectionWords(Struct, frozen=True, forbid_unknown_fields=True):
     lock_call: str
     lock_name: str
     lock_free_words: str
+    id_name: str
+    store_name: str
+    privileged_field: str
+    owner_field: str
+    self_service_words: str
+    entity_annotation: str
+    unbound_words: str
+    whole_saving_call: str
+    checking_words: str
+    copying_call: str
+    dumping_call: str
+    saving_call: str
+    binding_call: str
+    request_body: str
+    counting_call: str
 
 
 class Knowledge(Struct, frozen=True, forbid_unknown_fields=True):

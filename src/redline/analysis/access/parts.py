@@ -9,7 +9,7 @@ from redline.program.holders import named_lambdas
 from redline.program.index import Index
 from redline.program.scope import Scope
 from redline.program.symbols import DeclaredFunction, DeclaredType
-from redline.program.walking import called_name, children, strings_of
+from redline.program.walking import called_name, children, strings_of, walk
 
 
 class Part:
@@ -72,8 +72,17 @@ class Part:
 
     def source(self, *nodes: ir.Node) -> str:
         """The text from the first of the nodes to the last."""
-        spelt = [each for each in nodes if each.end]
-        return self._bytes[spelt[0].start : spelt[-1].end].decode(errors="replace") if spelt else ""
+        spelt = [each for node in nodes for each in ([node] if node.end else walk(node)) if each.end]
+        start, end = (
+            min((each.start for each in spelt), default=0),
+            max((each.end for each in spelt), default=0),
+        )
+        return self._bytes[start:end].decode(errors="replace")
+
+    @property
+    def text(self) -> str:
+        """That of a function's body."""
+        return self.source(*self.function.function.body or ()) if self.function else ""
 
     def with_inner(self) -> Iterator["Part"]:
         yield self

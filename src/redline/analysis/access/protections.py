@@ -1,7 +1,7 @@
 """What protects a part of a program: authorisation, a data scope, validation, a transaction or a lock."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Literal
 
 from msgspec import Struct
@@ -26,7 +26,7 @@ from redline.program.walking import (
 from redline.text import shortened, squeezed
 
 Kind = Literal["authorization", "scope", "validation", "transaction", "lock"]
-Form = Literal["annotation", "middleware", "call", "clause"]
+Form = Literal["annotation", "middleware", "call", "clause", "filter"]
 
 _WORDS = protection_words()
 _LONGEST_NAME = 60
@@ -112,7 +112,7 @@ class Protections:
 
     def _in_body(self, part: Part) -> Iterator[Protection]:
         clauses = [node for node in part.nodes if isinstance(node, ir.If) and _refuses(part, node)]
-        tested = {call: clause for clause in clauses for call in calls_in(clause.test)}
+        tested = {call: clause for clause in clauses for call in _asked(clause.test)}
         named = set()
         mounted = [each for call in part.calls for each in _middleware(call)]
         yield from mounted
@@ -121,9 +121,12 @@ class Protections:
             if not is_mounted and (kind := self._kind_of_call(part, call, call in tested)):
                 named.add(tested.get(call))
                 yield Protection(kind, "call", _call_name(call), call.line, node=call)
+        yield from _owner_filters(part)
         for clause in clauses:
             if clause not in named:
-                test = " ".join(part.source(clause.test).split()) or spelling(clause.test)
+                # The negation that an `assert` stands for has no text of its own.
+                test = " ".join(part.source(clause.test).split())
+                test = test if clause.test.end else f"!({test})"
                 kind = "authorization" if _is_about_caller(part, clause, test) else "validation"
                 yield Protection(kind, "clause", shortened(test, _LONGEST_NAME), clause.line, node=clause)
         for node in part.nodes:
@@ -214,9 +217,48 @@ def _call_name(call: ir.Call) -> str:
     return spelling(call.callee) if is_telling else called_name(call)
 
 
+def _owner_filters(part: Part) -> Iterator[Protection]:
+    """The conditions that limit a query to the rows of one user, and not those that somebody searches by."""
+    found: list[tuple[str, ir.Node, Sequence[ir.Node]]] = []
+    for call in part.calls:
+        given = [*call.arguments, *(each.value for each in call.keywords)]
+        if re.fullmatch(_WORDS.filtering_call, name := called_name(call)) and ir.Lambda not in map(
+            type, given
+        ):
+            found.append(
+                (
+                    " ".join([name, *(each.name for each in call.keywords), part.source(*call.arguments)]),
+                    call,
+                    given,
+                )
+            )
+        for record in (
+            each
+            for each in walk(call.arguments[:1])
+            if isinstance(each, ir.Record) and re.match(_WORDS.querying_call, name)
+        ):
+            pairs = (each for each in record.pairs if not isinstance(each.value, ir.Record))
+            found += [(key, each.value, [each.value]) for each in pairs for key in strings_of(each.key)]
+    for words, node, values in found:
+        column = re.search(f"{_WORDS.owner_words}|\\buser\\b", words)
+        is_given = any(
+            isinstance(each, ir.Name) and re.fullmatch(_WORDS.owner_field, each.name) for each in values
+        )
+        if column and (is_given or re.search(_WORDS.caller_words, " ".join(map(part.source, values)))):
+            yield Protection("scope", "filter", column[0][0].lower() + column[0][1:], node.line, node=node)
+
+
+def _asked(test: ir.Expression) -> list[ir.Call]:
+    """The calls whose answers decide, and not those that only give them an argument."""
+    inner = {each for call in calls_in(test) for each in calls_in(call.arguments)}
+    return [call for call in calls_in(test) if call not in inner]
+
+
 def _refuses(part: Part, clause: ir.If) -> bool:
     """It ends the function with a failure, for another reason than that a call has failed."""
     match clause.then[-1:]:
+        case (ir.Jump(kind="throw", value=ir.Name() as thrown),) if part.scope.local(thrown):
+            return False
         case (ir.Jump(kind="throw"),):
             pass
         case (ir.Evaluate(value=ir.Call() as call),) if re.fullmatch(_WORDS.refusing_call, called_name(call)):

@@ -41,7 +41,7 @@ def hits(program: Program) -> dict[str, list[Hit]]:
 def _hit(lost: Protection, old: Part, new: Part) -> Hit:
     routes = _routes(new)
     place = routes[0].label if routes and new.function else new.name
-    name = "clause" if lost.form == "clause" else "scope" if lost.kind == "scope" else ""
+    name: str = lost.form if lost.form in ("clause", "filter") else "scope" if lost.kind == "scope" else ""
     if lost.form == "middleware":
         name, place = ("", lost.target) if lost.target else ("router", "")
     elif lost.target:

@@ -87,7 +87,7 @@ class Moves:
         gaining = [part for part, own in self._gained.items() if any(each.kind == lost.kind for each in own)]
         if new.field:
             word = re.compile(re.escape(new.field.name), re.IGNORECASE)
-            code = (part.source(*part.function.function.body or ()) for part in gaining if part.function)
+            code = (part.text for part in gaining)
             return any(map(word.search, code)) or any(
                 part.field is None and part.owner in lineage for part in gaining
             )

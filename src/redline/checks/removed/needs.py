@@ -9,7 +9,7 @@ from redline.checks.removed.comparison import Comparison, is_rewritten
 from redline.program import ir
 from redline.program.facts import Variable
 from redline.program.symbols import DeclaredFunction, DeclaredType
-from redline.program.walking import called_name, dotted_name, names_in, receiver_of, walk
+from redline.program.walking import called_name, dotted_name, names_in, receiver_of, walk, without_positions
 from redline.text import split_lines, squeezed
 
 _WORDS = protection_words()
@@ -20,14 +20,34 @@ def is_needed(lost: Protection, old: Part, new: Part, comparison: Comparison) ->
         return False
     if lost.form == "middleware":
         return _is_still_served(lost, old, new)
+    if lost.form == "filter":
+        return not is_rewritten(old, new) and _still_queries(old, new)
+    if isinstance(lost.node, ir.Call | ir.If) and _count(lost.node, new) >= _count(lost.node, old):
+        return False
     if lost.kind == "transaction":
         return _writes_twice(new)
     if lost.kind == "lock":
         is_replaced = re.search(_WORDS.lock_free_words, comparison.added_lines[new.path])
+        if isinstance(lost.node, ir.Call) and names_in(lost.node.callee) & comparison.gone_names:
+            return False
         return not is_replaced and not is_rewritten(old, new) and _does_the_same(lost, old, new)
     if lost.node:
         return not is_rewritten(old, new) and _subject_stays(lost, old, new, comparison)
     return lost.kind != "validation" or _is_still_constrained(lost, old, new)
+
+
+def _count(node: ir.Call | ir.If, part: Part) -> int:
+    """How often a part makes the same call or test, however it then refuses."""
+    if isinstance(node, ir.Call):
+        return sum(called_name(each) == called_name(node) for each in part.calls)
+    tests = (without_positions(each.test) for each in part.nodes if isinstance(each, ir.If))
+    return list(tests).count(without_positions(node.test))
+
+
+def _still_queries(old: Part, new: Part) -> bool:
+    """It speaks of the owner less often than before, and takes the same arguments."""
+    before, now = (re.findall(rf"{_WORDS.owner_words}|\buser\b", part.text) for part in (old, new))
+    return len(now) < len(before) and len(new.parameters) >= len(old.parameters) and bool(new.calls)
 
 
 def _is_still_served(lost: Protection, old: Part, new: Part) -> bool:
