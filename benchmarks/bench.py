@@ -33,6 +33,8 @@ class Bench:
     """Wall seconds for one review or scan."""
     semgrep: Semgrep | None
     pr_agent: PrAgent | None
+    is_first_parent: bool = False
+    """Whether history is the main line, with each merge as one change, or all commits but merges."""
 
     def directory(self) -> Path:
         return Path(tempfile.mkdtemp(dir=self.scratch))

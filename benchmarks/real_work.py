@@ -3,14 +3,17 @@
 import json
 import math
 import time
+from collections import Counter
 from pathlib import Path
 from statistics import median
 
+from msgspec.json import decode
 from tree_sitter import Parser
 
 from benchmarks.bench import Bench
 from benchmarks.running import Cost, git, redline, scratch_clone, show
 from benchmarks.scaling import commit_base
+from redline.findings import Report
 from redline.program.reading import LANGUAGES
 from redline.syntax.languages import language_of
 from redline.syntax.parsing import grammar
@@ -24,6 +27,7 @@ SLOW_COMMITS = (
 FF4J_COMMIT = "7c34409d32"
 FF4J_PARSERS = ("XmlParser", "YamlParser", "PropertiesParser")
 _SLOWEST_SHOWN = 3
+_MOST_BLOCKED = 3
 _METHOD = """    public int step{number}(int value) {{
         int result = value + {addend};
         if (result > {number}) {{
@@ -38,10 +42,12 @@ _METHOD = """    public int step{number}(int value) {{
 
 
 def last_commits(bench: Bench) -> None:
-    """Oldest first and without merges, so the cache knows only what came before."""
+    """Oldest first, so the cache knows only what came before."""
+    history = "--first-parent" if bench.is_first_parent else "--no-merges"
+    blocked = reviewed = 0
     for repository in bench.repositories:
         checkout, home, unit = bench.checkouts / repository, bench.directory(), bench.unit()
-        commits = git(checkout, "rev-list", "--no-merges", "--reverse", f"-{bench.commits}", "HEAD").split()
+        commits = git(checkout, "rev-list", history, "--reverse", f"-{bench.commits}", "HEAD").split()
         print(f"The last {len(commits)} commits of {repository}", flush=True)
         costs = {commit[:10]: _review(bench, checkout, home, commit) for commit in commits}
         incomplete = [commit for commit, cost in costs.items() if _show_gaps(commit, cost)]
@@ -54,6 +60,10 @@ def last_commits(bench: Bench) -> None:
         show("worst", units[-1], 20, " units", has_failed)
         show("memory", max(cost.megabytes for cost in costs.values()), 500, " MB", has_failed)
         show("incomplete", len(incomplete), 0, "")
+        stopped = [commit for commit, cost in costs.items() if _show_blocking(commit, cost)]
+        show("blocked", 100 * len(stopped) / len(commits), _MOST_BLOCKED, " in 100", has_failed)
+        blocked, reviewed = blocked + len(stopped), reviewed + len(commits)
+    print(f"All repositories: {blocked} of {reviewed} commits are blocked")
 
 
 def scans_against_parsing(bench: Bench) -> None:
@@ -98,6 +108,15 @@ def _review(bench: Bench, checkout: Path, home: Path | None, commit: str) -> Cos
 def _show_cold(label: str, cost: Cost, unit: float) -> None:
     print(f"{label}, cold: {cost}")
     show("CPU time", cost.cpu / unit, 30, " units", _show_gaps("the run", cost))
+
+
+def _show_blocking(commit: str, cost: Cost) -> bool:
+    """Prints the findings that stop a commit by default, and says whether there are any."""
+    blocking = [] if cost.failure else decode(cost.output, type=Report).blocking("critical")
+    for rule, count in Counter(each.rule for each in blocking).items():
+        first = next(each for each in blocking if each.rule == rule)
+        print(f"  {commit} is blocked by {count} of {rule}: {first.path}:{first.line}", flush=True)
+    return bool(blocking)
 
 
 def _show_gaps(label: str, cost: Cost) -> bool:

@@ -5,7 +5,7 @@
 CHECKOUTS is a directory of clones, named as on GitHub. Nothing in it is changed. Each part needs mall, and:
 
     unit      nothing else
-    history   the repositories of --repositories
+    history   the repositories of --repositories; it also counts the commits that a review blocks
     parse     the same
     slow      gemini-cli, ragflow, ff4j
     edit      nothing else
@@ -142,6 +142,7 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
     parser.add_argument("--repositories", nargs="+", default=real_work.REPOSITORIES, metavar="NAME")
     parser.add_argument("--commits", type=int, default=100, help="of each repository")
+    parser.add_argument("--first-parent", action="store_true", help="history as it was merged")
     parser.add_argument("--limit", type=float, default=300, help="wall seconds for one review or scan")
     parser.add_argument("--semgrep", type=Path)
     parser.add_argument("--pr-agent", type=Path)
@@ -159,6 +160,7 @@ def main() -> None:
             arguments.limit,
             arguments.semgrep and Semgrep(arguments.semgrep.absolute(), checkouts / "opengrep-rules"),
             arguments.pr_agent and PrAgent(arguments.pr_agent.absolute()),
+            arguments.first_parent,
         )
         for part in arguments.only:
             PARTS[part](bench)
