@@ -3,6 +3,7 @@
 Both sides of a change get the same answer, so a fault that was there before is seen on both.
 """
 
+import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -11,9 +12,13 @@ from redline.checks.bodies import bodies_in
 from redline.checks.edits import edited_functions
 from redline.checks.program import Program
 from redline.findings import Span
+from redline.program.files import LANGUAGES
+from redline.program.index import Index
 from redline.program.outline import Declaration, named_declarations
 from redline.program.symbols import DeclaredFunction
 from redline.text import split_lines
+
+_FEW_USERS = 40
 
 
 def altered_declarations(program: Program) -> dict[str, list[Span]]:
@@ -23,12 +28,13 @@ def altered_declarations(program: Program) -> dict[str, list[Span]]:
     """
     if program.other is None:
         return {}
-    base, head = (program.base, program) if program.base else (program, program.other)
-    before, now = base.shared(_declarations), head.shared(_declarations)
-    kept = {(path, each.text) for path, each in now}
-    altered = [(path, each) for path, each in before if (path, each.text) not in kept]
+    base, altered = program.base or program, _altered(program)
     places: dict[str, list[Span]] = {each.name: [] for _, each in altered}
-    for path, each in program.shared(_declarations):
+    homes = {(path, each.name) for path, each in altered}
+    # A namesake in another file is the less likely cause.
+    for path, each in sorted(
+        program.shared(_declarations), key=lambda one: (one[0], one[1].name) not in homes
+    ):
         if each.name in places:
             places[each.name].append(Span(path, each.line, each.end_line))
     for path, each in altered:
@@ -56,15 +62,56 @@ def affected_functions(program: Program, *languages: str) -> Iterator[DeclaredFu
         yield from dict.fromkeys(found)
 
 
+def _altered(program: Program) -> list[tuple[str, Declaration]]:
+    """As the base side has them."""
+    if program.other is None:
+        return []
+    base, head = (program.base, program) if program.base else (program, program.other)
+    kept = {(path, each.text) for path, each in head.shared(_declarations)}
+    return [(path, each) for path, each in base.shared(_declarations) if (path, each.text) not in kept]
+
+
 def _users(program: Program, languages: tuple[str, ...]) -> dict[str, list[str]]:
-    """The altered names that each file mentions."""
-    users = defaultdict(list)
-    for name in program.shared(altered_declarations):
-        for path in program.index.mentioning(name, languages=languages):
-            users[path].append(name)
-    return dict(sorted(users.items()))
+    """The words for altered declarations that each file mentions."""
+    known = (program.base or program).shared(_found_users)
+    if languages not in known:
+        users = defaultdict(list)
+        for path, each in _altered(program):
+            for word in each.words or (each.name,):
+                for user in _mentioning((program.base or program).index, path, each, word, languages):
+                    users[user].append(word)
+        known[languages] = dict(sorted(users.items()))
+    return {path: words for path, words in known[languages].items() if path in program.index.snapshot}
+
+
+def _found_users(_: Program) -> dict[tuple[str, ...], dict[str, list[str]]]:
+    return {}
+
+
+def _mentioning(
+    index: Index, path: str, declared: Declaration, word: str, languages: tuple[str, ...]
+) -> list[str]:
+    names = index.resolver.names(path)
+    wanted = [each for each in languages or LANGUAGES if each in (*names.languages, "xml")]
+    paths = index.mentioning(word, languages=wanted) if wanted else []
+    if len(paths) <= _FEW_USERS:
+        return paths
+    if not declared.owner:
+        return names.files_seeing(path, paths)
+    # Of the many files with a word such as `getId`, those that name the type, or a file that does.
+    near = index.mentioning(
+        declared.owner if declared.owner != "default" else import_word(path), languages=wanted
+    )
+    handles = {import_word(each) for each in (path, *near)}
+    return sorted({*index.mentioning_any(handles, wanted, among=paths), *set(near).intersection(paths)})
+
+
+def import_word(path: str) -> str:
+    """The word by which other files name it."""
+    directory, name = posixpath.split(posixpath.splitext(path)[0])
+    return posixpath.basename(directory) if name in ("index", "__init__") or path.endswith(".go") else name
 
 
 def _declarations(program: Program) -> list[tuple[str, Declaration]]:
     files = ((path, program.index.facts(path)) for path in program.paths)
-    return [(path, each) for path, facts in files if facts for each in named_declarations(facts)]
+    return [(path, each) for path, facts in files if facts for each in named_declarations(facts, path)]

@@ -4,7 +4,7 @@ import os
 import posixpath
 import re
 import stat
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from hashlib import sha1
 from pathlib import Path
 from typing import Literal
@@ -45,6 +45,8 @@ class Snapshot:
         self.encodings = encodings
         self.searched: dict[tuple[str, str], list[Secret]] = {}
         """The secrets of each file that has been searched, by path and content id."""
+        self.hidden: frozenset[str] = frozenset()
+        """Paths that exist but were taken out, so that nobody concludes that they are missing."""
         self._documents: dict[str, Document | None] = {}
 
     @classmethod
@@ -123,6 +125,12 @@ class Snapshot:
                 entries[path] = entry
         copy = Snapshot(entries, self.encodings)
         copy._documents, copy.searched = self._documents, self.searched
+        copy.hidden = self.hidden
+        return copy
+
+    def hiding(self, paths: Collection[str]) -> "Snapshot":
+        copy = self.updated(dict.fromkeys(paths))
+        copy.hidden |= self.entries.keys() & paths
         return copy
 
     def decoded_as(self, encodings: tuple[str, ...]) -> "Snapshot":

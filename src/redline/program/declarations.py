@@ -140,7 +140,7 @@ class DeclaredFile:
                         line=each.line,
                         type=each.type,
                         value=each.value,
-                        modifiers=gathering.get(each.name, ()),
+                        modifiers=gathering.get(each.name, ("optional",) * (each.keyword == "optional")),
                     )
                     for each in inner.parameters
                 ),

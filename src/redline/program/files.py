@@ -79,7 +79,7 @@ class Files(ABC):
 
     def without(self, paths: Collection[str]) -> Self:
         """The index of the other files, with the failures so far."""
-        other = self.of(self.snapshot.updated(dict.fromkeys(paths)))
+        other = self.of(self.snapshot.hiding(paths))
         other.failures = {path: reason for path, reason in self.failures.items() if path not in paths}
         return other
 

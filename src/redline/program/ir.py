@@ -183,7 +183,8 @@ class Declare(Node):
     keyword: str = ""
     """`const`, `let`, `var`, `using`, `function` or `class`; `result` for a named result.
 
-    In Java `final`; for a parameter in Python, `keyword-only` or `positional-only`.
+    In Java `final`; for a parameter in Python, `keyword-only` or `positional-only`, and in
+    TypeScript `optional`.
     """
     annotations: tuple[Annotation, ...] = ()
 

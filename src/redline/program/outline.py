@@ -6,10 +6,12 @@ from collections.abc import Iterator
 from msgspec import Struct
 from msgspec.structs import replace
 
+from redline.program import ir
 from redline.program.facts import CONSTRUCTOR, MODULE_CODE, FileFacts, Import, Variable
 from redline.program.walking import last_name, without_positions
 
 _USED_NAME = re.compile(r"Name\((?:line, )?name='(\w+)")
+_WRITES_ACCESSORS = ("Data", "Value", "Getter", "Setter")
 
 
 class Declaration(Struct, frozen=True):
@@ -19,16 +21,37 @@ class Declaration(Struct, frozen=True):
     """Equal on both sides of a change unless its users can tell the difference."""
     line: int
     end_line: int
+    owner: str = ""
+    """The simple name of its type."""
+    words: tuple[str, ...] = ()
+    """Where users may write others than its name: a Java field's generated accessors."""
 
 
-def named_declarations(facts: FileFacts) -> Iterator[Declaration]:
+def named_declarations(facts: FileFacts, path: str) -> Iterator[Declaration]:
     """The types, fields, variables and signatures of a file, and the names that it exports from others."""
     for owner in facts.types:
         shown = (owner.name, owner.kind, owner.type_parameters, owner.supertypes, owner.modifiers)
         yield Declaration(last_name(owner.name), repr(shown), owner.start_line, owner.line)
-    variables = [("", each) for each in facts.variables]
-    for holder, each in variables + [(owner.name, each) for owner in facts.types for each in owner.fields]:
-        yield Declaration(each.name, repr((holder, _signature(each))), each.line, each.line)
+        marks = [each.name for each in owner.annotations if last_name(each.name) in _WRITES_ACCESSORS]
+        for each in owner.fields:
+            writers = marks + [mark.name for mark in each.annotations if mark.name in _WRITES_ACCESSORS]
+            suffix = each.name[:1].upper() + each.name[1:]
+            words = (each.name, f"get{suffix}", f"set{suffix}", f"is{suffix}") if writers else ()
+            text = repr((owner.name, _signature(each), writers))
+            yield Declaration(each.name, text, each.line, each.line, last_name(owner.name), words)
+    for each in facts.variables:
+        yield Declaration(each.name, repr(_signature(each)), each.line, each.line)
+        # The members of a table of constants or of functions.
+        for pair in (
+            each.value.pairs if isinstance(each.value, ir.Record) and "export" in each.modifiers else ()
+        ):
+            if isinstance(key := pair.key, ir.Constant) and str(key.value).isidentifier():
+                taken = (
+                    [p.value is None for p in pair.value.parameters] if type(pair.value) is ir.Lambda else ()
+                )
+                yield Declaration(
+                    str(key.value), repr((each.name, key.value, taken)), key.line, key.line, each.name
+                )
     for function in facts.functions:
         is_constructor = function.name in (CONSTRUCTOR, "__init__")
         if is_constructor or not function.name.startswith("<"):
@@ -36,9 +59,11 @@ def named_declarations(facts: FileFacts) -> Iterator[Declaration]:
             text = repr((function.owner, function.name, parameters, function.returns, function.modifiers))
             name = last_name(function.owner or "") if is_constructor else function.name
             last = max((function.line, *(each.line for each in function.parameters)))
-            yield Declaration(name, text, function.line, last)
+            yield Declaration(
+                name, text, function.line, last, "" if is_constructor else last_name(function.owner or "")
+            )
     for imported in facts.imports:
-        if imported.is_exported:
+        if imported.is_exported or path.endswith("__init__.py"):
             yield Declaration(imported.alias, imported.alias, imported.line, imported.line)
 
 

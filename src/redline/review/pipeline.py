@@ -138,7 +138,7 @@ def _unindexed_paths(
 def _whole_program(side: Snapshot, linked: dict[str, Entry], left_out: set[str]) -> Snapshot:
     """What the index sees: this repository and the linked ones."""
     others = {path: entry for path, entry in linked.items() if path not in side}
-    return side.updated({**others, **dict.fromkeys(left_out)})
+    return side.updated(others).hiding(left_out)
 
 
 def _reviewed_file(change: Change, file: FileChange, rules: RuleSet, index: Index) -> ReviewedFile:

@@ -53,7 +53,7 @@ class ScriptModules:
         """The file that `import ... from module` loads; None for a package."""
         key = (module, posixpath.dirname(importer))
         if key not in self._modules:
-            files = (self._file(target) for target in self._targets(module.partition("?")[0], importer))
+            files = (self._file(target) for target in self.targets(module.partition("?")[0], importer))
             self._modules[key] = next((file for file in files if file and file != importer), None)
         return self._modules[key]
 
@@ -113,7 +113,8 @@ class ScriptModules:
     def _facts(self, path: str) -> FileFacts:
         return self._index.facts(path) or FileFacts(language="")
 
-    def _targets(self, module: str, importer: str) -> list[str]:
+    def targets(self, module: str, importer: str) -> list[str]:
+        """Where a module may lie, without its extension."""
         if module.startswith("."):
             return [joined(posixpath.dirname(importer), module)]
         return [

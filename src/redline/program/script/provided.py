@@ -103,19 +103,20 @@ class ProvidedNames:
     def _is_declared_globally(self, name: str, root: str) -> bool:
         """By a declaration file, `declare global`, an assignment to the global object, or a page."""
         index, word = self._index, rf"{re.escape(name)}(?![\w$])"
-        declared = rf"\b(?:var|let|const|function|class|interface|type|enum|namespace)\s++{word}"
-        assigned = rf"\b(?:window|globalThis|global|self)(?: as \w+\))?(?:\.|\[['\"]|, ['\"]){word}"
+        declared = rf"(?:var|let|const|function|class|interface|type|enum|namespace)\s++{word}"
+        holder = r"\b(?:window|globalThis|global)(?: as \w+\))?"
+        assigned = rf"{holder}(?:(?:\.|\[['\"]){word}['\"\]]*+\s*+=|, ['\"]{word})"
+        augmented = rf"\b{declared}|export type \{{[^}}]*\b{word}|interface Window\b[^}}]*\n\s*+{word}\??:"
         mentioning = index.mentioning(name, languages=SCRIPTS)
         sharing = set(index.mentioning_any(("window", "globalThis", "global"), SCRIPTS, among=mentioning))
         for path in mentioning:
-            if path.endswith(".d.ts") or path in sharing or "/public/" in f"/{path}":
-                text = index.text(path)
-                _, is_augmenting, augmented = text.partition("declare global")
-                if is_augmenting and re.search(rf"(?<![\w$]){word}", augmented):
-                    return True
-                is_module = re.search(r"(?m)^(?:import|export)\b", text)
-                if re.search(assigned, text) or (not is_module and re.search(declared, text)):
-                    return True
+            may_be_ambient = path.endswith(".d.ts") or "/public/" in f"/{path}"
+            text = index.text(path) if may_be_ambient or path in sharing else ""
+            if re.search(assigned, text) or re.search(augmented, text.partition("declare global")[2]):
+                return True
+            is_ambient = may_be_ambient and not re.search(r"(?m)^(?:import|export)\b", text)
+            if is_ambient and re.search(rf"(?m)^(?:declare )?(?:const )?{declared}", text):
+                return True
         pages = [each for each in ("index.html", "public/index.html") if joined(root, each) in index.snapshot]
         return any(re.search(f"{declared}|{assigned}", index.text(joined(root, each))) for each in pages)
 

@@ -133,7 +133,9 @@ class CodeReader(ExpressionReader):
         if target.type == "rest_pattern":
             target = next(iter(parts(target)), target)
         default = node.child_by_field_name("value") or node.child_by_field_name("right")
-        return self.bind(target, declared_type(node), self.expression(default) if default else None)
+        bound = self.bind(target, declared_type(node), self.expression(default) if default else None)
+        bound[0].keyword = "optional" if node.type == "optional_parameter" else ""
+        return bound
 
     def _statement(self, node: Node, kind: str, line: int) -> list[ir.Statement]:
         if kind in _CONTAINERS:

@@ -1,0 +1,44 @@
+"""Names that nothing declares, and uses that do not fit their declaration. `options.kind` picks the fault."""
+
+from collections.abc import Iterator
+from importlib import import_module
+
+from redline.checks.affected import altered_declarations
+from redline.checks.names.faults import Fault, removed_files
+from redline.checks.names.syntax_errors import syntax_errors
+from redline.checks.program import Program
+from redline.findings import Hit, Message, Note
+from redline.rules.rule import Rule
+from redline.syntax.languages import SCRIPT_LANGUAGES
+
+_LANGUAGES = {"java": ("java",), "scripts": tuple(SCRIPT_LANGUAGES), "python": ("python",), "go": ("go",)}
+
+
+def check(program: Program, rule: Rule) -> Iterator[Hit]:
+    for fault in program.shared(_faults):
+        if fault.kind != rule.options.get("kind"):
+            continue
+        name, declared = fault.name, fault.declared
+        note = Message.shared("`$NAME` is declared here", name=fault.declared_as or name)
+        yield Hit(
+            path=fault.path,
+            line=fault.line,
+            message=fault.message,
+            severity=fault.severity,
+            evidence=(Note(*declared, note),) if declared else (),
+            key=f"{fault.message.name} {name}",
+            subject=name,
+            causes=tuple(program.shared(altered_declarations).get(name, ())),
+            removed=fault.removed,
+        )
+
+
+def _faults(program: Program) -> list[Fault]:
+    found = list(syntax_errors(program))
+    sides = [program, program.other] if program.other else [program]
+    for module, languages in _LANGUAGES.items():
+        # Scripts import files of any kind.
+        is_concerned = module == "scripts" and removed_files(program) and program.index.paths_in(*languages)
+        if is_concerned or any(side.paths_in(*languages) for side in sides):
+            found += import_module(f"{__name__}.{module}").faults(program)
+    return list({(each.path, each.line, each.kind, each.name): each for each in reversed(found)}.values())

@@ -1,0 +1,194 @@
+"""What the checks of all languages report, and the questions that they share."""
+
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from fnmatch import fnmatchcase
+from typing import Literal
+
+from msgspec import Struct
+
+from redline.checks.affected import affected_files, affected_functions, import_word
+from redline.checks.program import Program
+from redline.findings import Message, Severity, Span
+from redline.program import ir
+from redline.program.facts import Variable
+from redline.program.index import Index
+from redline.program.scope import Scope
+from redline.program.symbols import DeclaredFunction, DeclaredType
+from redline.program.walking import dotted_name
+from redline.rules.messages import hint
+from redline.syntax.languages import language_of
+
+Kind = Literal[
+    "undefined",
+    "import",
+    "member",
+    "arguments",
+    "type",
+    "unbound",
+    "override",
+    "constant",
+    "duplicate",
+    "syntax",
+]
+
+_BUILD_FILE = re.compile(
+    r"(?m)(?:^|/)(?:package\.json|pom\.xml|build\.gradle(?:\.kts)?|go\.mod|pyproject\.toml|setup\.(?:py|cfg)"
+    r"|requirements[\w-]*\.txt|Pipfile|manage\.py|__init__\.py)$"
+)
+
+
+class Fault(Struct, frozen=True):
+    kind: Kind
+    path: str
+    line: int
+    name: str
+    """As the declaration spells it, so that the edit of that can be found."""
+    message: Message
+    severity: Severity | None = None
+    declared: tuple[str, int] | None = None
+    declared_as: str = ""
+    removed: Span | None = None
+
+
+def unless_sure(is_sure: object) -> Severity | None:
+    return None if is_sure else "warning"
+
+
+def is_whole_project(index: Index) -> bool:
+    """A snippet or a few loose files lack what the rest of their project declares."""
+    return any(_BUILD_FILE.search(path) for path in index.snapshot.entries)
+
+
+def is_in_package(index: Index, path: str) -> bool:
+    """For a script: one that lies apart from any `package.json` is built, if at all, somewhere else."""
+    return posixpath.join(index.resolver.scripts.projects.root_of(path), "package.json") in index.snapshot
+
+
+def checked_files(program: Program, *languages: str, others: Iterable[str] = ()) -> list[str]:
+    """The affected files that parse. Tests count in a change, which may break them, and not in a scan."""
+    index = program.index
+    paths = list(dict.fromkeys([*affected_files(program, *languages), *others]))
+    paths = paths if program.other else [path for path in paths if not index.is_test(path)]
+    index.prefetch(paths)
+    return [path for path in paths if is_intact(index, path)]
+
+
+def checked_functions(
+    program: Program, paths: list[str], *languages: str
+) -> dict[str, list[DeclaredFunction]]:
+    """By file. A file under review counts whole, since a removed import breaks lines far from it."""
+    resolver, found = program.index.resolver, defaultdict(list)
+    for function in affected_functions(program, *languages) if program.other else ():
+        found[function.path].append(function)
+    reviewed = set(program.paths)
+    return {path: (path not in reviewed and found[path]) or resolver.functions_in(path) for path in paths}
+
+
+def is_intact(index: Index, path: str) -> bool:
+    facts = index.facts(path)
+    return facts is not None and not facts.damaged_lines
+
+
+def removed_files(program: Program) -> list[str]:
+    """Those that the change deletes or moves; the same on both sides."""
+    if program.other is None:
+        return []
+    base, head = (program.base, program) if program.base else (program, program.other)
+    return [path for path in base.paths if path not in head.index.snapshot]
+
+
+def importers_of_removed(program: Program, *languages: str) -> list[str]:
+    """The files that may import one of those. A script may import a file of any kind."""
+    removed = [
+        path for path in removed_files(program) if language_of(path) in (*languages, None, "css", "json")
+    ]
+    return program.index.mentioning_any(map(import_word, removed), languages) if removed else []
+
+
+def before(program: Program, declared: DeclaredType) -> DeclaredType | None:
+    """A type as it was before the change."""
+    if program.base is None:
+        return None
+    file = program.base.index.resolver.file(program.path_on_other_side(declared.path))
+    return file.types.get(declared.declaration.name)
+
+
+def is_hidden(index: Index, start: str) -> bool:
+    """Whether a vendored or private file, which the index does not show, has a path with this start."""
+    return any(path.startswith(start) for path in index.snapshot.hidden)
+
+
+def is_ignored(index: Index, *paths: str) -> bool:
+    """Whether a `.gitignore` may hide one of them, as it does generated files. It errs towards yes."""
+    for path in paths:
+        steps = path.split("/")
+        for depth in range(len(steps)):
+            for line in index.text(posixpath.join(*steps[:depth], ".gitignore")).split("\n"):
+                pattern = line.strip().strip("/").replace("**/", "")
+                if any(fnmatchcase(f"/{path}/", f"*/{each}/*") for each in (pattern,) if each.strip("*")):
+                    return True
+    return False
+
+
+def arity(parameters: Sequence[Variable]) -> range:
+    """How many arguments a function takes by position."""
+    optional = {"optional", "variadic"}
+    needed = [
+        n for n, each in enumerate(parameters, 1) if not each.value and optional.isdisjoint(each.modifiers)
+    ]
+    is_open = any("variadic" in each.modifiers for each in parameters)
+    return range(max(needed, default=0), 10_000 if is_open else len(parameters) + 1)
+
+
+def member_names(index: Index, owner: DeclaredType) -> list[str]:
+    """Its own, for a hint at the one that was meant."""
+    return [each.name for each in owner.declaration.fields] + [
+        each.name for each in index.resolver.methods(owner)
+    ]
+
+
+def lacking(
+    index: Index, path: str, line: int, owner: DeclaredType, name: str, severity: Severity | None = None
+) -> Fault:
+    message = Message.of(name=name, owner=owner.name, hint=hint(name, member_names(index, owner)))
+    return Fault(
+        "member", path, line, name, message, severity, (owner.path, owner.declaration.line), owner.name
+    )
+
+
+def wrong_count(
+    path: str,
+    line: int,
+    callee: DeclaredFunction,
+    given: int,
+    skipped: int = 0,
+    severity: Severity | None = None,
+) -> Fault:
+    """`skipped` parameters are not written as arguments."""
+    parameters = callee.function.parameters[skipped:]
+    name, takes = callee.called_as, arity(parameters)
+    missing = tuple(each.name for each in parameters[given : takes.start])
+    message = Message.of("too-many", name=name, given=given, most=len(parameters))
+    if missing:
+        wanted = tuple(each.name if each.name.isidentifier() else "{…}" for each in parameters[: takes.start])
+        message = Message.of("too-few", name=name, given=given, parameters=wanted)
+    return Fault("arguments", path, line, name, message, severity, (callee.path, callee.function.line))
+
+
+def duplicate(
+    path: str, kind: str, name: str, line: int, first: int, severity: Severity | None = None
+) -> Fault:
+    return Fault("duplicate", path, line, name, Message.of(kind, name=name), severity, (path, first))
+
+
+def duplicate_cases(scope: Scope) -> Iterator[Fault]:
+    for switch in scope.nodes(ir.Switch):
+        seen: dict[str, ir.Expression] = {}
+        # Cases with a guard, and those of a switch without a subject, have other labels than these.
+        for label in (label for case in switch.cases for label in case.labels):
+            name = repr(label.value) if isinstance(label, ir.Constant) else dotted_name(label)
+            if name and label.end and (first := seen.setdefault(name, label)) is not label:
+                yield duplicate(scope.path, "case", name, label.line, first.line)

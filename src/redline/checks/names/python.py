@@ -1,0 +1,301 @@
+"""Python: those diagnostics of ty that are sure without the project's packages, in Redline's own words."""
+
+import re
+import sys
+from collections.abc import Callable, Iterator
+
+from redline.analysis.ty import Diagnostic, diagnostics
+from redline.checks.affected import altered_declarations
+from redline.checks.names.faults import (
+    Fault,
+    checked_files,
+    importers_of_removed,
+    is_whole_project,
+    lacking,
+    unless_sure,
+)
+from redline.checks.names.python_code import catches, code_faults, unbound
+from redline.checks.names.python_imports import missing_module, missing_name
+from redline.checks.names.syntax_errors import conflict_line, may_be_template
+from redline.checks.program import Program
+from redline.errors import AnalysisError
+from redline.findings import Message
+from redline.program.symbols import DeclaredType, nearest
+from redline.program.walking import last_name
+from redline.rules.messages import hint
+
+_PLAIN = r"str|bytes|int|float|bool|(?:list|dict|set|tuple)\b[^`|]*"
+_KINDS = {"bool": "int", "float": "int", "tuple": "list", "set": "list"}
+_CALLEE = re.compile(r" of (?:[\w ]+ )?`(?:\w+\.)*?(\w+)(?:\.__init__|\.__new__)?`$")
+_PYTHON_2 = re.compile(r"(?m)^\s*(?:print +[\"'\w]|exec +[\"']|except \w+, \w+:|[%!]\w)")
+_INJECTED = frozenset(
+    {"_", "get_ipython", "display", "unicode", "basestring", "long", "xrange", "WindowsError"}
+)
+_REMOVED_FROM_LIBRARY = (
+    "ast",
+    "pkgutil",
+    "ssl",
+    "asyncio",
+    "sqlite3",
+    "configparser",
+    "locale",
+    "unittest",
+    "sys",
+)
+
+Reader = Callable[[Program, Diagnostic, list[str]], Fault | None]
+"""Also gets what the diagnostic's text has in backquotes."""
+
+
+def faults(program: Program) -> Iterator[Fault]:
+    index = program.index
+    if not index.shared(is_whole_project) and len(index.paths_in("python")) < 2:
+        return
+    intact = checked_files(program, "python", others=importers_of_removed(program, "python"))
+    damaged = [path for path in program.paths_in("python") if (f := index.facts(path)) and f.damaged_lines]
+    paths = [path for path in (*intact, *damaged) if path.endswith(".py") and "{{" not in path]
+    try:
+        found = diagnostics(index, paths, list(_READERS))
+    except (AnalysisError, OSError) as error:
+        program.failures |= dict.fromkeys(paths, str(error))
+        return
+    broken: dict[str, int] = {}
+    for each in found:
+        if each.rule == "invalid-syntax" and " on Python 3" not in each.text:
+            broken.setdefault(each.path, each.line)
+    for path, line in broken.items():
+        text = index.text(path)
+        is_foreign = _PYTHON_2.search(text) or may_be_template(
+            path, text if path in damaged and "{%" in text else ""
+        )
+        if not (is_foreign or conflict_line(text) or index.is_test(path)):
+            yield Fault("syntax", path, line, "", Message.of())
+    reported = set()
+    for each in found:
+        if each.path not in broken and (read := _READERS.get(each.rule)):
+            fault = read(program, each, re.findall(r"`([^`]*)`", each.text))
+            # A test gives wrong arguments on purpose, and replaces members.
+            if fault and index.is_test(each.path) and fault.kind not in ("undefined", "import"):
+                fault = fault if fault.name in program.shared(altered_declarations) else None
+            if fault and (
+                fault.kind not in ("undefined", "unbound") or (each.path, fault.name) not in reported
+            ):
+                reported.add((each.path, fault.name))
+                yield fault
+    for path in paths:
+        yield from code_faults(program, path) if path not in broken else ()
+
+
+def _undefined(program: Program, found: Diagnostic, quoted: list[str]) -> Fault | None:
+    index, name, path = program.index, quoted[0], found.path
+    file, text = index.resolver.file(path), index.text(path)
+    if (
+        name in _INJECTED
+        or catches(index.resolver, path, found.line, "NameError")
+        or _is_waived(text, found.line)
+    ):
+        return None
+    if file.wildcards or re.search(
+        r"\b(?:globals|locals|vars)\(\)(?:\[|\.update)|\bexec\(|\bbuiltins\b", text
+    ):
+        return None
+    if re.search(rf"\bglobal\b.*\b{name}\b", text) or (
+        name in file.inner_imports and name in file.variables()
+    ):
+        return None
+    function = file.function_at(found.line)
+    known = {*file.imports, *file.variables(), *file.types, *file.methods.get(None, ())}
+    known.update(index.resolver.scope(function).locals.by_name if function else ())
+    if name in known and name not in file.inner_imports:
+        return Fault("unbound", path, found.line, name, Message.of("early", name=name), "critical")
+    # Nothing evaluates a quoted annotation, and a host may supply the names of a script without imports.
+    runs = file.facts.imports and not re.search(
+        rf"(?::|->) *[^=(]*\b{name}\b[^(.]*$|['\"]{name}['\"]", _line(text, found.line)
+    )
+    message = Message.of(name=name, hint=hint(name, known - {name}))
+    return Fault("undefined", path, found.line, name, message, unless_sure(runs))
+
+
+def _line(text: str, number: int) -> str:
+    return "".join(text.split("\n")[number - 1 : number])
+
+
+def _is_waived(text: str, line: int) -> bool:
+    return bool(
+        re.search(r"# *(?:noqa(?!:)|noqa:.*F821|pylint: *disable|pyright: *ignore)", _line(text, line))
+    )
+
+
+def _attribute(program: Program, found: Diagnostic, quoted: list[str]) -> Fault | None:
+    index, text = program.index, program.index.text(found.path)
+    if " has no " not in found.text or found.text.startswith("Function") or len(quoted) != 2:
+        return None
+    owner, name = quoted
+    is_probed = re.search(rf"(?:has|get|set)attr\(.*['\"]{name}['\"]", text) or _is_waived(text, found.line)
+    if (
+        name.startswith("__")
+        or is_probed
+        or catches(index.resolver, found.path, found.line, "AttributeError")
+    ):
+        return None
+    is_altered = name in program.shared(altered_declarations)
+    if found.text.startswith("Module"):
+        if not index.resolver.python.module_path(owner, found.path):
+            if name[0] == "_" or owner.partition(".")[0] in _REMOVED_FROM_LIBRARY or not _is_standard(owner):
+                return None
+        elif missing_name(program, found, quoted) is None:
+            return None
+        message = Message.of(name=name, owner=owner, hint="")
+        return Fault("member", found.path, found.line, name, message, unless_sure(not _is_standard(owner)))
+    if _is_assigned_outside(program, name):
+        return None
+    if plain := _plain(owner):
+        return Fault(
+            "member", found.path, found.line, name, Message.of(name=name, owner=plain, hint=""), "warning"
+        )
+    if (declared := _class(program, owner, found)) is None or _may_have(program, declared, name):
+        return None
+    is_sure = is_altered or found.text.startswith("Class") or owner.startswith("Self@")
+    return lacking(index, found.path, found.line, declared, name, unless_sure(is_sure))
+
+
+def _is_standard(module: str) -> bool:
+    return module.partition(".")[0] in sys.stdlib_module_names
+
+
+def _plain(written: str) -> str:
+    """The built-in type that it is, if it is nothing else."""
+    written = re.sub(
+        r"^Literal\[(-?\d+|True|False)\]$", lambda each: "bool" if each[1].isalpha() else "int", written
+    )
+    return written.partition("[")[0] if re.fullmatch(_PLAIN, written) and "&" not in written else ""
+
+
+def _class(program: Program, written: str, found: Diagnostic) -> DeclaredType | None:
+    resolver = program.index.resolver
+    if re.fullmatch(r"(type\[)?Self@\w+\]?", written):
+        function = resolver.function_at(found.path, found.line)
+        return function.owner if function else None
+    if not (named := re.fullmatch(r"(?:\w+\.)*(\w+)(?:\[[^|&]*\])?", written)):
+        return None
+    paths = program.index.declaring(named[1], ("python",))
+    types = [each for path in paths for each in resolver.types_in(path) if each.name == named[1]]
+    return nearest(types, found.path)
+
+
+def _may_have(program: Program, declared: DeclaredType, name: str) -> bool:
+    """A subclass may supply it, or the class that a mixin is mixed into."""
+    index, resolver = program.index, program.index.resolver
+    if "Mixin" in declared.name or any(
+        re.search(
+            r"\bsetattr\((?:self|cls)|__dict__(?:\.update|\[| =)|metaclass=(?!(?:abc\.)?ABCMeta)",
+            index.text(each.path),
+        )
+        or any(
+            last_name(mark.name) not in ("dataclass", "final", "total_ordering")
+            for mark in each.declaration.annotations
+        )
+        for each in resolver.lineage(declared)
+    ):
+        return True
+    subtypes = resolver.subtypes(declared)
+    return any(
+        len(each.declaration.supertypes) > 1 or resolver.python.member(each, name) for each in subtypes
+    )
+
+
+def _is_assigned_outside(program: Program, name: str) -> bool:
+    assigned = re.compile(rf"(?<!self)\.{name}\b[^=\n(]*(?<![=!<>])=(?!=)|setattr\(.*['\"]{name}['\"]")
+    index = program.index
+    return any(assigned.search(index.text(path)) for path in index.mentioning(name, languages=("python",)))
+
+
+def _arguments(program: Program, found: Diagnostic, quoted: list[str]) -> Fault | None:
+    index, callee = program.index, _CALLEE.search(found.text)
+    if catches(index.resolver, found.path, found.line, "TypeError", broadly=False):
+        return None
+    call = re.search(r"(\w+)\(", _line(index.text(found.path), found.line))
+    name = callee[1] if callee else call[1] if call else "?"
+    names = tuple(quoted[: -1 if callee else None])
+    counts = re.findall(r"\d+", found.text.rpartition(": ")[2])
+    if found.rule == "too-many-positional-arguments":
+        message = Message.of("too-many-positional", name=name, surplus=int(counts[1]) - int(counts[0]))
+    else:
+        message = Message.of(found.rule, name=name, parameters=names)
+    is_own = bool(index.declaring(name, ("python",)))
+    return Fault("arguments", found.path, found.line, name, message, unless_sure(is_own and callee))
+
+
+def _argument_type(program: Program, found: Diagnostic, quoted: list[str]) -> Fault | None:
+    if len(quoted) != 3 or not found.text.startswith("Argument to"):
+        return None
+    name, given = re.sub(r"\.__(init|new)__$", "", quoted[0]).rpartition(".")[2], _plain(quoted[2])
+    wanted = [_plain(each) for each in quoted[1].split(" | ") if each != "None"]
+    if (
+        not given
+        or not all(wanted)
+        or _KINDS.get(given, given) in [_KINDS.get(each, each) for each in wanted]
+    ):
+        return None
+    return Fault("type", found.path, found.line, name, Message.of(name=name, wanted=quoted[1], given=given))
+
+
+def _misuse(program: Program, found: Diagnostic, quoted: list[str]) -> Fault | None:
+    """ty also reports each member of a union, so only what it says of a whole type counts."""
+    written = quoted[0] if quoted else ""
+    if "may not" in found.text or catches(
+        program.index.resolver, found.path, found.line, "TypeError", broadly=False
+    ):
+        return None
+    is_await = found.rule == "invalid-await"
+    declared = _class(program, written, found)
+    if declared and _may_have(program, declared, "__await__" if is_await else "__call__"):
+        return None
+    shown = _plain(written) or (
+        declared.name if declared else "None" if is_await and written == "None" else ""
+    )
+    if "CoroutineType" in written and "|" not in written:
+        shown = "coroutine"
+    if not shown:
+        return None
+    return Fault("type", found.path, found.line, "", Message.of(found.rule, given=shown))
+
+
+def _abstract(program: Program, found: Diagnostic, quoted: list[str]) -> Fault | None:
+    declared = _class(program, quoted[0], found)
+    lineage = program.index.resolver.lineage(declared) if declared else []
+    # Without `ABC`, Python does not mind.
+    if len(quoted) < 2 or not any("ABC" in program.index.text(each.path) for each in lineage):
+        return None
+    if catches(program.index.resolver, found.path, found.line, "TypeError", broadly=False):
+        return None
+    return Fault(
+        "override", found.path, found.line, quoted[1], Message.of("missing", owner=quoted[0], name=quoted[1])
+    )
+
+
+def _override(program: Program, found: Diagnostic, quoted: list[str]) -> Fault | None:
+    return Fault(
+        "override", found.path, found.line, quoted[0], Message.of("nothing", name=quoted[0]), "warning"
+    )
+
+
+_READERS: dict[str, Reader] = {
+    "unresolved-reference": _undefined,
+    "possibly-unresolved-reference": unbound,
+    "import-not-found": missing_module,
+    "missing-module-member": missing_name,
+    "missing-attribute": _attribute,
+    "missing-argument": _arguments,
+    "unknown-argument": _arguments,
+    "too-many-positional-arguments": _arguments,
+    "parameter-already-assigned": _arguments,
+    "positional-only-parameter-as-kwarg": _arguments,
+    "invalid-argument-type": _argument_type,
+    "invalid-await": _misuse,
+    "not-callable": _misuse,
+    "not-iterable": _misuse,
+    "invalid-context-manager": _misuse,
+    "abstract-class-instantiation": _abstract,
+    "invalid-explicit-override": _override,
+}

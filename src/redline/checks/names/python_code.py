@@ -1,0 +1,301 @@
+"""Python's faults that ty does not report, or reports too freely."""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+
+from redline.analysis.ty import Diagnostic
+from redline.checks.names.faults import Fault, duplicate
+from redline.checks.program import Program
+from redline.findings import Message
+from redline.program import ir
+from redline.program.declarations import DeclaredFile
+from redline.program.facts import MODULE_CODE
+from redline.program.scope import Scope, Scopes
+from redline.program.walking import (
+    called_name,
+    last_name,
+    names_in,
+    returned_values,
+    spelling,
+    walk,
+    walk_here,
+)
+from redline.text import split_lines
+
+_BROAD = ("Exception", "BaseException")
+_NO_CODE = re.compile(r"""("(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|#.*)""")
+_ENDING = re.compile(r"exit|abort|fail|die|error|raise|skip", re.IGNORECASE)
+_PLAIN_DECORATORS = ("staticmethod", "classmethod", "cache", "lru_cache")
+
+
+def catches(resolver: Scopes, path: str, line: int, *exceptions: str, broadly: bool = False) -> bool:
+    """Whether a `try` around a line expects one of these, or with `broadly` any exception."""
+    functions = [
+        each
+        for each in resolver.functions_in(path)
+        if each.function.start_line <= line <= each.function.end_line
+    ]
+    tries = [each for function in functions for each in resolver.scope(function).nodes(ir.Try)]
+    handlers = [
+        each
+        for around in tries
+        if around.catches and around.line < line < around.catches[0].line
+        for each in around.catches
+    ]
+    return any(_caught(each) & {*exceptions, *(_BROAD if broadly else ())} for each in handlers)
+
+
+def _caught(handler: ir.Catch) -> set[str]:
+    written = handler.variable.type
+    return {last_name(each.name) for each in written.arguments or (written,)} if written else set(_BROAD)
+
+
+def unbound(program: Program, found: Diagnostic, quoted: list[str]) -> Fault | None:
+    """Most paths that ty suspects cannot be taken, since one test decides the binding and the use."""
+    resolver = program.index.resolver
+    function = resolver.function_at(found.path, found.line)
+    names = resolver.scope(function).nodes(ir.Name) if function else []
+    use = next((each for each in names if (each.name, each.line) == (quoted[0], found.line)), None)
+    return _unbound(resolver.scope(function), use) if function and use else None
+
+
+def _unbound(scope: Scope, use: ir.Name) -> Fault | None:
+    name, path, file = use.name, scope.path, scope.resolver.file(scope.path)
+    if re.search(rf"{name}['\"] (?:not )?in (?:locals|dir|vars|globals)\(", scope.resolver.index.text(path)):
+        return None
+    if catches(scope.resolver, path, use.line, "NameError", "UnboundLocalError"):
+        return None
+    inner = [
+        each
+        for each in file.inner_imports.get(name, ())
+        if each.within and each.within[0] <= use.line <= each.within[1]
+    ]
+    if inner:
+        fault = Fault(
+            "unbound", path, use.line, name, Message.of("shadowed", name=name), None, (path, inner[0].line)
+        )
+        return None if file.imports[name].within else fault
+    bindings: list[ir.Node] = [each for each in scope.nodes(ir.Declare) if each.name == name]
+    bindings += [each for each in scope.nodes(ir.Assign) if spelling(each.target) == name]
+    bindings = sorted((each for each in bindings if each.line < use.line), key=lambda each: each.line)
+    if not bindings or not (reason := _reason(scope, use, bindings)):
+        return None
+    return Fault(
+        "unbound", path, use.line, name, Message.of(reason, name=name), None, (path, bindings[0].line)
+    )
+
+
+def _reason(scope: Scope, use: ir.Name, bindings: list[ir.Node]) -> str:
+    around_use = dict(scope.ancestors(use))
+    shared = set.intersection(*({node for node, _ in scope.ancestors(each)} for each in bindings))
+    for holder, child in scope.ancestors(bindings[0]):
+        # What stands between the use and the statement that it shares with the binding.
+        between = [each for each in around_use if each not in shared]
+        is_tested = any(_is_conditional(each, around_use[each]) for each in between)
+        if holder not in shared or is_tested or any(isinstance(each, ir.Lambda) for each in between):
+            continue
+        if isinstance(holder, ir.Try) and child in holder.body:
+            if any(isinstance(each, ir.Try) and each.catches for each in between):
+                return ""
+            if reason := _after_failure(holder, child, around_use.get(holder)):
+                return reason
+        elif isinstance(holder, ir.If) and not holder.otherwise and holder not in around_use:
+            later = [each for each in scope.nodes(ir.Jump) if holder.line < each.line < use.line]
+            parent = scope.parents.get(holder)
+            is_beside = parent is None or parent in around_use
+            return "branch" if is_beside and not later and child in holder.then else ""
+        if holder in around_use:
+            break
+    return ""
+
+
+def _is_conditional(node: ir.Node, child: ir.Node) -> bool:
+    if isinstance(node, ir.Operation):
+        return node.operator in ("&&", "||") and child is not node.operands[0]
+    if isinstance(node, ir.ForEach):
+        return child is not node.iterable
+    return isinstance(node, ir.Switch) or (
+        isinstance(node, ir.If | ir.While | ir.Conditional) and child is not node.test
+    )
+
+
+def _after_failure(attempt: ir.Try, binding: ir.Node, place: ir.Node | None) -> str:
+    """`place` is the part of the `try` that holds the use; None if the use follows it."""
+    ahead = attempt.body[: attempt.body.index(binding) + 1]
+    calls = [each for each in walk_here(ahead) if isinstance(each, ir.Call)]
+    if not any(
+        called_name(each) not in ("time", "now", "len", "str", "debug", "info", "print") for each in calls
+    ):
+        return ""
+    if place is None:
+        return "swallowed" if any(map(_goes_on, attempt.catches)) else ""
+    if isinstance(place, ir.Catch):
+        # A narrow handler is mostly meant for a later statement.
+        return "handler" if _caught(place) & set(_BROAD) or binding is attempt.body[-1] else ""
+    return "handler" if place in attempt.final else ""
+
+
+def _goes_on(handler: ir.Catch) -> bool:
+    for node in walk_here(handler.body):
+        called = spelling(node.callee) if isinstance(node, ir.Call) else ""
+        if isinstance(node, ir.Jump) or (_ENDING.search(called) and "log" not in called.lower()):
+            return False
+    return True
+
+
+def _unbound_in_finally(scope: Scope) -> Iterator[Fault]:
+    """ty assumes that a `try` has run to its end before `finally`."""
+    for attempt in scope.nodes(ir.Try) if scope.function.name != MODULE_CODE else ():
+        names = {each.name: each for each in reversed(list(walk(attempt.final))) if isinstance(each, ir.Name)}
+        for use in names.values():
+            if (
+                isinstance(local := scope.local(use), ir.Declare)
+                and attempt.line < local.line < attempt.final[0].line
+            ):
+                yield from filter(None, [_unbound(scope, use)])
+
+
+def code_faults(program: Program, path: str) -> Iterator[Fault]:
+    resolver, text = program.index.resolver, program.index.text(path)
+    file, lines = resolver.file(path), split_lines(text)
+    yield from _duplicate_functions(file, lines)
+    yield from _imported_for_types(program, file, lines)
+    for scope in map(resolver.scope, file.functions):
+        yield from _unbound_in_finally(scope)
+        for record in scope.nodes(ir.Record):
+            seen: dict[object, ir.Pair] = {}
+            for pair in record.pairs:
+                if (
+                    isinstance(key := pair.key, ir.Constant)
+                    and (first := seen.setdefault((key.value, key.kind), pair)) is not pair
+                ):
+                    is_same = spelling(first.value) == spelling(pair.value) != "…"
+                    if first.key and "xxxxxxxx" not in str(key.value):
+                        yield duplicate(
+                            path, "key", str(key.value), key.line, first.key.line, "info" if is_same else None
+                        )
+        for operation in scope.nodes(ir.Operation) if "await" in text else ():
+            if operation.operator == "await" and isinstance(call := operation.operands[0], ir.Call):
+                yield from _awaited(scope, call)
+
+
+def _awaited(scope: Scope, call: ir.Call) -> Iterator[Fault]:
+    """ty takes an unannotated function, or one that returns `Any`, for one that may return anything."""
+    declared = scope.declared_targets(call)
+    if len(declared) != 1 or "async" in declared[0].function.modifiers or declared[0].name.startswith("__"):
+        return
+    function = declared[0].function
+    if (
+        any(last_name(each.name) not in _PLAIN_DECORATORS for each in function.annotations)
+        or scope.targets(call) != declared
+    ):
+        return
+    values = list(returned_values(function.body))
+    works = any(isinstance(each, ir.Call | ir.Assign) for each in walk(function.body)) and not isinstance(
+        (function.body or (None,))[-1], ir.Jump
+    )
+    is_optional = function.returns is not None and re.search(
+        "Await|Future|Task|Coroutine|Deferred", repr(function.returns)
+    )
+    if not is_optional and (
+        any(isinstance(each, ir.Constant | ir.Items | ir.Record) for each in values) or (works and not values)
+    ):
+        message = Message.of("not-async", name=function.name)
+        yield Fault(
+            "type", scope.path, call.line, function.name, message, None, (declared[0].path, function.line)
+        )
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip())
+
+
+def _duplicate_functions(file: DeclaredFile, lines: list[str]) -> Iterator[Fault]:
+    for namesakes in file.labelled.values():
+        for first, second in pairwise(each.function for each in namesakes):
+            between = [each for each in lines[first.end_line : second.start_line - 1] if each.strip()]
+            depth = _indent(lines[first.line - 1])
+            is_branch = any(_indent(each) < depth and each.lstrip()[0] != "#" for each in between)
+            is_used = any(
+                _indent(each) == depth and re.search(rf"\b{first.name}\b", each) for each in between
+            )
+            is_registered = any(
+                last_name(each.name) not in _PLAIN_DECORATORS
+                for each in (*first.annotations, *second.annotations)
+            )
+            if not (is_branch or is_used or is_registered) and first.name != "_":
+                yield duplicate(file.path, "function", second.name, second.line, first.line)
+
+
+def _imported_for_types(program: Program, file: DeclaredFile, lines: list[str]) -> Iterator[Fault]:
+    facts, resolver = file.facts, program.index.resolver
+    absent = {each.alias: each for each in facts.imports if each.is_for_types and not each.within}
+    for name in (
+        *(each.alias for each in facts.imports if not each.is_for_types and not each.within),
+        *file.variables(),
+        *file.types,
+        *file.labelled,
+    ):
+        absent.pop(name, None)
+    if not absent:
+        return
+    uses: list[tuple[str, int]] = []
+    for scope in map(resolver.scope, file.functions):
+        uses += [
+            (each.name, each.line)
+            for each in scope.nodes(ir.Name)
+            if each.name in absent and not scope.local(each)
+        ]
+    if not any(
+        each.module == "__future__" and each.name == "annotations" for each in facts.imports
+    ) and not _defers_annotations(program):
+        typed = [each for function in facts.functions for each in function.parameters]
+        typed += [each for owner in facts.types for each in owner.fields if "instance" not in each.modifiers]
+        places = [(each.type, range(each.line, each.line + 1)) for each in (*typed, *facts.variables)]
+        for function in facts.functions:
+            last = max((function.line, *(each.line for each in function.parameters)))
+            places.append((function.returns, range(last, last + 2)))
+        for written, numbers in places:
+            for name in names_in(None, written) & absent.keys():
+                annotation = re.compile(rf"(?::|->)[^=]*(?<![\w.]){name}\b")
+                uses += [
+                    (name, n)
+                    for n in numbers
+                    if n <= len(lines)
+                    and annotation.search(_NO_CODE.sub("", lines[n - 1]))
+                    and (n == numbers[0] or "->" in lines[n - 1])
+                ]
+    for name, line in sorted(uses, key=lambda each: each[1]):
+        is_written = name in _NO_CODE.sub("", lines[line - 1])
+        inner = [each.within for each in file.inner_imports.get(name, ()) if each.line < line]
+        is_written = is_written and not any(each and line <= each[1] for each in inner)
+        if is_written and not _is_for_types(lines, line) and (imported := absent.pop(name, None)):
+            yield Fault(
+                "undefined",
+                file.path,
+                line,
+                name,
+                Message.of("for-types", name=name),
+                None,
+                (file.path, imported.line),
+            )
+
+
+def _is_for_types(lines: list[str], number: int) -> bool:
+    depth = _indent(lines[number - 1]) + 1
+    for line in reversed(lines[:number]):
+        if line.strip() and _indent(line) < depth:
+            depth = _indent(line)
+            if "TYPE_CHECKING" in line or line.lstrip().startswith("type "):
+                return True
+    return False
+
+
+def _defers_annotations(program: Program) -> bool:
+    """Python does so from 3.14."""
+    settings = (each for each in program.index.paths_in("toml") if each.endswith("pyproject.toml"))
+    return any(
+        re.search(r"""python *= *["'][>=~^ ]*3\.(1[4-9]|[2-9]\d)""", program.index.text(each))
+        for each in settings
+    )

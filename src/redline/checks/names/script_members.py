@@ -1,0 +1,233 @@
+"""Members that a script's class, enum, module or object lacks, and calls that do not fit their function."""
+
+import re
+from collections.abc import Iterator
+
+from redline.checks.affected import altered_declarations
+from redline.checks.names.faults import (
+    Fault,
+    arity,
+    before,
+    checked_functions,
+    is_intact,
+    lacking,
+    unless_sure,
+    wrong_count,
+)
+from redline.checks.names.script_imports import is_plain, lacks_export
+from redline.checks.program import Program
+from redline.findings import Message
+from redline.program import ir
+from redline.program.facts import CONSTRUCTOR
+from redline.program.script.modules import SCRIPTS
+from redline.program.script.uses import Use, Uses
+from redline.program.symbols import DeclaredFunction, DeclaredType, DeclaredVariable, Meaning, Module
+from redline.program.walking import called_name, last_name, walk
+from redline.rules.messages import hint
+from redline.text import split_lines
+
+_OF_ANY_OBJECT = frozenset(
+    {
+        "constructor",
+        "prototype",
+        "name",
+        "length",
+        "call",
+        "apply",
+        "bind",
+        "toString",
+        "valueOf",
+        "__proto__",
+    }
+    | {"hasOwnProperty", "isPrototypeOf", "propertyIsEnumerable", "toLocaleString"}
+)
+
+
+class ScriptMembers:
+    def __init__(self, program: Program) -> None:
+        self._program = program
+        self._index = program.index
+        self._resolver = program.index.resolver
+
+    def of_uses(self, path: str, uses: Uses) -> Iterator[Fault]:
+        """Where the name before the dot or the call tells which declaration is meant."""
+        resolver = self._resolver
+        for use in uses.of_top:
+            if use.role == "read" and (use.member or use.arguments is not None):
+                yield from self._of_use(path, use, resolver.meaning(use.name, path))
+        for use in uses.of_this if not path.endswith(".vue") else ():
+            if use.role == "read":
+                yield from self._of_use(path, use, resolver.file(path).types.get(use.name))
+
+    def of_altered(self, paths: list[str]) -> Iterator[Fault]:
+        """Where only inferred types tell. These are trusted for what the change itself alters."""
+        program, resolver = self._program, self._resolver
+        if program.base is None or not (altered := program.shared(altered_declarations)):
+            return
+        for path, functions in checked_functions(program, paths, *SCRIPTS).items():
+            for scope in map(resolver.scope, functions):
+                for member in scope.nodes(ir.Member):
+                    found = scope.type_of(member.owner) if member.name in altered else None
+                    owner = found.declared if found else None
+                    if owner and not owner.path.endswith(".vue") and self._lost(owner, member.name):
+                        is_sure = owner.declaration.kind in ("class", "enum")
+                        yield lacking(
+                            self._index, path, member.line, owner, member.name, unless_sure(is_sure)
+                        )
+                for call in scope.nodes(ir.Call):
+                    targets = scope.declared_targets(call) if called_name(call) in altered else []
+                    is_spread = any(
+                        isinstance(a, ir.Operation) and a.operator == "..." for a in call.arguments
+                    )
+                    if len(targets) == 1 and not is_spread and self._earlier(targets[0], len(call.arguments)):
+                        yield from self._of_call(path, call.line, targets[0], len(call.arguments))
+
+    def _of_use(self, path: str, use: Use, meaning: Meaning | None) -> Iterator[Fault]:
+        name, callee = use.member, None
+        match meaning:
+            case DeclaredFunction() if not name:
+                callee = meaning
+            case DeclaredType() if not name and meaning.declaration.kind == "class":
+                callee = next(iter(self._resolver.own_methods_named(meaning, CONSTRUCTOR)), None)
+            case _ if not name or name in _OF_ANY_OBJECT:
+                pass
+            case Module() if self._is_namespace(path, use.name, meaning):
+                member = self._resolver.names(path).module_member(meaning, name)
+                callee = member if isinstance(member, DeclaredFunction) else None
+                if lacks_export(self._index, meaning.path, name):
+                    known = self._resolver.scripts.declarations(meaning.path)
+                    message = Message.of(name=name, owner=use.name, hint=hint(name, known))
+                    yield Fault(
+                        "member", path, use.line, name, message, unless_sure(use.arguments is not None)
+                    )
+            case DeclaredType() if meaning.declaration.kind in ("class", "enum"):
+                methods = self._resolver.methods_named(meaning, name)
+                callee = methods[0] if len(methods) == 1 else None
+                if not self._has(meaning, name) and self._is_closed(meaning, name):
+                    is_sure = use.arguments is not None or meaning.declaration.kind == "enum"
+                    yield lacking(self._index, path, use.line, meaning, name, unless_sure(is_sure))
+            case DeclaredVariable() if held := self._object(meaning, use):
+                if name not in held:
+                    message = Message.of(name=name, owner=use.name, hint=hint(name, held))
+                    place, severity = (
+                        (meaning.path, meaning.variable.line),
+                        unless_sure(use.arguments is not None),
+                    )
+                    yield Fault(
+                        "member", path, use.line, name, message, severity, place, meaning.variable.name
+                    )
+                elif isinstance(value := held[name], ir.Lambda):
+                    callee = self._resolver.file(meaning.path).held_functions.get(value)
+        if callee and use.arguments is not None:
+            yield from self._of_call(path, use.line, callee, use.arguments)
+
+    def _is_namespace(self, path: str, name: str, module: Module) -> bool:
+        imported = self._resolver.file(path).imports.get(name)
+        return (
+            imported is not None and not imported.name and is_plain(self._index, imported.module, module.path)
+        )
+
+    def _object(self, declared: DeclaredVariable, use: Use) -> dict[str, ir.Expression]:
+        """The members of a table of constants or functions. Nothing for an object that may get more."""
+        variable, value = declared.variable, declared.variable.value
+        if isinstance(value, ir.Cast) and value.type.name == "const":
+            value = value.value
+        is_table = use.arguments is not None or use.name[0].isupper()
+        if (
+            not (is_table and isinstance(value, ir.Record))
+            or variable.type
+            or "const" not in variable.modifiers
+        ):
+            return {}
+        held = {str(pair.key.value): pair.value for pair in value.pairs if isinstance(pair.key, ir.Constant)}
+        if len(held) < len(value.pairs) or not is_intact(self._index, declared.path):
+            return {}
+        return held if use.member in held or not self._may_grow(use.name, use.member, declared.path) else {}
+
+    def _may_grow(self, owner: str, member: str, path: str) -> bool:
+        holder = rf"(?:this|{re.escape(owner)}(?:\.prototype)?)"
+        assigned = rf"{holder}\.{re.escape(member)}\s*+(?:\|\||\?\?)?=(?!=)"
+        extended = (
+            rf"{holder}\[[^\]]*+\]\s*+=(?!=)|(?:assign|definePropert\w+|[mM]ixins?|extend)\(\s*+{holder}\b"
+        )
+        merged = rf"\b(?:namespace|interface)\s++{re.escape(owner)}\b|\[\w+: string\]:|new Proxy\(this"
+        others = self._index.mentioning(owner, member, languages=SCRIPTS)
+        growth = re.compile(f"{assigned}|{extended}|{merged}")
+        elsewhere = re.compile(rf"(?<!this)\.{re.escape(member)}\s*+=(?!=)")
+        text = self._index.text
+        return bool(growth.search(text(path))) or any(elsewhere.search(text(each)) for each in others)
+
+    def _has(self, owner: DeclaredType, name: str) -> bool:
+        return bool(self._resolver.methods_named(owner, name) or self._resolver.field_named(owner, name))
+
+    def _is_closed(self, owner: DeclaredType, name: str) -> bool:
+        resolver = self._resolver
+        if not all(each.declared for each in resolver.supertypes(owner.as_type())):
+            return False
+        family = [*resolver.lineage(owner), *resolver.subtypes(owner)]
+        return not any(
+            each.declaration.annotations
+            or each.path.endswith(".d.ts")
+            or not is_intact(self._index, each.path)
+            or self._has(each, name)
+            or self._may_grow(each.name, name, each.path)
+            for each in family
+        )
+
+    def _lost(self, owner: DeclaredType, name: str) -> bool:
+        base, old = self._program.base, before(self._program, owner)
+        if base is None or old is None or self._has(owner, name) or not is_intact(self._index, owner.path):
+            return False
+        if owner.declaration.kind == "alias" and owner.declaration.supertypes:
+            return False
+        had = base.index.resolver.methods_named(old, name) or base.index.resolver.field_named(old, name)
+        is_known = all(each.declared for each in self._resolver.supertypes(owner.as_type()))
+        return (
+            bool(had)
+            and is_known
+            and not any(self._has(each, name) for each in self._resolver.subtypes(owner))
+        )
+
+    def _earlier(self, callee: DeclaredFunction, given: int) -> list[str] | None:
+        """The parameters before the change, if it alters them and they took so many arguments."""
+        if self._program.base is None:
+            return None
+        file = self._program.base.index.resolver.file(self._program.path_on_other_side(callee.path))
+        old = [
+            each for each in (*file.functions, *file.held_functions.values()) if each.label == callee.label
+        ]
+        if len(old) != 1 or given not in arity(old[0].function.parameters):
+            return None
+        return [each.name for each in old[0].function.parameters] or [""]
+
+    def _of_call(self, path: str, line: int, callee: DeclaredFunction, given: int) -> Iterator[Fault]:
+        function = callee.function
+        if given in arity(function.parameters) or not {"get", "set"}.isdisjoint(function.modifiers):
+            return
+        if function.annotations or callee.path.endswith(".d.ts") or not is_intact(self._index, callee.path):
+            return
+        if any(isinstance(node, ir.Name) and node.name == "arguments" for node in walk(function.body)):
+            return
+        # A variable's own type, or a later assignment, decides what it takes.
+        name = re.escape(last_name((function.owner or "") if callee.outer else callee.name))
+        if re.search(
+            rf"\b(?:let|var) {name}\b|\b{name}\??: ",
+            split_lines(self._index.text(callee.path))[function.line - 1],
+        ):
+            return
+        missing = function.parameters[given : arity(function.parameters).start]
+        if any(each.type and "void" in repr(each.type) and each.type.name != "=>" for each in missing):
+            return
+        earlier = self._earlier(callee, given)
+        now = [each.name for each in function.parameters]
+        is_shifted = any(
+            name in now and now.index(name) != at for at, name in enumerate((earlier or [])[:given])
+        )
+        is_typed = any(each.type for each in missing or function.parameters) and not path.endswith(
+            (".js", ".jsx")
+        )
+        if is_shifted or (is_typed and (earlier or missing)):
+            yield wrong_count(path, line, callee, given, severity=unless_sure(earlier))
+        elif not missing:
+            # JavaScript drops a surplus argument, and takes any trailing parameter for optional.
+            yield wrong_count(path, line, callee, given, severity="warning" if earlier else "info")
