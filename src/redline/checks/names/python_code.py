@@ -248,7 +248,7 @@ def _imported_for_types(program: Program, file: DeclaredFile, lines: list[str]) 
             if each.name in absent and not scope.local(each)
         ]
     if not any(
-        each.module == "__future__" and each.name == "annotations" for each in facts.imports
+        line.startswith("from __future__") and "annotations" in line for line in lines
     ) and not _defers_annotations(program):
         typed = [each for function in facts.functions for each in function.parameters]
         typed += [each for owner in facts.types for each in owner.fields if "instance" not in each.modifiers]
