@@ -2,76 +2,77 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache, partial
 
-from redline.checks.vue.knowledge import known, libraries, meant, words
-from redline.checks.vue.names import is_top_level, props_holders
-from redline.checks.vue.view import View
-from redline.findings import Hit, Severity
+from redline.checks.vue.knowledge import known, libraries, library_words, meant, words
+from redline.checks.vue.names import props_holders
+from redline.checks.vue.view import View, is_top_level
+from redline.findings import Hit
 from redline.program import ir
 from redline.program.script.vue_component import Component, is_required, prop_types
 from redline.program.script.vue_options import entries
-from redline.program.script.vue_project import tag_name
+from redline.program.script.vue_project import NATIVE_TAG, tag_name
 from redline.program.script.vue_tags import Entry, Tag
 from redline.program.script.vue_template import camel_case
 from redline.program.walking import dotted_name, strings_of
 
 _LITERAL_TYPES = {str: "String", int: "Number", float: "Number", bool: "Boolean"}
+_ROOT = re.compile(r"<template>\s*(?:<!--.*?-->\s*)*+(<[\w-]+)", re.DOTALL)
 
 
 def props(view: View) -> Iterator[Hit]:
     for tag, child in view.children:
-        declared, label = child.props, tag_name(child.path)
-        given = _given(view, tag, child)
-        old = view.before(child)
+        declared, given, old = child.props, _given(view, tag, child), view.before(child)
+        hit = partial(view.hit, child=tag_name(child.path), other=child)
         absent = [name for name in declared if name not in given]
-        unknown = [] if declared.is_open else [name for name in given if name not in declared]
-        for name in unknown:
-            line = given[name].line
+        for name, entry in given.items():
             is_native = name in words(known().native_attributes) or re.match("v-|data[A-Z]|aria[A-Z]", name)
-            is_model = name in ("modelValue", "value") and "modelValue" in tag.models()
-            if old and name in old.props:
-                yield view.hit(line, name, "removed", child=label, other=child)
+            is_model = name in tag.models() or (
+                name == _model_names(view, child)[0] and "modelValue" in tag.models()
+            )
+            if name in declared:
+                expected = prop_types(declared[name])
+                if name not in ("class", "style") and (actual := _wrong_type(entry.value, expected)):
+                    # A number in quotes mostly works, and so does "true".
+                    is_mild = {actual, *expected} <= {"String", "Number"} or strings_of(entry.value) == [
+                        "true"
+                    ]
+                    yield hit(
+                        entry.line,
+                        name,
+                        "type",
+                        actual=actual,
+                        expected=tuple(sorted(expected)),
+                        is_minor=is_mild,
+                    )
+            elif declared.is_open:
+                continue
+            elif old and name in old.props:
+                yield hit(entry.line, name, "removed")
             elif not is_native and (similar := meant(name, absent)):
                 absent.remove(similar)
-                yield view.hit(line, name, "misspelt", child=label, meant=similar, other=child)
-            elif _passes_on(view, child):
+                yield hit(entry.line, name, "misspelt", meant=similar)
+            elif (is_native and not is_model) or _passes_on(view, child, name):
                 continue
-            elif is_model or name in tag.models():
-                value = dotted_name(given[name].value)
-                has_it = (
-                    child.mentions("inject") or sum(dotted_name(e.value) == value for e in given.values()) > 1
-                )
-                yield view.hit(
-                    line, name, "model", child=label, other=child, severity="info" if has_it else None
-                )
-            elif not is_native:
-                # With a prop left over on each side, one was probably renamed.
-                is_renamed = any(
-                    name.lower() in each.lower() or each.lower() in name.lower() for each in absent
-                )
-                yield view.hit(line, name, child=label, other=child, severity=None if is_renamed else "info")
-        for name in absent if not tag.is_open else ():
-            if is_required(declared[name]):
-                is_new = old is not None and not (name in old.props and is_required(old.props[name]))
-                severity: Severity | None = None if is_new or _relies_on(child, name) else "info"
-                yield view.hit(
-                    tag.line, name, "missing", child=label, other=child, at=declared[name], severity=severity
-                )
-        for name, entry in given.items():
-            if name in declared and (actual := _wrong_type(entry.value, prop_types(declared[name]))):
-                expected = tuple(sorted(prop_types(declared[name])))
-                # A number in quotes mostly works.
-                is_mild = {actual, *expected} <= {"String", "Number"}
-                yield view.hit(
+            elif is_model:
+                twins = [
+                    each for each in given.values() if dotted_name(each.value) == dotted_name(entry.value)
+                ]
+                yield hit(
                     entry.line,
                     name,
-                    "type",
-                    child=label,
-                    actual=actual,
-                    expected=expected,
-                    other=child,
-                    severity="info" if is_mild or getattr(entry.value, "value", "") == "true" else None,
+                    "model",
+                    is_minor=child.mentions("inject", f"update:{name}") or len(twins) > 1,
                 )
+            else:
+                # With a prop left over on each side, one was probably meant for the other.
+                is_twin = any(name.lower() in each.lower() or each.lower() in name.lower() for each in absent)
+                is_fresh = not view.is_scan and absent and type(entry.value) is not ir.Constant
+                yield hit(entry.line, name, is_minor=not is_twin and not is_fresh)
+        for name in absent if not tag.is_open else ():
+            if is_required(declared[name]):
+                is_minor = view.is_scan and not _relies_on(child, name)
+                yield hit(tag.line, name, "missing", at=declared[name], is_minor=is_minor)
 
 
 def _model_names(view: View, child: Component) -> tuple[str, str]:
@@ -88,20 +89,31 @@ def _given(view: View, tag: Tag, child: Component) -> dict[str, Entry]:
     return {prop if name == "modelValue" else name: entry for name, entry in tag.attributes.items()}
 
 
-def _passes_on(view: View, child: Component) -> bool:
-    """What it does not declare may reach another component."""
-    if child.template is None or child.mentions("attrs", "Attrs", "$listeners", "$vnode", "Model("):
+def _passes_on(view: View, child: Component, name: str, seen: tuple[Component, ...] = ()) -> bool:
+    """Whether an attribute or an `@event` that the child does not declare may reach something that does."""
+    if child.template is None or child in seen or child.mentions("$vnode", "Model(", "getCurrentInstance"):
         return True
-    return view.version != 2 and any(_is_root(child, tag) for tag in child.tags if tag.name[0] != "<")
-
-
-def _is_root(component: Component, tag: Tag) -> bool:
-    """Plain elements leave no trace in the tags, so the text tells whether one stands around it."""
-    first = re.search(r"<template\b[^>]*>\s*(?:<!--.*?-->\s*)*<([\w-]+)", component.text, re.DOTALL)
-    return tag.parent is None and (first is None or not first[1].isalnum() or first[1] not in _PLAIN_ROOTS)
-
-
-_PLAIN_ROOTS = frozenset({"div", "span", "section", "p", "ul", "li", "a", "i", "main", "header", "footer"})
+    receivers = []
+    if child.mentions("attrs", "Attrs", "$listeners"):
+        if re.search(r"""(?<!=")\$(?:attrs|listeners)|useAttrs|\battrs\b(?!")""", child.text):
+            return True
+        receivers = [tag for tag in child.tags if tag.is_open]
+    # Plain elements leave no trace in the tags, so the text tells whether the root is one.
+    root = _ROOT.search(child.text)
+    if view.version != 2 and not (root and NATIVE_TAG.fullmatch(f"{root[1]}>")):
+        receivers += [tag for tag in child.tags if tag.parent is None]
+    for tag in receivers:
+        if inner := view.components.child(child, tag):
+            table = inner.emitted if name[0] == "@" else inner.props
+            is_taken = table.is_open or name.lstrip("@") in map(camel_case, table)
+            if is_taken or _passes_on(view, inner, name, (*seen, child)):
+                return True
+        elif NATIVE_TAG.fullmatch(tag.name):
+            if name.lstrip("@") in words(known().native_events):
+                return True
+        elif tag.name not in libraries() or name.startswith("@update:") or name in library_words():
+            return True
+    return False
 
 
 def _relies_on(child: Component, prop: str) -> bool:
@@ -125,51 +137,57 @@ def _wrong_type(value: ir.Expression, accepted: set[str]) -> str | None:
 
 def events(view: View) -> Iterator[Hit]:
     for tag, child in view.children:
-        if not tag.events or child.emitted.is_open:
-            continue
-        label, old = tag_name(child.path), view.before(child)
-        emitted = {camel_case(name): name for name in child.emitted}
-        model_event = _model_names(view, child)[1]
-        heard = {model_event if name == "update:modelValue" else name: e for name, e in tag.events.items()}
-        unheard = [name for name in emitted if name not in heard]
-        for name, entry in heard.items():
-            if name.endswith(".native") or name.startswith(("hook:", "vue:", "vnode")):
-                continue
-            if name in emitted:
-                written = emitted[name]
-                is_exact = re.search(rf"(?:@|v-on:){re.escape(written)}(?![\w-])", view.text)
-                if view.version == 2 and not is_exact and ":" not in name and name != model_event:
-                    yield view.hit(entry.line, written, "case", child=label, other=child)
-                continue
-            if f"on{name[:1].upper()}{name[1:]}" in child.props:
-                continue
-            former = [each for each in old.emitted if camel_case(each) == name] if old else []
-            similar = meant(name, unheard)
-            is_native = name in words(known().native_events)
-            is_model = name == model_event or name.startswith("update:")
-            if former:
-                yield view.hit(entry.line, former[0], "removed", child=label, other=child)
-            elif similar:
-                place = child.emitted[emitted[similar]]
-                yield view.hit(
-                    entry.line, name, "misspelt", child=label, meant=similar, other=child, at=place
-                )
-            elif name == model_event and _model_names(view, child)[0] not in child.props:
-                continue
-            elif (is_native and view.version != 2) or _passes_on(view, child):
-                if view.version == 2 or name not in map(camel_case, child.declared_events):
-                    continue
-                yield view.hit(entry.line, name, child=label, other=child, severity="info")
-            elif is_native and not is_model and not unheard:
-                yield view.hit(entry.line, name, "native", child=label, other=child)
-            elif others := [each for each in unheard if is_model == (each == "input" or ":" in each)]:
-                place = child.emitted[emitted[others[0]]]
-                yield view.hit(
-                    entry.line, name, "others", child=label, others=tuple(others), other=child, at=place
-                )
-            elif not is_model:
-                yield view.hit(entry.line, name, child=label, other=child, severity="info")
+        if tag.events and not child.emitted.is_open:
+            yield from _listeners(view, tag, child)
     yield from _undeclared_events(view)
+
+
+def _listeners(view: View, tag: Tag, child: Component) -> Iterator[Hit]:
+    hit, old = partial(view.hit, child=tag_name(child.path), other=child), view.before(child)
+    emitted = {camel_case(name): name for name in child.emitted}
+    model_prop, model_event = _model_names(view, child)
+    heard = {model_event if name == "update:modelValue" else name: e for name, e in tag.events.items()}
+    unheard = [name for name in emitted if name not in heard]
+    for name, entry in heard.items():
+        if name.endswith(".native") or name.startswith(("hook:", "vue:", "vnode")):
+            continue
+        is_model = name == model_event or name.startswith("update:")
+        is_native = name in words(known().native_events)
+        if written := emitted.get(name):
+            if (
+                view.version == 2
+                and not is_model
+                and not re.search(rf"[@:]{re.escape(written)}(?![\w-])", view.text)
+            ):
+                yield hit(entry.line, written, "case")
+        elif former := [each for each in (old.emitted if old else ()) if camel_case(each) == name]:
+            yield hit(entry.line, former[0], "removed")
+        elif f"on{name[:1].upper()}{name[1:]}" in child.props or _is_emitted_for(view, child):
+            continue
+        elif similar := meant(name, unheard):
+            yield hit(entry.line, name, "misspelt", meant=similar, at=child.emitted[emitted[similar]])
+        elif (
+            (
+                is_model
+                and (model_prop if name == model_event else name.removeprefix("update:")) not in child.props
+            )
+            or (is_native and view.version != 2)
+            or _passes_on(view, child, f"@{name}")
+        ):
+            continue
+        elif is_native and not is_model and not unheard:
+            yield hit(entry.line, name, "native")
+        elif others := [each for each in unheard if is_model == (each == "input" or ":" in each)]:
+            yield hit(entry.line, name, "others", others=tuple(others), at=child.emitted[emitted[others[0]]])
+        elif not is_model:
+            yield hit(entry.line, name, is_minor=view.is_scan)
+
+
+def _is_emitted_for(view: View, child: Component) -> bool:
+    """A component inside it emits in its name."""
+    folder = child.path.rpartition("/")[0]
+    paths = (path for path in view.project.scripts("$parent", languages=("vue",)) if path.startswith(folder))
+    return any("$parent.$emit" in view.program.index.text(path) for path in paths)
 
 
 def _undeclared_events(view: View) -> Iterator[Hit]:
@@ -183,56 +201,45 @@ def _undeclared_events(view: View) -> Iterator[Hit]:
             if similar := meant(camel_case(name), unused):
                 yield view.hit(each.line, name, "emits-misspelt", meant=similar)
             else:
-                yield view.hit(each.line, name, "undeclared", severity="info")
+                yield view.hit(each.line, name, "undeclared", is_minor=True)
 
 
 def slots(view: View) -> Iterator[Hit]:
     children = dict(view.children)
     for tag in view.component.tags:
-        child = children.get(tag)
-        filled = {name: entry.line for name, entry in tag.slots.items() if name != "default"}
+        filled = {name: entry.line for name, entry in tag.slots.items()}
         if view.version == 2:
             filled |= {name: each.line for each in tag.children if (name := each.text("slot"))}
+        filled.pop("default", None)
         for name, line in filled.items():
-            label = tag_name(child.path) if child else tag.name
-            if child and not child.slots.is_open and name not in child.slots and name != "default":
-                # A slot on an element belongs to a component between the two, if the IR left that out.
-                if name in tag.slots or meant(name, child.slots):
-                    yield view.hit(line, name, child=label, other=child)
-            elif not child or child.slots.is_open:
-                listed = [each[1:] for each in words(libraries().get(tag.name, "")) if each[0] == "#"]
-                if name not in listed and (similar := meant(name, ["default", *listed])):
-                    yield view.hit(line, name, "misspelt", child=label, meant=similar)
+            if (child := children.get(tag)) and not child.slots.is_open:
+                if name not in child.slots:
+                    yield view.hit(line, name, child=tag_name(child.path), other=child)
+                continue
+            listed = [each[1:] for each in words(libraries().get(tag.name, "")) if each[0] == "#"]
+            if name not in listed and (similar := meant(name, ["default", *listed])):
+                yield view.hit(line, name, "misspelt", child=tag.name, meant=similar)
 
 
 def library_attributes(view: View) -> Iterator[Hit]:
-    native = words(known().native_attributes)
     for tag in view.component.tags:
-        listed = words(libraries().get(tag.name, ""))
-        given = {**tag.attributes, **{f"@{name}": entry for name, entry in tag.events.items()}}
-        for name in given.keys() - listed - native:
-            bare = name.removesuffix(".native")
-            if name[0] == "@" and bare[1:] not in words(known().native_events):
-                candidates = (
-                    listed | {"@click", "@change", "@input", "@submit"}
-                    if listed or tag.name[0] == "<"
-                    else ()
-                )
-            else:
-                candidates = listed if name[0] != "@" else ()
-            similar = _slip(bare, frozenset(candidates)) if candidates else None
-            if (
-                similar
-                and similar not in given
-                and name.lower() not in native
-                and not view.components.child(view.component, tag)
-            ):
-                yield view.hit(given[name].line, name, tag=tag.name.strip("<>"), meant=similar)
+        given = tag.attributes | {f"@{name}": entry for name, entry in tag.events.items()}
+        for name, entry in given.items() if tag.name in libraries() or tag.name[0] == "<" else ():
+            similar = _meant_attribute(tag.name, name)
+            if similar and similar not in given and not view.components.child(view.component, tag):
+                yield view.hit(entry.line, name, tag=tag.name.strip("<>"), meant=similar)
 
 
-def _slip(name: str, candidates: frozenset[str]) -> str | None:
-    same_kind = (each for each in candidates if each[0] != "#" and (each[0] == "@") == (name[0] == "@"))
-    return None if name in candidates else meant(name, same_kind)
+@cache
+def _meant_attribute(tag: str, name: str) -> str | None:
+    listed, name = words(libraries().get(tag, "")), name.removesuffix(".native")
+    if name[:1] == "@":
+        usual = [f"@{each}" for each in words(known().native_events)]
+        candidates = [*usual, *(each for each in listed if each[0] == "@")]
+    else:
+        usual = list(words(known().native_attributes))
+        candidates = [each for each in listed if each[0] not in "@#"]
+    return None if name in listed or name.lower() in usual else meant(name, candidates)
 
 
 def mutated_props(view: View) -> Iterator[Hit]:

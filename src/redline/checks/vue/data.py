@@ -1,22 +1,19 @@
-"""Members that a component's own data lacks, for good or until it has loaded."""
+"""The first values of a component's data, and templates that reach into them before they have loaded."""
 
 import re
 from collections.abc import Iterator
 
-from redline.checks.vue.knowledge import known, meant
+from redline.checks.vue.knowledge import known
 from redline.checks.vue.view import View, path_of
 from redline.findings import Hit
 from redline.program import ir
 from redline.program.script.scope import ScriptScope
 from redline.program.script.vue_component import Component
 from redline.program.script.vue_options import entries, is_closed, uncast
-from redline.program.script.vue_types import properties_of
-from redline.program.symbols import Literal
-from redline.program.walking import called_name, dotted_name
+from redline.program.walking import called_name
 
 _WRAPPERS = ("ref", "reactive", "shallowRef", "toRefs")
 _NOTHING = ir.Constant(0, None)
-_OF_ANY_OBJECT = frozenset({"toString", "hasOwnProperty", "valueOf", "constructor", "value", "length"})
 
 
 def first_value(view: View, path: str) -> ir.Expression | None:
@@ -58,14 +55,16 @@ def unloaded(view: View) -> Iterator[Hit]:
     template = view.component.template
     for member in template.nodes(ir.Member) if template else ():
         owner = member.owner
-        if type(owner) is not ir.Member or member.access == "?" or not member.end or not owner.end:
+        if not isinstance(owner, ir.Member | ir.Subscript) or member.access == "?" or not member.end:
             continue
-        path = path_of(owner)
+        is_item = type(owner) is ir.Subscript
+        path = path_of(owner.owner if is_item else owner)
         first = first_value(view, path) if path else None
-        if template and type(first) is ir.Constant and first.value is None:
+        is_empty = type(first) is ir.Items and not first.items if is_item else _is_empty(first, [])
+        if template and is_empty:
             loads = _late_loads(view, path)
             if loads and _is_shown_before(view, template, member, loads):
-                yield view.hit(member.line, path, member=member.name)
+                yield view.hit(member.line, f"{path}[…]" if is_item else path, member=member.name)
 
 
 def _late_loads(view: View, path: str) -> list[tuple[ScriptScope, ir.Assign]]:
@@ -78,14 +77,14 @@ def _late_loads(view: View, path: str) -> list[tuple[ScriptScope, ir.Assign]]:
                 loads.append((scope, write))
             elif write.end and not _is_empty(write.value, names[length:]):
                 return []
-    is_merged = re.search(
-        rf"assign\((?:this\.)?{re.escape(names[0])}\b|\$set\(this\.{re.escape(names[0])}\b", view.text
+    is_merged = view.is_set_by_name(path) or re.search(
+        rf"\b{re.escape(names[-1])}(?:\.value)?\.(?:push|unshift|splice)\(", view.text
     )
     is_suspended = any(scope.function.name == "<module>" and not scope.lambda_around(w) for scope, w in loads)
     return [] if is_merged or is_suspended else loads
 
 
-def _is_empty(value: ir.Expression, names: list[str]) -> bool:
+def _is_empty(value: ir.Expression | None, names: list[str]) -> bool:
     if type(value) is ir.Record and names and is_closed(value):
         return names[0] not in entries(value) or _is_empty(entries(value)[names[0]].value, names[1:])
     return type(value) is ir.Constant and value.value is None
@@ -105,7 +104,7 @@ def _is_shown_before(
     view: View, template: ScriptScope, member: ir.Member, loads: list[tuple[ScriptScope, ir.Assign]]
 ) -> bool:
     start = member.owner
-    while type(start) is ir.Member:
+    while isinstance(start, ir.Member | ir.Subscript):
         if start.access == "?" and first_record(view, path_of(start.owner)) is None:
             return False
         start = start.owner
@@ -158,115 +157,37 @@ def _opens_early(view: View, flag: str, loads: list[tuple[ScriptScope, ir.Assign
     return False
 
 
-def unknown_members(view: View) -> Iterator[Hit]:
-    """A member that an object of this file lacks, or a near miss of one of a project's type."""
+def idle_state(view: View) -> Iterator[Hit]:
+    """A spinner that nothing stops, and a table or a pager whose data nothing fills."""
     component = view.component
-    if component.template is None:
-        return
-    keys = {name for _, record in component.nodes(ir.Record) if record.end for name in entries(record)}
-    keys |= {
-        each.target.name
-        for _, each in component.nodes(ir.Assign)
-        if type(each.target) is ir.Member and each.end
-    }
-    for scope, member in component.nodes(ir.Member):
-        name = member.name
-        if name in _OF_ANY_OBJECT or name[0] in "$_" or not member.end or dotted_name(member.owner) == "this":
-            continue
-        path = path_of(member.owner)
-        initial = first_record(view, path) if path else None
-        if initial and initial.pairs and is_closed(initial) and name not in entries(initial):
-            yield from _not_in_data(view, scope, member, path, initial)
-        elif not initial and scope is component.template and name not in keys:
-            yield from _not_in_type(view, scope, member)
+    loads_data = "await " in view.text or ".then(" in view.text
+    for tag in component.tags if len(component.parts) == 1 else ():
+        for attribute in tag.attributes.keys() & {"v-loading", "loading", "data", "dataSource", "total"}:
+            entry = tag.attributes[attribute]
+            path = path_of(entry.value)
+            first = first_value(view, path) if path and "." not in path else None
+            writes = [each for _, each in view.writes.get(path, ())]
+            if "loading" in attribute and type(first) is ir.Constant:
+                values = [getattr(each.value, "value", None) for each in writes]
+                is_stuck = all(each is True for each in values) and (values or first.value is True)
+                if is_stuck and not _is_handed_on(view, path):
+                    yield view.hit(writes[-1].line if writes else first.line, path)
+            elif not writes and _is_blank(first) and loads_data and not _is_handed_on(view, path):
+                yield view.hit(entry.line, path, "never-filled")
 
 
-def _not_in_data(
-    view: View, scope: ScriptScope, member: ir.Member, path: str, initial: ir.Record
-) -> Iterator[Hit]:
-    name, fields = member.name, entries(initial)
-    start: ir.Node = member
-    while type(start) is ir.Member:
-        start = start.owner
-    if (
-        type(start) is ir.Name
-        and start.name != "this"
-        and scope.function.name != "<module>"
-        and scope.local(start)
-    ):
-        return
-    uses = len(re.findall(rf"(?<![\w$-]){re.escape(name)}(?![\w$-])", view.text))
-    writes = view.writes.get(f"{path}.{name}", [])
-    similar = meant(name, fields)
-    if (
-        similar
-        and similar.rstrip("s") != name.rstrip("s")
-        and uses <= 2
-        and not _is_used(view, path, similar, name)
-    ):
-        yield view.hit(member.line, name, "misspelt", owner=path, meant=similar)
-    elif writes and all(each.end for _, each in writes) and uses == len(writes):
-        # Only ever set: `page` where the query has `pageNo`.
-        stem = re.match("[a-z]*", name)
-        twins = [
-            each for each in fields if stem and each.startswith(stem[0]) and f"{path}.{each}" in view.writes
-        ]
-        same = [
-            each
-            for each in twins
-            if all(
-                repr(getattr(w.value, "value", 0)) == repr(getattr(fields[each].value, "value", 1))
-                for _, w in writes
-            )
-        ]
-        if same and isinstance(getattr(writes[0][1].value, "value", None), int):
-            yield view.hit(member.line, name, "misspelt", owner=path, meant=same[0])
-    elif not writes and _never_changes(view, path):
-        yield view.hit(member.line, name, owner=path)
+def _is_blank(value: ir.Expression | None) -> bool:
+    return (type(value) is ir.Items and not value.items) or (type(value) is ir.Constant and value.value == 0)
 
 
-def _is_used(view: View, path: str, right: str, name: str) -> bool:
-    """The slip is in the first value, where it does no harm."""
-    return len(re.findall(rf"\b{re.escape(right)}\b", view.text)) == 1 and bool(view.project.scripts(name))
-
-
-def _never_changes(view: View, path: str) -> bool:
-    """Nothing replaces the object or a part around it, or gets hold of it."""
-    names = path.split(".")
-    prefixes = {".".join(names[:length]) for length in range(1, len(names) + 1)}
-    if len(view.component.parts) > 1 or "$data" in view.text:
-        return False
+def _is_handed_on(view: View, path: str) -> bool:
+    """The script does more with it than assign to it, or sets members by name."""
+    if view.is_set_by_name(path) or (view.component.is_setup and path in view.component.exposed):
+        return True
+    targets = {each.target for _, each in view.writes.get(path, ())}
     for scope in view.component.scopes:
-        nodes: list[ir.Name | ir.Member] = [*scope.nodes(ir.Name), *scope.nodes(ir.Member)]
-        for node in nodes:
-            if node.name in (*names, "value") and node.end and path_of(node) in prefixes:
-                parent = scope.parents.get(node)
-                if type(parent) is not ir.Member and not (
-                    scope is view.component.template
-                    and "model" in entries(parent)
-                    and entries(parent)["model"].value is node
-                ):
-                    return False
-    return (
-        view.component.names[names[0]].kind != "binding"
-        or type(view.component.names[names[0]].value) is not ir.Member
-    )
-
-
-def _not_in_type(view: View, scope: ScriptScope, member: ir.Member) -> Iterator[Hit]:
-    options = scope.members.options(scope.inferred_type(member.owner))
-    fields: set[str] = set()
-    for option in options:
-        if isinstance(option.origin, Literal) and type(record := option.origin.node) is ir.Record:
-            if not is_closed(record):
-                return
-            fields |= entries(record).keys()
-        elif option.origin is None and (typed := properties_of(scope, option)):
-            fields |= typed.keys()
-        else:
-            return
-    similar = meant(member.name, fields) if member.name not in fields else None
-    if similar and similar.rstrip("s") != member.name.rstrip("s"):
-        yield view.hit(
-            member.line, member.name, "misspelt", owner=path_of(member.owner) or "…", meant=similar
-        )
+        names: list[ir.Name | ir.Member] = [*scope.nodes(ir.Name), *scope.nodes(ir.Member)]
+        for node in names if scope is not view.component.template else ():
+            if node.name == path and node not in targets and scope.parents.get(node) not in targets:
+                return True
+    return False

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from redline.checks.vue.data import first_record
+from redline.checks.vue.data import first_record, first_value
 from redline.checks.vue.knowledge import known, meant
 from redline.checks.vue.view import View, path_of
-from redline.findings import Hit, Severity
+from redline.findings import Hit
 from redline.program import ir
 from redline.program.script.vue_options import entries
 from redline.program.script.vue_tags import Tag
@@ -41,7 +41,7 @@ class _Form:
         for item, field in self.items.items() if self.model else ():
             attribute = known().form_items[item.name]
             bound = list(_bound(item))
-            if not bound or not all(bound):
+            if not bound or not all(bound) or item.is_open:
                 continue
             own = [path.removeprefix(f"{self.model}.") for path in bound if path.startswith(f"{self.model}.")]
             is_unnamed = [each for each in own if each in self.rules and each not in self.items.values()]
@@ -52,9 +52,8 @@ class _Form:
                     re.search("Radio|Switch", each.name) for each in item.children
                 )
                 if not self._has_computed_names():
-                    severity: Severity | None = "info" if is_filled else None
                     yield view.hit(
-                        item.line, is_unnamed[0], "unnamed", attribute=attribute, severity=severity
+                        item.line, is_unnamed[0], "unnamed", attribute=attribute, is_minor=is_filled
                     )
         unruled = [field for field in self.items.values() if field and field not in self.rules]
         for name, rule in self.rules.items():
@@ -72,23 +71,29 @@ class _Form:
         if any(f"{field}.".startswith(f"{each}.") or each.startswith(f"{field}.") for each in own):
             return
         rule = self.rules.get(field) or item.attributes.get("rules") or item.attributes.get("required")
-        is_custom = rule is not None and any("validator" in entries(each) for each in walk(rule.value))
-        is_checked = rule is not None and not is_custom
+        checks = rule.value if rule else None
+        checks = first_value(view, path_of(checks)) if path_of(checks) else checks
+        is_custom = any("validator" in entries(each) for each in walk(checks))
+        is_checked = checks is not None and not is_custom
         is_repeated = sum(each == field for each in self.items.values()) > 1
         # A picker shows one field and sets another.
         is_set = re.search(rf"""\.{re.escape(field)}\s*=[^=]|['"]{re.escape(field)}['"]\s*,""", view.text)
         if not own:
-            if is_checked and not is_set and bound[0].endswith(f".{field}") and not self._is_alias(bound[0]):
+            if (
+                is_checked
+                and self.initial
+                and not is_set
+                and bound[0].endswith(f".{field}")
+                and not self._is_alias(bound[0])
+            ):
                 yield view.hit(line, field, "other-model", bound=bound[0], model=self.model)
             return
         loses_rule = own[0] in self.rules and own[0] not in self.items.values()
         if loses_rule or (is_checked and (is_repeated or not is_set)):
-            yield view.hit(
-                line, field, "validated", bound=own[0], severity="info" if _is_read_only(item) else None
-            )
+            yield view.hit(line, field, "validated", bound=own[0], is_minor=_is_read_only(item))
         elif not is_custom and not is_set and not any(each in self.items.values() for each in own):
             is_lost = self._is_reset() and not any(f"{self.model}.{each}" in self._cleared() for each in own)
-            yield view.hit(line, field, bound=own[0], severity=None if is_lost else "info")
+            yield view.hit(line, field, bound=own[0], is_minor=not is_lost)
 
     def _is_alias(self, bound: str) -> bool:
         """The input's object may be the model under another name."""

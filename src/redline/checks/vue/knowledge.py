@@ -21,6 +21,9 @@ class Knowledge(Struct, frozen=True, forbid_unknown_fields=True):
     sends_requests: str
     takes_values: str
     mutators: str
+    flags: str
+    bound_attributes: str
+    path_attributes: str
     renamed_in_3: dict[str, str]
     form_items: dict[str, str]
     plugins: dict[str, str]
@@ -34,6 +37,11 @@ def known() -> Knowledge:
 @cache
 def libraries() -> dict[str, str]:
     return read_beside(__file__, dict[str, str], "libraries.toml")
+
+
+@cache
+def library_words() -> frozenset[str]:
+    return words(" ".join(libraries().values()))
 
 
 @cache

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from redline.checks.vue.knowledge import known, meant, words
-from redline.checks.vue.view import View, path_of
-from redline.findings import Hit, Severity
+from redline.checks.vue.view import View, is_top_level, path_of
+from redline.findings import Hit
 from redline.program import ir
 from redline.program.script.scope import ScriptScope
 from redline.program.script.vue_component import Component
@@ -15,7 +15,18 @@ from redline.program.script.vue_template import TEMPLATE_GLOBALS, camel_case, pa
 from redline.program.walking import called_name, dotted_name, strings_of
 
 _OF_ANY_TEMPLATE = frozenset(
-    {"this", "undefined", "arguments", "BigInt", "Error", "Symbol", "constructor", "hasOwnProperty", "uni"}
+    {
+        "this",
+        "import",
+        "undefined",
+        "arguments",
+        "BigInt",
+        "Error",
+        "Symbol",
+        "constructor",
+        "hasOwnProperty",
+        "uni",
+    }
 )
 
 
@@ -38,33 +49,33 @@ def undefined_names(view: View) -> Iterator[Hit]:
         ):
             continue
         is_template = scope is component.template
+        if type(node) is ir.Name and scope.local(node) is not None:
+            continue
         parent = scope.parents.get(node)
         if is_template and (name in filters or (type(parent) is ir.Call and not parent.end)):
             continue
-        if type(node) is ir.Name and scope.local(node) is not None:
-            continue
         similar = meant(name, names)
         if type(parent) is ir.Assign and parent.target is node and not is_template:
-            if similar and len(re.findall(rf"\b{re.escape(name)}\b", view.text)) == 1:
+            if similar and view.occurrences(name) == 1:
                 yield view.hit(node.line, name, "misspelt", meant=similar)
             continue
         is_set = not component.is_setup and (name in component.assigned or component.assigned.is_open)
         if (is_set and not is_template) or view.project.provides(name, view.path):
             continue
         if is_set:
-            yield view.hit(node.line, name, "not-reactive", severity="info")
+            yield view.hit(node.line, name, "not-reactive", is_minor=True)
         elif similar:
             yield view.hit(node.line, name, "misspelt", meant=similar)
         else:
             yield view.hit(
                 node.line,
                 name,
-                severity="info" if _is_harmless(scope, node) or not _may_run(view, scope) else None,
+                is_minor=_is_harmless(scope, node) or not _may_run(view, scope),
             )
     for key, watcher in component.own_table("watch").items():
         name = key.partition(".")[0]
-        if name not in names and name[:1] not in "$_" and not view.project.provides(name, view.path):
-            yield view.hit(watcher.line, name, "watched")
+        if name not in names and name[:1] not in "$_[" and not view.project.provides(name, view.path):
+            yield view.hit(watcher.line, name, "watched", is_minor=view.is_scan and not meant(name, names))
 
 
 def _renders(component: Component) -> bool:
@@ -106,13 +117,6 @@ def props_holders(component: Component) -> set[str]:
         (each.name, each.value) for each in component.file.facts.variables if type(each.value) is ir.Call
     ]
     return {name for name, call in calls if called_name(call) in ("defineProps", "withDefaults")}
-
-
-def is_top_level(scope: ScriptScope, name: ir.Name) -> bool:
-    local = scope.local(name)
-    return local is None or (
-        scope.function.name == "<module>" and scope.locals.outermost.get(name.name) is local
-    )
 
 
 def all_names(view: View) -> Iterator[Hit]:
@@ -189,12 +193,15 @@ def refs(view: View) -> Iterator[Hit]:
             and _may_run(view, scope)
             and not re.search(rf"""ref\s*[=:]\s*\W{re.escape(name)}\W""", _code(view))
         ):
-            yield view.hit(member.line, name)
+            is_renamed = any(view.occurrences(each) == 1 for each in component.refs)
+            yield view.hit(
+                member.line, name, is_minor=member.access == "?" and view.is_scan and not is_renamed
+            )
     for _, call in component.calls("resetForm", "useTemplateRef"):
         for name in strings_of(next(iter(call.arguments), None)):
             is_ref = called_name(call) == "useTemplateRef" or _resets_by_ref(view, call)
             if is_ref and name not in component.refs and "" not in component.refs:
-                yield view.hit(call.line, name, severity=None if component.refs else "info")
+                yield view.hit(call.line, name, is_minor=not component.refs)
 
 
 def _may_run(view: View, scope: ScriptScope) -> bool:
@@ -203,7 +210,7 @@ def _may_run(view: View, scope: ScriptScope) -> bool:
     is_named = function.name.isidentifier() and "option" not in function.modifiers
     # A parent may call the methods of a shared component.
     is_named = is_named and (view.component.is_setup or "omponents/" not in view.path)
-    return not is_named or len(re.findall(rf"\b{function.name}\b", view.text)) > 1
+    return not is_named or view.occurrences(function.name) > 1
 
 
 def _code(view: View) -> str:
@@ -285,21 +292,20 @@ def misspelt_options(view: View) -> Iterator[Hit]:
             old = next(old for old, new in known().renamed_in_3.items() if new == name)
             if old not in component.options:
                 yield view.hit(entry.line, name, "renamed", meant=old)
-        elif (
-            name not in options and f"$options.{name}" not in view.text and (similar := meant(name, options))
-        ):
-            yield view.hit(entry.line, name, meant=similar)
+        elif name not in options and (similar := meant(name, options)):
+            # A constant is rather a label of the project's own.
+            is_own = type(entry.value) is ir.Constant or f"$options.{name}" in view.text
+            yield from () if is_own else [view.hit(entry.line, name, meant=similar)]
     is_class = "@Component" in view.text or "@Options" in view.text
     for name, method in component.own_table("methods").items() if not is_class else ():
-        if name in hooks and len(re.findall(rf"\b{name}\b", view.text)) == 1:
+        if name in hooks and view.occurrences(name) == 1:
             yield view.hit(method.line, name, "in-methods")
     for pair in component.record.pairs if component.record else ():
         for name, prop in entries(pair.value).items() if strings_of(pair.key) == ["props"] else ():
             for key, entry in entries(prop.value).items():
                 if similar := meant(key, ("type", "default", "required", "validator")):
                     is_idle = similar == "required" or getattr(entry.value, "value", True) in (None, False)
-                    severity: Severity | None = "info" if is_idle else None
-                    yield view.hit(entry.line, key, "of-prop", meant=similar, prop=name, severity=severity)
+                    yield view.hit(entry.line, key, "of-prop", meant=similar, prop=name, is_minor=is_idle)
 
 
 def duplicate_names(view: View) -> Iterator[Hit]:
@@ -311,8 +317,10 @@ def duplicate_names(view: View) -> Iterator[Hit]:
             if (first := seen.setdefault(camel_case(name), option)) != option:
                 yield view.hit(declared.line, name, first=first, second=option)
     for tag in component.tags:
+        if len(tag.given.pairs) == len(tag.attributes) + len(tag.events) + len(tag.slots):
+            continue
         keys = [(key, pair) for pair in tag.given.pairs for key in strings_of(pair.key) if key[0] not in "@#"]
-        for position, (key, pair) in enumerate(keys if len(keys) > len(tag.attributes) else ()):
+        for position, (key, pair) in enumerate(keys):
             earlier = [each.value for other, each in keys[:position] if other == key]
             if (
                 earlier

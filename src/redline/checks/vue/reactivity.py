@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterator
 
+from redline.checks.vue.data import first_value
 from redline.checks.vue.knowledge import known, words
-from redline.checks.vue.names import is_top_level, props_holders
-from redline.checks.vue.view import View, function_of_this
+from redline.checks.vue.names import props_holders
+from redline.checks.vue.view import View, function_of_this, is_top_level, path_of
 from redline.findings import Hit
 from redline.program import ir
 from redline.program.facts import Variable
@@ -13,8 +14,16 @@ from redline.program.locals import Local
 from redline.program.script.scope import ScriptScope
 from redline.program.script.vue import REF_MAKERS
 from redline.program.script.vue_component import prop_types
-from redline.program.script.vue_options import entries, uncast
-from redline.program.walking import called_name, calls_in, dotted_name, names_in, returned_values, walk
+from redline.program.script.vue_options import entries, is_closed, uncast
+from redline.program.walking import (
+    called_name,
+    calls_in,
+    dotted_name,
+    names_in,
+    receiver_of,
+    returned_values,
+    walk,
+)
 
 _ARITHMETIC = frozenset({"+", "-", "*", "/", "%", "<", ">", "<=", ">=", "template", "...", "!"})
 _OF_A_REF = frozenset({"value", "effect", "dep", "trigger"})
@@ -34,11 +43,11 @@ def _made(view: View) -> dict[str, dict[ir.Expression, str]]:
     """By name and first value, the variables that hold a `ref` or a `reactive`."""
     found: dict[str, dict[ir.Expression, str]] = {}
     unpacked = set()
-    for _, each in view.component.nodes(ir.Declare):
+    for scope, each in view.component.nodes(ir.Declare):
         maker = _maker(each.value)
         if maker in ("toRefs", "storeToRefs") and each.name[0] == "<":
-            unpacked.add(each.name)
-        elif type(each.value) is ir.Member and dotted_name(each.value.owner) in unpacked:
+            unpacked.add((scope, each.name))
+        elif type(each.value) is ir.Member and (scope, dotted_name(each.value.owner)) in unpacked:
             maker = "toRef"
         if each.value and each.name[0] != "<" and (maker in REF_MAKERS or maker == "reactive"):
             found.setdefault(each.name, {})[each.value] = maker
@@ -60,7 +69,7 @@ def refs_as_values(view: View) -> Iterator[Hit]:
                 continue
             is_reactive = "reactive" in made[name.name].values()
             member = unwrapped.get(name)
-            if member and not is_reactive and not (is_template and member in unwrapped):
+            if not (member and is_reactive) and (member not in unwrapped if is_template else member):
                 continue
             declared = _declaration(view, scope, name)
             first = declared.value if declared else None
@@ -75,7 +84,7 @@ def refs_as_values(view: View) -> Iterator[Hit]:
             elif not member and (use := _use_as_value(scope, name)) is not None:
                 # `if (!formRef) return` guards against what hardly happens.
                 is_idle = use == "condition" and name.name in view.component.refs
-                yield view.hit(name.line, name.name, use, severity="info" if is_idle else None)
+                yield view.hit(name.line, name.name, use, is_minor=is_idle)
 
 
 def _has_no_value(view: View, name: str, made: ir.Expression) -> bool:
@@ -184,6 +193,7 @@ def _wants_value(scope: ScriptScope, call: ir.Call, argument: ir.Expression) -> 
 
 def lost_reactivity(view: View) -> Iterator[Hit]:
     component = view.component
+    yield from _unseen_writes(view)
     if "reactive" in view.text:
         shown = {each.name for each in component.template.nodes(ir.Name)} if component.template else set()
         for each in component.file.facts.variables:
@@ -203,11 +213,48 @@ def lost_reactivity(view: View) -> Iterator[Hit]:
                 ):
                     yield view.hit(write.line, each.name)
     holders = props_holders(component)
+    made = _made(view) if "watch(" in view.text else {}
     for scope, call in component.calls("watch"):
+        is_deep = any("deep" in entries(each) for each in call.arguments)
+        match call.arguments:
+            case (ir.Lambda(body=(ir.Jump(value=ir.Name(name=name) as whole),)), *_) if not is_deep:
+                declared = _declaration(view, scope, whole) if name in made else None
+                if declared and declared.value in made[name]:
+                    yield view.hit(whole.line, name, "getter")
         sources = call.arguments[:1] if type(call.callee) is ir.Name else ()
         for source in (item for each in sources for item in getattr(each, "items", (each,))):
             if type(source) is ir.Member and _is_plain_value(view, scope, source, holders):
                 yield view.hit(source.line, dotted_name(source) or source.name, "watched")
+
+
+def _unseen_writes(view: View) -> Iterator[Hit]:
+    """Vue 2 notices neither a new member nor an item that is set by its index."""
+    template = view.component.template
+    if view.version != 2 or template is None or "$forceUpdate" in view.text:
+        return
+    shown = {path_of(each) for each in template.nodes(ir.Member)}
+    for scope, write in view.component.nodes(ir.Assign):
+        target = write.target
+        if not isinstance(target, ir.Member | ir.Subscript) or not write.end:
+            continue
+        path = path_of(target.owner) if (dotted_name(target.owner) or "").startswith("this.") else ""
+        first = first_value(view, path) if path else None
+        # Any other change of state renders the component again, and hides the fault.
+        if first is None or any(
+            path_of(each.target) in shown - {path_of(target)} for each in scope.nodes(ir.Assign)
+        ):
+            continue
+        if type(target) is ir.Subscript and type(first) is ir.Items and path in shown:
+            if not any(called_name(each) in words(known().mutators) for each in scope.nodes(ir.Call)):
+                yield view.hit(write.line, path, "index")
+        elif type(target) is ir.Member and type(first) is ir.Record and is_closed(first):
+            is_new = target.name not in entries(first) and path not in view.writes and "$set" not in view.text
+            if (
+                is_new
+                and path_of(target) in shown
+                and all(each.end for _, each in view.writes[path_of(target)])
+            ):
+                yield view.hit(write.line, path_of(target), "added")
 
 
 def _is_plain_value(view: View, scope: ScriptScope, source: ir.Member, holders: set[str]) -> bool:
@@ -236,6 +283,19 @@ def computed_values(view: View) -> Iterator[Hit]:
             yield view.hit(getter.line, name, "async")
         elif getter.body and not any(returned_values(getter.body)):
             yield view.hit(getter.line, name)
+        for call in calls_in(getter.body):
+            source = (
+                path_of(receiver_of(call))
+                if called_name(call) in ("reverse", "pop", "shift", "splice")
+                else ""
+            )
+            if (
+                source
+                and (held := component.names.get(source))
+                and held.kind != "methods"
+                and dotted_name(receiver_of(call)) != source
+            ):
+                yield view.hit(call.line, name, "changes", source=source)
     own = {member for _, member in view.own_members} if read_only else set()
     for name in read_only:
         for scope, write in view.writes.get(name, ()):

@@ -32,7 +32,9 @@ def navigation(view: View) -> Iterator[Hit]:
         if member.name in (*_OF_ROUTE, *_OF_ROUTER) and isinstance(member.owner, ir.Name | ir.Member):
             kind = _kind(scope, member.owner) if member.owner.name.endswith(("route", "router")) else ""
             is_swapped = member.name in (_OF_ROUTE if kind == "router" else _OF_ROUTER if kind else ())
-            if is_swapped and (member.owner.name[0] == "$" or _maker(scope, member.owner)):
+            if is_swapped and (
+                member.owner.name[0] == "$" or _maker(scope, member.owner).startswith("useRoute")
+            ):
                 yield view.hit(member.line, member.name, f"not-of-{kind}")
         if isinstance(owner := member.owner, ir.Member | ir.Name) and owner.name in reads:
             holder = owner.owner if type(owner) is ir.Member else owner

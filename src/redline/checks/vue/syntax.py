@@ -3,17 +3,18 @@
 import re
 from collections.abc import Iterator
 
+from redline.checks.vue.knowledge import known, libraries, words
 from redline.checks.vue.view import View
 from redline.findings import Hit
 from redline.program import ir
+from redline.program.script.scope import ScriptScope
+from redline.program.script.vue_tags import Tag
 from redline.program.walking import dotted_name
 from redline.syntax.markup import Element, Interpolation, parse_markup
 from redline.syntax.vue import split_vue
 
 _CUE_OF_3 = re.compile(r"""\sslot(?:-scope)?=|\.sync\b|\sv-(?:if|for)=(?:"[^"]*"|[^"<>])*\sv-(?:if|for)=""")
-_CUE_OF_ALL = re.compile(
-    r"""=\s*"[^"<>]*\{\{|<template(?:\s+v-show=|>\s*<[^>]+>.*<template>)|\s(?:v-bind)?:v-"""
-)
+_CUE_OF_ALL = re.compile(r"""="[^"<>{]*+\{\{|<template v-show=| :v-""")
 _REMOVED_IN_3 = (
     "$set",
     "$delete",
@@ -32,10 +33,13 @@ def template_syntax(view: View) -> Iterator[Hit]:
     if view.component.template and ((is_3 and _CUE_OF_3.search(view.text)) or _CUE_OF_ALL.search(view.text)):
         for element in _elements(parse_markup(split_vue(view.text).template)):
             yield from _faults(view, element, is_3)
+    if view.component.template:
+        yield from _slips(view, view.component.template)
     for _, member in view.own_members if is_3 else ():
         if member.name in _REMOVED_IN_3 and not view.project.provides(member.name, view.path):
             yield view.hit(member.line, member.name, "removed")
     for tag in view.component.tags:
+        yield from _unbound(view, tag)
         for event, handler in tag.events.items():
             match handler.value:
                 case ir.Lambda(body=(ir.Jump(value=ir.Name() | ir.Member() as value),)) if value:
@@ -45,6 +49,46 @@ def template_syntax(view: View) -> Iterator[Hit]:
                         declared.kind == "methods" or name in view.component.file.methods.get(None, ())
                     ):
                         yield view.hit(handler.line, name, "uncalled", event=event)
+
+
+def _unbound(view: View, tag: Tag) -> Iterator[Hit]:
+    """An attribute whose text is code, and that lacks its colon."""
+    for name, entry in tag.attributes.items():
+        if type(entry.value) is not ir.Constant or entry.value.end or not (text := tag.text(name)):
+            continue
+        first, dot, _ = text.partition(".")
+        if text == "false":
+            if name in words(known().flags) and not view.components.child(view.component, tag):
+                yield view.hit(entry.line, name, "false")
+        elif name in words(known().bound_attributes) and text.isidentifier():
+            if text in view.component.names and tag.name in libraries():
+                yield view.hit(entry.line, name, "unbound", code=text)
+        elif dot and name not in words(known().path_attributes) and re.fullmatch(r"[a-z]\w*(?:\.\w+)+", text):
+            loops = {each.variable.name for each in tag.guards if type(each) is ir.ForEach}
+            is_row = text.startswith("scope.row.")
+            if (
+                is_row
+                or first in loops
+                or (name in ("value", "src", "model") and first in view.component.names)
+            ):
+                yield view.hit(entry.line, name, "unbound", code=text)
+
+
+def _slips(view: View, template: ScriptScope) -> Iterator[Hit]:
+    for loop in template.nodes(ir.ForEach):
+        second = loop.body[0] if loop.body else None
+        if (
+            loop.variable.name in ("index", "idx", "i")
+            and type(second) is ir.Declare
+            and second.value is None
+        ):
+            reads = (each for each in template.nodes(ir.Member) if dotted_name(each.owner) == second.name)
+            if any(reads):
+                yield view.hit(loop.line, second.name, "swapped")
+    tests: list[ir.If | ir.Conditional] = [*template.nodes(ir.If), *template.nodes(ir.Conditional)]
+    for each in tests:
+        if type(each.test) is ir.Assign:
+            yield view.hit(each.test.line, dotted_name(each.test.target) or "=", "assigns")
 
 
 def _elements(markup: list[Element | Interpolation]) -> Iterator[Element]:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from functools import cached_property
 
 from redline.checks.program import Program
-from redline.findings import Hit, Message, Note, Severity, Span, Value
+from redline.findings import Hit, Message, Note, Span, Value
 from redline.program import ir
+from redline.program.facts import MODULE_CODE
 from redline.program.index import Index
 from redline.program.script.modules import SCRIPTS
 from redline.program.script.scope import ScriptScope
@@ -33,6 +35,8 @@ class View:
         self.project = self.components.project(path)
         self.text = self.component.text
         self.version = self.project.version
+        self.is_scan = program.other is None
+        """In old code, what is merely left over is minor. In new code it is a slip."""
 
     @cached_property
     def children(self) -> list[tuple[Tag, Component]]:
@@ -69,6 +73,15 @@ class View:
             found.setdefault(path_of(each.target), []).append((scope, each))
         return found
 
+    def occurrences(self, word: str) -> int:
+        return len(re.findall(rf"(?<![\w$]){re.escape(word)}(?![\w$])", self.text))
+
+    def is_set_by_name(self, path: str) -> bool:
+        """Some part of the path may be written by other means than an assignment."""
+        names = "|".join(map(re.escape, path.split(".")))
+        ways = rf"""set\([\w.$]+,\s*['"](?:{names})['"]|(?:set|assign)\((?:\w+\.)?(?:{names})\b"""
+        return re.search(rf"{ways}|this\[|assign\(this,|\$data\b", self.text) is not None
+
     def before(self, component: Component) -> Component | None:
         """A component as it was, if the change edits it."""
         base = self.program.base
@@ -84,7 +97,7 @@ class View:
         message: str = "",
         /,
         *,
-        severity: Severity | None = None,
+        is_minor: bool = False,
         other: Component | None = None,
         at: Declared | None = None,
         **values: Value,
@@ -95,7 +108,7 @@ class View:
             path=self.path,
             line=line,
             message=Message.of(message, name=name, **values),
-            severity=severity,
+            severity="info" if is_minor else None,
             key=f"{message} {name} {tag_name(other.path) if other else ''}",
             subject=name,
             evidence=(Note(at.path, at.line, Message.of("declared")),) if at else (),
@@ -110,6 +123,13 @@ def function_of_this(scope: ScriptScope, this: ir.Name) -> ir.Lambda | None:
     """The nested function that gives it its meaning."""
     around = (each for each in scope.nodes(ir.Lambda) if each.start <= this.start < each.end)
     return max((f for f in around if "arrow" not in f.modifiers), key=lambda f: f.start, default=None)
+
+
+def is_top_level(scope: ScriptScope, name: ir.Name) -> bool:
+    local = scope.local(name)
+    return local is None or (
+        scope.function.name == MODULE_CODE and scope.locals.outermost.get(name.name) is local
+    )
 
 
 def path_of(value: ir.Node | None) -> str:

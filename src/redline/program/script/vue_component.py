@@ -153,11 +153,13 @@ class Component:
         found = Table().opened(self._is_partial or self.mentions("@Emit", "Sync(", "Model("))
         found.update({name: each for name, each in self.declared_events.items() if each.kind == "model"})
         for part in self.parts:
-            calls = part.calls(*part.emitters)
+            calls = [each for each in part.calls(*part.emitters) if _is_own_emitter(each[1].callee)]
             for scope, call in calls:
                 first = call.arguments[0] if call.arguments else None
                 for each in (first.then, first.otherwise) if type(first) is ir.Conditional else (first,):
-                    if isinstance(name := scope.constant(each), str):
+                    if isinstance(
+                        name := each.value if type(each) is ir.Constant else scope.constant(each), str
+                    ):
                         found.setdefault(name, Declared("emit", part.path, call.line, call.callee))
                     else:
                         found.opened()
@@ -351,6 +353,16 @@ class Component:
         if isinstance(found, Binding) and isinstance(declared, Variable) and declared.value:
             return found.path, Entry(declared.line, declared.value)
         return None
+
+
+def _is_own_emitter(callee: ir.Expression) -> bool:
+    """Not that of a socket, a bus or another component."""
+    if type(callee) is not ir.Member:
+        return True
+    owner = dotted_name(callee.owner) or "."
+    if callee.name == "emit":
+        return owner in ("ctx", "context", "instance")
+    return "." not in owner and "bus" not in owner.lower()
 
 
 def is_required(prop: Declared) -> bool:

@@ -36,8 +36,11 @@ def options_of(declared: TypeDeclaration, facts: FileFacts) -> ir.Record:
     groups: dict[str, list[ir.Pair]] = {"": []}
 
     def add(group: str, name: str, line: int, value: ir.Expression) -> None:
-        key = None if name in ("", "...") else ir.Constant(line, name)
-        groups.setdefault(group, []).append(ir.Pair(key, value))
+        key = (
+            None if name in ("", "...") or (name[0] == "[" and group != "watch") else ir.Constant(line, name)
+        )
+        given = ir.Name(line, "") if key is None and type(value) is ir.Lambda else value
+        groups.setdefault(group, []).append(ir.Pair(key, given))
 
     is_class = "component" not in declared.modifiers
     for each in facts.functions:

@@ -25,11 +25,12 @@ _VERSION = re.compile(r'"vue"\s*:\s*"\D{0,12}([23])\b')
 _GLOBAL_PROPERTY = re.compile(
     r"""(?:\b[vV]ue\.prototype|\bglobalProperties)\b(?:(?:\.|\[['"]|,\s*['"])([\w$]+))?"""
 )
-_NATIVE_TAG = re.compile(
-    "<(a|article|aside|audio|button|canvas|code|component|dialog|div|footer|form|header|i|iframe|image|img|input"
-    "|label|li|link|main|map|menu|nav|option|p|progress|search|section|select|slot|span|summary|svg|switch|table"
-    "|template|text|textarea|time|title|transition|ul|video|view)>"
+NATIVE_TAG = re.compile(
+    "<(a|article|aside|audio|button|canvas|code|dialog|div|footer|form|header|i|iframe|image|img|input"
+    "|label|li|link|main|map|menu|nav|option|p|progress|search|section|select|span|summary|svg|switch|table"
+    "|text|textarea|time|title|ul|video|view)>"
 )
+BUILT_IN_TAGS = ("<component>", "<slot>", "<template>", "<transition>")
 _GLOB = re.compile(r"require\.context|import\.meta\.glob")
 
 
@@ -89,7 +90,7 @@ class Components:
 
     def _child(self, parent: Component, written: str) -> Component | None:
         name = pascal_case(written.strip("<>"))
-        if _NATIVE_TAG.fullmatch(written):
+        if NATIVE_TAG.fullmatch(written) or written in BUILT_IN_TAGS:
             return None
         for each in (name, name[:1].lower() + name[1:]) if parent.is_setup else ():
             if (bound := parent.names.get(each)) and bound.kind == "binding":

@@ -145,6 +145,7 @@ class TemplateReader(CodeReader):
             elif directive.name not in _STRUCTURAL:
                 pairs += self._pairs(directive)
         has_slots = is_component or _find(directives, "slot") or any(map(_slot_of, element.children))
+        has_slots = has_slots or any(map(_names_slot, element.children))
         if has_slots and element.tag != "template":
             pairs += self._slots(element, _find(directives, "slot"))
         else:
@@ -286,6 +287,10 @@ def _find(directives: list[_Directive], name: str) -> _Directive | None:
         if directive.name == name:
             return directive
     return None
+
+
+def _names_slot(child: Element | Interpolation) -> bool:
+    return isinstance(child, Element) and any(each.name == "slot" for each in child.attributes)
 
 
 def _slot_of(child: Element | Interpolation) -> _Directive | None:
