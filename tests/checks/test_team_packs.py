@@ -5,7 +5,11 @@ from pathlib import Path
 
 import pytest
 
-SECTIONS = (Path(__file__).parent / "team_code.md").read_text(encoding="utf-8").split("\n## ")[1:]
+SECTIONS = [
+    section
+    for name in ("team_code.md", "slips_code.md")
+    for section in (Path(__file__).parent / name).read_text(encoding="utf-8").split("\n## ")[1:]
+]
 
 
 @pytest.mark.parametrize("section", SECTIONS, ids=lambda section: section.partition("\n")[0])

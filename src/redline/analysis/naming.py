@@ -60,7 +60,7 @@ def named(value: ir.Expression) -> Named | None:
             callee=ir.Member(owner=owner, name=method), arguments=(ir.Constant(value=str(name)),)
         ) if method.lower().startswith("get"):
             pass
-        case ir.Call(callee=ir.Name(name=name), arguments=()) if name.startswith(_ACCESSORS):
+        case ir.Call(callee=ir.Name(name=name), arguments=()) if name.startswith(("get", "is")):
             owner = None
         case _:
             return None

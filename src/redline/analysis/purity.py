@@ -75,7 +75,7 @@ class Purity:
             case ir.Assign(target=ir.Name() as target):
                 return not is_called or not (scope.local(target) or self._is_constructor(scope))
             case ir.Assign(target=ir.Member(owner=owner) | ir.Subscript(owner=owner)):
-                return not self._is_fresh(scope, owner)
+                return not (is_called and self._is_fresh(scope, owner))
             case ir.Assign():
                 return True
             case ir.Operation(operator=operator):
@@ -83,12 +83,12 @@ class Purity:
                 return not self.is_pure_call(scope, reference) if reference else operator in _ACTING
             case ir.Call() | ir.New():
                 receiver = receiver_of(node) if isinstance(node, ir.Call) else None
-                if isinstance(node, ir.Call) and receiver and self._only_builds(scope, node, receiver):
+                if isinstance(node, ir.Call) and receiver and self._only_builds(scope, node, is_called):
                     return False
                 return not self.is_pure_call(scope, node)
         return False
 
-    def _only_builds(self, scope: Scope, call: ir.Call, receiver: ir.Expression) -> bool:
+    def _only_builds(self, scope: Scope, call: ir.Call, is_called: bool) -> bool:
         assert isinstance(call.callee, ir.Member)
         name, (chain, start) = call.callee.name, chain_of(call)
         if isinstance(start, ir.New) and not scope.declared_targets(call):
@@ -98,7 +98,7 @@ class Purity:
             )
         if isinstance(first := chain[0].callee, ir.Member) and first.name == "builder":
             return name in ("builder", "build") or scope.accessed_property(call) is not None
-        is_filling = self.changing.fullmatch(name) or name in ("toString", scope.semantics.constructor)
+        is_filling = name == "toString" or (is_called and (self.changing.fullmatch(name) or name == "<init>"))
         return (
             bool(is_filling)
             and self._is_fresh(scope, start)

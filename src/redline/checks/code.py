@@ -46,6 +46,11 @@ class Code:
     def text(self, node: ir.Node) -> str:
         return self.source[node.start : node.end].decode(errors="replace")
 
+    def shown(self, value: ir.Expression) -> str:
+        """For a message. Strings come from the facts, which hold no secret."""
+        is_plain = isinstance(value, ir.Constant) and not isinstance(value.value, str) and value.end
+        return self.text(value) if is_plain else spelling(value)
+
     def same(self, first: ir.Node, second: ir.Node) -> bool:
         """Whether two nodes are the same code. The intermediate form alone leaves out too much to tell."""
         if type(first) is not type(second) or not first.end or first is second:

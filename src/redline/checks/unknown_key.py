@@ -4,7 +4,7 @@ A rule's options give regular expressions for the `files` that define keys and f
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 
 from redline.analysis.keys import OPEN, keys_in, near_miss, relaxed
@@ -99,7 +99,7 @@ def check(program: Program, rule: Rule) -> Iterator[Hit]:
 
 def _unknown(catalogue: _Catalogue, key: str, path: str, line: int, rule: Rule) -> Iterator[Hit]:
     written = dict(catalogue.defined.values())
-    meant = near_miss(key, written)
+    meant = near_miss(key, written) or _under_other_name(key, written, rule.options.get("synonyms", ()))
     # A setting that other code reads under the other name is a second setting.
     if meant and not (rule.options.get("relaxed") and catalogue.is_used(meant)):
         message = (
@@ -110,6 +110,18 @@ def _unknown(catalogue: _Catalogue, key: str, path: str, line: int, rule: Rule) 
         yield Hit(path=path, line=line, message=message, subject=key)
     elif catalogue.has_section(key) and OPEN not in catalogue.defined:
         yield Hit(path=path, line=line, message=Message.of(key=key), subject=key)
+
+
+def _under_other_name(key: str, known: Collection[str], synonyms: Sequence[str]) -> str:
+    """A permission that exists in another module, or with another word for the same action."""
+    module, _, rest = key.partition(":")
+    resource, _, action = rest.rpartition(":")
+    words = next((each.split() for each in synonyms if action in each.split()), [])
+    found = [each for word in words if (each := f"{module}:{resource}:{word}") in known]
+    if synonyms and resource and not any(each.startswith(f"{module}:{resource}:") for each in known):
+        found = [each for each in known if each.partition(":")[2] == rest]
+        return found[0] if len(found) == 1 and any(each.startswith(f"{module}:") for each in known) else ""
+    return next(iter(found), "")
 
 
 def _removed(base: Program, before: _Catalogue, now: _Catalogue) -> Iterator[Hit]:

@@ -62,8 +62,15 @@ class Filling(Struct, frozen=True):
         """Whether the logger takes the last value for a stack trace."""
         if not (self.formatter.takes_exception and self.values):
             return False
-        if (kind := scope.type_of(self.values[-1])) is None:
-            return _EXCEPTION_NAME.fullmatch(spelling(self.values[-1])) is not None
+        kind = scope.type_of(self.values[-1])
+        # The supertypes of a library's class are not known.
+        is_opaque = kind is None or (
+            not scope.resolver.definition(kind) and "." in kind.name and not kind.name.startswith("java.")
+        )
+        if is_opaque and _EXCEPTION_NAME.fullmatch(spelling(self.values[-1])):
+            return True
+        if kind is None:
+            return False
         kinds = (kind, *kind.arguments * (kind.name == "|"), *scope.resolver.supertypes(kind))
         return any(_EXCEPTION_TYPE.fullmatch(each.name) for each in kinds)
 

@@ -116,7 +116,7 @@ def _in_signatures(program: Program, path: str) -> Iterator[Hit]:
         parameters = declared.function.parameters
         if len(parameters) < 2:
             continue
-        names = [each.name for each in parameters]
+        names = [each.name for each in parameters if "keyword-only" not in each.modifiers]
         bound = {each.name: _bound_name(each) for each in parameters}
         for parameter in parameters:
             if (other := bound[parameter.name]) != parameter.name and bound.get(other) in (

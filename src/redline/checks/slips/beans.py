@@ -55,7 +55,10 @@ def _is_same_thing(value: Property, field: Property) -> bool:
 
 def _is_filled(program: Program, copy: Copy, field: Property) -> bool:
     """Or else `unfilled-field` reports it."""
-    if program.index.shared(Copies).is_set_beside(copy, field.name):
+    copies = program.index.shared(Copies)
+    # MapStruct converts the elements of a list with the method that the mapper has for one.
+    others = [each for each in copies.in_file(copy.path) if not each.call and each.target == copy.target]
+    if any(field.name in each.handled for each in others) or copies.is_set_beside(copy, field.name):
         return True
     setter = "set" + field.name[:1].upper() + field.name[1:]
     is_view = KNOWLEDGE.is_view(field.owner) and not program.index.mentioning(

@@ -13,7 +13,7 @@ from redline.checks.program import Program
 from redline.checks.slips.labels import mislabelled
 from redline.findings import Hit, Message, Note
 from redline.program import ir
-from redline.program.walking import children, spelling, walk
+from redline.program.walking import children, receiver_of, spelling, walk
 
 Nodes = Sequence[ir.Node]
 Leaves = list[tuple[ir.Node, ir.Node]]
@@ -61,6 +61,9 @@ def _copies(code: Code) -> Iterator[Leaves]:
         if each.operator in ("&&", "||")
     ]
     rows += [[(pair.key, pair.value) for pair in each.pairs if pair.key] for each in code.nodes(ir.Record)]
+    for call in code.nodes(ir.Call):
+        if len(call.arguments) > 1 and isinstance(before := receiver_of(call), ir.Call):
+            neighbours.append((before.arguments, call.arguments))
     for row in rows:
         neighbours += pairwise(row)
     for first, second in neighbours:
@@ -94,9 +97,9 @@ def _name(leaf: ir.Node) -> str:
 def _unrenamed(code: Code, leaves: Leaves) -> Iterator[Hit]:
     kept: list[tuple[ir.Node, ir.Node, Words, Words]] = []
     changed = kept.copy()
-    for one, other in leaves:
+    for one, other in dict.fromkeys(leaves):
         old, new = words_of(_name(one)), words_of(_name(other))
-        if old and new and one.end:
+        if old and new:
             (kept if old == new else changed).append((one, other, old, new))
     renamings = Counter(_difference(old, new) for _, _, old, new in changed)
     for (old, new), count in renamings.items():
@@ -153,11 +156,16 @@ def _replacement(code: Code, leaf: ir.Node, wanted: Words, renamed: list[ir.Node
 
 def _is_convincing(code: Code, leaf: ir.Node, renamed: list[ir.Node]) -> bool:
     """One renaming proves little, and a test may well be about another thing than what it guards."""
+    if code.scope.parents.get(leaf) in renamed:
+        return False
     for parent, child in code.scope.ancestors(leaf):
         if isinstance(parent, ir.If | ir.Conditional) and (inside := set(walk(parent))) & set(renamed):
             is_tested = not set(walk(parent.test)).isdisjoint(renamed)
             if is_tested != (child is parent.test):
-                is_alone = len(inside) < _SMALL_BRANCH or len(renamed) > 1
+                is_alone = len(renamed) > 1 or (
+                    len(inside) < _SMALL_BRANCH
+                    and len(words_of(_name(leaf))) == len(words_of(_name(renamed[0])))
+                )
                 return is_alone and _PRESENCE.fullmatch(code.text(parent.test)) is not None
             break
         target = parent.target if isinstance(parent, ir.Assign) else parent

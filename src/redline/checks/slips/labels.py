@@ -8,14 +8,15 @@ from msgspec import Struct
 
 from redline.analysis.formats.calls import Formats
 from redline.analysis.formats.placeholders import placeholders
-from redline.analysis.naming import Named, Words, contains, named, siblings_of, words_of
+from redline.analysis.naming import Named, Words, named, siblings_of, words_of
 from redline.analysis.origins import inputs_of
 from redline.checks.code import Code, edited_code
 from redline.checks.program import Program
 from redline.checks.slips.arguments import REVERSES
+from redline.checks.slips.namesakes import comparisons, is_read, misnamed
 from redline.findings import Hit
 from redline.program import ir
-from redline.program.walking import called_name, chain_of, dotted_name, receiver_of, spelling
+from redline.program.walking import called_name, chain_of, spelling
 
 _LABEL = re.compile(r"(?<![a-z] )(?<![A-Za-z0-9_])([A-Za-z_][A-Za-z0-9_]*)[\"']? ?(?:[:=：]|->) ?[\[('\"]?$")
 _ANY_VALUE = ("value", "key", "label", "text", "title", "message", "content", "data")
@@ -48,7 +49,7 @@ def mislabelled(code: Code) -> list[Hit]:
             groups[group].append(_Pair(label, found))
     right = {(each.words, each.value.source) for pairs in groups.values() for each in pairs if each.agrees}
     hits = [hit for group, pairs in groups.items() for hit in _in_group(code, pairs, group, right)]
-    return [*hits, *_wrong_field(code), *_against_constants(code)]
+    return list({hit.line: hit for hit in (*misnamed(code), *hits)}.values())
 
 
 def _stores(code: Code) -> Iterator[tuple[object, str, ir.Expression]]:
@@ -80,6 +81,9 @@ def _stores(code: Code) -> Iterator[tuple[object, str, ir.Expression]]:
     for declare in code.nodes(ir.Declare):
         if declare.value and declare.end:
             yield _VARIABLES, declare.name, declare.value
+    for left, right in comparisons(code):
+        if (field := named(left)) and (other := named(right)) and field.source != other.source:
+            yield f"<compared with {field.source}>", field.name, right
     for record in code.nodes(ir.Record):
         yield from (
             (record, str(each.key.value), each.value)
@@ -132,12 +136,17 @@ def _in_group(code: Code, pairs: list[_Pair], group: object, right: set[tuple[Wo
             is_suspect = (is_repeated or len(label) > 1) and not set(value.in_full) <= set(label)
         else:
             is_suspect = not set(words) <= set(label) and (
-                is_repeated or (bool(source) and len(beside) > 1 and group != _VARIABLES)
+                is_repeated
+                or (
+                    (bool(source) or isinstance(value.node, ir.Call))
+                    and len(beside) > 1
+                    and group != _VARIABLES
+                )
             )
         if (
             is_suspect
             and (meant := siblings_of(code.scope, value, is_text).get(label))
-            and not (_is_made_of(code, value, meant) if is_text else _is_read(code, value, label))
+            and not (_is_made_of(code, value, meant) if is_text else is_read(code, value, label))
         ):
             yield code.hit(
                 value.node.line,
@@ -150,68 +159,3 @@ def _in_group(code: Code, pairs: list[_Pair], group: object, right: set[tuple[Wo
 
 def _is_made_of(code: Code, value: Named, name: str) -> bool:
     return any(isinstance(each, ir.Name) and each.name == name for each in inputs_of(code.scope, value.node))
-
-
-def _is_read(code: Code, value: Named, words: Words) -> bool:
-    """Whoever uses the namesake for something else has seen it, and chosen."""
-    reads: list[ir.Expression] = [each for each in code.nodes(ir.Member) if not each.name.startswith("set")]
-    targets = {each.target for each in code.nodes(ir.Assign)}
-    found = map(named, [each for each in (*reads, *code.nodes(ir.Name)) if each not in targets])
-    return any(each and each.words == words and each.source == value.source for each in found)
-
-
-def _wrong_field(code: Code) -> Iterator[Hit]:
-    """An accessor of one field that only reads or writes another."""
-    name, owner = code.function.name, code.declared.owner
-    if owner is None or not name.lower().startswith(("get", "set", "is")):
-        return
-    match code.function.body, code.function.parameters[code.scope.semantics.receiver_is_parameter :]:
-        case ((ir.Jump(kind="return", value=ir.Name() | ir.Member() as field),), ()) | (
-            (ir.Evaluate(value=ir.Assign(target=field, value=ir.Name())), *_),
-            (_,),
-        ) if len(code.function.body or ()) < 3:
-            fields = {words_of(each.name): each for each in owner.declaration.fields}
-            used, meant = fields.get(words_of(spelling(field))), fields.get(words_of(name))
-            is_touched = meant and any(meant.name == each.name for each in code.nodes(ir.Member))
-            if used and meant and used is not meant and used.type == meant.type and not is_touched:
-                yield code.hit(field.line, "accessor", method=name, value=used.name, meant=meant.name)
-
-
-def _against_constants(code: Code) -> Iterator[Hit]:
-    """A property that is compared with a constant which is named after another property."""
-    comparisons = [each.operands for each in code.nodes(ir.Operation) if each.operator in ("==", "!=")]
-    for call in code.nodes(ir.Call):
-        if called_name(call) in ("equals", "equal", "notEqual"):
-            comparisons.append((receiver_of(call) or call, *call.arguments)[-2:])
-    for sides in comparisons:
-        for constant, other in (sides, sides[::-1]) if len(sides) == 2 else ():
-            subject = _subject_of(constant)
-            value = named(other) if subject else None
-            if (
-                value
-                and value.owner
-                and not value.name.isupper()
-                and value.words[-1] not in (*subject, *words_of(dotted_name(constant) or ""))
-            ):
-                is_enum = isinstance(constant, ir.Call)
-                fitting = (
-                    name
-                    for words, name in siblings_of(code.scope, value).items()
-                    if len(words) > 1 and contains(subject, words) and (is_enum or words[0] == value.words[0])
-                )
-                if meant := next(fitting, None):
-                    yield code.hit(
-                        other.line, "constant", value=spelling(other), label=spelling(constant), meant=meant
-                    )
-
-
-def _subject_of(value: ir.Expression) -> Words:
-    """What a constant is about: its own name, or that of the enum whose member gives the value."""
-    match value:
-        case ir.Call(callee=ir.Member(owner=ir.Member(owner=ir.Name(name=enum), name=name))) if (
-            name.isupper()
-        ):
-            return words_of(enum)
-        case ir.Name(name=name) | ir.Member(name=name) if name.isupper():
-            return words_of(name)
-    return ()

@@ -11,7 +11,7 @@ from redline.findings import Hit
 from redline.program import ir
 from redline.program.arguments import parameters_for
 from redline.program.facts import Variable
-from redline.program.walking import called_name, spelling
+from redline.program.walking import called_name
 
 _SUPPLIED = frozenset(
     {"ctx", "context", "request", "req", "response", "res", "e"}
@@ -72,7 +72,7 @@ def _passed_over(code: Code, parameter: Variable) -> Hit | None:
             is_other
             or (isinstance(value, ir.Constant) and (is_delegation or not _is_dictated(code, parameter)))
         ):
-            return code.hit(value.line, "other", name=parameter.name, value=spelling(value))
+            return code.hit(value.line, "other", name=parameter.name, value=code.shown(value))
         namesake = next((each for each in wanted if each.name == parameter.name), None)
         if (
             isinstance(call, ir.Call)

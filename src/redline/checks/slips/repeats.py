@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from redline.analysis.naming import named
 from redline.checks.code import Code, edited_code
 from redline.checks.program import Program
+from redline.checks.slips.constants import repeated_constants
 from redline.findings import Hit, Message, Note
 from redline.program import ir
 from redline.program.walking import called_name, chain_of, receiver_of, spelling, walk
@@ -34,6 +35,7 @@ _ADVANCING = (
 
 
 def find(program: Program) -> Iterator[Hit]:
+    yield from repeated_constants(program)
     for code in program.shared(edited_code):
         yield from _operands(code)
         yield from _branches(code)
@@ -70,7 +72,7 @@ def _operands(code: Code) -> Iterator[Hit]:
                 code, operation.operands if sign in ("&&", "||", "??", "|", "&") else operation.operands[:2]
             )
             # `x != x` is the test for NaN, `x & x` cuts to 32 bits, and `1024 / 1024` a unit.
-            is_idiom = sign in ("==", "!=", "&") and isinstance(twice, ir.Name)
+            is_idiom = sign in ("==", "!=", "&") and twice and code.text(twice).lstrip("+").isidentifier()
             if twice and not is_idiom and not isinstance(twice, ir.Constant):
                 yield code.hit(twice.line, "operands", operator=sign)
     for call in code.nodes(ir.Call):

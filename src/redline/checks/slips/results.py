@@ -10,7 +10,7 @@ from redline.findings import Hit
 from redline.program import ir
 from redline.program.facts import FIELDS, TEMPLATE_CODE
 from redline.program.symbols import DeclaredFunction
-from redline.program.walking import called_name, returned_values, spelling, walk_here
+from redline.program.walking import called_name, chain_of, is_function, returned_values, spelling, walk_here
 
 _COMPUTING = ("==", "!=", "<", ">", "<=", ">=", "+", "-", "*", "/", "%", "template")
 _ACTS_BY_NAME = re.compile(
@@ -24,6 +24,7 @@ _REPORTED_ELSEWHERE = re.compile(
     r"|java\.time\.(LocalDate(Time)?|ZonedDateTime|Instant)\.(plus|minus)(Days|Months|Hours|Minutes|Seconds)?"
     r"|([sS]tring|Array)\.(trim|to(Low|Upp)erCase|concat)"
 )
+_GUARD = re.compile(rb"\b(if|when)[\s(]*$")
 _NEED_ANSWERS = frozenset({"filter", "find", "findIndex", "findLast", "some", "every", "sort", "reduce"})
 
 
@@ -47,7 +48,7 @@ def find(program: Program) -> Iterator[Hit]:
 def _dropped(code: Code, value: ir.Expression) -> Hit | None:
     scope = code.scope
     if isinstance(value, ir.Operation) and value.operator in _COMPUTING and len(value.operands) > 1:
-        is_plain = value.end and not scope.semantics.has_static_types
+        is_plain = value.end and not scope.semantics.has_static_types and code.text(value) != "1 / 0"
         return (
             code.hit(value.line, "comparison" if value.operator == "==" else "expression")
             if is_plain
@@ -86,21 +87,19 @@ def _dropped(code: Code, value: ir.Expression) -> Hit | None:
     purity = code.program.index.shared(Purity)
     if purity.lazy.fullmatch(library):
         return code.hit(value.line, "lazy", name=name)
-    functions = [each for each in value.arguments if not isinstance(each, ir.Constant)]
-    is_given_function = library and not all(_is_data_or_pure(code, purity, each) for each in functions)
-    is_pure = purity.is_pure_call(scope, value) or (name == "build" and purity.is_pure(scope, value))
-    if is_pure and not is_given_function and not _returns_itself(code, targets):
-        return code.hit(value.line, name=name)
-    return None
+    if not (purity.is_pure_call(scope, value) or (name == "build" and purity.is_pure(scope, value))):
+        return None
+    is_acting = library and any(_may_run_code(code, purity, each) for each in (value, *chain_of(value)[0]))
+    return None if is_acting or _returns_itself(code, targets) else code.hit(value.line, name=name)
 
 
-def _is_data_or_pure(code: Code, purity: Purity, argument: ir.Expression) -> bool:
-    if isinstance(argument, ir.Lambda | ir.Operation):
-        return purity.is_pure(code.scope, argument)
-    kind = code.scope.type_of(argument)
-    return code.scope.semantics.has_static_types or (
-        kind is not None and kind.name != "=>" and kind.origin is None
-    )
+def _may_run_code(code: Code, purity: Purity, call: ir.Call) -> bool:
+    """Whether a library's function is given one that may do something."""
+    if any(is_function(each) and not purity.is_pure(code.scope, each) for each in call.arguments):
+        return True
+    is_higher = called_name(call).startswith(("map", "filter", "find", "some", "every", "reduce", "replace"))
+    last = call.arguments[-1 if called_name(call).startswith("replace") else 0] if call.arguments else None
+    return is_higher and isinstance(last, ir.Name | ir.Member | ir.Call)
 
 
 def _returns_itself(code: Code, targets: list[DeclaredFunction]) -> bool:
@@ -112,8 +111,12 @@ def _returns_itself(code: Code, targets: list[DeclaredFunction]) -> bool:
 
 
 def _is_probe(code: Code, statement: ir.Evaluate) -> bool:
-    """Directly in a `try`, a value may be computed to see whether that fails."""
+    """Directly in a `try`, a value may be computed to see whether that fails. A `case` may have a guard."""
     parent = code.scope.parents.get(statement)
+    if isinstance(parent, ir.Switch):
+        return (
+            _GUARD.search(code.source, max(0, statement.value.start - 40), statement.value.start) is not None
+        )
     return isinstance(parent, ir.Try) and len(parent.body) < 3 and statement in parent.body
 
 

@@ -10,7 +10,7 @@ from redline.checks.code import Code, edited_code
 from redline.checks.program import Program
 from redline.findings import Hit
 from redline.program import ir
-from redline.program.facts import MODULE_CODE, TEMPLATE_CODE
+from redline.program.facts import MODULE_CODE, TEMPLATE_CODE, Variable
 from redline.program.walking import called_name, last_name, walk, walk_here
 
 _IMPROVED = re.compile(r"\w+ed|new|safe|clean|final|real|valid|full|unique")
@@ -61,7 +61,8 @@ def _overwritten(code: Code) -> Iterator[Hit]:
     for name in assigned if assigned and scope.locals.assignments else ():
         mentions = code.names.get(name, [])
         variables = {id(local): local for local in map(scope.local, mentions) if local}
-        for key, local in variables.items():
+        # An annotated assignment in Python makes no second variable.
+        for key, local in variables.items() if len(variables) == 1 or not scope.assignment_declares else ():
             if (
                 key not in scope.locals.assignments
                 or name.startswith(("_", "<"))
@@ -76,7 +77,8 @@ def _overwritten(code: Code) -> Iterator[Hit]:
                 bodies.setdefault(around.pop(), set()).add(key)
     for inner, variables_there in bodies.items():
         for store in unread_stores(scope, inner, variables_there):
-            if _is_loss(code, store):
+            # With uni-app's conditional compilation, only one of two stores is there.
+            if _is_loss(code, store) and b"#ifdef" not in code.source:
                 name = store.name if isinstance(store, ir.Declare) else getattr(store.target, "name", "")
                 is_parameter = any(each.name == name for each in code.function.parameters)
                 yield code.hit(
@@ -125,7 +127,12 @@ def _is_loss(code: Code, store: Store) -> bool:
     is_first = (
         any(each.value is value for each in code.scope.locals.by_name.values()) or type(store) is ir.Declare
     )
-    if is_first and (isinstance(value, ir.Name | ir.Member) or not getattr(value, "arguments", True)):
+    target = (
+        code.scope.local(store.target)
+        if isinstance(store, ir.Assign) and isinstance(store.target, ir.Name)
+        else None
+    )
+    if isinstance(value, ir.Name) and (not isinstance(target, Variable) or value.name == target.name):
         return False
     is_temporary = any(isinstance(each, ir.Name) and each.name.startswith("<") for each in walk(value))
     return not is_first and not is_temporary and code.program.index.shared(Purity).is_pure(code.scope, value)

@@ -35,13 +35,15 @@ def _unknown_names(program: Program, declared: DeclaredFunction) -> Iterator[Hit
     for mark in (each for each in function.annotations if _ANNOTATIONS.fullmatch(last_name(each.name))):
         is_cache = mark.name.startswith("Cache")
         given = [
-            value
-            for name, value in mark.arguments.items()
-            if not is_cache or name in ("key", "condition", "unless")
+            each
+            for each in mark.arguments.items()
+            if not is_cache or each[0] in ("key", "condition", "unless")
         ]
-        for value in (item for each in given for item in items_of(each)):
+        for argument, value in ((name, item) for name, each in given for item in items_of(each)):
+            # `spring-cache-key` reports the unknown names of a key.
+            is_taken = argument == "key" and mark.name in ("Cacheable", "CachePut", "CacheEvict")
             for name, member in _VARIABLE.findall(str(resolver.constant(value, path, declared))):
-                if name and name not in parameters and not _SUPPLIED.fullmatch(name):
+                if name and name not in parameters and not is_taken and not _SUPPLIED.fullmatch(name):
                     message = Message.of(name=name, method=function.name, hint=hint(name, parameters))
                     yield Hit(
                         path=path, line=value.line, end_line=function.line, message=message, subject=name

@@ -55,7 +55,9 @@ def _is_final(code: Code, literal: ir.Constant, field: str) -> bool:
             case ir.Operation(operator="+") | ir.Conditional():
                 continue
             case ir.Call():
-                keywords = {each.name for each in parent.keywords}
+                tables = [each for each in parent.arguments if isinstance(each, ir.Record)]
+                keywords = {code.scope.constant(pair.key) for each in tables for pair in each.pairs}
+                keywords |= {each.name for each in parent.keywords}
                 return (
                     not _FILLS_LATER.fullmatch(called_name(parent))
                     and field.strip("${}") not in keywords

@@ -1,0 +1,66 @@
+"""Two constants with one value, where each was meant to have its own."""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+from redline.analysis.naming import words_of
+from redline.checks.program import Program
+from redline.findings import Hit, Message, Note
+from redline.program import ir
+from redline.program.facts import Variable
+
+_LONGEST_ENUM = 40
+_ROLES = frozenset({"default", "key", "name", "legacy", "old", "prefix", "value"})
+
+
+def repeated_constants(program: Program) -> Iterator[Hit]:
+    for path in program.paths_in("java", "typescript", "python", "go"):
+        facts = program.index.facts(path)
+        for row in (facts.variables, *(each.fields for each in facts.types)) if facts else ():
+            for first, second in (*_same_codes(row), *_copied_texts(row)) if len(row) > 1 else ():
+                if not second.annotations and not first.annotations and not program.index.is_test(path):
+                    message = Message.of("constant", name=second.name, other=first.name)
+                    note = Note(path, first.line, Message.of("first"))
+                    # In a long list of error codes, a twin rarely changes what the program does.
+                    is_listed = isinstance(second.value, ir.New) and (
+                        len(row) > _LONGEST_ENUM or "constant" not in second.modifiers
+                    )
+                    yield Hit(
+                        path=path,
+                        line=second.line,
+                        message=message,
+                        evidence=(note,),
+                        severity="info" if is_listed else None,
+                    )
+
+
+def _same_codes(row: Sequence[Variable]) -> Iterator[tuple[Variable, Variable]]:
+    """Members of an enum, or error codes, whose first argument tells nearly all of them apart."""
+    firsts: dict[object, Variable] = {}
+    twins = []
+    for each in row:
+        match each.value:
+            case ir.New(type=kind, arguments=(ir.Constant(value=int(code)), _, *_)) if (
+                code and type(code) is int
+            ):
+                if (first := firsts.setdefault((kind.name, code), each)) is not each:
+                    twins.append((first, each))
+    return iter(twins if len(firsts) > 2 and len(twins) <= max(1, len(firsts) // 20) else ())
+
+
+def _copied_texts(row: Sequence[Variable]) -> Iterator[tuple[Variable, Variable]]:
+    """Neighbours with one text, which spells the name of only one of them."""
+    for first, second in pairwise(row):
+        match first.value, second.value:
+            case ir.Constant(value=str(text)), ir.Constant(value=str(other)) if (
+                text == other and first.name.isupper()
+            ):
+                own, theirs, spelt = (set(words_of(each)) for each in (second.name, first.name, text))
+                if (
+                    own & theirs
+                    and theirs - own
+                    and theirs - own <= spelt
+                    and own - theirs
+                    and not (own - theirs) & (spelt | _ROLES)
+                ):
+                    yield first, second
