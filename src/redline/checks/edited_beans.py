@@ -29,6 +29,17 @@ _FILLS_NOTHING = re.compile(r"(List|Set|Map|Arrays|Collections|Collectors|Object
 
 def refilling_functions(program: Program, path: str) -> list[DeclaredFunction]:
     """The edited ones that may fill or copy values differently."""
+    known = program.shared(_refilling_by_path)
+    if path not in known:
+        known[path] = _refilling(program, path)
+    return known[path]
+
+
+def _refilling_by_path(_: Program) -> dict[str, list[DeclaredFunction]]:
+    return {}
+
+
+def _refilling(program: Program, path: str) -> list[DeclaredFunction]:
     edited, base = edited_functions(program, path), program.base
     if base is None:
         return edited

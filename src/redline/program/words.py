@@ -3,7 +3,7 @@
 import re
 import struct
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import accumulate
 from zlib import crc32
@@ -28,7 +28,7 @@ _NO_SUPERTYPE = re.compile(r"(?s:\A\s*+:.*+|(?<=[)\]]):.*+)|<[^<>]*+>")
 _AS = re.compile(rb" as ")
 _REQUIRED = re.compile(r"\{[^{}]*+\}(?=\s*+=\s*+require\b)|require\([^()]*+\)\.\w++")
 # Up to this many candidates, asking each file is quicker than searching all.
-_FEW_FILES = 500
+_FEW_FILES = 100
 
 
 def words_in(text: str) -> list[bytes]:
@@ -110,18 +110,20 @@ class WordTable:
     def __init__(self, hashes: Mapping[str, bytes]) -> None:
         self._by_path = hashes
 
-    def mentioning(self, words: list[bytes], among: Iterable[str] | None = None) -> set[str]:
-        found = None if among is None else self._by_path.keys() & among
+    def mentioning(self, words: list[bytes], among: Collection[str] | None = None) -> Collection[str]:
+        is_few = among is not None and len(among) <= _FEW_FILES
+        found: Collection[str] | None = self._by_path.keys() & (among or ()) if is_few else None
         # A longer word is a rarer one, and leaves few files to ask about the others.
         for word in sorted(words, key=len, reverse=True):
             if found is None:
-                found = set(self._words.containing(word))
+                found = self._words.containing(word)
             elif len(found) > _FEW_FILES:
-                found &= self._words.containing(word)
+                found = self._words.containing(word).intersection(found)
             else:
                 needle = _HASH.pack(crc32(word))
-                found = {path for path in found if needle in self._by_path[path]}
-        return set(self._by_path) if found is None else found
+                found = [path for path in found if needle in self._by_path[path]]
+        found = self._by_path.keys() if found is None else found
+        return found if among is None or is_few else set(found).intersection(among)
 
     def declaring(self, name: str) -> Iterable[str]:
         return self._naming(_DECLARED, name)
