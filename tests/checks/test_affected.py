@@ -18,8 +18,9 @@ def sides(prices):
     return base, Program(Index(after), ["prices.js"], before, base)
 
 
-def affected(program):
-    return [each.name for each in affected_functions(program, "javascript") if each.name != "<module>"]
+def affected(program, **options):
+    found = affected_functions(program, "javascript", "java", **options)
+    return [each.name for each in found if each.name != "<module>"]
 
 
 def test_a_new_parameter_affects_the_callers_on_both_sides():
@@ -35,5 +36,41 @@ def test_an_edited_body_affects_no_other_function():
 
 def test_a_renamed_function_affects_the_users_of_its_old_name():
     _, head = sides(PRICES.replace("tax", "levy"))
-    assert affected(head) == ["levy", "duty"]
+    assert affected(head, with_misfits=True) == ["levy", "duty"]
+    assert affected(head) == ["levy"]
     assert [span.path for span in altered_declarations(head)["tax"]] == ["prices.js"]
+
+
+JAVA = {
+    "Order.java": "class Order {\n int id() { return 1; }\n private void check() {}\n}",
+    "User.java": "class User {\n int id() { return 2; }\n void check() {}\n}",
+    "Shop.java": "class Shop {\n Order last;\n Order last() { return last; }\n}",
+    "Page.java": """class Page {
+        Object order(Shop shop) { return shop.last().id(); }
+        Object user(User user) { user.check(); return user.id(); }
+        Object other() { return valid(); }
+    }""",
+}
+
+
+def java_sides(old, new, path="Order.java"):
+    after = {name: text for name, text in JAVA.items() if name != "Order.java"}
+    before, after = Snapshot.of(JAVA), Snapshot.of(after | {path: JAVA["Order.java"].replace(old, new)})
+    base = Program(Index(before), ["Order.java"], before)
+    return base, Program(Index(after), [path], before, base, {path: "Order.java"})
+
+
+def test_a_member_that_is_declared_anew_affects_only_what_resolves_to_it():
+    base, head = java_sides("int id", "Integer id")
+    assert affected(head) == affected(base) == ["id", "order"]
+    assert affected(head, with_misfits=True) == ["id", "order", "user", "id"]
+
+
+def test_a_private_method_has_no_users_elsewhere():
+    _, head = java_sides("check()", "check(int limit)")
+    assert affected(head, with_misfits=True) == ["check"]
+
+
+def test_a_renamed_class_alters_none_of_its_members():
+    _, head = java_sides("Order", "Sale", "Sale.java")
+    assert list(altered_declarations(head)) == ["Order"]

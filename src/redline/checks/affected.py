@@ -8,14 +8,19 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
+from msgspec import Struct
+
 from redline.checks.bodies import bodies_in
 from redline.checks.edits import edited_functions
 from redline.checks.program import Program
 from redline.findings import Span
-from redline.program.files import LANGUAGES
+from redline.program import ir
 from redline.program.index import Index
 from redline.program.outline import Declaration, named_declarations
+from redline.program.scope import Scope
 from redline.program.symbols import DeclaredFunction
+from redline.program.walking import called_name, names_in
+from redline.syntax.languages import is_test_path, language_of
 from redline.text import split_lines
 
 _FEW_USERS = 40
@@ -28,7 +33,8 @@ def altered_declarations(program: Program) -> dict[str, list[Span]]:
     """
     if program.other is None:
         return {}
-    base, altered = program.base or program, _altered(program)
+    base = program.base or program
+    altered = [(each.path, each.declared) for each in _search(program).altered]
     places: dict[str, list[Span]] = {each.name: [] for _, each in altered}
     homes = {(path, each.name) for path, each in altered}
     # A namesake in another file is the less likely cause.
@@ -44,66 +50,157 @@ def altered_declarations(program: Program) -> dict[str, list[Span]]:
     return places
 
 
-def affected_files(program: Program, *languages: str) -> list[str]:
-    """The files under review, and those that mention an altered declaration."""
-    return list(dict.fromkeys([*program.paths_in(*languages), *_users(program, languages)]))
+def affected_files(program: Program, *languages: str, with_misfits: bool = False) -> list[str]:
+    """The files under review, and those outside tests that may use something that is declared anew.
+
+    `with_misfits` adds all that may no longer fit: tests, and the users of what is removed.
+    """
+    users = _users(program, languages, with_misfits)
+    return list(dict.fromkeys([*program.paths_in(*languages), *users]))
 
 
-def affected_functions(program: Program, *languages: str) -> Iterator[DeclaredFunction]:
-    """The edited functions, and those anywhere that mention an altered declaration. In a scan, all."""
-    users = _users(program, languages)
+def affected_functions(
+    program: Program, *languages: str, with_misfits: bool = False
+) -> Iterator[DeclaredFunction]:
+    """The edited functions, and the users anywhere, as in `affected_files`. In a scan, all."""
+    users, reviewed = _users(program, languages, with_misfits), set(program.paths)
     program.index.prefetch(users)
-    reviewed = set(program.paths)
-    for path in affected_files(program, *languages):
+    for path in affected_files(program, *languages, with_misfits=with_misfits):
         found = edited_functions(program, path) if path in reviewed and program.index.facts(path) else []
-        if names := users.get(path):
-            cue = re.compile("|".join(map(re.escape, names)))
-            found = [*found, *(body.declared for body in bodies_in(program.index, path, cue))]
+        if path in users and with_misfits:
+            found += _mentioning_functions(program.index, path, users[path])
+        elif path in users:
+            labels = _search(program).labels_in(path, users[path])
+            found += [each for each in program.index.resolver.functions_in(path) if each.label in labels]
         yield from dict.fromkeys(found)
 
 
-def _altered(program: Program) -> list[tuple[str, Declaration]]:
-    """As the base side has them."""
-    if program.other is None:
-        return []
-    base, head = (program.base, program) if program.base else (program, program.other)
-    kept = {(path, each.text) for path, each in head.shared(_declarations)}
-    return [(path, each) for path, each in base.shared(_declarations) if (path, each.text) not in kept]
+class _Altered(Struct, frozen=True):
+    path: str
+    declared: Declaration
+    """Both as the base side has them."""
+    new_path: str | None
+    """Where it is declared anew; None if it is removed."""
 
 
-def _users(program: Program, languages: tuple[str, ...]) -> dict[str, list[str]]:
-    """The words for altered declarations that each file mentions."""
-    known = (program.base or program).shared(_found_users)
-    if languages not in known:
-        users = defaultdict(list)
-        for path, each in _altered(program):
-            for word in each.words or (each.name,):
-                for user in _mentioning((program.base or program).index, path, each, word, languages):
-                    users[user].append(word)
-        known[languages] = dict(sorted(users.items()))
-    return {path: words for path, words in known[languages].items() if path in program.index.snapshot}
+_Words = dict[str, list[_Altered]]
+"""The altered declarations that each word may mean."""
 
 
-def _found_users(_: Program) -> dict[tuple[str, ...], dict[str, list[str]]]:
-    return {}
+class _Search:
+    """One for both sides. It has the head side, where the users are resolved."""
+
+    def __init__(self, head: Program) -> None:
+        assert head.base
+        self._head, self._base = head, head.base
+        self.altered = list(self._find_altered())
+        self._users: dict[tuple[tuple[str, ...], bool], dict[str, _Words]] = {}
+        self._mentions: dict[tuple[str, str, str], list[str]] = {}
+        self._labels: dict[str, set[str]] = {}
+
+    def users(self, languages: tuple[str, ...], with_misfits: bool) -> dict[str, _Words]:
+        if (languages, with_misfits) not in self._users:
+            users: dict[str, _Words] = defaultdict(lambda: defaultdict(list))
+            for each in self.altered:
+                seeing = self._base.index.resolver.names(each.path).languages
+                if (with_misfits or each.new_path) and not {*seeing, "xml"}.isdisjoint(languages or seeing):
+                    for word in each.declared.words or (each.declared.name,):
+                        for path in self._mentioning(each, word):
+                            users[path][word].append(each)
+            self._users[languages, with_misfits] = {
+                path: users[path]
+                for path in sorted(users)
+                if (not languages or language_of(path) in languages)
+                and (with_misfits or not self._head.index.is_test(path))
+            }
+        return self._users[languages, with_misfits]
+
+    def labels_in(self, path: str, words: _Words) -> set[str]:
+        """Those of the functions of a file in which one of the words does mean what is declared anew."""
+        if path not in self._labels:
+            index = self._head.index
+            scopes = map(index.resolver.scope, _mentioning_functions(index, path, words))
+            self._labels[path] = {scope.function.label for scope in scopes if _uses(scope, words)}
+        return self._labels[path]
+
+    def _find_altered(self) -> Iterator[_Altered]:
+        now = self._head.shared(_declarations)
+        kept, names = {(path, each.text) for path, each in now}, {(path, each.name) for path, each in now}
+        members = {(path, _unowned(each)) for path, each in now if each.owner}
+        for path, each in self._base.shared(_declarations):
+            # The users of a member need not name its file or its type, so those may be renamed.
+            new_path = self._base.path_on_other_side(path)
+            is_owner_gone = each.owner not in ("", "default") and (new_path, each.owner) not in names
+            if is_owner_gone and (new_path, _unowned(each)) in members:
+                continue
+            if (new_path if each.owner else path, each.text) not in kept:
+                yield _Altered(path, each, new_path if (new_path, each.name) in names else None)
+
+    def _mentioning(self, altered: _Altered, word: str) -> list[str]:
+        path, owner = altered.path, altered.declared.owner
+        if altered.declared.is_private:
+            return [path]
+        if (path, owner, word) not in self._mentions:
+            self._mentions[path, owner, word] = _files_with(self._base.index, path, owner, word)
+        return self._mentions[path, owner, word]
 
 
-def _mentioning(
-    index: Index, path: str, declared: Declaration, word: str, languages: tuple[str, ...]
-) -> list[str]:
+def _search(program: Program) -> _Search:
+    assert program.other
+    return (program if program.base else program.other).shared(_Search)
+
+
+def _users(program: Program, languages: tuple[str, ...], with_misfits: bool) -> dict[str, _Words]:
+    users = _search(program).users(languages, with_misfits) if program.other else {}
+    return {path: words for path, words in users.items() if path in program.index.snapshot}
+
+
+def _unowned(declared: Declaration) -> str:
+    return declared.text.replace(f"'{declared.owner}'", "", 1)
+
+
+def _files_with(index: Index, path: str, owner: str, word: str) -> list[str]:
     names = index.resolver.names(path)
-    wanted = [each for each in languages or LANGUAGES if each in (*names.languages, "xml")]
-    paths = index.mentioning(word, languages=wanted) if wanted else []
+    wanted = [*dict.fromkeys((*names.languages, "xml"))]
+    paths = index.mentioning(word, languages=wanted)
+    if index.is_test(path):
+        paths = list(filter(is_test_path, paths))
     if len(paths) <= _FEW_USERS:
         return paths
-    if not declared.owner:
+    if not owner:
         return names.files_seeing(path, paths)
     # Of the many files with a word such as `getId`, those that name the type, or a file that does.
-    near = index.mentioning(
-        declared.owner if declared.owner != "default" else import_word(path), languages=wanted
-    )
+    near = index.mentioning(owner if owner != "default" else import_word(path), languages=wanted)
     handles = {import_word(each) for each in (path, *near)}
     return sorted({*index.mentioning_any(handles, wanted, among=paths), *set(near).intersection(paths)})
+
+
+def _mentioning_functions(index: Index, path: str, words: _Words) -> list[DeclaredFunction]:
+    cue = re.compile("|".join(rf"{word}(?<!\w{word})(?!\w)" for word in map(re.escape, words)))
+    return [body.declared for body in bodies_in(index, path, cue)]
+
+
+def _uses(scope: Scope, words: _Words) -> bool:
+    """An analysis learns nothing from a member that does not resolve, so that is no use."""
+    if any(not each.declared.owner for meant in words.values() for each in meant) and _spells(scope, words):
+        return True
+    for call in scope.nodes(ir.Call):
+        homes = {each.new_path for each in words.get(called_name(call), ())}
+        if homes and any(target.path in homes for target in scope.declared_targets(call)):
+            return True
+    for member in scope.nodes(ir.Member):
+        if homes := {each.new_path for each in words.get(member.name, ())}:
+            owner = scope.type_of(member.owner)
+            family = [owner, *scope.resolver.supertypes(owner)] if owner else []
+            if any(each.declared and each.declared.path in homes for each in family):
+                return True
+    return any(name.name in words and not scope.local(name) for name in scope.nodes(ir.Name))
+
+
+def _spells(scope: Scope, words: _Words) -> bool:
+    function = scope.function.function
+    names = names_in(function.body, function.returns, *(each.type for each in function.parameters))
+    return any(not each.declared.owner for name in names for each in words.get(name, ()))
 
 
 def import_word(path: str) -> str:

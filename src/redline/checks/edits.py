@@ -14,9 +14,20 @@ def edited_functions(program: Program, path: str, with_held: bool = False) -> li
     In a scan all count as edited. `with_held` adds the lambdas that top-level objects hold, which are
     otherwise a part of the top level's code.
     """
+    if program.other is None:
+        return list(program.index.resolver.file(path).functions)
+    known = program.shared(_edited_by_path)
+    if (path, with_held) not in known:
+        known[path, with_held] = _edited(program, program.other, path, with_held)
+    return list(known[path, with_held])
+
+
+def _edited_by_path(_: Program) -> dict[tuple[str, bool], list[DeclaredFunction]]:
+    return {}
+
+
+def _edited(program: Program, other: Program, path: str, with_held: bool) -> list[DeclaredFunction]:
     file = program.index.resolver.file(path)
-    if (other := program.other) is None:
-        return file.functions
     there, here = _meanings(other.index.resolver.file(path).facts), _meanings(file.facts)
     redefined = [name for name, meaning in here.items() if there.get(name, meaning) != meaning]
     other_texts = set(_texts(other, path, with_held).values())

@@ -53,7 +53,7 @@ class Program:
         """The scan of which this is a share; otherwise itself."""
         self._range = ("", _AFTER_ALL_PATHS)
         self._renamed = dict(renamed or {})
-        if base is not None:
+        if base is not None and base.other is None:
             base.other, base._renamed = self, {old: new for new, old in self._renamed.items()}
         self.failures: dict[str, str] = {}
         """A check records here why it could not finish a file, which makes the review incomplete."""

@@ -25,20 +25,26 @@ class Declaration(Struct, frozen=True):
     """The simple name of its type."""
     words: tuple[str, ...] = ()
     """Where users may write others than its name: a Java field's generated accessors."""
+    is_private: bool = False
+    """No other file can use it, not even as a property or through generated code."""
 
 
 def named_declarations(facts: FileFacts, path: str) -> Iterator[Declaration]:
     """The types, fields, variables and signatures of a file, and the names that it exports from others."""
+    functions = {each.name for each in facts.functions}
     for owner in facts.types:
         shown = (owner.name, owner.kind, owner.type_parameters, owner.supertypes, owner.modifiers)
         yield Declaration(last_name(owner.name), repr(shown), owner.start_line, owner.line)
         marks = [each.name for each in owner.annotations if last_name(each.name) in _WRITES_ACCESSORS]
+        has_builder = any(each.name.endswith(("Builder", "With")) for each in owner.annotations)
         for each in owner.fields:
             writers = marks + [mark.name for mark in each.annotations if mark.name in _WRITES_ACCESSORS]
             suffix = each.name[:1].upper() + each.name[1:]
             words = (each.name, f"get{suffix}", f"set{suffix}", f"is{suffix}") if writers else ()
             text = repr((owner.name, _signature(each), writers))
-            yield Declaration(each.name, text, each.line, each.line, last_name(owner.name), words)
+            is_offered = writers or has_builder or not functions.isdisjoint((f"get{suffix}", f"is{suffix}"))
+            is_private = "private" in each.modifiers and "component" not in each.modifiers and not is_offered
+            yield Declaration(each.name, text, each.line, each.line, last_name(owner.name), words, is_private)
     for each in facts.variables:
         yield Declaration(each.name, repr(_signature(each)), each.line, each.line)
         # The members of a table of constants or of functions.
@@ -59,9 +65,8 @@ def named_declarations(facts: FileFacts, path: str) -> Iterator[Declaration]:
             text = repr((function.owner, function.name, parameters, function.returns, function.modifiers))
             name = last_name(function.owner or "") if is_constructor else function.name
             last = max((function.line, *(each.line for each in function.parameters)))
-            yield Declaration(
-                name, text, function.line, last, "" if is_constructor else last_name(function.owner or "")
-            )
+            holder = "" if is_constructor else last_name(function.owner or "")
+            yield Declaration(name, text, function.line, last, holder, (), "private" in function.modifiers)
     for imported in facts.imports:
         if imported.is_exported or path.endswith("__init__.py"):
             yield Declaration(imported.alias, imported.alias, imported.line, imported.line)

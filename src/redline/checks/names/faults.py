@@ -70,7 +70,7 @@ def is_in_package(index: Index, path: str) -> bool:
 def checked_files(program: Program, *languages: str, others: Iterable[str] = ()) -> list[str]:
     """The affected files that parse. Tests count in a change, which may break them, and not in a scan."""
     index = program.index
-    paths = list(dict.fromkeys([*affected_files(program, *languages), *others]))
+    paths = list(dict.fromkeys([*affected_files(program, *languages, with_misfits=True), *others]))
     paths = paths if program.other else [path for path in paths if not index.is_test(path)]
     index.prefetch(paths)
     return [path for path in paths if is_intact(index, path)]
@@ -81,7 +81,7 @@ def checked_functions(
 ) -> dict[str, list[DeclaredFunction]]:
     """By file. A file under review counts whole, since a removed import breaks lines far from it."""
     resolver, found = program.index.resolver, defaultdict(list)
-    for function in affected_functions(program, *languages) if program.other else ():
+    for function in affected_functions(program, *languages, with_misfits=True) if program.other else ():
         found[function.path].append(function)
     reviewed = set(program.paths)
     return {path: (path not in reviewed and found[path]) or resolver.functions_in(path) for path in paths}

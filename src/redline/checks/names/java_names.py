@@ -230,15 +230,17 @@ class JavaNamesCheck:
         """Or written in another language of the JVM."""
         if _GENERATED.fullmatch(name) or any(f"/{name}." in each for each in self._index.snapshot.hidden):
             return True
-        paths = [
-            each for each in self._index.snapshot.entries if each.endswith((*_SCHEMAS, "pom.xml", ".gradle"))
-        ]
-        return any(
-            name.lower() in f"{each} {self._index.text(each)}".lower().replace("_", "")
-            if each.endswith(_SCHEMAS)
-            else _GENERATORS.search(self._index.text(each))
-            for each in paths
-        )
+        return self._has_generator or name.lower() in self._schemas
+
+    @cached_property
+    def _has_generator(self) -> bool:
+        builds = [each for each in self._index.snapshot.entries if each.endswith(("pom.xml", ".gradle"))]
+        return any(_GENERATORS.search(self._index.text(each)) for each in builds)
+
+    @cached_property
+    def _schemas(self) -> str:
+        paths = [each for each in self._index.snapshot.entries if each.endswith(_SCHEMAS)]
+        return " ".join(f"{each} {self._index.text(each)}" for each in paths).lower().replace("_", "")
 
     def _is_own(self, package: str) -> bool:
         """Not a library's package, in which the project keeps a patched class."""

@@ -18,7 +18,7 @@ _SUPPLIED = re.compile(r"[ap]\d+|root|this|result|returnObject|filterObject|oaut
 
 def find(program: Program) -> Iterator[Hit]:
     index = program.index
-    for path in affected_files(program, "java"):
+    for path in affected_files(program, "java", with_misfits=True):
         if "#" in index.text(path) and _ANNOTATIONS.search(index.text(path)):
             for declared in index.resolver.functions_in(path):
                 yield from _unknown_names(program, declared)
