@@ -43,3 +43,22 @@ def test_a_new_null_result_is_reported_at_the_edit_with_the_caller_that_it_break
 
     assert places([finding]) == [("Skus.java", 4)]
     assert ("Cart.java", 1) in places(finding.evidence)
+
+
+@pytest.mark.parametrize(
+    ("replacement", "count"), [("", 1), ("Assert.notNull(user);", 0), ("require(user);", 0)]
+)
+def test_a_lookup_that_loses_its_test(replacement, count):
+    test = "if (user == null) throw new Missing();"
+    files = {
+        "Users.java": f"""import java.util.Map;
+        class Users {{
+            String mail(Map<Long, User> users, Order order) {{
+                User user = users.get(order.getUserId());
+                {test}
+                return user.getMail();
+            }}
+        }}"""
+    }
+
+    assert len(review("null-dereference", files, "Users.java", test, replacement)) == count

@@ -33,7 +33,7 @@ ANY = Fact()
 NULL = Fact(is_null=True, truth=False)
 NOT_NULL = Fact(is_null=False)
 Facts = dict[str, Fact]
-Cause = Literal["tested", "falsy", "blank", "assigned", "failed"]
+Cause = Literal["tested", "falsy", "blank", "assigned", "failed", "declared", "chained"]
 
 
 class Doubt(Struct, frozen=True, gc=False):

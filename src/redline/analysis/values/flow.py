@@ -11,9 +11,10 @@ from redline.analysis.exits import Exits
 from redline.analysis.values.claims import NOT_EMPTY, Claim, Claims
 from redline.analysis.values.facts import ANY, NOT_NULL, NULL, START, Doubt, Fact, State, join, meet, narrowed
 from redline.analysis.values.library import is_named, is_presence_test
-from redline.analysis.values.terms import Terms, is_null, measured, number_of
+from redline.analysis.values.terms import Terms, is_chained, is_null, is_optional, measured, number_of
 from redline.program import ir
 from redline.program.control_flow import Acquire, Caught, Next, Step, Takes, Test
+from redline.program.facts import Variable
 from redline.program.scope import Scope
 from redline.program.solver import Analysis, solve
 from redline.program.walking import TESTS, called_name, receiver_of, spelling
@@ -35,7 +36,13 @@ class Flow(Analysis[State]):
         self._exits = exits
         self._before: dict[object, list[State]] = defaultdict(list)
         self._tested: dict[Test, list[State]] = defaultdict(list)
-        self.returned = solve(scope.graph(), self, START).at(scope.graph().returned)
+        self._null_tested = {
+            spelling(operand)
+            for each in scope.nodes(ir.Operation)
+            if each.operator in ("==", "!=") and any(map(is_null, each.operands))
+            for operand in each.operands
+        }
+        solve(scope.graph(), self, self._declared(scope.function.function.parameters, START))
         for inner in scope.nodes(ir.Lambda):
             if inner.name != ir.INLINE_BLOCK:
                 solve(scope.graph(inner), self, self._entering(inner))
@@ -114,6 +121,7 @@ class Flow(Analysis[State]):
     def _claimed(self, claims: Iterable[Claim], test: ir.Node, state: State) -> State | None:
         for claim in claims:
             term, fact = claim.term, claim.fact
+            is_open = state.facts.get(term, ANY).is_null is None and term not in self.terms.shared
             if claim.is_sure:
                 if (narrower := narrowed(state, term, fact)) is None:
                     return None
@@ -126,7 +134,12 @@ class Flow(Analysis[State]):
             )
             if claim.cause and is_new and (value := meet(known, fact)):
                 state = State(state.facts, state.doubts | {term: Doubt(claim.cause, test, {term: value})})
-            if fact.is_null is False and type(known.origin) is ir.Operation and self.is_error(known.origin):
+            if (
+                is_open
+                and fact.is_null is False
+                and type(known.origin) is ir.Operation
+                and self.is_error(known.origin)
+            ):
                 state = self._failed(known.origin, test, state)
         return state
 
@@ -188,9 +201,10 @@ class Flow(Analysis[State]):
         if type(owner) is ir.Name and (owner.name == "this" or owner.name[0].isupper()):
             return state
         self.uses[step] = owner
-        term = self.terms.of(owner) if type(owner) is not ir.Call or state.doubts else None
+        is_tested = bool(self._null_tested) and spelling(owner) in self._null_tested
+        term = self.terms.of(owner) if is_tested or state.doubts or type(owner) is not ir.Call else None
         known = state.facts.get(term or "", ANY)
-        if term is None or known.is_null is False:
+        if term is None or known.is_null is False or not (is_tested or known.origin or term in state.doubts):
             return state
         # It decides no test: one that follows shows that the use was rash, not that the test is idle.
         return narrowed(state, term, Fact(False, by=step, is_stale=True)) or state
@@ -248,7 +262,7 @@ class Flow(Analysis[State]):
         )
         if type(target) is ir.Subscript and holder and (key := terms.of(target.key)):
             # A key that is no literal may be any of those in doubt.
-            state = state if type(target.key) is ir.Constant else self._disturbed(state, [holder])
+            state = state if type(target.key) is ir.Constant else self._disturbed(state, terms.parts[holder])
             state = self._forget(terms.membership(key, holder), state)
             state = State(
                 state.facts | {terms.membership(key, holder): Fact(truth=True, is_stale=True)}, state.doubts
@@ -290,8 +304,18 @@ class Flow(Analysis[State]):
                     for each in (name, term if name == source else name)
                     if each in doubts or each == term
                 }
-        if fact is NULL or (fact.high == 0 == fact.low and term in self._divisors):
+        is_own = (
+            term not in self.terms.shared or self.scope.semantics.has_implicit_this
+        ) and term not in self.terms.volatile
+        if (fact is NULL and is_own) or (fact.high == 0 == fact.low and term in self._divisors):
             doubts = doubts | {term: Doubt("assigned", node, {term: fact})}
+        if (
+            fact.is_null is None
+            and type(node) is ir.Declare
+            and is_chained(value)
+            and term in self.terms.stable
+        ):
+            doubts = doubts | {term: Doubt("chained", node, {term: NULL}, False)}
         if type(value) is ir.Record and self.scope.semantics.missing_keys_throw:
             doubts = doubts | self._missing_keys(term, value, node)
         if fact is ANY:
@@ -316,6 +340,8 @@ class Flow(Analysis[State]):
     def _forget(self, term: str | None, state: State) -> State:
         """Without what rests on a term that gets another value."""
         parts = self.terms.parts
+        if not state.doubts and term not in state.facts and term not in self.terms.contained:
+            return state
         facts = {key: fact for key, fact in state.facts.items() if term not in parts[key]}
         doubts = {}
         for name, doubt in state.doubts.items():
@@ -344,6 +370,18 @@ class Flow(Analysis[State]):
                 key: doubt for key, doubt in doubts.items() if key in stable or mended.isdisjoint(parts[key])
             }
         return State(state.facts | stale, doubts) if stale or len(doubts) != len(state.doubts) else state
+
+    def _declared(self, parameters: Iterable[Variable], state: State) -> State:
+        """With a doubt for each parameter that is declared to be optional."""
+        optional = {
+            self.terms.variable(each): ir.Name(each.line, each.name)
+            for each in parameters
+            if is_optional(each)
+        }
+        return State(
+            state.facts,
+            {term: Doubt("declared", name, {term: NULL}, False) for term, name in optional.items()},
+        )
 
     def _entering(self, inner: ir.Lambda) -> State:
         """A lambda may run at any later time."""

@@ -35,6 +35,7 @@ NEVER_NULL = ("rows", "count", "filtered")
 _KINDS = (
     "",
     *NEVER_NULL,
+    "declared",
     "argument",
     "failure",
     "state",
@@ -43,7 +44,6 @@ _KINDS = (
     "lookup",
     "search",
     "returned",
-    "declared",
 )
 
 
@@ -105,6 +105,13 @@ class Values:
                 return UNKNOWN
             weakest = found if weakest is None or _stronger(found, weakest) is weakest else weakest
         return weakest or UNKNOWN
+
+    def may_give_null(self, scope: Scope, call: ir.Call) -> bool:
+        """Spares resolving getters and builders, whose null would be no finding."""
+        name = called_name(call)
+        is_plain = not (call.arguments or call.keywords) or is_named("builds", name)
+        is_listed = any(each.kind not in NEVER_NULL for each in results_named(name, _library_language(scope)))
+        return (is_listed or not is_plain) and self.source(scope, call).may_be_null
 
     def needed_at(self, function: DeclaredFunction, position: int) -> int:
         """The line on which a function uses a parameter on every path and with no test; else 0."""
@@ -189,9 +196,14 @@ class Values:
         return bool(self.needed_at(declared[0], 0))
 
     def _returned(self, function: DeclaredFunction) -> Source:
+        found, facts = self._given(function), function.function
+        is_declared = any(is_named("allows_null", last_name(each.name)) for each in facts.annotations)
+        return (
+            Source("declared", function.path, facts.line) if is_declared and not found.may_be_null else found
+        )
+
+    def _given(self, function: DeclaredFunction) -> Source:
         facts = function.function
-        if any(is_named("allows_null", last_name(each.name)) for each in facts.annotations):
-            return Source("declared", function.path, facts.line)
         if facts.body is None:
             return _of_store(function)
         if "generator" in facts.modifiers or (facts.returns and is_named("primitives", facts.returns.name)):
@@ -203,7 +215,10 @@ class Values:
             return UNKNOWN
         if len(values) == 1 and type(values[0]) is ir.Call and len(facts.body) == 1:
             return _passed_on(self.source(scope, values[0]), function, values[0])
-        options = [each for value in values for each in _options(scope, value, set())]
+        last = facts.body[-1]
+        if type(last) is ir.ForEach and not scope.semantics.has_static_types and not last.otherwise:
+            return Source("search", function.path, last.line)
+        options = [each for value in values for each in options_of(scope, value, set())]
         if not any(is_null(each) or self.source(scope, each).kind for each in options):
             return UNKNOWN
         flow = self.flow(scope)
@@ -303,7 +318,7 @@ def _first(scope: Scope, value: ir.Expression) -> ir.Expression:
     return value.items[0] if is_several and isinstance(value, ir.Items) and value.items else value
 
 
-def _options(scope: Scope, value: ir.Expression, seen: set[int]) -> Iterator[ir.Expression]:
+def options_of(scope: Scope, value: ir.Expression, seen: set[int]) -> Iterator[ir.Expression]:
     """What a returned value may be, whatever the paths."""
     inner: list[ir.Expression] = []
     if type(value) is ir.Conditional:
@@ -318,7 +333,7 @@ def _options(scope: Scope, value: ir.Expression, seen: set[int]) -> Iterator[ir.
     else:
         yield value
     for each in inner:
-        yield from _options(scope, each, seen)
+        yield from options_of(scope, each, seen)
 
 
 def _of_store(function: DeclaredFunction) -> Source:
@@ -336,9 +351,12 @@ def _of_store(function: DeclaredFunction) -> Source:
     return Source("lookup")
 
 
+def _library_language(scope: Scope) -> str:
+    return "script" if scope.semantics.has_undefined else language_of(scope.path) or ""
+
+
 def _of_library(scope: Scope, call: ir.Call, name: str) -> Source:
-    language = language_of(scope.path) or ""
-    for result in results_named(name, "script" if scope.semantics.has_undefined else language):
+    for result in results_named(name, _library_language(scope)):
         if result.arguments and len(call.arguments) + len(call.keywords) not in result.arguments:
             continue
         if (

@@ -1,12 +1,14 @@
 """Terms: one text for all expressions of a function that mean the same value."""
 
+from functools import cached_property
+
 from redline.analysis.values.facts import SYMBOL
 from redline.analysis.values.library import is_named
 from redline.program import ir
-from redline.program.facts import MODULE_CODE, TEMPLATE_CODE
+from redline.program.facts import MODULE_CODE, TEMPLATE_CODE, Variable
 from redline.program.locals import Local
 from redline.program.scope import Scope
-from redline.program.walking import called_name, dotted_name, receiver_of
+from redline.program.walking import called_name, dotted_name, last_name, receiver_of
 
 _CHOICES = ("&&", "||", "??")
 _PURE_OPERATORS = frozenset({"+", "-", "*", "/", "%", "&", "|", "typeof", "instanceof", "dereference", "in"})
@@ -26,6 +28,8 @@ class Terms:
         self.shared: set[str] = set()
         """Fields, and variables that other functions can assign."""
         self.reassigned: set[str] = set()
+        self.contained: set[str] = set()
+        """Those that are a part of another."""
         self._terms: dict[ir.Node, str | None] = {}
         self._variables: dict[int | str, str] = {}
         self._escaped = _escaped_names(scope)
@@ -47,13 +51,21 @@ class Terms:
             is_global = self.scope.function.name in (MODULE_CODE, TEMPLATE_CODE) and keyword != "const"
             is_global = is_global and self.scope.locals.outermost.get(name) is local
             (self.shared if is_global or name in self._escaped else self.stable).add(term)
+            # An import assigns with no step.
+            if self.scope.assignment_declares and name in self._imported:
+                self.volatile.add(term)
         if id(local) in self.scope.locals.assignments:
             self.reassigned.add(self._variables[identity])
         return self._variables[identity]
 
+    @cached_property
+    def _imported(self) -> set[str]:
+        return {each.alias for each in self.scope.resolver.file(self.scope.path).facts.imports}
+
     def made(self, text: str, *parts: str, is_stable: bool = False) -> str:
         if text not in self.parts:
             self.parts[text] = frozenset({text}).union(*[self.parts[each] for each in parts])
+            self.contained.update(parts)
             if is_stable and self.stable.issuperset(parts):
                 self.stable.add(text)
             if not self.volatile.isdisjoint(parts):
@@ -182,6 +194,33 @@ def number_of(node: ir.Node) -> float | None:
 
 def is_null(node: ir.Node | None) -> bool:
     return type(node) is ir.Constant and node.value is None
+
+
+def is_chained(value: ir.Node) -> bool:
+    """Whether `?.` lets it be undefined."""
+    while isinstance(value, ir.Member | ir.Subscript | ir.Call):
+        if value.access:
+            return value.access == "?"
+        value = value.callee if isinstance(value, ir.Call) else value.owner
+    return False
+
+
+def is_optional(parameter: Variable) -> bool:
+    """By its default, its type or an annotation."""
+    if "variadic" in parameter.modifiers or "keywords" in parameter.modifiers:
+        return False
+    if parameter.value is not None:
+        return is_null(parameter.value)
+    for annotation in parameter.annotations:
+        required = annotation.arguments.get("required")
+        if type(required) is ir.Constant and required.value is False:
+            return "defaultValue" not in annotation.arguments and "Optional" not in repr(parameter.type)
+        if is_named("allows_null", last_name(annotation.name)):
+            return True
+    members = parameter.type.arguments if parameter.type and parameter.type.name == "|" else ()
+    return "optional" in parameter.modifiers or any(
+        each.name in ("None", "null", "undefined") for each in members
+    )
 
 
 def _escaped_names(scope: Scope) -> set[str]:

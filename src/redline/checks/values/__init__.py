@@ -1,11 +1,12 @@
 """Faults that what is known of values shows. A rule picks its `kind` in its options."""
 
 from collections.abc import Iterator
-from importlib import import_module
 
 from redline.analysis.values.results import Values
 from redline.checks.affected import affected_functions
 from redline.checks.program import Program
+from redline.checks.values import conditions, divisions, errors, indices, keys, nulls, responses, unreachable
+from redline.checks.values.removed_checks import removed_checks
 from redline.errors import AnalysisError
 from redline.findings import Hit
 from redline.program.index import Index
@@ -14,19 +15,21 @@ from redline.program.symbols import DeclaredFunction
 from redline.rules.rule import Rule
 
 _LANGUAGES = ("java", "python", "typescript", "tsx", "javascript", "vue", "go")
-_KINDS = ("nulls", "conditions", "unreachable", "indices", "keys", "divisions", "errors", "responses")
+_KINDS = {
+    module.__name__.rpartition(".")[2]: module.faults
+    for module in (nulls, conditions, unreachable, indices, keys, divisions, errors, responses)
+}
 
 
 def check(program: Program, rule: Rule) -> Iterator[Hit]:
     kind = rule.options.get("kind", "nulls")
     if kind not in _KINDS:
         raise AnalysisError(f"the option `kind` must be one of {', '.join(_KINDS)}")
-    faults = import_module(f"{__name__}.{kind}").faults
     values = program.index.shared(Values)
     for scope in program.shared(_scopes):
-        yield from faults(values, scope)
-    for scope in program.shared(_newly_exposed) if kind == "nulls" else ():
-        yield from program.concerned(faults(values, scope))
+        yield from _KINDS[kind](values, scope)
+    if kind == "nulls" and program.base:
+        yield from _by_comparison(program, program.base)
 
 
 def _scopes(program: Program) -> list[Scope]:
@@ -52,21 +55,26 @@ class _Compiled(dict[str, bool]):
         return self[path]
 
 
-def _newly_exposed(program: Program) -> list[Scope]:
-    """The callers of the functions that the change lets return null."""
-    if program.base is None:
-        return []
+def _by_comparison(program: Program, base: Program) -> Iterator[Hit]:
+    """The uses that lose their test, and the callers of functions that the change lets return null."""
     resolver, scopes = program.index.resolver, program.shared(_scopes)
-    now, before = program.index.shared(Values), program.base.index.shared(Values)
+    now, before = program.index.shared(Values), base.index.shared(Values)
     callers: dict[DeclaredFunction, None] = {}
-    for function in (scope.function for scope in scopes):
-        path = program.path_on_other_side(function.path)
-        if (
-            now.of_function(function).kind in ("returned", "search", "declared")
-            and path in program.base.paths
-        ):
-            earlier = program.base.index.resolver.file(path).labelled.get(function.label, [])
-            if earlier and not any(before.of_function(each).may_be_null for each in earlier):
-                callers |= dict.fromkeys(site.caller for site in resolver.callers(function))
-    fresh = [resolver.scope(each) for each in callers if _is_judged(program, each)]
-    return [each for each in fresh if each not in scopes]
+    for scope in scopes:
+        function, path = scope.function, program.path_on_other_side(scope.path)
+        namesakes = (
+            base.index.resolver.file(path).labelled.get(function.label, []) if path in base.paths else []
+        )
+        count = len(function.function.parameters)
+        earlier = [
+            each for each in namesakes if len(namesakes) == 1 or len(each.function.parameters) == count
+        ]
+        if len(earlier) != 1:
+            continue
+        yield from removed_checks(now, now.flow(scope), before.flow(base.index.resolver.scope(earlier[0])))
+        gives_null = now.of_function(function).kind in ("returned", "search", "lookup", "declared")
+        if gives_null and not before.of_function(earlier[0]).may_be_null:
+            callers |= dict.fromkeys(site.caller for site in resolver.callers(function))
+    for caller in callers:
+        if _is_judged(program, caller) and resolver.scope(caller) not in scopes:
+            yield from program.concerned(nulls.faults(now, resolver.scope(caller)))

@@ -13,6 +13,7 @@ from redline.checks.values.reporting import block_around, does_work, ends_in_jum
 from redline.findings import Hit, Message
 from redline.program import ir
 from redline.program.scope import Scope
+from redline.program.states import tests_before
 from redline.program.symbols import BoundFunction, DeclaredFunction
 from redline.program.walking import called_name, receiver_of, spelling, walk
 
@@ -137,9 +138,17 @@ def _decide(values: Values, flow: Flow, atom: ir.Expression, is_tested: bool) ->
     if sides and _is_same(flow, *sides):
         is_equal = type(atom) is ir.Call or getattr(atom, "operator", "") in ("==", "<=", ">=")
         return _Decided(atom, is_equal, "itself", shown(sides[0]))
+    if sides and (odd := _never_equal(scope, atom, *sides)):
+        return odd
+    if is_tested and (earlier := _earlier_supertype(scope, atom)):
+        return _Decided(atom, False, "subtype", shown(getattr(atom, "operands", (atom,))[-1]), earlier)
+    if is_tested and flow.terms.constant(atom) and (bare := _bare_name(flow, atom)):
+        return bare
     for outcome in (True, False):
         if conflict := flow.conflict(atom, outcome, state):
             claim, known = conflict
+            if isinstance(atom, ir.Name | ir.Member) and scope.constant(atom) is not None:
+                return None
             subject = shown(
                 next(
                     (
@@ -188,6 +197,65 @@ def _bare_constant(scope: Scope, atom: ir.Constant | ir.Items, is_tested: bool) 
     has_test = any(getattr(each, "operator", "") in ("==", "!=", "in") for each in parent.operands)
     is_in_test = type(scope.parents.get(parent)) in (ir.If, ir.While, ir.Conditional)
     return _Decided(atom, True, "literal", shown(atom)) if has_test and is_in_test else None
+
+
+def _bare_name(flow: Flow, atom: ir.Expression) -> _Decided | None:
+    """The `Kind.B` of `x == Kind.A || Kind.B`."""
+    parent, holder = flow.scope.parents.get(atom), spelling(atom).rpartition(".")[0]
+    if (
+        not holder
+        or type(parent) is not ir.Operation
+        or parent.operator != "||"
+        or flow.scope.semantics.has_static_types
+    ):
+        return None
+    compared = [
+        each.operands[-1] for each in parent.operands if type(each) is ir.Operation and each.operator == "=="
+    ]
+    is_alike = any(spelling(each).rpartition(".")[0] == holder for each in compared)
+    return _Decided(atom, True, "literal", shown(atom)) if is_alike else None
+
+
+def _never_equal(
+    scope: Scope, atom: ir.Expression, left: ir.Expression, right: ir.Expression
+) -> _Decided | None:
+    sign = getattr(atom, "operator", "==")
+    for one, other in ((left, right), (right, left)) if sign in ("==", "!=") else ():
+        if (
+            scope.semantics.has_undefined
+            and type(one) in (ir.Items, ir.Record)
+            and getattr(atom, "is_strict", False)
+        ):
+            return _Decided(atom, sign == "!=", "fresh")
+        if type(one) is ir.Call and type(other) is ir.Constant and isinstance(text := other.value, str):
+            name = called_name(one).lower().removeprefix("to").removesuffix("case")
+            if (name == "lower" and text != text.lower()) or (name == "upper" and text != text.upper()):
+                return _Decided(atom, sign == "!=", "letter_case", shown(other))
+    return None
+
+
+def _earlier_supertype(scope: Scope, atom: ir.Expression) -> ir.Node | None:
+    """A failed test for a supertype, in front of this test for a type."""
+    if type(atom) is not ir.Operation or atom.operator != "instanceof" or not scope.semantics.has_overloads:
+        return None
+    value, named = atom.operands[0], atom.operands[-1]
+    for each in tests_before(scope, atom):
+        test = each.test
+        if (
+            type(test) is ir.Operation
+            and test.operator == "instanceof"
+            and not each.outcome
+            and spelling(test.operands[0]) == spelling(value)
+        ):
+            wide, narrow = spelling(test.operands[-1]), scope.type_of(named)
+            if (
+                wide != spelling(named)
+                and narrow
+                and narrow.declared
+                and scope.resolver.is_subtype(narrow, wide)
+            ):
+                return test
+    return None
 
 
 def _sides(atom: ir.Expression) -> tuple[ir.Expression, ir.Expression] | None:
@@ -251,7 +319,7 @@ def _is_harmful(
     flow: Flow, decided: _Decided, holder: ir.Node | None, atoms: list[ir.Expression], whole: bool | None
 ) -> bool:
     scope, by = flow.scope, decided.by
-    if decided.reason in ("itself", "literal", "function"):
+    if decided.reason in ("itself", "literal", "function", "fresh", "letter_case", "subtype"):
         return True
     if decided.reason == "length":
         # `size() < 0` beside other tests was meant to catch the empty case, too.
@@ -261,12 +329,9 @@ def _is_harmful(
     if whole is None or holder is None:
         return False
     if type(holder) is ir.Conditional:
-        dead_value = holder.otherwise if whole else holder.then
-        return (
-            decided.reason != "assigned"
-            and type(dead_value) in (ir.Call, ir.Member, ir.Name, ir.Operation)
-            and not _is_null_test(flow, decided)
-        )
+        around = (each for each, _ in scope.ancestors(holder) if type(each) is ir.Conditional)
+        is_chain = by is not None and any(by in walk(each.test) for each in around)
+        return decided.reason == "never_null" or (is_chain and not _is_null_test(flow, decided) and not whole)
     if type(holder) is not ir.If:
         return False
     if _is_assertion(holder):

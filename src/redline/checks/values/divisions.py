@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 
 from redline.analysis.values.results import Values
-from redline.checks.values.reporting import fault, is_caught, is_excused, note, shown
+from redline.analysis.values.terms import measured
+from redline.checks.values.reporting import fault, is_caught, is_excused, later_tests, note, shown
 from redline.findings import Hit
 from redline.program import ir
 from redline.program.scope import Scope
+from redline.program.walking import called_name, chain_of
 
 
 def faults(values: Values, scope: Scope) -> Iterator[Hit]:
@@ -31,3 +33,19 @@ def faults(values: Values, scope: Scope) -> Iterator[Hit]:
             why = note(scope, doubt.node, "assigned_here" if doubt.cause == "assigned" else "tested_here")
             is_sure = not is_excused(flow, doubt, division)
             yield fault(scope, divisor, "zero", why, is_sure=is_sure, value=shown(divisor))
+        elif (
+            state
+            and (whole := measured(divisor))
+            and term not in flow.tests
+            and not is_caught(scope, division)
+        ):
+            origin = flow.fact(whole, state).origin
+            if values.source(scope, origin).kind == "rows" or _is_filtered(origin):
+                is_sure = not later_tests(scope, origin or whole, division) and not scope.lambda_around(
+                    division
+                )
+                yield fault(scope, divisor, "none", is_sure=is_sure, value=shown(divisor))
+
+
+def _is_filtered(origin: ir.Expression | None) -> bool:
+    return type(origin) is ir.Call and any(called_name(each) == "filter" for each in chain_of(origin)[0])

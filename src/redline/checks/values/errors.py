@@ -7,12 +7,14 @@ from redline.analysis.values.flow import Flow
 from redline.analysis.values.library import is_named
 from redline.analysis.values.results import Values
 from redline.analysis.values.terms import is_null
-from redline.checks.values.reporting import fault, note, shown
+from redline.checks.values.reporting import does_work, fault, note, shown
 from redline.findings import Hit
 from redline.program import ir
 from redline.program.scope import Scope
-from redline.program.walking import spelling, walk, walk_here
+from redline.program.walking import called_name, returned_values, spelling, walk, walk_here
 from redline.text import split_lines
+
+_CAREFUL_CALLERS = 2
 
 
 def faults(values: Values, scope: Scope) -> Iterator[Hit]:
@@ -23,6 +25,7 @@ def faults(values: Values, scope: Scope) -> Iterator[Hit]:
             if jump.kind == "return" and jump.value and _returns_error(scope, jump):
                 yield from _returned_error(values, values.flow(scope), jump)
         yield from _overwritten(values, scope)
+        yield from _ignored(values, scope)
 
 
 def _caught_as_success(values: Values, scope: Scope, catch: ir.Catch) -> Iterator[Hit]:
@@ -53,8 +56,10 @@ def _returns_error(scope: Scope, jump: ir.Jump) -> bool:
 
 def _is_error(scope: Scope, value: ir.Node) -> bool:
     found = scope.type_of(value) if type(value) is ir.Name else None
-    return type(value) is ir.Name and (
-        found.name == scope.semantics.error_type if found else "err" in value.name.lower()
+    return (
+        type(value) is ir.Name
+        and value.name != "_"
+        and (found.name == scope.semantics.error_type if found else "err" in value.name.lower())
     )
 
 
@@ -80,8 +85,12 @@ def _returned_error(values: Values, flow: Flow, jump: ir.Jump) -> Iterator[Hit]:
     is_failure = tested is not None and getattr(test, "operator", "") == "!=" and _is_error(scope, tested)
     is_bare = all(type(each) in (ir.Constant, ir.Record, ir.Items) for each in results[:-1])
     if is_null(error):
-        if is_failure and is_bare and len(branch.then) == 1 and tested:
-            is_sure = not _is_explained(values, scope, branch, jump) and not scope.lambda_around(jump)
+        if is_failure and is_bare and not does_work(branch.then[:-1]) and tested:
+            is_sure = (
+                len(branch.then) == 1
+                and not _is_explained(values, scope, branch, jump)
+                and not scope.lambda_around(jump)
+            )
             is_examined = any(
                 spelling(each) == spelling(tested)
                 for call in scope.nodes(ir.Call)
@@ -95,6 +104,32 @@ def _returned_error(values: Values, flow: Flow, jump: ir.Jump) -> Iterator[Hit]:
         is_inverted = known.by is test
         if not is_inverted or results[1:] or is_wrapped:
             yield fault(scope, jump, "wrong", note(scope, known.by, "nil_here"), value=shown(error))
+
+
+def _ignored(values: Values, scope: Scope) -> Iterator[Hit]:
+    """A call of the project as a statement, where the function's other callers take its error."""
+    resolver = values.index.resolver
+    for call in (each.value for each in scope.nodes(ir.Evaluate) if type(each.value) is ir.Call):
+        if is_named("tears_down", called_name(call)) or is_named("logs", spelling(call.callee)):
+            continue
+        for target in scope.declared_targets(call)[:1]:
+            returns = target.function.returns
+            is_harmless = target.function.body and all(map(is_null, returned_values(target.function.body)))
+            if returns is None or returns.name != scope.semantics.error_type or is_harmless:
+                continue
+            sites = [each for each in resolver.callers(target) if not values.index.is_test(each.caller.path)]
+            holders = [
+                resolver.scope(each.caller).parents.get(each.call) for each in sites if each.call is not call
+            ]
+            taken = [
+                each for each in holders if type(each) is not ir.Evaluate and getattr(each, "name", "") != "_"
+            ]
+            if len(taken) >= _CAREFUL_CALLERS and len(taken) == len(holders):
+                is_cleanup = any(
+                    type(each) is ir.If and "err" in map(spelling, walk(each.test))
+                    for each, _ in scope.ancestors(call)
+                )
+                yield fault(scope, call, "ignored", is_sure=not is_cleanup, value=called_name(call))
 
 
 def _overwritten(values: Values, scope: Scope) -> Iterator[Hit]:

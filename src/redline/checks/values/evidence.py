@@ -1,12 +1,15 @@
 """Whether a result that can be null is likely to be so where it is used."""
 
+from collections.abc import Sequence
+
 from redline.analysis.values.flow import Flow
 from redline.analysis.values.library import is_named
 from redline.analysis.values.results import Source, Values
 from redline.analysis.values.terms import is_null
-from redline.checks.values.reporting import calls_before
+from redline.checks.values.reporting import calls_before, note
+from redline.findings import Note
 from redline.program import ir
-from redline.program.facts import Variable
+from redline.program.facts import CONSTRUCTOR, Variable
 from redline.program.scope import Scope
 from redline.program.states import tests_before
 from redline.program.symbols import DeclaredFunction, Property
@@ -69,13 +72,23 @@ def is_expected(values: Values, flow: Flow, call: ir.Call, source: Source) -> bo
         )
     if source.kind in ("search", "returned"):
         target = scope.targets(call)[0]
+        # A flag may ask for an exception in place of null.
+        if any(
+            getattr(each, "value", None) is True
+            for each in (*call.arguments, *[word.value for word in call.keywords])
+        ):
+            return False
         if target.owner and target.owner.declaration.kind == "enum":
-            return any(_is_from_request(values, scope, each) for each in call.arguments)
+            return any(is_from_request(values, scope, each) for each in call.arguments)
         is_own = (
             target.path == source.path
             and target.function.start_line <= source.line <= target.function.end_line
         )
-        if is_own and _is_search(values, source):
+        if (
+            is_own
+            and _is_search(values, source)
+            and len(values.index.resolver.callers(target)) <= _SAMPLED_CALLERS
+        ):
             return True
         share = _tested_share(values, scope, call)
         return is_own if share is None else share > 0.5 or (is_own and share == 0.5)
@@ -83,14 +96,66 @@ def is_expected(values: Values, flow: Flow, call: ir.Call, source: Source) -> bo
         # A call with the same key that came first has probably failed already.
         keys = {spelling(each) for each in call.arguments}
         earlier = [each for each in calls_before(scope, call) if type(scope.parents.get(each)) is ir.Evaluate]
+        earlier = [each for each in earlier if not is_named("fills", called_name(each))]
         if any(
             spelling(given) in keys and scope.targets(each) for each in earlier for given in each.arguments
         ):
             return False
-        return any(_is_from_request(values, scope, each) for each in call.arguments)
+        return any(is_from_request(values, scope, each) for each in call.arguments)
+    if source.kind == "entry":
+        return not source.path and _is_tested_elsewhere(values, flow, call)
     if source.kind == "argument":
         return any(map(is_null, call.arguments))
     return False
+
+
+def _is_tested_elsewhere(values: Values, flow: Flow, call: ir.Call) -> bool:
+    """Whether the key is a parameter, and most other readers of this shared map test its entries."""
+    scope, holder = flow.scope, receiver_of(call)
+    key = call.arguments[0]
+    if holder is None or type(key) is not ir.Name or not isinstance(scope.local(key), Variable):
+        return False
+    if type(holder) is ir.Name and scope.local(holder):
+        return False
+    resolver = values.index.resolver
+    others = [
+        resolver.scope(each)
+        for each in resolver.file(scope.path).functions_of(scope.function.owner)
+        if each is not scope.function
+    ]
+    reads = [
+        (other, each)
+        for other in others
+        for each in other.nodes(ir.Call)
+        if spelling(each.callee) == spelling(call.callee)
+    ]
+    return (_share(values, reads) or 0) > 0.5
+
+
+def is_tested_by_siblings(values: Values, flow: Flow, value: ir.Expression) -> Note | None:
+    """Where another method tests for null a field that the object does not get when it is made."""
+    scope, resolver = flow.scope, values.index.resolver
+    owner, parts = scope.function.owner, spelling(value).split(".")
+    if (
+        owner is None
+        or len(parts) != 1 + scope.semantics.receiver_is_parameter
+        or not isinstance(value, ir.Name | ir.Member)
+    ):
+        return None
+    field = resolver.field_named(owner, value.name)
+    if field is None or (type(value) is ir.Name and scope.local(value)) or field.variable.annotations:
+        return None
+    if "final" in field.variable.modifiers or (field.variable.value and not is_null(field.variable.value)):
+        return None
+    for other in map(resolver.scope, resolver.file(scope.path).functions_of(owner)):
+        for test in other.nodes(ir.Operation) if other.function.name not in (CONSTRUCTOR, "__init__") else ():
+            if (
+                test.operator in ("==", "!=")
+                and is_null(test.operands[-1])
+                and spelling(test.operands[0]) == spelling(value)
+            ):
+                return note(other, test, "tested_here")
+    return None
 
 
 def _is_search(values: Values, source: Source) -> bool:
@@ -109,29 +174,37 @@ def _tested_share(values: Values, scope: Scope, call: ir.Call) -> float | None:
         for site in resolver.callers(target)
         if site.call is not call
     ]
+    sites.sort(key=lambda each: (each.caller.path, each.call.line))
+    nearest = sites[:: len(sites) // _SAMPLED_CALLERS + 1]
+    return _share(
+        values,
+        [
+            (resolver.scope(each.caller), each.call)
+            for each in nearest
+            if not values.index.is_test(each.caller.path)
+        ],
+    )
+
+
+def _share(values: Values, calls: Sequence[tuple[Scope, ir.Expression]]) -> float | None:
     votes = []
-    for site in sorted(sites, key=lambda each: (each.caller.path, each.call.line))[:_SAMPLED_CALLERS]:
-        if not values.index.is_test(site.caller.path):
-            flow = values.flow(resolver.scope(site.caller))
-            holder = flow.scope.parents.get(site.call)
-            holder = (
-                flow.scope.parents.get(holder)
-                if type(holder) is ir.Operation and holder.operator == "await"
-                else holder
-            )
-            term = (
-                flow.terms.variable(holder)
-                if type(holder) is ir.Declare
-                else flow.terms.of(holder if type(holder) is ir.Assign else site.call)
-            )
-            if flow.tests.get(term or ""):
-                votes.append(True)
-            elif any(flow.terms.of(each) == term for each in flow.uses.values()):
-                votes.append(False)
+    for scope, call in calls:
+        flow, holder = values.flow(scope), scope.parents.get(call)
+        if type(holder) is ir.Operation and holder.operator == "await":
+            holder = scope.parents.get(holder)
+        term = (
+            flow.terms.variable(holder)
+            if type(holder) is ir.Declare
+            else flow.terms.of(holder if type(holder) is ir.Assign else call)
+        )
+        if flow.tests.get(term or ""):
+            votes.append(True)
+        elif any(flow.terms.of(each) == term for each in flow.uses.values()):
+            votes.append(False)
     return sum(votes) / len(votes) if votes else None
 
 
-def _is_from_request(values: Values, scope: Scope, value: ir.Expression) -> bool:
+def is_from_request(values: Values, scope: Scope, value: ir.Expression) -> bool:
     """A parameter, or a property of one, that a route passes in with no validation of its own."""
     value = scope.only_value(value)
     if type(value) is ir.Call and not value.arguments and (owner := receiver_of(value)):

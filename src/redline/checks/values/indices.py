@@ -8,7 +8,7 @@ from redline.analysis.values.flow import Flow
 from redline.analysis.values.library import is_named
 from redline.analysis.values.results import Values
 from redline.analysis.values.terms import measured, number_of
-from redline.checks.values.evidence import is_vouched_for
+from redline.checks.values.evidence import is_from_request, is_vouched_for
 from redline.checks.values.reporting import (
     calls_before,
     ends_in_jump,
@@ -47,6 +47,7 @@ def faults(values: Values, scope: Scope) -> Iterator[Hit]:
     for call in scope.nodes(ir.Call):
         if is_named("finds_position", called_name(call)):
             yield from _misread_position(scope, call)
+            yield from _unchecked_position(values, scope, call)
 
 
 def _reads(scope: Scope) -> Iterator[tuple[ir.Expression, ir.Expression, ir.Expression | None]]:
@@ -100,6 +101,8 @@ def _too_short(
         and 0 < position == known.low
         and known.high == inf
     )
+    # A match has all its groups or none.
+    is_bound = is_bound and not (type(origin) is ir.Call and is_named("matches", called_name(origin)))
     if (
         is_bound
         and known.by
@@ -132,7 +135,8 @@ def _too_short(
             scope,
             step,
             "split",
-            is_sure=source.kind == "input" and not is_caught(scope, step),
+            is_sure=(source.kind == "input" or is_from_request(values, scope, text))
+            and not is_caught(scope, step),
             value=shown(text),
         )
     source = values.source(scope, origin)
@@ -275,6 +279,37 @@ def _is_filled(scope: Scope, holder: ir.Expression) -> bool:
 def _is_map(scope: Scope, holder: ir.Expression) -> bool:
     found = scope.type_of(holder)
     return found is not None and found.simple_name.lower().endswith(("map", "dict"))
+
+
+def _unchecked_position(values: Values, scope: Scope, call: ir.Call) -> Iterator[Hit]:
+    flow, holder = values.flow(scope), scope.parents.get(call)
+    term = flow.terms.variable(holder) if type(holder) is ir.Declare else flow.terms.of(call)
+    if (
+        term is None
+        or term in flow.terms.reassigned
+        or any(term in flow.terms.parts[each] for each in flow.tests)
+    ):
+        return
+    for use in scope.nodes(ir.Call):
+        # Elsewhere -1 counts from the end, or is taken for 0.
+        positions = (
+            use.arguments[:1]
+            if called_name(use) == "splice"
+            else use.arguments
+            if called_name(use) == "substring" and scope.semantics.has_overloads
+            else ()
+        )
+        if term in map(flow.terms.of, positions) and not is_caught(scope, use):
+            tests = [each.test for each in tests_before(scope, use) if not isinstance(each.test, ir.ForEach)]
+            subject = spelling(receiver_of(call))
+            if not any(
+                type(each) is ir.Call
+                and spelling(receiver_of(each)) == subject
+                and called_name(each) != "isEmpty"
+                for each in walk(tests)
+            ):
+                yield fault(scope, use, "not_found", is_sure=False, value=called_name(call))
+            return
 
 
 def _misread_position(scope: Scope, call: ir.Call) -> Iterator[Hit]:

@@ -5,9 +5,14 @@ from collections.abc import Iterator
 from redline.analysis.values.facts import Doubt, State
 from redline.analysis.values.flow import Flow
 from redline.analysis.values.library import is_named
-from redline.analysis.values.results import Values
-from redline.analysis.values.terms import is_null, number_of
-from redline.checks.values.evidence import is_expected, is_optional_input, is_vouched_for
+from redline.analysis.values.results import UNKNOWN, Values, options_of
+from redline.analysis.values.terms import is_chained, is_null, is_optional
+from redline.checks.values.evidence import (
+    is_expected,
+    is_optional_input,
+    is_tested_by_siblings,
+    is_vouched_for,
+)
 from redline.checks.values.reporting import (
     fault,
     is_caught,
@@ -17,27 +22,31 @@ from redline.checks.values.reporting import (
     note,
     shown,
 )
+from redline.checks.values.unboxing import is_boxed, unboxed
 from redline.findings import Hit, Message, Note
 from redline.program import ir
+from redline.program.facts import TEMPLATE_CODE, Variable
 from redline.program.scope import Scope
-from redline.program.walking import called_name, last_name, spelling
+from redline.program.states import tests_before
+from redline.program.walking import called_name, spelling
 
-_NUMERIC = frozenset({"-", "*", "/", "%", "<", ">", "<=", ">=", "+", "==", "!=", "!", "&&", "||"})
 # Further down, a test of a field is usually about what other code may have done to it.
 _NEAR_LINES = 10
 _HANDLED = ("NullPointerException", "AttributeError", "TypeError")
 
 
 def faults(values: Values, scope: Scope) -> Iterator[Hit]:
+    if not _has_cue(values, scope):
+        return
     flow = values.flow(scope)
     seen: set[object] = set()
     uses = [(step, value, "used") for step, value in flow.uses.items()]
     uses += [
         (each.iterable, each.iterable, "used")
         for each in scope.nodes(ir.ForEach)
-        if not scope.semantics.has_pointers
+        if not scope.semantics.has_pointers and scope.function.name != TEMPLATE_CODE
     ]
-    uses += [(value, value, "unboxed") for value in _unboxed(scope)]
+    uses += [(value, value, "unboxed") for value in unboxed(scope)]
     uses += [
         (call, value, "passed")
         for call in scope.nodes(ir.Call)
@@ -53,8 +62,33 @@ def faults(values: Values, scope: Scope) -> Iterator[Hit]:
             yield hit
 
 
+def _has_cue(values: Values, scope: Scope) -> bool:
+    """Most functions have no test, no null and no result that can be null."""
+    function = scope.function
+    if any(scope.nodes(kind) for kind in (ir.If, ir.Conditional)) or any(
+        map(is_null, scope.nodes(ir.Constant))
+    ):
+        return True
+    if any(map(is_optional, function.function.parameters)) or is_named("tears_down", function.name):
+        return True
+    if any(each.operator in ("&&", "||", "result") for each in scope.nodes(ir.Operation)) or scope.nodes(
+        ir.ForEach
+    ):
+        return True
+    owners = [each.owner for each in (*scope.nodes(ir.Member), *scope.nodes(ir.Subscript))]  # type: ignore[attr-defined]
+    if next(unboxed(scope), None) or any(map(is_chained, scope.nodes(ir.Member))):
+        return True
+    names = {each.name for each in owners if type(each) is ir.Name}
+    owners += [each.value for each in scope.nodes(ir.Declare) if each.name in names]
+    owners += [each.value for each in scope.nodes(ir.Assign) if spelling(each.target) in names]
+    results = (each for owner in owners for each in options_of(scope, owner, set()))
+    return any(type(each) is ir.Call and values.may_give_null(scope, each) for each in results)
+
+
 def _may_matter(flow: Flow, call: ir.Call, value: ir.Expression) -> bool:
     """Only where the function itself shows a null is it worth reading what is called."""
+    if type(value) is ir.Name and type(local := flow.scope.local(value)) is Variable and is_optional(local):
+        return True
     if is_null(value) or _needs_argument(flow.scope, call):
         return True
     return any(claim.cause == "tested" for claim in flow.tests.get(flow.terms.of(value) or "", {}).values())
@@ -62,7 +96,11 @@ def _may_matter(flow: Flow, call: ir.Call, value: ir.Expression) -> bool:
 
 def _needs_argument(scope: Scope, call: ir.Call) -> bool:
     """Where there are pointers, a nil list or map is as good as an empty one."""
-    return not scope.semantics.has_pointers and is_named("needs_argument", spelling(call.callee))
+    return (
+        bool(call.end)
+        and not scope.semantics.has_pointers
+        and is_named("needs_argument", spelling(call.callee))
+    )
 
 
 def _judge(
@@ -72,10 +110,12 @@ def _judge(
     fact, doubt = flow.fact(value, state), state.doubts.get(term)
     if doubt and not doubt.when[term].is_null:
         doubt = None
-    if fact.is_null is False or not (doubt or fact.origin or fact.is_null or term in flow.tests):
+    if fact.is_null is False:
         return None
+    if not (doubt or fact.origin or fact.is_null or term in flow.tests):
+        return _of_field(values, flow, step, value) if how == "used" else None
     found: tuple[str, Note, bool] | None = None
-    if how == "unboxed" and not _is_boxed(scope, value):
+    if how == "unboxed" and not is_boxed(scope, value):
         return None
     if doubt:
         found = _of_doubt(values, flow, step, value, doubt, fact.origin)
@@ -111,6 +151,22 @@ def _judge(
     )
 
 
+def _of_field(values: Values, flow: Flow, step: ir.Node, value: ir.Expression) -> Hit | None:
+    scope = flow.scope
+    if step is value and is_chained(value):
+        return fault(scope, step, "used", why=Message.of("chained", value=shown(value)))
+    if is_named("tears_down", scope.function.name) and (test := is_tested_by_siblings(values, flow, value)):
+        if is_caught(scope, step) or tests_before(scope, step) or not values.fails_for_null(scope, step):
+            return None
+        # The function shows that it expects a half-made object if it tests its other fields.
+        is_careful = any(claim.fact.is_null for tests in flow.tests.values() for claim in tests.values())
+        is_sure = is_careful and not is_named("logs", spelling(getattr(step, "callee", None)))
+        return fault(
+            scope, step, "used", test, is_sure=is_sure, why=Message.of("sibling", value=shown(value))
+        )
+    return None
+
+
 def _is_asserted(step: ir.Node) -> bool:
     return getattr(step.callee if type(step) is ir.Call else step, "access", "") == "!"
 
@@ -134,6 +190,11 @@ def _of_doubt(
     if doubt.cause == "failed":
         source = values.source(scope, origin)
         return ("failed", note(scope, doubt.node, "tested_here"), is_sure) if source.may_be_null else None
+    if doubt.cause in ("declared", "chained"):
+        # A loop over a part of it, too, may run only if it is there.
+        is_alone = not any(each.test.line >= doubt.node.line for each in tests_before(scope, step))
+        is_alone = is_alone and not is_caught(scope, step)
+        return doubt.cause, note(scope, doubt.node, "assigned_here"), is_alone
     if doubt.cause == "assigned":
         if (
             scope.semantics.has_pointers
@@ -145,11 +206,18 @@ def _of_doubt(
         is_sure = is_sure and (doubt.is_certain or _is_left_null(flow, step, value))
         return "assigned", note(scope, doubt.node, "assigned_here"), is_sure
     if doubt.cause == "falsy":
-        if not name or (
-            is_named("of_empty_values", name)
-            and not (doubt.is_certain and _is_same_test(scope, doubt.node, step))
+        if (
+            not name
+            or not member.end
+            or (
+                is_named("of_empty_values", name)
+                and not (doubt.is_certain and _is_same_test(scope, doubt.node, step))
+            )
         ):
             return None
+        # An empty container is false as well.
+        if scope.semantics.empty_is_false and not (doubt.is_certain or _is_warned_of(scope, doubt.node)):
+            is_sure = is_sure and values.source(scope, origin).may_be_null
     elif doubt.cause == "blank":
         is_sure = is_sure and (doubt.is_certain or _is_warned_of(scope, doubt.node))
     if not doubt.is_certain or doubt.cause == "blank":
@@ -176,6 +244,7 @@ def _is_same_test(scope: Scope, test: ir.Node, use: ir.Node) -> bool:
 def _is_warned_of(scope: Scope, test: ir.Node) -> bool:
     """The test has a branch of its own for the missing value, which only logs."""
     branch = scope.parents.get(test)
+    branch = scope.parents.get(branch) if branch and getattr(branch, "operator", "") == "!" else branch
     calls = (
         [getattr(each, "value", None) for each in branch.then]
         if type(branch) is ir.If and not branch.otherwise
@@ -230,13 +299,15 @@ def _of_origin(
     scope, call = flow.scope, _call_of(flow.scope, origin)
     if type(call) is not ir.Call or (type(value) is ir.Call and call is not value):
         return None
-    source = values.source(scope, origin)
+    source = (
+        values.source(scope, origin) if origin is not call or values.may_give_null(scope, call) else UNKNOWN
+    )
     if not source.may_be_null:
-        if how == "unboxed" and (field := is_optional_input(values, flow, call)):
-            return "optional", Note(field.path, field.line, Message.of("declared_here")), True
+        if how != "passed" and (field := is_optional_input(values, flow, call)):
+            return "optional", Note(field.path, field.line, Message.of("declared_here")), how == "unboxed"
         return None
     if source.kind == "failure" and scope.semantics.error_type:
-        return None
+        return _of_unchecked_error(flow, step, call)
     if is_vouched_for(flow, call, source):
         return None
     why = (
@@ -245,11 +316,48 @@ def _of_origin(
         else note(scope, call, "assigned_here")
     )
     is_sure = not is_caught(scope, step) and is_expected(values, flow, call, source)
+    if is_sure and any(
+        each.access == "?" and spelling(each.owner) == spelling(value) for each in scope.nodes(ir.Member)
+    ):
+        is_sure = not later_tests(scope, call, step)
     if is_sure and origin is not call:
         is_sure = source.kind == "returned"
     if not is_sure and source.kind in ("state", "argument", "entry"):
         return None if source.kind != "entry" else (source.kind, why, False)
     return source.kind if source.kind in ("entry", "input", "lookup", "search") else "returned", why, is_sure
+
+
+def _of_unchecked_error(flow: Flow, step: ir.Node, call: ir.Call) -> tuple[str, Note, bool] | None:
+    """A result is used although its error is dropped, or is looked at only later."""
+    scope = flow.scope
+    results = [
+        each
+        for each in scope.nodes(ir.Operation)
+        if each.operator == "result" and scope.only_value(each.operands[0]) is call
+    ]
+    holder = scope.parents.get(results[-1]) if results else None
+    name = holder.name if type(holder) is ir.Declare else spelling(getattr(holder, "target", None))
+    later = [each for each in scope.nodes(ir.Name) if each.name == name and each.start > call.end]
+    if name == "_":
+        # The rule on dropped errors has the libraries' functions.
+        return ("dropped", note(scope, call, "assigned_here"), True) if scope.targets(call) else None
+    is_late = (
+        later and later[0].start > step.end and getattr(scope.parents.get(later[0]), "operator", "") == "!="
+    )
+    is_deferred = any(
+        getattr(each, "operator", "") == "defer" or type(each) is ir.Lambda
+        for each, _ in scope.ancestors(step)
+    )
+    return ("early", note(scope, later[0], "tested_here"), True) if is_late and not is_deferred else None
+
+
+def _is_guard(scope: Scope, test: ir.Node) -> bool:
+    return (
+        type(
+            next(each for each, _ in (*scope.ancestors(test), (None, None)) if type(each) is not ir.Operation)
+        )
+        is ir.If
+    )
 
 
 def _of_other_test(
@@ -275,7 +383,7 @@ def _of_other_test(
     for test in tests:
         there = flow.at_test(test)
         known = there.facts.get(term) if there else None
-        if known and known.by is step and test.end and type(scope.parents.get(test)) is not ir.Jump:
+        if known and known.by is step and test.end and _is_guard(scope, test):
             is_near = term in flow.terms.stable or test.line - step.line <= _NEAR_LINES
             is_sure = (
                 is_near
@@ -290,44 +398,3 @@ def _of_other_test(
         if is_beside and type(scope.parents.get(inner)) is ir.Call:  # type: ignore[arg-type]
             return "sibling", note(scope, test, "tested_here"), True
     return None
-
-
-def _is_boxed(scope: Scope, value: ir.Expression) -> bool:
-    found = scope.type_of(value)
-    return found is not None and is_named("boxes", found.simple_name)
-
-
-def _unboxed(scope: Scope) -> Iterator[ir.Expression]:
-    """The values that are unboxed if they have a boxed type."""
-    if not scope.semantics.has_short_integers:
-        return
-    found: list[ir.Expression | None] = [
-        *[each.test for each in scope.nodes(ir.If)],
-        *[each.test for each in scope.nodes(ir.Conditional)],
-    ]
-    found += [each.subject for each in scope.nodes(ir.Switch)]
-    found += [each.value for each in scope.nodes(ir.Declare) if _is_primitive(each.type)]
-    if _is_primitive(scope.function.function.returns):
-        found += [
-            each.value
-            for each in scope.nodes(ir.Jump)
-            if each.kind == "return" and not scope.lambda_around(each) and not scope.nodes(ir.Switch)
-        ]
-    for operation in scope.nodes(ir.Operation):
-        operands = operation.operands
-        if operation.operator in ("==", "!="):
-            found += operands if any(number_of(each) is not None for each in operands) else ()
-        elif operation.operator == "+":
-            found += (
-                operands
-                if len(operands) == 2
-                and (number_of(operands[1]) is not None or all(_is_boxed(scope, each) for each in operands))
-                else ()
-            )
-        elif operation.operator in _NUMERIC:
-            found += operands
-    yield from (each for each in found if isinstance(each, ir.Name | ir.Call | ir.Member))
-
-
-def _is_primitive(written: ir.TypeName | None) -> bool:
-    return written is not None and is_named("primitives", last_name(written.name))

@@ -6,7 +6,7 @@ from redline.analysis.values.facts import Doubt
 from redline.analysis.values.flow import Flow
 from redline.analysis.values.library import is_named, is_presence_test
 from redline.analysis.values.results import Values
-from redline.findings import Hit, Message, Note, Severity, Value
+from redline.findings import Hit, Message, Note, Value
 from redline.program import ir
 from redline.program.scope import Scope
 from redline.program.states import tests_before
@@ -29,17 +29,15 @@ def fault(
     scope: Scope,
     node: ir.Node,
     name: str,
+    /,
     *notes: Note,
     is_sure: bool = True,
-    severity: Severity | None = None,
     **values: Value,
 ) -> Hit:
     """The rule's message `name`; a lead that asks its `question` unless `is_sure`."""
     message = Message.of(name, **values)
     question = "" if is_sure else Message.of("question", claim=message)
-    return Hit(
-        path=scope.path, line=node.line, message=message, evidence=notes, question=question, severity=severity
-    )
+    return Hit(path=scope.path, line=node.line, message=message, evidence=notes, question=question)
 
 
 def note(scope: Scope, node: ir.Node, name: str) -> Note:
@@ -47,10 +45,12 @@ def note(scope: Scope, node: ir.Node, name: str) -> Note:
 
 
 def is_caught(scope: Scope, node: ir.Node, *exceptions: str) -> bool:
-    """By a handler that names one of these; with none given, by any."""
+    """By a handler that names one of these or nothing; with none given, by any."""
     attempts = [each for each, child in scope.ancestors(node) if type(each) is ir.Try and child in each.body]
     caught = [repr(catch.variable.type) for each in attempts for catch in each.catches]
-    return any(not exceptions or any(name in each for name in exceptions) for each in caught)
+    return any(
+        not exceptions or each == "None" or any(name in each for name in exceptions) for each in caught
+    )
 
 
 def later_tests(scope: Scope, start: ir.Node, use: ir.Node) -> list[ir.Expression]:
@@ -94,6 +94,9 @@ def is_excused(flow: Flow, doubt: Doubt, use: ir.Node) -> bool:
     """Whether a test between the doubt and the use may rule its path out, for a reason that is not known."""
     if doubt.is_certain:
         return False
+    # The guard of a case is kept as a statement that no source spells.
+    if any(type(each) is ir.Switch and not child.end for each, child in flow.scope.ancestors(doubt.node)):
+        return True
     tests = later_tests(flow.scope, doubt.node, use)
     return any(each.line >= doubt.node.line for each in tests)
 

@@ -10,6 +10,8 @@ from redline.program import ir
 from redline.program.scope import Scope
 from redline.program.walking import walk
 
+_NO_EXCEPTIONS = ("CancelledError", "BaseException")
+
 
 def faults(values: Values, scope: Scope) -> Iterator[Hit]:
     # A compiler that knows checked exceptions also refuses such statements.
@@ -30,6 +32,16 @@ def faults(values: Values, scope: Scope) -> Iterator[Hit]:
                 if rest and does_work(tuple(rest)) and not is_target and following.line > jump.line:
                     yield fault(scope, rest[0], "after_jump")
                     break
+    for attempt in scope.nodes(ir.Try) if not scope.semantics.has_overloads else ():
+        for earlier, catch in pairwise(attempt.catches):
+            wide, narrow = earlier.variable.type, catch.variable.type
+            is_error = (
+                narrow is not None
+                and narrow.name.endswith(("Error", "Exception"))
+                and not narrow.name.endswith(_NO_EXCEPTIONS)
+            )
+            if wide and (wide == narrow or (wide.name == "Exception" and is_error)):
+                yield fault(scope, catch, "shadowed")
     loops: list[ir.ForEach | ir.While] = [*scope.nodes(ir.ForEach), *scope.nodes(ir.While)]
     for loop in loops:
         if _always_leaves(loop.body) and not any(

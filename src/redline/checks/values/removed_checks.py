@@ -1,0 +1,38 @@
+"""A use that the change leaves without the test for null that it stood behind."""
+
+from collections.abc import Iterator
+
+from redline.analysis.values.flow import Flow
+from redline.analysis.values.results import Values
+from redline.checks.values.evidence import is_vouched_for
+from redline.checks.values.reporting import fault, is_screened, shown
+from redline.findings import Hit, Message
+from redline.program import ir
+from redline.program.walking import spelling
+
+
+def removed_checks(values: Values, now: Flow, before: Flow) -> Iterator[Hit]:
+    """The old test is the evidence that a lookup lacks by itself."""
+    guarded = {
+        term: spelling(fact.origin)
+        for term, step, value in _uses(before)
+        if before.tests.get(term) and not now.tests.get(term) and (state := before.before(step))
+        if (fact := before.fact(value, state)).is_null is False and fact.by in before.tests[term]
+    }
+    for term, step, value in _uses(now) if guarded else ():
+        state = now.before(step)
+        if state is None or term not in guarded:
+            continue
+        fact = now.fact(value, state)
+        if fact.is_null is not None or guarded.pop(term) != spelling(fact.origin):
+            continue
+        source = values.source(now.scope, fact.origin)
+        if is_screened(values, now, value, step) or not values.fails_for_null(now.scope, step):
+            continue
+        if not (type(fact.origin) is ir.Call and is_vouched_for(now, fact.origin, source)):
+            why = Message.of("removed", value=shown(value))
+            yield fault(now.scope, step, "used", is_sure=source.may_be_null, why=why)
+
+
+def _uses(flow: Flow) -> Iterator[tuple[str, ir.Node, ir.Expression]]:
+    return ((term, step, value) for step, value in flow.uses.items() if (term := flow.terms.of(value)))
