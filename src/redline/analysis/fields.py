@@ -42,6 +42,9 @@ def field_of(scope: Scope, node: ir.Node | None) -> DeclaredVariable | None:
 
 def is_assigned(scope: Scope, node: ir.Node) -> bool:
     parent = scope.parents.get(node)
+    # The target of `a += b` is also the first operand of its value.
+    if isinstance(parent, ir.Operation):
+        parent = scope.parents.get(parent)
     return isinstance(parent, ir.Assign) and parent.target is node
 
 

@@ -46,6 +46,10 @@ def locking_by(scope: Scope, call: ir.Call) -> Locking | None:
     # `lock.writeLock().lock()` takes one lock.
     if name not in _ACTIONS or isinstance(parent, ir.Member):
         return None
+    # Python's `Lock()` makes one.
+    is_statement = isinstance(parent, ir.Evaluate) or getattr(parent, "operator", "") == "defer"
+    if name in ("Lock", "RLock") and not is_statement:
+        return None
     lock = lock_named(scope, receiver) if receiver else Lock("this")
     # An attempt that nobody tests is taken to succeed.
     is_untested = _ACTIONS[name] == "try" and isinstance(parent, ir.Evaluate)
@@ -112,3 +116,21 @@ class _Holding(Analysis[Held]):
         attempts = [locking_by(self._scope, each) for each in passed if isinstance(each, ir.Call)]
         taken = {each.lock for each in attempts if each and each.action == "try"}
         return state | taken if taken else state
+
+
+def is_unlocked(index: Index, scope: Scope, node: ir.Node) -> bool:
+    """Its function holds no lock there, nor does any caller of a private one."""
+    locks = index.shared(Locks)
+    if locks.held_at(scope, node) != frozenset():
+        return False
+    sites = index.resolver.callers(scope.function) if "private" in scope.function.function.modifiers else []
+    return not any(locks.held_at(index.resolver.scope(each.caller), each.call) for each in sites)
+
+
+def made_by(scope: Scope, lock: Lock) -> str:
+    """The library's function whose result a field or a top-level variable holds."""
+    file = scope.resolver.file(scope.path)
+    values = [each.value for _, each in file.assignments(scope.function.owner).get(lock.name, ())]
+    variable = file.variables(scope.function.owner).get(lock.name) or file.variables().get(lock.name)
+    made = next(iter(values), variable.variable.value if variable else None)
+    return (scope.qualified_name(made.callee) or "") if isinstance(made, ir.Call) else ""

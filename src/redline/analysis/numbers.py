@@ -3,6 +3,7 @@
 from typing import Literal
 
 from redline.program import ir
+from redline.program.arguments import parameters_for
 from redline.program.scope import Scope
 from redline.program.symbols import ResolvedType
 from redline.program.walking import TESTS
@@ -55,6 +56,6 @@ def _parameter_kind(scope: Scope, call: ir.Call | ir.New, position: int) -> Kind
     if len(targets) != 1:
         accessed = scope.accessed_property(call) if isinstance(call, ir.Call) else None
         return kind_of_type(accessed.type) if accessed else ""
-    parameters = targets[0].function.parameters
+    parameters = parameters_for(scope.semantics, targets[0])
     written = parameters[position].type if position < len(parameters) else None
-    return _KINDS.get(written.name, "") if written and not scope.semantics.receiver_is_parameter else ""
+    return _KINDS.get(written.name, "") if written else ""

@@ -46,6 +46,12 @@ def tests_before(scope: Scope, node: ir.Node) -> list[Condition]:
     return found
 
 
+def deciding_tests(scope: Scope, node: ir.Node) -> list[ir.Node]:
+    """Those before a node, also the ones around it whose variables have been assigned since."""
+    around = [parent.test for parent, _ in scope.ancestors(node) if isinstance(parent, ir.If)]
+    return [*around, *(each.test for each in tests_before(scope, node))]
+
+
 def implied(scope: Scope, test: Test, outcome: bool) -> Iterator[Condition]:
     """The single tests that came out so, through `!`, `&&`, `||`, `== false` and variables that hold one."""
     pending, seen = [Condition(test, outcome)], set()

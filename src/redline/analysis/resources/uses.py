@@ -38,17 +38,17 @@ class Uses:
         """The use of each of these, and of each mention of a variable that may come to hold them."""
         found: dict[ir.Expression, Use] = {}
         followed: set[int] = set()
-        pending = list(starts)
+        pending = [(each, False) for each in starts]
         while pending:
-            node = pending.pop()
-            found[node] = use = self._of(scope, node)
+            node, is_view = pending.pop()
+            found[node] = use = self._of(scope, node, is_view)
             if use.variable is not None and id(use.variable) not in followed:
                 followed.add(id(use.variable))
-                pending += scope.mentions(use.variable)
+                pending += [(each, use.is_view) for each in scope.mentions(use.variable)]
         return found
 
-    def _of(self, scope: Scope, value: ir.Node) -> Use:
-        kinds, is_view = self._kinds, False
+    def _of(self, scope: Scope, value: ir.Node, is_view: bool) -> Use:
+        kinds = self._kinds
         while True:
             parent = scope.parents.get(value)
             match parent:

@@ -1,11 +1,13 @@
 """A promise or a coroutine that stands where its result is meant."""
 
+import re
 from collections.abc import Iterator
 
 from redline.analysis.promises import Pending, function_around, pending
 from redline.checks.inspection import Inspection, note
 from redline.findings import Hit
 from redline.program import ir
+from redline.program.arguments import parameters_for
 from redline.program.locals import Local
 from redline.program.scope import Scope
 from redline.program.walking import called_name, names_any, spelling
@@ -21,15 +23,25 @@ def find(inspection: Inspection) -> Iterator[Hit]:
             variable = _holder(scope, call)
             mentions = scope.mentions(variable) if variable else [call]
             uses = [(each, _use(inspection, scope, each)) for each in mentions]
-            if not any(use for _, use in uses) or not (found := pending(scope, call)):
+            if not any(use for _, use in uses) or not (
+                found := pending(scope, call) or _of_library(inspection, scope, call)
+            ):
                 continue
             if variable and any(_is_settled(scope, each) for each in mentions):
                 # Whoever awaits it knows what it is, and may test whether there is one.
-                uses = [(each, use) for each, use in uses if use not in ("tested", "returned", "compared")]
+                uses = [
+                    (each, use)
+                    for each, use in uses
+                    if use not in ("tested", "returned", "compared", "stored")
+                ]
             for mention, use in uses:
                 if use and (use != "passed" or _wants_value(inspection, scope, mention)):
                     yield _hit(inspection, scope, found, mention, use)
                     break
+
+
+def _of_library(inspection: Inspection, scope: Scope, call: ir.Call) -> Pending | None:
+    return Pending(call, None) if inspection.fits("of_libraries", scope.library_name(call)) else None
 
 
 def _hit(inspection: Inspection, scope: Scope, found: Pending, mention: ir.Expression, use: str) -> Hit:
@@ -75,11 +87,24 @@ def _use(inspection: Inspection, scope: Scope, value: ir.Expression) -> str:
             return "read"
         case ir.Call() if parent.callee is not value:
             return "passed"
+        case ir.Assign(target=ir.Member() as target) if parent.value is value and not is_lazy:
+            return "stored" if _is_shown(inspection, scope, target) else ""
+        case ir.Record() if is_lazy and isinstance(scope.parents.get(parent), ir.Jump):
+            return "stored" if "async" in function_around(scope, parent).modifiers else ""
         case ir.Jump(kind="return") if is_lazy and not _is_in_comprehension(scope, parent):
             function = function_around(scope, parent)
             is_meant = names_any(function.returns, ("Awaitable", "Coroutine"))
             return "returned" if "async" in function.modifiers and not is_meant else ""
     return ""
+
+
+def _is_shown(inspection: Inspection, scope: Scope, target: ir.Member) -> bool:
+    """It is a component's state, which nothing in the file waits for."""
+    name = spelling(target)
+    if not scope.path.endswith(".vue") or inspection.fits("promise_names", name):
+        return False
+    awaiting = rf"await (this\.)?{re.escape(name)}\b(?!\.\w)|{re.escape(name)}\??\.(then|catch|finally)\b"
+    return not re.search(awaiting, inspection.index.text(scope.path))
 
 
 def _is_in_comprehension(scope: Scope, node: ir.Node) -> bool:
@@ -97,7 +122,7 @@ def _wants_value(inspection: Inspection, scope: Scope, argument: ir.Expression) 
     targets = scope.declared_targets(call)
     if not targets:
         return inspection.fits("takes_values", spelling(call.callee))
-    parameters = [each for each in targets[0].function.parameters if each.name not in ("self", "cls")]
+    parameters = parameters_for(scope.semantics, targets[0])
     given = dict(zip(call.arguments, parameters, strict=False))
     named = {each.name: each for each in parameters}
     given |= {each.value: named[each.name] for each in call.keywords if each.name in named}

@@ -54,6 +54,9 @@ class _Blocking:
         if "async" in function.modifiers or decorators:
             return None
         scope = self._inspection.resolver.scope(declared)
+        # One that also makes coroutines has a way for asynchronous callers.
+        if any("async" in each.modifiers for each in scope.nodes(ir.Lambda)):
+            return None
         for call in scope.nodes(ir.Call):
             if scope.lambda_around(call):
                 continue

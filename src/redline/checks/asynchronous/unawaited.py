@@ -56,8 +56,7 @@ def _reason(inspection: Inspection, scope: Scope, statement: ir.Evaluate | ir.Ju
     if inspection.fits("writes", name):
         after = [_value(each) for each in _following(scope, statement)]
         if any(
-            isinstance(each, ir.Call) and inspection.fits("after_writes", spelling(each.callee))
-            for each in after
+            isinstance(each, ir.Call) and inspection.fits("after_writes", spelling(each)) for each in after
         ):
             return "write"
     return ""

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from redline.checks.inspection import Inspection
 from redline.findings import Hit, Message
 from redline.program import ir
+from redline.program.arguments import parameters_for
 from redline.program.scope import Scope
 from redline.program.walking import called_name, dotted_name, last_name, spelling
 
@@ -28,6 +29,9 @@ def _meetings(inspection: Inspection, scope: Scope) -> Iterator[tuple[ir.Node, i
     for declaration in scope.nodes(ir.Declare):
         if declaration.value:
             yield declaration, declaration.value, _matching(inspection, "names", declaration.name)
+    for assignment in scope.nodes(ir.Assign):
+        if isinstance(assignment.target, ir.Member) and not assignment.operator:
+            yield assignment, assignment.value, _matching(inspection, "names", assignment.target.name)
     for call in scope.nodes(ir.Call):
         for position, argument in enumerate(call.arguments):
             if _unit(inspection, scope, argument):
@@ -36,11 +40,17 @@ def _meetings(inspection: Inspection, scope: Scope) -> Iterator[tuple[ir.Node, i
 
 
 def _asked_for(inspection: Inspection, scope: Scope, call: ir.Call, position: int) -> str:
+    if spelling(call.callee) == "time.Duration":
+        product = scope.parents.get(call)
+        if not isinstance(product, ir.Operation) or product.operator != "*":
+            return "nanoseconds"
+        factors = [spelling(each) for each in product.operands if each is not call]
+        return _matching(inspection, "factors", "*".join(factors))
     stated = dotted_name(call.arguments[position + 1]) if position + 1 < len(call.arguments) else None
     if stated and stated.startswith(("TimeUnit.", "ChronoUnit.")):
         return _matching(inspection, "names", last_name(stated))
     if targets := scope.declared_targets(call):
-        parameters = targets[0].function.parameters
+        parameters = parameters_for(scope.semantics, targets[0])
         is_plain = len(targets) == 1 and len(parameters) == len(call.arguments)
         return _matching(inspection, "names", parameters[position].name) if is_plain else ""
     return _matching(inspection, "arguments", f"{spelling(call.callee)}#{position}")

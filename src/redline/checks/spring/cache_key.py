@@ -1,4 +1,4 @@
-"""A cache key that leaves out a parameter, or names one that does not exist."""
+"""A cache key that leaves out a parameter."""
 
 import re
 from collections.abc import Iterator
@@ -31,10 +31,11 @@ def _fault(inspection: Inspection, scope: Scope, mark: Annotation) -> Message | 
     parameters = scope.function.function.parameters
     key = re.sub("'[^']*'", "", key)
     named = re.findall(r"#(\w+)", key)
-    for name in named:
-        if not inspection.fits("built_in", name) and all(each.name != name for each in parameters):
-            return Message.of("unknown", parameter=name)
-    if last_name(mark.name) != "Cacheable" or re.search(r"\bargs\b", key):
+    if re.search(r"\bargs\b", key):
+        return None
+    # `unknown-spel-name` reports a misspelt one.
+    known = {each.name for each in parameters}
+    if any(name not in known and not inspection.fits("built_in", name) for name in named):
         return None
     named += re.findall(r"#(\w+)", str(condition))
     for position, each in enumerate(parameters):

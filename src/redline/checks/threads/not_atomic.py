@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 from redline.analysis.access.threads import runs_alone
 from redline.analysis.fields import field_of
-from redline.analysis.locks import Locks
+from redline.analysis.locks import is_unlocked
 from redline.analysis.origins import inputs_of
 from redline.checks.inspection import Inspection
 from redline.findings import Hit
 from redline.program import ir
 from redline.program.scope import Scope
-from redline.program.states import tests_before
+from redline.program.states import deciding_tests, tests_before
 from redline.program.symbols import DeclaredVariable
 from redline.program.walking import called_name, last_name, receiver_of, spelling, walk
 
@@ -21,7 +21,7 @@ _NEAR = 4
 def find(inspection: Inspection) -> Iterator[Hit]:
     for scope in inspection.scopes():
         for node, field, fault in _suspects(inspection, scope) if not runs_alone(scope.function) else ():
-            if _is_unlocked(inspection, scope, node):
+            if is_unlocked(inspection.index, scope, node):
                 yield inspection.hit(scope, node, fault, field=field.variable.name)
 
 
@@ -31,7 +31,9 @@ def _suspects(inspection: Inspection, scope: Scope) -> Iterator[tuple[ir.Node, D
         if field and "volatile" in field.variable.modifiers:
             yield assignment, field, "volatile"
     for call in scope.nodes(ir.Call):
-        field = field_of(scope, receiver_of(call)) if called_name(call) in ("put", "set") else None
+        field = (
+            field_of(scope, receiver_of(call)) if called_name(call) in ("put", "putIfAbsent", "set") else None
+        )
         is_write = field and call.arguments and _is_concurrent(inspection, field)
         if field and is_write and (fault := _fault(inspection, scope, call)):
             yield call, field, fault
@@ -56,27 +58,34 @@ def _fault(inspection: Inspection, scope: Scope, write: ir.Call) -> str:
 
     local = scope.local(value) if isinstance(value, ir.Name) else None
     sources = scope.values_of(local) if local else [value]
+    if called_name(write) == "putIfAbsent":
+        # Whoever loses the race goes on with an object that is not in the map.
+        later = [each for each in scope.mentions(local) if each.start > write.end] if local else []
+        is_kept = any(inspection.fits("changing", getattr(scope.parents[each], "name", "")) for each in later)
+        is_read_again = any(reads(each) and each.start > write.end for each in scope.nodes(ir.Call))
+        return (
+            "dropped"
+            if is_kept and not is_read_again and isinstance(scope.parents[write], ir.Evaluate)
+            else ""
+        )
     sums = [each for each in walk(sources) if isinstance(each, ir.Operation) and each.operator in ("+", "-")]
     if any(map(reads, inputs_of(scope, sums))):
         return "lost"
-    tests = [each.test for each in tests_before(scope, write)]
-    if not any(map(reads, inputs_of(scope, tests))):
+    if not any(map(reads, inputs_of(scope, deciding_tests(scope, write)))):
         return ""
     if key:
         made = [last_name(each.type.name) for each in sources if isinstance(each, ir.New)]
-        return "replaced" if any(inspection.fits("mutable", each) for each in made) else ""
+        used = (
+            [getattr(scope.parents.get(each), "name", "") for each in scope.mentions(local)] if local else []
+        )
+        is_mutable = any(inspection.fits("mutable", each) for each in made)
+        return (
+            "replaced"
+            if is_mutable or (made and any(inspection.fits("changing", each) for each in used))
+            else ""
+        )
     is_claim = scope.constant(value) is True and any(
         reads(each.test) and not each.outcome and write.line - each.test.line <= _NEAR
         for each in tests_before(scope, write)
     )
     return "claimed" if is_claim else ""
-
-
-def _is_unlocked(inspection: Inspection, scope: Scope, node: ir.Node) -> bool:
-    locks = inspection.index.shared(Locks)
-    if locks.held_at(scope, node) != frozenset():
-        return False
-    sites = (
-        inspection.resolver.callers(scope.function) if "private" in scope.function.function.modifiers else []
-    )
-    return not any(locks.held_at(inspection.resolver.scope(each.caller), each.call) for each in sites)

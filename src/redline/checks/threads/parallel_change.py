@@ -64,8 +64,7 @@ def _pool(scope: Scope, call: ir.Call) -> str:
 
 def _is_unsafe_change(inspection: Inspection, scope: Scope, name: ir.Node, local: ir.Declare) -> bool:
     if is_assigned(scope, name):
-        assignment = scope.parents[name]
-        assert isinstance(assignment, ir.Assign)
+        assignment = next(each for each, _ in scope.ancestors(name) if isinstance(each, ir.Assign))
         value = assignment.value
         return bool(assignment.operator) or (isinstance(value, ir.Call) and called_name(value) == "append")
     made = local.value

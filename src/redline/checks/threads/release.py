@@ -19,24 +19,43 @@ def find(inspection: Inspection) -> Iterator[Hit]:
         if inspection.fits("keeping_functions", scope.function.name):
             continue
         for name, calls in _by_lock(inspection, scope).items():
-            first = next(iter(calls.values()))
             gives = [call for call, each in calls.items() if each.action == "give"]
-            is_deferred = gives and getattr(scope.parents.get(gives[0]), "operator", "") == "defer"
-            # One that starts by unlocking is called with the lock held, and returns so.
-            if first.action == "give" and not is_deferred:
-                continue
             # Whoever is given the lock may release it.
             if any(spelling(each) == name for call in scope.nodes(ir.Call) for each in call.arguments):
+                continue
+            if any(_names_unlocking(scope, each) for each in scope.nodes(ir.Member)):
                 continue
             if not gives:
                 if _is_never_released(inspection, scope, name, calls):
                     yield inspection.hit(scope, next(iter(calls)), "never", lock=name)
                 continue
+            if untested := [
+                call for call in calls if called_name(call) == "tryLock" and calls[call].action == "take"
+            ]:
+                yield inspection.hit(scope, untested[0], "untested", lock=name)
+                continue
             takers = [call for call in calls if call not in gives]
             for inner in dict.fromkeys(map(scope.lambda_around, takers)):
-                if fault := next(faults_of(scope, inner, calls), None):
+                if not _borrows(scope, inner, calls) and (
+                    fault := next(faults_of(scope, inner, calls), None)
+                ):
                     notes = (note(scope.path, fault.line, "left"),) if fault.line else ()
                     yield inspection.hit(scope, fault.call, fault.kind, notes, lock=name)
+
+
+def _names_unlocking(scope: Scope, member: ir.Member) -> bool:
+    """As `return mu.Unlock` does, which leaves it to the caller."""
+    return (
+        "unlock" in member.name.lower() and getattr(scope.parents.get(member), "callee", None) is not member
+    )
+
+
+def _borrows(scope: Scope, inner: ir.Lambda | None, calls: _Calls) -> bool:
+    """It starts by unlocking, so it is called with the lock held and returns so; or it gathers permits."""
+    first = next(call for call in calls if scope.lambda_around(call) is inner)
+    if called_name(first) == "acquire":
+        return any(isinstance(each, ir.While | ir.ForEach) for each, _ in scope.ancestors(first))
+    return calls[first].action == "give" and getattr(scope.parents.get(first), "operator", "") != "defer"
 
 
 def _by_lock(inspection: Inspection, scope: Scope) -> dict[str, _Calls]:
@@ -73,8 +92,6 @@ def _binding_by(inspection: Inspection, scope: Scope, call: ir.Call) -> Locking 
 def _is_never_released(inspection: Inspection, scope: Scope, name: str, calls: _Calls) -> bool:
     """No other function of the file releases it without having taken it, and none is handed the job."""
     if not all(inspection.fits("mutexes", spelling(call.callee)) and not call.arguments for call in calls):
-        return False
-    if any("unlock" in each.name.lower() for each in scope.nodes(ir.Member)):
         return False
     others = map(inspection.resolver.scope, inspection.resolver.functions_in(scope.path))
     firsts = [next(iter(_by_lock(inspection, each).get(name, {}).values()), None) for each in others]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from redline.analysis.fields import is_own_object
-from redline.analysis.locks import Lock, Locks, lock_in, locking_by
+from redline.analysis.locks import Lock, Locks, lock_in, locking_by, made_by
 from redline.checks.inspection import Inspection, note
 from redline.findings import Hit
 from redline.program import ir
@@ -11,7 +11,7 @@ from redline.program.scope import Scope
 from redline.program.states import tests_before
 from redline.program.summaries import Summaries
 from redline.program.symbols import DeclaredFunction
-from redline.program.walking import called_name, receiver_of, spelling
+from redline.program.walking import called_name, receiver_of
 
 
 def find(inspection: Inspection) -> Iterator[Hit]:
@@ -34,11 +34,7 @@ def _waits(inspection: Inspection, scope: Scope, held: Lock, taken: Lock) -> boo
         return not taken.is_shared
     if not scope.semantics.locks_are_reentrant:
         return True
-    assigned = scope.resolver.file(scope.path).assignments(scope.function.owner).get(held.name, ())
-    return any(
-        isinstance(each.value, ir.Call) and inspection.fits("not_reentrant", spelling(each.value.callee))
-        for _, each in assigned
-    )
+    return inspection.fits("not_reentrant", made_by(scope, held))
 
 
 class _Takings:
