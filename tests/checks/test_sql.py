@@ -83,6 +83,7 @@ STATEMENTS = {
         "limit 1, 2",
         '<foreach collection="all" item="o" separator=";">update orders set note = #{o.a} where id '
         "= 1</foreach>",
+        "select o.note at time zone m.name from orders o, members m some vendor words",
         "select id -- first, (\nfrom orders /* and , */",
     ],
     "sql-insert-count": [
@@ -109,10 +110,12 @@ STATEMENTS = {
     "mybatis-faulty-test": [
         "select id from orders\n!<if test=\"paidAt != null and paidAt != ''\">where 1 = 1</if>",
         "select id from orders\n!<if test=\"note == 'Y'\">where 1 = 1</if>",
+        "select id from orders <if test=\"status != '' or status == 0\">limit 1</if>",
         'select id from orders\n!<if test="status = 1">where 1 = 1</if>',
         "select id from orders <if test=\"memberId != '' and note == 'Y'.toString() or status >= "
         '1">limit 1</if>',
     ],
+    "sql-null-comparison": ["select id from orders\n!where note != null"],
     "sql-write-without-where": [
         "!update orders set note = (select name from members where id = 1)",
         f"delete from orders\n!where 1 = 1 {IF_NOTE}and note = #{{note}}</if>",
@@ -230,7 +233,7 @@ def test_a_migration_is_blamed_for_the_statements_that_it_breaks(path, before, e
 
 
 def test_a_column_renamed_in_one_of_several_dumps_is_reported_there():
-    entity = '@TableName("orders") class Order { String note; }'
+    entity = '@TableName("orders") class Order { String note; } interface Orders extends BaseMapper<Order> {}'
     files = mapper("select note from orders") | {"db/postgres.sql": DDL, "Order.java": entity}
 
     for rule in ("sql-unknown-column", "entity-field-without-column"):

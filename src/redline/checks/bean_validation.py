@@ -101,12 +101,22 @@ def _without_valid(
     index, path = program.index, inside.path
     if variable.type is None or annotation_named(variable.annotations, *_VALID):
         return
+    had_valid = re.compile(rf"@Valid(ated)?\b[^,;]*\b{re.escape(variable.name)}\b")
     for held in declared_in(index.resolver.resolve_type(variable.type, path, inside)):
         constrained = [
             each for each in held.declaration.fields if _constraints(index, held.path, each.annotations)
         ]
+        # An entity, or another request's class, has its constraints for another use.
+        if not constrained or annotation_named(held.declaration.annotations, "Entity", "TableName"):
+            continue
+        if isinstance(inside, DeclaredType) and _is_validated(index, held):
+            continue
+        # Its removal has a rule of its own.
+        before = program.base.index.text(program.path_on_other_side(path)) if program.base else ""
+        if len(had_valid.findall(before)) > len(had_valid.findall(index.text(path))):
+            continue
         # Facts do not keep an annotation inside a type, as in `List<@Valid Line>`.
-        if constrained and not re.search(r"@Valid\b", split_lines(index.text(path))[variable.line - 1]):
+        if not re.search(r"@Valid\b", split_lines(index.text(path))[variable.line - 1]):
             first = constrained[0]
             yield Hit(
                 path=path,

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from itertools import takewhile
+from itertools import takewhile, zip_longest
 
 from msgspec import Struct
 
@@ -31,18 +31,16 @@ class Edit(Struct, frozen=True, array_like=True, gc=False):
 
 def edits_in_sql(text: str) -> list[Edit]:
     text = _DOWN.split(text)[0]
+    verbs = [_VERB.search(text, max(0, each.start() - 40), each.start()) for each in _TABLE.finditer(text)]
+    starts = [each for each in verbs if each and not _is_commented(text, each.start())]
     edits: list[Edit] = []
     line, position = 1, 0
-    for found in _TABLE.finditer(text):
-        start = found.start()
-        verb = _VERB.search(text, max(0, start - 40), start)
-        if verb is None or _is_commented(text, verb.start()):
-            continue
-        line += text.count("\n", position, start)
-        position = start
-        following = tokens_of(text, "", line.__add__, start)
-        tokens = [each for each in takewhile(_continues, following) if each.kind != "comment"]
-        edits += _edits(verb[1].lower(), tokens[1:])
+    for verb, following in zip_longest(starts, starts[1:]):
+        line += text.count("\n", position, verb.end())
+        position = verb.end()
+        statement = text[position : following.start() if following else None]
+        tokens = takewhile(_continues, tokens_of(statement, "", line.__add__))
+        edits += _edits(verb[1].lower(), [each for each in tokens if each.kind != "comment"][1:])
     return edits
 
 

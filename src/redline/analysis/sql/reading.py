@@ -58,9 +58,10 @@ def read_statement(statement: Statement, template: Template) -> Statement:
 
 
 def _broken(variant: Variant, tree: Tree, is_dynamic: bool) -> Fault | None:
-    fault = syntax_fault(variant.tokens, lambda: bool(tree.roots)) or next(
-        insert_faults(variant.tokens), None
-    )
+    def parses(tokens: list[Token]) -> bool:
+        return bool((tree if tokens is variant.tokens else Tree(tokens)).roots)
+
+    fault = syntax_fault(variant.tokens, parses) or next(insert_faults(variant.tokens), None)
     if fault is None or not is_dynamic:
         return replace(fault, is_certain=True) if fault else None
     when = "all" if variant.is_full else "only" if variant.chosen else "none"
@@ -108,7 +109,9 @@ def _read_tests(statement: Statement, branches: list[Branch]) -> None:
             statement.faults.append(Fault("test", "assigns", branch.path, branch.line, {"name": assigned[1]}))
         for left, right_text, left_text, right in _COMPARED.findall(branch.test):
             is_empty = not (right_text or left_text)
-            statement.comparisons.append(Comparison(left or right, is_empty, branch.path, branch.line))
+            # `or status == 0` makes up for the fault.
+            if not re.search(rf"{re.escape(left or right)}\s*==\s*(0|false)\b", branch.test):
+                statement.comparisons.append(Comparison(left or right, is_empty, branch.path, branch.line))
     simple = [
         (branch, read[0], body, used)
         for branch in branches

@@ -26,8 +26,13 @@ def fault_at(token: Token, kind: str, message: str, /, **values: str) -> Fault:
     return Fault(kind, message, token.path, token.line, values)
 
 
-def syntax_fault(tokens: list[Token], parses: Callable[[], bool]) -> Fault | None:
-    """The first. `parses` is asked about what some dialect may allow."""
+def syntax_fault(tokens: list[Token], parses: Callable[[list[Token]], bool]) -> Fault | None:
+    """The first. What some dialect may allow counts only if the statement `parses` once that is mended."""
+
+    def is_mended(start: int, stop: int, text: str) -> bool:
+        mended = [*tokens[:start], Token("sign", text, text, "", 0), *tokens[stop:]]
+        return not parses(tokens) and parses(mended)
+
     end = Token("sign", _END, _END, tokens[-1].path, tokens[-1].line)
     padded = [*tokens, end, end, end, end]
     clauses = [""]
@@ -49,22 +54,25 @@ def syntax_fault(tokens: list[Token], parses: Callable[[], bool]) -> Fault | Non
             clauses.pop()
         elif key == ")" and not _is_spliced(tokens):
             return fault_at(token, "syntax", "bracket", word=key)
-        elif key == "where" == clauses[-1] and not parses():
+        elif key == "where" == clauses[-1] and is_mended(position, position + 1, "and"):
             return fault_at(token, "syntax", "second_where")
-        elif key in ("and", "or") and clauses[-1] == "from" and not _is_spliced(tokens) and not parses():
-            return fault_at(token, "syntax", "no_where", word=key.upper())
-        elif key == "," and clauses[-1] == "where" and not _is_spliced(tokens) and not parses():
+        elif key in ("and", "or") and clauses[-1] == "from" and not _is_spliced(tokens):
+            if is_mended(position, position + 1, "where"):
+                return fault_at(token, "syntax", "no_where", word=key.upper())
+        elif key == "," and clauses[-1] == "where" and is_mended(position, position + 1, "and"):
             return fault_at(token, "syntax", "comma_for_and")
         elif key == "and" and clauses[-1] == "set" and not any(each.key == "case" for each in tokens):
             if _starts_comparison(padded, position + 1) and padded[position - 1].kind == "parameter":
                 return fault_at(token, "syntax", "and_for_comma")
         elif key in _CLAUSES or key == _END:
             clauses[-1] = key
-        if token.ends_operand and _lacks_separator(padded, position, clauses[-1]) and not parses():
+        if token.ends_operand and _lacks_separator(padded, position, clauses[-1]):
             is_condition = clauses[-1] in ("where", "on", "having")
-            return fault_at(
-                after if is_condition else token, "syntax", "no_and" if is_condition else "no_comma"
-            )
+            # The same slip may recur, so that one repair is not enough.
+            is_plain = token.kind == "parameter" and not parses(tokens)
+            if is_plain or is_mended(position + 1, position + 1, "and" if is_condition else ","):
+                place, message = (after, "no_and") if is_condition else (token, "no_comma")
+                return fault_at(place, "syntax", message)
     return fault_at(opened[0], "syntax", "bracket", word="(") if opened and not _is_spliced(tokens) else None
 
 
@@ -92,7 +100,7 @@ def _lacks_separator(tokens: list[Token], position: int, clause: str) -> bool:
     if not after.is_name or tokens[position - 1].key == "interval":
         return False
     if clause == "select":
-        return token.is_name and tokens[position + 2].key == "."
+        return tokens[position - 1].key in (",", ".", "select") and tokens[position + 2].key == "."
     return clause in ("set", "update", "where", "on", "having") and _starts_comparison(tokens, position + 1)
 
 

@@ -11,6 +11,8 @@ from redline.analysis.sql.tokens import SPLICE, Token, tokens_of
 from redline.program.java.mybatis import MAX_INCLUSIONS, Element, Text, paths_in, substituted
 
 _PRESENCE = re.compile(r"""[\w.]+!=(null|''|"")|(null|'')!=[\w.]+|[\w.]+\.(size|length)(\(\))?(>|!=)0""")
+# Nested loops double the statement at each level.
+_LONGEST_REPEATED = 1000
 _TRIMS = {
     "where": {"prefix": "where", "prefixOverrides": "and|or"},
     "set": {"prefix": "set", "prefixOverrides": ",", "suffixOverrides": ","},
@@ -219,7 +221,8 @@ class Template:
 
 def _trimmed(trim: Trim, tokens: list[Token]) -> list[Token]:
     if trim.separator is not None:
-        return [*trim.prefix, *tokens, *(trim.separator if tokens else ()), *tokens, *trim.suffix]
+        again = [*trim.separator, *tokens] if 0 < len(tokens) <= _LONGEST_REPEATED else []
+        return [*trim.prefix, *tokens, *again, *trim.suffix]
     for keys in trim.leading:
         if [each.key for each in tokens[: len(keys)]] == keys:
             tokens = tokens[len(keys) :]

@@ -25,7 +25,7 @@ KEYWORDS = frozenset(
         """select from where and or not xor on set by when then else end case as in is like ilike between
         having join using update delete insert into values distinct all any some exists limit offset union
         order group binary prior interval with returning if ignore top escape collate regexp rlike div mod
-        asc desc for""",
+        asc desc for at""",
     )
 )
 
@@ -61,15 +61,15 @@ class Token(Struct, frozen=True, eq=False, gc=False):
         return found[1] if found else ""
 
 
-def tokens_of(text: str, path: str, line_of: Callable[[int], int], start: int = 0) -> Iterator[Token]:
-    """`line_of` gives the line in the file for a count of line breaks since `start`."""
-    breaks, position = 0, start
-    for found in _TOKEN.finditer(text, start):
+def tokens_of(text: str, path: str, line_of: Callable[[int], int]) -> Iterator[Token]:
+    """`line_of` gives the line in the file for a count of line breaks."""
+    breaks, position = 0, 0
+    for found in _TOKEN.finditer(text):
         kind = found.lastgroup or ""
         begin = found.start(kind)
         breaks += text.count("\n", position, begin)
         position = begin
-        is_spaced = begin > found.start() or begin == start
+        is_spaced = begin > found.start() or not begin
         yield Token(kind, found[kind], found[kind].lower(), path, line_of(breaks), is_spaced)
 
 

@@ -9,6 +9,7 @@ from redline.findings import Hit
 from redline.rules.rule import Rule
 
 _FINDERS = {
+    "syntax": "syntax.syntax_errors",
     "unknown-column": "columns.unknown_columns",
     "accidental-alias": "columns.accidental_aliases",
     "entity": "entities.fields_without_columns",

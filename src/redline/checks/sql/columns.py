@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from redline.analysis.sql.model import Column, Statement
+from redline.analysis.sql.model import Column, Fault, Statement
 from redline.analysis.sql.schema import is_upgrade_code
 from redline.checks.sql.reviewed import Reviewed, blamed_on, hit_in
 from redline.findings import Hit, Message, Note
@@ -15,7 +15,14 @@ _FEWEST_STRANGERS = 4
 
 
 def unknown_columns(reviewed: Reviewed) -> Iterator[Hit]:
-    yield from reviewed.hits("unknown-column")
+    def is_no_field(statement: Statement, fault: Fault) -> bool:
+        """Where a column can hold a record, `a.b` may be its field."""
+        schema = reviewed.schema.seen_from(statement.path)
+        tables = [schema.table(each.name) for each in statement.tables]
+        is_mapper = language_of(statement.path) == "xml"
+        return all(fault.values["name"] not in each.columns if each else is_mapper for each in tables)
+
+    yield from reviewed.hits("unknown-column", is_no_field)
     for statement in reviewed.statements:
         if is_upgrade_code(statement.path):
             continue

@@ -7,6 +7,7 @@ from redline.analysis.sql.tokens import plain
 from redline.checks.sql.reviewed import ENTITY_CUES, Reviewed, blamed_on
 from redline.findings import Hit, Message, Note
 from redline.program.facts import Variable
+from redline.program.index import Index
 from redline.program.resolver import Resolver
 from redline.program.symbols import DeclaredType
 from redline.program.walking import annotation_named, last_name
@@ -56,6 +57,8 @@ def _absent(reviewed: Reviewed, entity: DeclaredType) -> Iterator[Hit]:
             if removal or plain(column) not in known:
                 absent.append((owner, field, column, removal))
     is_other_table = len(absent) >= _FEWEST_STRANGERS and 3 * len(absent) >= len(fields)
+    if absent and not annotation_named(marks, "Entity") and not _has_mapper(index, entity):
+        return
     if absent and is_jpa:
         settings = index.mentioning_any(("ddl", "hbm2ddl"), ("yaml", "properties"))
         if any(_GENERATES_TABLES.search(index.text(each)) for each in settings if not index.is_test(each)):
@@ -80,6 +83,13 @@ def _absent(reviewed: Reviewed, entity: DeclaredType) -> Iterator[Hit]:
             yield blamed_on(hit, removal)
         elif not is_other_table and not reviewed.schema.may_be_added_by_code(column, ("java",)):
             yield hit
+
+
+def _has_mapper(index: Index, entity: DeclaredType) -> bool:
+    """Requests and views that were copied from an entity often keep its annotation."""
+    extending = re.compile(rf"(Mapper|Dao)\w*<{re.escape(entity.name)}[>,]")
+    paths = index.mentioning(entity.name, "interface", languages=("java",))
+    return any(extending.search(index.text(path)) for path in paths)
 
 
 def _column_of(resolver: Resolver, owner: DeclaredType, field: Variable) -> str:

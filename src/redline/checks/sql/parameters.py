@@ -15,7 +15,7 @@ from redline.program.symbols import Property, ResolvedType
 
 _NUMBERS = re.compile(r"(?i)byte|short|int(eger)?|long|float|double|BigDecimal|BigInteger|boolean")
 _TIMES = re.compile(r"Date|Timestamp|Instant|(Local|Offset|Zoned)(Date|Time|DateTime)")
-_NEVER_ZERO = re.compile(r"(?i:.*(\b|_)(id|code))|.*(Id|ID|Code|No|By|Time|Year)")
+_NEVER_ZERO = re.compile(r"(?i:.*(\b|_)([a-z]?id|code))|.*(Id|ID|Code|No|By|Time|Year)")
 # A new row is created and updated by the same user at the same time.
 _STAMP = re.compile(r"(gmt|last)?(creat|updat|modif|edit).*")
 
