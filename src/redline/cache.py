@@ -26,6 +26,10 @@ class Cache:
         self._connections: dict[int, sqlite3.Connection] = {}
         self._lock = threading.Lock()
 
+    @property
+    def is_on(self) -> bool:
+        return self._path is not None
+
     def get(self, key: str) -> bytes | None:
         return self.get_many([key]).get(key)
 

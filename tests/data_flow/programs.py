@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from textwrap import indent
 
-from redline.checks.data_flow.analysis import analyse
+from redline.checks.data_flow import flows_of
 from redline.checks.program import Program
 from redline.git.snapshot import Snapshot
 from redline.program.index import Index
@@ -13,7 +13,7 @@ from redline.program.index import Index
 def run(files, paths=None):
     snapshot = Snapshot.of(files)
     program = Program(Index(snapshot), paths or list(files), snapshot)
-    return analyse(program).hits, program
+    return flows_of(program).hits, program
 
 
 def assert_marked(files, paths=None):

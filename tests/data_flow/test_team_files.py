@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from redline.analysis.taint import loading
-from redline.checks.data_flow.operations import OPERATIONS
+from redline.analysis.taint.operations import OPERATIONS
 from redline.git.snapshot import Snapshot
 from tests.data_flow.programs import assert_marked
 

@@ -12,7 +12,7 @@ import pytest
 import typer
 
 from redline.analysis.taint import loading
-from redline.checks.data_flow.operations import OPERATIONS
+from redline.analysis.taint.operations import OPERATIONS
 from redline.cli.app import app
 from redline.config.operator import OperatorSettings
 from redline.config.parsing import parse_settings

@@ -36,7 +36,7 @@ class Analysis(ABC, Generic[State]):
         """As `join`, but sure to stop growing. Needed only where joins could grow for ever."""
         return self.join(known, other)
 
-    def repeat(self, known: State, state: State) -> State:
+    def repeat(self, head: Block, known: State, state: State) -> State:
         """`state` as it goes back to the head of a loop, where `known` holds so far."""
         return state
 
@@ -87,7 +87,7 @@ def solve(graph: Graph, analysis: Analysis[State], start: State) -> Solution[Sta
             return False
         is_back = number <= source.number
         if is_back and known is not None:
-            state = analysis.repeat(known, state)
+            state = analysis.repeat(target, known, state)
         if known is None:
             entries[number] = state
         elif is_back and passes[number] >= _PASSES_BEFORE_WIDENING:

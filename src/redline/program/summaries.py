@@ -8,7 +8,7 @@ Key = TypeVar("Key", bound=Hashable)
 Summary = TypeVar("Summary")
 
 # Bounds Python's stack and not the answers: a deeper question waits in the queue.
-_MAX_NESTING = 24
+_MAX_NESTING = 48
 
 
 class Summaries(Generic[Key, Summary]):
@@ -40,7 +40,7 @@ class Summaries(Generic[Key, Summary]):
             if not self._running:
                 self._solve(key)
             elif len(self._running) < _MAX_NESTING:
-                self._run(key)
+                self._settle(key)
             else:
                 self._enqueue(key, is_urgent=True)
         if key in self._readers:
@@ -52,11 +52,7 @@ class Summaries(Generic[Key, Summary]):
 
     def _solve(self, key: Key) -> None:
         try:
-            self._run(key)
-            while self._queue:
-                waiting = self._queue.popleft()
-                self._queued.remove(waiting)
-                self._run(waiting)
+            self._settle(key)
         except BaseException:
             # A summary that is too small must not pass for a finished one.
             for unfinished in self._readers:
@@ -65,6 +61,19 @@ class Summaries(Generic[Key, Summary]):
         finally:
             for collection in (self._readers, self._running, self._queue, self._queued):
                 collection.clear()
+
+    def _settle(self, key: Key) -> None:
+        """Finishes what does not wait for a reader of `key`, to spare its readers a run for each round."""
+        outer, self._queue = self._queue, deque([key])
+        self._queued.add(key)
+        while self._queue:
+            waiting = self._queue.popleft()
+            if waiting in self._running:
+                outer.append(waiting)
+            else:
+                self._queued.remove(waiting)
+                self._run(waiting)
+        self._queue = outer
 
     def _run(self, key: Key) -> None:
         self._running.append(key)

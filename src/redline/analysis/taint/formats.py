@@ -19,6 +19,8 @@ class Origin(Section, frozen=True):
     """Only the value itself matters, not what is computed from it."""
     any_type: bool = False
     """It survives in numbers too."""
+    is_setting: bool = False
+    """The operator chooses it. Once a function's callers hand it on, it is the program's configuration."""
 
 
 class Kind(Section, frozen=True):
@@ -34,6 +36,8 @@ class Kind(Section, frozen=True):
     """Checking one of these parts of a value checks the whole."""
     harmless_inside: str | None = None
     """A misuse does no harm in a class or function whose name matches this."""
+    excused_by: str | None = None
+    """A misuse does no harm if its result reaches a sink of this kind."""
     consumes: bool = False
     """What the sink returns is not made of its argument."""
     stands_at_source: bool = False
@@ -61,6 +65,7 @@ class Source(Entry, frozen=True, kw_only=True):
     kinds: tuple[str, ...] = ()
     except_kinds: tuple[str, ...] = ()
     unless_fixed_route: bool = False
+    to: Selector = "result"
     mentions: tuple[str, ...] = ()
 
 
@@ -157,15 +162,50 @@ class Parameters(Section, frozen=True):
     trusted_types: tuple[str, ...] = ()
     pattern_annotations: tuple[str, ...] = ()
     plain_annotations: tuple[str, ...] = ()
+    plain_tags: tuple[str, ...] = ()
+    """Each matches `key:value` of a tag that limits a field to letters and digits, or to listed values."""
     validating_annotations: tuple[str, ...] = ()
     dependency_annotations: tuple[str, ...] = ()
     listener_annotations: tuple[str, ...] = ()
     setting_annotations: tuple[str, ...] = ()
+    route_constraints: tuple[str, ...] = ()
+    """How a route limits the variable NAME: to the group `pattern`, or else to letters and digits."""
+    route_tables: tuple[str, ...] = ()
+    """The names of lists that pair routes with their handlers."""
+
+
+class Conventions(Section, frozen=True):
+    """What a language's built-in file says about the language's standard names."""
+
+    also_called: tuple[str, ...] = ()
+    """Other values of `language` that mean this one."""
+    text_types: tuple[str, ...] = ("string",)
+    """The first is the type of a string."""
+    number_type: str = "int"
+    vague_types: tuple[str, ...] = ("any",)
+    """Types that say nothing about a value."""
+    simple_names: bool = False
+    """A pattern or a name may leave out a class's package."""
+    defaults_annotate: bool = False
+    """A default such as `Query(pattern=...)` is an annotation, and its constraints are always checked."""
+    has_mappers: bool = False
+    """A method without a body may be a MyBatis mapper's."""
+    tasks: dict[str, str] = {}
+    """The method that a library calls on an object of each of these types."""
+
+
+class Aspect(Section, frozen=True):
+    annotations: tuple[str, ...]
+    """Each marks advice that runs before the methods which its pointcut names by their annotation."""
+    pointcut_annotations: tuple[str, ...] = ()
+    arguments: str = "args"
+    """The property of the advice's first parameter that holds the method's arguments."""
 
 
 class LibraryFile(Section, frozen=True):
     language: Literal["java", "python", "javascript", "typescript", "go"] | None = None
     """Every language when None."""
+    conventions: Conventions | None = None
     origins: dict[str, Origin] = {}
     kinds: dict[str, Kind] = {}
     safe_types: tuple[str, ...] = ()
@@ -189,6 +229,7 @@ class LibraryFile(Section, frozen=True):
     callback: tuple[Callback, ...] = ()
     page: tuple[Page, ...] = ()
     output: tuple[Output, ...] = ()
+    aspect: tuple[Aspect, ...] = ()
 
     @property
     def entries(self) -> tuple[Entry, ...]:

@@ -51,6 +51,10 @@ def built_in_files(stem: str) -> tuple[LibraryFile, ...]:
     return tuple(msgspec.convert(tomllib.loads(read_text(file)), LibraryFile) for file in files)
 
 
+def has_library(language: str) -> bool:
+    return (_BUILT_IN / f"{language}.toml").exists()
+
+
 def team_files(policy: Snapshot, operations: Collection[str]) -> list[LibraryFile]:
     candidates = [path for path in policy.entries if path.startswith(TEAM_DIRECTORY)]
     files = [_read(policy, path) for path in sorted(filter(_is_team_file, candidates))]

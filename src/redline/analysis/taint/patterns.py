@@ -73,5 +73,5 @@ class PatternTable(Generic[Meaning]):
         if pattern[:1] == "*":
             return bool(owner) and owner.lower().endswith(pattern[1:].lower())
         if owner.endswith(pattern):
-            return len(owner) == len(pattern) or owner[-len(pattern) - 1] == "."
+            return len(owner) == len(pattern) or owner[-len(pattern) - 1] in "./"
         return self._simple_names and pattern[0].islower() and pattern.endswith(f".{owner}")

@@ -1,0 +1,55 @@
+"""What annotations and routes allow a value to hold."""
+
+import re
+from collections.abc import Sequence
+
+from redline.analysis.taint.characters import kinds_matching
+from redline.analysis.taint.project import Project
+from redline.program import ir
+from redline.program.facts import Annotation, Variable
+from redline.program.python.expressions import annotation_of
+from redline.program.symbols import DeclaredFunction, DeclaredVariable
+from redline.program.walking import annotation_named, last_name, strings_of
+
+
+def annotations_of(project: Project, variable: Variable | ir.Declare) -> list[Annotation]:
+    annotations = list(variable.annotations) if isinstance(variable, Variable) else []
+    if project.library.conventions.defaults_annotate and isinstance(variable.value, ir.Call):
+        annotations.append(annotation_of(variable.value))
+    return annotations
+
+
+def ruled_out(
+    project: Project, annotations: Sequence[Annotation], place: DeclaredFunction | DeclaredVariable
+) -> int:
+    """The kinds that a value cannot harm if it meets the constraints among `annotations`."""
+    library = project.library
+    if annotation_named(annotations, *library.parameters.plain_annotations):
+        return library.kinds.injections
+    kinds = 0
+    for annotation in annotations:
+        tags = [f"{annotation.name}:{text}" for text in strings_of(annotation.arguments.get("value"))]
+        if any(re.search(plain, tag) for plain in library.parameters.plain_tags for tag in tags):
+            return library.kinds.injections
+        if last_name(annotation.name) in library.parameters.pattern_annotations:
+            written = next(filter(None, map(annotation.arguments.get, ("regexp", "pattern", "regex"))), None)
+            pattern = project.resolver.constant(written, place.path, place.owner)
+            if isinstance(pattern, str):
+                is_whole = not library.conventions.defaults_annotate
+                kinds |= kinds_matching(library.kinds, pattern, is_whole, is_whole)
+    return kinds
+
+
+def ruled_out_by_routes(project: Project, routes: Sequence[str], name: str) -> int:
+    """The kinds that a variable cannot harm in any of these routes, such as `/orders/<int:number>`."""
+    kinds = project.library.kinds
+    ruled = kinds.injections if routes else 0
+    for route in routes:
+        constraints = project.library.parameters.route_constraints
+        found = next(
+            filter(None, (re.search(each.replace("NAME", re.escape(name)), route) for each in constraints)),
+            None,
+        )
+        pattern = found.groupdict().get("pattern") if found else None
+        ruled &= kinds_matching(kinds, pattern, True, True) if pattern else kinds.injections if found else 0
+    return ruled

@@ -1,0 +1,241 @@
+"""A review's search: the edited routines on both sides, and their callers for as long as the sides differ."""
+
+from collections import Counter, deque
+from collections.abc import Hashable, Iterator, Sequence
+
+from msgspec.structs import replace
+
+from redline.analysis.taint import mybatis, pages
+from redline.analysis.taint.binding import SPLICE
+from redline.analysis.taint.differences import INPUT, SOURCE, Ways, is_passing, new_ways, without_known
+from redline.analysis.taint.endpoints import endpoint
+from redline.analysis.taint.focus import focus_of
+from redline.analysis.taint.project import called_name, is_table, label_of, path_of
+from redline.analysis.taint.search import Search, unfocused
+from redline.analysis.taint.summary import RESULT, Context, Focus, Question, Summary
+from redline.analysis.taint.taints import MERGED, ROUGH
+from redline.program import ir
+from redline.program.symbols import DeclaredFunction, DeclaredVariable
+from redline.program.walking import names_any, without_positions
+
+_EDITED = Context(is_root=True, is_thorough=True)
+
+
+class Review:
+    def __init__(self, head: Search, base: Search | None, old_paths: Sequence[str]) -> None:
+        self._head = head
+        self._base = base
+        self._old_paths = old_paths
+        self._mappers: dict[str, None] = {}
+        self._left: dict[tuple[str, str], int] = {}
+        self._edited: set[str] = set()
+        self._old_focus: dict[str, Focus | None] = {}
+        kinds = head.project.library.kinds
+        self._kinds = kinds.injections | kinds.verbatim | kinds.mask(["weak-random"])
+
+    def run(self, edited: Sequence[DeclaredFunction], paths: Sequence[str], mappers: Sequence[str]) -> None:
+        head = self._head
+        # Each routine to look at, with the change that it is looked at for.
+        starts = {name: name for name in map(head.project.name_of, edited) if self._has_code(name)}
+        self._edited = set(starts)
+        for path in paths:
+            starts |= {
+                routine: cause for routine, cause in self._affected_by(path) if routine not in self._edited
+            }
+        self._mappers = dict.fromkeys(head.mappers_in(mappers, is_whole=False))
+        starts = {name: name for name in self._mappers} | starts
+        pending = deque([(*self._start(routine, cause), cause) for routine, cause in starts.items()])
+        seen: dict[Hashable, int] = {}
+        while pending:
+            question, old, cause = pending.popleft()
+            for search in (head, self._base) if not question.context.through else ():
+                if search:
+                    search.engine.start_search()
+            pending += [
+                (above, self._on_base(above), cause) for above in self._compare(question, old, cause, seen)
+            ]
+        head.trace_splices(self._mappers)
+        if self._base and head.found:
+            self._recheck(self._base)
+
+    def _start(self, routine: str, cause: str) -> tuple[Question, Question | None]:
+        head, name = self._head.project, self._counterpart(routine)
+        if self._base is None or name is None:
+            return Question(routine, _EDITED), None
+        base = self._base.project
+        focuses = (
+            focus_of(head, head.code(routine)[0], base, base.code(name)[0]) if cause == routine else None
+        )
+        if (
+            cause != routine
+            and cause.endswith("=")
+            and called_name(cause) in self._head.starts.words_of(routine)
+        ):
+            # A constant that is a switch bears on the code behind it, which does not name it.
+            value = head.variable(cause).variable.value
+            is_narrow = not isinstance(value, ir.Constant) or value.value is None
+            focuses = (Focus((), (called_name(cause),)),) * 2 if is_narrow else None
+        mine, theirs = focuses or (None, None)
+        return Question(routine, replace(_EDITED, focus=mine)), Question(name, replace(_EDITED, focus=theirs))
+
+    def _has_code(self, routine: str) -> bool:
+        project = self._head.project
+        return project.code(routine)[0].function.body is not None or mybatis.is_mapper(project, routine)
+
+    def _compare(
+        self, question: Question, old: Question | None, cause: str, seen: dict[Hashable, int]
+    ) -> list[Question]:
+        head, base = self._head, self._base
+        question = head.probing(question, self._kinds)
+        if base and old:
+            old = base.probing(
+                Question(old.routine, replace(old.context, live=question.context.live)), self._kinds
+            )
+            question = Question(question.routine, replace(question.context, live=old.context.live))
+            self._old_focus[question.routine] = old.context.focus
+        causes = [*(hop.routine for hop in question.context.through), cause]
+        summary = head.engine.summary(question)
+        before = base.engine.summary(old) if base and old else None
+        if _flows_in(summary) - _flows_in(before):
+            # What lies out of focus may still make these harmless, or show that they are not new.
+            head.ask(unfocused(question), causes)
+            if base and old:
+                base.ask(unfocused(old), causes)
+        ways = head.worth_climbing(new_ways(summary, before))
+        if base and old and any(map(is_passing, ways)):
+            ways = head.worth_climbing(self._less_old_outputs(ways, question, base, old))
+        self._note_mappers(question, summary)
+        read = [way[1] for way in ways if way[0] == INPUT and isinstance(way[1], tuple)]
+        variables = head.state_in(question.routine, [*read, *summary.exposed])
+        self._follow_state(question, old, variables if ways or before is None else [], causes)
+        return head.climb(question, ways, seen, is_review=True)
+
+    def _less_old_outputs(self, ways: Ways, question: Question, base: Search, old: Question) -> Ways:
+        """What a function handed out before, by any way, its callers have already got."""
+        whole = Context(live=question.context.live, exact=RESULT, reads_sources=True)
+        if self._head.engine.is_spent:
+            return without_known(
+                ways, base.engine.estimated(Question(old.routine, whole), is_alone=True), ROUGH
+            )
+        if question.context.through or any(way[0] == SOURCE for way in ways):
+            return without_known(ways, base.engine.summary(Question(old.routine, whole)), MERGED)
+        return ways
+
+    def _follow_state(
+        self, question: Question, old: Question | None, variables: list[str], causes: list[str]
+    ) -> None:
+        """Into the edit from the writers of `variables`, and out of it to the readers of what it leaves."""
+        head, base = self._head, self._base
+        before = base.leftovers(old) if base and old else {}
+        new = {name: kinds & ~before.get(name, 0) for name, kinds in head.leftovers(question).items()}
+        leaves_more = any(kinds & ~self._left.get(name, 0) for name, kinds in new.items())
+        self._left |= {name: kinds | self._left.get(name, 0) for name, kinds in new.items()}
+        count = len(head.found)
+        for search, asked in ((head, question), (base, old)):
+            # The base only has to show which of the head's flows are not new.
+            if search and asked and (search is head or len(head.found) > count):
+                writers = search.writers_of(variables, path_of(asked.routine))
+                search.follow_leftovers([*writers, *[asked] * leaves_more], causes)
+
+    def _note_mappers(self, question: Question, summary: Summary) -> None:
+        """An edit may give a `${}` more than constants."""
+        project = self._head.project
+        declared = project.code(question.routine)[0]
+        if not question.context.is_thorough or not project.library.conventions.has_mappers:
+            return
+        if declared.function.body is None:
+            self._mappers[question.routine] = None
+        self._mappers |= dict.fromkeys(summary.mappers)
+
+    def _on_base(self, question: Question) -> Question | None:
+        routine = self._counterpart(question.routine)
+        hops = [
+            replace(
+                hop,
+                routine=self._counterpart(hop.routine) or hop.routine,
+                focus=hop.focus and self._old_focus.get(hop.routine),
+            )
+            for hop in question.context.through
+        ]
+        return Question(routine, replace(question.context, through=tuple(hops))) if routine else None
+
+    def _counterpart(self, routine: str) -> str | None:
+        """Its file may have been renamed."""
+        if self._base is None:
+            return None
+        project, path = self._base.project, path_of(routine)
+        gone = [each for each in self._old_paths if each not in self._head.project.index.snapshot]
+        names = (
+            each + routine.removeprefix(path) for each in ([path] if path in project.index.snapshot else gone)
+        )
+        return next((name for name in names if project.function(name)), None)
+
+    def _affected_by(self, path: str) -> Iterator[tuple[str, str]]:
+        """The routines that read differently because of what else changed in a file."""
+        head, project = self._head, self._head.project
+        if path.endswith(pages.EXTENSIONS):
+            stem = pages.stem_of(path)
+            for name in project.files_with(stem) if pages.raw_outputs(project, path) else ():
+                yield from ((each, each) for each in head.starts.routines_in(name))
+            return
+        for name, declared in project.variables_in(path).items():
+            old = self._old_variable(name)
+            if old is not None and (
+                is_table(declared.variable.value)
+                or without_positions(old.variable) == without_positions(declared.variable)
+            ):
+                continue
+            if name in head.starts.routines_in(path):
+                yield name, name
+            if old is not None and (declared.variable.value or old.variable.value):
+                yield from ((reader, name) for reader in head.starts.readers(name))
+            if old is not None and declared.owner and "static" not in declared.variable.modifiers:
+                yield from ((handler, name) for handler in self._handlers_taking(declared))
+        advice = next(iter(head.starts.routines_in(path)), "")
+        yield from ((each, advice) for each in head.starts.advised_by(path))
+
+    def _old_variable(self, name: str) -> DeclaredVariable | None:
+        old = self._counterpart(name)
+        return self._base.project.variable(old) if self._base and old else None
+
+    def _handlers_taking(self, field: DeclaredVariable) -> Iterator[str]:
+        """A request class whose field loses a constraint, or its harmless type, opens flows elsewhere."""
+        head, project = self._head, self._head.project
+        assert field.owner
+        if field.variable.type is None or not names_any(
+            field.variable.type, project.library.conventions.text_types
+        ):
+            return
+        for routine in head.starts.naming(field.owner.name, project.files_with(field.owner.name)):
+            parameters = project.code(routine)[0].function.parameters
+            if any(names_any(each.type, [field.owner.name]) for each in parameters) and endpoint(
+                project, routine
+            ):
+                yield routine
+
+    def _recheck(self, base: Search) -> None:
+        """Shows which of the head's flows were there before, also in code that has since moved or gone."""
+        head = self._head.project
+        for path in self._old_paths:
+            if not path.endswith(pages.EXTENSIONS) and not base.project.index.is_test(path):
+                for routine in base.starts.in_file(path):
+                    if head.function(routine) is None:
+                        base.ask(Question(routine, _EDITED))
+        base.trace_splices(filter(None, map(self._counterpart, self._mappers)))
+        list(base.mappers_in([path for path in self._old_paths if path.endswith(".xml")], is_whole=False))
+
+
+def _flows_in(summary: Summary | None) -> Counter[Hashable]:
+    flows = (
+        (each for each in summary.flows if each.source or each.site.rule_kind != SPLICE) if summary else ()
+    )
+    return Counter(
+        (
+            each.source and each.source.label,
+            each.site.kind,
+            label_of(each.site.routine),
+            each.site.label,
+            each.site.severity,
+        )
+        for each in flows
+    )

@@ -1,0 +1,70 @@
+"""However a program grows around a flow, the flow is found."""
+
+import pytest
+
+from tests.data_flow.programs import assert_marked
+
+SINK = "db.execute(s); // !sql\n"
+
+
+def handler(body, members=""):
+    return {
+        "Page.java": "@RestController class Page { Statement db; Runner runner;\n"
+        f'@GetMapping("/a") void get(@RequestParam String p) {{\n{body}\n}}\n{members}\n}}\n'
+    }
+
+
+def implementations(count):
+    harmless = "".join(
+        f"class R{n} implements Runner {{ public void run(String s) {{}} }}\n" for n in range(count)
+    )
+    harmful = f"class Z implements Runner {{ Statement db; public void run(String s) {{\n{SINK}}} }}\n"
+    return handler("runner.run(p);") | {
+        "Runner.java": f"interface Runner {{ void run(String s); }}\n{harmless}{harmful}"
+    }
+
+
+def constant_calls(count):
+    calls = "".join(f'run("c{n}");\n' for n in range(count))
+    return handler(f"{calls}run(p);", f"void run(String s) {{\n{SINK}}}")
+
+
+def deep_field(count):
+    helpers = "".join(f"void h{n}(String s) {{ s.trim(); }}\n" for n in range(count))
+    calls = "".join(f"h{n}(p);\n" for n in range(count))
+    return handler(
+        f"{calls}Box b = new Box(); b.next = new Box(); b.next.next = new Box();"
+        "b.next.next.text = p; use(b);",
+        f"{helpers}static class Box {{ Box next; String text; }}\n"
+        f"void use(Box b) {{ String s = b.next.next.text;\n{SINK}}}",
+    )
+
+
+def hops_in_a_loop(count):
+    declared = "".join(f'String v{n} = "";' for n in range(count))
+    hops = "".join(f"v{n} = v{n + 1};" for n in range(count - 1))
+    return handler(f"{declared} while (more()) {{ {hops} v{count - 1} = p; }} String s = v0;\n{SINK}")
+
+
+def chain(count):
+    links = "".join(f"void f{n}(String s) {{ f{n + 1}(s); }}\n" for n in range(count))
+    return handler("f0(p);", f"{links}void f{count}(String s) {{\n{SINK}}}")
+
+
+def long_method(count):
+    return handler("run(p);", "void run(String s) { int n = 0;\n" + "n = n + size(1);\n" * count + SINK + "}")
+
+
+@pytest.mark.parametrize(
+    ("grow", "count"),
+    [
+        (implementations, 60),
+        (constant_calls, 100),
+        (deep_field, 120),
+        (hops_in_a_loop, 20),
+        (chain, 250),
+        pytest.param(long_method, 20_000, marks=pytest.mark.slow),
+    ],
+)
+def test_a_flow_is_found_in_a_program_of_any_size(grow, count):
+    assert_marked(grow(count))
