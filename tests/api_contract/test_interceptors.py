@@ -183,3 +183,22 @@ def test_a_payload_that_is_only_unwrapped_may_become_anything():
         assert rules(review_edit(used, CONTROLLER, "Result<PageOf<OrderVO>>", payload)) == [
             "api-field-retyped"
         ]
+
+
+def test_an_envelope_that_a_service_has_filled_is_unwrapped():
+    files = {
+        "Result.java": "@Data class Result<T> { Integer code; String msg; T data; }",
+        "Users.java": "interface Users { Result<Object> me(); }",
+        "Api.java": "@RestController class Api { Users users; "
+        '@GetMapping("/me") Result me() { return users.me(); } }',
+    } | page(
+        """const http = axios.create()
+        http.interceptors.response.use((reply) => {
+          if (reply.data.code === undefined) return reply.data
+          switch (reply.data.code) { case 0: return reply.data.data; default: throw new Error() }
+        })
+        const me = () => http({ url: '/me', method: 'get' })
+        export async function load() { const found = await me(); show(found.name) }"""
+    )
+
+    assert scan(files) == []

@@ -80,7 +80,12 @@ class Payloads:
             return
         is_dictionary = _makes_map(chain[-1])
         if not is_dictionary and not _wraps(scope, chain, envelope):
-            self._add_payload(scope, value, into, helpers)
+            resolved = scope.type_of(value)
+            if envelope and resolved and resolved.declared is envelope:
+                # A service has made the whole envelope, which is not its own payload.
+                into.payloads[UNKNOWN_SHAPE], into.is_complete = None, False
+            else:
+                self._add_payload(scope, value, into, helpers)
             return
         for step in (*chain, *self._changes(scope, value, into)):
             arguments = step.arguments if isinstance(step, ir.Call | ir.New) else ()
