@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.one_rule import review_of, scan
+from tests.support.one_rule import review_of, review_of_marked, scan
 
 FASTAPI = "from fastapi import APIRouter, Depends\nrouter = APIRouter()\n"
 EXPRESS = "import express from 'express'\nimport { User } from './user'\nconst app = express()\n"
@@ -119,3 +119,14 @@ def test_a_new_controller_without_a_guard(path, member, count):
     added = {path: f"@RestController class New {{ {member} }}"}
 
     assert len(review_of("missing-authorization", files, files | added)) == count
+
+
+def test_what_a_change_removes_is_left_to_the_rule_for_removals():
+    last = CHECKED.format("delete").replace("    if", "«    if") + "¦»    session.delete(item)"
+    checks = {"api.py": FASTAPI + CHECKED.format("get") + CHECKED.format("put") + last}
+    own = ".filter(owner=request.user)"
+    filters = {"a.py": f"def f(request): return Note.objects«{own}¦».count(), Note.objects{own}"}
+
+    for rule, files in (("missing-ownership-check", checks), ("missing-owner-filter", filters)):
+        assert review_of_marked(rule, files) == []
+        assert len(review_of_marked("removed-authorization", files)) == 1

@@ -275,3 +275,12 @@ def test_go(call, lines):
     )
 
     assert [each.line for each in scan(RULE, {"shop.go": f"{code}db.{call}\n}}\n}}"})] == lines
+
+
+@pytest.mark.parametrize(("statement", "count"), [("SQL", 1), ("each", 0)])
+def test_the_statements_of_a_script_are_no_round_trips_to_batch(statement, count):
+    code = f"""import java.sql.*;
+    class Shop {{ void run(Connection db, List<Line> lines) {{ for (Line each : lines) {{
+        PreparedStatement prepared = db.prepareStatement({statement}); prepared.executeUpdate(); }} }} }}"""
+
+    assert len(scan(RULE, {"Shop.java": code})) == count

@@ -79,7 +79,7 @@ def _new_and_open(program: Program, routes: list[Route]) -> Iterator[Hit]:
     language = language_of(path) or ""
     others = [each for each in index.routes.serving_files(language) if each in program.base.index.snapshot]
     others.sort(key=lambda each: -shared_directories(each, path))
-    served = filter(None, map(index.routes.in_file, others))
+    served = (own for own in map(index.routes.in_file, others) if not all(map(looks_open, own)))
     # Controllers for an app or for the public lie apart from those for administrators.
     neighbours = list(
         islice((each for each in served if _audience(each[0]) == _audience(routes[0])), _NEIGHBOURS)
@@ -89,7 +89,7 @@ def _new_and_open(program: Program, routes: list[Route]) -> Iterator[Hit]:
         for own in neighbours
     ]
     guarded = [(own[0], guard) for own, guard in zip(neighbours, found, strict=True) if guard]
-    if len(guarded) >= _MIN_GUARDED_SIBLINGS and 4 * len(guarded) >= 3 * len(neighbours):
+    if len(guarded) >= _MIN_GUARDED_SIBLINGS and 3 * len(guarded) >= 2 * len(neighbours):
         first = next((each for each in exposed if each.method not in READING_METHODS), exposed[0])
         yield Hit(
             path=path,

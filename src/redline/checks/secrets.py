@@ -16,6 +16,7 @@ _ILLUSTRATION = re.compile(
     r"|(^|/)(mocks?|fixtures?)/|[.-]test\.(ya?ml|properties)$|(^|/)\.env\.test$",
     re.IGNORECASE,
 )
+_THIRD_PARTY = re.compile(r"(^|/)(node_modules/|(static|public)/(.*/)?(libs?|plugins)/.*\.js$)")
 _PROVIDER_KEY = re.compile(r"(api|access|app|mch)[\w.-]{0,4}(key|secret)", re.IGNORECASE)
 _FOR_TRYING_OUT = re.compile(
     r"(?<![a-z])(dev|local|tests?|testing|e2e|demos?|examples?|samples?|postman|tools|docs?|workflows)(?![a-z])"
@@ -57,6 +58,8 @@ def _is_reported(index: Index, secret: Secret, path: str) -> bool:
     """Tests and documents make up their passwords, but a key that a provider issued is real anywhere."""
     if secret.certainty == "possible":
         return False
+    if _THIRD_PARTY.search(path):
+        return secret.certainty == "issued"
     if index.is_test(path):
         if secret.certainty == "random":
             return _PROVIDER_KEY.search(secret.name) is not None

@@ -36,7 +36,9 @@ _CLEANUP = re.compile(
     r"|detach|dispose|destroy|release|cancel|abort|kill|terminate",
     re.IGNORECASE,
 )
-_BEST_EFFORT = re.compile(r"(?i:cache|telemetry|metric|analytics|storage|std(out|err))|Session|Temp\b|\blog")
+_BEST_EFFORT = re.compile(
+    r"(?i:cache|telemetry|metric|analytics|storage|std(out|err))|Session|_task|Temp\b|\blog"
+)
 _SHOWS_FAILURE = re.compile(r"(?i)(message|notification|toast|notify)\w*[.(]")
 
 

@@ -59,4 +59,13 @@ def _hit(function: DeclaredFunction, node: ir.Node, opener: str, fault: Fault) -
             causes=body,
         )
     evidence = (Note(path, fault.line, Message.of("left")),) if fault.line else ()
-    return Hit(path=path, line=line, message=message, evidence=evidence, causes=body)
+    # The stream of a connection or a process goes with it, if a failure skips its own close.
+    is_minor = fault.kind == "exception" and opener.endswith(("getInputStream", "getOutputStream"))
+    return Hit(
+        path=path,
+        line=line,
+        message=message,
+        severity="info" if is_minor else None,
+        evidence=evidence,
+        causes=body,
+    )

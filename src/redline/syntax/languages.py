@@ -37,11 +37,14 @@ _ALIASES = {"golang": "go", "c++": "cpp", "c#": "csharp", "shell": "bash", "pyth
 
 SCRIPT_LANGUAGES = frozenset({"typescript", "tsx", "javascript", "vue"})
 
-_TEST_SOURCES = r"^(?!(.*/)?src/main/(java|kotlin)/.*src/)(.*/)?src/(test|it|testFixtures|integrationTest)/"
+_TEST_SOURCES = (
+    r"^(?!(.*/)?src/main/(java|kotlin)/.*src/)(.*/)?src/"
+    r"(test|it|testFixtures|integration(Test|-test)|test(I|-i)ntegration)/"
+)
 _NEVER_BUILT = re.compile(rf"{_TEST_SOURCES}(java|kotlin|groovy|resources)/|_test\.go$")
 _TEST_PATH = re.compile(
     rf"{_TEST_SOURCES}"
-    r"|^(?!(.*/)?src/main/)(.*/)?(tests?|__tests__|__mocks__|e2e|testdata)/"
+    r"|^(?!(.*/)?src/main/)(.*/)?(tests?|__tests__|__mocks__|e2e|testdata|testutils?)/"
     r"|(^|/)(test_[^/]*|conftest|tests)\.py$|_test\.(py|go)$|\.(test|spec|cy)\.[cm]?[jt]sx?$"
 )
 

@@ -49,10 +49,13 @@ class State(Struct, frozen=True, forbid_unknown_fields=True):
 
 class ProtectionWords(Struct, frozen=True, forbid_unknown_fields=True):
     permission_call: str
+    not_permission_call: str
     permission_test: str
     permission_owners: tuple[str, ...]
     refusal_words: str
     caller_words: str
+    login_words: str
+    rights_words: str
     owner_words: str
     filtering_call: str
     querying_call: str
@@ -91,6 +94,7 @@ class ProtectionWords(Struct, frozen=True, forbid_unknown_fields=True):
     unbound_words: str
     whole_saving_call: str
     checking_words: str
+    checking_cues: tuple[str, ...]
     copying_call: str
     dumping_call: str
     saving_call: str

@@ -17,6 +17,7 @@ from redline.program.walking import (
     called_name,
     calls_in,
     dotted_name,
+    items_of,
     last_name,
     receiver_of,
     spelling,
@@ -44,8 +45,21 @@ class Protection(Struct, frozen=True):
     annotation: Annotation | None = None
 
     @property
-    def key(self) -> tuple[str, str, str]:
-        return self.kind, squeezed(self.name), self.target
+    def key(self) -> tuple[str, str, str, bool]:
+        return self.kind, squeezed(self.name), self.target, self.asks_only_login
+
+    @property
+    def asks_only_login(self) -> bool:
+        return self.kind == "authorization" and not self.asks_for_rights and self._says(_WORDS.login_words)
+
+    @property
+    def asks_for_rights(self) -> bool:
+        return self._says(_WORDS.rights_words)
+
+    def _says(self, words: str) -> bool:
+        given = self.annotation.arguments.values() if self.annotation else ()
+        text = " ".join([self.name, *(spelling(each) for value in given for each in items_of(value))])
+        return self.form in ("annotation", "middleware") and re.search(words, text) is not None
 
 
 class Protections:
@@ -105,7 +119,8 @@ class Protections:
             return "lock"
         if _is_constraint(mark):
             return "validation"
-        if part.field or _is_set(mark, "login", False):
+        is_open = strings_of(mark.arguments.get("value")) in (["permitAll()"], ["permitAll"], ["true"])
+        if part.field or is_open or _is_set(mark, "login", False):
             return None
         is_guard = re.fullmatch(_WORDS.enabling_annotation, name) or self._guards.restricts(mark, part.path)
         return "authorization" if is_guard else None
@@ -138,7 +153,7 @@ class Protections:
 
     def _kind_of_call(self, part: Part, call: ir.Call, is_tested: bool) -> Kind | None:
         name, receiver = called_name(call), last_name(dotted_name(receiver_of(call)) or "")
-        if re.fullmatch(_WORDS.permission_call, name) and not name.endswith("Sync"):
+        if re.fullmatch(_WORDS.permission_call, name) and not re.fullmatch(_WORDS.not_permission_call, name):
             return "authorization"
         if is_tested and re.fullmatch(_WORDS.permission_test, name):
             return "authorization"
@@ -152,6 +167,8 @@ class Protections:
             return "validation"
         if not re.fullmatch(_WORDS.validating_call, name) or name == "require":
             return None
+        if _pairs_user_and_id(part, call):
+            return "authorization"
         targets = [each for each in part.scope.targets(call) if not each.is_library]
         if not targets:
             return "validation" if is_tested or re.fullmatch(_WORDS.library_validation, name) else None
@@ -246,6 +263,20 @@ def _owner_filters(part: Part) -> Iterator[Protection]:
         )
         if column and (is_given or re.search(_WORDS.caller_words, " ".join(map(part.source, values)))):
             yield Protection("scope", "filter", column[0][0].lower() + column[0][1:], node.line, node=node)
+
+
+def _pairs_user_and_id(part: Part, call: ir.Call) -> bool:
+    """`validateAddress(userId, id)` asks whose the address is."""
+    texts = [part.source(each) for each in call.arguments]
+    users = [
+        each
+        for each in texts
+        if re.fullmatch(_WORDS.owner_field, each) or re.search(_WORDS.caller_words, each)
+    ]
+    ids = [each for each in texts if each not in users and re.fullmatch(r"[\w.]*(\bid|Id|_id)(\(\))?", each)]
+    return (
+        len(users) == 1 and bool(ids) and not re.search("(?i)unique|duplicate|not_?exist", called_name(call))
+    )
 
 
 def _asked(test: ir.Expression) -> list[ir.Call]:

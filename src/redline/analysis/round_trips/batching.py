@@ -107,6 +107,8 @@ class Batching:
             is_work = (
                 trips.read and trips.read.helper and re.fullmatch(_KNOWN.working_name, called_name(call))
             )
+            if _is_own_statement(scope, loop, call):
+                return []
             if is_work or trips.reads_and_writes or trips.download or _is_failover(scope, loop, call):
                 return []
             is_insert = re.fullmatch(_KNOWN.inserting_name, called_name(call))
@@ -160,7 +162,10 @@ class Batching:
             links = derivation(scope, loop.source)
             is_typed_in = any(isinstance(each, ir.Call) and called_name(each) == "split" for each in links)
             name = collection_name(loop) or spelling(loop.source)
-            if not given or not (is_typed_in or re.fullmatch(_KNOWN.selection_name, name)):
+            is_named = re.fullmatch(_KNOWN.selection_name, name)
+            if is_named and re.fullmatch(_KNOWN.command_name, function.name):
+                return True
+            if not given or not (is_typed_in or is_named):
                 return False
         return bool(
             re.fullmatch(_KNOWN.command_name, function.name) or self._trips.of_function(function).write
@@ -200,6 +205,18 @@ def _is_element(scope: Scope, loop: Loop, value: ir.Expression | None) -> bool:
         isinstance(loop.node, ir.ForEach)
         and isinstance(value, ir.Name)
         and scope.local(value) is loop.node.variable
+    )
+
+
+def _is_own_statement(scope: Scope, loop: Loop, call: ir.Call) -> bool:
+    """Each element is a statement of its own, as in a script, and not a value for the same one."""
+    receiver = receiver_of(call)
+    made = scope.only_value(receiver) if receiver and called_name(call).startswith("execute") else None
+    is_prepared = isinstance(made, ir.Call) and called_name(made).startswith("prepare")
+    return (
+        isinstance(made, ir.Call)
+        and is_prepared
+        and any(_is_element(scope, loop, each) for each in made.arguments)
     )
 
 

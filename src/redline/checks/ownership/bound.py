@@ -65,10 +65,7 @@ def _is_for_staff(index: Index, route: Route) -> bool:
     if guard is None:
         return False
     line = index.text(guard.path).split("\n")[guard.line - 1]
-    return (
-        re.search("(?i)admin|superuser|staff|role|permi|authority|secured", f"{guard.name} {line}")
-        is not None
-    )
+    return re.search(_WORDS.rights_words, f"{guard.name} {line}") is not None
 
 
 def _is_self_service(index: Index, route: Route) -> bool:
@@ -80,7 +77,7 @@ def _is_self_service(index: Index, route: Route) -> bool:
     functions = list(run_by(index, route.function))
     protections = index.shared(Protections)
     if any(
-        re.search("(?i)admin|superuser|permi|role", each.name)
+        re.search(_WORDS.rights_words, each.name)
         for function in functions
         for each in protections.of_function(function)
         if each.kind == "authorization"

@@ -7,6 +7,7 @@ from redline.analysis.access.guards import READING_METHODS, Guards, looks_open
 from redline.analysis.access.knowledge import KNOWLEDGE, annotation_like, protection_words
 from redline.analysis.access.parts import Part
 from redline.analysis.access.protections import Protections
+from redline.checks.edits import edited_functions
 from redline.checks.ownership.endpoints import controllers_under_review, run_by
 from redline.checks.program import Program
 from redline.findings import Hit, Message, Note
@@ -23,37 +24,99 @@ _MIN_CHECKING_SIBLINGS = 2
 def hits(program: Program) -> Iterator[Hit]:
     index = program.index
     for routes in program.shared(controllers_under_review):
-        picking = [each for each in routes if _takes_id(each) and not looks_open(each)]
-        if len(routes) <= _MIN_CHECKING_SIBLINGS or not picking or not _has_cue(index, routes):
+        if len(routes) <= _MIN_CHECKING_SIBLINGS:
             continue
-        checks = {each: _check_of(index, each) for each in routes}
-        unchecked = [each for each in picking if checks[each] is None and not _knows_caller(index, each)]
-        for route in unchecked:
-            stores = _stores(index, route)
-            peers = [each for each in routes if checks[each] and stores & _stores(index, each)]
-            reads = route.method in READING_METHODS
-            # Many objects are for all to read and for their owners to change.
-            is_held = not reads or any(each.method in READING_METHODS for each in peers)
-            if (
-                is_held
-                and len(peers) >= _MIN_CHECKING_SIBLINGS * len(unchecked)
-                and not _is_exempt(index, route, peers)
-            ):
-                yield _hit(route, [note for each in peers if (note := checks[each])])
+        picking = [each for each in routes if _takes_id(each, routes) and not looks_open(each)]
+        edited = [each for each in picking if _is_edited(program, each)]
+        if not edited or not _has_cue(index, routes, edited):
+            continue
+        # The checks of siblings are looked for only once an endpoint is seen to have none.
+        if any(_is_unchecked(index, each) for each in edited):
+            found = _compared(index, routes, picking, edited)
+            yield from (_hit(route, checks) for route, checks in found if not _had_check(program, route))
 
 
-def _takes_id(route: Route) -> bool:
+def _compared(
+    index: Index, routes: list[Route], picking: list[Route], edited: list[Route]
+) -> Iterator[tuple[Route, list[Note]]]:
+    speaking = [each for each in routes if _speaks_of_check(index, each)]
+    if len(speaking) < _MIN_CHECKING_SIBLINGS:
+        return
+    checks = {each: note for each in speaking if (note := _check_of(index, each))}
+    unchecked = [each for each in picking if _is_unchecked(index, each)] if checks else []
+    for route in (each for each in unchecked if each in edited):
+        stores = _stores(index, route)
+        peers = [each for each in checks if stores & _stores(index, each)]
+        # Many objects are for all to read and for their owners to change.
+        is_held = route.method not in READING_METHODS or any(each.method in READING_METHODS for each in peers)
+        is_rare = len(peers) >= _MIN_CHECKING_SIBLINGS * len(unchecked)
+        if is_held and is_rare and not _is_exempt(index, route, peers):
+            yield route, [checks[each] for each in peers]
+
+
+def _is_unchecked(index: Index, route: Route) -> bool:
+    has_check = _speaks_of_check(index, route) and _check_of(index, route)
+    return not has_check and not _knows_caller(index, route)
+
+
+def _speaks_of_check(index: Index, route: Route) -> bool:
+    """Reading words is far cheaper than reading code."""
+    assert route.function
+    for each in run_by(index, route.function):
+        text = " ".join(
+            [Part.of(index, each).text, *(mark.name for mark in each.function.annotations)]
+        ).lower()
+        if any(word in text for word in _WORDS.checking_cues):
+            return True
+    return False
+
+
+def _takes_id(route: Route, siblings: list[Route]) -> bool:
+    """Of the controller's own kind of object: `id`, one that is named after it, or one that others take."""
+    others = {name for each in siblings if each is not route for name in _ids(each)}
+    file = route.path.rpartition("/")[2].lower()
+    return any(
+        name in others or re.sub("_?(ids?|uuid|pk|no|sn)$", "", name.lower()) in file for name in _ids(route)
+    )
+
+
+def _ids(route: Route) -> list[str]:
     names = [each.name for each in route.parameters if each.place in ("path", "query")]
-    return any(re.fullmatch(_WORDS.id_name, each) for each in [*names, *re.findall(r"\{(\w+)\}", route.url)])
+    names += re.findall(r"\{(\w+)\}", route.url)
+    return [each for each in names if re.fullmatch(_WORDS.id_name, each)]
 
 
-def _has_cue(index: Index, routes: list[Route]) -> bool:
-    """Following calls is dear, so a controller with guards is read only if its text speaks of a check."""
-    guards = index.shared(Guards)
-    assert routes[0].function
-    text = index.text(routes[0].function.path)
-    is_named = re.search(_WORDS.caller_words, text) or re.search(_WORDS.checking_words, text)
-    return bool(is_named) or not any(map(guards.of, routes))
+def _is_edited(program: Program, route: Route) -> bool:
+    handler = route.function
+    if program.other is None or handler is None or handler.outer or handler.path not in program.paths:
+        return True
+    return handler in edited_functions(program, handler.path)
+
+
+def _had_check(program: Program, route: Route) -> bool:
+    """`removed-authorization` reports the loss of one."""
+    path, base = program.path_on_other_side(route.path), program.base
+    if base is None or path not in base.paths:
+        return False
+    before = (each for each in base.index.routes.in_file(path) if each.label == route.label and each.function)
+    return any(_check_of(base.index, each) for each in before)
+
+
+def _has_cue(index: Index, routes: list[Route], suspects: list[Route]) -> bool:
+    """Following all calls is dear, so first the controller or a suspect's service must speak of a check."""
+
+    def speaks(path: str) -> bool:
+        text = index.text(path).lower()
+        return any(word in text for word in _WORDS.checking_cues)
+
+    handlers = [each.function for each in suspects if each.function]
+    if re.search(_WORDS.checking_words, text := index.text(handlers[0].path)) or re.search(
+        _WORDS.caller_words, text
+    ):
+        return True
+    if any(map(index.shared(Guards).of, routes)):
+        return False
+    return any(map(speaks, {edge.callee.path for each in handlers for edge in index.calls.outgoing(each)}))
 
 
 def _check_of(index: Index, route: Route) -> Note | None:

@@ -31,7 +31,18 @@ def hits(program: Program) -> Iterator[Hit]:
         ):
             for body in bodies_in(index, path, _CUE):
                 for part in Part.of(index, body.declared).with_inner():
-                    yield from _in(part)
+                    yield from (hit for hit in _in(part) if not _has_lost_filter(program, part))
+
+
+def _has_lost_filter(program: Program, part: Part) -> bool:
+    """`removed-authorization` reports that."""
+    if program.base is None:
+        return False
+    from redline.checks.removed.moves import Moves
+
+    moves = program.shared(Moves)
+    pairs = ((old, new) for new, old in moves.comparison.pairs.items() if new.function is part.function)
+    return any(each.form == "filter" for old, new in pairs for each in moves.lost(old, new))
 
 
 def _in(part: Part) -> Iterator[Hit]:

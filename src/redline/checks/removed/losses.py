@@ -6,7 +6,7 @@ from collections import defaultdict
 from redline.analysis.access.guards import looks_open
 from redline.analysis.access.knowledge import KNOWLEDGE, annotation_like
 from redline.analysis.access.parts import Part
-from redline.analysis.access.protections import Protection
+from redline.analysis.access.protections import Protection, Protections
 from redline.checks.program import Program
 from redline.checks.removed.moves import Moves
 from redline.checks.removed.needs import is_needed
@@ -44,6 +44,8 @@ def _hit(lost: Protection, old: Part, new: Part) -> Hit:
     name: str = lost.form if lost.form in ("clause", "filter") else "scope" if lost.kind == "scope" else ""
     if lost.form == "middleware":
         name, place = ("", lost.target) if lost.target else ("router", "")
+    elif lost.asks_for_rights and any(each.asks_only_login for each in new.index.shared(Protections).of(new)):
+        name = "weakened"
     elif lost.target:
         name = "parameter"
     elif place == MODULE_CODE:

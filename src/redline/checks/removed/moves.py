@@ -176,6 +176,8 @@ def _take(protections: list[Protection], other: Protection, exactly: bool) -> bo
 
 
 def _can_replace(gained: Protection, lost: Protection) -> bool:
+    if gained.asks_only_login and lost.asks_for_rights:
+        return False
     if gained.form == lost.form == "middleware":
         return gained.target == lost.target or not gained.target.startswith(_VERBS)
     checks = ("authorization", "scope", "validation")

@@ -13,6 +13,7 @@ from redline.program.walking import called_name, dotted_name, names_in, receiver
 from redline.text import split_lines, squeezed
 
 _WORDS = protection_words()
+_LOADING = re.compile(r"(select|get|find|load)(?!\w*(Or|Required))")
 
 
 def is_needed(lost: Protection, old: Part, new: Part, comparison: Comparison) -> bool:
@@ -125,6 +126,8 @@ def _subject_stays(lost: Protection, old: Part, new: Part, comparison: Compariso
         words = f"{_WORDS.caller_words}|{_WORDS.owner_words.removeprefix('(?i)')}"
         is_rechecked = any(re.search(words, new.source(each)) for each in fresh)
         return not is_rechecked and bool(new.calls)
+    # Loading a row in place of validating it checks nothing.
+    fresh = [each for each in fresh if not (isinstance(each, ir.Call) and _LOADING.match(called_name(each)))]
     if any(names_in(each) & subjects for each in fresh) or not subjects & used:
         return False
     # Its message or its error code is given somewhere else now.
