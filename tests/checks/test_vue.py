@@ -2,6 +2,7 @@ import re
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 from redline.git.snapshot import Snapshot
 from redline.git.sources import compare, whole_files
@@ -19,7 +20,7 @@ def rules():
 
 
 @pytest.mark.parametrize("title", CASES)
-def test_exactly_the_marked_lines_get_warnings(title, rules):
+def test_exactly_the_marked_lines_get_warnings(title, rules, tmp_path):
     blocks = re.findall(r"```\w+ (\S+)( before)?\n(.*?)```", CASES[title], re.DOTALL)
     after = {path: text for path, is_before, text in blocks if not is_before}
     before = {path: text for path, is_before, text in blocks if is_before}
@@ -27,8 +28,12 @@ def test_exactly_the_marked_lines_get_warnings(title, rules):
     change = compare(Snapshot.of(after | before), head, title="") if before else whole_files(head, title="")
     request = ReviewRequest(change=change, extra_rules=rules, only_extra_rules=True, no_model=True)
 
-    report = Session(request, ISOLATED).report()
+    environment = replace(ISOLATED, cache_directory=tmp_path)
 
+    report = Session(request, environment).report()
+
+    # Facts from the cache share no nodes with each other.
+    assert Session(request, environment).report().findings == report.findings
     assert report.status == "complete"
     warnings = [each for each in report.findings if each.severity == "warning"]
     assert sorted((each.path, each.line, each.rule.partition("-")[2]) for each in warnings) == sorted(

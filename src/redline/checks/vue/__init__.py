@@ -21,5 +21,7 @@ def check(program: Program, rule: Rule) -> Iterator[Hit]:
         # A name that is missing on ten lines is one fault.
         first: dict[tuple[str, int], Hit] = {}
         for hit in sorted(find(view), key=lambda each: (each.severity == "info", each.line)):
-            first.setdefault((hit.key, 0 if module in ("names", "data", "members") else hit.line), hit)
+            first.setdefault(
+                (hit.key, 0 if module in ("names", "data", "members", "template_refs") else hit.line), hit
+            )
         yield from first.values() if program.other else program.concerned(first.values())

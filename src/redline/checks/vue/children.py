@@ -95,9 +95,9 @@ def _passes_on(view: View, child: Component, name: str, seen: tuple[Component, .
         return True
     receivers = []
     if child.mentions("attrs", "Attrs", "$listeners"):
-        if re.search(r"""(?<!=")\$(?:attrs|listeners)|useAttrs|\battrs\b(?!")""", child.text):
-            return True
         receivers = [tag for tag in child.tags if tag.is_open]
+        if not receivers or name.lstrip("@").lower() in child.text.lower():
+            return True
     # Plain elements leave no trace in the tags, so the text tells whether the root is one.
     root = _ROOT.search(child.text)
     if view.version != 2 and not (root and NATIVE_TAG.fullmatch(f"{root[1]}>")):

@@ -136,7 +136,11 @@ def _dictionaries(view: View) -> Iterator[Hit]:
             yield view.hit(member.line, member.name, "dictionary")
     for _, call in component.calls("useDict"):
         given = [name for each in call.arguments for name in strings_of(each)]
-        holders = {each.name for each in component.file.facts.variables if each.value is call}
+        holders = {
+            each.name
+            for each in component.file.facts.variables
+            if each.value and each.value.start == call.start
+        }
         for each in component.file.facts.variables if len(given) == len(call.arguments) else ():
             part = each.value
             is_part = type(part) is ir.Member and dotted_name(part.owner) in holders and "_" in part.name

@@ -51,6 +51,7 @@ class View:
         functions = {each.value for each in options.values()}
         for group in ("methods", "computed", "watch"):
             functions |= {each.value for each in self.component.own_table(group).values() if each.value}
+        starts = {each.start for each in functions if each.end}
         for scope in self.component.scopes if self.component.record else ():
             is_method = scope.function.owner is not None and "arrow" not in scope.function.function.modifiers
             aliases = {each.name for each in scope.nodes(ir.Declare) if dotted_name(each.value) == "this"}
@@ -61,7 +62,7 @@ class View:
                 if type(name) is not ir.Name or name.name != "this":
                     continue
                 holder = function_of_this(scope, name) if name.end else None
-                if holder in functions if holder else is_method:
+                if holder.start in starts if holder else is_method:
                     found.append((scope, member))
         return found
 
@@ -130,6 +131,15 @@ def is_top_level(scope: ScriptScope, name: ir.Name) -> bool:
     return local is None or (
         scope.function.name == MODULE_CODE and scope.locals.outermost.get(name.name) is local
     )
+
+
+def may_run(view: View, scope: ScriptScope) -> bool:
+    """It is not a function that was left behind."""
+    function = scope.function.function
+    is_named = function.name.isidentifier() and "option" not in function.modifiers
+    # A parent may call the methods of a shared component.
+    is_named = is_named and (view.component.is_setup or "omponents/" not in view.path)
+    return not is_named or view.occurrences(function.name) > 1
 
 
 def path_of(value: ir.Node | None) -> str:

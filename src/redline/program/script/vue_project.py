@@ -23,7 +23,7 @@ PLAIN_SCRIPTS = tuple(language for language in SCRIPTS if language != "vue")
 
 _VERSION = re.compile(r'"vue"\s*:\s*"\D{0,12}([23])\b')
 _GLOBAL_PROPERTY = re.compile(
-    r"""(?:\b[vV]ue\.prototype|\bglobalProperties)\b(?:(?:\.|\[['"]|,\s*['"])([\w$]+))?"""
+    r"""(?:\b[vV]ue\.prototype|\bglobalProperties)(?:(?:\.|\[['"]|,\s*['"])([\w$]+)|[\[,])"""
 )
 NATIVE_TAG = re.compile(
     "<(a|article|aside|audio|button|canvas|code|dialog|div|footer|form|header|i|iframe|image|img|input"

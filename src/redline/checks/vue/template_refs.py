@@ -1,0 +1,117 @@
+"""Template refs, and what a parent reaches through them."""
+
+import re
+from collections.abc import Iterator
+
+from redline.checks.vue.view import View, is_top_level, may_run
+from redline.findings import Hit
+from redline.program import ir
+from redline.program.script.vue_component import Component
+from redline.program.script.vue_project import tag_name
+from redline.program.walking import called_name, dotted_name, strings_of
+
+
+def refs(view: View) -> Iterator[Hit]:
+    """A ref that no element fills, and a member that the child behind a ref does not offer."""
+    component = view.component
+    if component.template is None or ("ref" not in view.text and "Ref" not in view.text):
+        return
+    empty = _empty_refs(view)
+    for scope, member in component.nodes(ir.Member):
+        name, is_variable = _ref_name(member.owner)
+        if not name or (is_variable and name not in empty and name not in component.refs):
+            continue
+        if tags := component.refs.get(name):
+            children = [view.components.child(component, tag) for tag in tags]
+            is_list = any(type(each) is ir.ForEach for tag in tags for each in tag.guards)
+            child = children[0]
+            if child and not is_list and all(each and _lacks(view, each, member.name) for each in children):
+                if type(parent := scope.parents.get(member)) is ir.Assign and parent.target is member:
+                    continue
+                has_it = child.is_setup and member.name in child.names
+                yield view.hit(
+                    member.line,
+                    member.name,
+                    "unexposed" if has_it else "no-member",
+                    child=tag_name(child.path),
+                    other=child,
+                    at=child.names[member.name] if has_it else None,
+                )
+        elif (
+            "" not in component.refs
+            and may_run(view, scope)
+            and not re.search(rf"""ref\s*[=:]\s*\W{re.escape(name)}\W""", _code(view))
+        ):
+            is_renamed = any(view.occurrences(each) == 1 for each in component.refs)
+            yield view.hit(
+                member.line, name, is_minor=member.access == "?" and view.is_scan and not is_renamed
+            )
+    for _, call in component.calls("resetForm", "useTemplateRef"):
+        for name in strings_of(next(iter(call.arguments), None)):
+            is_ref = called_name(call) == "useTemplateRef" or _resets_by_ref(view, call)
+            if is_ref and name not in component.refs and "" not in component.refs:
+                yield view.hit(call.line, name, is_minor=not component.refs)
+
+
+def _code(view: View) -> str:
+    """Where a render function could set a ref."""
+    return view.text[view.text.find("<script") : view.text.rfind("</script")]
+
+
+def _resets_by_ref(view: View, call: ir.Call) -> bool:
+    """A helper for all components, that resets the form with this `ref`."""
+    is_global = (dotted_name(call.callee) or "").startswith(("this.", "proxy."))
+    is_global = is_global and "resetForm" not in view.component.names
+    texts = map(
+        view.program.index.text, view.project.scripts("resetForm", "resetFields") if is_global else ()
+    )
+    return any("$refs[" in text for text in texts) and not _is_reset_by_hand(view, call)
+
+
+def _is_reset_by_hand(view: View, call: ir.Call) -> bool:
+    """The page has no form that the call could have been meant for."""
+    forms = {name for name, tags in view.component.refs.items() if tags[0].name.endswith("Form")}
+    named = {
+        name
+        for _, each in view.component.calls("resetForm")
+        for a in each.arguments
+        for name in strings_of(a)
+    }
+    return not forms - named
+
+
+def _ref_name(value: ir.Expression) -> tuple[str, bool]:
+    """The name in `$refs.name`, `$refs['name']`, or, as a variable, in `name.value` and `unref(name)`."""
+    match value:
+        case ir.Member(owner=ir.Member(name="$refs", owner=ir.Name()) | ir.Name(name="$refs")):
+            return value.name, False
+        case ir.Subscript(owner=ir.Member(name="$refs", owner=ir.Name()), key=ir.Constant(value=str(name))):
+            return name, False
+        case ir.Member(owner=ir.Name(name=name), name="value"):
+            return name, True
+        case ir.Call(callee=ir.Name(name="unref"), arguments=(ir.Name(name=name),)):
+            return name, True
+    return "", False
+
+
+def _empty_refs(view: View) -> set[str]:
+    """The variables of `<script setup>` that start empty, and that nothing but a template could fill."""
+    found = set()
+    for each in view.component.file.facts.variables if view.component.is_setup else ():
+        match each.value:
+            case ir.Call(callee=ir.Name(name="ref"), arguments=() | (ir.Constant(value=None),)):
+                if each.name not in view.writes and each.name not in view.component.refs:
+                    found.add(each.name)
+    for scope, name in view.component.nodes(ir.Name) if found else ():
+        if name.name in found:
+            parent = scope.parents.get(name)
+            is_read = isinstance(parent, ir.Member | ir.Call) and _ref_name(parent)[0]
+            if not is_read or not is_top_level(scope, name):
+                found.discard(name.name)
+    return found
+
+
+def _lacks(view: View, child: Component, name: str) -> bool:
+    if name in child.exposed or child.exposed.is_open or name[0] in "$_":
+        return False
+    return child.is_setup or not view.project.provides(name, view.path)
