@@ -20,13 +20,24 @@ from redline.checks.names.syntax_errors import conflict_line, may_be_template
 from redline.checks.program import Program
 from redline.errors import AnalysisError
 from redline.findings import Message
-from redline.program.symbols import DeclaredType, nearest
-from redline.program.walking import last_name
+from redline.program import ir
+from redline.program.symbols import DeclaredType
+from redline.program.walking import annotation_named, called_name, last_name, walk
 from redline.rules.messages import hint
 
 _PLAIN = r"str|bytes|int|float|bool|(?:list|dict|set|tuple)\b[^`|]*"
 _KINDS = {"bool": "int", "float": "int", "tuple": "list", "set": "list"}
 _CALLEE = re.compile(r" of (?:[\w ]+ )?`(?:\w+\.)*?(\w+)(?:\.__init__|\.__new__)?`$")
+_METACLASS = re.compile(r"metaclass=(?!(?:abc\.)?ABCMeta)")
+_SETS_ANYTHING = re.compile(r"\bsetattr\((?:self|cls)|__dict__(?:\.update|\[| =)")
+_COMMON_TYPES = ("Task", "Path", "Event", "Queue", "Logger", "Thread", "Process", "Message", "Match", "Node")
+_PROTOCOLS = {
+    "invalid-await": ("__await__",),
+    "not-callable": ("__call__",),
+    "not-iterable": ("__iter__", "__aiter__"),
+    "invalid-context-manager": ("__enter__",),
+}
+_WAIVED = re.compile(r"# *(?:noqa(?!:)|noqa:.*F821|pylint: *disable|(?:pyright|type): *ignore)")
 _PYTHON_2 = re.compile(r"(?m)^\s*(?:print +[\"'\w]|exec +[\"']|except \w+, \w+:|[%!]\w)")
 _INJECTED = frozenset(
     {"_", "get_ipython", "display", "unicode", "basestring", "long", "xrange", "WindowsError"}
@@ -72,7 +83,8 @@ def faults(program: Program) -> Iterator[Fault]:
             yield Fault("syntax", path, line, "", Message.of())
     reported = set()
     for each in found:
-        if each.path not in broken and (read := _READERS.get(each.rule)):
+        is_waived = _WAIVED.search(_line(index.text(each.path), each.line))
+        if each.path not in broken and not is_waived and (read := _READERS.get(each.rule)):
             fault = read(program, each, re.findall(r"`([^`]*)`", each.text))
             # A test gives wrong arguments on purpose, and replaces members.
             if fault and index.is_test(each.path) and fault.kind not in ("undefined", "import"):
@@ -89,11 +101,7 @@ def faults(program: Program) -> Iterator[Fault]:
 def _undefined(program: Program, found: Diagnostic, quoted: list[str]) -> Fault | None:
     index, name, path = program.index, quoted[0], found.path
     file, text = index.resolver.file(path), index.text(path)
-    if (
-        name in _INJECTED
-        or catches(index.resolver, path, found.line, "NameError")
-        or _is_waived(text, found.line)
-    ):
+    if name in _INJECTED or catches(index.resolver, path, found.line, "NameError"):
         return None
     if file.wildcards or re.search(
         r"\b(?:globals|locals|vars)\(\)(?:\[|\.update)|\bexec\(|\bbuiltins\b", text
@@ -106,6 +114,8 @@ def _undefined(program: Program, found: Diagnostic, quoted: list[str]) -> Fault 
     function = file.function_at(found.line)
     known = {*file.imports, *file.variables(), *file.types, *file.methods.get(None, ())}
     known.update(index.resolver.scope(function).locals.by_name if function else ())
+    if _line(text, found.line).split() == [name, "=", name]:  # In the body of a class, this reads a global.
+        return None
     if name in known and name not in file.inner_imports:
         return Fault("unbound", path, found.line, name, Message.of("early", name=name), "critical")
     # Nothing evaluates a quoted annotation, and a host may supply the names of a script without imports.
@@ -120,18 +130,12 @@ def _line(text: str, number: int) -> str:
     return "".join(text.split("\n")[number - 1 : number])
 
 
-def _is_waived(text: str, line: int) -> bool:
-    return bool(
-        re.search(r"# *(?:noqa(?!:)|noqa:.*F821|pylint: *disable|pyright: *ignore)", _line(text, line))
-    )
-
-
 def _attribute(program: Program, found: Diagnostic, quoted: list[str]) -> Fault | None:
     index, text = program.index, program.index.text(found.path)
     if " has no " not in found.text or found.text.startswith("Function") or len(quoted) != 2:
         return None
     owner, name = quoted
-    is_probed = re.search(rf"(?:has|get|set)attr\(.*['\"]{name}['\"]", text) or _is_waived(text, found.line)
+    is_probed = re.search(rf"(?:has|get|set)attr\(.*['\"]{name}['\"]", text)
     if (
         name.startswith("__")
         or is_probed
@@ -155,7 +159,7 @@ def _attribute(program: Program, found: Diagnostic, quoted: list[str]) -> Fault 
         )
     if (declared := _class(program, owner, found)) is None or _may_have(program, declared, name):
         return None
-    is_sure = is_altered or found.text.startswith("Class") or owner.startswith("Self@")
+    is_sure = is_altered or found.text.startswith("Class")
     return lacking(index, found.path, found.line, declared, name, unless_sure(is_sure))
 
 
@@ -178,25 +182,30 @@ def _class(program: Program, written: str, found: Diagnostic) -> DeclaredType | 
         return function.owner if function else None
     if not (named := re.fullmatch(r"(?:\w+\.)*(\w+)(?:\[[^|&]*\])?", written)):
         return None
+    if meaning := resolver.meaning(named[1], found.path):
+        return meaning if isinstance(meaning, DeclaredType) else None
     paths = program.index.declaring(named[1], ("python",))
     types = [each for path in paths for each in resolver.types_in(path) if each.name == named[1]]
-    return nearest(types, found.path)
+    return types[0] if len(types) == 1 and named[1] not in _COMMON_TYPES else None
+
+
+def _is_rewritten(program: Program, declared: DeclaredType) -> bool:
+    """Whether a decorator or a metaclass that ty cannot see may add to it."""
+    for each in program.index.resolver.lineage(declared):
+        marks = {last_name(mark.name) for mark in each.declaration.annotations}
+        if marks - {"dataclass", "final", "total_ordering"} or _METACLASS.search(
+            program.index.text(each.path)
+        ):
+            return True
+    return False
 
 
 def _may_have(program: Program, declared: DeclaredType, name: str) -> bool:
     """A subclass may supply it, or the class that a mixin is mixed into."""
     index, resolver = program.index, program.index.resolver
-    if "Mixin" in declared.name or any(
-        re.search(
-            r"\bsetattr\((?:self|cls)|__dict__(?:\.update|\[| =)|metaclass=(?!(?:abc\.)?ABCMeta)",
-            index.text(each.path),
-        )
-        or any(
-            last_name(mark.name) not in ("dataclass", "final", "total_ordering")
-            for mark in each.declaration.annotations
-        )
-        for each in resolver.lineage(declared)
-    ):
+    if "Mixin" in declared.name or _is_rewritten(program, declared) or resolver.python.member(declared, name):
+        return True
+    if any(_SETS_ANYTHING.search(index.text(each.path)) for each in resolver.lineage(declared)):
         return True
     subtypes = resolver.subtypes(declared)
     return any(
@@ -210,20 +219,37 @@ def _is_assigned_outside(program: Program, name: str) -> bool:
     return any(assigned.search(index.text(path)) for path in index.mentioning(name, languages=("python",)))
 
 
+def _calls_at(program: Program, found: Diagnostic) -> list[ir.Call]:
+    """Those that reach over its line, the innermost first."""
+    resolver = program.index.resolver
+    function = resolver.function_at(found.path, found.line)
+    calls = resolver.scope(function).nodes(ir.Call) if function else []
+    return [each for each in calls[::-1] if each.line <= found.line <= max(node.line for node in walk(each))]
+
+
 def _arguments(program: Program, found: Diagnostic, quoted: list[str]) -> Fault | None:
-    index, callee = program.index, _CALLEE.search(found.text)
-    if catches(index.resolver, found.path, found.line, "TypeError", broadly=False):
+    """Only where the call spells the callee's name: a variable's type may promise less than its value."""
+    index, callee = program.index, _CALLEE.search(found.text.rpartition(": ")[0] or found.text)
+    if catches(index.resolver, found.path, found.line, "TypeError"):
         return None
-    call = re.search(r"(\w+)\(", _line(index.text(found.path), found.line))
-    name = callee[1] if callee else call[1] if call else "?"
-    names = tuple(quoted[: -1 if callee else None])
-    counts = re.findall(r"\d+", found.text.rpartition(": ")[2])
-    if found.rule == "too-many-positional-arguments":
-        message = Message.of("too-many-positional", name=name, surplus=int(counts[1]) - int(counts[0]))
+    called = [called_name(each) for each in _calls_at(program, found)]
+    if callee:
+        name = callee[1] if callee[1] != "object" and {callee[1], "__init__"}.intersection(called) else None
     else:
-        message = Message.of(found.rule, name=name, parameters=names)
-    is_own = bool(index.declaring(name, ("python",)))
-    return Fault("arguments", found.path, found.line, name, message, unless_sure(is_own and callee))
+        # ty does not name the constructor that it makes up for a data class.
+        name = next((each for each in called if each[:1].isupper() and _class(program, each, found)), None)
+    declared = _class(program, name, found) if name else None
+    if name is None or (declared and _is_rewritten(program, declared)):
+        return None
+    if found.rule == "too-many-positional-arguments":
+        most, given = map(int, re.findall(r"\d+", found.text.rpartition(": ")[2]))
+        message = Message.of("too-many-positional", name=name, surplus=given - most)
+    elif parameters := tuple(quoted[: -1 if callee else None]):
+        message = Message.of(found.rule, name=name, parameters=parameters)
+    else:
+        return None
+    is_sure = index.declaring(name, ("python",)) and name in called
+    return Fault("arguments", found.path, found.line, name, message, unless_sure(is_sure))
 
 
 def _argument_type(program: Program, found: Diagnostic, quoted: list[str]) -> Fault | None:
@@ -243,22 +269,28 @@ def _argument_type(program: Program, found: Diagnostic, quoted: list[str]) -> Fa
 def _misuse(program: Program, found: Diagnostic, quoted: list[str]) -> Fault | None:
     """ty also reports each member of a union, so only what it says of a whole type counts."""
     written = quoted[0] if quoted else ""
-    if "may not" in found.text or catches(
-        program.index.resolver, found.path, found.line, "TypeError", broadly=False
-    ):
+    if "may not" in found.text or catches(program.index.resolver, found.path, found.line, "TypeError"):
         return None
-    is_await = found.rule == "invalid-await"
-    declared = _class(program, written, found)
-    if declared and _may_have(program, declared, "__await__" if is_await else "__call__"):
+    is_await, declared = found.rule == "invalid-await", _class(program, written, found)
+    if declared and any(_may_have(program, declared, each) for each in _PROTOCOLS[found.rule]):
         return None
-    shown = _plain(written) or (
-        declared.name if declared else "None" if is_await and written == "None" else ""
-    )
-    if "CoroutineType" in written and "|" not in written:
+    shown = _plain(written) or (declared.name if declared else "None" * (is_await and written == "None"))
+    if found.rule == "not-callable":
+        names = map(called_name, _calls_at(program, found))
+        shown = (
+            "module"
+            if written.startswith("<module")
+            else shown * any(_is_property(program, each) for each in names)
+        )
+    elif "CoroutineType" in written and "|" not in written:
         shown = "coroutine"
-    if not shown:
-        return None
-    return Fault("type", found.path, found.line, "", Message.of(found.rule, given=shown))
+    return Fault("type", found.path, found.line, "", Message.of(found.rule, given=shown)) if shown else None
+
+
+def _is_property(program: Program, name: str) -> bool:
+    paths = program.index.declaring(name, ("python",)) if name else []
+    functions = [each.function for path in paths for each in program.index.resolver.functions_in(path)]
+    return any(each.name == name and annotation_named(each.annotations, "property") for each in functions)
 
 
 def _abstract(program: Program, found: Diagnostic, quoted: list[str]) -> Fault | None:
@@ -267,7 +299,7 @@ def _abstract(program: Program, found: Diagnostic, quoted: list[str]) -> Fault |
     # Without `ABC`, Python does not mind.
     if len(quoted) < 2 or not any("ABC" in program.index.text(each.path) for each in lineage):
         return None
-    if catches(program.index.resolver, found.path, found.line, "TypeError", broadly=False):
+    if catches(program.index.resolver, found.path, found.line, "TypeError"):
         return None
     return Fault(
         "override", found.path, found.line, quoted[1], Message.of("missing", owner=quoted[0], name=quoted[1])

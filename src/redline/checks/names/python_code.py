@@ -98,7 +98,7 @@ def _reason(scope: Scope, use: ir.Name, bindings: list[ir.Node]) -> str:
         if isinstance(holder, ir.Try) and child in holder.body:
             if any(isinstance(each, ir.Try) and each.catches for each in between):
                 return ""
-            if reason := _after_failure(holder, child, around_use.get(holder)):
+            if reason := _after_failure(holder, child, bindings[0].line, around_use.get(holder)):
                 return reason
         elif isinstance(holder, ir.If) and not holder.otherwise and holder not in around_use:
             later = [each for each in scope.nodes(ir.Jump) if holder.line < each.line < use.line]
@@ -120,10 +120,10 @@ def _is_conditional(node: ir.Node, child: ir.Node) -> bool:
     )
 
 
-def _after_failure(attempt: ir.Try, binding: ir.Node, place: ir.Node | None) -> str:
+def _after_failure(attempt: ir.Try, binding: ir.Node, line: int, place: ir.Node | None) -> str:
     """`place` is the part of the `try` that holds the use; None if the use follows it."""
     ahead = attempt.body[: attempt.body.index(binding) + 1]
-    calls = [each for each in walk_here(ahead) if isinstance(each, ir.Call)]
+    calls = [each for each in walk_here(ahead) if isinstance(each, ir.Call) and each.line <= line]
     if not any(
         called_name(each) not in ("time", "now", "len", "str", "debug", "info", "print") for each in calls
     ):
@@ -132,7 +132,12 @@ def _after_failure(attempt: ir.Try, binding: ir.Node, place: ir.Node | None) -> 
         return "swallowed" if any(map(_goes_on, attempt.catches)) else ""
     if isinstance(place, ir.Catch):
         # A narrow handler is mostly meant for a later statement.
-        return "handler" if _caught(place) & set(_BROAD) or binding is attempt.body[-1] else ""
+        return (
+            "handler"
+            if _caught(place) & set(_BROAD)
+            or (binding is attempt.body[-1] and not isinstance(binding, ir.ForEach))
+            else ""
+        )
     return "handler" if place in attempt.final else ""
 
 
@@ -148,7 +153,8 @@ def _unbound_in_finally(scope: Scope) -> Iterator[Fault]:
     """ty assumes that a `try` has run to its end before `finally`."""
     for attempt in scope.nodes(ir.Try) if scope.function.name != MODULE_CODE else ():
         names = {each.name: each for each in reversed(list(walk(attempt.final))) if isinstance(each, ir.Name)}
-        for use in names.values():
+        assigned = {each.target for each in walk(attempt.final) if isinstance(each, ir.Assign)}
+        for use in (each for each in names.values() if each not in assigned):
             if (
                 isinstance(local := scope.local(use), ir.Declare)
                 and attempt.line < local.line < attempt.final[0].line

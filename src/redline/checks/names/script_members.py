@@ -228,6 +228,6 @@ class ScriptMembers:
         )
         if is_shifted or (is_typed and (earlier or missing)):
             yield wrong_count(path, line, callee, given, severity=unless_sure(earlier))
-        elif not missing:
+        elif earlier and not missing:
             # JavaScript drops a surplus argument, and takes any trailing parameter for optional.
-            yield wrong_count(path, line, callee, given, severity="warning" if earlier else "info")
+            yield wrong_count(path, line, callee, given, severity="warning")

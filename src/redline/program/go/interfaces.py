@@ -11,7 +11,7 @@ from redline.program.hierarchy import Hierarchy
 from redline.program.symbols import DeclaredFunction, DeclaredType, ResolvedType
 
 # Each finds more than it should and never less, and spares parsing the files that only use a name.
-_METHOD = re.compile(r"func\s*+\([^()]*+\)\s*+(\w++)\s*+[(\[]")
+_METHOD = re.compile(r"func\s*+\([^()]*+\)\s*+(?!func\b)(\w++)\s*+[(\[]")
 _ABSTRACT_METHOD = re.compile(r"[\n{;][ \t]*+(\w++)[ \t]*+\(")
 _EMBEDDED = re.compile(r"""[\n{;][ \t]*+\*?(?:\w++\.)?(\w++)(?:\[.*\])?(?=[ \t\r]*+(?:[`";}\n]|/[/*]))""")
 _SYNONYMS = {"byte": "uint8", "rune": "int32"}
