@@ -18,7 +18,9 @@ from redline.errors import AnalysisError
 from redline.program.index import Index
 from redline.program.unmasking import with_code_restored
 from redline.secrets import mask_keeping_offsets
+from redline.text import read_text
 
+_MODELS = Path(__file__).with_name("ty_models.pyi.txt")
 _PYTHON = "3.14"
 _TIMEOUT_SECONDS = 300
 _IMPORT = re.compile(
@@ -37,7 +39,7 @@ class Diagnostic(Struct, frozen=True, array_like=True):
 
 
 def diagnostics(index: Index, paths: Sequence[str], rules: Sequence[str]) -> list[Diagnostic]:
-    """Those of `rules`, and syntax errors. No package is installed, so a library's names are unknown.
+    """Those of `rules`, and syntax errors. Of libraries, only pydantic's models are known.
 
     Raises AnalysisError if ty fails.
     """
@@ -119,7 +121,8 @@ def _modules(text: str) -> set[str]:
 def _version() -> str:
     from ty import find_ty_bin
 
-    return f"{code_version('secrets')} {os.stat(__file__).st_mtime_ns} {os.stat(find_ty_bin()).st_size}"
+    stamps = [str(os.stat(each).st_mtime_ns) for each in (__file__, _MODELS, find_ty_bin())]
+    return digest(code_version("secrets"), *stamps)
 
 
 def _run(
@@ -131,7 +134,8 @@ def _run(
         top = Path(name).resolve()
         # Without an environment of its own, ty would take the one in which it is installed.
         for packages in (f"lib/python{_PYTHON}/site-packages", "Lib/site-packages"):
-            (top / "environment" / packages).mkdir(parents=True, exist_ok=True)
+            for package in ("pydantic", "pydantic_settings", "sqlmodel"):
+                _write(top / "environment" / packages, f"{package}/__init__.pyi", read_text(_MODELS))
         project, checked = top / "project", set(paths)
         for path in files:
             text = index.text(path)

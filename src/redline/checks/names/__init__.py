@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 from importlib import import_module
 
+from msgspec.structs import replace
+
 from redline.checks.affected import altered_declarations
 from redline.checks.names.faults import Fault, removed_files
 from redline.checks.names.syntax_errors import syntax_errors
 from redline.checks.program import Program
-from redline.findings import Hit, Message, Note
+from redline.findings import Hit, Message, Note, Span
 from redline.rules.rule import Rule
 from redline.syntax.languages import SCRIPT_LANGUAGES
 
@@ -20,15 +22,23 @@ def check(program: Program, rule: Rule) -> Iterator[Hit]:
             continue
         name, declared = fault.name, fault.declared
         note = Message.shared("`$NAME` is declared here", name=fault.declared_as or name)
+        message, causes = fault.message, program.shared(altered_declarations).get(name, [])
+        if causes:
+            # The name is no misspelling if the change has taken it away.
+            message = replace(
+                message, values=tuple((key, "" if key == "HINT" else each) for key, each in message.values)
+            )
+        elif fault.kind == "undefined" and program.base:
+            causes = [Span(fault.path, 1, fault.line)]
         yield Hit(
             path=fault.path,
             line=fault.line,
-            message=fault.message,
+            message=message,
             severity=fault.severity,
             evidence=(Note(*declared, note),) if declared else (),
             key=f"{fault.message.name} {name}",
             subject=name,
-            causes=tuple(program.shared(altered_declarations).get(name, ())),
+            causes=tuple(causes),
             removed=fault.removed,
         )
 
@@ -41,4 +51,7 @@ def _faults(program: Program) -> list[Fault]:
         is_concerned = module == "scripts" and removed_files(program) and program.index.paths_in(*languages)
         if is_concerned or any(side.paths_in(*languages) for side in sides):
             found += import_module(f"{__name__}.{module}").faults(program)
+    # After a lost argument, the others meet the wrong parameters.
+    miscounted = {(each.path, each.line) for each in found if each.kind == "arguments"}
+    found = [each for each in found if each.kind != "type" or (each.path, each.line) not in miscounted]
     return list({(each.path, each.line, each.kind, each.name): each for each in reversed(found)}.values())

@@ -174,7 +174,7 @@ def wrong_count(
     message = Message.of("too-many", name=name, given=given, most=len(parameters))
     if missing:
         wanted = tuple(each.name if each.name.isidentifier() else "{…}" for each in parameters[: takes.start])
-        message = Message.of("too-few", name=name, given=given, parameters=wanted)
+        message = Message.of("too-few" if given else "none", name=name, given=given, parameters=wanted)
     return Fault("arguments", path, line, name, message, severity, (callee.path, callee.function.line))
 
 

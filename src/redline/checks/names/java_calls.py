@@ -16,8 +16,10 @@ from redline.program.symbols import DeclaredFunction, DeclaredType, ResolvedType
 from redline.program.walking import annotation_named, called_name, receiver_of
 from redline.rules.messages import hint
 
+_CONTAINERS = ("Collection", "List", "Set", "Map", "Date")
 _PRIMITIVES = {f"java.lang.{box}": name for name, box in BOXES.items()} | {name: name for name in BOXES}
 _VALUES = {*_PRIMITIVES, "java.lang.String", "java.math.BigDecimal", "java.time.LocalDateTime"}
+_VALUES |= {f"java.util.{each}" for each in _CONTAINERS}
 _WIDENING = ("byte", "short", "char", "int", "long", "float", "double")
 
 
@@ -111,9 +113,9 @@ def _of_call(members: JavaMembers, scope: Scope, call: ir.Call, name: str) -> It
             yield Fault(
                 "member", scope.path, call.line, name, message, None, (holder.path, methods[0].function.line)
             )
-    elif len(methods) == 1 and (is_known or _had(members, holder, name, len(call.arguments))):
-        function = methods[0].function
-        yield from _of_types(scope, call, function.parameters, methods[0], name, function.line)
+    elif len(fitting) == 1 and (is_known or _had(members, holder, name, len(call.arguments))):
+        function = fitting[0].function
+        yield from _of_types(scope, call, function.parameters, fitting[0], name, function.line)
 
 
 def _is_sure(scope: Scope, receiver: ir.Expression | None) -> bool:
@@ -263,7 +265,13 @@ def _fits(scope: Scope, given: ResolvedType, wanted: ResolvedType) -> bool:
     if given.simple_name == wanted.simple_name or not (given.declared or given.name in _VALUES):
         return True
     if given.declared:
-        return scope.resolver.is_subtype(given, wanted.simple_name)
+        # A library's supertype may be a collection.
+        is_open = any(not each.declared for each in scope.resolver.supertypes(given))
+        return scope.resolver.is_subtype(given, wanted.simple_name) or (
+            is_open and wanted.simple_name in _CONTAINERS
+        )
+    if wanted.simple_name == "Collection" and given.simple_name in ("List", "Set"):
+        return True
     source, target = _PRIMITIVES.get(given.name), _PRIMITIVES.get(wanted.name)
     is_widened = wanted.name in _WIDENING and source in _WIDENING[: _WIDENING.index(wanted.name)]
     return is_widened or (source is not None and source == target)

@@ -14,6 +14,7 @@ from redline.checks.names.faults import (
     lacking,
     unless_sure,
 )
+from redline.checks.names.lost_members import lost_members
 from redline.checks.names.python_code import catches, code_faults, unbound
 from redline.checks.names.python_imports import missing_module, missing_name
 from redline.checks.names.syntax_errors import conflict_line, may_be_template
@@ -29,7 +30,7 @@ _PLAIN = r"str|bytes|int|float|bool|(?:list|dict|set|tuple)\b[^`|]*"
 _KINDS = {"bool": "int", "float": "int", "tuple": "list", "set": "list"}
 _CALLEE = re.compile(r" of (?:[\w ]+ )?`(?:\w+\.)*?(\w+)(?:\.__init__|\.__new__)?`$")
 _METACLASS = re.compile(r"metaclass=(?!(?:abc\.)?ABCMeta)")
-_SETS_ANYTHING = re.compile(r"\bsetattr\((?:self|cls)|__dict__(?:\.update|\[| =)")
+_SETS_ANYTHING = re.compile(r"\bsetattr\((?:self|cls)|__dict__(?:\.update|\[| =)|extra\W+(?:Extra\.)?allow")
 _COMMON_TYPES = ("Task", "Path", "Event", "Queue", "Logger", "Thread", "Process", "Message", "Match", "Node")
 _PROTOCOLS = {
     "invalid-await": ("__await__",),
@@ -94,6 +95,7 @@ def faults(program: Program) -> Iterator[Fault]:
             ):
                 reported.add((each.path, fault.name))
                 yield fault
+    yield from lost_members(program, [path for path in intact if path not in broken], "python")
     for path in paths:
         yield from code_faults(program, path) if path not in broken else ()
 
@@ -151,7 +153,9 @@ def _attribute(program: Program, found: Diagnostic, quoted: list[str]) -> Fault 
             return None
         message = Message.of(name=name, owner=owner, hint="")
         return Fault("member", found.path, found.line, name, message, unless_sure(not _is_standard(owner)))
-    if _is_assigned_outside(program, name):
+    # An ORM turns a class's attributes into columns, whatever their annotations say.
+    is_column = re.search(rf"\b(?:[A-Z]\w*|cls|model)\.\w+\.{name}\b", _line(text, found.line))
+    if is_column or name.startswith(("model_", "_sa_")) or _is_assigned_outside(program, name):
         return None
     if plain := _plain(owner):
         return Fault(

@@ -7,13 +7,13 @@ from redline.checks.affected import altered_declarations
 from redline.checks.names.faults import (
     Fault,
     arity,
-    before,
     checked_functions,
     is_intact,
     lacking,
     unless_sure,
     wrong_count,
 )
+from redline.checks.names.lost_members import has_member
 from redline.checks.names.script_imports import is_plain, lacks_export
 from redline.checks.program import Program
 from redline.findings import Message
@@ -60,20 +60,12 @@ class ScriptMembers:
                 yield from self._of_use(path, use, resolver.file(path).types.get(use.name))
 
     def of_altered(self, paths: list[str]) -> Iterator[Fault]:
-        """Where only inferred types tell. These are trusted for what the change itself alters."""
+        """Calls whose callee only inferred types tell, of what the change itself alters."""
         program, resolver = self._program, self._resolver
         if program.base is None or not (altered := program.shared(altered_declarations)):
             return
         for path, functions in checked_functions(program, paths, *SCRIPTS).items():
             for scope in map(resolver.scope, functions):
-                for member in scope.nodes(ir.Member):
-                    found = scope.type_of(member.owner) if member.name in altered else None
-                    owner = found.declared if found else None
-                    if owner and not owner.path.endswith(".vue") and self._lost(owner, member.name):
-                        is_sure = owner.declaration.kind in ("class", "enum")
-                        yield lacking(
-                            self._index, path, member.line, owner, member.name, unless_sure(is_sure)
-                        )
                 for call in scope.nodes(ir.Call):
                     targets = scope.declared_targets(call) if called_name(call) in altered else []
                     is_spread = any(
@@ -96,14 +88,19 @@ class ScriptMembers:
                 callee = member if isinstance(member, DeclaredFunction) else None
                 if lacks_export(self._index, meaning.path, name):
                     known = self._resolver.scripts.declarations(meaning.path)
-                    message = Message.of(name=name, owner=use.name, hint=hint(name, known))
+                    message = Message.of(
+                        "name",
+                        name=name,
+                        module=self._resolver.file(path).imports[use.name].module,
+                        hint=hint(name, known),
+                    )
                     yield Fault(
-                        "member", path, use.line, name, message, unless_sure(use.arguments is not None)
+                        "import", path, use.line, name, message, unless_sure(use.arguments is not None)
                     )
             case DeclaredType() if meaning.declaration.kind in ("class", "enum"):
                 methods = self._resolver.methods_named(meaning, name)
                 callee = methods[0] if len(methods) == 1 else None
-                if not self._has(meaning, name) and self._is_closed(meaning, name):
+                if not has_member(self._resolver, meaning, name) and self._is_closed(meaning, name):
                     is_sure = use.arguments is not None or meaning.declaration.kind == "enum"
                     yield lacking(self._index, path, use.line, meaning, name, unless_sure(is_sure))
             case DeclaredVariable() if held := self._object(meaning, use):
@@ -157,9 +154,6 @@ class ScriptMembers:
         text = self._index.text
         return bool(growth.search(text(path))) or any(elsewhere.search(text(each)) for each in others)
 
-    def _has(self, owner: DeclaredType, name: str) -> bool:
-        return bool(self._resolver.methods_named(owner, name) or self._resolver.field_named(owner, name))
-
     def _is_closed(self, owner: DeclaredType, name: str) -> bool:
         resolver = self._resolver
         if not all(each.declared for each in resolver.supertypes(owner.as_type())):
@@ -169,23 +163,9 @@ class ScriptMembers:
             each.declaration.annotations
             or each.path.endswith(".d.ts")
             or not is_intact(self._index, each.path)
-            or self._has(each, name)
+            or has_member(self._resolver, each, name)
             or self._may_grow(each.name, name, each.path)
             for each in family
-        )
-
-    def _lost(self, owner: DeclaredType, name: str) -> bool:
-        base, old = self._program.base, before(self._program, owner)
-        if base is None or old is None or self._has(owner, name) or not is_intact(self._index, owner.path):
-            return False
-        if owner.declaration.kind == "alias" and owner.declaration.supertypes:
-            return False
-        had = base.index.resolver.methods_named(old, name) or base.index.resolver.field_named(old, name)
-        is_known = all(each.declared for each in self._resolver.supertypes(owner.as_type()))
-        return (
-            bool(had)
-            and is_known
-            and not any(self._has(each, name) for each in self._resolver.subtypes(owner))
         )
 
     def _earlier(self, callee: DeclaredFunction, given: int) -> list[str] | None:

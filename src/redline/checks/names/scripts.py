@@ -14,6 +14,7 @@ from redline.checks.names.faults import (
     is_in_package,
     unless_sure,
 )
+from redline.checks.names.lost_members import lost_members
 from redline.checks.names.script_imports import import_faults
 from redline.checks.names.script_members import ScriptMembers
 from redline.checks.program import Program
@@ -41,7 +42,7 @@ def faults(program: Program) -> Iterator[Fault]:
     paths = checked_files(program, *SCRIPTS, others=importers_of_removed(program, *SCRIPTS))
     paths = [path for path in paths if not path.endswith(".d.ts")]
     members = ScriptMembers(program)
-    found = list(members.of_altered(paths))
+    found = [*members.of_altered(paths), *lost_members(program, paths, *SCRIPTS)]
     for path, uses in _uses(index, paths).items():
         found += [
             *_undefined(program, path, uses),
