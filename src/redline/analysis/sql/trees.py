@@ -62,6 +62,7 @@ class Tree:
         self._at: dict[int, int] = {}
         """The position of the token that starts at each offset of the text."""
         self._sources: dict[int, dict[str, str]] = {}
+        self._names: dict[tuple[int, type], set[str]] = {}
 
     @cached_property
     def roots(self) -> list[exp.Expr]:
@@ -126,9 +127,14 @@ class Tree:
         if not isinstance(table, exp.Table) or not isinstance(table.this, exp.Identifier):
             return ""
         name = table.name.lower()
-        is_common = any(each.alias.lower() == name for each in table.root().find_all(exp.CTE))
+        is_common = name in self._names_given(table.root(), exp.CTE)
         is_system = table.db.lower() in ("information_schema", "mysql", "sys", "pg_catalog", "system")
         return "" if is_common or is_system or _UNKNOWN in name else name
+
+    def _names_given(self, query: exp.Expr, kind: type[exp.Expr]) -> set[str]:
+        if (id(query), kind) not in self._names:
+            self._names[id(query), kind] = {each.alias.lower() for each in query.find_all(kind)}
+        return self._names[id(query), kind]
 
     def _sources_of(self, query: exp.Expr) -> dict[str, str]:
         """The table behind each alias."""
@@ -153,7 +159,7 @@ class Tree:
             tables = [each[node.table.lower()] for each in scopes if node.table.lower() in each][:1]
         else:
             tables = [table for each in scopes for table in each.values()]
-            named = {each.alias.lower() for query in queries for each in query.find_all(exp.Alias)}
+            named = {name for query in queries for name in self._names_given(query, exp.Alias)}
             named |= {alias for each in scopes for alias in each}
             is_of_union = isinstance(node.find_ancestor(*_QUERIES, exp.SetOperation), exp.SetOperation)
             if token.name in named or token.name in _PSEUDO_COLUMNS or is_of_union or token.text[0] == '"':

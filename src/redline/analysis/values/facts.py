@@ -98,20 +98,48 @@ def either(known: Fact, other: Fact) -> Fact:
 def join(known: State, other: State) -> State:
     facts, theirs = known.facts, other.facts
     if facts is not theirs:
-        joined = {key: either(fact, theirs[key]) for key, fact in facts.items() if key in theirs}
+        joined = {
+            key: fact if fact is same else either(fact, same)
+            for key, fact in facts.items()
+            if (same := theirs.get(key)) is not None
+        }
         facts = facts if joined == facts else joined
-    doubts = {}
-    for key in (*known.doubts, *(each for each in other.doubts if each not in known.doubts)):
-        sides = [(side.doubts[key], side.facts) for side in (known, other) if key in side.doubts]
-        first, *rest = [held | doubt.when for doubt, held in sides]
-        for second in rest:
-            first = {name: either(fact, second[name]) for name, fact in first.items() if name in second}
-        when = {name: fact for name, fact in first.items() if name == key or fact is not facts.get(name)}
-        is_certain = bool(rest) and all(doubt.is_certain for doubt, _ in sides)
-        doubt = sides[0][0]
-        is_same = is_certain == doubt.is_certain and facts | when == facts | doubt.when
-        doubts[key] = doubt if is_same else replace(doubt, when=when, is_certain=is_certain)
-    return known if facts is known.facts and doubts == known.doubts else State(facts, doubts)
+    doubts = known.doubts
+    lost: dict[State, Facts] = {}
+    for key in known.doubts | other.doubts:
+        ours, others = known.doubts.get(key), other.doubts.get(key)
+        if ours is others and key in known.doubts[key].when:
+            continue
+        if ours and others:
+            doubt, when = ours, _on_both(key, (known, other), facts)
+        else:
+            side = known if ours else other
+            if side not in lost:
+                lost[side] = {name: fact for name, fact in side.facts.items() if fact is not facts.get(name)}
+            doubt = side.doubts[key]
+            when = lost[side] | ({key: side.facts[key]} if key in side.facts else {}) | doubt.when
+        is_certain = bool(ours and others and ours.is_certain and others.is_certain)
+        if is_certain != doubt.is_certain or not _say_the_same(when, doubt.when, facts):
+            doubt = replace(doubt, when=when, is_certain=is_certain)
+        if doubt is not ours:
+            doubts = doubts | {key: doubt}
+    return known if facts is known.facts and doubts is known.doubts else State(facts, doubts)
+
+
+def _on_both(key: str, sides: tuple[State, State], facts: Facts) -> Facts:
+    """What is known on the paths of a doubt that both sides have, beyond the `facts` of all paths."""
+    when = {}
+    for name in (key, *sides[0].doubts[key].when, *sides[1].doubts[key].when):
+        one, other = (side.doubts[key].when.get(name) or side.facts.get(name) for side in sides)
+        if one and other and ((fact := either(one, other)) != facts.get(name) or name == key):
+            when[name] = fact
+    return when
+
+
+def _say_the_same(one: Facts, other: Facts, facts: Facts) -> bool:
+    return all(
+        (one.get(name) or facts.get(name)) == (other.get(name) or facts.get(name)) for name in one | other
+    )
 
 
 def narrowed(state: State, key: str, fact: Fact) -> State | None:

@@ -14,7 +14,7 @@ from redline.program.walking import called_name, calls_in, chain_of, dotted_name
 
 _WORDS = protection_words()
 # The fault is nearly always a total beside a page of rows.
-_CUE = re.compile(r"[cC]ount(?:Documents|All)?\(")
+_CUE = re.compile(r"ount(?<=[cC]ount)(?:Documents|All)?\(")
 _NAMING_CALLS = ("select", "select_from", "query", "Model")
 _NO_FILTERS = re.compile(r"(?i)ctx|context|session|db|func|self|this|total|count|\w*wrappers?")
 
@@ -23,12 +23,7 @@ def hits(program: Program) -> Iterator[Hit]:
     index = program.index
     for path in program.paths_in(*LANGUAGES):
         text = index.text(path)
-        if (
-            "ount" in text
-            and _CUE.search(text)
-            and re.search(_WORDS.caller_words, text)
-            and not index.is_test(path)
-        ):
+        if _CUE.search(text) and re.search(_WORDS.caller_words, text) and not index.is_test(path):
             for body in bodies_in(index, path, _CUE):
                 for part in Part.of(index, body.declared).with_inner():
                     yield from (hit for hit in _in(part) if not _has_lost_filter(program, part))
