@@ -21,6 +21,7 @@ _CUE = re.compile(
     r"""|(?i:(?:insert|replace)\s+(?:or\s+\w+\s+|ignore\s+)?into\b|update\s[^;]{1,200}?\bset\b|delete\s+from\b"""
     r"""|with\s+\w+\s+as\s*\())"""
 )
+_LONGEST_USUAL_LINE = 300
 
 
 class Statements:
@@ -40,7 +41,11 @@ class Statements:
     def using(self, tables: Iterable[str], languages: Iterable[str]) -> list[str]:
         """The files that may have a statement about one of the tables."""
         spellings = {spelt for name in tables for spelt in (name, name.upper(), name.title())}
-        return self._index.mentioning_any(spellings, tuple(languages)) if spellings else []
+        paths = self._index.mentioning_any(spellings, tuple(languages)) if spellings else []
+        # A table is often named by a common word, and reading code costs far more than searching it.
+        names = "|".join(map(re.escape, spellings))
+        used = re.compile(rf"""(?i:from|join|into|update|table|[,(=])[\s`"\\+]*(\w+\.)?({names})\b""")
+        return [path for path in paths if used.search(self._index.text(path))]
 
     def mapper_file(self, path: str) -> MapperFile:
         if path not in self._files:
@@ -62,7 +67,9 @@ class Statements:
     def embedded(self, path: str) -> "list[tuple[Embedded, Statement]]":
         if path not in self._embedded:
             self._embedded[path] = []
-            if _CUE.search(self._index.text(path)) and self._index.facts(path):
+            text = self._index.text(path)
+            is_bundle = len(text) > _LONGEST_USUAL_LINE * (text.count("\n") + 10)
+            if not is_bundle and _CUE.search(text) and self._index.facts(path):
                 from redline.analysis.sql.embedded import embedded_in
 
                 self._embedded[path] = [(each, self._read(each)) for each in embedded_in(self._index, path)]
