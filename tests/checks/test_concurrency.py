@@ -51,3 +51,16 @@ def test_an_old_fault_in_an_edited_function_is_not_new():
 
     assert places(scan("whole-division-as-fraction", files)) == [("Rates.java", 4)]
     assert review("whole-division-as-fraction", files, "Rates.java", "log(1)", "log(2)") == []
+
+
+def test_a_removed_await_gives_one_finding(repo, redline):
+    code = (
+        "async function deleteOrder() {}\nexport async function drop() {\n"
+        "  await deleteOrder()\n  getList()\n}\n"
+    )
+    repo.commit({"src/orders.ts": code})
+    repo.commit({"src/orders.ts": code.replace("await ", "")})
+
+    report = redline("review", "--commit", "HEAD", "--format", "json").json
+
+    assert [each["rule"] for each in report["findings"] if each["line"] == 3] == ["js-unawaited-promise"]

@@ -1,6 +1,6 @@
 """Whether what a function takes, such as a lock, is given back on every path."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Literal
 
 from msgspec import Struct
@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from redline.analysis.locks import Locking
 from redline.program import ir
-from redline.program.control_flow import Step, Test
+from redline.program.control_flow import Caught, Step, Test
 from redline.program.scope import Scope
 from redline.program.solver import Analysis, solve
 from redline.program.states import implied
@@ -17,14 +17,14 @@ from redline.program.walking import called_name, walk
 
 class Fault(Struct, frozen=True):
     kind: Literal["kept", "exception", "not-held", "wrong-kind"]
-    call: ir.Call
+    step: ir.Expression
     line: int = 0
     """Where the function is left."""
 
 
 class _Path(Struct, frozen=True):
     status: Literal["free", "held", "refused", "settled"] = "free"
-    taken_by: ir.Call | None = None
+    taken_by: ir.Expression | None = None
     is_deferred: bool = False
     has_failed: bool = False
     line: int = 0
@@ -33,12 +33,17 @@ class _Path(Struct, frozen=True):
 _State = frozenset[_Path]
 
 
-def faults_of(scope: Scope, inner: ir.Lambda | None, calls: dict[ir.Call, Locking]) -> Iterator[Fault]:
-    """`calls` are all those of the function that concern one lock."""
+def faults_of(
+    scope: Scope,
+    inner: ir.Lambda | None,
+    calls: Mapping[ir.Expression, Locking],
+    may_throw: Callable[[Step], bool],
+) -> Iterator[Fault]:
+    """`calls` are all the steps of the function that take or give back one thing."""
     graph = scope.graph(inner)
-    solution = solve(graph, _Holds(scope, calls), frozenset({_Path()}))
+    solution = solve(graph, _Holds(scope, calls, may_throw), frozenset({_Path()}))
     for step, state in solution.steps():
-        if isinstance(step, ir.Call) and step in calls and calls[step].action == "give":
+        if isinstance(step, ir.Call | ir.Assign) and step in calls and calls[step].action == "give":
             if any(each.status == "refused" for each in state):
                 yield Fault("not-held", step)
             elif all(each.taken_by and calls[each.taken_by].lock != calls[step].lock for each in state):
@@ -64,7 +69,10 @@ def _is_in_handler(scope: Scope, node: ir.Node) -> bool:
 class _Holds(Analysis[_State]):
     follows_uncaught = True
 
-    def __init__(self, scope: Scope, calls: dict[ir.Call, Locking]) -> None:
+    def __init__(
+        self, scope: Scope, calls: Mapping[ir.Expression, Locking], may_throw: Callable[[Step], bool]
+    ) -> None:
+        self._may_throw = may_throw
         self._scope = scope
         self._calls = calls
         gives = [call for call, each in calls.items() if each.action == "give"]
@@ -83,12 +91,14 @@ class _Holds(Analysis[_State]):
         return known if other <= known else known | other
 
     def transfer(self, step: Step, state: _State) -> _State:
-        if isinstance(step, ir.Call) and step in self._calls:
+        if isinstance(step, ir.Call | ir.Assign) and step in self._calls:
             return frozenset(after for each in state for after in self._after(step, each))
         if isinstance(step, ir.Jump):
             return frozenset(
                 replace(each, line=step.line) if each.status == "held" else each for each in state
             )
+        if isinstance(step, Caught):
+            return frozenset(replace(each, has_failed=each.status == "held") for each in state)
         if isinstance(step, ir.Lambda) and step in self._closures:
             return frozenset(replace(each, is_deferred=True) for each in state)
         if isinstance(step, ir.Call) and called_name(step).lower().startswith(("unlock", "release")):
@@ -96,7 +106,7 @@ class _Holds(Analysis[_State]):
             return frozenset({_Path("settled")}) if is_helper else state
         return state
 
-    def _after(self, call: ir.Call, path: _Path) -> list[_Path]:
+    def _after(self, call: ir.Expression, path: _Path) -> list[_Path]:
         action = self._calls[call].action
         if action == "give":
             is_deferred = getattr(self._scope.parents.get(call), "operator", "") == "defer"
@@ -105,7 +115,7 @@ class _Holds(Analysis[_State]):
         return [held, _Path("refused")] if action == "try" else [held]
 
     def raised(self, step: Step, before: _State, after: _State | None) -> _State | None:
-        if not isinstance(step, ir.Call) or step in self._calls:
+        if not self._may_throw(step) or step in self._calls:
             return None
         return frozenset(replace(each, has_failed=True) if each.status == "held" else each for each in before)
 

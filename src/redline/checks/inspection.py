@@ -41,14 +41,13 @@ class Inspection:
     @cached_property
     def paths(self) -> list[str]:
         """The files outside tests that may have such a fault."""
-        program, index, parts = self.program, self.index, self._parts
+        program, index = self.program, self.index
         paths = (affected_files if self._follows else Program.paths_in)(program, *self._languages)
-        if program.other:
-            parts = parts + self._words
-        elif self._words and paths:
+        if self._words and paths and program.other is None:
             paths = index.mentioning_any(self._words, self._languages, among=paths)
-        if parts:
-            paths = [path for path in paths if any(map(index.text(path).__contains__, parts))]
+        # A review reads its few texts sooner than the table of words.
+        for texts in filter(None, (self._parts, self._words if program.other else None)):
+            paths = [path for path in paths if any(map(index.text(path).__contains__, texts))]
         return [path for path in paths if not index.is_test(path) and index.facts(path)]
 
     def scopes(self) -> Iterator[Scope]:

@@ -29,8 +29,20 @@ def run_checks(prepared: Prepared, scope: Scope) -> None:
         if rule.id in outcome.on_head:
             findings = list(_new_findings(prepared, rule, outcome, novelty, placement))
             (prepared.unconfirmed if rule.confirm else prepared.findings).extend(_merged(findings))
+    _drop_covered(prepared)
     _record_failures(prepared, scope, prepared.index.failures | outcome.unread)
     _record_damage(prepared, outcome)
+
+
+def _drop_covered(prepared: Prepared) -> None:
+    """A rule's option `covered_by` names those that say more about the same fault on the same line."""
+    covering = {rule.id: rule.options.get("covered_by", ()) for rule in prepared.rules.rules}
+    found = {(each.rule, each.path, each.line) for each in prepared.findings}
+    prepared.findings[:] = [
+        each
+        for each in prepared.findings
+        if not any((other, each.path, each.line) in found for other in covering.get(each.rule, ()))
+    ]
 
 
 def _new_findings(

@@ -15,7 +15,12 @@ def find(inspection: Inspection) -> Iterator[Hit]:
         for call in scope.nodes(ir.Call):
             name = called_name(call)
             fault = inspection.options["takers"].get(name)
-            if not fault or scope.declared_targets(call) or not _is_harmful(inspection, scope, call, fault):
+            if (
+                not fault
+                or _is_plain(call)
+                or scope.declared_targets(call)
+                or not _is_harmful(inspection, scope, call, fault)
+            ):
                 continue
             given = [*call.arguments[: 2 if inspection.fits("second", name) else 1]]
             given += [each.value for each in call.keywords if inspection.fits("keywords", each.name)]
@@ -28,6 +33,11 @@ def find(inspection: Inspection) -> Iterator[Hit]:
                     function = "async" if is_inline else spelling(_unwrapped(value))
                     callee = next(iter(scope.declared_targets(ir.Call(value.line, value))), None)
                     yield inspection.hit(scope, call, fault, callee=callee, function=function, taker=name)
+
+
+def _is_plain(call: ir.Call) -> bool:
+    """It is given nothing, or only an arrow function that is not `async`, as most are."""
+    return not call.keywords and all(getattr(each, "modifiers", ()) == ("arrow",) for each in call.arguments)
 
 
 def _unwrapped(value: ir.Expression) -> ir.Expression:

@@ -20,6 +20,8 @@ def find(inspection: Inspection) -> Iterator[Hit]:
         for call in scope.nodes(ir.Call):
             if inspection.fits("synchronous", called_name(call)):
                 continue
+            if isinstance(scope.parents.get(call), ir.Evaluate):
+                continue
             variable = _holder(scope, call)
             mentions = scope.mentions(variable) if variable else [call]
             uses = [(each, _use(inspection, scope, each)) for each in mentions]

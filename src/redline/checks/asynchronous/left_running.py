@@ -17,18 +17,10 @@ def find(inspection: Inspection) -> Iterator[Hit]:
         calls = [(scope, call) for scope in scopes for call in scope.nodes(ir.Call)]
         for scope, call in calls:
             name = called_name(call)
-            if name == "removeEventListener" and len(call.arguments) > 1 and _is_made_here(call.arguments[1]):
-                yield inspection.hit(scope, call, "other-function")
-            elif name in stops and _outlives_component(inspection, scope, call):
+            if name in stops and _outlives_component(inspection, scope, call):
                 endings = [each for _, each in calls if inspection.fits("any_stop", called_name(each))]
                 if not any(_may_stop(scope, call, each, stops[name]) for each in endings):
                     yield inspection.hit(scope, call, start=name, stop=stops[name])
-
-
-def _is_made_here(listener: ir.Expression) -> bool:
-    return isinstance(listener, ir.Lambda) or (
-        isinstance(listener, ir.Call) and called_name(listener) == "bind"
-    )
 
 
 def _outlives_component(inspection: Inspection, scope: Scope, call: ir.Call) -> bool:

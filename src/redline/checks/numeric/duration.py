@@ -1,4 +1,4 @@
-"""Go's `time.Duration`, which counts nanoseconds, made from a number in another unit."""
+"""A `time.Duration` of Go that is multiplied by its unit twice."""
 
 from collections.abc import Iterator
 
@@ -6,22 +6,11 @@ from redline.checks.inspection import Inspection
 from redline.findings import Hit
 from redline.program import ir
 from redline.program.scope import Scope
-from redline.program.walking import dotted_name, spelling
-
-_LARGEST_SLIP = 100_000
+from redline.program.walking import dotted_name
 
 
 def find(inspection: Inspection) -> Iterator[Hit]:
     for scope in inspection.scopes():
-        for call in scope.nodes(ir.Call):
-            if call.arguments and inspection.fits("takers", spelling(call.callee)):
-                last = call.arguments[-1]
-                if (
-                    isinstance(last, ir.Constant)
-                    and isinstance(last.value, int)
-                    and 1 < last.value < _LARGEST_SLIP
-                ):
-                    yield inspection.hit(scope, call, "bare", value=last.value)
         for product in scope.nodes(ir.Operation):
             units = [each for each in product.operands if inspection.fits("units", dotted_name(each))]
             if (
@@ -29,7 +18,7 @@ def find(inspection: Inspection) -> Iterator[Hit]:
                 and units
                 and any(_is_scaled(inspection, scope, each) for each in product.operands)
             ):
-                yield inspection.hit(scope, product, "twice")
+                yield inspection.hit(scope, product)
 
 
 def _is_scaled(inspection: Inspection, scope: Scope, value: ir.Expression) -> bool:

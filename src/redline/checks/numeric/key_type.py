@@ -7,7 +7,7 @@ from redline.findings import Hit
 from redline.program import ir
 from redline.program.scope import Scope
 from redline.program.symbols import ResolvedType
-from redline.program.walking import called_name, receiver_of, spelling
+from redline.program.walking import called_name, receiver_of
 
 
 def find(inspection: Inspection) -> Iterator[Hit]:
@@ -26,9 +26,8 @@ def find(inspection: Inspection) -> Iterator[Hit]:
                 continue
             held = container.arguments[lookups[name][container.simple_name] % len(container.arguments)]
             if name == "remove" and given.name == "int" and scope.resolver.is_subtype(owner, "List"):
-                if inspection.fits("identifiers", spelling(call.arguments[0])):
-                    yield inspection.hit(scope, call, "position", key=spelling(call.arguments[0]))
-            elif held.name != "[]" and _are_unrelated(inspection, scope, held, given):
+                continue
+            if held.name != "[]" and _are_unrelated(inspection, scope, held, given):
                 yield inspection.hit(scope, call, method=name, held=str(held), given=str(given))
 
 

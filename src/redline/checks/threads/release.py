@@ -8,6 +8,7 @@ from redline.analysis.releases import faults_of
 from redline.checks.inspection import Inspection, note
 from redline.findings import Hit
 from redline.program import ir
+from redline.program.control_flow import Step
 from redline.program.scope import Scope
 from redline.program.walking import called_name, receiver_of, spelling
 
@@ -37,10 +38,14 @@ def find(inspection: Inspection) -> Iterator[Hit]:
             takers = [call for call in calls if call not in gives]
             for inner in dict.fromkeys(map(scope.lambda_around, takers)):
                 if not _borrows(scope, inner, calls) and (
-                    fault := next(faults_of(scope, inner, calls), None)
+                    fault := next(faults_of(scope, inner, dict(calls.items()), _is_call), None)
                 ):
                     notes = (note(scope.path, fault.line, "left"),) if fault.line else ()
-                    yield inspection.hit(scope, fault.call, fault.kind, notes, lock=name)
+                    yield inspection.hit(scope, fault.step, fault.kind, notes, lock=name)
+
+
+def _is_call(step: Step) -> bool:
+    return isinstance(step, ir.Call)
 
 
 def _names_unlocking(scope: Scope, member: ir.Member) -> bool:

@@ -1,0 +1,62 @@
+"""A flag such as `loading` that a function sets while it waits, and that some path leaves set."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from redline.analysis.locks import Lock, Locking
+from redline.analysis.releases import faults_of
+from redline.checks.inspection import Inspection, note
+from redline.findings import Hit
+from redline.program import ir
+from redline.program.control_flow import Step
+from redline.program.scope import Scope
+from redline.program.walking import spelling
+
+
+def find(inspection: Inspection) -> Iterator[Hit]:
+    for scope in inspection.scopes():
+        for (inner, flag), steps in _settings(inspection, scope).items():
+            actions = [each.action for each in steps.values()]
+            is_own = actions[0] == "take" and any(
+                scope.lambda_around(each) is inner for each in list(steps)[1:]
+            )
+            if (
+                not is_own
+                or "give" not in actions
+                or "async" not in (inner or scope.function.function).modifiers
+            ):
+                continue
+            if fault := next(faults_of(scope, inner, steps, _is_await), None):
+                notes = (note(scope.path, fault.line, "left"),) if fault.line else ()
+                hit = inspection.hit(scope, fault.step, fault.kind, notes, flag=flag)
+                # A spinner after a failed load is ugly, but a form that stays disabled loses its input.
+                is_minor = fault.kind == "exception" and not inspection.fits("of_forms", flag)
+                yield replace(hit, severity="info") if is_minor else hit
+
+
+def _is_await(step: Step) -> bool:
+    return isinstance(step, ir.Operation) and step.operator == "await"
+
+
+def _settings(
+    inspection: Inspection, scope: Scope
+) -> dict[tuple[ir.Lambda | None, str], dict[ir.Expression, Locking]]:
+    """By the function that sets a flag. A callback inside it may be the one that resets it."""
+    pairs: list[tuple[ir.Expression, ir.Expression, ir.Expression]] = [
+        *((each, each.target, each.value) for each in scope.nodes(ir.Assign)),
+        *(
+            (each, each.callee, each.arguments[0])
+            for each in scope.nodes(ir.Call)
+            if len(each.arguments) == 1
+        ),
+    ]
+    found: dict[tuple[ir.Lambda | None, str], dict[ir.Expression, Locking]] = defaultdict(dict)
+    for step, target, value in pairs:
+        if isinstance(value, ir.Constant) and inspection.fits("flags", flag := spelling(target)):
+            around = [each for each, _ in scope.ancestors(step) if isinstance(each, ir.Lambda)]
+            owners = [scope.lambda_around(step)] if value.value is True else [*around, None]
+            for owner in owners:
+                found[owner, flag][step] = Locking("take" if value.value is True else "give", Lock(flag))
+    return found
