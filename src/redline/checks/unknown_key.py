@@ -70,7 +70,8 @@ class _Catalogue:
                 yield next(filter(None, use.groups())), line_at(text, use.start())
 
     def is_used(self, key: str) -> bool:
-        paths = self.index.mentioning(*re.findall(r"\w+", key))
+        """By the server's code."""
+        paths = self.index.mentioning(*re.findall(r"\w+", key), languages=("java",))
         return any(
             re.search(rf"{re.escape(key)}(?![\w.-])", self.index.text(path))
             for path in paths
@@ -99,7 +100,11 @@ def check(program: Program, rule: Rule) -> Iterator[Hit]:
 
 def _unknown(catalogue: _Catalogue, key: str, path: str, line: int, rule: Rule) -> Iterator[Hit]:
     written = dict(catalogue.defined.values())
-    meant = near_miss(key, written) or _under_other_name(key, written, rule.options.get("synonyms", ()))
+    meant = near_miss(key, written)
+    if not meant and (other := _under_other_name(key, written, rule.options.get("synonyms", ()))):
+        # The server may use both names, and the seed data lack one.
+        is_second = catalogue.is_used(other if path.endswith(".java") else key)
+        meant = "" if is_second else other
     # A setting that other code reads under the other name is a second setting.
     if meant and not (rule.options.get("relaxed") and catalogue.is_used(meant)):
         message = (

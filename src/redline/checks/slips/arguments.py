@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from itertools import combinations, permutations
+from itertools import combinations, pairwise, permutations
 
 from msgspec.structs import replace
 
@@ -18,6 +18,11 @@ from redline.program.walking import annotation_named, called_name, spelling
 REVERSES = re.compile(
     r"(?i)revers|swap|flip|invert|inverse|rotat|mirror|transpos|opposite|compare|undo|reply|desc\b"
 )
+_SPANNING = re.compile(
+    r"(not)?[bB]etween\w*|range(Closed)?|subList|substring|slice|random(Int|Long)|randint|nextInt"
+)
+_ENDS = frozenset({"end", "max", "to"})
+_STARTS = {"begin": "start", "end": "start", "max": "min", "to": "from"}
 _BINDING_ANNOTATIONS = ("Param", "RequestParam", "PathVariable", "JsonProperty", "RequestHeader")
 
 
@@ -27,7 +32,7 @@ def find(program: Program) -> Iterator[Hit]:
             continue
         calls: list[ir.Call | ir.New] = [*code.nodes(ir.Call), *code.nodes(ir.New)]
         for call in calls:
-            if len(call.arguments) > 1 and (hit := _swapped(code, call, calls)):
+            if len(call.arguments) > 1 and (hit := swapped(code, call)):
                 yield hit
     for path in program.paths_in("java", "go", "typescript", "python"):
         if not program.index.is_test(path):
@@ -49,12 +54,14 @@ def parameters_of(code: Code, call: ir.Call | ir.New) -> tuple[str, tuple[Variab
     return (made.path, constructor_fields(made, len(call.arguments))) if made else ("", ())
 
 
-def _swapped(code: Code, call: ir.Call | ir.New, calls: list[ir.Call | ir.New]) -> Hit | None:
+def swapped(code: Code, call: ir.Call | ir.New) -> Hit | None:
     values = list(map(named, call.arguments))
     is_spread = any(isinstance(each, ir.Operation) and each.operator == "..." for each in call.arguments)
     if is_spread or sum(each is not None for each in values) < 2:
         return None
     path, parameters = parameters_of(code, call)
+    if not parameters and isinstance(call, ir.Call) and _SPANNING.fullmatch(called_name(call)):
+        return _backwards(code, call, values)
     pairs = [
         (value, parameter)
         for value, parameter in zip(values, parameters, strict=False)
@@ -65,9 +72,12 @@ def _swapped(code: Code, call: ir.Call | ir.New, calls: list[ir.Call | ir.New]) 
             continue
         fit = _likeness(second, its)
         if (
-            fit > _likeness(second, other)
+            (
+                fit > _likeness(second, other)
+                or (second.owner and len(second.words) == 1 and 0 < fit == _likeness(second, other))
+            )
             and fit >= _likeness(first, its)
-            and not _is_meant(code, call, calls)
+            and not _is_meant(code, call)
         ):
             values_shown = {"first": spelling(first.node), "second": spelling(second.node)}
             hit = code.hit(call.line, its=its.name, other=other.name, **values_shown)
@@ -78,19 +88,43 @@ def _swapped(code: Code, call: ir.Call | ir.New, calls: list[ir.Call | ir.New]) 
     return None
 
 
+def _backwards(code: Code, call: ir.Call, values: list[Named | None]) -> Hit | None:
+    """A library's function that takes a range, and is given its end first."""
+    for first, second in pairwise(values):
+        if first and second and first.source == second.source and first.words != second.words:
+            starts = [tuple(_STARTS.get(each, each) for each in value.words) for value in (first, second)]
+            if (
+                starts[0] == starts[1]
+                and not _ENDS.isdisjoint(first.words)
+                and _ENDS.isdisjoint(second.words)
+            ):
+                return code.hit(
+                    call.line,
+                    "range",
+                    first=spelling(first.node),
+                    second=spelling(second.node),
+                    method=called_name(call),
+                )
+    return None
+
+
 def _likeness(value: Named, parameter: Variable) -> float:
     wanted = set(words_of(parameter.name))
-    return max(len(wanted & given) / len(wanted | given) for given in (set(value.words), set(value.in_full)))
+    names = [value.words, value.in_full]
+    if value.words in (("code",), ("value",), ("to", "string")) and value.owner:
+        names.append(value.in_full[: -len(value.words)] or value.words)
+    return max(len(wanted & given) / len(wanted | given) for given in map(set, names))
 
 
 def _may_trade(first: Variable, second: Variable) -> bool:
     return first.type is None or second.type is None or is_one_type(first.type.name, second.type.name)
 
 
-def _is_meant(code: Code, call: ir.Call | ir.New, calls: list[ir.Call | ir.New]) -> bool:
+def _is_meant(code: Code, call: ir.Call | ir.New) -> bool:
     """A function may call itself the other way round, or try both ways."""
     if code.declared in code.scope.declared_targets(call):
         return True
+    calls: list[ir.Call | ir.New] = [*code.nodes(ir.Call), *code.nodes(ir.New)]
     given = list(map(spelling, call.arguments))
     name = called_name(call) if isinstance(call, ir.Call) else ""
     others = (

@@ -40,9 +40,7 @@ def _same_codes(row: Sequence[Variable]) -> Iterator[tuple[Variable, Variable]]:
     twins = []
     for each in row:
         match each.value:
-            case ir.New(type=kind, arguments=(ir.Constant(value=int(code)), _, *_)) if (
-                code and type(code) is int
-            ):
+            case ir.New(type=kind, arguments=(ir.Constant(value=int(code)), _, *_)) if type(code) is int:
                 if (first := firsts.setdefault((kind.name, code), each)) is not each:
                     twins.append((first, each))
     return iter(twins if len(firsts) > 2 and len(twins) <= max(1, len(firsts) // 20) else ())

@@ -29,10 +29,13 @@ _LONGEST_COPY = 4
 
 
 def find(program: Program) -> Iterator[Hit]:
-    for code in program.shared(edited_code):
-        hits = {hit.line: hit for leaves in _copies(code) for hit in _unrenamed(code, leaves)}
-        taken = {hit.line for hit in code.shared(mislabelled)} if hits else set()
-        yield from (hit for line, hit in hits.items() if line not in taken)
+    return (hit for code in program.shared(edited_code) for hit in code.shared(unfinished))
+
+
+def unfinished(code: Code) -> list[Hit]:
+    hits = {hit.line: hit for leaves in _copies(code) for hit in _unrenamed(code, leaves)}
+    taken = {hit.line for hit in code.shared(mislabelled)} if hits else set()
+    return [hit for line, hit in hits.items() if line not in taken]
 
 
 def _copies(code: Code) -> Iterator[Leaves]:
@@ -168,7 +171,18 @@ def _is_convincing(code: Code, leaf: ir.Node, renamed: list[ir.Node]) -> bool:
                 )
                 return is_alone and _PRESENCE.fullmatch(code.text(parent.test)) is not None
             break
-        target = parent.target if isinstance(parent, ir.Assign) else parent
-        if isinstance(parent, ir.Declare | ir.Assign) and renamed == [target]:
+        if renamed == [_target(parent)]:
             return len(words_of(_name(leaf))) > 1
+        if leaf is _target(parent) and isinstance(parent, ir.Call):
+            return len(renamed) > 1 or len(words_of(_name(leaf))) > 1
     return len(renamed) > 1
+
+
+def _target(node: ir.Node) -> ir.Node | None:
+    """What a declaration, an assignment or a setter gives a value."""
+    match node:
+        case ir.Assign(target=target):
+            return target
+        case ir.Call(callee=ir.Member(name=name) as setter, arguments=(_,)) if name.startswith("set"):
+            return setter
+    return node if isinstance(node, ir.Declare) else None

@@ -71,7 +71,7 @@ def _stores(code: Code) -> Iterator[tuple[object, str, ir.Expression]]:
             chain, start = chain_of(call)
             if label != name or name.startswith("set") or "uilder" in called_name(chain[0]):
                 yield (
-                    (start if isinstance(start, ir.New) or len(chain) > 2 else spelling(start)),
+                    (spelling(start) if spelling(start)[:1].islower() else start),
                     label,
                     call.arguments[-1],
                 )
@@ -138,14 +138,12 @@ def _in_group(code: Code, pairs: list[_Pair], group: object, right: set[tuple[Wo
             is_suspect = not set(words) <= set(label) and (
                 is_repeated
                 or (
-                    (bool(source) or isinstance(value.node, ir.Call))
-                    and len(beside) > 1
-                    and group != _VARIABLES
+                    (bool(source) or value.name.startswith("get")) and len(beside) > 1 and group != _VARIABLES
                 )
             )
         if (
             is_suspect
-            and (meant := siblings_of(code.scope, value, is_text).get(label))
+            and (meant := siblings_of(code.scope, value, is_text or is_repeated).get(label))
             and not (_is_made_of(code, value, meant) if is_text else is_read(code, value, label))
         ):
             yield code.hit(

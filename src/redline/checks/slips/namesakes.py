@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from redline.analysis.naming import Named, Words, contains, named, siblings_of, words_of
 from redline.checks.code import Code
-from redline.checks.slips.arguments import parameters_of
+from redline.checks.slips.arguments import parameters_of, swapped
 from redline.findings import Hit
 from redline.program import ir
 from redline.program.facts import FIELDS
@@ -49,6 +49,7 @@ def misnamed(code: Code) -> Iterator[Hit]:
             len(branch.then) == 1
             and isinstance(failure := branch.then[0], ir.Jump)
             and failure.kind == "throw"
+            and isinstance(branch.test, ir.Operation | ir.Call)
             and getattr(branch.test, "operator", "") != "&&"
         ):
             yield from _wrong_demand(code, branch.test, getattr(failure.value, "arguments", ()))
@@ -162,6 +163,7 @@ def _wrong_identifier(code: Code, call: ir.Call) -> Iterator[Hit]:
             and wanted[-2] not in known
             and words_of(meant) not in given
             and _is_about_one_thing(code, call, value, meant)
+            and not swapped(code, call)
         ):
             yield code.hit(
                 argument.line, "identifier", value=spelling(argument), method=called_name(call), meant=meant

@@ -7,6 +7,8 @@ from redline.checks.code import Code, edited_code
 from redline.checks.edits import namesakes
 from redline.checks.program import Program
 from redline.checks.slips.arguments import parameters_of
+from redline.checks.slips.copies import unfinished
+from redline.checks.slips.labels import mislabelled
 from redline.findings import Hit
 from redline.program import ir
 from redline.program.arguments import parameters_for
@@ -34,7 +36,10 @@ def find(program: Program) -> Iterator[Hit]:
             ):
                 continue
             if hit := _passed_over(code, parameter):
-                yield hit
+                if all(
+                    hit.line != each.line for each in (*code.shared(mislabelled), *code.shared(unfinished))
+                ):
+                    yield hit
             elif _is_added(code, parameter) and not _is_dictated(code, parameter):
                 yield code.hit(parameter.line, name=name, function=code.declared.label)
 

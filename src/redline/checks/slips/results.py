@@ -4,10 +4,12 @@ import re
 from collections.abc import Iterator
 
 from redline.analysis.purity import Purity
+from redline.analysis.values.library import is_named
 from redline.checks.code import Code, affected_code
 from redline.checks.program import Program
 from redline.findings import Hit
 from redline.program import ir
+from redline.program.arguments import parameters_for
 from redline.program.facts import FIELDS, TEMPLATE_CODE
 from redline.program.symbols import DeclaredFunction
 from redline.program.walking import called_name, chain_of, is_function, returned_values, spelling, walk_here
@@ -24,6 +26,11 @@ _REPORTED_ELSEWHERE = re.compile(
     r"|java\.time\.(LocalDate(Time)?|ZonedDateTime|Instant)\.(plus|minus)(Days|Months|Hours|Minutes|Seconds)?"
     r"|([sS]tring|Array)\.(trim|to(Low|Upp)erCase|concat)"
 )
+_TRANSFORMS = re.compile(
+    r"(?i)(convert|replace|parse|format|filter|transform|decode|encode|decrypt|encrypt|trim|strip|clean|(un)?escape"
+    r"|merge|normali[sz]e|saniti[sz]e|desensiti[sz]e|mask|truncate|to(?-i:[A-Z_]))"
+)
+_IMMUTABLE = ("String", "string", "str", "BigDecimal", "LocalDate", "LocalDateTime")
 _GUARD = re.compile(rb"\b(if|when)[\s(]*$")
 _NEED_ANSWERS = frozenset({"filter", "find", "findIndex", "findLast", "some", "every", "sort", "reduce"})
 
@@ -38,6 +45,7 @@ def find(program: Program) -> Iterator[Hit]:
                 type(value) is not ir.Assign
                 and (hit := _dropped(code, value))
                 and not _is_probe(code, statement)
+                and not _is_failure(code, statement)
             ):
                 yield hit
         for call in code.nodes(ir.Call) if code.scope.semantics.has_prototypes else ():
@@ -88,9 +96,40 @@ def _dropped(code: Code, value: ir.Expression) -> Hit | None:
     if purity.lazy.fullmatch(library):
         return code.hit(value.line, "lazy", name=name)
     if not (purity.is_pure_call(scope, value) or (name == "build" and purity.is_pure(scope, value))):
-        return None
+        old = _transformed(code, value, targets) if targets and _TRANSFORMS.match(name) else None
+        return code.hit(value.line, "transformed", name=name, old=old.name) if old else None
     is_acting = library and any(_may_run_code(code, purity, each) for each in (value, *chain_of(value)[0]))
     return None if is_acting or _returns_itself(code, targets) else code.hit(value.line, name=name)
+
+
+def _transformed(code: Code, call: ir.Call, targets: list[DeclaredFunction]) -> ir.Name | None:
+    """The variable that a call leaves as it is and returns a new form of, if the code goes on with it."""
+    result = code.scope.type_of(call)
+    parameters = parameters_for(code.scope.semantics, targets[0])
+    for position, argument in enumerate(call.arguments[: len(parameters)]) if result else ():
+        if isinstance(argument, ir.Name) and result and result == code.scope.type_of(argument):
+            is_fixed = result.simple_name in _IMMUTABLE
+            if is_fixed or all(_leaves_alone(code, each, position) for each in code.scope.targets(call)):
+                return argument if any(each.start > call.end for each in code.names[argument.name]) else None
+    return None
+
+
+def _leaves_alone(code: Code, target: DeclaredFunction, position: int) -> bool:
+    """Whether a function makes a new collection, and only reads the one that it is given."""
+    scope = code.resolver.scope(target)
+    name = parameters_for(scope.semantics, target)[position].name
+    purity = code.program.index.shared(Purity)
+    acting = (
+        each
+        for each in scope.nodes(ir.Call)
+        if purity.changing.fullmatch(called_name(each))
+        or called_name(each).startswith(("remove", "sort", "clear"))
+    )
+    # Whatever it changes might be a part of the argument, unless it has made that itself.
+    changes = any(not isinstance(scope.only_value(chain_of(each)[1]), ir.New | ir.Items) for each in acting)
+    returned = list(map(spelling, returned_values(target.function.body)))
+    stores = any(not isinstance(each.target, ir.Name) for each in scope.nodes(ir.Assign))
+    return bool(returned) and returned[-1] != name and not changes and not stores
 
 
 def _may_run_code(code: Code, purity: Purity, call: ir.Call) -> bool:
@@ -107,6 +146,18 @@ def _returns_itself(code: Code, targets: list[DeclaredFunction]) -> bool:
     returned = [each for target in targets for each in returned_values(target.function.body)]
     return bool(returned) and all(
         isinstance(each, ir.Constant) or spelling(each) in ("this", "self") for each in returned
+    )
+
+
+def _is_failure(code: Code, statement: ir.Evaluate) -> bool:
+    """`error-without-return` reports one that is made in a branch."""
+    call, returns = statement.value, code.function.returns
+    callee = spelling(call.callee) if isinstance(call, ir.Call) else ""
+    is_result = returns is not None and callee.startswith(f"{returns.name}.")
+    return (
+        is_result
+        and isinstance(code.scope.parents.get(statement), ir.If | ir.Catch)
+        and is_named("makes_failure", callee)
     )
 
 
