@@ -8,6 +8,7 @@ from redline.findings import Hit
 from redline.rules.rule import Rule
 
 _SCRIPTS = ("typescript", "tsx", "javascript", "vue")
+_ACROSS_FILES = ("children", "template_refs", "routes", "names")
 
 
 def check(program: Program, rule: Rule) -> Iterator[Hit]:
@@ -16,7 +17,10 @@ def check(program: Program, rule: Rule) -> Iterator[Hit]:
     from redline.checks.vue.view import views
 
     module, _, name = rule.options["finds"].partition(".")
+    reviewed = set(program.paths)
     for view in program.shared(views):
+        if view.path not in reviewed and module not in _ACROSS_FILES:
+            continue
         find = getattr(import_module(f"{__name__}.{module}"), name)
         # A name that is missing on ten lines is one fault.
         first: dict[tuple[str, int], Hit] = {}

@@ -48,6 +48,8 @@ def props(view: View) -> Iterator[Hit]:
             elif declared.is_open:
                 continue
             elif old and name in old.props:
+                # The same rename is why another prop is missing.
+                absent = [each for each in absent if each in old.props]
                 yield hit(entry.line, name, "removed")
             elif not is_native and (similar := meant(name, absent)):
                 absent.remove(similar)
@@ -67,8 +69,10 @@ def props(view: View) -> Iterator[Hit]:
             else:
                 # With a prop left over on each side, one was probably meant for the other.
                 is_twin = any(name.lower() in each.lower() or each.lower() in name.lower() for each in absent)
-                is_fresh = not view.is_scan and absent and type(entry.value) is not ir.Constant
-                yield hit(entry.line, name, is_minor=not is_twin and not is_fresh)
+                is_bound = type(entry.value) is not ir.Constant
+                yield hit(
+                    entry.line, name, is_minor=not (is_bound and (is_twin or (absent and not view.is_scan)))
+                )
         for name in absent if not tag.is_open else ():
             if is_required(declared[name]):
                 is_minor = view.is_scan and not _relies_on(child, name)

@@ -10,7 +10,7 @@ from redline.findings import Hit
 from redline.program import ir
 from redline.program.script.vue_options import entries
 from redline.program.script.vue_tags import Tag
-from redline.program.walking import walk
+from redline.program.walking import strings_of, walk
 
 
 def fields(view: View) -> Iterator[Hit]:
@@ -55,16 +55,43 @@ class _Form:
                     yield view.hit(
                         item.line, is_unnamed[0], "unnamed", attribute=attribute, is_minor=is_filled
                     )
-        unruled = [field for field in self.items.values() if field and field not in self.rules]
+        yield from self._idle_rules()
+        yield from self._repeated_fields()
+
+    def _idle_rules(self) -> Iterator[Hit]:
+        """A rule for no item, that by its name or its message is meant for one without a rule."""
+        unruled = {
+            field: item.text("label") or ""
+            for item, field in self.items.items()
+            if field and field not in self.rules and "rules" not in item.attributes
+        }
+        bound = {path.rpartition(".")[2] for item in self.items for path in _bound(item)}
         for name, rule in self.rules.items():
-            is_idle = name not in self.items.values() and f"{self.model}.{name}" not in view.writes
-            if (
-                is_idle
-                and (similar := meant(name, unruled))
-                and f'"{name}"' not in view.text
-                and name not in self.initial
-            ):
-                yield view.hit(rule.line, name, "rule", meant=similar)
+            is_named = any(f"{field}.".startswith(f"{name}.") for field in self.items.values())
+            if name in bound or is_named or f'"{name}"' in self.view.text:
+                continue
+            texts = [
+                text for each in walk(rule.value) if type(each) is ir.Constant for text in strings_of(each)
+            ]
+            labels = {field: label.rstrip(":：") for field, label in unruled.items() if len(label) > 1}
+            named = (
+                field for field, label in labels.items() if any(_is_about(text, label) for text in texts)
+            )
+            if similar := meant(name, unruled) or next(named, None):
+                yield self.view.hit(rule.line, name, "rule", meant=similar)
+
+    def _repeated_fields(self) -> Iterator[Hit]:
+        """A copied item that still edits the field of its original."""
+        labels: dict[tuple[object, ...], str] = {}
+        for item in self.items:
+            bound, label = list(_bound(item)), item.text("label")
+            is_branch = any(type(each) is ir.If and each.otherwise for each in item.guards)
+            if len(bound) == 1 and bound[0] and label and not is_branch and len(item.children) == 1:
+                first = labels.setdefault(
+                    (bound[0], item.parent, item.children[0].name, item.children[0].guards), label
+                )
+                if first != label and not _is_read_only(item):
+                    yield self.view.hit(item.children[0].line, bound[0], "repeated", label=label, first=first)
 
     def _mismatch(self, item: Tag, field: str, bound: list[str], own: list[str], line: int) -> Iterator[Hit]:
         view = self.view
@@ -93,7 +120,7 @@ class _Form:
             yield view.hit(line, field, "validated", bound=own[0], is_minor=_is_read_only(item))
         elif not is_custom and not is_set and not any(each in self.items.values() for each in own):
             is_lost = self._is_reset() and not any(f"{self.model}.{each}" in self._cleared() for each in own)
-            yield view.hit(line, field, bound=own[0], is_minor=not is_lost)
+            yield view.hit(line, field, bound=own[0], is_minor=not is_lost and view.is_scan)
 
     def _is_alias(self, bound: str) -> bool:
         """The input's object may be the model under another name."""
@@ -130,3 +157,14 @@ def _bound(tag: Tag) -> Iterator[str]:
 def _is_read_only(item: Tag) -> bool:
     flags = [each.attributes.get(name) for each in item.children for name in ("disabled", "readonly")]
     return any(flag and type(flag.value) is ir.Constant for flag in flags)
+
+
+def _is_about(message: str, label: str) -> bool:
+    """As in "Name is required" and "请输入名称", and not for a longer label that holds this one."""
+    return (
+        re.fullmatch(
+            rf"(?:请..|(?i:please \w+ (?:the |an? )?))?{re.escape(label)}(?:不能为空| is required)?\W?",
+            message,
+        )
+        is not None
+    )

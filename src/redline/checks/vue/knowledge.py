@@ -27,6 +27,7 @@ class Knowledge(Struct, frozen=True, forbid_unknown_fields=True):
     renamed_in_3: dict[str, str]
     form_items: dict[str, str]
     plugins: dict[str, str]
+    choices: dict[str, tuple[str, ...]]
 
 
 @cache

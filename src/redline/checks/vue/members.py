@@ -89,6 +89,10 @@ def _not_in_data(view: View, member: ir.Member, path: str, initial: ir.Record) -
         for field, entry in fields.items() if type(number) is int and stem else ():
             if field.startswith(stem) and getattr(entry.value, "value", None) == number:
                 yield view.hit(member.line, name, "misspelt", owner=path, meant=field)
+    elif writes and name.startswith("page") and not any(each.end for each in writes):
+        # A pager binds `pageNum` where the query has `pageNo`.
+        unbound = [each for each in fields if each.startswith("page") and f'.{each}"' not in view.text]
+        yield from (view.hit(member.line, name, "misspelt", owner=path, meant=each) for each in unbound[:1])
     elif not writes and _never_changes(view, path):
         yield view.hit(member.line, name, owner=path)
 

@@ -11,6 +11,7 @@ from redline.program.script.scope import ScriptScope
 from redline.program.script.vue_component import Component
 from redline.program.script.vue_options import entries
 from redline.program.script.vue_project import tag_name
+from redline.program.script.vue_tags import Tag
 from redline.program.script.vue_template import TEMPLATE_GLOBALS, camel_case, pascal_case
 from redline.program.walking import called_name, strings_of
 
@@ -91,7 +92,8 @@ def _renders(component: Component) -> bool:
 
 def _uses(view: View) -> Iterator[tuple[ScriptScope, ir.Name | ir.Member]]:
     yield from view.own_members
-    if template := view.component.template:
+    # Elsewhere the front end has put `this.` before every name that is not local.
+    if (template := view.component.template) and template.function.owner is None:
         yield from ((template, name) for name in template.nodes(ir.Name) if name.name not in TEMPLATE_GLOBALS)
 
 
@@ -208,6 +210,7 @@ def duplicate_names(view: View) -> Iterator[Hit]:
         for name, declared in table.items():
             if (first := seen.setdefault(camel_case(name), option)) != option:
                 yield view.hit(declared.line, name, first=first, second=option)
+    yield from _equal_siblings(view)
     for tag in component.tags:
         if len(tag.given.pairs) == len(tag.attributes) + len(tag.events) + len(tag.slots):
             continue
@@ -220,3 +223,29 @@ def duplicate_names(view: View) -> Iterator[Hit]:
                 and path_of(earlier[0]) != path_of(pair.value)
             ):
                 yield view.hit(pair.value.line, key, "attribute")
+
+
+def _equal_siblings(view: View) -> Iterator[Hit]:
+    """Two choices, tabs or keys with one value, that are shown together."""
+    seen = set()
+    for tag in view.component.tags:
+        identifying = next(
+            (each for each in known().choices.get(tag.name, ()) if each in tag.attributes), "key"
+        )
+        value = tag.attributes[identifying].value if identifying in tag.attributes else None
+        if type(value) is ir.Constant and tag.parent and tag.name[0] != "<" and value.value not in ("", None):
+            # Plain elements leave no trace, so a key counts only among columns, which have none between them.
+            is_sibling = identifying != "key" or tag.name.endswith("Column")
+            is_sibling &= tag.parent.name.endswith(("Group", "Select", "Tabs", "Table"))
+            guards = () if identifying == "key" and not _has_else(tag) else tag.guards
+            place = (tag.parent, guards, identifying, repr(value.value))
+            if is_sibling and place in seen and not _has_else(tag):
+                yield view.hit(
+                    tag.attributes[identifying].line, identifying, "sibling", value=str(value.value)
+                )
+            seen.add(place)
+
+
+def _has_else(tag: Tag) -> bool:
+    own = tag.guards[len(tag.parent.guards) if tag.parent else 0 :]
+    return any(type(each) is ir.If and each.otherwise for each in own)

@@ -2,14 +2,16 @@
 
 import re
 from collections.abc import Iterator
+from itertools import takewhile
 
 from redline.checks.vue.knowledge import known, libraries, words
 from redline.checks.vue.view import View
 from redline.findings import Hit
 from redline.program import ir
 from redline.program.script.scope import ScriptScope
+from redline.program.script.vue_options import entries
 from redline.program.script.vue_tags import Tag
-from redline.program.walking import dotted_name
+from redline.program.walking import calls_in, dotted_name, names_in
 from redline.syntax.markup import Element, Interpolation, parse_markup
 from redline.syntax.vue import split_vue
 
@@ -77,6 +79,15 @@ def _unbound(view: View, tag: Tag) -> Iterator[Hit]:
 def _slips(view: View, template: ScriptScope) -> Iterator[Hit]:
     for loop in template.nodes(ir.ForEach):
         second = loop.body[0] if loop.body else None
+        counters = list(takewhile(lambda each: type(each) is ir.Declare, loop.body))
+        match loop.body[len(counters) :]:
+            case (ir.Evaluate(value=ir.Call(arguments=(ir.Record() as given,))), *_) if (
+                given.line <= loop.line
+            ):
+                key = entries(given).get("key")
+                own = {loop.variable.name, *names_in(counters)}
+                if key and not own & names_in(key.value) and not calls_in(key.value):
+                    yield view.hit(key.line, loop.variable.name, "same-key", is_minor=view.is_scan)
         if (
             loop.variable.name in ("index", "idx", "i")
             and type(second) is ir.Declare

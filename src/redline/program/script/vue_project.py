@@ -104,6 +104,7 @@ class Project:
     def __init__(self, components: Components, root: str) -> None:
         self.components = components
         self.root = root
+        self._scripts: dict[tuple[tuple[str, ...], tuple[str, ...]], list[str]] = {}
         self.index = components.resolver.index
         self.manifest = self.index.text(joined(root, "package.json"))
         found = _VERSION.search(self.manifest)
@@ -112,9 +113,12 @@ class Project:
 
     def scripts(self, *words: str, languages: tuple[str, ...] = PLAIN_SCRIPTS) -> list[str]:
         """Its files that mention all of the words."""
-        root_of = self.components.modules.projects.root_of
-        found = self.index.mentioning(*words, languages=languages)
-        return [path for path in found if root_of(path) == self.root and not self.index.is_test(path)]
+        if (words, languages) not in self._scripts:
+            root_of = self.components.modules.projects.root_of
+            found = self.index.mentioning(*words, languages=languages)
+            own = [path for path in found if root_of(path) == self.root and not self.index.is_test(path)]
+            self._scripts[words, languages] = own
+        return self._scripts[words, languages]
 
     def provides(self, name: str, user: str) -> bool:
         """Whether every component may have this name, by a global property, a mixin or an auto-import."""
