@@ -90,18 +90,23 @@ def digest(*parts: str | bytes) -> str:
     return state.hexdigest()
 
 
-@cache
 def code_version(*packages: str) -> str:
     """Part of a key, so that what these packages of ours computed is forgotten when they change."""
+    root = os.path.dirname(__file__)
+    return digest(*(_stamp(os.path.join(root, *package.split("/"))) for package in packages))[:12]
+
+
+@cache
+def _stamp(directory: str) -> str:
     stamps = []
-    for package in packages:
-        for directory, subdirectories, names in os.walk(Path(__file__).parent / package):
-            subdirectories[:] = [name for name in subdirectories if name != "__pycache__"]
-            for name in names:
-                with suppress(FileNotFoundError):
-                    status = os.stat(os.path.join(directory, name))
-                    stamps.append(f"{name} {status.st_size} {status.st_mtime_ns}")
-    return digest(*sorted(stamps))[:12]
+    with suppress(FileNotFoundError, NotADirectoryError), os.scandir(directory) as entries:
+        for entry in entries:
+            with suppress(FileNotFoundError):
+                if not entry.is_dir():
+                    stamps.append(f"{entry.name} {entry.stat().st_size} {entry.stat().st_mtime_ns}")
+                elif entry.name != "__pycache__":
+                    stamps.append(_stamp(entry.path))
+    return digest("\n".join(sorted(stamps)))
 
 
 def _checksum(key: str, value: bytes) -> int:

@@ -43,6 +43,7 @@ class _Memory:
         self.secrets = secrets
         self.stored_facts = Cache(cache_directory, "facts")
         self.stored_words = Cache(cache_directory, "words")
+        self.caches: dict[str, Cache] = {}
         self.facts: dict[str, FileFacts | str | bytes] = {}
         """By key; a string says why the file cannot be analysed. Bytes are decoded when first asked for."""
         self.words: dict[str, bytes] = {}
@@ -97,7 +98,7 @@ class Files(ABC):
 
     def cache(self, name: str) -> Cache:
         """Where an analysis keeps what it computed, beside the facts."""
-        return Cache(self._memory.directory, name)
+        return self._memory.caches.setdefault(name, Cache(self._memory.directory, name))
 
     def text(self, path: str) -> str:
         """A file's unmasked text. Empty for one that is absent, or that thereby joins `failures`."""

@@ -7,11 +7,9 @@ import posixpath
 import re
 from collections.abc import Callable, Iterator
 from functools import cache, lru_cache
-from pathlib import Path
 from string import ascii_letters, digits
 
-from msgspec import toml
-
+from redline.data_files import read_beside
 from redline.program.resolver import Resolver
 from redline.program.script.projects import ancestors
 from redline.syntax.languages import SCRIPT_LANGUAGES, language_of
@@ -160,7 +158,7 @@ def _patterns(table: str, family: str) -> list[re.Pattern[str]]:
 
 @cache
 def _knowledge() -> dict[str, dict[str, list[str]]]:
-    return toml.decode(Path(__file__).with_suffix(".toml").read_bytes(), type=dict[str, dict[str, list[str]]])
+    return read_beside(__file__, dict[str, dict[str, list[str]]], "usage.toml")
 
 
 @lru_cache(maxsize=1024)

@@ -2,11 +2,12 @@
 
 import re
 from functools import cache
-from pathlib import Path
 from typing import Any, Literal
 
 from ahocorasick_rs import BytesAhoCorasick, Implementation
 from msgspec import Struct, convert
+
+from redline.data_files import read_beside
 
 # An escape such as `\n` ends a word too. The second look-behind keeps `a-a-a-...` from starting at each dash.
 _WORD_START = r"(?:(?<!\w)(?<![\w-]-)|(?<=\\[nrt]))"
@@ -145,7 +146,4 @@ def regex(pattern: str) -> re.Pattern[str]:
 
 
 def _read(name: str) -> dict[str, Any]:
-    import tomllib
-
-    with (Path(__file__).parent / name).open("rb") as file:
-        return tomllib.load(file)
+    return read_beside(__file__, dict[str, Any], name)

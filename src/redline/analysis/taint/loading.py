@@ -1,12 +1,10 @@
 """Reading the built-in library files and a team's own, and saying what is wrong with the latter."""
 
 import re
-import tomllib
 from collections.abc import Collection, Iterable, Iterator
 from functools import cache
 from pathlib import Path
 
-import msgspec
 from msgspec import Struct
 
 from redline.analysis.taint.formats import (
@@ -21,9 +19,10 @@ from redline.analysis.taint.formats import (
 )
 from redline.analysis.taint.patterns import expand
 from redline.config.parsing import parse_settings
+from redline.data_files import read_beside
 from redline.errors import AnalysisError, RedlineError, did_you_mean
 from redline.git.snapshot import Snapshot
-from redline.text import line_at, read_text
+from redline.text import line_at
 
 TEAM_DIRECTORY = ".redline/flow/"
 
@@ -48,7 +47,7 @@ class TeamFile(Struct, frozen=True):
 def built_in_files(stem: str) -> tuple[LibraryFile, ...]:
     """The files named `stem` or `stem-something`."""
     files = sorted([*_BUILT_IN.glob(f"{stem}.toml"), *_BUILT_IN.glob(f"{stem}-*.toml")])
-    return tuple(msgspec.convert(tomllib.loads(read_text(file)), LibraryFile) for file in files)
+    return tuple(read_beside(str(file), LibraryFile, file.name) for file in files)
 
 
 def has_library(language: str) -> bool:

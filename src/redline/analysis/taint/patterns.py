@@ -17,6 +17,8 @@ _BRACES = re.compile(r"\{([^{}]*)\}")
 
 def expand(pattern: str) -> list[str]:
     """Every name that the braces in `pattern` spell. Raises ValueError if they are malformed."""
+    if "{" not in pattern and "}" not in pattern:
+        return [pattern]
     names = [""]
     for position, piece in enumerate(_BRACES.split(pattern)):
         if "{" in piece or "}" in piece:

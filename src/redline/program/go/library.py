@@ -1,15 +1,13 @@
 """What is known of the types in Go's libraries. library_types.toml explains its format."""
 
 import re
-import tomllib
 from functools import cache
-from pathlib import Path
 
-from msgspec import Struct, convert
+from msgspec import Struct
 
+from redline.data_files import read_beside
 from redline.program.go.types import PREDECLARED, RESULTS
 from redline.program.symbols import ResolvedType
-from redline.text import read_text
 
 _MAP = re.compile(r"map\[(\w+)\](.+)")
 
@@ -22,7 +20,7 @@ class _File(Struct):
 
 @cache
 def _file() -> _File:
-    return convert(tomllib.loads(read_text(Path(__file__).parent / "library_types.toml")), _File)
+    return read_beside(__file__, _File, "library_types.toml")
 
 
 @cache

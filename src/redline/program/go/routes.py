@@ -2,14 +2,13 @@
 
 import posixpath
 import re
-import tomllib
 from collections.abc import Iterator
 from functools import cache, cached_property
-from pathlib import Path
 from typing import cast
 
-from msgspec import Struct, convert
+from msgspec import Struct
 
+from redline.data_files import read_beside
 from redline.program import ir
 from redline.program.facts import Variable
 from redline.program.go.names import GoNames
@@ -27,7 +26,6 @@ from redline.program.walking import (
     receiver_of,
     walk,
 )
-from redline.text import read_text
 
 _VERBS = frozenset({"GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"})
 _PATTERN = re.compile(r"(?:([A-Z]+)[ \t]+)?(?:[\w-]+(?:\.[\w-]+)+(?=/))?(.*)", re.DOTALL)
@@ -64,7 +62,7 @@ _Prefixes = tuple[_Prefix, ...]
 
 @cache
 def _frameworks() -> dict[str, _Framework]:
-    return convert(tomllib.loads(read_text(Path(__file__).with_suffix(".toml"))), dict[str, _Framework])
+    return read_beside(__file__, dict[str, _Framework], "routes.toml")
 
 
 @cache
