@@ -33,7 +33,14 @@ def named_declarations(facts: FileFacts, path: str) -> Iterator[Declaration]:
     """The types, fields, variables and signatures of a file, and the names that it exports from others."""
     functions = {each.name for each in facts.functions}
     for owner in facts.types:
-        shown = (owner.name, owner.kind, owner.type_parameters, owner.supertypes, owner.modifiers)
+        shown = (
+            facts.package,
+            owner.name,
+            owner.kind,
+            owner.type_parameters,
+            owner.supertypes,
+            owner.modifiers,
+        )
         yield Declaration(last_name(owner.name), repr(shown), owner.start_line, owner.line)
         marks = [each.name for each in owner.annotations if last_name(each.name) in _WRITES_ACCESSORS]
         has_builder = any(each.name.endswith(("Builder", "With")) for each in owner.annotations)

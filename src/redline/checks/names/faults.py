@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from typing import Literal
 
@@ -77,14 +77,30 @@ def checked_files(program: Program, *languages: str, others: Iterable[str] = ())
 
 
 def checked_functions(
-    program: Program, paths: list[str], *languages: str
+    program: Program, paths: list[str], *languages: str, whole: Collection[str] = ()
 ) -> dict[str, list[DeclaredFunction]]:
-    """By file. A file under review counts whole, since a removed import breaks lines far from it."""
+    """By file: the affected ones, or all of a file in `whole` and of one that loses an import."""
     resolver, found = program.index.resolver, defaultdict(list)
-    for function in affected_functions(program, *languages, with_misfits=True) if program.other else ():
+    if program.other is None:
+        return {path: resolver.functions_in(path) for path in paths}
+    for function in affected_functions(program, *languages):
         found[function.path].append(function)
-    reviewed = set(program.paths)
-    return {path: (path not in reviewed and found[path]) or resolver.functions_in(path) for path in paths}
+    base, head = (program.base, program) if program.base else (program, program.other)
+    for path in program.paths_in(*languages):
+        other = program.path_on_other_side(path)
+        old, new = (other, path) if program is head else (path, other)
+        if old != new or _providers(base.index, old) - _providers(head.index, new):
+            whole = [*whole, path]
+    return {path: resolver.functions_in(path) if path in whole else found[path] for path in paths}
+
+
+def _providers(index: Index, path: str) -> set[str]:
+    """What gives names to all of a file: its package, imports, supertypes and annotations."""
+    facts = index.resolver.file(path).facts
+    found = {facts.package, *(f"{each.module} {each.alias}" for each in facts.imports)}
+    for owner in facts.types:
+        found.update([each.name for each in owner.annotations], [each.name for each in owner.supertypes])
+    return found
 
 
 def is_intact(index: Index, path: str) -> bool:

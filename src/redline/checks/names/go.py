@@ -32,19 +32,20 @@ _KNOWN = BUILT_IN | PREDECLARED | {"_", "iota", "nil", "true", "false", "C"}
 
 
 def faults(program: Program) -> Iterator[Fault]:
-    paths = checked_files(program, "go", others=[*_dependents(program), *importers_of_removed(program, "go")])
-    for path, functions in checked_functions(program, paths, "go").items():
+    others = [*_dependents(program), *importers_of_removed(program, "go")]
+    paths = checked_files(program, "go", others=others)
+    for path, functions in checked_functions(program, paths, "go", whole=set(others)).items():
         yield from _removed_packages(program, path)
         seen: dict[str, int] = {}
-        for function in functions:
-            scope, line = program.index.resolver.scope(function), function.function.line
-            assert isinstance(scope, GoScope)
+        for function in program.index.resolver.functions_in(path):
+            line = function.function.line
             if (
                 function.name not in ("init", "_")
                 and (first := seen.setdefault(function.label, line)) != line
             ):
                 yield duplicate(path, "function", function.name, line, first, "critical")
-            if function.function.body:
+        for scope in map(program.index.resolver.scope, functions):
+            if isinstance(scope, GoScope) and scope.function.function.body:
                 yield from _Check(program, scope).faults()
                 yield from duplicate_cases(scope)
 

@@ -12,10 +12,11 @@ from redline.checks.program import Program
 
 def faults(program: Program) -> Iterator[Fault]:
     resolver = program.index.resolver
-    paths = checked_files(program, "java", others=dependents(program))
+    others = dependents(program)
+    paths = checked_files(program, "java", others=others)
     members = program.shared(JavaMembers)
     names = JavaNamesCheck(program, members)
-    for path, functions in checked_functions(program, paths, "java").items():
+    for path, functions in checked_functions(program, paths, "java", whole=set(others)).items():
         file = resolver.file(path)
         # The resolver does not know what a class inside a method sees of that method.
         local = {

@@ -28,9 +28,17 @@ def member_faults(members: JavaMembers, scope: Scope) -> Iterator[Fault]:
     if any(annotation_named(each.declaration.annotations, "ExtensionMethod") for each in owners):
         return
     hidden, callees = anonymous_code(scope), set()
-    for call in scope.nodes(ir.Call):
+    altered = members.program.shared(altered_declarations)
+    foreign: set[ir.Node | None] = set()
+    for call in reversed(scope.nodes(ir.Call)):
         callees.add(call.callee)
         receiver = receiver_of(call)
+        # What a library returns is known only by inference, which is slow and not sure enough.
+        found = None if receiver is None or receiver in foreign else scope.type_of(receiver)
+        if receiver and not (found and (found.declared or found.name == BUILDER)):
+            foreign.add(call)
+            if not altered:
+                continue
         is_own = receiver is None or (isinstance(receiver, ir.Name) and receiver.name in ("this", "super"))
         if not (is_own and call in hidden) and (name := called_name(call)):
             yield from _of_call(members, scope, call, name)
@@ -254,6 +262,9 @@ def _of_types(
     for argument, parameter in zip(call.arguments, parameters, strict=False):
         if home is None or parameter.type is None or "variadic" in parameter.modifiers:
             return
+        local = scope.local(argument) if isinstance(argument, ir.Name) else None
+        if local and local.type and local.type.name == parameter.type.name:
+            continue
         wanted = scope.resolver.resolve_type(parameter.type, home.path, home)
         given = scope.type_of(argument) if wanted.declared or wanted.name in _VALUES else None
         if given and not _fits(scope, given, wanted) and _is_written(scope, argument):

@@ -51,6 +51,7 @@ class JavaMembers:
         self.program = program
         self.resolver = program.index.resolver
         self._inherited: dict[DeclaredType, set[str] | None] = {}
+        self._written: dict[DeclaredType, set[str]] = {}
         self._generated: dict[DeclaredType, dict[str, Variable | None]] = {}
 
     def is_closed(self, declared: DeclaredType) -> bool:
@@ -88,7 +89,12 @@ class JavaMembers:
         return self._generated[declared]
 
     def has_method(self, declared: DeclaredType, name: str) -> bool:
-        return bool(self.resolver.methods_named(declared, name)) or name.lower() in self.generated(declared)
+        if declared not in self._written:
+            lineage = self.resolver.lineage(declared)
+            self._written[declared] = {
+                each.name for owner in lineage for each in self.resolver.methods(owner)
+            }
+        return name in self._written[declared] or name.lower() in self.generated(declared)
 
     def earlier(self, declared: DeclaredType) -> tuple["JavaMembers", DeclaredType] | None:
         """The type before the change, with what answers questions about it."""

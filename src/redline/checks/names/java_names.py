@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
 
+from redline.checks.affected import altered_declarations
 from redline.checks.names.faults import Fault, is_intact, is_whole_project, member_names, unless_sure
 from redline.checks.names.java_members import JavaMembers, anonymous_code, types_of_package
 from redline.checks.program import Program
@@ -16,7 +17,7 @@ from redline.program.facts import ALL_PACKAGES, Function, Import, TypeDeclaratio
 from redline.program.java.properties import LOGGER_TYPES
 from redline.program.scope import Scope
 from redline.program.symbols import DeclaredType, enclosing
-from redline.program.walking import annotation_named, dotted_name, walk
+from redline.program.walking import annotation_named, dotted_name, last_name, walk
 from redline.rules.messages import hint
 
 _GENERATED = re.compile(
@@ -46,17 +47,18 @@ class JavaNamesCheck:
         self._program = program
         self._members = members
         self._index = program.index
+        self._existing: set[str] = set()
         self._resolver = program.index.resolver
 
     def faults(self, path: str, scopes: list[Scope]) -> Iterator[Fault]:
         file = self._resolver.file(path)
-        for imported in file.facts.imports:
+        for imported in self._affected_imports(file):
             yield from self._of_import(path, imported)
         if ALL_PACKAGES in file.imports:
             return
         types: dict[str, int] = {}
         for scope in scopes:
-            for name in self._free_names(scope):
+            for name in self._free_names(scope, file):
                 if name.name[0].isupper() and not name.name.isupper():
                     types.setdefault(name.name, name.line)
                 else:
@@ -70,11 +72,28 @@ class JavaNamesCheck:
         for missing in types.keys() - known - types_of_package("java.lang"):
             yield from self._of_type(file, missing, types[missing])
 
+    def _affected_imports(self, file: DeclaredFile) -> list[Import]:
+        program = self._program
+        if program.other is None:
+            return list(file.facts.imports)
+        other = program.other.index.resolver.file(program.path_on_other_side(file.path))
+        kept = {(each.module, each.name) for each in other.facts.imports}
+        altered = program.shared(altered_declarations)
+        return [
+            each
+            for each in file.facts.imports
+            if (each.module, each.name) not in kept
+            or each.name in altered
+            or last_name(each.module) in altered
+        ]
+
     def _of_import(self, path: str, imported: Import) -> Iterator[Fault]:
         whole = imported.module if imported.is_static else f"{imported.module}.{imported.name}"
         if imported.name in ("*", ALL_PACKAGES) or whole.startswith(("java.", "javax.", "jakarta.")):
             return
         if not self._has_sources(whole.split(".")[:2]) and self._program.base is None:
+            return
+        if whole in self._existing and not imported.is_static:
             return
         name, line, base = whole.rpartition(".")[2], imported.line, self._program.base
         if (declared := self._resolver.find_type(whole, path)) is None:
@@ -82,7 +101,9 @@ class JavaNamesCheck:
             if (was_there and not self._may_be_generated(name)) or self._is_missing(whole, name):
                 message = Message.of("file", module=whole, hint="")
                 yield Fault("import", path, line, name, message, unless_sure(was_there))
-        elif imported.is_static and (inherited := self._members.of_libraries(declared)) is not None:
+        elif not imported.is_static:
+            self._existing.add(whole)
+        elif (inherited := self._members.of_libraries(declared)) is not None:
             name = imported.name
             is_there = name in inherited or self._members.has_method(declared, name)
             is_there = is_there or self._resolver.field_named(declared, name) is not None
@@ -102,9 +123,13 @@ class JavaNamesCheck:
         others = {each.name for each in imports if each.module == package and each.name not in (name, "*")}
         return all(self._resolver.find_type(f"{package}.{each}") for each in others)
 
-    def _free_names(self, scope: Scope) -> Iterator[ir.Name]:
-        """Those that are no locals, fields, methods or packages."""
-        names = [each for each in scope.nodes(ir.Name) if each.name.isidentifier() and not scope.local(each)]
+    def _free_names(self, scope: Scope, file: DeclaredFile) -> Iterator[ir.Name]:
+        """Those that are no imports, locals, fields or methods."""
+        fields = file.variables(scope.function.owner)
+        names = [
+            each for each in scope.nodes(ir.Name) if each.name not in file.imports and each.name not in fields
+        ]
+        names = [each for each in names if each.name.isidentifier() and not scope.local(each)]
         skipped: set[ir.Node] = {call.callee for call in scope.nodes(ir.Call)}
         skipped |= anonymous_code(scope)
         for switch in scope.nodes(ir.Switch):
@@ -116,7 +141,7 @@ class JavaNamesCheck:
 
     def _of_variable(self, scope: Scope, name: ir.Name) -> Iterator[Fault]:
         word, owners, file = name.name, enclosing(scope.function.owner), self._resolver.file(scope.path)
-        if word in file.imports or word in self._resolver.java.boxes or word == "void":
+        if word in self._resolver.java.boxes or word == "void":
             return
         marks = [mark for each in owners for mark in each.declaration.annotations]
         if (

@@ -82,7 +82,7 @@ def faults(program: Program) -> Iterator[Fault]:
         )
         if not (is_foreign or conflict_line(text) or index.is_test(path)):
             yield Fault("syntax", path, line, "", Message.of())
-    reported = set()
+    reported: set[object] = set()
     for each in found:
         is_waived = _WAIVED.search(_line(index.text(each.path), each.line))
         if each.path not in broken and not is_waived and (read := _READERS.get(each.rule)):
@@ -90,14 +90,22 @@ def faults(program: Program) -> Iterator[Fault]:
             # A test gives wrong arguments on purpose, and replaces members.
             if fault and index.is_test(each.path) and fault.kind not in ("undefined", "import"):
                 fault = fault if fault.name in program.shared(altered_declarations) else None
-            if fault and (
-                fault.kind not in ("undefined", "unbound") or (each.path, fault.name) not in reported
-            ):
-                reported.add((each.path, fault.name))
+            if fault and reported.isdisjoint(keys := _keys(program, fault)):
+                reported.update(keys)
                 yield fault
     yield from lost_members(program, [path for path in intact if path not in broken], "python")
     for path in paths:
         yield from code_faults(program, path) if path not in broken else ()
+
+
+def _keys(program: Program, fault: Fault) -> list[object]:
+    """A fault that shares one with an earlier fault has the same cause."""
+    if fault.kind == "unbound":
+        return [
+            (program.index.resolver.function_at(fault.path, fault.line), fault.name),
+            (fault.path, fault.line),
+        ]
+    return [(fault.path, fault.name)] if fault.kind == "undefined" else []
 
 
 def _undefined(program: Program, found: Diagnostic, quoted: list[str]) -> Fault | None:

@@ -118,7 +118,11 @@ def _missing_file(program: Program, path: str, imported: Import, runs: bool) -> 
         return None
     # An alias is understood if the first directory after it is there.
     rest = module[2:].partition("/")[2] or module[2:]
-    known = [each for each in targets if module[0] == "." or _is_directory(index, each.removesuffix(rest))]
+    known = [
+        each
+        for each in targets
+        if module[0] == "." or each.removesuffix(rest).rstrip("/") in index.shared(_directories)
+    ]
     if not known or known[0].startswith(".."):
         return None
     target = known[0]
@@ -140,5 +144,6 @@ def _existing(index: Index, target: str) -> str | None:
     return next(beside, None) or next((each for each in files_in(target) if each.startswith(starts)), None)
 
 
-def _is_directory(index: Index, directory: str) -> bool:
-    return any(path.startswith(f"{directory.rstrip('/')}/") for path in index.snapshot.entries)
+def _directories(index: Index) -> set[str]:
+    own = {posixpath.dirname(path) for path in index.snapshot.entries}
+    return {around for each in own for around in ancestors(f"{each}/file" if each else "file")}

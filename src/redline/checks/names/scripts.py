@@ -135,5 +135,6 @@ def _may_be_global(index: Index, path: str, use: Use) -> bool:
 
 
 def _is_declared(index: Index, use: Use) -> bool:
-    declaration = re.compile(rf"\bexport (?:const|enum|class) {re.escape(use.name)}\b")
-    return any(declaration.search(index.text(each)) for each in index.mentioning(use.name, languages=SCRIPTS))
+    texts = map(index.text, index.mentioning(use.name, "export", languages=SCRIPTS))
+    declaration = re.compile(rf"export (?:const|enum|class) {re.escape(use.name)}\b")
+    return any(map(declaration.search, texts))

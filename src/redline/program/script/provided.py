@@ -104,7 +104,7 @@ class ProvidedNames:
         """By a declaration file, `declare global`, an assignment to the global object, or a page."""
         index, word = self._index, rf"{re.escape(name)}(?![\w$])"
         declared = rf"(?:var|let|const|function|class|interface|type|enum|namespace)\s++{word}"
-        holder = r"\b(?:window|globalThis|global)(?: as \w+\))?"
+        holder = r"(?:window|globalThis|global)(?: as \w+\))?"
         assigned = rf"{holder}(?:(?:\.|\[['\"]){word}['\"\]]*+\s*+=|, ['\"]{word})"
         augmented = rf"\b{declared}|export type \{{[^}}]*\b{word}|interface Window\b[^}}]*\n\s*+{word}\??:"
         mentioning = index.mentioning(name, languages=SCRIPTS)
@@ -112,7 +112,10 @@ class ProvidedNames:
         for path in mentioning:
             may_be_ambient = path.endswith(".d.ts") or "/public/" in f"/{path}"
             text = index.text(path) if may_be_ambient or path in sharing else ""
-            if re.search(assigned, text) or re.search(augmented, text.partition("declare global")[2]):
+            is_property = any(f"{sign}{name}" in text for sign in ".'\"")
+            if (is_property and re.search(assigned, text)) or re.search(
+                augmented, text.partition("declare global")[2]
+            ):
                 return True
             is_ambient = may_be_ambient and not re.search(r"(?m)^(?:import|export)\b", text)
             if is_ambient and re.search(rf"(?m)^(?:declare )?(?:const )?{declared}", text):
