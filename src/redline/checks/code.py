@@ -9,7 +9,6 @@ from redline.checks.program import Program
 from redline.findings import Hit, Message, Value
 from redline.program import ir
 from redline.program.facts import MODULE_CODE, Variable
-from redline.program.scope import Node
 from redline.program.symbols import DeclaredFunction
 from redline.program.walking import spelling, without_positions
 
@@ -24,10 +23,8 @@ class Code:
         self.path = declared.path
         self.resolver = program.index.resolver
         self.scope = self.resolver.scope(declared)
+        self.nodes = self.scope.nodes
         self._hits: dict[Callable[[Code], list[Hit]], list[Hit]] = {}
-
-    def nodes(self, kind: type[Node]) -> list[Node]:
-        return self.scope.nodes(kind)
 
     def shared(self, find: Callable[["Code"], list[Hit]]) -> list[Hit]:
         """The hits of one rule, for another that must not report the same fault."""

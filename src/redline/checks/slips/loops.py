@@ -37,11 +37,7 @@ def _counting(code: Code, loop: ir.While, outer: set[str]) -> Iterator[Hit]:
             own = _counter(loop)
         case _:
             return
-    assigned = {spelling(each.target) for each in walk(loop.body) if isinstance(each, ir.Assign)}
-    if tested != own:
-        if outer & {tested, own} and tested not in assigned and own not in _mentioned(bound):
-            yield code.hit(loop.line, "header", tested=tested, stepped=own)
-    elif own not in _mentioned(loop.body):
+    if tested == own and own not in _mentioned(loop.body):
         measured = {spelling(each) for each in walk(bound) if isinstance(each, ir.Name | ir.Member | ir.Call)}
         for node in walk(loop.body):
             owner, key = (node.owner, node.key) if isinstance(node, ir.Subscript) else (None, None)

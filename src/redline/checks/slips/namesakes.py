@@ -63,7 +63,9 @@ def misnamed(code: Code) -> Iterator[Hit]:
                 yield from _wrong_demand(code, call.arguments[0], call.arguments[1:])
             elif name in ("getLogger", "getLog") and code.function.name == FIELDS:
                 yield from _foreign_logger(code, call.arguments[0])
-            else:
+            elif name != "get" and not name.startswith(
+                ("set", "put", "add", "eq", "contains", "like", "not")
+            ):
                 yield from _wrong_identifier(code, call)
 
 
@@ -139,35 +141,25 @@ def _foreign_logger(code: Code, argument: ir.Expression) -> Iterator[Hit]:
 def _wrong_identifier(code: Code, call: ir.Call) -> Iterator[Hit]:
     """The id of one thing where the call asks for that of another, which is at hand too."""
     for position, argument in enumerate(call.arguments):
-        value = named(argument)
-        if (
-            value is None
-            or value.words[-1] != "id"
-            or len(value.in_full) < 2
-            or called_name(call).startswith(("set", "put", "add", "eq"))
-        ):
+        if (value := named(argument)) is None or value.words[-1] != "id" or len(value.in_full) < 2:
             continue
-        others = {
-            words: name
-            for words, name in siblings_of(code.scope, value).items()
-            if len(words) > 1 and words[-1] == "id"
-        }
-        others.pop(value.words, None)
-        wanted = _asked_for(code, call, position) if others else ()
-        meant = next((name for words, name in others.items() if wanted[-len(words) :] == words), "")
+        wanted = _asked_for(code, call, position)
+        if len(wanted) < 2 or wanted[-1] != "id" or wanted[-2] in value.in_full:
+            continue
         kind = code.scope.type_of(value.owner)
-        known = {*value.in_full, *words_of(kind.simple_name if kind else "")}
         given = [each.words for each in map(named, call.arguments) if each]
-        if (
-            meant
-            and wanted[-2] not in known
-            and words_of(meant) not in given
-            and _is_about_one_thing(code, call, value, meant)
-            and not swapped(code, call)
-        ):
-            yield code.hit(
-                argument.line, "identifier", value=spelling(argument), method=called_name(call), meant=meant
-            )
+        for words, meant in siblings_of(code.scope, value).items():
+            is_wanted = len(words) > 1 and wanted[-len(words) :] == words and words not in given
+            if (
+                is_wanted
+                and not (kind and wanted[-2] in words_of(kind.simple_name))
+                and _is_about_one_thing(code, call, value, meant)
+                and not swapped(code, call)
+            ):
+                method = called_name(call)
+                yield code.hit(
+                    argument.line, "identifier", value=spelling(argument), method=method, meant=meant
+                )
 
 
 def _asked_for(code: Code, call: ir.Call, position: int) -> Words:
