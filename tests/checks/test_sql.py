@@ -153,6 +153,11 @@ CALLS = [
     ("a.ts", f"export function f(db) {{ db.prepare(`{TWO}`).get(1) }}", True),
     ("a.ts", f"export function f(db, more) {{ db.query(`{TWO} ${{more}}`, [1, 2, 3]) }}", False),
     ("a.go", f'package a\nfunc f(db *sql.DB, all []any) {{ db.Query("{TWO}", all...) }}', False),
+    ("a.go", f'package a\nfunc f(db *sql.DB) {{ db.QueryRow("{TWO}", 1, 2).Scan(&a, &b) }}', True),
+    ("a.go", f'package a\nfunc f() {{ rows, _ := db.Query("{TWO}", 1, 2); rows.Scan(&a, &b) }}', True),
+    ("a.go", f'package a\nfunc f() {{ rows, _ := db.Query("{TWO}", 1, 2); rows.Scan(&a) }}', False),
+    ("A.java", 'interface A { @Query("from O o where o.id = :id") O f(@Param("no") long id); }', True),
+    ("A.java", """interface A { @Query("from O where id = :id and t = ':x'") O f(long id); }""", False),
 ]
 
 

@@ -64,6 +64,8 @@ class Statement(Struct, array_like=True):
     """The columns that its WHERE and ON conditions test."""
     selected: list[Column] = []
     """The names of its results, with `*` for those that it does not list."""
+    width: int | None = None
+    """How many results a row has."""
     aliases: list[BareAlias] = []
     pairings: list[Pairing] = []
     comparisons: list[Comparison] = []

@@ -112,6 +112,12 @@ class Tree:
                 self._add_insert(root, statement)
             elif isinstance(root, exp.Query):
                 statement.selected += self._selected(root)
+                is_open = root.is_star or statement.is_spliced
+                statement.width = None if is_open else len(root.selects)
+                only = root.selects[0].unalias() if len(root.selects) == 1 else None
+                if isinstance(only, exp.Sum | exp.Max | exp.Min | exp.Avg):
+                    first = self._token(only.find(exp.Identifier)) or self._tokens[0]
+                    statement.faults.append(fault_at(first, "null-aggregate", "", name=only.key.upper()))
 
     def _token(self, node: object) -> Token | None:
         position = self._position(node)

@@ -17,6 +17,7 @@ _FINDERS = {
     "test": "parameters.faulty_tests",
     "arguments": "arguments.miscounted_arguments",
     "unselected": "results.unselected_columns",
+    "null-aggregate": "results.null_aggregates",
     "no-where": "conditions.unrestricted_writes",
     "condition-removed": "conditions.removed_conditions",
 }

@@ -6,11 +6,13 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from redline.analysis.sql.embedded import Embedded
+from redline.analysis.sql.tokens import tokens_of
 from redline.checks.sql.reviewed import Reviewed, hit_in
 from redline.findings import Hit, Message
 from redline.program import ir
+from redline.program.resolver import Resolver
 from redline.program.scope import Scope
-from redline.program.walking import called_name, is_function, receiver_of
+from redline.program.walking import annotation_named, called_name, is_function, receiver_of
 from redline.syntax.languages import language_of
 
 _SCALAR = re.compile(
@@ -21,22 +23,72 @@ _JDBC = ("JdbcTemplate", "JdbcOperations")
 
 def miscounted_arguments(reviewed: Reviewed) -> Iterator[Hit]:
     yield from reviewed.hits("arguments")
+    for path in reviewed.java_with("@Query("):
+        yield from _unknown_names(reviewed.index.resolver, path)
     for path in reviewed.paths:
         for sql, statement in reviewed.reader.embedded(path) if language_of(path) != "xml" else ():
             wanted = statement.placeholders
-            if sql.call is None or wanted is None or statement.faults or not statement.is_parsed:
+            is_explained = any(each.kind in ("arguments", "insert-count") for each in statement.faults)
+            if sql.call is None or is_explained or not statement.is_parsed:
                 continue
             scope = reviewed.index.resolver.scope(sql.function)
-            given = _count(scope, sql, sql.call)
+            for scan in _scans(scope, sql.call) if statement.width else ():
+                if (targets := _spread(scope, scan.arguments)) and targets != statement.width:
+                    message = Message.of("scanned", wanted=statement.width or 0, given=targets)
+                    yield hit_in(statement, path, scan.line, message)
+            given = None if wanted is None else _count(scope, sql, sql.call)
             # Without a placeholder, what follows the SQL is more likely an option than a mistake.
             if (
                 given is not None
                 and given != wanted
                 and (wanted or "'?'" in sql.text or sql.style == "setters")
             ):
-                message = Message.of(wanted=wanted, given=given)
+                message = Message.of(wanted=wanted or 0, given=given)
                 hit = hit_in(statement, path, statement.line, message)
                 yield replace(hit, end_line=max(statement.end_line, sql.call.line) if _is_near(sql) else None)
+
+
+def _unknown_names(resolver: Resolver, path: str) -> Iterator[Hit]:
+    """A `:name` in a Spring Data query, JPQL too, that its method has no parameter for."""
+    for method in resolver.functions_in(path):
+        query = annotation_named(method.function.annotations, "Query")
+        text = resolver.constant(query.arguments.get("value"), path, method) if query else None
+        # Other stores have their own languages.
+        if (
+            query is None
+            or not isinstance(text, str)
+            or not re.match(r"(?i)\s*(select|update|delete|from)\s", text)
+        ):
+            continue
+        marks = [(each, annotation_named(each.annotations, "Param")) for each in method.function.parameters]
+        names = tuple(
+            str(resolver.constant(mark.arguments.get("value"), path, method)) if mark else each.name
+            for each, mark in marks
+        )
+        read = [each.bound for each in tokens_of(text, path, int) if each.bound and "#" not in each.text]
+        for name in dict.fromkeys(read) if "None" not in names and "\\:" not in text else ():
+            if name not in names:
+                message = Message.of("named", name=name, names=names)
+                end_line = method.function.end_line
+                yield Hit(
+                    path=path,
+                    line=query.line,
+                    end_line=end_line,
+                    message=message,
+                    key=f"{method.label} {name}",
+                    subject=name,
+                )
+
+
+def _scans(scope: Scope, query: ir.Call) -> Iterator[ir.Call]:
+    """The calls of database/sql's `Scan` on a query's result."""
+    for call in scope.nodes(ir.Call) if called_name(query).startswith("Query") else ():
+        rows = receiver_of(call) if called_name(call) == "Scan" else None
+        rows = scope.only_value(rows) if rows else None
+        if isinstance(rows, ir.Operation) and rows.operator == "result":
+            rows = scope.only_value(rows.operands[0])
+        if rows is query:
+            yield call
 
 
 def _is_near(sql: Embedded) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from redline.analysis.beans.properties import span_of
 from redline.analysis.sql.model import Column, MappedColumn, Statement
 from redline.analysis.sql.statements import Statements
 from redline.analysis.sql.tokens import plain
@@ -30,6 +31,17 @@ def unselected_columns(reviewed: Reviewed) -> Iterator[Hit]:
             for statement in reviewed.reader.in_file(path):
                 if statement.label in olds and statement.selected and statement.is_parsed:
                     yield from _no_longer_selected(reviewed, olds[statement.label], statement)
+
+
+def null_aggregates(reviewed: Reviewed) -> Iterator[Hit]:
+    for statement in reviewed.statements:
+        for fault in statement.faults:
+            method = reviewed.method_of(statement) if fault.kind == "null-aggregate" else None
+            returns = method.function.returns if method else None
+            if method and returns and returns.name in ("int", "long", "double", "float"):
+                message = Message.of(name=fault.values["name"], method=method.label, type=returns.name)
+                hit = hit_in(statement, fault.path, fault.line, message)
+                yield replace(hit, causes=(*hit.causes, span_of(method.path, method.function)))
 
 
 def _result_map(index: Index, statement: Statement) -> str:

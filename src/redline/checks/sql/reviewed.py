@@ -28,7 +28,7 @@ class Reviewed:
 
     @cached_property
     def has_work(self) -> bool:
-        return bool(self.statements or self.tables or self.java_with(*ENTITY_CUES, *WRAPPER_CUES))
+        return bool(self.statements or self.tables or self.java_with(*ENTITY_CUES, *WRAPPER_CUES, "@Query("))
 
     def java_with(self, *cues: str) -> list[str]:
         return [path for path, text in self._java.items() if any(cue in text for cue in cues)]
