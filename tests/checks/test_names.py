@@ -5,13 +5,13 @@ from pathlib import Path
 
 import pytest
 
+from redline.rules.builtin import PACKAGE_DIRECTORY
+
 SECTIONS = (Path(__file__).parent / "names.md").read_text(encoding="utf-8").split("\n## ")[1:]
 BUILD_FILES = {"package.json": "{}", "pom.xml": "<project/>", "pyproject.toml": "", "go.mod": "module shop\n"}
 
 
 def names_findings(report):
-    from redline.rules.builtin import PACKAGE_DIRECTORY
-
     rules = {file.stem for file in PACKAGE_DIRECTORY.glob("packs/names/*.md")}
     return [each for each in report["findings"] if each["rule"] in rules]
 
@@ -72,6 +72,7 @@ def test_a_failure_of_ty_makes_the_review_incomplete(repo, redline, monkeypatch)
 
 def test_ty_ignores_the_settings_of_the_repository(repo, redline):
     settings = '[rules]\nunresolved-reference = "ignore"\n'
-    repo.commit(BUILD_FILES | {"ty.toml": settings, "shop.py": "import os\nprint(totl)\n"})
+    inline = '# /// script\n# [tool.ty.rules]\n# unresolved-reference = "ignore"\n# ///\n'
+    repo.commit(BUILD_FILES | {"ty.toml": settings, "@my 店.py": f"{inline}import os\nprint(totl)\n"})
 
-    assert [each["line"] for each in names_findings(redline("scan", "--format", "json").json)] == [2]
+    assert [each["line"] for each in names_findings(redline("scan", "--format", "json").json)] == [6]

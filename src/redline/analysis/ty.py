@@ -142,7 +142,8 @@ def _run(
             if path in checked:
                 masked = mask_keeping_offsets(text, path, index.snapshot.secrets(path))
                 text = with_code_restored(text, masked, "python")
-            _write(project, path, text)
+            # A script's inline metadata would be settings of the repository's.
+            _write(project, path, text.replace("# /// script", "#"))
         for root in roots:
             (project / root).mkdir(parents=True, exist_ok=True)
         _write(
@@ -150,8 +151,8 @@ def _run(
         )
         command = [find_ty_bin(), "check", "--config-file", str(top / "ty.toml"), "--project", str(project)]
         command += ["--python", str(top / "environment"), "--output-format", "concise", "--exit-zero"]
-        # A long list does not fit a command line, and then most files are wanted anyway.
-        command += ["--no-respect-ignore-files", "--", *(paths if len(paths) < 200 else ["."])]
+        _write(top, "paths", "".join(f"./{path}\n" for path in paths if path.isprintable()))
+        command += ["--no-respect-ignore-files", f"@{top / 'paths'}"]
         environment = {key: os.environ[key] for key in ("SYSTEMROOT",) if sys.platform == "win32"}
         try:
             done = subprocess.run(

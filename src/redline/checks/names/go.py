@@ -3,6 +3,7 @@
 import posixpath
 from collections.abc import Iterator
 
+from redline.checks.affected import altered_declarations
 from redline.checks.names.faults import (
     Fault,
     arity,
@@ -109,6 +110,7 @@ class _Check:
             yield from self._of_type(each.name, line)
             written += [(argument, line) for argument in each.arguments if each.name != "struct"]
         yield from self._of_interfaces()
+        yield from self._of_results()
 
     def _is_complete(self, directory: str) -> bool:
         """Whether no file of a package is unreadable or left to a generator."""
@@ -239,6 +241,32 @@ class _Check:
             if found.declared is not callee.owner and not is_promoted:
                 return
         yield wrong_count(scope.path, call.line, callee, given, skipped)
+
+    def _of_results(self) -> Iterator[Fault]:
+        """An assignment must take exactly the values that its call gives."""
+        scope = self._scope
+        taken: dict[ir.Expression, int] = {}
+        for operation in scope.nodes(ir.Operation):
+            match operation.operator, operation.operands:
+                case "result", (whole, ir.Constant(value=int(position))):
+                    call = scope.only_value(whole)
+                    taken[call] = max(taken.get(call, 2), position + 1)
+        single = [each.value for each in scope.nodes(ir.Declare) if each.value and each.name.isidentifier()]
+        single += [
+            each.value for each in scope.nodes(ir.Assign) if (dotted_name(each.target) or "<")[0] != "<"
+        ]
+        for value, least in (dict.fromkeys(single, 1) | taken).items():
+            targets = scope.declared_targets(value) if isinstance(value, ir.Call) else []
+            if len(targets) == 1 and targets[0].name in self._program.shared(altered_declarations):
+                callee, returns = targets[0], targets[0].function.returns
+                count = len(returns.arguments) if returns and returns.name == RESULTS else int(bool(returns))
+                # The facts hold nothing for a trailing `_`.
+                if count < least or (least == 1 and count > 1):
+                    message, place = (
+                        Message.of("results", name=callee.name),
+                        (callee.path, callee.function.line),
+                    )
+                    yield Fault("type", scope.path, value.line, callee.name, message, "critical", place)
 
     def _of_interfaces(self) -> Iterator[Fault]:
         """A value that is declared or returned as an interface must have its methods."""

@@ -22,7 +22,7 @@ from redline.checks.program import Program
 from redline.errors import AnalysisError
 from redline.findings import Message
 from redline.program import ir
-from redline.program.symbols import DeclaredType
+from redline.program.symbols import DeclaredFunction, DeclaredType
 from redline.program.walking import annotation_named, called_name, last_name, walk
 from redline.rules.messages import hint
 
@@ -305,6 +305,30 @@ def _is_property(program: Program, name: str) -> bool:
     return any(each.name == name and annotation_named(each.annotations, "property") for each in functions)
 
 
+def _operands(program: Program, found: Diagnostic, quoted: list[str]) -> Fault | None:
+    kinds = [_plain(each) for each in quoted[1:]]
+    if (
+        len(kinds) != 2
+        or not all(kinds)
+        or catches(program.index.resolver, found.path, found.line, "TypeError")
+    ):
+        return None
+    message = Message.of(found.rule, operator=quoted[0], left=kinds[0], right=kinds[1])
+    return Fault("type", found.path, found.line, "", message)
+
+
+def _unpacking(program: Program, found: Diagnostic, quoted: list[str]) -> Fault | None:
+    names = [called_name(each) for each in _calls_at(program, found)]
+    functions = [
+        each
+        for each in names[-1:]
+        if isinstance(program.index.resolver.meaning(each, found.path), DeclaredFunction)
+    ]
+    if "values to unpack" not in found.text or not functions:
+        return None
+    return Fault("type", found.path, found.line, functions[0], Message.of("results", name=functions[0]))
+
+
 def _abstract(program: Program, found: Diagnostic, quoted: list[str]) -> Fault | None:
     declared = _class(program, quoted[0], found)
     lineage = program.index.resolver.lineage(declared) if declared else []
@@ -336,6 +360,8 @@ _READERS: dict[str, Reader] = {
     "parameter-already-assigned": _arguments,
     "positional-only-parameter-as-kwarg": _arguments,
     "invalid-argument-type": _argument_type,
+    "unsupported-operator": _operands,
+    "invalid-assignment": _unpacking,
     "invalid-await": _misuse,
     "not-callable": _misuse,
     "not-iterable": _misuse,
