@@ -105,6 +105,7 @@ AUTHORIZATION = [
     (api(f'@PreAuthorize("«isAuthenticated()¦hasRole(A)»") {DELETE} {{}}'), None),
     (api(f'@PreAuthorize("«hasRole(A)¦hasRole(B)»") {DELETE} {{}}'), None),
     ({"a.py": FASTAPI + "def edit(user=Depends(get_current_«superuser¦user»)): save()"}, "critical"),
+    ({"a.py": "def f(user_id): «db.run(delete(Note).where(Note.user_id == user_id)); ¦»db.flush()"}, None),
     ({"S.java": "«@EnableMethodSecurity¦» class S {}"}, "critical"),
     ({"S.java": "«@EnableGlobalMethodSecurity¦@EnableMethodSecurity» class S {}"}, None),
     ({"S.java": "class S { void add(R all) { «all.addInterceptor(loginInterceptor);¦» } }"}, "critical"),
@@ -172,6 +173,7 @@ VALIDATION = [
         ),
         "warning",
     ),
+    ({"a.ts": "function f() {\n«const valid = form.validate()\nif (!valid) return¦»\nsave() }"}, "warning"),
     ({"a.py": "class Item(BaseModel):\n    count: int = Field(«gt=0¦»)"}, "warning"),
     ({"a.go": 'package a\ntype F struct {\nName string `json:"name"« binding:"required"¦»`\n}'}, "warning"),
     (
@@ -258,3 +260,11 @@ def test_the_finding_shows_the_removed_line():
 
     assert (finding.line, finding.removed_line, finding.code.strip()) == (3, 3, GUARD)
     assert "`DELETE /orders`" in finding.message
+
+
+def test_a_lost_await_that_another_rule_sees_is_one_finding(repo, redline):
+    code = "async def send(): ...\nasync def ship():\n    await send()\n"
+    repo.commit({"a.py": code})
+    repo.write({"a.py": code.replace("await ", "")})
+
+    assert redline("review", "--format", "json").found == [("python-unawaited-coroutine", "a.py", 3)]

@@ -8,7 +8,8 @@ from redline.checks.program import Program
 from redline.checks.removed.comparison import Comparison
 from redline.findings import Hit, Message
 from redline.program import ir
-from redline.program.walking import spelling, walk
+from redline.program.facts import Function
+from redline.program.walking import returned_values, spelling
 
 
 def hits(program: Program) -> Iterator[Hit]:
@@ -21,7 +22,7 @@ def hits(program: Program) -> Iterator[Hit]:
             if name not in lost or not _is_dropped(new, call):
                 continue
             bare[name] -= 1
-            if bare[name] < 0 and _is_left_to_this_rule(new, call):
+            if bare[name] < 0 and _is_depended_on(new, call):
                 yield Hit(path=new.path, line=call.line, message=Message.of(call=name), subject=name)
 
 
@@ -56,28 +57,24 @@ def _takes_promise(use: ir.Node | None) -> bool:
     return isinstance(use, ir.Items | ir.Jump)
 
 
-def _is_left_to_this_rule(part: Part, call: ir.Call) -> bool:
-    """Its function is still asynchronous, no other rule sees it, and something depends on its end."""
+def _is_depended_on(part: Part, call: ir.Call) -> bool:
+    """Its function is still asynchronous, and something depends on its end."""
     assert part.function
     scope = part.scope
     targets = [each for each in scope.targets(call) if not each.is_library]
     is_statement = isinstance(scope.parents.get(call), ir.Evaluate)
-    if any("async" in each.function.modifiers for each in targets):
-        if is_statement and scope.semantics.starts_when_awaited:
-            return False
-    elif targets and not any(
-        _may_give_promise(part, each.function.returns, each.function.body) for each in targets
-    ):
+    if targets and not any(_may_give_promise(each.function) for each in targets):
         return False
     is_followed = any(each.start >= call.end for each in part.calls)
     is_in_try = any(isinstance(each, ir.Try) for each, _ in scope.ancestors(call))
     return is_followed or is_in_try or not is_statement or "async" in part.function.function.modifiers
 
 
-def _may_give_promise(part: Part, returns: ir.TypeName | None, body: ir.Block | None) -> bool:
-    if returns is not None:
-        return any(word in returns.name for word in ("Promise", "Awaitable", "Coroutine", "Future", "any"))
-    results = (each.value for each in walk(body) if isinstance(each, ir.Jump) and each.kind == "return")
-    return not part.scope.semantics.starts_when_awaited and any(
-        isinstance(each, ir.Call | ir.New) for each in results
-    )
+def _may_give_promise(function: Function) -> bool:
+    if "async" in function.modifiers:
+        return True
+    if function.returns is not None:
+        return any(
+            word in function.returns.name for word in ("Promise", "Awaitable", "Coroutine", "Future", "any")
+        )
+    return any(isinstance(each, ir.Call | ir.New) for each in returned_values(function.body))

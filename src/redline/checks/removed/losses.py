@@ -11,8 +11,10 @@ from redline.checks.program import Program
 from redline.checks.removed.moves import Moves
 from redline.checks.removed.needs import is_needed
 from redline.findings import Hit, Message, Severity, Span
+from redline.program import ir
 from redline.program.facts import MODULE_CODE
 from redline.program.routes import Route
+from redline.program.walking import walk
 
 
 def hits(program: Program) -> dict[str, list[Hit]]:
@@ -23,6 +25,7 @@ def hits(program: Program) -> dict[str, list[Hit]]:
         if new.index.resolver.file(new.path).facts.damaged_lines:
             continue
         reported = set()
+        checks: set[ir.Node | None] = set()
         for lost in moves.lost(old, new):
             what = "authorization" if lost.kind == "scope" else lost.kind
             # The annotations of one field are one fault, and so are the two halves of a lock.
@@ -33,9 +36,19 @@ def hits(program: Program) -> dict[str, list[Hit]]:
                 or moves.has_moved(lost, old, new)
             ):
                 continue
+            if not _tests_result(old, lost, checks):
+                found[what].append(_hit(lost, old, new))
             reported.add(fault)
-            found[what].append(_hit(lost, old, new))
+            checks.add(lost.node)
     return found
+
+
+def _tests_result(part: Part, lost: Protection, checks: set[ir.Node | None]) -> bool:
+    """`if (!valid) return` is one fault with the call that gave `valid`."""
+    if not isinstance(lost.node, ir.If):
+        return False
+    values = (part.scope.only_value(each) for each in walk(lost.node.test) if isinstance(each, ir.Name))
+    return any(not checks.isdisjoint(walk(each)) for each in values)
 
 
 def _hit(lost: Protection, old: Part, new: Part) -> Hit:

@@ -9,7 +9,15 @@ from redline.checks.removed.comparison import Comparison, is_rewritten
 from redline.program import ir
 from redline.program.facts import Variable
 from redline.program.symbols import DeclaredFunction, DeclaredType
-from redline.program.walking import called_name, dotted_name, names_in, receiver_of, walk, without_positions
+from redline.program.walking import (
+    called_name,
+    chain_of,
+    dotted_name,
+    names_in,
+    receiver_of,
+    walk,
+    without_positions,
+)
 from redline.text import split_lines, squeezed
 
 _WORDS = protection_words()
@@ -22,7 +30,7 @@ def is_needed(lost: Protection, old: Part, new: Part, comparison: Comparison) ->
     if lost.form == "middleware":
         return _is_still_served(lost, old, new)
     if lost.form == "filter":
-        return not is_rewritten(old, new) and _still_queries(old, new)
+        return not is_rewritten(old, new) and _still_queries(lost, old, new)
     if isinstance(lost.node, ir.Call | ir.If) and _count(lost.node, new) >= _count(lost.node, old):
         return False
     if lost.kind == "transaction":
@@ -45,10 +53,20 @@ def _count(node: ir.Call | ir.If, part: Part) -> int:
     return list(tests).count(without_positions(node.test))
 
 
-def _still_queries(old: Part, new: Part) -> bool:
-    """It speaks of the owner less often than before, and takes the same arguments."""
+def _still_queries(lost: Protection, old: Part, new: Part) -> bool:
+    """The query is still made, with the same arguments, and the owner is spoken of less often."""
+    assert lost.node
+    around = [lost.node, *(each for each, _ in old.scope.ancestors(lost.node))]
+    call = next(each for each in around if isinstance(each, ir.Call))
+    start = chain_of(call)[1]
+    # A variable that gathers conditions is named once for each.
+    is_made = (
+        old.source(start) in new.text
+        if isinstance(start, ir.Name)
+        else new.text.count(old.source(start)) >= old.text.count(old.source(start))
+    )
     before, now = (re.findall(rf"{_WORDS.owner_words}|\buser\b", part.text) for part in (old, new))
-    return len(now) < len(before) and len(new.parameters) >= len(old.parameters) and bool(new.calls)
+    return is_made and len(now) < len(before) and len(new.parameters) >= len(old.parameters)
 
 
 def _is_still_served(lost: Protection, old: Part, new: Part) -> bool:
