@@ -1,4 +1,4 @@
-from redline.checks.affected import affected_functions, altered_declarations
+from redline.checks.affected import affected_files, affected_functions, altered_declarations
 from redline.checks.program import Program
 from redline.git.snapshot import Snapshot
 from redline.program.index import Index
@@ -74,3 +74,17 @@ def test_a_private_method_has_no_users_elsewhere():
 def test_a_renamed_class_alters_none_of_its_members():
     _, head = java_sides("Order", "Sale", "Sale.java")
     assert list(altered_declarations(head)) == ["Order"]
+
+
+def test_a_common_member_in_a_file_with_a_common_name_has_only_its_importers_as_users():
+    api = "export interface Kind { name: string }\nexport function load(): Kind { return read(); }"
+    files = {f"src/pages/page{n}.ts": "export const show = (row) => row.type + row.name" for n in range(50)}
+    files["src/pages/far.ts"] = "import { load } from '@/api/item/type'\nshow(load().name)"
+    files["src/api/item/near.ts"] = "import { load } from './type'\nshow(load().name)"
+    path = "src/api/item/type/index.ts"
+    before, after = (Snapshot.of(files | {path: text}) for text in (api, api.replace("name", "title")))
+    head = Program(Index(after), [path], before, Program(Index(before), [path], before))
+
+    found = affected_files(head, "typescript", with_misfits=True)
+
+    assert found == [path, "src/api/item/near.ts", "src/pages/far.ts"]

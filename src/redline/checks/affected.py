@@ -6,7 +6,7 @@ Both sides of a change get the same answer, so a fault that was there before is 
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from msgspec import Struct
 
@@ -24,6 +24,7 @@ from redline.syntax.languages import is_test_path, language_of
 from redline.text import split_lines
 
 _FEW_USERS = 40
+_PROJECT_FILES = ("package.json", "tsconfig.json", "go.mod")
 
 
 def altered_declarations(program: Program) -> dict[str, list[Span]]:
@@ -165,14 +166,37 @@ def _files_with(index: Index, path: str, owner: str, word: str) -> list[str]:
     paths = index.mentioning(word, languages=wanted)
     if index.is_test(path):
         paths = list(filter(is_test_path, paths))
+    if not owner and path.endswith(".vue"):
+        tag = re.sub(r"(?<=\w)(?=[A-Z])", "-", import_word(path)).lower()
+        return sorted({path, *_may_import(index, path, paths), *index.mentioning(tag, among=paths)})
     if len(paths) <= _FEW_USERS:
         return paths
     if not owner:
         return names.files_seeing(path, paths)
     # Of the many files with a word such as `getId`, those that name the type, or a file that does.
     near = index.mentioning(owner if owner != "default" else import_word(path), languages=wanted)
-    handles = {import_word(each) for each in (path, *near)}
-    return sorted({*index.mentioning_any(handles, wanted, among=paths), *set(near).intersection(paths)})
+    among = set(paths)
+    importing = {user for each in {path, *near} for user in _may_import(index, each, among)}
+    return sorted(importing | among.intersection(near))
+
+
+def _may_import(index: Index, path: str, among: Collection[str]) -> list[str]:
+    """A common name such as `type` counts only with that of the directory above it, or from within that."""
+    word, languages = import_word(path), index.resolver.names(path).languages
+    found = index.mentioning(word, languages=[*languages, "xml"], among=among)
+    parent = path[: path.rfind(f"/{word}") + 1]
+    is_root = parent.endswith("src/") or any(parent + each in index.snapshot for each in _PROJECT_FILES)
+    is_root |= language_of(path) == "python" and f"{parent}__init__.py" not in index.snapshot
+    if len(found) <= _FEW_USERS or not parent or is_root or language_of(path) == "java":
+        return found
+    above = parent.split("/")[-2]
+    written = above if language_of(path) == "python" else f"{above}/{word}"
+    spelling = {
+        each
+        for each in index.mentioning(above, languages=languages, among=found)
+        if written in index.text(each)
+    }
+    return [each for each in found if each in spelling or each.startswith(parent)]
 
 
 def _mentioning_functions(index: Index, path: str, words: _Words) -> list[DeclaredFunction]:
