@@ -12,6 +12,9 @@ from redline.errors import RedlineError, did_you_mean
 from redline.findings import SEVERITIES, Hit
 from redline.rules.rule import Rule
 
+# A share would climb from each of its functions, where a whole scan starts from the sources.
+RUNS_WHOLE = True
+
 
 class Flows(Struct):
     """Those of one side of a change, found once for every rule that asks."""
