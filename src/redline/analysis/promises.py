@@ -36,12 +36,13 @@ def pending(scope: Scope, call: ir.Call) -> Pending | None:
         is_pending = found is not None and all(
             each.name == "Promise" and not each.declared for each in alternatives(found)
         )
+        is_pending = is_pending and not any(map(_is_generator, scope.lambdas(call)))
         is_pending = is_pending and not any(_may_return_plainly(each.function) for each in targets)
     return Pending(call, next(iter(targets), None)) if is_pending else None
 
 
 def is_coroutine_function(scope: Scope, function: Function | ir.Lambda) -> bool:
-    if "async" not in function.modifiers or "generator" in function.modifiers:
+    if "async" not in function.modifiers:
         return False
     # Any other decorator may turn a coroutine into anything.
     decorators = function.annotations if isinstance(function, Function) else ()
@@ -49,7 +50,11 @@ def is_coroutine_function(scope: Scope, function: Function | ir.Lambda) -> bool:
         last_name(each.name) not in _PLAIN_DECORATORS for each in decorators
     ):
         return False
-    return not any(_operations(function.body, "yield"))
+    return not _is_generator(function)
+
+
+def _is_generator(function: Function | ir.Lambda) -> bool:
+    return "generator" in function.modifiers or any(_operations(function.body, "yield"))
 
 
 def async_function(scope: Scope, value: ir.Expression) -> bool:
@@ -84,7 +89,9 @@ def _operations(code: ir.Node | ir.Block | None, operator: str) -> Iterator[ir.O
 
 
 def _may_return_plainly(function: Function) -> bool:
-    """An inferred type leaves out the results that are not known."""
+    """An inferred type leaves out the results that are not known, and that a generator gives no promise."""
+    if _is_generator(function):
+        return True
     if "async" in function.modifiers or function.returns:
         return False
     jumps = [each for each in walk_here(function.body) if type(each) is ir.Jump and each.kind == "return"]

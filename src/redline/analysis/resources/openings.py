@@ -65,6 +65,9 @@ class Resources:
                 return f"new {made.simple_name}" if self._must_be_closed(scope, made, node) else None
             return library_opener(scope, kinds, node)
         name = called_name(node)
+        # A `connect` whose result nobody takes opens its receiver.
+        if name == "connect" and _is_dropped(scope, node):
+            return None
         if fits(kinds.called, name) and (opener := library_opener(scope, kinds, node)):
             return opener
         if not self._may_be_factory(scope, node):
@@ -118,3 +121,9 @@ class Resources:
             return False
         whole = receiver_of(node)
         return not isinstance(whole, ir.Name) or isinstance(scope.local(whole), ir.Declare)
+
+
+def _is_dropped(scope: Scope, call: ir.Call) -> bool:
+    parent = scope.parents.get(call)
+    is_awaited = isinstance(parent, ir.Operation) and parent.operator == "await"
+    return isinstance(scope.parents.get(parent) if parent and is_awaited else parent, ir.Evaluate)

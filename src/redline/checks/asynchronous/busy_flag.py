@@ -18,15 +18,13 @@ from redline.program.walking import spelling
 def find(inspection: Inspection) -> Iterator[Hit]:
     for scope in inspection.scopes():
         for (inner, flag), steps in _settings(inspection, scope).items():
-            actions = [each.action for each in steps.values()]
-            is_own = actions[0] == "take" and any(
-                scope.lambda_around(each) is inner for each in list(steps)[1:]
+            resets = [step for step, each in steps.items() if each.action == "give"]
+            is_async = "async" in (inner or scope.function.function).modifiers
+            # One that only a failure resets is meant to stay, until the page changes or other code ends it.
+            is_own = any(
+                scope.lambda_around(each) is inner and not _is_in_catch(scope, each) for each in resets
             )
-            if (
-                not is_own
-                or "give" not in actions
-                or "async" not in (inner or scope.function.function).modifiers
-            ):
+            if not (is_async and is_own) or next(iter(steps)) in resets:
                 continue
             if fault := next(faults_of(scope, inner, steps, _is_await), None):
                 notes = (note(scope.path, fault.line, "left"),) if fault.line else ()
@@ -34,6 +32,10 @@ def find(inspection: Inspection) -> Iterator[Hit]:
                 # A spinner after a failed load is ugly, but a form that stays disabled loses its input.
                 is_minor = fault.kind == "exception" and not inspection.fits("of_forms", flag)
                 yield replace(hit, severity="info") if is_minor else hit
+
+
+def _is_in_catch(scope: Scope, node: ir.Node) -> bool:
+    return any(isinstance(each, ir.Catch) for each, _ in scope.ancestors(node))
 
 
 def _is_await(step: Step) -> bool:

@@ -1,5 +1,6 @@
 """`BigDecimal`s that are compared by `equals` or after truncation, or divided without a scale."""
 
+import math
 from collections.abc import Callable, Iterator
 from fractions import Fraction
 
@@ -66,6 +67,13 @@ def _number(scope: Scope, value: ir.Expression) -> object:
         value = field.variable.value
     if isinstance(value, ir.Call) and called_name(value) == "pow" and (base := receiver_of(value)):
         return _number(scope, base)
+    if isinstance(value, ir.Call) and called_name(value) == "multiply" and (left := receiver_of(value)):
+        factors = [_number(scope, each) for each in (left, *value.arguments)]
+        return (
+            math.prod(each for each in factors if isinstance(each, int))
+            if all(isinstance(each, int) for each in factors)
+            else None
+        )
     is_made = isinstance(value, ir.New) or (isinstance(value, ir.Call) and called_name(value) == "valueOf")
     arguments = getattr(value, "arguments", ()) if is_made else ()
     return scope.constant(arguments[0]) if arguments else None

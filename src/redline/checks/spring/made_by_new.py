@@ -11,7 +11,7 @@ from redline.program.walking import annotation_named, called_name, returned_valu
 
 def find(inspection: Inspection) -> Iterator[Hit]:
     for scope in inspection.scopes():
-        for made in scope.nodes(ir.New):
+        for made in scope.nodes(ir.New) if scope.function.name != "main" else ():
             bean = scope.resolve(made.type).declared if not made.arguments else None
             if bean is None or annotation_named(bean.declaration.annotations, "Configurable"):
                 continue

@@ -16,27 +16,30 @@ from redline.program.walking import called_name, last_name, receiver_of
 def find(inspection: Inspection) -> Iterator[Hit]:
     for owner in inspection.types():
         methods = inspection.resolver.methods(owner)
-        advised = {
-            method: advice
-            for method in methods
-            if {"private", "static", "final"}.isdisjoint(method.function.modifiers)
-            and (advice := [each for each in method.function.annotations if _matters(inspection, each)])
-        }
         calls = _OwnCalls(inspection, methods)
-        for method, advice in advised.items():
-            for site in calls.of(method):
-                lost = next(
-                    (each for each in advice if _is_lost(inspection, calls, site, method, each)), None
+        for method in methods:
+            if {"private", "static", "final"}.isdisjoint(method.function.modifiers):
+                yield from _bypassing(inspection, calls, method)
+
+
+def _bypassing(inspection: Inspection, calls: "_OwnCalls", method: DeclaredFunction) -> Iterator[Hit]:
+    sites = calls.of(method) if method.function.annotations else []
+    advice = [
+        (holder, each)
+        for holder in ([method, *inspection.resolver.overridden(method)] if sites else ())
+        for each in holder.function.annotations
+        if not inspection.fits("harmless", last_name(each.name)) and is_advice(inspection.index, each, holder)
+    ]
+    for site in sites:
+        for holder, annotation in advice:
+            if _is_lost(inspection, calls, site, annotation):
+                name = last_name(annotation.name)
+                notes = (
+                    note(holder.path, annotation.line, "annotated", method=method.name, annotation=name),
                 )
-                if lost:
-                    values = {"method": method.name, "annotation": last_name(lost.name)}
-                    notes = (note(method.path, lost.line, "annotated", **values),)
-                    scope = inspection.resolver.scope(site.caller)
-                    yield inspection.hit(scope, site.call, "", notes, None, **values)
-
-
-def _matters(inspection: Inspection, annotation: Annotation) -> bool:
-    return not inspection.fits("harmless", last_name(annotation.name))
+                scope = inspection.resolver.scope(site.caller)
+                yield inspection.hit(scope, site.call, "", notes, method=method.name, annotation=name)
+                break
 
 
 class _OwnCalls:
@@ -78,15 +81,13 @@ def _is_on_this(scope: Scope, call: ir.Call | ir.New) -> bool:
     return isinstance(call, ir.Call) and (not receiver_of(call) or is_own_object(scope, receiver_of(call)))
 
 
-def _is_lost(
-    inspection: Inspection, calls: _OwnCalls, site: CallSite, method: DeclaredFunction, annotation: Annotation
-) -> bool:
+def _is_lost(inspection: Inspection, calls: _OwnCalls, site: CallSite, annotation: Annotation) -> bool:
     index, name = inspection.index, last_name(annotation.name)
-    if not is_advice(index, annotation, method):
-        return False
     if name.endswith("Transactional"):
+        outer = annotation_on(index, site.caller, name)
+        if outer and is_read_only(outer) and not is_read_only(annotation):
+            return True
         if propagation(annotation) in ("REQUIRES_NEW", "NOT_SUPPORTED", "NESTED"):
-            outer = annotation_on(index, site.caller, name)
             return outer is None or propagation(outer) != propagation(annotation)
         if is_read_only(annotation) or propagation(annotation) in ("SUPPORTS", "MANDATORY", "NEVER"):
             return False

@@ -68,7 +68,7 @@ def _may_throw(inspection: Inspection, scope: Scope, node: ir.Call | ir.New, exc
 def _swallowed(inspection: Inspection, scope: Scope, writes: list[ir.Call]) -> Iterator[Hit]:
     exits = inspection.index.shared(Exits)
     for attempt in scope.nodes(ir.Try):
-        inside = [each for each in calls_in(attempt.body) if each in writes]
+        inside = [each for each in calls_in(attempt.body) if each in writes and not scope.lambda_around(each)]
         # A loop that goes on after a bad element means to keep the others.
         is_in_loop = any(
             isinstance(each, ir.ForEach | ir.While | ir.Lambda) for each, _ in scope.ancestors(attempt)

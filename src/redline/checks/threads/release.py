@@ -35,6 +35,8 @@ def find(inspection: Inspection) -> Iterator[Hit]:
             ]:
                 yield inspection.hit(scope, untested[0], "untested", lock=name)
                 continue
+            if "binds" in inspection.options and _is_released_elsewhere(inspection, scope, name):
+                continue
             takers = [call for call in calls if call not in gives]
             for inner in dict.fromkeys(map(scope.lambda_around, takers)):
                 if not _borrows(scope, inner, calls) and (
@@ -95,9 +97,13 @@ def _binding_by(inspection: Inspection, scope: Scope, call: ir.Call) -> Locking 
 
 
 def _is_never_released(inspection: Inspection, scope: Scope, name: str, calls: _Calls) -> bool:
-    """No other function of the file releases it without having taken it, and none is handed the job."""
     if not all(inspection.fits("mutexes", spelling(call.callee)) and not call.arguments for call in calls):
         return False
+    return not _is_released_elsewhere(inspection, scope, name)
+
+
+def _is_released_elsewhere(inspection: Inspection, scope: Scope, name: str) -> bool:
+    """By a function of the file that has not taken it."""
     others = map(inspection.resolver.scope, inspection.resolver.functions_in(scope.path))
     firsts = [next(iter(_by_lock(inspection, each).get(name, {}).values()), None) for each in others]
-    return not any(each and each.action == "give" for each in firsts)
+    return any(each and each.action == "give" for each in firsts)
