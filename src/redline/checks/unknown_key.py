@@ -58,6 +58,17 @@ class _Catalogue:
         is_mounted = any(ending in self.defined for each in candidates for ending in _endings(each))
         return is_mounted or form in self._endings
 
+    def has_near(self, key: str, path: str) -> bool:
+        """An application reads the settings of its own module, and not those of the others."""
+        if not (self._is_relaxed and (module := _module(path))):
+            return self.has(key)
+        own = (
+            each
+            for each in self.index.snapshot.entries
+            if each.startswith(module) and self.files.search(each)
+        )
+        return any(self.form(each) == self.form(key) for file in own for each in keys_in(self.index, file))
+
     def has_section(self, key: str) -> bool:
         """Whether the repository keeps the keys around this one, so that it would keep this one too."""
         section = self.form(key).rpartition(".")[0]
@@ -67,7 +78,7 @@ class _Catalogue:
         text = self.index.text(path)
         for use in self.uses.finditer(text) if any(cue in text for cue in self._cues) else ():
             if not _COMMENT.match(text, text.rfind("\n", 0, use.start()) + 1):
-                yield next(filter(None, use.groups())), line_at(text, use.start())
+                yield ".".join(filter(None, use.groups())), line_at(text, use.start())
 
     def is_used(self, key: str) -> bool:
         """By the server's code."""
@@ -105,8 +116,9 @@ def _unknown(catalogue: _Catalogue, key: str, path: str, line: int, rule: Rule) 
         # The server may use both names, and the seed data lack one.
         is_second = catalogue.is_used(other if path.endswith(".java") else key)
         meant = "" if is_second else other
-    # A setting that other code reads under the other name is a second setting.
-    if meant and not (rule.options.get("relaxed") and catalogue.is_used(meant)):
+    # A setting with a default, whose near namesake other code reads, is a second setting.
+    is_optional = rule.options.get("relaxed") and _has_default(catalogue.index, path, line, key)
+    if meant and not (is_optional and catalogue.is_used(meant)):
         message = (
             Message.of(key=key)
             if is_private_file(written[meant])
@@ -133,7 +145,7 @@ def _removed(base: Program, before: _Catalogue, now: _Catalogue) -> Iterator[Hit
     for path in filter(now.files.search, base.paths):
         kept = set(keys_in(now.index, path))
         for key in dict.fromkeys(keys_in(base.index, path)):
-            if key in kept or now.has(key):
+            if key in kept or now.has_near(key, path):
                 continue
             last = re.findall(r"\w+", key)[-1:]
             for user in now.index.mentioning(*last, languages=LANGUAGES) if last else ():
@@ -142,7 +154,7 @@ def _removed(base: Program, before: _Catalogue, now: _Catalogue) -> Iterator[Hit
                     if (
                         is_it
                         and before.has(used)
-                        and not now.has(used)
+                        and not now.has_near(used, user if _module(user) == _module(path) else "")
                         and not _has_default(now.index, user, line, used)
                     ):
                         removed = None if is_private_file(path) else _line_of(base.index, path, key)
@@ -167,6 +179,10 @@ def _line_of(index: Index, path: str, key: str) -> Span:
         found = re.compile(rf"(?<![\w-]){re.escape(part)}(?![\w-])").search(text, position)
         position = found.start() if found else position
     return Span(path, line_at(text, position), line_at(text, position))
+
+
+def _module(path: str) -> str:
+    return "".join(path.rpartition("src/main/")[:2])
 
 
 def _endings(key: str) -> list[str]:

@@ -34,6 +34,7 @@ def find(program: Program) -> Iterator[Hit]:
 
 def unfinished(code: Code) -> list[Hit]:
     hits = {hit.line: hit for leaves in _copies(code) for hit in _unrenamed(code, leaves)}
+    hits |= {hit.line: hit for leaves in _copied_functions(code) for hit in _unrenamed(code, leaves, sides=1)}
     taken = {hit.line for hit in code.shared(mislabelled)} if hits else set()
     return [hit for line, hit in hits.items() if line not in taken]
 
@@ -75,6 +76,17 @@ def _copies(code: Code) -> Iterator[Leaves]:
             yield leaves
 
 
+def _copied_functions(code: Code) -> Iterator[Leaves]:
+    """The names of the functions before and after this one, beside its own."""
+    function = code.function
+    functions = code.resolver.file(code.path).functions_of(code.declared.owner)
+    at = functions.index(code.declared) if code.declared in functions else len(functions) + 1
+    for other in (each.function for each in functions[max(0, at - 1) : at + 2] if each is not code.declared):
+        leaves: Leaves = [(ir.Name(other.line, other.name), ir.Name(function.line, function.name))]
+        if other.name != function.name and _align(other.body or (), function.body or (), leaves):
+            yield leaves
+
+
 def _align(first: Nodes, second: Nodes, leaves: Leaves) -> bool:
     if len(first) != len(second):
         return False
@@ -97,7 +109,7 @@ def _name(leaf: ir.Node) -> str:
     return name if isinstance(name, str) and name.isidentifier() else ""
 
 
-def _unrenamed(code: Code, leaves: Leaves) -> Iterator[Hit]:
+def _unrenamed(code: Code, leaves: Leaves, sides: int = 2) -> Iterator[Hit]:
     kept: list[tuple[ir.Node, ir.Node, Words, Words]] = []
     changed = kept.copy()
     for one, other in dict.fromkeys(leaves):
@@ -110,7 +122,7 @@ def _unrenamed(code: Code, leaves: Leaves) -> Iterator[Hit]:
         if 2 * count < len(changed) or sum(bool({old, new} & set(each)) for each in renamings) > 1:
             continue
         # Either of the two may be the copy.
-        for side, stale, fresh in ((1, old, new), (0, new, old)):
+        for side, stale, fresh in ((1, old, new), (0, new, old))[:sides]:
             left = [each for each in kept if contains(each[2], stale) and not contains(each[2], fresh)]
             if len(left) != 1 or any(contains(each[2], fresh) for each in kept):
                 continue
@@ -138,7 +150,7 @@ def _difference(old: Words, new: Words) -> tuple[Words, Words]:
 def _replacement(code: Code, leaf: ir.Node, wanted: Words, renamed: list[ir.Node]) -> str:
     """The name that the renaming would have given, if it exists and could stand there."""
     parent = code.scope.parents.get(leaf)
-    if not isinstance(leaf, ir.Name | ir.Member):
+    if not isinstance(leaf, ir.Name | ir.Member) or (leaf.name.isupper() and len(renamed) < 3):
         return ""
     is_called = isinstance(parent, ir.Call) and parent.callee is leaf
     value = named(parent if isinstance(parent, ir.Call) and is_called and not parent.arguments else leaf)

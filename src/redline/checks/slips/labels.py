@@ -143,7 +143,10 @@ def _in_group(code: Code, pairs: list[_Pair], group: object, right: set[tuple[Wo
             )
         if (
             is_suspect
-            and (meant := siblings_of(code.scope, value, is_text or is_repeated).get(label))
+            and (
+                meant := siblings_of(code.scope, value, is_text or is_repeated).get(label)
+                or (is_repeated and _read_elsewhere(code, pair))
+            )
             and not (_is_made_of(code, value, meant) if is_text else is_read(code, value, label))
         ):
             yield code.hit(
@@ -153,6 +156,17 @@ def _in_group(code: Code, pairs: list[_Pair], group: object, right: set[tuple[Wo
                 value=spelling(value.node),
                 meant=meant,
             )
+
+
+def _read_elsewhere(code: Code, pair: _Pair) -> str:
+    """Without a type, an object has a property if other code reads that from a variable of the same name."""
+    owner, index = pair.value.owner, code.program.index
+    kind = code.scope.type_of(owner)
+    if not isinstance(owner, ir.Name) or code.scope.semantics.has_static_types or (kind and kind.declared):
+        return ""
+    read = re.compile(rf"= {re.escape(owner.name)}\.{re.escape(pair.label)}\b")
+    paths = index.mentioning(owner.name, pair.label, pair.value.name, languages=code.scope.names.languages)
+    return pair.label if any(read.search(index.text(path)) for path in paths) else ""
 
 
 def _is_made_of(code: Code, value: Named, name: str) -> bool:

@@ -12,7 +12,15 @@ from redline.program import ir
 from redline.program.arguments import parameters_for
 from redline.program.facts import FIELDS, TEMPLATE_CODE
 from redline.program.symbols import DeclaredFunction
-from redline.program.walking import called_name, chain_of, is_function, returned_values, spelling, walk_here
+from redline.program.walking import (
+    called_name,
+    chain_of,
+    is_function,
+    receiver_of,
+    returned_values,
+    spelling,
+    walk_here,
+)
 
 _COMPUTING = ("==", "!=", "<", ">", "<=", ">=", "+", "-", "*", "/", "%", "template")
 _ACTS_BY_NAME = re.compile(
@@ -31,6 +39,8 @@ _TRANSFORMS = re.compile(
     r"|merge|normali[sz]e|saniti[sz]e|desensiti[sz]e|mask|truncate|to(?-i:[A-Z_]))"
 )
 _IMMUTABLE = ("String", "string", "str", "BigDecimal", "LocalDate", "LocalDateTime")
+_BUILT_IN = ("filter", "slice", "substring", "substr", "toSorted")
+"""In a script, these are those of arrays and strings even where no type says so."""
 _GUARD = re.compile(rb"\b(if|when)[\s(]*$")
 _NEED_ANSWERS = frozenset({"filter", "find", "findIndex", "findLast", "some", "every", "sort", "reduce"})
 
@@ -93,6 +103,19 @@ def _dropped(code: Code, value: ir.Expression) -> Hit | None:
     ):
         return None
     purity = code.program.index.shared(Purity)
+    if (
+        scope.semantics.has_prototypes
+        and not targets
+        and name in _BUILT_IN
+        and value.arguments
+        and scope.type_of(receiver_of(value)) is None
+    ):
+        is_known = isinstance(value.callee, ir.Member) and (
+            name != "filter" or is_function(value.arguments[0])
+        )
+        return (
+            code.hit(value.line, name=name) if is_known and not _may_run_code(code, purity, value) else None
+        )
     if purity.lazy.fullmatch(library):
         return code.hit(value.line, "lazy", name=name)
     if not (purity.is_pure_call(scope, value) or (name == "build" and purity.is_pure(scope, value))):
