@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import chain
 
 from redline.findings import Message, Note
-from redline.program import ir
+from redline.program import ir, states
 from redline.program.elements import Body, Element
 from redline.program.symbols import DeclaredFunction, DeclaredType
 from redline.program.walking import called_name, receiver_of, referenced_call, walk
@@ -84,25 +84,12 @@ def _in_test(argument: Argument) -> Test:
     return argument.flag(lambda element, asking: asking.sources.index.is_test(element.path))
 
 
-def tests_before(element: Element) -> Iterator[tuple[ir.Node, bool]]:
-    """The tests that hold, or fail, on every path to a node; for one in a lambda, to the lambda as well."""
-    body, node = element.body, element.node
-    if body is None or node is None:
-        return
-    way = [node, *(parent for parent, _ in body.scope.ancestors(node))]
-    ends = [
-        at
-        for at, each in enumerate(way)
-        if at and isinstance(each, ir.Lambda) and each.name != ir.INLINE_BLOCK
-    ]
-    for start, end in zip([0, *ends], [*ends, len(way)], strict=True):
-        inner = way[end] if end < len(way) else None
-        conditions = body.scope.conditions(inner if isinstance(inner, ir.Lambda) else None)
-        # A called name or an assignment's target is no step, but its parent is. A statement holds one.
-        nearest = way[start:end] if isinstance(way[start], ir.Expression) else walk(way[start])
-        steps = (each for each in nearest if isinstance(each, ir.Expression | ir.Declare | ir.Jump))
-        if step := next(filter(conditions.is_reachable, steps), None):
-            yield from ((each.test, each.outcome) for each in conditions.before(step))
+def tests_before(element: Element) -> list[tuple[ir.Node, bool]]:
+    """The tests that hold, or fail, on every path to an element. A statement is no step, but holds one."""
+    steps = (each for each in walk(element.node) if isinstance(each, ir.Expression | ir.Declare | ir.Jump))
+    step = next(steps, None)
+    tests = states.tests_before(element.body.scope, step) if element.body and step else []
+    return [(each.test, each.outcome) for each in tests]
 
 
 def _guarded_by(argument: Argument) -> Test:
