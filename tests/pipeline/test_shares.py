@@ -24,6 +24,8 @@ class Store {
 FILES = {f"src/shop/Api{n}.java": CONTROLLER % {"n": n} for n in range(12)} | {
     "src/shop/Store.java": STORE,
     "src/shop/Broken.java": "class Broken { void f( { ) ] \n int = ; }}}\n",
+    "pyproject.toml": "",
+    "tools/run.py": "def main():\n    return undefined_name\n",
     "web/deep.js": "x = " + "[" * 5000 + "]" * 5000,
 }
 
@@ -48,5 +50,6 @@ def test_the_split_changes_nothing(monkeypatch, cores):
 
     assert "Matching rules" not in stages
     assert split == whole
+    assert "tools/run.py" in {finding.path for finding in whole.findings}
     assert len({finding.rule for finding in whole.findings}) >= 3
     assert "src/shop/Broken.java" in {entry.path for entry in whole.coverage if entry.status == "failed"}

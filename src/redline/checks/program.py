@@ -88,6 +88,11 @@ class Program:
             shares.append(share)
         return shares
 
+    @property
+    def is_first_share(self) -> bool:
+        """Also true of a program that is not split."""
+        return not self._range[0]
+
     def share_of(self, paths: Iterable[str]) -> list[str]:
         """Of the files that a check goes through as it `reviews_everything`, those of this share."""
         first, after = self._range

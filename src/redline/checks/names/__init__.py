@@ -49,7 +49,7 @@ def _faults(program: Program) -> list[Fault]:
     for module, languages in _LANGUAGES.items():
         # Scripts import files of any kind.
         is_concerned = module == "scripts" and removed_files(program) and program.index.paths_in(*languages)
-        if is_concerned or any(side.paths_in(*languages) for side in sides):
+        if is_concerned or any(side.whole.paths_in(*languages) for side in sides):
             found += import_module(f"{__name__}.{module}").faults(program)
     # After a lost argument, the others meet the wrong parameters.
     miscounted = {(each.path, each.line) for each in found if each.kind == "arguments"}

@@ -270,7 +270,11 @@ class JavaNamesCheck:
     def _is_own(self, package: str) -> bool:
         """Not a library's package, in which the project keeps a patched class."""
         prefix = ".".join(package.split(".")[:2])
-        return bool(package) and 3 * self._directories[f"{prefix}.*"] > len(self._index.paths_in("java"))
+        return bool(package) and 3 * self._directories[f"{prefix}.*"] > self._file_count
+
+    @cached_property
+    def _file_count(self) -> int:
+        return len(self._index.paths_in("java"))
 
     def _has_sources(self, start: list[str]) -> bool:
         return self._directories[f"{'.'.join(start)}.*"] > 0

@@ -60,7 +60,10 @@ Reader = Callable[[Program, Diagnostic, list[str]], Fault | None]
 
 
 def faults(program: Program) -> Iterator[Fault]:
-    index = program.index
+    # Each run of ty reads all that its files import, so the first share of a scan serves for all.
+    if not program.is_first_share:
+        return
+    program, index = program.whole, program.index
     if not index.shared(is_whole_project) and len(index.paths_in("python")) < 2:
         return
     intact = checked_files(program, "python", others=importers_of_removed(program, "python"))
