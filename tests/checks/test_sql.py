@@ -122,6 +122,8 @@ STATEMENTS = {
         "delete from orders ${ew.customSqlSegment}",
     ],
     "sql-or-without-brackets": [
+        f"select id from orders where id > 0 {IF_NOTE}and note = 1</if>{IF_STATUS}and status = 1</if>\n"
+        '!<if test="total != null">or total = 1</if>',
         "select id from orders where deleted = 0 and note like #{note}\n!or `key` like #{note}",
         "select id from orders where id = 1 and status = 2 or status = 3 and id = 4",
         "select id from orders where id = 1 or status = 2 and total = 3",
@@ -273,6 +275,21 @@ def test_a_misspelt_column_of_a_result_map_is_reported():
     files["OrderMapper.xml"] = files["OrderMapper.xml"].replace('id="run"', 'id="run" resultMap="m"')
 
     assert places(scan("sql-column-not-selected", files)) == [("OrderMapper.xml", 1)]
+
+
+def test_a_column_of_a_nested_map_must_stay_selected():
+    nested = (
+        '<resultMap id="m"><association property="buyer" columnPrefix="buyer_" resultMap="b"/></resultMap>'
+    )
+    files = mapper("select o.*, m.name buyer_name from orders o, members m", nested)
+    files["OrderMapper.xml"] = files["OrderMapper.xml"].replace('id="run"', 'id="run" resultMap="m"')
+    files["shop/OrderMapper.java"] = (
+        MAPPER.replace("Long id;", "Buyer buyer;") + "@Data class Buyer { String name; }"
+    )
+
+    (finding,) = review("sql-column-not-selected", files, "OrderMapper.xml", ", m.name buyer_name", "")
+
+    assert "`Buyer.name`" in finding.message
 
 
 def test_a_column_that_a_page_shows_must_stay_selected():

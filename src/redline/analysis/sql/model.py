@@ -78,11 +78,12 @@ class Statement(Struct, array_like=True):
 class MappedColumn(Struct, frozen=True, array_like=True, gc=False):
     result_map: str
     column: str
+    """`item_*` for those that a nested map takes by their prefix."""
     property: str
+    """Dotted in a nested map."""
     line: int
 
 
 class MapperFile(Struct, frozen=True, array_like=True):
     statements: list[Statement] = []
     mapped: list[MappedColumn] = []
-    """The columns that result maps name themselves, without those of nested maps."""

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import accumulate
 
 from msgspec.structs import replace
 
@@ -49,6 +50,8 @@ def read_statement(statement: Statement, template: Template) -> Statement:
     statement.is_parsed &= broken is None
     if template.is_exact:
         statement.faults += _unrestricted(variants, template.branches)
+    if not any(each.kind == "precedence" for each in statement.faults):
+        statement.faults += _stray_alternatives(template.branches)
     statement.faults = list({repr(each): each for each in statement.faults}.values())
     statement.tables = list(dict.fromkeys(statement.tables))
     statement.columns = list(dict.fromkeys(statement.columns))
@@ -83,6 +86,20 @@ def _unrestricted(variants: list[Variant], branches: list[Branch]) -> Iterator[F
     else:
         where = next((each for each in writes[0].tokens if each.key == "where"), verb)
         yield fault_at(where, "no-where", "vanishes", verb=verb.key.upper())
+
+
+def _stray_alternatives(branches: list[Branch]) -> Iterator[Fault]:
+    """An OR without brackets in one of several `<if>`s, of which the others each add a condition with AND."""
+    bodies = [each.body[0] for each in branches if len(each.body) == 1 and isinstance(each.body[0], list)]
+    bodies = [each for each in bodies if each and each[0].key in ("and", "or")]
+    loose = []
+    for body in bodies:
+        depths = accumulate((each.key in ("(", "case")) - (each.key in (")", "end")) for each in body)
+        loose += [each for each, depth in zip(body, depths, strict=True) if each.key == "or" and not depth][
+            :1
+        ]
+    if len(loose) == 1 and len(bodies) > _FEWEST_MATCHING_TESTS:
+        yield fault_at(loose[0], "precedence", "")
 
 
 def _positional(tokens: list[Token]) -> int | None:

@@ -1,7 +1,7 @@
 """The statements of a snapshot's files. What was read once is cached, so a warm run imports no parser."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from msgspec import msgpack
@@ -116,13 +116,7 @@ class Statements:
                 statement = Statement(f"{last_name(namespace)}.{name}", path, element.line, element.end_line)
                 found.statements.append(read_statement(statement, Template(element, path, self._fragment)))
             elif element.tag == "resultMap":
-                found.mapped.extend(
-                    MappedColumn(
-                        name, each.attributes["column"].strip(), each.attributes["property"], each.line
-                    )
-                    for each in element.elements()
-                    if each.tag in ("id", "result") and each.attributes.keys() >= {"column", "property"}
-                )
+                found.mapped.extend(_mapped(element, name, "", ""))
         return found
 
     def _read(self, sql: "Embedded") -> Statement:
@@ -144,3 +138,19 @@ class Statements:
         ]
         self._cache.put(key, msgpack.encode(statement))
         return statement
+
+
+def _mapped(element: Element, result_map: str, prefix: str, way: str) -> Iterator[MappedColumn]:
+    for each in element.elements():
+        given = each.attributes
+        if "property" not in given:
+            continue
+        if each.tag in ("id", "result") and "column" in given:
+            yield MappedColumn(
+                result_map, prefix + given["column"].strip(), way + given["property"], each.line
+            )
+        elif each.tag in ("association", "collection"):
+            inner = prefix + given.get("columnPrefix", "")
+            yield from _mapped(each, result_map, inner, f"{way}{given['property']}.")
+            if inner != prefix:
+                yield MappedColumn(result_map, f"{inner}*", way + given["property"], each.line)

@@ -1,5 +1,6 @@
 """Properties that a query's result leaves empty, since their columns are not selected."""
 
+import re
 from collections.abc import Iterator
 
 from msgspec.structs import replace
@@ -12,12 +13,15 @@ from redline.checks.sql.reviewed import Reviewed, hit_in
 from redline.errors import closest
 from redline.findings import Hit, Message, Note, Span
 from redline.program import ir
+from redline.program.call_graph import Edge
 from redline.program.index import Index
-from redline.program.symbols import DeclaredFunction, Property
-from redline.program.walking import last_name
+from redline.program.resolver import Resolver
+from redline.program.symbols import DeclaredFunction, Property, ResolvedType
+from redline.program.walking import called_name, last_name
 from redline.syntax.languages import language_of
 
 _MOST_READERS_SHOWN = 5
+_LEFT_OUT_ON_PURPOSE = re.compile("(?i)password|salt|secret|token|content|html|body")
 
 
 def unselected_columns(reviewed: Reviewed) -> Iterator[Hit]:
@@ -61,9 +65,17 @@ def _misnamed(reviewed: Reviewed, path: str) -> Iterator[Hit]:
             continue
         selected = set().union(*offered)
         spare = selected - {each.column.lower() for each in file.mapped if each.result_map == name}
+        # A query that asks its table for a column that is not there is the one at fault.
+        spare -= {
+            each.name
+            for user in users
+            for each in user.columns
+            if (tables := [*map(reviewed.schema.table, each.tables)])
+            if all(table and each.name not in table.columns for table in tables)
+        }
         for mapped in file.mapped:
             column = mapped.column.lower()
-            if mapped.result_map != name or column in selected:
+            if mapped.result_map != name or column in selected or column.endswith("*"):
                 continue
             if close := closest(column, spare):
                 causes = tuple(Span(path, each.line, each.end_line) for each in users)
@@ -98,28 +110,32 @@ def _offered(reviewed: Reviewed, statement: Statement) -> set[str]:
 
 def _no_longer_selected(reviewed: Reviewed, old: Statement, new: Statement) -> Iterator[Hit]:
     kept = {plain(each.name) for each in new.selected}
+    fresh = kept - {plain(each.name) for each in old.selected}
     lost = {each.name: each for each in old.selected if plain(each.name) not in kept and each.name != "*"}
-    method = reviewed.method_of(new) if lost and "*" not in kept else None
+    if lost and "*" in kept:
+        tables = [reviewed.schema.table(each.name) for each in new.tables]
+        is_known = all(tables) and not new.is_spliced
+        lost = {
+            name: each
+            for name, each in lost.items()
+            if is_known and not any(one and name in one.columns for one in tables)
+        }
+    method = reviewed.method_of(new) if lost else None
     if method is None or method.function.returns is None:
         return
     resolver = reviewed.index.resolver
     result = resolver.resolve_type(method.function.returns, method.path, method)
-    result = result.arguments[-1] if result.arguments else result
-    properties = (
-        {plain(name): each for name, each in resolver.properties(result).items()} if result.declared else {}
-    )
     maps = reviewed.reader.mapper_file(new.path).mapped
     mapped = [each for each in maps if each.result_map == _result_map(reviewed.index, new)]
-    # Another finding names the comma or the misspelling that loses it.
-    explained = {each.column.name for each in new.aliases}
+    filled = {_property_of(each, mapped) for each in new.selected}
     for column in lost.values():
-        name = _property_of(column, mapped)
-        is_still_filled = any(_property_of(each, mapped) == name for each in new.selected)
-        is_explained = column.name in explained or any(
-            _is_slip(column.name, each) for each in kept - {plain(one.name) for one in old.selected}
-        )
-        if name in properties and not is_still_filled and not is_explained:
-            field = properties[name]
+        # Another finding names the comma or the misspelling that loses it.
+        if any(each.column.name == column.name for each in new.aliases) or any(
+            _is_slip(column.name, each) for each in fresh
+        ):
+            continue
+        steps = _property_of(column, mapped)
+        if steps not in filled and (field := _property_at(resolver, result, steps)):
             readers = _readers(reviewed.index, method, field)[:_MOST_READERS_SHOWN]
             values = {
                 "statement": new.label,
@@ -133,33 +149,45 @@ def _no_longer_selected(reviewed: Reviewed, old: Statement, new: Statement) -> I
             yield replace(hit, removed=removed, evidence=tuple(readers), severity=None if readers else "info")
 
 
-def _property_of(column: Column, mapped: list[MappedColumn]) -> str:
-    return plain(next((each.property for each in mapped if each.column.lower() == column.name), column.name))
+def _property_of(column: Column, mapped: list[MappedColumn]) -> tuple[str, ...]:
+    """The way to the property that a column fills."""
+    for each in mapped:
+        name = each.column.lower()
+        if name == column.name or (name.endswith("*") and column.name.startswith(name[:-1])):
+            rest = [column.name[len(name) - 1 :]] if name != column.name else []
+            return tuple(map(plain, [*each.property.split("."), *rest]))
+    return (plain(column.name),)
+
+
+def _property_at(resolver: Resolver, start: ResolvedType | None, steps: tuple[str, ...]) -> Property | None:
+    """Through lists and pages."""
+    start = start.arguments[-1] if start and start.arguments else start
+    properties = resolver.properties(start).values() if start and start.declared else ()
+    found = next((each for each in properties if plain(each.name) == steps[0]), None)
+    return _property_at(resolver, found.type, steps[1:]) if found and steps[1:] else found
 
 
 def _readers(index: Index, method: DeclaredFunction, field: Property) -> list[Note]:
-    """Where the callers of a query, and the pages that they serve, read a property of its result."""
+    """Where the callers of a query read or send a property of its result, and the pages that read it."""
     from redline.analysis.shapes.impact import dependents
 
-    callers = [each.function for each in index.calls.above([method]) if not index.is_test(each.function.path)]
-    stem = field.name[:1].upper() + field.name[1:]
-    notes, is_set = [], False
-    for function in callers:
-        scope = index.resolver.scope(function)
-        for site in index.calls.sites_in(function):
-            call = site.call
-            if (
-                isinstance(call, ir.Call)
-                and isinstance(call.callee, ir.Member)
-                and call.callee.name.endswith(stem)
-            ):
-                accessed = scope.accessed_property(call)
-                if accessed and accessed.owner is field.owner:
-                    is_set |= bool(call.arguments)
-                    notes.append(Note(function.path, call.line, Message.of("read", name=field.name)))
-    if is_set:
-        return []
+    def accesses(function: DeclaredFunction) -> list[ir.Call]:
+        scope, stem = index.resolver.scope(function), field.name[:1].upper() + field.name[1:]
+        named = [each for each in scope.nodes(ir.Call) if called_name(each).endswith(stem)]
+        return [each for each in named if (one := scope.accessed_property(each)) and one.owner is field.owner]
+
+    def leaves_empty(edge: Edge) -> bool:
+        caller = edge.site.caller
+        return not index.is_test(caller.path) and not any(each.arguments for each in accesses(caller))
+
+    callers = [each.function for each in index.calls.above([method], leaves_empty)]
     routes = [route for function in callers for route in index.routes.of(function)]
     reads = [read for each in dependents(index, routes).values() for read in each.reads] if routes else []
     places = dict.fromkeys(each.place for each in reads if each.field.declared_name == field.name)
-    return [*(Note(each.path, each.line, Message.of("shown", name=field.name)) for each in places), *notes]
+    notes = [Note(each.path, each.line, Message.of("shown", name=field.name)) for each in places]
+    read = Message.of("read", name=field.name)
+    notes += [Note(function.path, call.line, read) for function in callers for call in accesses(function)]
+    # With no page in sight, a response that has lost a field is the nearest sign of a reader.
+    if not notes and not reads and not _LEFT_OUT_ON_PURPOSE.search(field.name):
+        notes += [Note(each.path, each.line, Message.of("sent", route=each.label)) for each in routes]
+    return notes
