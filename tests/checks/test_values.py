@@ -49,7 +49,7 @@ def test_a_new_null_result_is_reported_at_the_edit_with_the_caller_that_it_break
     ("replacement", "count"), [("", 1), ("Assert.notNull(user);", 0), ("require(user);", 0)]
 )
 def test_a_lookup_that_loses_its_test(replacement, count):
-    test = "if (user == null) throw new Missing();"
+    test = "if (user != null)"
     files = {
         "Users.java": f"""import java.util.Map;
         class Users {{
@@ -57,8 +57,27 @@ def test_a_lookup_that_loses_its_test(replacement, count):
                 User user = users.get(order.getUserId());
                 {test}
                 return user.getMail();
+                return "";
             }}
         }}"""
     }
 
     assert len(review("null-dereference", files, "Users.java", test, replacement)) == count
+
+
+def test_a_removed_refusal_gives_one_finding():
+    guard = "if (mail == null) throw new Missing();"
+    files = {
+        "Users.java": f"""class Users {{
+            String domain(@Nullable String mail) {{
+                {guard}
+                return mail.trim();
+            }}
+        }}"""
+    }
+
+    found = [
+        review(rule, files, "Users.java", guard, "") for rule in ("removed-validation", "null-dereference")
+    ]
+
+    assert list(map(len, found)) == [1, 0]

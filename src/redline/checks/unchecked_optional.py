@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from redline.analysis.origins import derivation
-from redline.analysis.values.library import is_named
+from redline.analysis.values.library import is_call_of, short_name, is_named
 from redline.analysis.values.results import Values
 from redline.checks.bodies import bodies_with
 from redline.checks.program import Program
@@ -50,7 +50,7 @@ def _may_be_empty(scope: Scope, optional: ir.Expression) -> bool:
         return False
     if not isinstance(source, ir.Call):
         return found is not None
-    if is_named("makes_present", spelling(source.callee)):
+    if is_call_of("makes_present", source):
         return False
     chain = {called_name(link) for link in derivation(scope, source) if isinstance(link, ir.Call)}
     is_of_stream = called_name(source) in _OF_STREAM and not chain.isdisjoint(("stream", "parallelStream"))

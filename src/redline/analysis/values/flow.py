@@ -2,15 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from functools import cached_property, reduce
+from functools import reduce
 from math import inf
 
 from msgspec.structs import replace
 
 from redline.analysis.exits import Exits
 from redline.analysis.values.claims import NOT_EMPTY, Claim, Claims
+from redline.analysis.values.cues import Cues
 from redline.analysis.values.facts import ANY, NOT_NULL, NULL, START, Doubt, Fact, State, join, meet, narrowed
-from redline.analysis.values.library import is_named, is_presence_test
+from redline.analysis.values.library import is_call_of, is_named, is_presence_test, short_name
 from redline.analysis.values.terms import Terms, is_chained, is_null, is_optional, measured, number_of
 from redline.program import ir
 from redline.program.control_flow import Acquire, Caught, Next, Step, Takes, Test
@@ -36,12 +37,7 @@ class Flow(Analysis[State]):
         self._exits = exits
         self._before: dict[object, list[State]] = defaultdict(list)
         self._tested: dict[Test, list[State]] = defaultdict(list)
-        self._null_tested = {
-            spelling(operand)
-            for each in scope.nodes(ir.Operation)
-            if each.operator in ("==", "!=") and any(map(is_null, each.operands))
-            for operand in each.operands
-        }
+        self._cues = Cues(self.terms)
         solve(scope.graph(), self, self._declared(scope.function.function.parameters, START))
         for inner in scope.nodes(ir.Lambda):
             if inner.name != ir.INLINE_BLOCK:
@@ -74,7 +70,9 @@ class Flow(Analysis[State]):
             return NOT_NULL
         if type(value) is ir.Operation and value.operator in TESTS:
             return Fact(False, self.outcome(value, state))
-        known = state.facts.get(self.terms.of(value) or "") if state.facts else None
+        # Only a test or an assertion tells anything of a call.
+        is_open = bool(state.facts) and (type(value) is not ir.Call or bool(self.tests))
+        known = state.facts.get(self.terms.of(value) or "") if is_open else None
         if (
             type(value) is ir.Call
             or measured(value)
@@ -132,6 +130,7 @@ class Flow(Analysis[State]):
                 and term not in self.terms.volatile
                 and (claim.is_sure or term not in state.doubts)
             )
+            is_new = is_new and (claim.cause != "falsy" or term in self._cues.owners)
             if claim.cause and is_new and (value := meet(known, fact)):
                 state = State(state.facts, state.doubts | {term: Doubt(claim.cause, test, {term: value})})
             if (
@@ -201,7 +200,7 @@ class Flow(Analysis[State]):
         if type(owner) is ir.Name and (owner.name == "this" or owner.name[0].isupper()):
             return state
         self.uses[step] = owner
-        is_tested = bool(self._null_tested) and spelling(owner) in self._null_tested
+        is_tested = bool(self._cues.null_tested) and spelling(owner) in self._cues.null_tested
         term = self.terms.of(owner) if is_tested or state.doubts or type(owner) is not ir.Call else None
         known = state.facts.get(term or "", ANY)
         if term is None or known.is_null is False or not (is_tested or known.origin or term in state.doubts):
@@ -221,13 +220,13 @@ class Flow(Analysis[State]):
             and (term := self.terms.of(receiver))
         ):
             return narrowed(state, self.terms.length(term), replace(NOT_EMPTY, is_stale=True))
-        written = spelling(callee)
+        written = short_name(callee)
         is_assertion = bool(call.arguments) and is_named("asserts", written)
         if is_named("pure", name) and not is_assertion:
             if is_presence_test(name):
                 self._noted(call, True)
             return state
-        if state.doubts and call in self._last_calls and self._exits.never_returns(self.scope, call):
+        if state.doubts and call in self._cues.last_calls and self._exits.never_returns(self.scope, call):
             return None
         if is_named("logs", written):
             return state
@@ -283,11 +282,7 @@ class Flow(Analysis[State]):
             else None
         )
         length = state.facts.get(f"len({source})")
-        if (
-            type(value) is ir.Call
-            and called_name(value) == "of"
-            and is_named("makes_present", spelling(value.callee))
-        ):
+        if type(value) is ir.Call and called_name(value) == "of" and is_call_of("makes_present", value):
             length = NOT_EMPTY
         old_doubts, state = state.doubts, self._forget(term, state)
         if length:
@@ -307,7 +302,7 @@ class Flow(Analysis[State]):
         is_own = (
             term not in self.terms.shared or self.scope.semantics.has_implicit_this
         ) and term not in self.terms.volatile
-        if (fact is NULL and is_own) or (fact.high == 0 == fact.low and term in self._divisors):
+        if (fact is NULL and is_own) or (fact.high == 0 == fact.low and term in self._cues.divisors):
             doubts = doubts | {term: Doubt("assigned", node, {term: fact})}
         if (
             fact.is_null is None
@@ -403,19 +398,6 @@ class Flow(Analysis[State]):
         for parameter in inner.parameters:
             state = self._forget(self.terms.variable(parameter), state)
         return state
-
-    @cached_property
-    def _last_calls(self) -> set[ir.Node]:
-        branches = [block for each in self.scope.nodes(ir.If) for block in (each.then, each.otherwise)]
-        branches += [each.body for each in self.scope.nodes(ir.Catch)]
-        branches += [case.body[:-1] for each in self.scope.nodes(ir.Switch) for case in each.cases]
-        branches += [case.body for each in self.scope.nodes(ir.Switch) for case in each.cases]
-        return {block[-1].value for block in branches if block and type(block[-1]) is ir.Evaluate}
-
-    @cached_property
-    def _divisors(self) -> set[str | None]:
-        divisions = [each for each in self.scope.nodes(ir.Operation) if each.operator in ("/", "//", "%")]
-        return {self.terms.of(each.operands[-1]) for each in divisions if each.operands}
 
 
 def _is_implied(test: ir.Node) -> bool:

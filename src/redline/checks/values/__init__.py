@@ -6,7 +6,7 @@ from redline.analysis.values.results import Values
 from redline.checks.affected import affected_functions
 from redline.checks.program import Program
 from redline.checks.values import conditions, divisions, errors, indices, keys, nulls, responses, unreachable
-from redline.checks.values.removed_checks import removed_checks
+from redline.checks.values.removed_checks import is_told_as_removed, removed_checks
 from redline.errors import AnalysisError
 from redline.findings import Hit
 from redline.program.index import Index
@@ -27,9 +27,17 @@ def check(program: Program, rule: Rule) -> Iterator[Hit]:
         raise AnalysisError(f"the option `kind` must be one of {', '.join(_KINDS)}")
     values = program.index.shared(Values)
     for scope in program.shared(_scopes):
-        yield from _KINDS[kind](values, scope)
+        yield from _untold(program, _KINDS[kind](values, scope))
     if kind == "nulls" and program.base:
-        yield from _by_comparison(program, program.base)
+        yield from _untold(program, _by_comparison(program, program.base))
+
+
+def _untold(program: Program, hits: Iterator[Hit]) -> Iterator[Hit]:
+    """Without the uses whose guard `removed-validation` already reports as removed."""
+    for hit in hits:
+        function = program.index.resolver.function_at(hit.path, hit.line)
+        if not (program.base and function and is_told_as_removed(program, function, hit)):
+            yield hit
 
 
 def _scopes(program: Program) -> list[Scope]:

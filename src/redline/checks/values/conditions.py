@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from redline.analysis.values.facts import ANY
 from redline.analysis.values.flow import Flow
-from redline.analysis.values.library import is_named
+from redline.analysis.values.library import is_call_of, is_named
 from redline.analysis.values.results import Values
-from redline.analysis.values.terms import is_null, measured
+from redline.analysis.values.terms import is_null
+from redline.checks.values.idle_loops import empty_loops, never_changes
 from redline.checks.values.reporting import block_around, does_work, ends_in_jump, fault, note, shown
 from redline.findings import Hit, Message
 from redline.program import ir
@@ -52,30 +52,9 @@ def faults(values: Values, scope: Scope) -> Iterator[Hit]:
             yield fault(scope, culprit.atom, culprit.reason, *notes, outcome=outcome, value=culprit.subject)
         elif type(holder) is ir.If:
             yield from _consumed_members(flow, holder, atoms)
-        elif type(holder) is ir.While and _never_changes(flow, holder):
+        elif type(holder) is ir.While and never_changes(flow, holder):
             yield fault(scope, holder, "endless")
-    yield from _empty_loops(values, scope)
-
-
-def _empty_loops(values: Values, scope: Scope) -> Iterator[Hit]:
-    if not scope.nodes(ir.If):
-        return
-    loops = [(each.iterable, each.iterable) for each in scope.nodes(ir.ForEach)]
-    loops += [
-        (owner, each)
-        for each in scope.nodes(ir.Call)
-        if called_name(each) in ("stream", "forEach") and (owner := receiver_of(each))
-    ]
-    for holder, step in loops:
-        flow = values.flow(scope)
-        term, state = flow.terms.of(holder), flow.before(step)
-        doubt = state.doubts.get(length := flow.terms.length(term)) if term and state else None
-        if not (state and doubt and doubt.is_certain and doubt.cause == "tested") or scope.lambda_around(
-            step
-        ):
-            continue
-        if doubt.when[length].high == 0 and not state.facts.get(length, ANY).is_stale:
-            yield fault(scope, step, "empty", note(scope, doubt.node, "decided_here"), value=shown(holder))
+    yield from empty_loops(values, scope)
 
 
 def _as_written(scope: Scope, decided: _Decided) -> bool:
@@ -135,10 +114,7 @@ def _decide(values: Values, flow: Flow, atom: ir.Expression, is_tested: bool) ->
     ):
         return None
     sides = _sides(atom)
-    if sides and _is_same(flow, *sides):
-        is_equal = type(atom) is ir.Call or getattr(atom, "operator", "") in ("==", "<=", ">=")
-        return _Decided(atom, is_equal, "itself", shown(sides[0]))
-    if sides and (odd := _never_equal(scope, atom, *sides)):
+    if sides and (odd := _of_other_case(scope, atom, *sides)):
         return odd
     if is_tested and (earlier := _earlier_supertype(scope, atom)):
         return _Decided(atom, False, "subtype", shown(getattr(atom, "operands", (atom,))[-1]), earlier)
@@ -172,18 +148,6 @@ def _decide(values: Values, flow: Flow, atom: ir.Expression, is_tested: bool) ->
             return _Decided(atom, getattr(atom, "operator", "") == "!=", "never_null", shown(origin))
     if is_tested and isinstance(atom, ir.Name | ir.Member) and not scope.semantics.has_static_types:
         return _Decided(atom, True, "function", shown(atom)) if _is_function(scope, atom) else None
-    if (
-        is_tested
-        and type(atom) is ir.Call
-        and called_name(atom) in ("filter", "map")
-        and scope.semantics.has_undefined
-    ):
-        is_whole = (
-            isinstance(scope.parents.get(atom), ir.If | ir.Conditional)
-            and getattr(atom.callee, "access", "") != "?"
-        )
-        if is_whole and atom.arguments and type(atom.arguments[0]) is ir.Lambda:
-            return _Decided(atom, True, "never_null", shown(atom))
     return None
 
 
@@ -216,17 +180,11 @@ def _bare_name(flow: Flow, atom: ir.Expression) -> _Decided | None:
     return _Decided(atom, True, "literal", shown(atom)) if is_alike else None
 
 
-def _never_equal(
+def _of_other_case(
     scope: Scope, atom: ir.Expression, left: ir.Expression, right: ir.Expression
 ) -> _Decided | None:
     sign = getattr(atom, "operator", "==")
     for one, other in ((left, right), (right, left)) if sign in ("==", "!=") else ():
-        if (
-            scope.semantics.has_undefined
-            and type(one) in (ir.Items, ir.Record)
-            and getattr(atom, "is_strict", False)
-        ):
-            return _Decided(atom, sign == "!=", "fresh")
         if type(one) is ir.Call and type(other) is ir.Constant and isinstance(text := other.value, str):
             name = called_name(one).lower().removeprefix("to").removesuffix("case")
             if (name == "lower" and text != text.lower()) or (name == "upper" and text != text.upper()):
@@ -267,25 +225,6 @@ def _sides(atom: ir.Expression) -> tuple[ir.Expression, ir.Expression] | None:
     return (parts[0], parts[1]) if len(parts) == 2 and parts[0] and parts[1] else None
 
 
-def _is_same(flow: Flow, left: ir.Expression, right: ir.Expression) -> bool:
-    term = flow.terms.of(left)
-    if (
-        term is None
-        or term != flow.terms.of(right)
-        or term in flow.terms.volatile
-        or type(left) is ir.Constant
-    ):
-        return False
-    # `x != x` is the old test for NaN.
-    found = flow.scope.type_of(left) if flow.scope.semantics.has_static_types else None
-    is_float = found is None or found.simple_name.lower().startswith(("float", "double"))
-    is_plain = getattr(flow.scope.parents.get(left), "operator", "") in ("==", "!=") and type(left) in (
-        ir.Name,
-        ir.Subscript,
-    )
-    return not (is_float and is_plain) and type(left) is not ir.Assign and type(right) is not ir.Assign
-
-
 def _is_never_null(values: Values, scope: Scope, call: ir.Call) -> bool:
     source = values.source(scope, call)
     if source.kind:
@@ -319,19 +258,21 @@ def _is_harmful(
     flow: Flow, decided: _Decided, holder: ir.Node | None, atoms: list[ir.Expression], whole: bool | None
 ) -> bool:
     scope, by = flow.scope, decided.by
-    if decided.reason in ("itself", "literal", "function", "fresh", "letter_case", "subtype"):
+    if decided.reason in ("literal", "function", "letter_case", "subtype"):
         return True
     if decided.reason == "length":
         # `size() < 0` beside other tests was meant to catch the empty case, too.
         return True
     if by in atoms:
-        return whole is not None or _is_repeated(flow, decided.atom, by) or _kills_sibling(scope, decided)
+        return whole is not None or _kills_sibling(scope, decided)
     if whole is None or holder is None:
         return False
     if type(holder) is ir.Conditional:
         around = (each for each, _ in scope.ancestors(holder) if type(each) is ir.Conditional)
         is_chain = by is not None and any(by in walk(each.test) for each in around)
-        return decided.reason == "never_null" or (is_chain and not _is_null_test(flow, decided) and not whole)
+        if decided.reason == "never_null":
+            return does_work((ir.Jump(0, "return", holder.otherwise if whole else holder.then),))
+        return is_chain and not _is_null_test(flow, decided) and not whole
     if type(holder) is not ir.If:
         return False
     if _is_assertion(holder):
@@ -342,7 +283,7 @@ def _is_harmful(
     if whole and not dead and ends_in_jump(live):
         dead = block[position + 1 :]
     if decided.reason == "never_null":
-        return bool(dead)
+        return _expects_nothing_found(dead, decided.atom)
     if decided.reason == "assigned":
         return _is_forgotten(flow, decided, dead)
     if does_work(dead):
@@ -357,6 +298,18 @@ def _is_harmful(
     )
 
 
+def _expects_nothing_found(dead: ir.Block, test: ir.Expression) -> bool:
+    """A branch that only puts an empty value in the place of null is harmless."""
+    tested = set(map(spelling, walk(test)))
+    made = [getattr(each, "value", None) for each in dead]
+    if all(type(each) is ir.Assign and spelling(each.target) in tested for each in made):
+        return False
+    is_refusal = any(getattr(each, "kind", "") == "throw" for each in dead) or any(
+        is_call_of("makes_failure", each) for each in made
+    )
+    return is_refusal or does_work(dead)
+
+
 def _is_assertion(branch: ir.If) -> bool:
     return len(branch.then) == 1 and type(branch.then[0]) is ir.Jump and not branch.then[0].end
 
@@ -364,22 +317,6 @@ def _is_assertion(branch: ir.If) -> bool:
 def _is_null_test(flow: Flow, decided: _Decided) -> bool:
     """It only repeats that a value is there."""
     return any(claim.fact.is_null is False for claim in flow.claims.of(decided.atom, decided.outcome))
-
-
-def _is_repeated(flow: Flow, atom: ir.Expression, earlier: ir.Node | None) -> bool:
-    """Twice the very same test in one run of `&&` or `||`: one was meant for something else."""
-
-    def owner(node: ir.Node) -> ir.Node | None:
-        parent = flow.scope.parents.get(node)
-        return owner(parent) if parent and getattr(parent, "operator", "") == "!" else parent
-
-    def form(node: ir.Node) -> list[object]:
-        return [
-            (type(each), spelling(each), getattr(each, "operator", ""), getattr(each, "is_strict", ""))
-            for each in walk(node)
-        ]
-
-    return earlier is not None and owner(atom) is owner(earlier) and form(atom) == form(earlier)
 
 
 def _kills_sibling(scope: Scope, decided: _Decided) -> bool:
@@ -454,48 +391,3 @@ def _consumed_members(flow: Flow, branch: ir.If, atoms: list[ir.Expression]) -> 
                         scope, member, "consumed", note(scope, test, "decided_here"), value=shown(member)
                     )
                     return
-
-
-def _never_changes(flow: Flow, loop: ir.While) -> bool:
-    names = [each for each in walk(loop.test) if type(each) is ir.Name and each.name != "len"]
-    nodes = list(walk([*loop.body, *loop.step]))
-    if not names or any(
-        type(each) in (ir.Assign, ir.Member, ir.Subscript, ir.Call)
-        and not measured(each)
-        and not _is_length_name(each)
-        for each in walk(loop.test)
-    ):
-        return False
-    if any(type(each) is ir.Jump and each.kind != "continue" for each in nodes) or any(
-        getattr(each, "operator", "") in ("yield", "await", "receive") for each in (*nodes, *walk(loop.test))
-    ):
-        return False
-    terms = {flow.terms.of(each) for each in names}
-    changed = {flow.terms.of(each.target) for each in nodes if type(each) is ir.Assign}
-    changed |= {flow.terms.variable(each) for each in nodes if type(each) is ir.Declare}
-    is_counted = type(loop.test) is ir.Operation and loop.test.operator in _COMPARISONS
-    measured_terms = {flow.terms.of(whole) for each in walk(loop.test) if (whole := measured(each))}
-    used = {
-        flow.terms.of(each)
-        for call in nodes
-        if type(call) is ir.Call and not is_named("pure", called_name(call))
-        for each in (receiver_of(call), *call.arguments)
-        if each
-    }
-    has_calls = any(type(each) is ir.Call and not is_named("pure", called_name(each)) for each in nodes)
-    if measured_terms and (
-        not measured_terms.isdisjoint(used)
-        or (has_calls and not terms - measured_terms)
-        or any(getattr(each, "operator", "") == "delete" for each in nodes)
-    ):
-        return False
-    return (
-        is_counted
-        and terms <= flow.terms.stable
-        and terms.isdisjoint(changed)
-        and bool(terms - measured_terms)
-    )
-
-
-def _is_length_name(node: ir.Node) -> bool:
-    return type(node) is ir.Member and is_named("length", node.name)

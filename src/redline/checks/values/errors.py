@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from redline.analysis.values.flow import Flow
-from redline.analysis.values.library import is_named
+from redline.analysis.values.library import is_call_of, is_named, short_name
 from redline.analysis.values.results import Values
 from redline.analysis.values.terms import is_null
 from redline.checks.values.reporting import does_work, fault, note, shown
@@ -35,7 +35,7 @@ def _caught_as_success(values: Values, scope: Scope, catch: ir.Catch) -> Iterato
     caught = catch.variable.type
     if (
         last
-        and is_named("makes_success", spelling(made))
+        and is_named("makes_success", short_name(made))
         and (caught is None or caught.name in ("Exception", "Throwable"))
     ):
         given = value.arguments if type(value) is ir.Call else ()
@@ -69,9 +69,7 @@ def _returned_error(values: Values, flow: Flow, jump: ir.Jump) -> Iterator[Hit]:
     error, branch = results[-1], scope.parents.get(jump)
     if state is None or error is None:
         return
-    is_wrapped = (
-        type(error) is ir.Call and bool(error.arguments) and is_named("wraps_error", spelling(error.callee))
-    )
+    is_wrapped = type(error) is ir.Call and bool(error.arguments) and is_call_of("wraps_error", error)
     error = error.arguments[0] if is_wrapped and type(error) is ir.Call else error
     known = flow.fact(error, state)
     if not known.is_null or known.is_stale or type(branch) is not ir.If or jump not in branch.then:
@@ -110,7 +108,7 @@ def _ignored(values: Values, scope: Scope) -> Iterator[Hit]:
     """A call of the project as a statement, where the function's other callers take its error."""
     resolver = values.index.resolver
     for call in (each.value for each in scope.nodes(ir.Evaluate) if type(each.value) is ir.Call):
-        if is_named("tears_down", called_name(call)) or is_named("logs", spelling(call.callee)):
+        if is_named("tears_down", called_name(call)) or is_call_of("logs", call):
             continue
         for target in scope.declared_targets(call)[:1]:
             returns = target.function.returns

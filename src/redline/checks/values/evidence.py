@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from redline.analysis.values.flow import Flow
-from redline.analysis.values.library import is_named
+from redline.analysis.values.library import is_call_of, is_named
 from redline.analysis.values.results import Source, Values
 from redline.analysis.values.terms import is_null
 from redline.checks.values.reporting import calls_before, note
@@ -17,6 +17,8 @@ from redline.program.walking import called_name, last_name, receiver_of, spellin
 
 # More than these many callers would tell nothing new about a function's habits.
 _SAMPLED_CALLERS = 12
+_CAREFUL_CALLERS = 3
+_CAREFUL_SHARE = 0.8
 
 
 def is_vouched_for(flow: Flow, call: ir.Call, source: Source) -> bool:
@@ -59,6 +61,12 @@ def is_vouched_for(flow: Flow, call: ir.Call, source: Source) -> bool:
 def is_expected(values: Values, flow: Flow, call: ir.Call, source: Source) -> bool:
     """Whether the evidence is enough for a finding."""
     scope = flow.scope
+    if (
+        source.path
+        and source.kind in ("entry", "failure", "lookup")
+        and _is_usually_tested(values, scope, call)
+    ):
+        return True
     if source.kind == "declared":
         return bool(call.arguments) and (_tested_share(values, scope, call) or 0) >= 0.5
     if source.kind == "input":
@@ -129,7 +137,8 @@ def _is_tested_elsewhere(values: Values, flow: Flow, call: ir.Call) -> bool:
         for each in other.nodes(ir.Call)
         if spelling(each.callee) == spelling(call.callee)
     ]
-    return (_share(values, reads) or 0) > 0.5
+    votes = _votes(values, reads)
+    return 2 * sum(votes) > len(votes)
 
 
 def is_tested_by_siblings(values: Values, flow: Flow, value: ir.Expression) -> Note | None:
@@ -158,6 +167,15 @@ def is_tested_by_siblings(values: Values, flow: Flow, value: ir.Expression) -> N
     return None
 
 
+def _is_usually_tested(values: Values, scope: Scope, call: ir.Call) -> bool:
+    """For a key that the function is given. One that it has just read from a row is usually sound."""
+    keys = [receiver_of(each) if type(each) is ir.Call else each for each in call.arguments]
+    if not any(type(each) is ir.Name and isinstance(scope.local(each), Variable) for each in keys):
+        return False
+    votes = _votes(values, _other_calls(values, scope, call))
+    return sum(votes) >= _CAREFUL_CALLERS and sum(votes) >= _CAREFUL_SHARE * len(votes)
+
+
 def _is_search(values: Values, source: Source) -> bool:
     """The function goes through candidates, and ends with null when none fits."""
     function = values.index.resolver.function_at(source.path, source.line)
@@ -167,6 +185,11 @@ def _is_search(values: Values, source: Source) -> bool:
 
 def _tested_share(values: Values, scope: Scope, call: ir.Call) -> float | None:
     """Of the other callers that use the result, the share that test it. None if there are none."""
+    votes = _votes(values, _other_calls(values, scope, call))
+    return sum(votes) / len(votes) if votes else None
+
+
+def _other_calls(values: Values, scope: Scope, call: ir.Call) -> list[tuple[Scope, ir.Expression]]:
     resolver = values.index.resolver
     sites = [
         site
@@ -176,17 +199,15 @@ def _tested_share(values: Values, scope: Scope, call: ir.Call) -> float | None:
     ]
     sites.sort(key=lambda each: (each.caller.path, each.call.line))
     nearest = sites[:: len(sites) // _SAMPLED_CALLERS + 1]
-    return _share(
-        values,
-        [
-            (resolver.scope(each.caller), each.call)
-            for each in nearest
-            if not values.index.is_test(each.caller.path)
-        ],
-    )
+    return [
+        (resolver.scope(each.caller), each.call)
+        for each in nearest
+        if not values.index.is_test(each.caller.path)
+    ]
 
 
-def _share(values: Values, calls: Sequence[tuple[Scope, ir.Expression]]) -> float | None:
+def _votes(values: Values, calls: Sequence[tuple[Scope, ir.Expression]]) -> list[bool]:
+    """For each call whose result is tested or used, whether it is tested."""
     votes = []
     for scope, call in calls:
         flow, holder = values.flow(scope), scope.parents.get(call)
@@ -201,7 +222,7 @@ def _share(values: Values, calls: Sequence[tuple[Scope, ir.Expression]]) -> floa
             votes.append(True)
         elif any(flow.terms.of(each) == term for each in flow.uses.values()):
             votes.append(False)
-    return sum(votes) / len(votes) if votes else None
+    return votes
 
 
 def is_from_request(values: Values, scope: Scope, value: ir.Expression) -> bool:
@@ -233,11 +254,7 @@ def _request_parameter(values: Values, function: DeclaredFunction, parameter: Va
             )
             local = scope.local(named) if type(named) is ir.Name else None
             if isinstance(local, Variable) and (bound := _bound(values, site.caller, local)):
-                others = [
-                    each
-                    for each in calls_before(scope, site.call)
-                    if not is_named("logs", spelling(each.callee))
-                ]
+                others = [each for each in calls_before(scope, site.call) if not is_call_of("logs", each)]
                 if not any(
                     local.name in spelling(given)
                     for each in others

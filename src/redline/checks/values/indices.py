@@ -9,7 +9,9 @@ from redline.analysis.values.library import is_named
 from redline.analysis.values.results import Values
 from redline.analysis.values.terms import measured, number_of
 from redline.checks.values.evidence import is_from_request, is_vouched_for
+from redline.checks.values.positions import finds_position, misread_position, unchecked_position
 from redline.checks.values.reporting import (
+    block_around,
     calls_before,
     ends_in_jump,
     fault,
@@ -37,7 +39,11 @@ def faults(values: Values, scope: Scope) -> Iterator[Hit]:
         if state is None or (term and term in seen):
             continue
         number = 0 if position is None else number_of(position)
-        if number is not None:
+        if position and term and flow.terms.linear(position) == (flow.terms.length(term), -1):
+            number = 0
+        if type(made := flow.fact(holder, state).origin) is ir.Call and _is_made_empty(flow, term, made):
+            hit: Hit | None = fault(scope, step, "made_empty", value=shown(holder))
+        elif number is not None:
             hit = _too_short(values, flow, step, holder, int(number), state)
         else:
             hit = _past_bound(flow, step, holder, position, state) if position and term else None
@@ -45,9 +51,9 @@ def faults(values: Values, scope: Scope) -> Iterator[Hit]:
             seen.add(term)
             yield hit
     for call in scope.nodes(ir.Call):
-        if is_named("finds_position", called_name(call)):
-            yield from _misread_position(scope, call)
-            yield from _unchecked_position(values, scope, call)
+        if finds_position(scope, call):
+            yield from misread_position(scope, call)
+            yield from unchecked_position(values, scope, call)
 
 
 def _reads(scope: Scope) -> Iterator[tuple[ir.Expression, ir.Expression, ir.Expression | None]]:
@@ -65,6 +71,47 @@ def _reads(scope: Scope) -> Iterator[tuple[ir.Expression, ir.Expression, ir.Expr
             yield call, receiver, None
         elif name == "next" and type(receiver) is ir.Call and called_name(receiver) == "iterator":
             yield call, receiver_of(receiver) or receiver, None
+
+
+def _is_made_empty(flow: Flow, term: str | None, made: ir.Call) -> bool:
+    scope = flow.scope
+    if term not in flow.terms.stable or term in flow.terms.reassigned:
+        return False
+    is_list = scope.semantics.has_pointers and [each.name for each in made.type_arguments] == ["[]"]
+    return (
+        is_list and called_name(made) == "make" and bool(made.arguments) and number_of(made.arguments[0]) == 0
+    )
+
+
+def _late_test(flow: Flow, step: ir.Node, length: str) -> ir.Node | None:
+    """A guard against emptiness that follows a read in the same block."""
+    scope = flow.scope
+    statement = next(each for each, _ in scope.ancestors(step) if isinstance(each, ir.Statement))
+    block = block_around(scope, statement)
+    guards = (
+        [each for each in block[block.index(statement) + 1 :] if type(each) is ir.If]
+        if statement in block
+        else []
+    )
+    for guard in guards[:1]:
+        claims = [
+            each for each in flow.claims.of(guard.test, True) if each.term == length and each.fact.high == 0
+        ]
+        between = [each for each in scope.nodes(ir.Call) if step.end < each.end < guard.test.start]
+        is_changed = any(not is_named("pure", called_name(each)) for each in between)
+        is_changed |= any(
+            flow.terms.of(each.target) in flow.terms.parts[length]
+            for each in scope.nodes(ir.Assign)
+            if each.line >= step.line
+        )
+        if (
+            claims
+            and ends_in_jump(guard.then)
+            and not is_changed
+            and not spelling(getattr(step, "callee", None)).endswith(".remove")
+        ):
+            return guard
+    return None
 
 
 def _is_felt(flow: Flow, step: ir.Node) -> bool:
@@ -94,6 +141,13 @@ def _too_short(
             value=shown(holder),
         )
     known, origin = state.facts.get(length, ANY), flow.fact(holder, state).origin
+    if (
+        length in flow.tests
+        and known is ANY
+        and _is_felt(flow, step)
+        and (guard := _late_test(flow, step, length))
+    ):
+        return fault(scope, step, "late", note(scope, guard, "tested_here"), value=shown(holder))
     is_bound = (
         known.by
         and not known.is_stale
@@ -279,52 +333,3 @@ def _is_filled(scope: Scope, holder: ir.Expression) -> bool:
 def _is_map(scope: Scope, holder: ir.Expression) -> bool:
     found = scope.type_of(holder)
     return found is not None and found.simple_name.lower().endswith(("map", "dict"))
-
-
-def _unchecked_position(values: Values, scope: Scope, call: ir.Call) -> Iterator[Hit]:
-    flow, holder = values.flow(scope), scope.parents.get(call)
-    term = flow.terms.variable(holder) if type(holder) is ir.Declare else flow.terms.of(call)
-    if (
-        term is None
-        or term in flow.terms.reassigned
-        or any(term in flow.terms.parts[each] for each in flow.tests)
-    ):
-        return
-    for use in scope.nodes(ir.Call):
-        # Elsewhere -1 counts from the end, or is taken for 0.
-        positions = (
-            use.arguments[:1]
-            if called_name(use) == "splice"
-            else use.arguments
-            if called_name(use) == "substring" and scope.semantics.has_overloads
-            else ()
-        )
-        if term in map(flow.terms.of, positions) and not is_caught(scope, use):
-            tests = [each.test for each in tests_before(scope, use) if not isinstance(each.test, ir.ForEach)]
-            subject = spelling(receiver_of(call))
-            if not any(
-                type(each) is ir.Call
-                and spelling(receiver_of(each)) == subject
-                and called_name(each) != "isEmpty"
-                for each in walk(tests)
-            ):
-                yield fault(scope, use, "not_found", is_sure=False, value=called_name(call))
-            return
-
-
-def _misread_position(scope: Scope, call: ir.Call) -> Iterator[Hit]:
-    """A search gives 0 for the first element and -1 for none."""
-    parent, name = scope.parents.get(call), called_name(call)
-    is_truth = getattr(parent, "test", None) is call or getattr(parent, "operator", "") == "!"
-    if is_truth:
-        yield fault(scope, call, "as_truth", value=name)
-    elif type(parent) is ir.Operation and len(parent.operands) == 2 and parent.operands[0] is call:
-        limit = (parent.operator, number_of(parent.operands[1]))
-        if limit in ((">=", -1), ("<", -1)):
-            yield fault(scope, call, "as_truth", value=name)
-        elif limit in ((">", 0), ("<=", 0)):
-            found = scope.type_of(receiver_of(call))
-            is_list = name.startswith("find") or (
-                found is not None and found.simple_name in ("List", "ArrayList", "Array", "[]")
-            )
-            yield fault(scope, call, "skips_first", is_sure=is_list, value=name)

@@ -7,6 +7,7 @@ from redline.checks.values.reporting import fault, is_caught, is_excused, note, 
 from redline.findings import Hit
 from redline.program import ir
 from redline.program.scope import Scope
+from redline.program.walking import spelling
 
 
 def faults(values: Values, scope: Scope) -> Iterator[Hit]:
@@ -23,4 +24,23 @@ def faults(values: Values, scope: Scope) -> Iterator[Hit]:
             is_sure = is_deleted or not is_excused(flow, doubt, read)
             yield fault(
                 scope, read, "missing", why, is_sure=is_sure, value=shown(read.owner), key=shown(read.key)
+            )
+    if scope.semantics.has_pointers:
+        yield from _asserted_entries(scope)
+
+
+def _asserted_entries(scope: Scope) -> Iterator[Hit]:
+    """An assertion of a type panics for a key that the map lacks."""
+    casts = [(each, each.value) for each in scope.nodes(ir.Cast) if type(each.value) is ir.Subscript]
+    asserted = {entry for cast, entry in casts if cast.is_assertion}
+    for cast, entry in casts:
+        if not (cast.is_assertion and type(entry.key) is ir.Constant and isinstance(entry.key.value, str)):
+            continue
+        if all(each in asserted for each in scope.nodes(ir.Subscript) if spelling(each) == spelling(entry)):
+            # A function that tests the types of other entries does not trust the map.
+            tested = [each for each in scope.nodes(ir.Operation) if each.operator == "instanceof"]
+            entries = (spelling(scope.only_value(each.operands[0])) for each in tested)
+            is_sure = any(each.startswith(f"{spelling(entry.owner)}[") for each in entries)
+            yield fault(
+                scope, cast, "asserted", is_sure=is_sure, value=shown(entry.owner), key=shown(entry.key)
             )

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from redline.analysis.values.facts import Doubt, State
+from redline.analysis.values.facts import State
 from redline.analysis.values.flow import Flow
-from redline.analysis.values.library import is_named
+from redline.analysis.values.library import is_call_of, is_named
 from redline.analysis.values.results import UNKNOWN, Values, options_of
 from redline.analysis.values.terms import is_chained, is_null, is_optional
 from redline.checks.values.evidence import (
@@ -13,10 +13,10 @@ from redline.checks.values.evidence import (
     is_tested_by_siblings,
     is_vouched_for,
 )
+from redline.checks.values.null_paths import of_doubt, of_other_test
 from redline.checks.values.reporting import (
     fault,
     is_caught,
-    is_excused,
     is_screened,
     later_tests,
     note,
@@ -30,8 +30,6 @@ from redline.program.scope import Scope
 from redline.program.states import tests_before
 from redline.program.walking import called_name, spelling
 
-# Further down, a test of a field is usually about what other code may have done to it.
-_NEAR_LINES = 10
 _HANDLED = ("NullPointerException", "AttributeError", "TypeError")
 
 
@@ -53,7 +51,9 @@ def faults(values: Values, scope: Scope) -> Iterator[Hit]:
         for value in call.arguments
         if _may_matter(flow, call, value)
     ]
-    for step, value, how in uses:
+    for step, value, how in sorted(uses, key=lambda each: (each[0].line, each[2] == "passed")):
+        if type(value) is ir.Call and not flow.tests and is_named("builds", called_name(value)):
+            continue
         if (term := flow.terms.of(value)) in seen and term:
             continue
         state = flow.before(step)
@@ -91,16 +91,15 @@ def _may_matter(flow: Flow, call: ir.Call, value: ir.Expression) -> bool:
         return True
     if is_null(value) or _needs_argument(flow.scope, call):
         return True
+    found = flow.scope.only_value(value) if type(value) is ir.Name else None
+    if type(found) is ir.Call and found.arguments and is_named("queries", called_name(found)):
+        return True
     return any(claim.cause == "tested" for claim in flow.tests.get(flow.terms.of(value) or "", {}).values())
 
 
 def _needs_argument(scope: Scope, call: ir.Call) -> bool:
     """Where there are pointers, a nil list or map is as good as an empty one."""
-    return (
-        bool(call.end)
-        and not scope.semantics.has_pointers
-        and is_named("needs_argument", spelling(call.callee))
-    )
+    return bool(call.end) and not scope.semantics.has_pointers and is_call_of("needs_argument", call)
 
 
 def _judge(
@@ -118,19 +117,21 @@ def _judge(
     if how == "unboxed" and not is_boxed(scope, value):
         return None
     if doubt:
-        found = _of_doubt(values, flow, step, value, doubt, fact.origin)
+        found = of_doubt(values, flow, step, value, doubt, fact.origin)
     elif is_null(value):
         found = ("literal", note(scope, value, "assigned_here"), True) if how == "passed" else None
     else:
         is_tested = term in state.facts and type(value) is ir.Call
         found = None if is_tested else _of_origin(values, flow, step, value, fact.origin, how)
-        found = found or (_of_other_test(flow, step, value, state) if how != "passed" else None)
+        if how != "passed" and not (found and found[2]):
+            found = of_other_test(flow, step, value, state) or found
     if found is None or is_caught(scope, step, *_HANDLED):
         return None
     reason, why, is_sure = found
     notes = [why]
     if how == "passed":
-        assert type(step) is ir.Call
+        if type(step) is not ir.Call or not (is_sure or doubt):
+            return None
         if needing := values.needing(scope, step, step.arguments.index(value)):
             notes.append(Note(needing[0].path, needing[1], Message.of("needed_here")))
         elif not (_needs_argument(scope, step) and value is step.arguments[0]):
@@ -160,7 +161,7 @@ def _of_field(values: Values, flow: Flow, step: ir.Node, value: ir.Expression) -
             return None
         # The function shows that it expects a half-made object if it tests its other fields.
         is_careful = any(claim.fact.is_null for tests in flow.tests.values() for claim in tests.values())
-        is_sure = is_careful and not is_named("logs", spelling(getattr(step, "callee", None)))
+        is_sure = is_careful and not is_call_of("logs", step)
         return fault(
             scope, step, "used", test, is_sure=is_sure, why=Message.of("sibling", value=shown(value))
         )
@@ -173,124 +174,6 @@ def _is_asserted(step: ir.Node) -> bool:
 
 def _call_of(scope: Scope, origin: ir.Expression | None) -> ir.Expression | None:
     return scope.only_value(origin.operands[0]) if type(origin) is ir.Operation else origin
-
-
-def _of_doubt(
-    values: Values,
-    flow: Flow,
-    step: ir.Node,
-    value: ir.Expression,
-    doubt: Doubt,
-    origin: ir.Expression | None,
-) -> tuple[str, Note, bool] | None:
-    scope = flow.scope
-    member = step.callee if type(step) is ir.Call and flow.uses.get(step) is value else step
-    name = member.name if type(member) is ir.Member and step is not value else ""
-    is_sure = not is_excused(flow, doubt, step)
-    if doubt.cause == "failed":
-        source = values.source(scope, origin)
-        return ("failed", note(scope, doubt.node, "tested_here"), is_sure) if source.may_be_null else None
-    if doubt.cause in ("declared", "chained"):
-        # A loop over a part of it, too, may run only if it is there.
-        is_alone = not any(each.test.line >= doubt.node.line for each in tests_before(scope, step))
-        is_alone = is_alone and not is_caught(scope, step)
-        return doubt.cause, note(scope, doubt.node, "assigned_here"), is_alone
-    if doubt.cause == "assigned":
-        if (
-            scope.semantics.has_pointers
-            and type(step) is ir.Call
-            and not scope.targets(step)
-            and not doubt.is_certain
-        ):
-            is_sure = is_sure and name != "Error"
-        is_sure = is_sure and (doubt.is_certain or _is_left_null(flow, step, value))
-        return "assigned", note(scope, doubt.node, "assigned_here"), is_sure
-    if doubt.cause == "falsy":
-        if (
-            not name
-            or not member.end
-            or (
-                is_named("of_empty_values", name)
-                and not (doubt.is_certain and _is_same_test(scope, doubt.node, step))
-            )
-        ):
-            return None
-        # An empty container is false as well.
-        if scope.semantics.empty_is_false and not (doubt.is_certain or _is_warned_of(scope, doubt.node)):
-            is_sure = is_sure and values.source(scope, origin).may_be_null
-    elif doubt.cause == "blank":
-        is_sure = is_sure and (doubt.is_certain or _is_warned_of(scope, doubt.node))
-    if not doubt.is_certain or doubt.cause == "blank":
-        source = values.source(scope, origin)
-        if source.kind and not source.may_be_null:
-            return None
-        is_sure = is_sure and not is_caught(scope, step)
-    return (
-        "is_null" if doubt.is_certain and doubt.cause == "tested" else "tested",
-        note(scope, doubt.node, "tested_here"),
-        is_sure,
-    )
-
-
-def _is_same_test(scope: Scope, test: ir.Node, use: ir.Node) -> bool:
-    whole = [
-        each
-        for each, _ in scope.ancestors(test)
-        if type(each) is ir.Operation and each.operator in ("&&", "||")
-    ]
-    return any(each in whole for each, _ in scope.ancestors(use))
-
-
-def _is_warned_of(scope: Scope, test: ir.Node) -> bool:
-    """The test has a branch of its own for the missing value, which only logs."""
-    branch = scope.parents.get(test)
-    branch = scope.parents.get(branch) if branch and getattr(branch, "operator", "") == "!" else branch
-    calls = (
-        [getattr(each, "value", None) for each in branch.then]
-        if type(branch) is ir.If and not branch.otherwise
-        else []
-    )
-    return bool(calls) and all(
-        type(each) is ir.Call and is_named("logs", spelling(each.callee)) for each in calls
-    )
-
-
-def _is_left_null(flow: Flow, use: ir.Node, value: ir.Expression) -> bool:
-    """A failed `try` or a fruitless search leaves it null; other branches may cover all cases."""
-    scope, term = flow.scope, flow.terms.of(value)
-    stores = [
-        each
-        for each in scope.nodes(ir.Assign)
-        if flow.terms.of(each.target) == term and not is_null(each.value)
-    ]
-    around_use = {each for each, _ in scope.ancestors(use)}
-    for store in stores:
-        around = [each for each, _ in scope.ancestors(store)]
-        if any(
-            type(each) is ir.Try
-            and (each.catches or each.final)
-            and not (each in around_use and _is_in_body(scope, each, use))
-            for each in around
-        ):
-            return True
-        own = [type(each) for each in around if each not in around_use]
-        is_search = ir.If in own and (ir.ForEach in own or ir.While in own)
-        if is_search and term not in flow.tests and len(stores) == 1:
-            return True
-        branches = [each for each in around if each not in around_use and type(each) is ir.If]
-        if (
-            len(stores) == 1
-            and len(own) == 2
-            and len(branches) == 1
-            and not branches[0].otherwise
-            and term not in flow.tests
-        ):
-            return True
-    return not stores
-
-
-def _is_in_body(scope: Scope, attempt: ir.Try, node: ir.Node) -> bool:
-    return any(each is attempt and child in attempt.body for each, child in scope.ancestors(node))
 
 
 def _of_origin(
@@ -349,52 +232,3 @@ def _of_unchecked_error(flow: Flow, step: ir.Node, call: ir.Call) -> tuple[str, 
         for each, _ in scope.ancestors(step)
     )
     return ("early", note(scope, later[0], "tested_here"), True) if is_late and not is_deferred else None
-
-
-def _is_guard(scope: Scope, test: ir.Node) -> bool:
-    return (
-        type(
-            next(each for each, _ in (*scope.ancestors(test), (None, None)) if type(each) is not ir.Operation)
-        )
-        is ir.If
-    )
-
-
-def _of_other_test(
-    flow: Flow, step: ir.Node, value: ir.Expression, state: State
-) -> tuple[str, Note, bool] | None:
-    """The function tests the value for null, but only afterwards or on another path."""
-    scope, term = flow.scope, flow.terms.of(value) or ""
-    if term not in flow.tests or (
-        term in state.facts and state.facts[term].by and not state.facts[term].origin
-    ):
-        return None
-    if term in flow.terms.volatile or any(
-        flow.terms.of(each.target) in flow.terms.parts[term]
-        for each in scope.nodes(ir.Assign)
-        if each.line >= step.line or type(value) is not ir.Name
-    ):
-        return None
-    tests = [
-        test
-        for test, claim in flow.tests.get(term, {}).items()
-        if claim.cause == "tested" and claim.fact.is_null
-    ]
-    for test in tests:
-        there = flow.at_test(test)
-        known = there.facts.get(term) if there else None
-        if known and known.by is step and test.end and _is_guard(scope, test):
-            is_near = term in flow.terms.stable or test.line - step.line <= _NEAR_LINES
-            is_sure = (
-                is_near
-                and not later_tests(scope, test, step)
-                and scope.lambda_around(test) is scope.lambda_around(step)
-            )
-            return "late", note(scope, test, "tested_here"), is_sure
-        inner, other = scope.lambda_around(step), scope.lambda_around(test)
-        is_beside = (
-            inner and other and inner is not other and scope.parents.get(inner) is scope.parents.get(other)
-        )
-        if is_beside and type(scope.parents.get(inner)) is ir.Call:  # type: ignore[arg-type]
-            return "sibling", note(scope, test, "tested_here"), True
-    return None

@@ -1,13 +1,16 @@
 """A use that the change leaves without the test for null that it stood behind."""
 
+import re
 from collections.abc import Iterator
 
 from redline.analysis.values.flow import Flow
 from redline.analysis.values.results import Values
+from redline.checks.program import Program
 from redline.checks.values.evidence import is_vouched_for
 from redline.checks.values.reporting import fault, is_screened, shown
 from redline.findings import Hit, Message
 from redline.program import ir
+from redline.program.symbols import DeclaredFunction
 from redline.program.walking import spelling
 
 
@@ -36,3 +39,19 @@ def removed_checks(values: Values, now: Flow, before: Flow) -> Iterator[Hit]:
 
 def _uses(flow: Flow) -> Iterator[tuple[str, ir.Node, ir.Expression]]:
     return ((term, step, value) for step, value in flow.uses.items() if (term := flow.terms.of(value)))
+
+
+def is_told_as_removed(program: Program, function: DeclaredFunction, hit: Hit) -> bool:
+    """Whether the hit's line uses a variable that a removed refusal of its function tested."""
+    from redline.checks.removed import losses
+
+    scope = program.index.resolver.scope(function)
+    names = {each.name for each in scope.nodes(ir.Name) if each.line == hit.line and scope.local(each)}
+    for lost in program.shared(losses.hits).get("validation", []):
+        is_here = (
+            lost.path == hit.path and program.index.resolver.function_at(lost.path, lost.line) is function
+        )
+        guard = dict(lost.message.values).get("GUARD") if isinstance(lost.message, Message) else None
+        if is_here and not names.isdisjoint(re.findall(r"\w+", str(guard))):
+            return True
+    return False

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from redline.analysis.values.facts import Doubt
 from redline.analysis.values.flow import Flow
-from redline.analysis.values.library import is_named, is_presence_test
+from redline.analysis.values.library import is_call_of, is_named, is_presence_test
 from redline.analysis.values.results import Values
 from redline.findings import Hit, Message, Note, Value
 from redline.program import ir
@@ -82,8 +82,8 @@ def is_screened(values: Values, flow: Flow, value: ir.Expression, use: ir.Node) 
             and not _is_known(call)
         ):
             return True
-        if is_given and not _is_known(call) and not is_named("logs", spelling(call.callee)):
-            if call in tests or is_named("asserts", spelling(call.callee)):
+        if is_given and not _is_known(call) and not is_call_of("logs", call):
+            if call in tests or is_call_of("asserts", call):
                 return True
             if type(scope.parents.get(call)) is ir.Evaluate and values.is_tested_by(scope, call, written):
                 return True
@@ -116,7 +116,7 @@ def does_work(block: ir.Block) -> bool:
         value = statement.value if isinstance(statement, ir.Evaluate | ir.Jump) else statement
         if type(statement) is ir.Jump and (statement.kind != "return" or value is None or _is_plain(value)):
             continue
-        if not (type(value) is ir.Call and is_named("logs", spelling(value.callee))):
+        if not (is_call_of("logs", value)):
             return True
     return False
 
@@ -125,9 +125,7 @@ def _is_plain(value: ir.Node) -> bool:
     if type(value) is ir.Items:
         return all(map(_is_plain, value.items)) or spelling(value.items[-1]) == "err"
     if type(value) is ir.Call:
-        return called_name(value).startswith(("empty", "Errorf")) or is_named(
-            "makes_failure", spelling(value.callee)
-        )
+        return called_name(value).startswith(("empty", "Errorf")) or is_call_of("makes_failure", value)
     return type(value) in (ir.Constant, ir.New) or spelling(value) == "err"
 
 

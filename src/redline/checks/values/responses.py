@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from redline.analysis.values.library import is_named
+from redline.analysis.values.library import is_call_of, is_named
 from redline.analysis.values.results import Values
 from redline.analysis.values.terms import number_of
 from redline.checks.values.reporting import block_around, does_work, fault
@@ -22,7 +22,7 @@ def faults(values: Values, scope: Scope) -> Iterator[Hit]:
         if not calls or any(type(each) is ir.Jump for each in block):
             continue
         for call in calls:
-            if is_named("makes_failure", spelling(call.callee)) and _gives_result(scope, call):
+            if is_call_of("makes_failure", call) and _gives_result(scope, call):
                 yield fault(scope, call, "not_returned")
             elif _sends_error(call) and does_work(rest := _following(scope, statement)):
                 # An aborted chain skips its next handlers by itself.
@@ -39,7 +39,7 @@ def _gives_result(scope: Scope, call: ir.Call) -> bool:
 
 
 def _sends_error(call: ir.Call) -> bool:
-    if is_named("sends_error", spelling(call.callee)):
+    if is_call_of("sends_error", call):
         return True
     links = chain_of(call)[0]
     for link in links:

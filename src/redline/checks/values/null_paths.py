@@ -1,0 +1,196 @@
+"""Why a value may be null, by the function's own tests and assignments."""
+
+from redline.analysis.values.facts import Doubt, State
+from redline.analysis.values.flow import Flow
+from redline.analysis.values.library import is_call_of, is_named
+from redline.analysis.values.results import Values
+from redline.analysis.values.terms import is_null
+from redline.checks.values.reporting import (
+    ends_in_jump,
+    is_caught,
+    is_excused,
+    later_tests,
+    note,
+)
+from redline.findings import Note
+from redline.program import ir
+from redline.program.scope import Scope
+from redline.program.states import tests_before
+
+# Further down, a test of a field is usually about what other code may have done to it.
+_NEAR_LINES = 10
+
+
+def of_doubt(
+    values: Values,
+    flow: Flow,
+    step: ir.Node,
+    value: ir.Expression,
+    doubt: Doubt,
+    origin: ir.Expression | None,
+) -> tuple[str, Note, bool] | None:
+    scope = flow.scope
+    member = step.callee if type(step) is ir.Call and flow.uses.get(step) is value else step
+    name = member.name if type(member) is ir.Member and step is not value else ""
+    is_sure = not is_excused(flow, doubt, step)
+    if doubt.cause == "failed":
+        source = values.source(scope, origin)
+        return ("failed", note(scope, doubt.node, "tested_here"), is_sure) if source.may_be_null else None
+    if doubt.cause in ("declared", "chained"):
+        # A loop over a part of it, too, may run only if it is there.
+        is_alone = not any(each.test.line >= doubt.node.line for each in tests_before(scope, step))
+        is_alone = is_alone and not is_caught(scope, step)
+        return doubt.cause, note(scope, doubt.node, "assigned_here"), is_alone
+    if doubt.cause == "assigned":
+        if (
+            scope.semantics.has_pointers
+            and type(step) is ir.Call
+            and not scope.targets(step)
+            and not doubt.is_certain
+        ):
+            is_sure = is_sure and name != "Error"
+        is_sure = is_sure and (doubt.is_certain or _is_left_null(flow, step, value))
+        return "assigned", note(scope, doubt.node, "assigned_here"), is_sure
+    if doubt.cause == "falsy":
+        if (
+            not name
+            or not member.end
+            or (
+                is_named("of_empty_values", name)
+                and not (doubt.is_certain and _is_same_test(scope, doubt.node, step))
+            )
+        ):
+            return None
+        # An empty container is false as well.
+        if scope.semantics.empty_is_false and not (doubt.is_certain or _is_warned_of(scope, doubt.node)):
+            is_sure = is_sure and values.source(scope, origin).may_be_null
+    elif doubt.cause == "blank":
+        is_sure = is_sure and (doubt.is_certain or _is_warned_of(scope, doubt.node))
+    if not doubt.is_certain or doubt.cause == "blank":
+        source = values.source(scope, origin)
+        if source.kind and not source.may_be_null:
+            return None
+        is_sure = is_sure and not is_caught(scope, step)
+    return (
+        "is_null" if doubt.is_certain and doubt.cause == "tested" else "tested",
+        note(scope, doubt.node, "tested_here"),
+        is_sure,
+    )
+
+
+def _is_same_test(scope: Scope, test: ir.Node, use: ir.Node) -> bool:
+    whole = [
+        each
+        for each, _ in scope.ancestors(test)
+        if type(each) is ir.Operation and each.operator in ("&&", "||")
+    ]
+    return any(each in whole for each, _ in scope.ancestors(use))
+
+
+def _is_warned_of(scope: Scope, test: ir.Node) -> bool:
+    """The test has a branch of its own for the missing value, which only logs."""
+    branch = scope.parents.get(test)
+    branch = scope.parents.get(branch) if branch and getattr(branch, "operator", "") == "!" else branch
+    calls = (
+        [getattr(each, "value", None) for each in branch.then]
+        if type(branch) is ir.If and not branch.otherwise
+        else []
+    )
+    return bool(calls) and all(is_call_of("logs", each) for each in calls)
+
+
+def _is_left_null(flow: Flow, use: ir.Node, value: ir.Expression) -> bool:
+    """A failed `try` or a fruitless search leaves it null; other branches may cover all cases."""
+    scope, term = flow.scope, flow.terms.of(value)
+    stores = [
+        each
+        for each in scope.nodes(ir.Assign)
+        if flow.terms.of(each.target) == term and not is_null(each.value)
+    ]
+    around_use = {each for each, _ in scope.ancestors(use)}
+    for store in stores:
+        around = [each for each, _ in scope.ancestors(store)]
+        if any(
+            type(each) is ir.Try
+            and (each.catches or each.final)
+            and not (each in around_use and _is_in_body(scope, each, use))
+            for each in around
+        ):
+            return True
+        own = [type(each) for each in around if each not in around_use]
+        is_search = ir.If in own and (ir.ForEach in own or ir.While in own)
+        if is_search and term not in flow.tests and len(stores) == 1:
+            return True
+        branches = [each for each in around if each not in around_use and type(each) is ir.If]
+        if (
+            len(stores) == 1
+            and len(own) == 2
+            and len(branches) == 1
+            and not branches[0].otherwise
+            and term not in flow.tests
+        ):
+            return True
+    return not stores
+
+
+def _is_in_body(scope: Scope, attempt: ir.Try, node: ir.Node) -> bool:
+    return any(each is attempt and child in attempt.body for each, child in scope.ancestors(node))
+
+
+def _is_late_guard(scope: Scope, test: ir.Node, use: ir.Node) -> bool:
+    """`if (!a) return`, after a use that an empty text or list would not explain."""
+    member = use.callee if type(use) is ir.Call else use
+    branch = next((each for each, _ in scope.ancestors(test) if type(each) is ir.If), None)
+    is_object = type(member) is ir.Member and not is_named("of_empty_values", member.name)
+    is_object = is_object and not scope.semantics.empty_is_false
+    return is_object and branch is not None and ends_in_jump(branch.then)
+
+
+def _is_guard(scope: Scope, test: ir.Node) -> bool:
+    return (
+        type(
+            next(each for each, _ in (*scope.ancestors(test), (None, None)) if type(each) is not ir.Operation)
+        )
+        is ir.If
+    )
+
+
+def of_other_test(
+    flow: Flow, step: ir.Node, value: ir.Expression, state: State
+) -> tuple[str, Note, bool] | None:
+    """The function tests the value for null, but only afterwards or on another path."""
+    scope, term = flow.scope, flow.terms.of(value) or ""
+    if term not in flow.tests or (
+        term in state.facts and state.facts[term].by and not state.facts[term].origin
+    ):
+        return None
+    if term in flow.terms.volatile or any(
+        flow.terms.of(each.target) in flow.terms.parts[term]
+        for each in scope.nodes(ir.Assign)
+        if each.line >= step.line or type(value) is not ir.Name
+    ):
+        return None
+    tests = [
+        test
+        for test, claim in flow.tests.get(term, {}).items()
+        if claim.fact.is_null
+        and (claim.cause == "tested" or (claim.cause == "falsy" and _is_late_guard(scope, test, step)))
+    ]
+    for test in tests:
+        there = flow.at_test(test)
+        known = there.facts.get(term) if there else None
+        if known and known.by is step and test.end and _is_guard(scope, test):
+            is_near = term in flow.terms.stable or test.line - step.line <= _NEAR_LINES
+            is_sure = (
+                is_near
+                and not later_tests(scope, test, step)
+                and scope.lambda_around(test) is scope.lambda_around(step)
+            )
+            return "late", note(scope, test, "tested_here"), is_sure
+        inner, other = scope.lambda_around(step), scope.lambda_around(test)
+        is_beside = (
+            inner and other and inner is not other and scope.parents.get(inner) is scope.parents.get(other)
+        )
+        if is_beside and type(scope.parents.get(inner)) is ir.Call:  # type: ignore[arg-type]
+            return "sibling", note(scope, test, "tested_here"), True
+    return None
