@@ -53,13 +53,14 @@ def _is_judged(program: Program, function: DeclaredFunction) -> bool:
 
 
 class _Compiled(dict[str, bool]):
-    """Whether a bundler wrote a file. People write `undefined`."""
+    """Whether a script is a built library, by its `void 0`, its banner or its wrapper for module loaders."""
 
     def __init__(self, index: Index) -> None:
         self._index = index
 
     def __missing__(self, path: str) -> bool:
-        self[path] = path.endswith("js") and self._index.text(path).count("void 0") > 5
+        text = self._index.text(path) if path.endswith("js") else ""
+        self[path] = text.count("void 0") > 5 or text.lstrip().startswith("/*!") or "define.amd" in text
         return self[path]
 
 

@@ -7,7 +7,7 @@ from msgspec import Struct
 from redline.analysis.values.flow import Flow
 from redline.analysis.values.library import is_call_of, is_named
 from redline.analysis.values.results import Values
-from redline.analysis.values.terms import is_null
+from redline.analysis.values.terms import is_chained, is_null
 from redline.checks.values.idle_loops import empty_loops, never_changes
 from redline.checks.values.reporting import block_around, does_work, ends_in_jump, fault, note, shown
 from redline.findings import Hit, Message
@@ -114,7 +114,7 @@ def _decide(values: Values, flow: Flow, atom: ir.Expression, is_tested: bool) ->
     ):
         return None
     sides = _sides(atom)
-    if sides and (odd := _of_other_case(scope, atom, *sides)):
+    if sides and (odd := _never_equal(scope, atom, *sides)):
         return odd
     if is_tested and (earlier := _earlier_supertype(scope, atom)):
         return _Decided(atom, False, "subtype", shown(getattr(atom, "operands", (atom,))[-1]), earlier)
@@ -148,6 +148,11 @@ def _decide(values: Values, flow: Flow, atom: ir.Expression, is_tested: bool) ->
             return _Decided(atom, getattr(atom, "operator", "") == "!=", "never_null", shown(origin))
     if is_tested and isinstance(atom, ir.Name | ir.Member) and not scope.semantics.has_static_types:
         return _Decided(atom, True, "function", shown(atom)) if _is_function(scope, atom) else None
+    if type(atom) is ir.Call and called_name(atom) == "filter" and scope.semantics.has_undefined:
+        parent = scope.parents.get(atom)
+        is_whole = getattr(parent, "test", None) is atom or getattr(parent, "operator", "") == "!"
+        if is_whole and not is_chained(atom) and [type(each) for each in atom.arguments] == [ir.Lambda]:
+            return _Decided(atom, True, "filtered")
     return None
 
 
@@ -180,11 +185,17 @@ def _bare_name(flow: Flow, atom: ir.Expression) -> _Decided | None:
     return _Decided(atom, True, "literal", shown(atom)) if is_alike else None
 
 
-def _of_other_case(
+def _never_equal(
     scope: Scope, atom: ir.Expression, left: ir.Expression, right: ir.Expression
 ) -> _Decided | None:
     sign = getattr(atom, "operator", "==")
     for one, other in ((left, right), (right, left)) if sign in ("==", "!=") else ():
+        if (
+            scope.semantics.has_undefined
+            and type(one) in (ir.Items, ir.Record)
+            and getattr(atom, "is_strict", False)
+        ):
+            return _Decided(atom, sign == "!=", "fresh")
         if type(one) is ir.Call and type(other) is ir.Constant and isinstance(text := other.value, str):
             name = called_name(one).lower().removeprefix("to").removesuffix("case")
             if (name == "lower" and text != text.lower()) or (name == "upper" and text != text.upper()):
@@ -246,19 +257,17 @@ def _is_function(scope: Scope, atom: ir.Name | ir.Member) -> bool:
         or "get" in function.function.modifiers
     ):
         return False
+    # Scripts test for a function of the runtime to see whether it exists.
+    is_sure = not scope.semantics.has_undefined if function.is_library else function.function.body is not None
     is_called = any(spelling(call.callee) == spelling(atom) for call in scope.nodes(ir.Call))
-    return (
-        function.name == atom.name
-        and (function.function.body is not None or function.is_library)
-        and not is_called
-    )
+    return function.name == atom.name and is_sure and not is_called
 
 
 def _is_harmful(
     flow: Flow, decided: _Decided, holder: ir.Node | None, atoms: list[ir.Expression], whole: bool | None
 ) -> bool:
     scope, by = flow.scope, decided.by
-    if decided.reason in ("literal", "function", "letter_case", "subtype"):
+    if decided.reason in ("literal", "function", "fresh", "filtered", "letter_case", "subtype"):
         return True
     if decided.reason == "length":
         # `size() < 0` beside other tests was meant to catch the empty case, too.

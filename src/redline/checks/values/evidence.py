@@ -287,10 +287,9 @@ def is_optional_input(values: Values, flow: Flow, call: ir.Call) -> Property | N
         is_named("requires_value", last_name(each.name)) for each in found.annotations
     ):
         return None
-    if any(
-        is_named("asserts", called_name(each)) and local.name in map(spelling, each.arguments)
-        for each in calls_before(scope, call)
-    ):
+    # A function that was given the object may have checked or filled it.
+    earlier = (each for each in calls_before(scope, call) if type(scope.parents.get(each)) is ir.Evaluate)
+    if any(local.name in map(spelling, each.arguments) and not is_call_of("logs", each) for each in earlier):
         return None
     if any(called_name(each) == f"s{called_name(call)[1:]}" for each in calls_before(scope, call)):
         return None

@@ -64,6 +64,12 @@ def never_changes(flow: Flow, loop: ir.While) -> bool:
         for each in (receiver_of(call), *call.arguments)
         if each
     }
+    # Where objects can be compared, a method may move one on.
+    if not flow.scope.semantics.has_static_types and any(
+        type(each) is ir.Call and flow.terms.of(receiver_of(each) or each) in terms - measured_terms
+        for each in nodes
+    ):
+        return False
     has_calls = any(type(each) is ir.Call and not is_named("pure", called_name(each)) for each in nodes)
     if measured_terms and (
         not measured_terms.isdisjoint(used)

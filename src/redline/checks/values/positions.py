@@ -56,8 +56,12 @@ def unchecked_position(values: Values, scope: Scope, call: ir.Call) -> Iterator[
 def misread_position(scope: Scope, call: ir.Call) -> Iterator[Hit]:
     """A search gives 0 for the first element and -1 for none."""
     parent, name = scope.parents.get(call), called_name(call)
-    is_truth = getattr(parent, "test", None) is call or getattr(parent, "operator", "") == "!"
-    if is_truth and not scope.semantics.has_undefined:
+    # `!text.indexOf(a)` is an old way to ask whether it starts so.
+    is_truth = getattr(parent, "test", None) is call or (
+        getattr(parent, "operator", "") == "!" and name != "indexOf"
+    )
+    holder = scope.parents.get(parent) if parent and getattr(parent, "operator", "") in ("&&", "||") else None
+    if is_truth or (holder and getattr(holder, "test", None) is parent):
         yield fault(scope, call, "as_truth", value=name)
     elif type(parent) is ir.Operation and len(parent.operands) == 2 and parent.operands[0] is call:
         limit = (parent.operator, number_of(parent.operands[1]))
