@@ -8,7 +8,7 @@ import pytest
 from redline.git.snapshot import Snapshot
 from redline.git.sources import whole_files
 from redline.rules.builtin import builtin_packs
-from tests.support.one_rule import places, review
+from tests.support.one_rule import places, review, scan
 from tests.support.reviews import session_of
 
 CASES = re.findall(r"## (.+)\n\n```(\w+)\n((?s:.*?))```", Path(__file__).with_name("values.md").read_text())
@@ -81,3 +81,10 @@ def test_a_removed_refusal_gives_one_finding():
     ]
 
     assert list(map(len, found)) == [1, 0]
+
+
+@pytest.mark.parametrize(("start", "count"), [("", 1), ("// #ifdef H5\n", 0), ("/*! Chart 2.9 */\n", 0)])
+def test_scripts_that_are_not_run_as_written(start, count):
+    code = f"{start}function back() {{\n  return history.back()\n  uni.navigateBack()\n}}\n"
+
+    assert len(scan("unreachable-code", {"back.js": code})) == count

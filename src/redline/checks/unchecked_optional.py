@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from redline.analysis.origins import derivation
-from redline.analysis.values.library import is_call_of, short_name, is_named
+from redline.analysis.values.library import is_call_of
 from redline.analysis.values.results import Values
 from redline.checks.bodies import bodies_with
 from redline.checks.program import Program

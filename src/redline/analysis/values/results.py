@@ -251,46 +251,54 @@ class Values:
         elif doubt and doubt.cause == "tested" and self.source(scope, fact.origin).may_be_null:
             kind = self.source(scope, fact.origin).kind
         else:
-            kind = _why_null(flow, place, value, state)
+            kind = self._why_null(scope, place)
         return Source(kind, function.path, jump.line)
+
+    def _why_null(self, scope: Scope, place: ir.Node) -> str:
+        """By what the test right in front of the null reads."""
+        parameters = scope.function.function.parameters
+        given = parameters[scope.semantics.receiver_is_parameter and scope.function.owner is not None :]
+        if not given:
+            return "state"
+        nodes = list(walk(_tests_in_front(scope, place)))
+        called = {each.callee for each in nodes if type(each) is ir.Call}
+        names = [
+            each
+            for each in nodes
+            if type(each) is ir.Name and each not in called and not each.name[0].isupper()
+        ]
+        if variables := [each for each in names if type(scope.local(each)) is ir.Declare]:
+            # A missing entry stays one when a function converts it.
+            kinds = {self.source(scope, _uncast(scope.only_value(each))).kind for each in variables}
+            return kinds.pop() if len(kinds) == 1 and kinds <= {"entry", "argument", "state"} else "returned"
+        is_given = [any(scope.local(each) is parameter for parameter in given) for each in names]
+        return (
+            "returned"
+            if not names or (any(is_given) and not all(is_given))
+            else "argument"
+            if all(is_given)
+            else "state"
+        )
+
+
+def _tests_in_front(scope: Scope, place: ir.Node) -> list[ir.Node]:
+    if isinstance(place, ir.Conditional | ir.Operation | ir.Call):
+        return [place.test if type(place) is ir.Conditional else place]
+    if type(parent := scope.parents.get(place)) is ir.If:
+        return [parent.test]
+    if type(place) is not ir.Jump or any(scope.nodes(kind) for kind in (ir.ForEach, ir.While, ir.Switch)):
+        return []
+    return [each.test for each in tests_before(scope, place)] or [each.test for each in scope.nodes(ir.If)]
+
+
+def _uncast(value: ir.Expression) -> ir.Expression:
+    return value.value if type(value) is ir.Cast else value
 
 
 def is_tested(flow: Flow, written: str) -> bool:
     """Whether some test of the function is about a value's being there."""
     terms = (written, f"len({written})")
     return any(re.sub(r"#\d+", "", term) in terms for term, tests in flow.tests.items() if tests)
-
-
-def _why_null(flow: Flow, place: ir.Node, value: ir.Expression, state: State) -> str:
-    """By the test right in front of the null."""
-    scope = flow.scope
-    parent = scope.parents.get(place)
-    tests = [parent.test] if type(parent) is ir.If else []
-    if type(place) is ir.Conditional or type(place) is ir.Operation or type(place) is ir.Call:
-        tests = [place.test if type(place) is ir.Conditional else place]
-    if (
-        not tests
-        and type(place) is ir.Jump
-        and not any(scope.nodes(kind) for kind in (ir.ForEach, ir.While, ir.Switch))
-    ):
-        tests = [each.test for each in tests_before(scope, place) if not isinstance(each.test, ir.ForEach)]
-        tests = tests or [each.test for each in scope.nodes(ir.If)]
-    if not scope.function.function.parameters[
-        scope.semantics.receiver_is_parameter and scope.function.owner is not None :
-    ]:
-        return "state"
-    names = [each for each in walk(tests) if type(each) is ir.Name and not each.name[0].isupper()]
-    called = {each.callee for each in walk(tests) if type(each) is ir.Call}
-    locals_ = [scope.local(each) for each in names if each not in called]
-    if not locals_ or any(type(each) is ir.Declare for each in locals_):
-        return "returned"
-    receiver = (
-        scope.function.function.parameters[0]
-        if scope.semantics.receiver_is_parameter and scope.function.owner
-        else None
-    )
-    is_of_parameters = [each is not None and each is not receiver for each in locals_]
-    return "argument" if all(is_of_parameters) else "returned" if any(is_of_parameters) else "state"
 
 
 def _follows_try(scope: Scope, place: ir.Node) -> bool:

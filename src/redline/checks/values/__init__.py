@@ -49,18 +49,19 @@ def _is_judged(program: Program, function: DeclaredFunction) -> bool:
     index, path = program.index, function.path
     if not function.function.body or index.is_test(path) or index.resolver.file(path).facts.damaged_lines:
         return False
-    return not index.shared(_Compiled)[path]
+    return not index.shared(_LeftAlone)[path]
 
 
-class _Compiled(dict[str, bool]):
-    """Whether a script is a built library, by its `void 0`, its banner or its wrapper for module loaders."""
+class _LeftAlone(dict[str, bool]):
+    """Whether a script is a built library, or has uni-app's comments that keep parts from being compiled."""
 
     def __init__(self, index: Index) -> None:
         self._index = index
 
     def __missing__(self, path: str) -> bool:
-        text = self._index.text(path) if path.endswith("js") else ""
-        self[path] = text.count("void 0") > 5 or text.lstrip().startswith("/*!") or "define.amd" in text
+        text = self._index.text(path) if path.endswith(("js", "ts", "vue")) else ""
+        is_library = text.count("void 0") > 5 or text.lstrip().startswith("/*!") or "define.amd" in text
+        self[path] = (is_library and path.endswith("js")) or "#ifdef " in text or "#ifndef " in text
         return self[path]
 
 

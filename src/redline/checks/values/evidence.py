@@ -73,9 +73,7 @@ def is_expected(values: Values, flow: Flow, call: ir.Call, source: Source) -> bo
         return True
     if source.kind == "search" and not source.path:
         # A cast says that the author knows better, and a table of constants usually covers all cases.
-        holder = last_name(spelling(receiver_of(call)))
-        is_table = scope.semantics.has_undefined and holder[:1].isupper() and called_name(call) != "exec"
-        return not is_table and not (
+        return not is_of_table(scope, call) and not (
             scope.semantics.has_undefined and type(scope.parents.get(call)) is ir.Cast
         )
     if source.kind in ("search", "returned"):
@@ -165,6 +163,13 @@ def is_tested_by_siblings(values: Values, flow: Flow, value: ir.Expression) -> N
             ):
                 return note(other, test, "tested_here")
     return None
+
+
+def is_of_table(scope: Scope, call: ir.Call) -> bool:
+    """Whether it searches a list of constants."""
+    names = spelling(receiver_of(call)).split(".")
+    is_constant = names[-1][:1].isupper() or names[0].startswith("const")
+    return scope.semantics.has_undefined and is_constant and called_name(call) != "exec"
 
 
 def _is_usually_tested(values: Values, scope: Scope, call: ir.Call) -> bool:

@@ -8,7 +8,7 @@ from redline.analysis.values.flow import Flow
 from redline.analysis.values.library import is_named
 from redline.analysis.values.results import Values
 from redline.analysis.values.terms import measured, number_of
-from redline.checks.values.evidence import is_from_request, is_vouched_for
+from redline.checks.values.evidence import is_from_request, is_of_table, is_vouched_for
 from redline.checks.values.positions import finds_position, misread_position, unchecked_position
 from redline.checks.values.reporting import (
     block_around,
@@ -212,7 +212,9 @@ def _too_short(
                 scope,
                 step,
                 "empty",
-                is_sure=not is_caught(scope, step) and not later_tests(scope, origin, step),
+                is_sure=not (
+                    is_caught(scope, step) or later_tests(scope, origin, step) or is_of_table(scope, origin)
+                ),
                 value=shown(origin),
             )
     return None

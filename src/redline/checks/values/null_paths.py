@@ -14,8 +14,10 @@ from redline.checks.values.reporting import (
 )
 from redline.findings import Note
 from redline.program import ir
+from redline.program.facts import TEMPLATE_CODE
 from redline.program.scope import Scope
 from redline.program.states import tests_before
+from redline.program.walking import walk
 
 # Further down, a test of a field is usually about what other code may have done to it.
 _NEAR_LINES = 10
@@ -32,7 +34,7 @@ def of_doubt(
     scope = flow.scope
     member = step.callee if type(step) is ir.Call and flow.uses.get(step) is value else step
     name = member.name if type(member) is ir.Member and step is not value else ""
-    is_sure = not is_excused(flow, doubt, step)
+    is_sure = not is_excused(flow, doubt, step) and (doubt.is_certain or not _is_habit(scope, doubt))
     if doubt.cause == "failed":
         source = values.source(scope, origin)
         return ("failed", note(scope, doubt.node, "tested_here"), is_sure) if source.may_be_null else None
@@ -76,6 +78,13 @@ def of_doubt(
         note(scope, doubt.node, "tested_here"),
         is_sure,
     )
+
+
+def _is_habit(scope: Scope, doubt: Doubt) -> bool:
+    """`a || b`, `a && a.b` and a template's `v-if` are written whether or not a null is expected."""
+    if doubt.cause == "falsy":
+        return scope.function.name == TEMPLATE_CODE or not _is_guard(scope, doubt.node)
+    return doubt.cause == "assigned" and type(doubt.node) is ir.Operation
 
 
 def _is_same_test(scope: Scope, test: ir.Node, use: ir.Node) -> bool:
@@ -146,6 +155,11 @@ def _is_late_guard(scope: Scope, test: ir.Node, use: ir.Node) -> bool:
     return is_object and branch is not None and ends_in_jump(branch.then)
 
 
+def _refuses(scope: Scope, call: ir.Call) -> bool:
+    bodies = [each.function.body for each in scope.targets(call)]
+    return any(type(each) is ir.Jump and each.kind == "throw" for body in bodies for each in walk(body))
+
+
 def _is_guard(scope: Scope, test: ir.Node) -> bool:
     return (
         type(
@@ -186,6 +200,9 @@ def of_other_test(
                 and not later_tests(scope, test, step)
                 and scope.lambda_around(test) is scope.lambda_around(step)
             )
+            # After a function that throws for a missing value, it is the test that is idle.
+            origin = flow.fact(value, state).origin
+            is_sure = is_sure and not (type(origin) is ir.Call and _refuses(scope, origin))
             return "late", note(scope, test, "tested_here"), is_sure
         inner, other = scope.lambda_around(step), scope.lambda_around(test)
         is_beside = (
