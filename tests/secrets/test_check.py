@@ -113,7 +113,7 @@ def test_a_sure_secret_in_an_awkward_place_is_reported(repo, redline, path, text
         ("application.yml", f"password: {PASSWORD}", "critical"),
         ("src/main/java/com/example/demo/A.java", f'class A {{ String apiKey = "{KEY}"; }}', "critical"),
         ("application-dev.yml", f"key: {ISSUED[0]}", "critical"),
-        ("application.yml", f"key: {ISSUED[0]} # 示例", "warning"),
+        ("application.yml", f"key: {ISSUED[0]} # 示例", "info"),
         ("examples/a.py", f'api_key = "{KEY}"', "warning"),
         ("application-prod.yml", "password: 123456", "warning"),
         ("application-dev.yml", "password: 123456", "info"),

@@ -27,7 +27,7 @@ _FOR_TRYING_OUT = re.compile(
 _PACKAGES = re.compile(r"(?<=src/main/java/).*")
 _CALLED_A_SAMPLE = re.compile(r"示例|样例|演示|\s(#|//|--) .*\b(example|sample|demo)\b", re.IGNORECASE)
 _EMBEDDED_DATABASE = re.compile(r"jdbc:(h2|hsqldb|derby|sqlite):")
-_WELL_KNOWN = re.compile(r"(?i)(admin|root|test|pass(word)?|secret(key)?|abc)?[@_-]?1234?5?6?7?8?9?|(\d)\4+")
+_WELL_KNOWN = re.compile(r"(?i)[a-z]*[@_-]?1234?5?6?7?8?9?|(\d)\1+")
 _FOR_BROWSERS = re.compile(r"^(VITE|VUE_APP|REACT_APP|NEXT_PUBLIC)_\w*MAP\w*KEY$|(?i:publishable)")
 _PUBLIC_VALUE = re.compile(r"phc_|pk_(live|test)_|MIGfMA0G|MIIBIjAN|MFwwDQYJ")
 _REFERS = re.compile(r"\$t\(|\$\$[A-Z_]+$")
@@ -81,15 +81,16 @@ def _lower_severity(index: Index, secret: Secret, path: str, text: str) -> Sever
         return "info"
     *above, before = text[max(0, secret.start - 1000) : secret.start].split("\n")
     after, *below = text[secret.end : secret.end + 1000].split("\n")
-    is_sample = _CALLED_A_SAMPLE.search(f"{before} {after}") is not None
-    is_local = is_sample or index.is_test(path) or _FOR_TRYING_OUT.search(_PACKAGES.sub("", path))
+    if _CALLED_A_SAMPLE.search(f"{before} {after}"):
+        return "info"
+    is_local = index.is_test(path) or _FOR_TRYING_OUT.search(_PACKAGES.sub("", path))
     if secret.certainty == "issued":
-        return "warning" if is_sample else None
+        return None
     if secret.certainty == "random":
         return "warning" if is_local else None
     near = "\n".join(above[-_LINES_OF_A_DATA_SOURCE:] + below[:_LINES_OF_A_DATA_SOURCE])
     is_aside = is_local or before.lstrip().startswith(("#", "//", "-- "))
     is_known = _WELL_KNOWN.fullmatch(value)
-    if is_sample or _EMBEDDED_DATABASE.search(near) or (is_known and is_aside):
+    if _EMBEDDED_DATABASE.search(near) or (is_known and is_aside):
         return "info"
     return "warning" if is_aside or is_known else None
