@@ -40,12 +40,12 @@ def _unwrapped(view: View, value: ir.Expression | None) -> ir.Expression | None:
     match value := value and uncast(value):
         case ir.Call(callee=ir.Name(name=name)) if name in _WRAPPERS:
             given = value.arguments[0] if value.arguments else _NOTHING
-            return (
-                first_value(view, given.name)
-                if type(given) is ir.Name and name == "toRefs"
-                else uncast(given)
-            )
-        case ir.Member(owner=ir.Name(name=whole)) if whole[0] == "<":
+            if type(given) is ir.Name and name == "toRefs":
+                state = view.component.names.get(given.name)
+                is_earlier = state and state.value and state.value.end and state.value.end < value.start
+                return first_value(view, given.name) if is_earlier else None
+            return uncast(given)
+        case ir.Member(owner=ir.Name(name=whole)) if whole[:1] == "<":
             # `const { form } = toRefs(data)`
             return first_value(view, f"{whole}.{value.name}")
     return value

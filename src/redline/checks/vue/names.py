@@ -40,7 +40,7 @@ def undefined_names(view: View) -> Iterator[Hit]:
     filters = component.table("filters")
     for scope, node in _uses(view):
         name = node.name
-        if name in names or name[0] in "$_<" or name in _OF_ANY_TEMPLATE or not node.end:
+        if name in names or name[:1] in "$_<" or name in _OF_ANY_TEMPLATE or not node.end:
             continue
         # What looks like a secret is masked in the facts.
         if name not in view.text or any(

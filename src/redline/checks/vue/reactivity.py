@@ -205,10 +205,10 @@ def wrong_this(view: View) -> Iterator[Hit]:
                 holder is None
                 and is_outside
                 and component.is_setup
-                and (function.name == "<module>" or member.name[0] == "$" or member.name in component.names)
+                and (function.name == "<module>" or member.name[:1] == "$" or member.name in component.names)
             ):
                 yield view.hit(member.line, member.name, "setup")
-            elif holder and (member.name in component.names or member.name[0] == "$"):
+            elif holder and (member.name in component.names or member.name[:1] == "$"):
                 call = scope.parents.get(holder)
                 if type(call) is not ir.Call or call.callee is holder:
                     continue

@@ -41,11 +41,11 @@ def reactive_variables(view: View) -> dict[str, dict[tuple[int, int], str]]:
     unpacked = set()
     for scope, each in view.component.nodes(ir.Declare):
         maker = maker_of(each.value)
-        if maker in ("toRefs", "storeToRefs") and each.name[0] == "<":
+        if maker in ("toRefs", "storeToRefs") and each.name[:1] == "<":
             unpacked.add((scope, each.name))
         elif type(each.value) is ir.Member and (scope, dotted_name(each.value.owner)) in unpacked:
             maker = "toRef"
-        if each.value and each.name[0] != "<" and (maker in REF_MAKERS or maker == "reactive"):
+        if each.value and each.name[:1] != "<" and (maker in REF_MAKERS or maker == "reactive"):
             found.setdefault(each.name, {})[place_of(each.value)] = maker
     return found
 
@@ -108,7 +108,7 @@ def _use_as_value(scope: ScriptScope, node: ir.Expression) -> str | None:
     match parent := scope.parents.get(node):
         case ir.Member():
             # `input?.value` on a ref is merely needless.
-            return None if parent.name in _OF_A_REF or parent.name[0] == "_" else "member"
+            return None if parent.name in _OF_A_REF or parent.name[:1] == "_" else "member"
         case ir.Subscript():
             return None if getattr(parent.key, "value", "") == "value" else "member"
         case ir.If() | ir.While() | ir.Conditional() if parent.test is node:

@@ -112,6 +112,6 @@ def _empty_refs(view: View) -> set[str]:
 
 
 def _lacks(view: View, child: Component, name: str) -> bool:
-    if name in child.exposed or child.exposed.is_open or name[0] in "$_":
+    if name in child.exposed or child.exposed.is_open or name[:1] in "$_":
         return False
     return child.is_setup or not view.project.provides(name, view.path)
