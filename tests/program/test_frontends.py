@@ -5,7 +5,7 @@ from redline.program.java.frontend import read_java
 from redline.program.java.mybatis import read_xml
 from redline.program.python.frontend import read_python
 from redline.program.reading import read_facts
-from redline.program.walking import called_name, calls_in
+from redline.program.walking import called_name, calls_in, walk
 
 
 def show(node):
@@ -293,3 +293,8 @@ def test_scripts_keep_imports_of_types_and_calls_after_extends():
     assert [each.is_for_types for each in facts.imports] == [True, True, False]
     assert [each.name for each in facts.types[0].supertypes] == ["C", "ReturnType"]
     assert [called_name(each) for each in calls_in(facts.functions[0].body)] == ["mixin"]
+
+
+def test_a_row_of_dashes_that_lost_its_comment_sign_stays_small():
+    facts = read_facts("-" * 30 + "x\n", "javascript")
+    assert sum(1 for each in facts.functions for _ in walk(each.body)) < 200

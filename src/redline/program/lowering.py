@@ -9,6 +9,7 @@ from tree_sitter import Node
 
 from redline.errors import AnalysisError
 from redline.program import ir
+from redline.program.walking import walk
 from redline.syntax.parsing import MAX_NESTING
 
 MAX_LINKS = 50
@@ -163,13 +164,21 @@ def choices(options: list[tuple[ir.Expression, ir.Expression]], last: ir.Express
 def assignment(line: int, target: ir.Expression, operator: str, value: ir.Expression) -> ir.Assign:
     """`target = value`, or `target += value` and its kin."""
     if operator not in ("", "="):
-        return ir.Assign(line, target, ir.Operation(line, operator[:-1], (target, value)), operator)
+        return ir.Assign(
+            line, target, ir.Operation(line, operator[:-1], (_old_value(target), value)), operator
+        )
     return ir.Assign(line, target, value)
 
 
 def increment(line: int, target: ir.Expression, sign: str, is_prefix: bool) -> ir.Assign:
-    value = ir.Operation(line, sign, (target, ir.Constant(line, 1)))
+    value = ir.Operation(line, sign, (_old_value(target), ir.Constant(line, 1)))
     return ir.Assign(line, target, value, f"{sign}{sign}x" if is_prefix else f"x{sign}{sign}")
+
+
+def _old_value(target: ir.Expression) -> ir.Expression:
+    """Unknown if the target itself assigns, as in `-- -- x`: a second copy would double with each level."""
+    assigns = type(target) is not ir.Name and any(type(each) is ir.Assign for each in walk(target))
+    return ir.Operation(target.line, "?", ()) if assigns else target
 
 
 def component(value: ir.Expression, type_name: str, position: int) -> ir.Expression:
