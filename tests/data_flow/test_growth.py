@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.data_flow.programs import assert_marked
+from tests.data_flow.programs import assert_marked, run
 
 SINK = "db.execute(s); // !sql\n"
 
@@ -68,3 +68,14 @@ def long_method(count):
 )
 def test_a_flow_is_found_in_a_program_of_any_size(grow, count):
     assert_marked(grow(count))
+
+
+def test_a_helper_with_many_callers_keeps_its_precision():
+    helper = "class Form { HttpServletRequest r; String get(String n) { return r.getParameter(n); } }"
+    page = (
+        'class P{0} {{ Statement db; void f(Form form) {{ String p = form.get("n{0}");\n'
+        "db.execute(pick(p, false)); db.execute(pick(p, true)); }}\n"
+        'String pick(String s, boolean isRaw) {{ return isRaw ? s : "fixed"; }} }}'
+    )
+    hits, _ = run({"Form.java": helper} | {f"P{n}.java": page.format(n) for n in range(150)})
+    assert [hit.severity for hit in hits["sql"]] == [None] * 150

@@ -44,7 +44,7 @@ def flows_of(program: Program) -> Flows:
 
     flows = program.shared(_unfilled)
     if not flows.kinds:
-        head = Side(program.index, program.paths)
+        head = Side(program.index, program.paths, program.whole.paths, program.share_of)
         base = Side(program.base.index, program.base.paths) if program.base else None
         flows.kinds = find_flows(head, base, program.policy, partial(edited_functions, program))
         flows.hits = head.hits

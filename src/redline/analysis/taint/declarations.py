@@ -40,6 +40,7 @@ class Signature(Struct, frozen=True, kw_only=True):
     uses_this: bool = False
     has_body: bool = True
     has_result_type: bool = False
+    is_void: bool = False
     modifiers: tuple[str, ...] = ()
     """As written, and what a decorator such as `property` or `staticmethod` means."""
     is_method: bool = False
@@ -137,6 +138,7 @@ def signature(project: Project, routine: str) -> Signature:
             for each in function.parameters
         ),
         has_body=function.body is not None,
+        is_void=function.returns is not None and function.returns.name == "void",
         has_result_type=function.returns is not None,
         modifiers=(*function.modifiers, *filter(None, implied)),
         is_method=declared.owner is not None,

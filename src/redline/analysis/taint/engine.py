@@ -34,6 +34,7 @@ _WORK_BEFORE_MERGING = 1500
 _WORK_FOR_A_ROUTINE = 12_000
 _WORK_FOR_A_SEARCH = 20_000
 _LEAST_WORK_FOR_A_SEARCH = 2500
+_WORK_FOR_A_CALLER = 500
 _SMALL = 8
 
 
@@ -59,6 +60,11 @@ class Engine:
         if self.is_spent:
             self._allowance = max(self._allowance // 2, _LEAST_WORK_FOR_A_SEARCH)
         self._left = self._allowance
+        self._work.clear()
+
+    def add_caller(self) -> None:
+        """A search that climbs to many callers has not run away, as long as each is cheap."""
+        self._left += 0 if self.is_spent else _WORK_FOR_A_CALLER
 
     @property
     def is_spent(self) -> bool:
@@ -88,7 +94,7 @@ class Engine:
         return mine is not None and theirs is not None and mine.content_id == theirs.content_id
 
     def _needs_estimate(self, routine: str) -> bool:
-        has_body = self.project.code(routine)[0].function.body is not None
+        has_body = signature(self.project, routine).has_body
         return has_body and (self.is_spent or self._work[routine] > _WORK_FOR_A_ROUTINE)
 
     def _can_estimate(self, question: Question) -> bool:
@@ -185,7 +191,7 @@ class Engine:
                 return self.estimated(question)
             self._solved.add(question)
             summary = self.memo.recall(question) or self.solve(question)
-            self._work[routine] += _WORK_TO_START + summary.work
+            self._work[routine] += max(summary.work - _WORK_TO_START, 0)
             self._left -= _WORK_TO_START + summary.work
             return summary
         except Exception as error:

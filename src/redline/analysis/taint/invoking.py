@@ -73,7 +73,9 @@ def is_worth_following(frame: Frame, called: Signature, call: Call, holder: Valu
         is_passed = (is_renamed or (value.taints and kinds & frame.kinds.any_type)) and not _is_whole(
             frame, value
         )
-        if (is_own and library.is_request(value.type)) or kinds & frame.kinds.injections or is_passed:
+        is_request = is_own and library.is_request(value.type)
+        # What a procedure does with a request that it knows for one is found from there.
+        if (is_request and not _is_procedure(frame, called)) or kinds & frame.kinds.injections or is_passed:
             return True
         held |= kinds
         if value.constants and any(library.may_be_misused(str(each)) for each in value.constants):
@@ -85,6 +87,13 @@ def is_worth_following(frame: Frame, called: Signature, call: Call, holder: Valu
         may_read(frame, called.routine, str(key))
         for key in (*frame.live_fields.get((STATICS,), ()), *written)
     )
+
+
+def _is_procedure(frame: Frame, called: Signature) -> bool:
+    is_typed = any(
+        frame.library.is_request(frame.library.named(each.type_name)) for each in called.parameters
+    )
+    return called.is_void and is_typed
 
 
 def _is_whole(frame: Frame, value: Value) -> bool:

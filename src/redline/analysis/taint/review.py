@@ -48,8 +48,10 @@ class Review:
         seen: dict[Hashable, int] = {}
         while pending:
             question, old, cause = pending.popleft()
-            for search in (head, self._base) if not question.context.through else ():
-                if search:
+            for search in filter(None, (head, self._base)):
+                if question.context.through:
+                    search.engine.add_caller()
+                else:
                     search.engine.start_search()
             pending += [
                 (above, self._on_base(above), cause) for above in self._compare(question, old, cause, seen)

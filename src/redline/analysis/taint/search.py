@@ -1,9 +1,8 @@
 """Where summaries are asked for: from each source in a scan, and from each edit in a review."""
 
 from collections import deque
-from collections.abc import Container, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Sequence
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from redline.analysis.taint import mybatis
@@ -29,19 +28,9 @@ from redline.analysis.taint.starts import Starts
 from redline.analysis.taint.state import STATICS
 from redline.analysis.taint.summary import Context, Flow, Focus, Hop, Question, Summary, held_in, united
 from redline.analysis.taint.taints import ANY, Path
-from redline.parallel import map_on_cores
 from redline.program import ir
 
 ROOT = Context(is_root=True)
-_FILES_PER_CORE = 100
-
-
-class Batch(Struct):
-    """What one file led to, in a form that can leave a worker process."""
-
-    found: list[Found]
-    failures: dict[str, str]
-    climbs: list[tuple[Question, Ways]]
 
 
 class Search:
@@ -55,46 +44,28 @@ class Search:
         kinds = self.project.library.kinds
         self._excuses = kinds.mask(kind.excused_by for kind in kinds.by_name.values() if kind.excused_by)
 
-    def scan(self, reviewed: Container[str]) -> None:
-        paths = self.starts.paths()
+    def scan(self, reviewed: Container[str], share_of: Callable[[list[str]], list[str]]) -> None:
+        """From each source in this share of the files, up through its callers."""
+        paths = share_of(self.starts.paths())
         self.project.index.prefetch(paths)
-        # A file that is not under review and imports nothing, such as a bundle, keeps its data to itself.
-        paths = [path for path in paths if path in reviewed or self.project.resolver.file(path).facts.imports]
-        self.engine.memo.save()
-        climbs = []
-        found, self.found = self.found, []
-        for batch in map_on_cores(self._scan_file, paths, _FILES_PER_CORE):
-            found += batch.found
-            self.engine.failures |= batch.failures
-            climbs += batch.climbs
-        self.found = found
         seen: dict[Hashable, int] = {}
-        pending = deque(climbs)
-        climbed: dict[str, list[Question]] = {}
-        while pending:
-            question, ways = pending.popleft()
-            if not question.context.through:
-                self.engine.start_search()
-            for caller in self.climb(question, ways, seen):
-                summary = self.ask(caller, causes=[hop.routine for hop in caller.context.through])
-                climbed.setdefault(path_of(caller.routine), []).append(caller)
-                pending.append((caller, self._emitted(caller, summary)))
-        for callers in climbed.values():
-            self.follow_leftovers(callers)
+        for path in paths:
+            # A file that is not under review and imports nothing, such as a bundle, keeps its data to itself.
+            if path in reviewed or self.project.resolver.file(path).facts.imports:
+                self._scan_file(path, seen)
 
-    def _scan_file(self, path: str) -> Batch:
-        questions = [Question(routine, ROOT) for routine in self.starts.in_file(path)]
-        climbs = []
-        for question in questions:
+    def _scan_file(self, path: str, seen: dict[Hashable, int]) -> None:
+        asked: dict[str, list[Question]] = {}
+        for routine in self.starts.in_file(path):
             self.engine.start_search()
-            climbs.append((question, self._emitted(question, self.ask(question))))
-        self.follow_leftovers(questions)
-        found, self.found = self.found, []
-        self.engine.memo.save()
-        # A forked worker's index is lost with it.
-        return Batch(
-            found, self.project.index.failures | self.engine.failures, [each for each in climbs if each[1]]
-        )
+            questions = [Question(routine, ROOT)]
+            for question in questions:
+                self.engine.add_caller()
+                summary = self.ask(question, causes=[hop.routine for hop in question.context.through])
+                questions += self.climb(question, self._emitted(question, summary), seen)
+                asked.setdefault(path_of(question.routine), []).append(question)
+        for questions in asked.values():
+            self.follow_leftovers(questions)
 
     def _emitted(self, question: Question, summary: Summary) -> Ways:
         ways = self.worth_climbing(new_ways(summary, None))
