@@ -287,8 +287,11 @@ class Hierarchy(ABC):
         return [each for path in paths for each in self.file(path).functions_of(declared)]
 
     def own_methods_named(self, declared: DeclaredType, name: str) -> list[DeclaredFunction]:
-        paths = self.names(declared.path).method_files(declared, name)
-        return [each for path in paths for each in self.file(path).methods.get(declared, {}).get(name, ())]
+        found: list[DeclaredFunction] = []
+        for path in self.names(declared.path).method_files(declared, name):
+            if methods := self.file(path).methods.get(declared):
+                found += methods.get(name, ())
+        return found
 
     def methods_named(self, declared: DeclaredType, name: str) -> list[DeclaredFunction]:
         """Its own first, then the inherited ones that those do not override."""

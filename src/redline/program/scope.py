@@ -94,7 +94,7 @@ class Scope(ABC):
 
     def nodes(self, kind: type[Node]) -> list[Node]:
         """Those of the body, lambdas included, in their order. All who ask share one walk."""
-        return cast(list[Node], self._nodes.get(kind, []))
+        return cast("list[Node]", self._nodes.get(kind, []))
 
     @cached_property
     def _nodes(self) -> dict[type[ir.Node], list[ir.Node]]:

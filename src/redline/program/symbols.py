@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from posixpath import commonprefix
 from typing import TypeVar
 
@@ -183,8 +183,10 @@ class Location(Struct, frozen=True, order=True):
 Located = TypeVar("Located", DeclaredType, DeclaredStatement, Module)
 
 
-def nearest(candidates: Iterable[Located], path: str) -> Located | None:
+def nearest(candidates: Sequence[Located], path: str) -> Located | None:
     """Where several modules of a repository declare the same thing, a file means the one next to it."""
+    if len(candidates) == 1:
+        return candidates[0]
     return max(candidates, key=lambda candidate: shared_directories(candidate.path, path), default=None)
 
 

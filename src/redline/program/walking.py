@@ -138,7 +138,10 @@ def last_name(dotted: str) -> str:
 
 def annotation_named(annotations: Iterable[Annotation], *names: str) -> Annotation | None:
     """The first with one of these simple names, however much of its package is written."""
-    return next((annotation for annotation in annotations if last_name(annotation.name) in names), None)
+    for annotation in annotations:
+        if annotation.name.rpartition(".")[2] in names:
+            return annotation
+    return None
 
 
 def names_any(written: ir.TypeName | None, names: Container[str]) -> bool:
