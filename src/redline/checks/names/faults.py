@@ -20,6 +20,7 @@ from redline.program.symbols import DeclaredFunction, DeclaredType
 from redline.program.walking import dotted_name
 from redline.rules.messages import hint
 from redline.syntax.languages import language_of
+from redline.syntax.vue import split_vue
 
 Kind = Literal[
     "undefined",
@@ -105,6 +106,10 @@ def _providers(index: Index, path: str) -> set[str]:
 
 def is_intact(index: Index, path: str) -> bool:
     facts = index.facts(path)
+    if facts and facts.damaged_lines and facts.language == "vue":
+        # Damage in the template hides no declaration.
+        script = split_vue(index.text(path)).script.split("\n")
+        return not any("".join(script[first - 1 : last]).strip() for first, last in facts.damaged_lines)
     return facts is not None and not facts.damaged_lines
 
 

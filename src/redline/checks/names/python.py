@@ -68,7 +68,7 @@ def faults(program: Program) -> Iterator[Fault]:
         return
     intact = checked_files(program, "python", others=importers_of_removed(program, "python"))
     damaged = [path for path in program.paths_in("python") if (f := index.facts(path)) and f.damaged_lines]
-    paths = [path for path in (*intact, *damaged) if path.endswith(".py") and "{{" not in path]
+    paths = [path for path in (*intact, *damaged) if not path.endswith(".pyi") and "{{" not in path]
     try:
         found = diagnostics(index, paths, list(_READERS))
     except (AnalysisError, OSError) as error:

@@ -22,7 +22,7 @@ from redline.program.facts import CONSTRUCTOR
 from redline.program.script.modules import SCRIPTS
 from redline.program.script.uses import Use, Uses
 from redline.program.symbols import DeclaredFunction, DeclaredType, DeclaredVariable, Meaning, Module
-from redline.program.walking import called_name, last_name, walk
+from redline.program.walking import called_name, dotted_name, last_name, walk
 from redline.rules.messages import hint
 from redline.text import split_lines
 
@@ -207,7 +207,12 @@ class ScriptMembers:
             (".js", ".jsx")
         )
         if is_shifted or (is_typed and (earlier or missing)):
-            yield wrong_count(path, line, callee, given, severity=unless_sure(earlier))
+            # A parameter that is only passed on is often optional in all but its type.
+            owners = {dotted_name(node.owner) for node in walk(function.body) if isinstance(node, ir.Member)}
+            is_needed = earlier or not given or any(each.name in owners for each in missing)
+            yield wrong_count(
+                path, line, callee, given, severity=unless_sure(earlier) if is_needed else "info"
+            )
         elif earlier and not missing:
             # JavaScript drops a surplus argument, and takes any trailing parameter for optional.
             yield wrong_count(path, line, callee, given, severity="warning")

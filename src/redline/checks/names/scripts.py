@@ -32,6 +32,7 @@ from redline.text import split_lines
 
 _SILENCED = re.compile(r"@ts-(?:ignore|expect-error)|eslint-disable.*no-(?:undef|dupe)")
 _FILE_SILENCED = re.compile(r"eslint-disable\s[^\n]*no-undef\b|\bwith\s*\(\w+\)\s*\{")
+_GENERIC = re.compile(r"""\sgeneric=("[^"]*"|'[^']*')""")
 _WINDOW_PROPERTIES = ("name", "status", "length")
 """Nobody means these, but a missing declaration silently falls back on them."""
 _SAMPLE = 12
@@ -109,6 +110,8 @@ def _undefined(program: Program, path: str, uses: Uses) -> Iterator[Fault]:
         old_path = program.path_on_other_side(path)
         was_declared = program.base and program.base.index.resolver.scripts.lookup(name, old_path)
         if _FILE_SILENCED.search(index.text(path)) or not (was_declared or is_in_package(index, path)):
+            continue
+        if use.role == "type" and name in re.findall(r"\w+", "".join(_GENERIC.findall(index.text(path)))):
             continue
         if is_window:
             yield Fault("undefined", path, use.line, name, Message.of("window", name=name), "warning")
