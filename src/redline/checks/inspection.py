@@ -22,7 +22,7 @@ from redline.program.files import LANGUAGES
 from redline.program.scope import Scope
 from redline.program.symbols import DeclaredFunction, DeclaredType
 from redline.rules.rule import Rule
-from redline.rules.scope import is_in_language
+from redline.syntax.languages import SCRIPT_LANGUAGES
 
 
 class Inspection:
@@ -34,9 +34,9 @@ class Inspection:
         self._words: list[str] = rule.options.get("words", [])
         self._parts: list[str] = rule.options.get("parts", [])
         self._follows = bool(program.other and rule.options.get("follows_callees"))
-        self._languages = [
-            name for name, path in _SAMPLE_PATHS.items() if is_in_language(rule.languages or LANGUAGES, path)
-        ]
+        self._languages = list(rule.languages or LANGUAGES)
+        if not SCRIPT_LANGUAGES.isdisjoint(self._languages):
+            self._languages = sorted({*self._languages, *SCRIPT_LANGUAGES, "vue"})
 
     @cached_property
     def paths(self) -> list[str]:
@@ -91,17 +91,6 @@ class Inspection:
             evidence=notes,
             causes=(Span(scope.path, function.start_line, function.end_line), *causes),
         )
-
-
-_SAMPLE_PATHS = {
-    "java": "a.java",
-    "python": "a.py",
-    "typescript": "a.ts",
-    "tsx": "a.tsx",
-    "javascript": "a.js",
-    "vue": "a.vue",
-    "go": "a.go",
-}
 
 
 def inspect(program: Program, rule: Rule, family: str) -> Iterator[Hit]:

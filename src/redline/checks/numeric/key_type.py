@@ -25,6 +25,7 @@ def find(inspection: Inspection) -> Iterator[Hit]:
             ):
                 continue
             held = container.arguments[lookups[name][container.simple_name] % len(container.arguments)]
+            # That is a position; `java-remove-by-position` judges it.
             if name == "remove" and given.name == "int" and scope.resolver.is_subtype(owner, "List"):
                 continue
             if held.name != "[]" and _are_unrelated(inspection, scope, held, given):
