@@ -125,6 +125,7 @@ def _in_group(code: Code, pairs: list[_Pair], group: object, right: set[tuple[Wo
         beside = [each for each in agreeing if each.source == source]
         if (
             pair.label in _ANY_VALUE
+            or words == ("key",)
             or set(label) <= set(value.in_full)
             or any(each.words == label for each in agreeing)
         ):

@@ -75,7 +75,10 @@ def _misread(code: Code, tables: dict[ir.Node | str, dict[str, int]]) -> Iterato
 
 def _unfilled(code: Code, tables: dict[ir.Node | str, dict[str, int]]) -> Iterator[Hit]:
     """A map that fills some of a template's fields, lacks one, and has a key to spare."""
-    if not any(len(each) > 1 for each in tables.values()):
+    # `prompt-variable-missing` knows the templates of Spring AI.
+    if not any(len(each) > 1 for each in tables.values()) or re.search(
+        rb"PromptTemplate|ChatClient", code.source
+    ):
         return
     marks = [value for each in code.function.annotations for value in each.arguments.values()]
     templates = [
