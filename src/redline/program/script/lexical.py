@@ -46,7 +46,9 @@ _IN_TYPES = frozenset({"type_query", "nested_type_identifier", "export_specifier
 _TAGS = ("jsx_opening_element", "jsx_self_closing_element")
 _WRITES = {"assignment_expression": "left", "augmented_assignment_expression": "left"}
 _WRITES["update_expression"] = "argument"
-_KEYWORDS = ("undefined", "await", "const", "this", "async", "let", "using", "bigint", "intrinsic")
+_KEYWORDS = ("undefined", "await", "const", "this", "async", "let", "using")
+# The grammar reads some type arguments, as in `f<A, { id: string }>()`, as comparisons of values.
+_PRIMITIVES = ("string", "number", "boolean", "bigint", "symbol", "object", "unknown", "any", "never")
 
 
 class _Binding(Struct, frozen=True):
@@ -203,7 +205,7 @@ class _Reader:
         if home is None:
             if parent.type == "unary_expression" and parent.children[0].type == "typeof":
                 found.probed.append(name)
-            elif name not in _KEYWORDS:
+            elif name not in _KEYWORDS and name not in _PRIMITIVES:
                 found.free.append(_use(name, node, parent))
             return
         binding = home.names[name]
