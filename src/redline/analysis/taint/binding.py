@@ -7,11 +7,12 @@ from operator import or_
 from msgspec.structs import replace
 
 from redline.analysis.taint import strings
-from redline.analysis.taint.declarations import fields_used, is_service, members
+from redline.analysis.taint.declarations import members
 from redline.analysis.taint.frame import Frame
 from redline.analysis.taint.heap import child_of, is_input, is_internal
 from redline.analysis.taint.names import may_name
 from redline.analysis.taint.project import label_of, path_of
+from redline.analysis.taint.services import fields_used, is_service
 from redline.analysis.taint.state import CLOSED, KEYS, LENGTH, MARK, STAMP, STATICS, TEXT, Fields
 from redline.analysis.taint.summary import (
     CLASS,

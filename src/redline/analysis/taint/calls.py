@@ -15,6 +15,7 @@ from redline.analysis.taint.library_calls import call_library, property_of, safe
 from redline.analysis.taint.operations.functions import GIVEN
 from redline.analysis.taint.patterns import PROJECT_MARK
 from redline.analysis.taint.project import function_of, label_of, path_of, place_name
+from redline.analysis.taint.prototypes import prototype_methods
 from redline.analysis.taint.sinks import METHOD
 from redline.analysis.taint.summary import CLASS, EFFECTS, KNOWN, RESULT, TYPE, Context
 from redline.analysis.taint.taints import only
@@ -375,7 +376,7 @@ def _call_function(frame: Frame, callee: Value, call: Call, receiver: Value | No
         given = frame.read(callee, GIVEN)
         call = replace(call, arguments=[*(frame.items_of(given) or [frame.elements(given)]), *call.arguments])
     if isinstance(call.node, ir.New):
-        inherited = declarations.prototype_methods(frame.project, function_of(referent.name))
+        inherited = prototype_methods(frame.project, function_of(referent.name))
         made = frame.allocate(
             None, {name: Value(referents=(Referent("bare", each),)) for name, each in inherited.items()}
         )

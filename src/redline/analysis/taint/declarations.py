@@ -1,24 +1,21 @@
 """What the project's functions, classes and variables look like to the code that uses them."""
 
 import re
-from collections import Counter
 
 from msgspec import Struct
 
 from redline.analysis.taint.constraints import annotations_of, ruled_out
-from redline.analysis.taint.names import meaning, setting, type_named
+from redline.analysis.taint.names import setting, type_named
 from redline.analysis.taint.project import Project, class_name, home_of, query, variable_name
 from redline.analysis.taint.summary import THIS
 from redline.analysis.taint.values import Scalar, Type
 from redline.program import ir
-from redline.program.facts import CONSTRUCTOR, MODULE_CODE, Variable
+from redline.program.facts import CONSTRUCTOR, Variable
 from redline.program.symbols import DeclaredFunction, DeclaredType, DeclaredVariable, enclosing
-from redline.program.walking import annotation_named, called_name, dotted_name, last_name, walk
+from redline.program.walking import annotation_named, dotted_name, last_name, walk
 
 TEMPLATE_CODE = "<template>"
-_FIXED = frozenset({"final", "const", "readonly"})
 _SETTING = re.compile(r"\$\{([^:{}]+)(?::([^{}]*))?\}")
-_MAX_METHODS_OF_DATA = 8
 _MAX_NAMESAKES = 4
 _MAX_NAMESAKE_FILES = 12
 
@@ -229,61 +226,10 @@ def class_facts(project: Project, name: str) -> Class:
 
 
 @query
-def is_service(project: Project, name: str) -> bool:
-    """Whether a class is there for what it does, and not for the data that it holds."""
-    if not name:
-        return False
-    declared = project.declared_class(name)
-    methods = [each.function for each in project.resolver.methods(declared)]
-    working = [each for each in methods if each.body is None or len(each.body) > 1]
-    return len(working) > _MAX_METHODS_OF_DATA or (
-        declared.declaration.kind == "interface" and bool(methods) and not declared.declaration.fields
-    )
-
-
-@query
 def may_log(project: Project, routine: str) -> bool:
     """Whether it names a sink for secrets."""
     declared, inner = project.code(routine)
     return not project.library.verbatim_sinks.isdisjoint(project.layout(declared).names[inner])
-
-
-@query
-def filled_by_callers(project: Project, name: str) -> list[str]:
-    """The fields to which a class's methods give something that they are passed."""
-    filled = set(class_facts(project, name).parameter_fields)
-    for owner in project.resolver.lineage(project.declared_class(name)):
-        for method in project.resolver.methods(owner):
-            scope = project.resolver.scope(method)
-            parameters = method.function.parameters[scope.semantics.receiver_is_parameter :]
-            for node in walk(method.function.body) if parameters else ():
-                if isinstance(node, ir.Assign) and isinstance(node.target, ir.Name | ir.Member):
-                    names = (scope.only_value(each) for each in walk(node.value) if isinstance(each, ir.Name))
-                    used = {each.name for each in walk(list(names)) if isinstance(each, ir.Name)}
-                    filled.update([node.target.name] * any(each.name in used for each in parameters))
-    return sorted(filled)
-
-
-@query
-def fields_used(project: Project, routine: str) -> list[str] | None:
-    """The names in a method, and in those of its family that it names. None if it lets its object out."""
-    declared, inner = project.code(routine)
-    if inner is not None or declared.owner is None or not is_service(project, class_name(declared.owner)):
-        return None
-    resolver = project.resolver
-    family = [*resolver.lineage(declared.owner), *resolver.subtypes(declared.owner)]
-    names: set[str] = set()
-    methods = [declared]
-    for method in methods:
-        layout = project.layout(method)
-        if layout.lets_this_out:
-            return None
-        new = layout.names[None] - names
-        names |= new
-        methods += [
-            each for owner in family for name in new for each in resolver.own_methods_named(owner, name)
-        ]
-    return sorted(names)
 
 
 def _captured(project: Project, declared: DeclaredType) -> tuple[str, ...]:
@@ -384,71 +330,6 @@ def _configured(project: Project, variable: Variable) -> str:
 
 
 @query
-def assigned_by_constructor(project: Project, owner: str, name: str) -> str:
-    """A constructor that gives a field something that it makes, which may say more than the field's type."""
-    semantics = project.scope_at(owner).semantics
-    for constructor in project.resolver.methods_named(project.declared_class(owner), semantics.constructor):
-        for node in walk(constructor.function.body):
-            if isinstance(node, ir.Assign) and isinstance(node.target, ir.Name | ir.Member):
-                is_made = isinstance(node.value, ir.New) or not semantics.has_static_types
-                if node.target.name == name and is_made and not isinstance(node.value, ir.Name | ir.Constant):
-                    return project.name_of(constructor)
-    return ""
-
-
-@query
-def keeps_its_value(project: Project, name: str) -> bool:
-    """Whether no code gives a variable another value than its first."""
-    declared = project.variable(name)
-    variable, owner = declared.variable, declared.owner
-    if not _FIXED.isdisjoint(variable.modifiers):
-        return True
-    if (
-        isinstance(variable.value, ir.Constant)
-        and project.scope_at(f"{declared.path}\0").semantics.has_pointers
-    ):
-        # Any file may assign to it or take its address, as a command-line flag does.
-        return False
-    if owner is None:
-        return _assignments(project, declared.path)[variable.name] <= 1
-    if variable.annotations or owner.declaration.annotations:
-        return False
-    assigned = _assignments(project, declared.path)[variable.name]
-    if "private" in variable.modifiers or variable.name.isupper():
-        return not assigned
-    is_switch = "static" in variable.modifiers and isinstance(variable.value, ir.Constant)
-    others = project.files_with(variable.name, owner.name) if is_switch else ()
-    return is_switch and not any(_assignments(project, path)[variable.name] for path in others)
-
-
-@query
-def _assignments(project: Project, path: str) -> Counter[str]:
-    """At least as many as there are: a local of the same name only makes a constant pass for a variable."""
-    counts: Counter[str] = Counter()
-    for function in project.resolver.functions_in(path):
-        for node in walk(function.function.body):
-            if isinstance(node, ir.Assign) and isinstance(node.target, ir.Name | ir.Member):
-                counts[node.target.name] += 1
-            elif isinstance(node, ir.Declare) and function.name == MODULE_CODE:
-                counts[node.name] += 1
-    return counts
-
-
-@query
-def is_configured_later(project: Project, name: str) -> bool:
-    """Whether a static block, a constructor or the like may change the settings that it was made with."""
-    declared = project.variable(name)
-    bodies = [each.function.body for each in project.resolver.functions_in(declared.path)]
-    for call in (node for body in bodies for node in walk(body) if isinstance(node, ir.Call)):
-        given = list(call.arguments) if len(call.arguments) == 1 else []
-        if isinstance(call.callee, ir.Member) and called_name(call) in project.library.marking_calls:
-            given.append(call.callee.owner)
-        if any(last_name(dotted_name(each) or "") == declared.variable.name for each in given):
-            return True
-    return False
-
-
-@query
 def listeners(project: Project, event: str) -> tuple[str, ...]:
     annotations = project.library.parameters.listener_annotations
     name = project.declared_class(event).name
@@ -461,60 +342,6 @@ def listeners(project: Project, event: str) -> tuple[str, ...]:
         if annotation_named(function.function.annotations, *annotations)
         if [each.type and last_name(each.type.name) for each in function.function.parameters] == [name]
     )
-
-
-@query
-def prototype_methods(project: Project, routine: str) -> dict[str, str]:
-    """What an object made by `new` of a plain function inherits, by name."""
-    methods: dict[str, str] = {}
-    lineage = [project.code(routine)[0]]
-    for constructor in lineage:
-        module = next(
-            (f for f in project.resolver.functions_in(constructor.path) if f.name == MODULE_CODE), None
-        )
-        for statement in module.function.body or () if module else ():
-            assert module is not None
-            given = _given_to_prototype(statement, constructor.name)
-            for pair in given.pairs if isinstance(given, ir.Record) else ():
-                if isinstance(pair.key, ir.Constant) and (method := _function(project, pair.value, module)):
-                    methods.setdefault(str(pair.key.value), method)
-            parent = _function(project, _parent_named(given), module) if given else None
-            if parent and (ancestor := project.code(parent)[0]) not in lineage:
-                lineage.append(ancestor)
-    return methods
-
-
-def _given_to_prototype(statement: ir.Statement, name: str) -> ir.Expression | None:
-    """A record of methods, or an expression that names the parent."""
-    prototype = f"{name}.prototype"
-    match statement.value if isinstance(statement, ir.Evaluate) else None:
-        case ir.Assign(target=target, value=value) if dotted_name(target) == prototype:
-            return value
-        case ir.Assign(target=ir.Member() as target, value=value) if dotted_name(target.owner) == prototype:
-            return ir.Record(target.line, (ir.Pair(ir.Constant(target.line, target.name), value),))
-        case ir.Call(arguments=(first, second)) as call:
-            is_extended = called_name(call) in ("assign", "extend") and dotted_name(first) == prototype
-            inherits = called_name(call) == "inherits" and dotted_name(first) == name
-            return second if is_extended or inherits else None
-    return None
-
-
-def _parent_named(written: ir.Expression) -> ir.Expression:
-    """`Parent`, from `new Parent()`, `Parent.prototype` or `Object.create(Parent.prototype)`."""
-    if isinstance(written, ir.Call) and written.arguments:
-        written = written.arguments[0]
-    if isinstance(written, ir.New):
-        return ir.Name(written.line, written.type.name)
-    return written.owner if isinstance(written, ir.Member) else written
-
-
-def _function(project: Project, written: ir.Expression, module: DeclaredFunction) -> str | None:
-    if isinstance(written, ir.Lambda):
-        return project.lambda_name(module, written)
-    referents = (
-        meaning(project, home_of(module), written.name).referents if isinstance(written, ir.Name) else ()
-    )
-    return next((each.name for each in referents if each.kind == "function"), None)
 
 
 @query

@@ -5,10 +5,11 @@ from collections import Counter
 from msgspec.structs import replace
 
 from redline.analysis.taint.declarations import receiver_key, signature
-from redline.analysis.taint.estimates import Estimate, Outline, rough
+from redline.analysis.taint.estimates import Estimate, rough
 from redline.analysis.taint.memo import Memo
 from redline.analysis.taint.project import Project, function_of, label_of, path_of
 from redline.analysis.taint.state import MARK, STATICS
+from redline.analysis.taint.statements import Outline
 from redline.analysis.taint.summary import (
     BOTTOM,
     RESULT,

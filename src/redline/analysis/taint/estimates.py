@@ -4,72 +4,29 @@ An estimate follows one input. It ignores the order of statements and their cond
 the fields of a variable. So it costs little and misses no assignment, call or sink, but it proves nothing.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from redline.analysis.taint import formats, names
-from redline.analysis.taint.declarations import Signature, is_service, owner_of, signature
+from redline.analysis.taint.declarations import Signature, owner_of, signature
 from redline.analysis.taint.library_calls import property_of
 from redline.analysis.taint.project import Project, home_of, label_of
+from redline.analysis.taint.services import is_service
 from redline.analysis.taint.state import STATICS, Fields
+from redline.analysis.taint.statements import RESULT, Outline, Statement
 from redline.analysis.taint.summary import THIS, TYPE, Context, Question, Reach, Site, Summary
 from redline.analysis.taint.taints import ANY, DEEP, MERGED, OUTSIDE, ROUGH, Path, Source, Step, Taint, Trail
 from redline.analysis.taint.values import Type, Value
 from redline.program import ir
 from redline.program.facts import FIELDS
-from redline.program.walking import called_name, children, receiver_of, referenced_call, walk
+from redline.program.walking import called_name, children, receiver_of, referenced_call
 
 Held = dict[str, Taint]
 """The tainted data in a value, by field. The key of the value as a whole is empty."""
 
-_RESULT = "<result>"
 _GIVE_NO_TEXT = frozenset({"==", "!=", "<", ">", "<=", ">=", "!", "in", "instanceof", "-", "*", "typeof"})
 _FILLING = ("add", "append", "put", "merge", "insert", "fill")
-
-
-class _Statement(Struct, frozen=True):
-    value: ir.Expression
-    keys: frozenset[str]
-    """The variables that it names."""
-    target: str = ""
-    is_test: bool = False
-
-
-class Outline:
-    """A routine's statements in no order, with those of its lambdas."""
-
-    def __init__(self, project: Project, routine: str) -> None:
-        self.function, inner = project.code(routine)
-        self.layout = project.layout(self.function)
-        self.statements = list(self._statements((inner or self.function.function).body or (), _RESULT))
-
-    def key(self, node: ir.Name | ir.Declare) -> str:
-        """A name that is not local may be a field of the current object."""
-        return self.layout.keys.get(node, THIS)
-
-    def _statements(self, nodes: tuple[ir.Node, ...], result: str) -> Iterator[_Statement]:
-        for node in nodes:
-            target = self.key(node) if isinstance(node, ir.Declare) else ""
-            target = self.key(node.variable) if isinstance(node, ir.ForEach) else target
-            target = result if isinstance(node, ir.Jump) and node.kind == "return" else target
-            for child in children(node):
-                if not isinstance(child, ir.Expression):
-                    yield from self._statements((child,), result)
-                    continue
-                below = list(walk(child))
-                keys = {self.key(each) for each in below if isinstance(each, ir.Name)}
-                keys.update(THIS for each in below if isinstance(each, ir.Call))
-                yield _Statement(child, frozenset(keys), target, isinstance(node, ir.If | ir.Switch))
-                for inner in _outermost_lambdas(child):
-                    yield from self._statements(inner.body, f"{_RESULT}{id(inner)}")
-
-
-def _outermost_lambdas(node: ir.Node) -> list[ir.Lambda]:
-    if isinstance(node, ir.Lambda):
-        return [node]
-    return [each for child in children(node) for each in _outermost_lambdas(child)]
 
 
 def rough(place: Path | None) -> Context:
@@ -116,15 +73,15 @@ class Estimate:
                     self._store(each.target, self._value(each.value))
         return Summary(
             live={place[0]: kinds for place, kinds in self._live},
-            result=Value(tuple(map(self._doubted, _whole(self._held.get(_RESULT, {})).values()))),
+            result=Value(tuple(map(self._doubted, _whole(self._held.get(RESULT, {})).values()))),
             heap=self._effects(given),
             wants=self._callbacks,
             reaches=tuple([Reach(self._doubted(taint), site) for site, taint in self._reaches.items()]),
         )
 
-    def _leading_to_result(self) -> list[_Statement]:
-        needed = {_RESULT}
-        found: dict[_Statement, None] = {}
+    def _leading_to_result(self) -> list[Statement]:
+        needed = {RESULT}
+        found: dict[Statement, None] = {}
         while new := [
             each for each in self._outline.statements if each not in found and self._fills(each, needed)
         ]:
@@ -132,7 +89,7 @@ class Estimate:
             needed.update(*(each.keys - {THIS} for each in new))
         return list(found)
 
-    def _fills(self, statement: _Statement, keys: set[str]) -> bool:
+    def _fills(self, statement: Statement, keys: set[str]) -> bool:
         value = statement.value
         written = value.target if isinstance(value, ir.Assign) else value
         return (statement.target or self._place(written)[0]) in keys
@@ -254,7 +211,7 @@ class Estimate:
     def _run(self, inner: ir.Lambda, held: Held) -> Held:
         for parameter in inner.parameters:
             self._store(self._outline.key(parameter), held)
-        return self._held.get(f"{_RESULT}{id(inner)}", {})
+        return self._held.get(f"{RESULT}{id(inner)}", {})
 
     def _targets(self, node: ir.Call | ir.New) -> list[Signature]:
         project = self._project

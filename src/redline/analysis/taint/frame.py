@@ -9,8 +9,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from redline.analysis.taint.declarations import Signature
+from redline.analysis.taint.elements import Collections
 from redline.analysis.taint.endpoints import Endpoint, endpoint
-from redline.analysis.taint.heap import Heap
 from redline.analysis.taint.names import type_named
 from redline.analysis.taint.project import Project, called_name, home_of
 from redline.analysis.taint.state import State, join_states
@@ -67,7 +67,7 @@ class Call(Struct):
         return (f"{owner}.{self.name}" if owner and not self.name[:1].isupper() else self.name)[-_MAX_LABEL:]
 
 
-class Frame(Heap, ABC):
+class Frame(Collections, ABC):
     def __init__(
         self,
         project: Project,

@@ -7,11 +7,12 @@ from msgspec.structs import replace
 
 from redline.analysis.taint.binding import Binding, live_parts, may_read, may_use
 from redline.analysis.taint.cues import may_start
-from redline.analysis.taint.declarations import Signature, fields_used, may_log, signature
+from redline.analysis.taint.declarations import Signature, may_log, signature
 from redline.analysis.taint.endpoints import advice, endpoint
 from redline.analysis.taint.frame import Call, Frame
 from redline.analysis.taint.names import result_type
 from redline.analysis.taint.project import called_name, function_of
+from redline.analysis.taint.services import fields_used
 from redline.analysis.taint.state import STATICS
 from redline.analysis.taint.summary import (
     BOTTOM,

@@ -8,6 +8,7 @@ from redline.analysis.taint.declarations import Field, Members, class_facts, sig
 from redline.analysis.taint.formats import Source
 from redline.analysis.taint.frame import Call, Frame
 from redline.analysis.taint.project import place_name
+from redline.analysis.taint.services import is_service
 from redline.analysis.taint.state import INTERNAL, MARK, STATICS
 from redline.analysis.taint.summary import EFFECTS, RESULT, THIS, TYPE, Context
 from redline.analysis.taint.taints import cleared_kinds, merge, only
@@ -20,6 +21,7 @@ from redline.analysis.taint.values import (
     constant,
     join_all,
 )
+from redline.analysis.taint.variables import assigned_by_constructor, is_configured_later, keeps_its_value
 from redline.program import ir
 
 OUTER = "<outer>"
@@ -121,7 +123,7 @@ def read_field(frame: Frame, owner: Value, field: Field) -> Value:
 
 
 def _holds_service(frame: Frame, field: Field) -> bool:
-    return field.type is not None and declarations.is_service(frame.project, field.type.declared)
+    return field.type is not None and is_service(frame.project, field.type.declared)
 
 
 def _initial(frame: Frame, field: Field) -> Value:
@@ -142,7 +144,7 @@ def _first_value(frame: Frame, field: Field) -> Value:
             return plain
         if field.type is None and key not in frame.unknowns.followed:
             return plain.based_on(frame.unknowns.of_call(key, RESULT))
-        if not (routine := declarations.assigned_by_constructor(project, field.owner, field.name)):
+        if not (routine := assigned_by_constructor(project, field.owner, field.name)):
             return plain
     called = signature(project, routine)
     binding = Binding(frame, routine, {}, key)
@@ -153,10 +155,10 @@ def _first_value(frame: Frame, field: Field) -> Value:
     )
     value = summary.result if field.has_value else summary.heap.get((receiver,), {}).get(field.name, plain)
     has_marks = any(str(name).startswith(MARK) for fields in summary.heap.values() for name in fields)
-    keeps_marks = has_marks and not declarations.is_configured_later(project, field.variable)
+    keeps_marks = has_marks and not is_configured_later(project, field.variable)
     value = frame.typed(binding.as_model(summary, value, field.variable, keeps_marks), field.type)
     is_decided = value.constants is not None or value.classes
-    if is_decided and not (field.has_value and declarations.keeps_its_value(project, field.variable)):
+    if is_decided and not (field.has_value and keeps_its_value(project, field.variable)):
         # Other code may put another value here, or an object of another class.
         found = field.type if value.classes and field.type else value.type
         value = replace(value, constants=None, classes=() if field.type else value.classes, type=found)

@@ -7,16 +7,7 @@ from msgspec.structs import replace
 
 from redline.analysis.taint import mybatis
 from redline.analysis.taint.binding import SPLICE
-from redline.analysis.taint.declarations import (
-    field,
-    filled_by_callers,
-    is_service,
-    keeps_its_value,
-    members,
-    owner_of,
-    receiver_key,
-    signature,
-)
+from redline.analysis.taint.declarations import field, members, owner_of, receiver_key, signature
 from redline.analysis.taint.differences import INPUT, LOST, OTHER, SOURCE, Ways, new_ways
 from redline.analysis.taint.endpoints import endpoint
 from redline.analysis.taint.engine import Engine
@@ -24,10 +15,12 @@ from redline.analysis.taint.heap import is_input
 from redline.analysis.taint.names import type_named
 from redline.analysis.taint.project import called_name, home_of, label_of, path_of, place_name
 from redline.analysis.taint.reporting import Found, found_in
+from redline.analysis.taint.services import filled_by_callers, is_service
 from redline.analysis.taint.starts import Starts
 from redline.analysis.taint.state import STATICS
 from redline.analysis.taint.summary import Context, Flow, Focus, Hop, Question, Summary, held_in, united
 from redline.analysis.taint.taints import ANY, Path
+from redline.analysis.taint.variables import keeps_its_value
 from redline.program import ir
 
 ROOT = Context(is_root=True)

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from redline.analysis.taint import names
+from redline.analysis.taint.elements import as_key
 from redline.analysis.taint.frame import Call, Frame
-from redline.analysis.taint.heap import as_key
 from redline.analysis.taint.operations.functions import access_field, is_member, run_callback
 from redline.analysis.taint.project import place_name
 from redline.analysis.taint.sources import by_name
