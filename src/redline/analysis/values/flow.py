@@ -176,7 +176,7 @@ class Flow(Analysis[State]):
         if type(step) is Takes:
             return self._assign(self.terms.of(step.choice), step.option, step.choice, state)
         if type(step) is Next:
-            return self._forget(self.terms.variable(step.loop.variable), state)
+            return self._counted(step.loop, self._forget(self.terms.variable(step.loop.variable), state))
         if type(step) is Caught:
             return self._forget(self.terms.variable(step.catch.variable), state)
         if type(step) is Acquire:
@@ -192,6 +192,22 @@ class Flow(Analysis[State]):
         if type(step) is ir.Operation and step.operator == "dereference" and step.operands:
             self.uses[step] = step.operands[0]
         return state
+
+    def _counted(self, loop: ir.ForEach, state: State) -> State:
+        """The variable of `range(len(a))` stays below that length."""
+        source = loop.iterable
+        if (
+            type(source) is not ir.Call
+            or spelling(source.callee) != "range"
+            or len(source.arguments) not in (1, 2)
+        ):
+            return state
+        limit, added = self.terms.linear(source.arguments[-1])
+        if not limit:
+            return state
+        term, sign = self.terms.difference(self.terms.variable(loop.variable), limit)
+        low, high = (-inf, added - 1) if sign > 0 else (1 - added, inf)
+        return State(state.facts | {term: Fact(low=low, high=high, by=source, is_stale=True)}, state.doubts)
 
     def _use(self, step: ir.Node, access: ir.Member | ir.Subscript, state: State) -> State:
         owner = access.owner

@@ -69,6 +69,15 @@ def _returned_error(values: Values, flow: Flow, jump: ir.Jump) -> Iterator[Hit]:
     error, branch = results[-1], scope.parents.get(jump)
     if state is None or error is None:
         return
+    if type(error) is ir.Call and spelling(error.callee) == "fmt.Errorf" and type(branch) is ir.If:
+        for cause in error.arguments[1:]:
+            if (
+                _is_error(scope, cause)
+                and (held := flow.fact(cause, state)).is_null
+                and held.by is branch.test
+                and jump in branch.then
+            ):
+                yield fault(scope, branch.test, "inverted", value=shown(cause))
     is_wrapped = type(error) is ir.Call and bool(error.arguments) and is_call_of("wraps_error", error)
     error = error.arguments[0] if is_wrapped and type(error) is ir.Call else error
     known = flow.fact(error, state)

@@ -70,7 +70,13 @@ def is_expected(values: Values, flow: Flow, call: ir.Call, source: Source) -> bo
     if source.kind == "declared":
         return bool(call.arguments) and (_tested_share(values, scope, call) or 0) >= 0.5
     if source.kind == "input":
-        return True
+        # A narrower type, such as that of a particular exception, may always have the value.
+        typed = [
+            each.test
+            for each in tests_before(scope, call)
+            if each.outcome and getattr(each.test, "operator", "") == "instanceof"
+        ]
+        return spelling(receiver_of(call)) not in map(spelling, walk(typed))
     if source.kind == "search" and not source.path:
         # A cast says that the author knows better, and a table of constants usually covers all cases.
         return not is_of_table(scope, call) and not (
@@ -109,7 +115,7 @@ def is_expected(values: Values, flow: Flow, call: ir.Call, source: Source) -> bo
             return False
         return any(is_from_request(values, scope, each) for each in call.arguments)
     if source.kind == "entry":
-        return not source.path and _is_tested_elsewhere(values, flow, call)
+        return not source.path and (_is_new_map(scope, call) or _is_tested_elsewhere(values, flow, call))
     if source.kind == "argument":
         return any(map(is_null, call.arguments))
     return False
@@ -170,6 +176,17 @@ def is_of_table(scope: Scope, call: ir.Call) -> bool:
     names = spelling(receiver_of(call)).split(".")
     is_constant = names[-1][:1].isupper() or names[0].startswith("const")
     return scope.semantics.has_undefined and is_constant and called_name(call) != "exec"
+
+
+def _is_new_map(scope: Scope, call: ir.Call) -> bool:
+    """Made empty in this function, and mentioned nowhere before the statement of this read."""
+    holder = receiver_of(call)
+    made = scope.only_value(holder) if type(holder) is ir.Name else None
+    if type(made) is not ir.New or made.arguments or made.methods or scope.lambda_around(call):
+        return False
+    start = next((each.start for each, _ in scope.ancestors(call) if isinstance(each, ir.Statement)), 0)
+    others = [each for each in scope.nodes(ir.Name) if each.name == spelling(holder)]
+    return all(each.start >= start for each in others) and not tests_before(scope, call)[1:]
 
 
 def _is_usually_tested(values: Values, scope: Scope, call: ir.Call) -> bool:

@@ -148,6 +148,8 @@ def _too_short(
         and (guard := _late_test(flow, step, length))
     ):
         return fault(scope, step, "late", note(scope, guard, "tested_here"), value=shown(holder))
+    if known.by and not known.is_stale and known.high < needed and _is_felt(flow, step):
+        return fault(scope, step, "loose", note(scope, known.by, "tested_here"), value=shown(holder))
     is_bound = (
         known.by
         and not known.is_stale
@@ -252,7 +254,7 @@ def _past_bound(
             or (loop and offset and not _may_be_odd(flow, loop))
         ):
             return None
-        is_sure = loop is not None or not offset
+        is_sure = loop is not None or not offset or type(scope.parents.get(test)) is ir.ForEach
         place = test if not offset else step
         return fault(
             scope,

@@ -17,7 +17,7 @@ from redline.program import ir
 from redline.program.facts import TEMPLATE_CODE
 from redline.program.scope import Scope
 from redline.program.states import tests_before
-from redline.program.walking import walk
+from redline.program.walking import called_name, receiver_of, walk
 
 # Further down, a test of a field is usually about what other code may have done to it.
 _NEAR_LINES = 10
@@ -78,6 +78,27 @@ def of_doubt(
         note(scope, doubt.node, "tested_here"),
         is_sure,
     )
+
+
+def absent_key(flow: Flow, value: ir.Expression) -> Doubt | None:
+    """For `map.get(key)` on a path where a test has shown that the key is missing."""
+    if type(value) is not ir.Call or called_name(value) != "get" or len(value.arguments) != 1:
+        return None
+    holder, key = flow.terms.of(receiver_of(value) or value), flow.terms.of(value.arguments[0])
+    state = flow.before(value)
+    return state.doubts.get(f"{key} in {holder}") if state else None
+
+
+def _is_behind_wrong_test(scope: Scope, use: ir.Node) -> bool:
+    """The branch around the use tests another variable for null, and never mentions that one."""
+    branch, child = next(
+        ((each, child) for each, child in scope.ancestors(use) if type(each) is ir.If), (None, None)
+    )
+    match branch:
+        case ir.If(test=ir.Operation(operator="!=", operands=(ir.Name(name=name), ir.Constant(value=None)))):
+            is_mentioned = any(type(each) is ir.Name and each.name == name for each in walk(branch.then))
+            return child in branch.then and not is_mentioned and not is_named("errors", name)
+    return False
 
 
 def _is_habit(scope: Scope, doubt: Doubt) -> bool:
@@ -148,11 +169,12 @@ def _is_in_body(scope: Scope, attempt: ir.Try, node: ir.Node) -> bool:
 
 def _is_late_guard(scope: Scope, test: ir.Node, use: ir.Node) -> bool:
     """`if (!a) return`, after a use that an empty text or list would not explain."""
+    if scope.semantics.empty_is_false:
+        return False
     member = use.callee if type(use) is ir.Call else use
     branch = next((each for each, _ in scope.ancestors(test) if type(each) is ir.If), None)
     is_object = type(member) is ir.Member and not is_named("of_empty_values", member.name)
-    is_object = is_object and not scope.semantics.empty_is_false
-    return is_object and branch is not None and ends_in_jump(branch.then)
+    return (is_object or _is_same_test(scope, test, use)) and branch is not None and ends_in_jump(branch.then)
 
 
 def _refuses(scope: Scope, call: ir.Call) -> bool:
@@ -204,6 +226,13 @@ def of_other_test(
             origin = flow.fact(value, state).origin
             is_sure = is_sure and not (type(origin) is ir.Call and _refuses(scope, origin))
             return "late", note(scope, test, "tested_here"), is_sure
+        if (
+            type(value) is ir.Name
+            and test.end
+            and _is_guard(scope, test)
+            and _is_behind_wrong_test(scope, step)
+        ):
+            return "sibling", note(scope, test, "tested_here"), len(tests_before(scope, step)) == 1
         inner, other = scope.lambda_around(step), scope.lambda_around(test)
         is_beside = (
             inner and other and inner is not other and scope.parents.get(inner) is scope.parents.get(other)

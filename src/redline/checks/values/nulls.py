@@ -13,10 +13,11 @@ from redline.checks.values.evidence import (
     is_tested_by_siblings,
     is_vouched_for,
 )
-from redline.checks.values.null_paths import of_doubt, of_other_test
+from redline.checks.values.null_paths import absent_key, of_doubt, of_other_test
 from redline.checks.values.reporting import (
     fault,
     is_caught,
+    is_excused,
     is_screened,
     later_tests,
     note,
@@ -118,6 +119,8 @@ def _judge(
         return None
     if doubt:
         found = of_doubt(values, flow, step, value, doubt, fact.origin)
+    elif absent := absent_key(flow, value):
+        found = ("absent", note(scope, absent.node, "tested_here"), not is_excused(flow, absent, step))
     elif is_null(value):
         found = ("literal", note(scope, value, "assigned_here"), True) if how == "passed" else None
     else:
