@@ -4,6 +4,8 @@ from typing import Literal
 
 from msgspec import Struct, field
 
+from redline.i18n import Language, tr
+
 Severity = Literal["critical", "warning", "info"]
 Category = Literal["quality", "bug", "security", "performance"]
 FailOn = Literal["critical", "warning", "info", "never"]
@@ -35,7 +37,8 @@ class Message(Struct, frozen=True):
     """One of the rule's `messages`; its `message` when empty."""
     values: tuple[tuple[str, "str | tuple[str, ...] | Message"], ...] = ()
     text: str = ""
-    """In place of a name: English that many rules share."""
+    """In place of a name: English that many rules share, and that the catalogue translates."""
+    is_lower_case: bool = False
 
     @classmethod
     def of(cls, name: str = "", /, **values: "Value") -> "Message":
@@ -73,15 +76,15 @@ class Hit(Struct, frozen=True, kw_only=True):
     path: str
     line: int
     end_line: int | None = None
-    message: Message | str = Message()
+    message: Message = Message()
     """By default the rule's `message`, or else its description."""
-    suggestion: Message | str = ""
+    suggestion: Message | None = None
     """By default the first paragraph of the rule's prose."""
     replacement: str | None = None
     """Corrected code for the whole of `line` to `end_line`."""
     severity: Severity | None = None
     """The rule's when None."""
-    evidence: tuple[Note | Evidence, ...] = ()
+    evidence: tuple[Note, ...] = ()
     is_flow: bool = False
     """The evidence runs from a source to a sink, and the hit stands at that sink."""
     key: str = ""
@@ -94,7 +97,7 @@ class Hit(Struct, frozen=True, kw_only=True):
     It is part of the finding's id, so it is never worded."""
     removed: Span | None = None
     """The guilty lines on the base side, when the check knows that their removal is the cause."""
-    question: Message | str = ""
+    question: Message | None = None
     """Makes it a `Lead` for the model, and no finding: the check suspects the fault and cannot prove it."""
 
 
@@ -219,6 +222,8 @@ class Report(Struct, kw_only=True):
     rules: list[RuleOutcome] = []
     suppressed: Suppressed = field(default_factory=Suppressed)
     notes: list[str] = []
+    language: Language = "en"
+    """Of the texts in it, and of whatever is written around them."""
 
     @property
     def has_model(self) -> bool:
@@ -228,8 +233,9 @@ class Report(Struct, kw_only=True):
 
     @property
     def why_no_scores(self) -> str:
-        is_incomplete = self.status == "incomplete"
-        return f"{'An incomplete review' if is_incomplete else 'A review of no files'} has no scores."
+        if self.status == "incomplete":
+            return tr("An incomplete review has no scores.")
+        return tr("A review of no files has no scores.")
 
     def blocking(self, fail_on: FailOn) -> list[Finding]:
         """The findings that count at the `fail_on` level."""

@@ -10,6 +10,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from redline.errors import RedlineError
+from redline.i18n import listed, tr
 
 DEFAULT_ENCODINGS = ("utf_8", "utf_16", "gb18030", "cp1252")
 MAX_FILE_BYTES = 8 * 1024 * 1024
@@ -122,8 +123,10 @@ def counted(number: int, noun: str) -> str:
 
 
 def some_of(names: Sequence[str], most: int = 3) -> str:
-    more = f" and {len(names) - most} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + more
+    shown = listed(names[:most])
+    return (
+        tr("{names} and {count} more", names=shown, count=len(names) - most) if len(names) > most else shown
+    )
 
 
 def shortened(text: str, limit: int) -> str:

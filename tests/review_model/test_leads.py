@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from redline.findings import Evidence, Hit, Lead
+from redline.findings import Evidence, Hit, Lead, Message
 from redline.rules.rule import Rule
 from tests.review_model.asking import NOTHING, SMALL, Talk, edited, prepared_of
 from tests.review_model.samples import module
@@ -281,7 +281,9 @@ def test_a_small_model_answers_a_lead_without_quoting():
 
 def test_what_a_check_only_suspects_is_a_lead_and_no_finding(monkeypatch):
     def check(program, rule):
-        return [Hit(path=path, line=1, question="Can `limit` be zero?") for path in program.paths]
+        return [
+            Hit(path=path, line=1, question=Message.shared("Can `limit` be zero?")) for path in program.paths
+        ]
 
     monkeypatch.setattr("redline.review.running.load_check", lambda name: check)
     rule = Rule(id="division", path="division.md", check="division")

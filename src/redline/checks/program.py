@@ -10,7 +10,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, TypeVar, cast
 
-from redline.findings import Hit
+from redline.findings import Hit, Note, Span
 from redline.git.snapshot import Snapshot
 from redline.program.files import LANGUAGES
 from redline.program.index import Index
@@ -101,7 +101,8 @@ class Program:
     def concerned(self, hits: Iterable[Hit]) -> Iterator[Hit]:
         """The hits that involve a file under review."""
         for hit in hits:
-            if any(each.path in self.whole._reviewed for each in (hit, *hit.evidence, *hit.causes)):
+            places: tuple[Hit | Note | Span, ...] = (hit, *hit.evidence, *hit.causes)
+            if any(each.path in self.whole._reviewed for each in places):
                 yield hit
 
     @cached_property

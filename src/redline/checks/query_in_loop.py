@@ -123,5 +123,5 @@ def _hit(function: DeclaredFunction, unbatched: Unbatched, trip: Trip, old_name:
         key=f"{function.label} {old_name or name}",
         causes=(Span(function.path, line, line),),
         subject=name,
-        question="" if unbatched.is_sure else Message.of("question", **values),
+        question=None if unbatched.is_sure else Message.of("question", **values),
     )

@@ -47,11 +47,17 @@ def check(program: Program, rule: Rule) -> Iterator[Hit]:
                 path=path,
                 line=line,
                 message=Message.of(
-                    "named" if secret.name else "", kind=secret.kind, name=secret.name.lstrip(".-")
+                    "named" if secret.name else "", kind=_kind(secret), name=secret.name.lstrip(".-")
                 ),
                 severity=_lower_severity(program.index, secret, path, text),
                 key=digest(secret.value(text)),
             )
+
+
+def _kind(secret: Secret) -> Message:
+    plain = secret.kind.removesuffix(" in base64")
+    kind = Message(text=plain)
+    return kind if plain == secret.kind else Message.shared("$KIND in base64", kind=kind)
 
 
 def _is_reported(index: Index, secret: Secret, path: str) -> bool:

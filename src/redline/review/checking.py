@@ -6,12 +6,13 @@ from msgspec import structs
 
 from redline.errors import UnreadableError
 from redline.findings import SEVERITIES, Coverage, Evidence, Finding, Hit, Lead
+from redline.i18n import tr
 from redline.review.novelty import Novelty
 from redline.review.placement import Place, Placement
 from redline.review.running import SECRETS_CHECK, Outcome, Runner, Scope
 from redline.review.stages import Prepared
 from redline.review.triage import of_base
-from redline.rules.messages import evidence_of, message_of, text_of
+from redline.rules.messages import advice_of, evidence_of, message_of, text_of
 from redline.rules.rule import Rule
 
 _MAX_EVIDENCE = 20
@@ -129,10 +130,10 @@ def _finding(prepared: Prepared, rule: Rule, hit: Hit, place: Place) -> Finding:
     is_at_home = place == Place(hit.path, hit.line)
     evidence = evidence_of(rule, hit)
     message = message_of(rule, hit)
-    advice = text_of(rule, hit.suggestion) or rule.prose.strip().partition("\n\n")[0].replace("\n", " ")
+    advice = advice_of(rule, hit)
     is_shown = any(step.path == hit.path and step.line == hit.line for step in evidence)
     if not is_at_home and not is_shown and not (hit.removed and hit.removed.path == hit.path):
-        evidence += (Evidence(hit.path, hit.line, "the fault shows here"),)
+        evidence += (Evidence(hit.path, hit.line, tr("the fault shows here")),)
     return Finding(
         rule=rule.id,
         severity=prepared.rules.severity_set_for(rule.id, place.path) or hit.severity or rule.severity,

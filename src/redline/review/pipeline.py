@@ -7,10 +7,10 @@ from redline.config.repository import RepositorySettings
 from redline.errors import AnalysisError
 from redline.findings import Coverage, Report, Stage, Usage
 from redline.git.change import Change, FileChange
-from redline.git.policy import load_repository_settings
 from redline.git.private_paths import PrivatePaths
 from redline.git.secret_values import secrets_of_change
 from redline.git.snapshot import Entry, Snapshot
+from redline.i18n import current_language
 from redline.program.index import Index
 from redline.review.authorship import GENERATED, foreign_paths
 from redline.review.checking import run_checks
@@ -27,13 +27,13 @@ from redline.review.triage import DELETED, Triage, Verdict
 from redline.rules.builtin import with_builtin_defaults
 from redline.rules.loading import is_policy_path, load_rules
 from redline.rules.ruleset import RuleSet
+from redline.rules.translation import in_current_language
 
 
-def prepare(request: ReviewRequest, environment: Environment) -> Prepared:
+def prepare(request: ReviewRequest, environment: Environment, settings: RepositorySettings) -> Prepared:
     change = request.change
     configured = environment.links(change.policy)
     links = {**request.links, **configured.snapshots}
-    settings = load_repository_settings(change.policy)
     rules = _rules_in_force(request, settings, environment)
     # Not the head's links: a new `.env -> src` would hide the whole change.
     private = PrivatePaths(change.policy, environment.unreadable)
@@ -94,6 +94,7 @@ def finish(prepared: Prepared, judgement: Judgement | None = None) -> Report:
         rules=rule_outcomes(prepared, findings, covered),
         suppressed=suppressed,
         notes=[mask(note) for note in dict.fromkeys(notes)],
+        language=current_language(),
     )
     report.summary = summarise(report, prepared, judgement, covered)
     return report
@@ -104,13 +105,13 @@ def _rules_in_force(
 ) -> RuleSet:
     extra = tuple(map(with_builtin_defaults, request.extra_rules))
     if request.only_extra_rules:
-        return RuleSet(rules=extra)
+        return RuleSet(rules=tuple(map(in_current_language, extra)))
     rules = load_rules(
         request.change.policy, settings, check_names(), request.selected_rules, environment.cache_directory
     )
     replaced = {rule.id for rule in request.extra_rules}
     kept = [rule for rule in rules.rules if rule.id not in replaced]
-    return structs.replace(rules, rules=(*extra, *kept))
+    return structs.replace(rules, rules=tuple(map(in_current_language, (*extra, *kept))))
 
 
 def _linked_entries(links: dict[str, Snapshot]) -> dict[str, Entry]:

@@ -8,14 +8,17 @@ With the caller's:     Session(request, environment).step(answers), until no que
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from copy import copy
+from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
 
 from msgspec.structs import replace
 
 from redline.errors import RedlineError
 from redline.findings import Coverage, Finding, Report
+from redline.git.policy import load_repository_settings
 from redline.git.secret_values import secrets_of_change
+from redline.i18n import language_named, tr, use_language
 from redline.llm.choice import Models, window_from_environment
 from redline.review.pipeline import finish, prepare
 from redline.review.presentation import present
@@ -28,6 +31,9 @@ if TYPE_CHECKING:
     from redline.review.model.delegation import QuestionSet
     from redline.review.model.question import Question
 
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
 
 def review(request: ReviewRequest, environment: Environment, models: Models | None = None) -> Report:
     session = Session(request, environment)
@@ -35,12 +41,29 @@ def review(request: ReviewRequest, environment: Environment, models: Models | No
     return session.report()
 
 
+def _in_its_language(
+    method: Callable[Concatenate["Session", Arguments], Result],
+) -> Callable[Concatenate["Session", Arguments], Result]:
+    @wraps(method)
+    def run(session: "Session", /, *arguments: Arguments.args, **keywords: Arguments.kwargs) -> Result:
+        with use_language(session.language):
+            return method(session, *arguments, **keywords)
+
+    return run
+
+
 class Session:
     def __init__(self, request: ReviewRequest, environment: Environment) -> None:
         """Runs the checks, reads the imports and runs the tests."""
-        self.prepared = prepare(_with_skills(request, environment), environment)
+        settings = load_repository_settings(request.change.policy)
+        self.language = language_named(settings.language)
         self.judgement: Judgement | None = None
         """None until a model has taken part."""
+        with use_language(self.language):
+            self.prepared = prepare(_with_skills(request, environment), environment, settings)
+            self._add_other_results(request, environment)
+
+    def _add_other_results(self, request: ReviewRequest, environment: Environment) -> None:
         if request.imports:
             from redline.review.imported import add_imported
 
@@ -63,6 +86,7 @@ class Session:
         """Whether there is anything to ask a model about."""
         return bool(self.prepared.unconfirmed) or any(file.change.hunks for file in self.prepared.files)
 
+    @_in_its_language
     def ask(self, models: Models | None, failed: Mapping[str, str] | None = None) -> None:
         """Has the operator's models judge, if there are any. A model's failure is never raised.
 
@@ -90,6 +114,7 @@ class Session:
         self.judgement = inquiry.judgement()
         self.judgement.failures |= failed
 
+    @_in_its_language
     def step(self, answers: Mapping[str, Any], window: int | None = None) -> list["Question"]:
         """Takes all of the caller's answers so far, by question id, and returns the questions that are open.
 
@@ -110,7 +135,7 @@ class Session:
                 self.prepared.environment.audit(look_up)
         if answers and not self.has_questions:
             # Work that was committed meanwhile would otherwise pass as an empty, and so clean, change.
-            self.judgement.failures["(answers)"] = "the code that they are about has left the change"
+            self.judgement.failures["(answers)"] = tr("the code that they are about has left the change")
         return questions
 
     def export(self, questions: Sequence["Question"], *, whole: bool) -> "QuestionSet":
@@ -132,6 +157,7 @@ class Session:
         judged = self.judgement.findings if self.judgement else []
         return present(self.prepared, [*self.prepared.findings, *judged])
 
+    @_in_its_language
     def report(
         self,
         *,

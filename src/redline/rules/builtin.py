@@ -63,7 +63,10 @@ def with_builtin_defaults(rule: Rule, cache: Cache | None = None) -> Rule:
         )
     )
     messages = {name: text for peer in peers for name, text in {"": peer.message, **peer.messages}.items()}
-    return replace(rule, builtin_messages=messages)
+    chinese = {
+        name: text for peer in peers for name, text in {"": peer.zh.message, **peer.zh.messages}.items()
+    }
+    return replace(rule, builtin_messages=messages, zh=replace(rule.zh, builtin_messages=chinese))
 
 
 def builtin_text(path: str) -> str:

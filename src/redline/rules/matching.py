@@ -11,7 +11,7 @@ from redline.findings import Hit, Message, Note
 from redline.program.index import Index
 from redline.program.reading import LANGUAGES
 from redline.rules.found import Found, found_from, metavariables_of
-from redline.rules.messages import placeholders_in, text_of
+from redline.rules.messages import filled, placeholders_in
 from redline.rules.rule import Reporting, Rule
 from redline.rules.scope import is_in_language, named_languages
 from redline.syntax.languages import language_of
@@ -55,7 +55,7 @@ def hits_of(rule: Rule, path: str, text: str, found: list[Found]) -> list[Hit]:
     groups: dict[tuple[int, str], list[Found]] = defaultdict(list)
     for each in found:
         at = next((each.captures[name] for name in pattern.report.at if name in each.captures), each.whole)
-        groups[at.line, _filled(rule, pattern.report.subject, each)].append(each)
+        groups[at.line, filled(pattern.report.subject, each.values)].append(each)
     return [_hit(rule, pattern, path, text, place, group) for place, group in groups.items()]
 
 
@@ -119,10 +119,6 @@ def _attributes(rule: Rule, pattern: Rule) -> list[str]:
     return list(dict.fromkeys(each[2] for one in asking for each in placeholders_in(one) if each[2]))
 
 
-def _filled(rule: Rule, template: str, found: Found) -> str:
-    return template and text_of(rule, Message("", tuple(found.values.items()), template))
-
-
 def _hit(rule: Rule, pattern: Rule, path: str, text: str, place: tuple[int, str], group: list[Found]) -> Hit:
     first, report = group[0], pattern.report
     last = max((each.whole for each in group), key=lambda whole: whole.end)
@@ -147,5 +143,5 @@ def _hit(rule: Rule, pattern: Rule, path: str, text: str, place: tuple[int, str]
         replacement=replacement,
         evidence=(*(Note(path, capture.line, message(said)) for capture, said in shown), *first.notes),
         subject=place[1],
-        key=_filled(rule, report.key, first),
+        key=filled(report.key, first.values),
     )

@@ -1,10 +1,11 @@
 """Making sentences of what a check yields, from the texts in the rule's file."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from redline.errors import closest
-from redline.findings import Evidence, Hit, Message, Note
+from redline.findings import Evidence, Hit, Message
+from redline.i18n import joined, listed, translated
 from redline.rules.rule import Rule
 
 ENCLOSING = "enclosing"
@@ -14,7 +15,7 @@ PLACEHOLDER = re.compile(r"\${1,3}([A-Z_][A-Z_0-9]*)|\$\{((?:[A-Z_][A-Z_0-9]*|en
 
 def message_of(rule: Rule, hit: Hit) -> str:
     message = hit.message
-    if isinstance(message, Message) and rule.message and message.name not in rule.messages:
+    if rule.message and message.name not in rule.messages:
         # A team's one `message` stands for all those of the check.
         message = Message("", message.values)
     return text_of(rule, message) or rule.description or rule.id
@@ -22,15 +23,13 @@ def message_of(rule: Rule, hit: Hit) -> str:
 
 def placeholders_in(rule: Rule) -> list[re.Match[str]]:
     texts = (rule.message, *rule.messages.values(), rule.report.subject, rule.report.key)
+    texts += (rule.zh.message, *rule.zh.messages.values())
     return [each for text in texts for each in PLACEHOLDER.finditer(text)]
 
 
 def evidence_of(rule: Rule, hit: Hit) -> tuple[Evidence, ...]:
     return tuple(
-        Evidence(step.path, step.line, text_of(rule, step.message), step.code)
-        if isinstance(step, Note)
-        else step
-        for step in hit.evidence
+        Evidence(step.path, step.line, text_of(rule, step.message), step.code) for step in hit.evidence
     )
 
 
@@ -40,17 +39,35 @@ def hint(word: str, known: Iterable[str]) -> Message | str:
     return Message.shared(" Did you mean `$NAME`?", name=name) if name else ""
 
 
-def text_of(rule: Rule, message: Message | str) -> str:
+def advice_of(rule: Rule, hit: Hit) -> str:
+    if hit.suggestion and (text := text_of(rule, hit.suggestion)):
+        return text
+    first, *others = rule.prose.strip().partition("\n\n")[0].split("\n")
+    return joined([first, *(f" {line}" for line in others)])
+
+
+def text_of(rule: Rule, message: Message) -> str:
     """One pass over the template, so that nothing in a value is expanded."""
-    if isinstance(message, str):
-        return message
+    template = translated(message.text) if message.text else _template(rule, message.name)
+    if message.is_lower_case:
+        template = template.lower()
     values = dict(message.values)
-
-    def shown(placeholder: re.Match[str]) -> str:
+    parts, end = [""], 0
+    for placeholder in PLACEHOLDER.finditer(template):
+        parts[-1] += template[end : placeholder.start()]
+        end = placeholder.end()
         value = values.get(placeholder[1] or placeholder[2], placeholder[0])
-        return ", ".join(f"`{each}`" for each in value) if isinstance(value, tuple) else text_of(rule, value)
+        if isinstance(value, Message):
+            parts += [text_of(rule, value), ""]
+        else:
+            parts[-1] += value if isinstance(value, str) else listed(f"`{each}`" for each in value)
+    parts[-1] += template[end:]
+    return joined(parts)
 
-    return PLACEHOLDER.sub(shown, message.text or _template(rule, message.name))
+
+def filled(template: str, values: Mapping[str, str]) -> str:
+    """For a key or a subject, which is the same in every language."""
+    return PLACEHOLDER.sub(lambda each: values.get(each[1] or each[2], each[0]), template)
 
 
 def _template(rule: Rule, name: str) -> str:

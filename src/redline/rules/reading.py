@@ -16,6 +16,7 @@ from redline.rules.markdown import Block, read_blocks
 from redline.rules.options import filled
 from redline.rules.rule import Clause, Priority, Reporting, Rule, Trigger
 from redline.rules.scope import below
+from redline.rules.translation import read_translation
 from redline.rules.wording import is_demand
 from redline.syntax.front_matter import FrontMatter, read_front_matter
 from redline.syntax.languages import language_named
@@ -109,6 +110,7 @@ def read_rule(text: str, file: RuleFile, options: dict[str, Any] | None = None) 
         fix=fields.text("fix") if fields.value("fix") is not None else None,
         message=fields.text("message"),
         messages=_messages(fields),
+        zh=read_translation(fields),
         confirm=bool(fields.flag("confirm")),
         check=fields.text("check") or None,
         options=options,

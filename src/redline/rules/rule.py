@@ -32,6 +32,17 @@ class Reporting(Struct, frozen=True):
     """Texts with placeholders, for the fields of a `Hit` with these names."""
 
 
+class Translation(Struct, frozen=True):
+    """A rule's texts in another language. What it leaves out stays as the rule has it."""
+
+    description: str = ""
+    message: str = ""
+    messages: dict[str, str] = {}
+    help: str = ""
+    """In place of the rule's prose."""
+    builtin_messages: dict[str, str] = {}
+
+
 class Rule(Struct, frozen=True, kw_only=True):
     id: str
     path: str
@@ -75,6 +86,7 @@ class Rule(Struct, frozen=True, kw_only=True):
     """The texts that a check chooses among, by name: messages, notes on evidence and suggestions."""
     builtin_messages: dict[str, str] = {}
     """Those of the built-in rules with the same check, for what a team's rule leaves out."""
+    zh: Translation = Translation()
     confirm: bool = False
     check: str | None = None
     options: dict[str, Any] = {}

@@ -8,12 +8,13 @@ from ahocorasick_rs import BytesAhoCorasick, Implementation
 from msgspec import Struct, convert
 
 from redline.data_files import read_beside
+from redline.i18n import translatable
 
 # An escape such as `\n` ends a word too. The second look-behind keeps `a-a-a-...` from starting at each dash.
 _WORD_START = r"(?:(?<!\w)(?<![\w-]-)|(?<=\\[nrt]))"
 
 # Cues that code looks for; the data files have the others.
-PRIVATE_KEY = "private key"
+PRIVATE_KEY = translatable("private key")
 INSERTIONS = ("insert ", "replace into ")
 COPY = ") from stdin;"
 KUBERNETES_SECRET = "kind: secret"

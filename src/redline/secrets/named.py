@@ -8,6 +8,7 @@ import re
 from msgspec import Struct
 from msgspec.structs import replace
 
+from redline.i18n import translatable
 from redline.secrets.knowledge import regex, words
 from redline.secrets.names import Name
 from redline.secrets.secret import Certainty, Piece
@@ -54,7 +55,12 @@ _TAKES_WORD = r"""(?x)
       | (?:WITH|LOGIN|ENCRYPTED)[ ](?=PASSWORD$) ) [\w.-]+ $"""
 _EXPRESSION = r"[A-Za-z_$][\w$]*(?:[?!]?\.[A-Za-z_$][\w$]*)*+[!?]?"
 _STARTS_AS_CODE = r"[\w.$?]*[(\[{<]|[!&*]|[\w.$]+(?:[,;][\w.$]+[:=(]|[)}][,;:.)}]|\|\||&&)"
-KINDS: dict[Role, str] = {"password": "password", "secret": "secret", "token": "key or token", "key": "key"}
+KINDS: dict[Role, str] = {
+    "password": translatable("password"),
+    "secret": translatable("secret"),
+    "token": translatable("key or token"),
+    "key": translatable("key"),
+}
 
 
 class Value(Struct, frozen=True):

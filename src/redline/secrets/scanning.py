@@ -5,6 +5,7 @@ from itertools import chain
 
 from msgspec.structs import replace
 
+from redline.i18n import translatable
 from redline.secrets.arguments import passwords_of_calls, passwords_of_commands
 from redline.secrets.by_name import find_by_name
 from redline.secrets.encoded import decoded
@@ -88,7 +89,7 @@ def _arguments_and_cells(source: Source) -> Iterator[Secret]:
         if is_hidden(source, piece, "password"):
             value = source.text[piece.start : piece.end]
             certainty = judge(value, "password", is_setting=True) if look_of(value) else None
-            yield Secret("password on a command line", certainty or "possible", (piece,))
+            yield Secret(translatable("password on a command line"), certainty or "possible", (piece,))
     for piece in passwords_of_calls(source):
         if " " not in source.text[piece.start : piece.end] and is_hidden(source, piece, "password", False):
             yield Secret("password", "possible", (piece,))

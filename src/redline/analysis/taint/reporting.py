@@ -11,7 +11,7 @@ from redline.analysis.taint.cues import WORD
 from redline.analysis.taint.project import Project, called_name, function_of, label_of, path_of
 from redline.analysis.taint.summary import Flow, Site
 from redline.analysis.taint.taints import MERGED, ROUGH, Source, Step, steps_of
-from redline.findings import SEVERITIES, Evidence, Hit, Message, Note, Severity, Span, Value
+from redline.findings import SEVERITIES, Hit, Message, Note, Severity, Span, Value
 from redline.program.index import Index
 
 
@@ -26,7 +26,7 @@ class Found(Struct, frozen=True):
 
     @property
     def paths(self) -> set[str]:
-        places: list[Hit | Note | Evidence | Span] = [self.hit, *self.hit.evidence, *self.hit.causes]
+        places: list[Hit | Note | Span] = [self.hit, *self.hit.evidence, *self.hit.causes]
         return {place.path for place in places}
 
 
@@ -85,7 +85,7 @@ def _of_flow(project: Project, flow: Flow, source: Source, causes: Sequence[str]
     # The phrases stand in the library files.
     data, harmed = Message(text=origin.phrase), Message(text=kind.phrase)
     start = Message.shared(
-        "$DATA comes from `$NAME`", data=Message(text=origin.phrase.lower()), name=source.label
+        "$DATA comes from `$NAME`", data=Message(text=origin.phrase, is_lower_case=True), name=source.label
     )
     first = _evidence(project, source, start)
     evidence = [first, *_one_for_each_line(project, first, steps)]

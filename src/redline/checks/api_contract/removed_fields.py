@@ -96,7 +96,7 @@ def _hit(comparison: Comparison, loss: _Loss) -> Hit:
             route=match.route.label,
             readers=who_reads(readers),
         ),
-        suggestion=Message.of("read_successor", successor=successor, field=name) if successor else "",
+        suggestion=Message.of("read_successor", successor=successor, field=name) if successor else None,
         severity=at_most(readers),
         evidence=reader_notes(comparison, readers),
         key=f"{loss.old.label}.{field.name}",

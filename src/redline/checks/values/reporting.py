@@ -36,7 +36,7 @@ def fault(
 ) -> Hit:
     """The rule's message `name`; a lead that asks its `question` unless `is_sure`."""
     message = Message.of(name, **values)
-    question = "" if is_sure else Message.of("question", claim=message)
+    question = None if is_sure else Message.of("question", claim=message)
     return Hit(path=scope.path, line=node.line, message=message, evidence=notes, question=question)
 
 

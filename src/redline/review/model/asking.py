@@ -2,6 +2,7 @@
 
 from collections import Counter
 from contextlib import ExitStack
+from contextvars import copy_context
 from queue import SimpleQueue
 from threading import Thread
 
@@ -40,7 +41,11 @@ def ask_models(inquiry: Inquiry, models: Models, recorder: Recorder | None = Non
                     busy[model] += 1
                     running[question.id] = model
                     # Unlike an executor's, these threads do not keep Ctrl-C waiting for a slow answer.
-                    Thread(target=_ask, args=(clients[model], question, outcomes), daemon=True).start()
+                    Thread(
+                        target=copy_context().run,
+                        args=(_ask, clients[model], question, outcomes),
+                        daemon=True,
+                    ).start()
             question_id, outcome = outcomes.get()
             if isinstance(outcome, BaseException) and not isinstance(outcome, ModelError):
                 raise outcome

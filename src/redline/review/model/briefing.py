@@ -9,6 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from redline.findings import Category
+from redline.i18n import language_named
 from redline.llm.tokens import estimate_tokens
 from redline.review.model.rendering import clipped, cut_text, prompt
 from redline.review.stages import Prepared
@@ -172,7 +173,11 @@ def _render(demand: Demand, previous: Demand | None) -> str:
 
 def _language_request(language: str) -> str:
     code = language.strip().lower().replace("_", "-")
-    base = code.partition("-")[0]
+    base = (
+        "zh"
+        if language_named(language) == "zh" and not re.search("繁|traditional", code)
+        else code.partition("-")[0]
+    )
     if base in ("en", ""):
         return ""
     name = _LANGUAGES.get(code) or _LANGUAGES.get(base) or re.sub(r"[^\w-]", "", language)[:20]
