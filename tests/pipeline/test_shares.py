@@ -33,6 +33,7 @@ FILES = {f"src/shop/Api{n}.java": CONTROLLER % {"n": n} for n in range(12)} | {
 def scan(monkeypatch, cores):
     monkeypatch.setattr("redline.parallel._cores", lambda: cores)
     monkeypatch.setattr("redline.review.running._FILES_PER_CORE", 1)
+    monkeypatch.setattr("redline.review.running._FILES_KEPT", 3)
     stages = []
     report = review(
         whole_files(Snapshot.of(FILES), title=""),

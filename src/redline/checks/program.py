@@ -115,6 +115,10 @@ class Program:
             self._analyses[analyse] = analyse(self)
         return cast(Analysis, self._analyses[analyse])
 
+    def forget(self) -> None:
+        """Drops what was `shared`."""
+        self._analyses.clear()
+
 
 Check = Callable[[Program, Rule], Iterable[Hit]]
 

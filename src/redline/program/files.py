@@ -46,13 +46,16 @@ class _Memory:
         self.caches: dict[str, Cache] = {}
         self.facts: dict[str, FileFacts | str | bytes] = {}
         """By key; a string says why the file cannot be analysed. Bytes are decoded when first asked for."""
+        self.decoded: dict[str, FileFacts | str] = {}
         self.words: dict[str, bytes] = {}
 
     def outcome(self, key: str) -> FileFacts | str:
         known = self.facts[key]
-        if isinstance(known, bytes):
-            known = self.facts[key] = self.decoder.decode(known)
-        return known
+        if not isinstance(known, bytes):
+            return known
+        if key not in self.decoded:
+            self.decoded[key] = self.decoder.decode(known)
+        return self.decoded[key]
 
     @cached_property
     def decoder(self) -> "msgpack.Decoder[FileFacts | str]":

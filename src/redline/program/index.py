@@ -45,6 +45,16 @@ class Index(Files):
     def _analyses(self) -> dict[object, object]:
         return {}
 
+    def forget(self, above: int) -> bool:
+        """Drops the facts and all that rests on them, if more than so many files have been read."""
+        if len(self._facts) <= above:
+            return False
+        for name in ("resolver", "calls", "routes", "usage", "_analyses"):
+            vars(self).pop(name, None)
+        self._facts.clear()
+        self._memory.decoded.clear()
+        return True
+
     def is_test(self, path: str) -> bool:
         if not is_test_path(path):
             return False

@@ -1,7 +1,7 @@
 """Running patterns and checks on both sides of a change, and those of a large scan on all cores."""
 
+import gc
 from collections.abc import Callable, Iterator
-from functools import partial
 
 from msgspec import Struct
 
@@ -22,6 +22,10 @@ SECRETS_CHECK = "secrets"
 _FILES_PER_CORE = 100
 # More shares even out the load, but each repeats what its checks do once for a program.
 _SHARES_PER_CORE = 3
+# A worker that has read more starts its next task afresh, or it would come to hold the whole repository.
+_FILES_KEPT = 800
+
+_Task = tuple[Program, list[Rule]]
 
 
 class Scope(Struct, frozen=True):
@@ -75,22 +79,30 @@ class Runner:
         else:
             program.index.prefetch_words(program.paths)
             tasks = self._tasks(rules, workers * _SHARES_PER_CORE)
-            for done, each in enumerate(map_on_cores(lambda task: task(), tasks, items_per_core=1), 1):
+            for done, each in enumerate(map_on_cores(self._run_task, tasks, items_per_core=1), 1):
                 outcome.add(each)
                 prepared.request.progress("Running checks", done, len(tasks))
         outcome.add(self._run_secrets())
         return outcome
 
-    def _tasks(self, rules: list[Rule], shares: int) -> list[Callable[[], Outcome]]:
+    def _tasks(self, rules: list[Rule], shares: int) -> list[_Task]:
         """Those that cannot be split come first, so that the shares fill the time beside them."""
         whole: dict[str | None, list[Rule]] = {}
         split: list[Rule] = []
         for rule in rules:
             (whole.setdefault(rule.check, []) if runs_whole(rule.check or "") else split).append(rule)
-        return [
-            *(partial(self._run_checks, self._program, each, no_progress) for each in whole.values()),
-            *(partial(self._run_share, share, split, no_progress) for share in self._program.shares(shares)),
-        ]
+        tasks = [(self._program, each) for each in whole.values()]
+        return tasks + [(share, split) for share in self._program.shares(shares)]
+
+    def _run_task(self, task: _Task) -> Outcome:
+        program, rules = task
+        if program.index.forget(above=_FILES_KEPT):
+            gc.collect()
+        run = self._run_checks if program is self._program else self._run_share
+        outcome = run(program, rules, no_progress)
+        program.forget()
+        program.whole.forget()
+        return outcome
 
     def _applying_checks(self) -> Iterator[Rule]:
         prepared = self._prepared
