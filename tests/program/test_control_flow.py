@@ -7,7 +7,7 @@ import pytest
 
 from redline.git.snapshot import Snapshot
 from redline.program import ir, states
-from redline.program.conditions import can_return_without, repeating_steps, returning_steps, steps_not_after
+from redline.program.conditions import can_return_without, repeating_steps, returning_steps
 from redline.program.control_flow import Release, build_graph
 from redline.program.index import Index
 from redline.program.solver import Analysis, solve
@@ -152,8 +152,6 @@ def test_nested_finally_blocks_do_not_multiply_the_graph():
 def test_a_resource_is_released_on_every_way_out():
     graph = java("try (R r = open()) { if (x) return a(); b(); } return c();").graph()
     assert not can_return_without(graph, lambda step: isinstance(step, Release))
-    before = steps_not_after(graph, lambda step: isinstance(step, Release))
-    assert {called_name(step) for step in before if isinstance(step, ir.Call)} == {"open", "a", "b"}
 
 
 def test_a_goto_may_lead_back():

@@ -1,6 +1,6 @@
 """What holds on every way to a step: the tests that it lies behind, and the steps that came before it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 from msgspec import Struct
 
@@ -28,11 +28,6 @@ class Conditions:
 
     def before(self, step: Step) -> frozenset[Condition]:
         return self._before.get(step, frozenset())
-
-
-def steps_not_after(graph: Graph, is_wanted: Callable[[Step], bool]) -> Iterator[Step]:
-    """The steps that some path reaches before any wanted one has run."""
-    return (step for step, _ in solve(graph, _Until(is_wanted), True).steps())
 
 
 def can_return_without(graph: Graph, is_wanted: Callable[[Step], bool]) -> bool:
