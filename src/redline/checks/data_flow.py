@@ -44,7 +44,7 @@ def flows_of(program: Program) -> Flows:
 
     flows = program.shared(_unfilled)
     if not flows.kinds:
-        head = Side(program.index, program.paths, program.whole.paths, program.share_of)
+        head = Side(program.index, program.paths)
         base = Side(program.base.index, program.base.paths) if program.base else None
         flows.kinds = find_flows(head, base, program.policy, partial(edited_functions, program))
         flows.hits = head.hits
@@ -52,7 +52,7 @@ def flows_of(program: Program) -> Flows:
         if program.base and base:
             before = program.base.shared(_unfilled)
             before.kinds, before.hits = flows.kinds, base.hits
-            program.base.failures |= base.failures
+            program.failures = base.failures | program.failures
     return flows
 
 

@@ -30,9 +30,6 @@ class Side(Struct):
     index: Index
     paths: Sequence[str]
     """The files under review, as they are named on this side."""
-    whole: Sequence[str] = ()
-    """In a scan that is split, those of all its shares."""
-    share_of: Callable[[list[str]], list[str]] = list
     hits: dict[str, list[Hit]] = {}
     """By kind. On the base side, only as many as show which of the head's are not new."""
     failures: dict[str, str] = {}
@@ -57,7 +54,7 @@ def find_flows(
             own += search.found
             side.failures |= search.engine.failures
             search.engine.memo.save()
-    reviewed = set(head.whole or head.paths)
+    reviewed = set(head.paths)
     for side, own in zip([head, base] if base else [head], found, strict=False):
         kept = [each for each in worth_reporting(side.index, own) if side is base or reviewed & each.paths]
         # In a review each sink must stay apart, since only some may be new.
@@ -72,7 +69,7 @@ def _families(head: Side) -> dict[str, tuple[str, ...]]:
     for language in LANGUAGES:
         name = "javascript" if language in SCRIPT_LANGUAGES else language
         families[name] = (*families.get(name, ()), language)
-    changed = set(map(language_of, head.whole or head.paths))
+    changed = set(map(language_of, head.paths))
     is_shared = "xml" in changed or any(path.endswith(pages.EXTENSIONS) for path in head.paths)
     return {
         name: languages
@@ -97,10 +94,7 @@ def _search(
     paths = [path for path in head.paths if not index.is_test(path)]
     sources = [path for path in paths if language_of(path) in project.languages]
     mappers = _mapper_files(searches[0], paths)
-    whole = [
-        path for path in head.whole if language_of(path) in project.languages and not index.is_test(path)
-    ]
-    is_most = _is_nearly_all(index, project.languages, len(whole or sources))
+    is_most = _is_nearly_all(index, project.languages, len(sources))
     edits = [each for path in sources for each in edited(path)] if base or not is_most else []
     if not is_most or (base and len(edits) < _MANY_EDITS):
         others = [path for path in paths if path.endswith(pages.EXTENSIONS)]
@@ -112,7 +106,7 @@ def _search(
     # Starting from every source is then cheaper than climbing from each edit.
     for search, side in zip(searches, (head, base), strict=False):
         if side and (side is head or searches[0].found):
-            search.scan(set(side.whole or side.paths), side.share_of)
+            search.scan(set(side.paths))
             search.trace_splices(
                 dict.fromkeys(search.mappers_in(_mapper_files(search, side.paths), is_whole=True))
             )

@@ -1,7 +1,7 @@
 """Where summaries are asked for: from each source in a scan, and from each edit in a review."""
 
 from collections import deque
-from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Container, Hashable, Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
@@ -37,9 +37,9 @@ class Search:
         kinds = self.project.library.kinds
         self._excuses = kinds.mask(kind.excused_by for kind in kinds.by_name.values() if kind.excused_by)
 
-    def scan(self, reviewed: Container[str], share_of: Callable[[list[str]], list[str]]) -> None:
-        """From each source in this share of the files, up through its callers."""
-        paths = share_of(self.starts.paths())
+    def scan(self, reviewed: Container[str]) -> None:
+        """From each source, up through its callers."""
+        paths = self.starts.paths()
         self.project.index.prefetch(paths)
         seen: dict[Hashable, int] = {}
         for path in paths:
