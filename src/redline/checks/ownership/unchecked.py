@@ -27,7 +27,7 @@ def hits(program: Program) -> Iterator[Hit]:
         if len(routes) <= _MIN_CHECKING_SIBLINGS:
             continue
         picking = [each for each in routes if _takes_id(each, routes) and not looks_open(each)]
-        edited = [each for each in picking if _is_edited(program, each)]
+        edited = [each for each in picking if _is_new(program, each)]
         if not edited or not _has_cue(index, routes, edited):
             continue
         # The checks of siblings are looked for only once an endpoint is seen to have none.
@@ -86,11 +86,15 @@ def _ids(route: Route) -> list[str]:
     return [each for each in names if re.fullmatch(_WORDS.id_name, each)]
 
 
-def _is_edited(program: Program, route: Route) -> bool:
+def _is_new(program: Program, route: Route) -> bool:
     handler = route.function
     if program.other is None or handler is None or handler.outer or handler.path not in program.paths:
         return True
-    return handler in edited_functions(program, handler.path)
+    if handler not in edited_functions(program, handler.path):
+        return False
+    # One that took the same ids before had no check either, or has lost it, which another rule reports.
+    before = program.other.index.routes.in_file(program.path_on_other_side(route.path))
+    return not any(each.label == route.label and _ids(each) == _ids(route) for each in before)
 
 
 def _had_check(program: Program, route: Route) -> bool:
