@@ -185,6 +185,12 @@ class RuleOutcome(Struct, frozen=True):
     status: Literal["passed", "broken", "unchecked"]
     help: str = ""
     """The start of a broken rule's prose, in Markdown."""
+    builtin: bool = False
+
+    @property
+    def is_only_counted(self) -> bool:
+        """Hundreds of built-in rules pass in every review, and would bury what needs action."""
+        return self.builtin and self.status == "passed"
 
 
 class AddedIgnore(Struct, frozen=True):

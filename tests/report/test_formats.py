@@ -5,7 +5,9 @@ from markdown_it import MarkdownIt
 from msgspec import structs
 
 from redline.findings import Citation, Coverage, Evidence, Finding, Report, RuleOutcome, Scores
-from redline.report import gitlab, markdown, sarif, text
+from redline.report import gitlab, html, markdown, sarif, text
+from redline.report.diff import Diff
+from redline.report.json import render as render_json
 from redline.review.scores import score
 
 FLOW = Finding(
@@ -100,11 +102,34 @@ def test_markdown_mentions_nobody_and_starts_no_quick_action():
 def test_markdown_has_its_sections_in_order():
     headings = [line for line in markdown.render(REPORT).split("\n") if line.startswith("## ")]
     assert headings == [
-        "## Scores",
         "## Critical (1)",
         "## Suggestions",
-        "## Rules that passed",
         "## Not checked",
+        "## Scores",
+        "## Rules that passed",
+    ]
+
+
+def test_the_teams_rules_are_named_and_the_built_in_ones_that_passed_are_counted():
+    builtin = [
+        RuleOutcome(name, f"About {name}", "warning", "bug", (), status, builtin=True)
+        for name, status in [("rule-a", "passed"), ("rule-b", "passed"), ("rule-c", "unchecked")]
+    ]
+    report = structs.replace(REPORT, rules=[*REPORT.rules, *builtin])
+    for written in (markdown.render(report), html.render(report, Diff()), sarif.render(report)):
+        assert "no-print" in written and "rule-c" in written and "rule-a" not in written
+    assert "- 2 built-in rules passed." in markdown.render(report)
+    assert "2 built-in rules passed." in html.render(report, Diff())
+
+    written = render_json(report)
+    assert '    {"id": "rule-a", "status": "passed"},' in written.split("\n")
+    assert [
+        (rule["id"], rule["status"], rule.get("description")) for rule in json.loads(written)["rules"]
+    ] == [
+        ("no-print", "passed", "Log through the logger"),
+        ("rule-a", "passed", None),
+        ("rule-b", "passed", None),
+        ("rule-c", "unchecked", "About rule-c"),
     ]
 
 

@@ -15,6 +15,7 @@ from msgspec import Struct, msgpack
 
 from redline.cache import code_version, digest
 from redline.errors import AnalysisError
+from redline.i18n import tr
 from redline.program.index import Index
 from redline.program.unmasking import with_code_restored
 from redline.secrets import mask_keeping_offsets
@@ -164,9 +165,13 @@ def _run(
                 check=True,
             )
         except subprocess.CalledProcessError as error:
-            raise AnalysisError(f"ty, the type checker, failed with status {error.returncode}") from error
+            raise AnalysisError(
+                tr("ty, the type checker, failed with status {status}", status=error.returncode)
+            ) from error
         except (subprocess.TimeoutExpired, OSError) as error:
-            raise AnalysisError(f"ty, the type checker, did not finish: {type(error).__name__}") from error
+            raise AnalysisError(
+                tr("ty, the type checker, did not finish: {error}", error=type(error).__name__)
+            ) from error
     found = _DIAGNOSTIC.findall(done.stdout.decode(errors="replace"))
     return [
         Diagnostic(path, int(line), rule, _LITERAL.sub(lambda each: "bytes" if each[1] else "str", text))

@@ -15,7 +15,8 @@ from redline.cli.output import progress_bar, say, shows_colour, write_result
 from redline.cli.workspace import Workspace
 from redline.findings import Report
 from redline.git.change import Change
-from redline.git.sources import UNCOMMITTED_WORK
+from redline.git.titles import is_of_uncommitted_work
+from redline.i18n import tr, use_language
 from redline.llm.choice import Models, choose_models
 from redline.report.json import format_json
 from redline.review.links import linked_directories, no_links, unread_links
@@ -63,8 +64,14 @@ def write_review(
     write_result(_render(workspace, report, session.prepared.change, options), options.output)
     if options.output or (report.status == "incomplete" and not sys.stdout.isatty()):
         say(report.summary)
-    if not report.coverage and report.title == UNCOMMITTED_WORK and options.format == "text":
-        say("To review committed work, pass --commit HEAD or --base REF. `redline scan` takes whole files.")
+    if not report.coverage and is_of_uncommitted_work(report) and options.format == "text":
+        with use_language(report.language):
+            say(
+                tr(
+                    "To review committed work, pass --commit HEAD or --base REF. `redline scan` takes "
+                    "whole files."
+                )
+            )
     return report
 
 

@@ -26,7 +26,7 @@ class Override(Section, frozen=True, kw_only=True):
 
 class RepositorySettings(Section, frozen=True, kw_only=True):
     language: str = "en"
-    """The language of the model's findings."""
+    """Of reports and comments. Redline itself writes English and Chinese, and a model any language."""
     packs: tuple[str, ...] = ()
     """Opt-in packs and manual rules to switch on."""
     exclude: tuple[str, ...] = ()

@@ -9,6 +9,7 @@ from redline.cache import digest
 from redline.forges.client import ForgeError
 from redline.forges.conversation import Conversation, Thread
 from redline.forges.forge import Comment, Forge, Person, Thumb
+from redline.i18n import tr, translatable
 from redline.secrets import mask
 from redline.text import split_lines
 
@@ -19,6 +20,13 @@ _FINDING_ID = re.compile(r"`?([0-9a-f]{12})\b`?[\s:：,，]*")
 _THUMBS = {"👍": True, "+1": True, ":+1:": True, ":thumbsup:": True}
 _THUMBS |= {"👎": False, "-1": False, ":-1:": False, ":thumbsdown:": False}
 _MAX_REASON_LENGTH = 500
+_UNCLEAR = translatable(
+    "A dismissal by `{login}` does not tell which finding it means. Write `/redline dismiss ID`."
+)
+_MAY_NOT_ASK = translatable(
+    "The token may not ask whether `{login}` is a maintainer, so their feedback "
+    "does not count. Make the token's account an administrator of the repository."
+)
 
 
 class Command(Struct, frozen=True):
@@ -38,11 +46,17 @@ class Feedback(Struct):
     dismissals: dict[str, Opinion] = {}
     """By the finding's id."""
     ratings: list[Opinion] = []
-    notes: list[str] = []
+    problems: list[tuple[str, str]] = []
+    """Each is a note's English and the login that it names, so that the digest needs no language."""
+
+    @property
+    def notes(self) -> list[str]:
+        return [tr(text, login=login) for text, login in self.problems]
 
     def digest(self) -> str:
         """Of all that would change a review's summary."""
-        return digest(*sorted(self.dismissals), *self.notes)[:12]
+        notes = (text.format(login=login) for text, login in self.problems)
+        return digest(*sorted(self.dismissals), *notes)[:12]
 
 
 def read_command(body: str) -> Command | None:
@@ -83,15 +97,13 @@ class _Reader:
         if command is None or command.name != "dismiss" or not self._is_maintainer(comment.author):
             return
         login = comment.author.login
-        unclear = (
-            f"A dismissal by `{login}` does not tell which finding it means. Write `/redline dismiss ID`."
-        )
+        unclear = (_UNCLEAR, login)
         # Only their latest attempt needs an answer.
-        self.feedback.notes = [note for note in self.feedback.notes if note != unclear]
+        self.feedback.problems = [each for each in self.feedback.problems if each != unclear]
         if finding_id := command.finding_id or thread_finding_id:
             self.feedback.dismissals[finding_id] = Opinion(finding_id, login, False, command.why)
         else:
-            self.feedback.notes.append(unclear)
+            self.feedback.problems.append(unclear)
 
     def read_thumbs(self, thread: Thread) -> None:
         thumbs = self._reactions(thread.comment)
@@ -122,10 +134,7 @@ class _Reader:
                 if not error.is_denial:
                     raise
                 self._maintainers[person] = False
-                self.feedback.notes.append(
-                    f"The token may not ask whether `{person.login}` is a maintainer, so their feedback "
-                    "does not count. Make the token's account an administrator of the repository."
-                )
+                self.feedback.problems.append((_MAY_NOT_ASK, person.login))
         return self._maintainers[person]
 
 

@@ -12,6 +12,7 @@ from msgspec import Struct, structs
 
 from redline.forges.client import Client, ForgeError
 from redline.forges.forge import STATUS_NAME, Status
+from redline.i18n import tr
 
 _STATES = {"running": "running", "passed": "success", "findings": "failed", "incomplete": "canceled"}
 # GitLab makes a push's pipeline in the background, at about the time when it sends the webhook.
@@ -126,7 +127,7 @@ class Statuses:
     ) -> Pipeline | None:
         """Returns the pipeline that GitLab has put the status in."""
         if status.verdict == "passed" and self._would_hide_ci(pipeline, head):
-            description = "Passed, but this pipeline is not CI's, which has not succeeded"
+            description = tr("Passed, but this pipeline is not CI's, which has not succeeded")
             status = structs.replace(status, verdict="incomplete", description=description)
         state = _STATES[status.verdict]
         body: dict[str, object] = {"state": state, "name": STATUS_NAME, "description": status.description}

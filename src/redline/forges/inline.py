@@ -12,6 +12,7 @@ from redline.forges.markers import FindingMarker, State, marked, without_marker
 from redline.forges.positions import Position, ShownDiff
 from redline.git.change import Change
 from redline.git.snapshot import Snapshot
+from redline.i18n import tr, translated
 from redline.report.markdown import code_block, describe, escape, place
 from redline.syntax.languages import language_of
 from redline.text import printable
@@ -60,14 +61,14 @@ def draft_comment(
 
 def explain(finding: Finding, links: LineLinks, suggestion_language: str | None = None) -> str:
     blocks = list(describe(_shortened(finding), links.by_name))
-    blocks[0] = f"**{finding.severity.capitalize()}:** {blocks[0]}"
+    blocks[0] = tr("**{level}:** {text}", level=translated(finding.severity).capitalize(), text=blocks[0])
     if finding.suggestion:
         blocks.append(escape(finding.suggestion[:_MAX_MESSAGE_LENGTH]))
     if suggestion_language and finding.replacement == "":
         blocks.append(f"```{suggestion_language}\n```")
     elif finding.replacement and len(finding.replacement) <= _MAX_REPLACEMENT_LENGTH:
         language = suggestion_language or language_of(finding.path) or ""
-        blocks += ["Suggested fix:", code_block(finding.replacement.removesuffix("\n"), language)]
+        blocks += [tr("Suggested fix:"), code_block(finding.replacement.removesuffix("\n"), language)]
     return _QUICK_ACTION.sub("\u200b/", "\n\n".join(blocks))
 
 

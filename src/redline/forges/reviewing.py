@@ -26,6 +26,8 @@ from redline.forges.posting import Poster
 from redline.forges.sites import Address, not_configured
 from redline.forges.summary import status_description, summary_text
 from redline.git.change import Change
+from redline.git.policy import language_of_reports
+from redline.i18n import Language, tr, use_language
 from redline.report.markdown import code_span, escape
 from redline.review.imported import tools_that_ran
 from redline.review.session import Session
@@ -95,7 +97,11 @@ class PullRequestReview:
         if self._dismissed:
             report = session.report(notes=notes, dismissed=self._dismissed)
         report.notes += [
-            f"`{opinion.login}` dismissed `{finding_id}`, which is the id of no present finding."
+            tr(
+                "`{login}` dismissed `{id}`, which is the id of no present finding.",
+                login=opinion.login,
+                id=finding_id,
+            )
             for finding_id, opinion in dismissals.items()
             if finding_id not in known
         ]
@@ -126,7 +132,7 @@ class PullRequestReview:
         poster.remove_repeats(self._conversation)
         status = Status(verdict, status_description(report, verdict), report_url)
         if poster.failures and verdict == "passed" and report.findings:
-            status = Status("incomplete", "Incomplete: the findings could not be posted", report_url)
+            status = Status("incomplete", tr("Incomplete: the findings could not be posted"), report_url)
         try:
             self._forge.set_status(self.pull, status)
             self.has_status = True
@@ -150,7 +156,9 @@ class PullRequestReview:
             self.feedback = read_feedback(self._forge, self._conversation)
         except ForgeError as error:
             self._unread = error
-            return [f"The comments could not be read, so no dismissal among them counts: {error}"]
+            return [
+                tr("The comments could not be read, so no dismissal among them counts: {error}", error=error)
+            ]
         return self.feedback.notes
 
     def _drafts(self) -> dict[str, Draft]:
@@ -170,7 +178,10 @@ class PullRequestReview:
         """Marks each thread with what has become of its finding. Returns how many were newly resolved."""
         finding_ids = {thread.comment.id: finding_id for finding_id, thread in self._threads.items()}
         dismissals = {finding.id: opinion for finding, opinion in self._dismissed.items()}
-        gone = f"**Resolved:** fixed, or no longer reported, as of {code_span(self.pull.head[:10])}."
+        gone = tr(
+            "**Resolved:** fixed, or no longer reported, as of {commit}.",
+            commit=code_span(self.pull.head[:10]),
+        )
         resolved = 0
         for thread in self._conversation.threads:
             finding_id = finding_ids.get(thread.comment.id)
@@ -179,7 +190,9 @@ class PullRequestReview:
                 if is_gone and thread.marker.state == "open" and poster.restate(thread, "resolved", gone):
                     resolved += 1
             elif opinion := dismissals.get(finding_id):
-                banner = f"**Dismissed** by {code_span(opinion.login)}. {escape(opinion.why)}"
+                banner = tr(
+                    "**Dismissed** by {login}. {why}", login=code_span(opinion.login), why=escape(opinion.why)
+                )
                 poster.restate(thread, "dismissed", banner)
             else:
                 poster.restate(thread, "open")
@@ -198,19 +211,22 @@ def open_review(address: Address, cache_directory: Path, *, post: bool) -> Itera
             )
         pull = forge.pull_request()
         review = None
+        language: Language = "en"
         try:
             review = PullRequestReview(forge, fetch(forge, pull, cache_directory))
             pull = review.pull
-            if post:
-                # If statuses cannot be set, the last one will say so.
-                with suppress(ForgeError):
-                    forge.set_status(pull, Status("running", "Reviewing"))
-            yield review
+            language = language_of_reports(review.change.policy)
+            with use_language(language):
+                if post:
+                    # If statuses cannot be set, the last one will say so.
+                    with suppress(ForgeError):
+                        forge.set_status(pull, Status("running", tr("Reviewing")))
+                yield review
         finally:
             successor = review.successor if review else None
             # With only a new target, the commit's status belongs to the review that follows this one.
             is_retargeted = successor is not None and successor.head == pull.head
             if post and not is_retargeted and not (review and review.has_status):
-                reason = "superseded by a newer push" if successor else "the review stopped"
-                with suppress(ForgeError):
-                    forge.set_status(pull, Status("incomplete", f"Incomplete: {reason}"))
+                with suppress(ForgeError), use_language(language):
+                    reason = tr("superseded by a newer push") if successor else tr("the review stopped")
+                    forge.set_status(pull, Status("incomplete", tr("Incomplete: {reason}", reason=reason)))

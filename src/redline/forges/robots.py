@@ -22,6 +22,11 @@ from redline.forges.client import http_client
 from redline.forges.forge import Verdict
 from redline.forges.sites import read_secret
 from redline.forges.summary import HEADLINES
+from redline.i18n import tr, translated, use_language
+from redline.report.words import (
+    clauses,
+    labelled,
+)
 from redline.secrets import MASK, mask
 from redline.text import printable
 
@@ -54,7 +59,8 @@ def notify(
     robots: dict[str, RobotSettings], report: Report, verdict: Verdict, project: str, link: str = ""
 ) -> list[str]:
     """Returns what went wrong, since a chat's failure should not fail a review."""
-    text = _notice(report, verdict, link)
+    with use_language(report.language):
+        text = _notice(report, verdict, link)
     problems = []
     for name, robot in robots.items():
         is_its_project = any(fnmatchcase(project.lower(), glob.lower()) for glob in robot.projects or ["*"])
@@ -67,13 +73,13 @@ def notify(
 
 
 def _notice(report: Report, verdict: Verdict, link: str) -> str:
-    lines = [f"Redline: {HEADLINES[verdict]}, {report.title}", report.summary]
+    lines = [labelled("Redline", clauses([translated(HEADLINES[verdict]), report.title])), report.summary]
     lines += [
-        f"{finding.severity} {finding.path}:{finding.line} {finding.message}"
+        f"{translated(finding.severity)} {finding.path}:{finding.line} {finding.message}"
         for finding in report.findings[:_SHOWN_FINDINGS]
     ]
     if len(report.findings) > _SHOWN_FINDINGS:
-        lines.append(f"and {len(report.findings) - _SHOWN_FINDINGS} more")
+        lines.append(tr("and {count} more", count=len(report.findings) - _SHOWN_FINDINGS))
     return "\n".join([*map(_inert, lines), link]).strip()
 
 

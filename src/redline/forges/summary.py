@@ -1,20 +1,28 @@
 """The words of the summary comment and of the commit status. The same review gives the same words."""
 
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
-from redline.findings import SEVERITIES, Finding, Report
+from redline.findings import Finding, Report
 from redline.forges.feedback import Opinion
 from redline.forges.forge import Verdict
 from redline.forges.inline import LineLinks, explain
-from redline.report.markdown import added_ignores, code_span, escape, not_checked, place, scores_table
-from redline.text import counted
+from redline.i18n import tr, translatable, translated, trn
+from redline.report.markdown import (
+    added_ignores,
+    code_span,
+    escape,
+    not_checked,
+    place,
+    scores_table,
+    with_remark,
+)
+from redline.report.words import clauses, labelled, severity_counts
 
 HEADLINES = {
-    "passed": "Passed",
-    "findings": "Findings to fix",
-    "incomplete": "Incomplete",
-    "running": "Reviewing",
+    "passed": translatable("Passed"),
+    "findings": translatable("Findings to fix"),
+    "incomplete": translatable("Incomplete"),
+    "running": translatable("Reviewing"),
 }
 
 # Together well under the 65,535 bytes that the strictest forge takes.
@@ -22,19 +30,23 @@ _EXPLAINED_BYTES = 18_000
 _UNPLACED_BYTES = 18_000
 _LIST_BYTES = 4_000
 _MAX_LINE_LENGTH = 200
-_FOOTER = (
+_FOOTER = translatable(
     "<sub>Maintainers: reply to a finding with `/redline dismiss REASON`, or name it with "
     "`/redline dismiss ID REASON`; rate it with a thumb. `/redline review` reviews again.</sub>"
 )
 
 
 def status_description(report: Report, verdict: Verdict) -> str:
-    levels = Counter(finding.severity for finding in report.findings)
-    tally = ", ".join(f"{levels[level]} {level}" for level in SEVERITIES if levels[level]) or "no findings"
+    tally = severity_counts(report.findings) or tr("no findings")
     if verdict != "incomplete":
-        return f"{HEADLINES[verdict]}: {tally}"
+        return labelled(translated(HEADLINES[verdict]), tally)
     failed = sum(entry.status == "failed" for entry in report.coverage)
-    return f"Incomplete: {counted(failed, 'file')} not reviewed in full; {tally} so far"
+    return trn(
+        "Incomplete: {count} file not reviewed in full; {tally} so far",
+        "Incomplete: {count} files not reviewed in full; {tally} so far",
+        failed,
+        tally=tally,
+    )
 
 
 def summary_text(
@@ -48,20 +60,25 @@ def summary_text(
     unplaced_ids = {finding.id for finding in unplaced}
     inline = [finding for finding in report.findings if finding.id not in unplaced_ids]
     dismissals = (
-        f"{_one_line(finding)} by {code_span(opinion.login)}. {escape(opinion.why)}"
+        tr(
+            "{finding} by {login}. {why}",
+            finding=_one_line(finding),
+            login=code_span(opinion.login),
+            why=escape(opinion.why),
+        )
         for finding, opinion in dismissed.items()
     )
     blocks = [
-        f"## Redline: {HEADLINES[verdict]}",
-        f"{escape(report.summary)} Commit {code_span(head[:10])}.",
+        "## " + labelled("Redline", translated(HEADLINES[verdict])),
+        tr("{summary} Commit {commit}.", summary=escape(report.summary), commit=code_span(head[:10])),
         scores_table(report),
         _listed(map(escape, report.notes), _LIST_BYTES),
         *_unplaced(unplaced, links),
-        _section("Commented in the diff", map(_one_line, inline)),
-        _section("Ignore comments that this change adds", added_ignores(report), is_open=True),
-        _section("Dismissed by maintainers", dismissals),
-        _section("Not checked", not_checked(report), is_open=report.status == "incomplete"),
-        _FOOTER,
+        _section(tr("Commented in the diff"), map(_one_line, inline)),
+        _section(tr("Ignore comments that this change adds"), added_ignores(report), is_open=True),
+        _section(tr("Dismissed by maintainers"), dismissals),
+        _section(tr("Not checked"), not_checked(report), is_open=report.status == "incomplete"),
+        translated(_FOOTER),
     ]
     return "\n\n".join(filter(None, blocks))
 
@@ -75,29 +92,31 @@ def _unplaced(findings: Sequence[Finding], links: LineLinks) -> list[str]:
     )
     blocks = _that_fit(explained, _EXPLAINED_BYTES)
     rest = (
-        f"{_one_line(finding)}: {escape(finding.message[:_MAX_LINE_LENGTH])}"
+        labelled(_one_line(finding), escape(finding.message[:_MAX_LINE_LENGTH]))
         for finding in findings[len(blocks) :]
     )
-    return ["### Findings without a comment in the diff", *blocks, _listed(rest, _UNPLACED_BYTES)]
+    return ["### " + tr("Findings without a comment in the diff"), *blocks, _listed(rest, _UNPLACED_BYTES)]
 
 
 def _one_line(finding: Finding) -> str:
-    facts = f"{finding.severity}, id {code_span(finding.id)}"
-    return f"{place(finding.path, finding.line)} {code_span(finding.rule)} ({facts})"
+    facts = clauses([translated(finding.severity), f"id {code_span(finding.id)}"])
+    return with_remark(f"{place(finding.path, finding.line)} {code_span(finding.rule)}", facts)
 
 
 def _section(title: str, items: Iterable[str], is_open: bool = False) -> str:
     entries = list(items)
     if not entries:
         return ""
-    opening = f"<details{' open' if is_open else ''}><summary>{title} ({len(entries)})</summary>"
+    opening = f"<details{' open' if is_open else ''}><summary>{with_remark(title, len(entries))}</summary>"
     return f"{opening}\n\n{_listed(entries, _LIST_BYTES)}\n\n</details>"
 
 
 def _listed(items: Iterable[str], room: int) -> str:
     lines = [f"- {item}".rstrip() for item in items]
     kept = _that_fit(lines, room)
-    left_out = [f"- and {len(lines) - len(kept)} more, in the full report"] if kept != lines else []
+    left_out = (
+        [tr("- and {count} more, in the full report", count=len(lines) - len(kept))] if kept != lines else []
+    )
     return "\n".join(kept + left_out)
 
 

@@ -4,6 +4,15 @@ from redline.config.parsing import parse_settings
 from redline.config.repository import SETTINGS_PATH, RepositorySettings
 from redline.errors import AnalysisError, RedlineError
 from redline.git.snapshot import Snapshot
+from redline.i18n import Language, language_named
+
+
+def language_of_reports(policy: Snapshot) -> Language:
+    """English if the settings are broken. Whoever needs them for more than words reports that."""
+    try:
+        return language_named(load_repository_settings(policy).language)
+    except RedlineError:
+        return "en"
 
 
 def load_repository_settings(policy: Snapshot) -> RepositorySettings:

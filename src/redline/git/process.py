@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from redline.errors import RedlineError, UnreadableError
+from redline.i18n import tr
 from redline.text import MAX_FILE_BYTES
 
 _COMMAND = ("git", "-c", "core.fsmonitor=false", "-c", f"core.hooksPath={os.devnull}")
@@ -100,7 +101,7 @@ class BlobReader:
                     # Git ends when a partial clone's remote fails, and each further try could take minutes.
                     self._environment = _NO_FETCHING
                     _stop(self._processes)
-                raise UnreadableError(f"its content ({blob_id[:10]}) is missing from this clone")
+                raise UnreadableError(tr("its content ({id}) is missing from this clone", id=blob_id[:10]))
             size = int(header[2])
             if size > MAX_FILE_BYTES:
                 start = process.stdout.read(MAX_FILE_BYTES + 1)
@@ -109,7 +110,7 @@ class BlobReader:
             data = process.stdout.read(size + 1)
             if len(data) != size + 1:
                 _stop(self._processes)
-                raise UnreadableError(f"git stopped while reading its content ({blob_id[:10]})")
+                raise UnreadableError(tr("git stopped while reading its content ({id})", id=blob_id[:10]))
             return data[:size]
 
     def _process(self) -> subprocess.Popen[bytes]:

@@ -12,8 +12,9 @@ from typing import Literal
 from msgspec import Struct
 
 from redline.errors import AnalysisError, UnreadableError
+from redline.i18n import tr
 from redline.secrets import Secret, find_secrets
-from redline.text import DEFAULT_ENCODINGS, MAX_FILE_BYTES, TOO_LARGE, Document, decode
+from redline.text import DEFAULT_ENCODINGS, MAX_FILE_BYTES, Document, decode
 
 EntryKind = Literal["file", "symlink", "submodule", "directory"]
 """A directory has an entry only when it cannot be listed."""
@@ -143,7 +144,7 @@ class Snapshot:
         if len(data) > MAX_FILE_BYTES:
             if self._starts_as_binary(data):
                 return None
-            raise AnalysisError(TOO_LARGE)
+            raise AnalysisError(tr("larger than the limit of {size} MiB", size=MAX_FILE_BYTES // 1024**2))
         document = decode(data, self.encodings)
         return None if document is None or _is_binary(document.text) else document
 
@@ -186,7 +187,7 @@ def disk_entry(file: Path) -> Entry | None:
 
 def unreadable_entry(reason: str | None, kind: EntryKind = "file") -> Entry:
     def refuse(_: str) -> bytes:
-        raise UnreadableError(f"cannot be read: {reason}")
+        raise UnreadableError(tr("cannot be read: {reason}", reason=reason))
 
     return Entry(kind, blob_id(os.urandom(16)), refuse)
 
@@ -204,4 +205,4 @@ def _read_again(file: Path) -> bytes:
     try:
         return _read_start(file)
     except OSError as error:
-        raise UnreadableError(f"cannot be read: {error.strerror}") from error
+        raise UnreadableError(tr("cannot be read: {reason}", reason=error.strerror)) from error

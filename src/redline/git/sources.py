@@ -15,8 +15,7 @@ from redline.git.directory import paths_below, relative_path, with_ignored_setti
 from redline.git.policy import load_repository_settings
 from redline.git.repository import Repository
 from redline.git.snapshot import Snapshot
-
-UNCOMMITTED_WORK = "uncommitted work"
+from redline.git.titles import COMMIT, PATCH, SCAN, STAGED_CHANGES, UNCOMMITTED_WORK
 
 
 def compare(
@@ -59,7 +58,7 @@ def staged_change(repository: Repository) -> Change:
     environment = {"GIT_INDEX_FILE": os.path.abspath(chosen_index)} if chosen_index else {}
     head = base.updated(repository.index_changes(commit_id, environment))
     policy = with_ignored_settings(repository.root, base.updated(repository.working_changes()))
-    return replace(compare(base, head, title="staged changes", policy=policy), origin="working tree")
+    return replace(compare(base, head, title=STAGED_CHANGES, policy=policy), origin="working tree")
 
 
 def range_change(repository: Repository, base: str, head: str = "HEAD") -> Change:
@@ -81,7 +80,7 @@ def commit_change(repository: Repository, revision: str) -> Change:
     return compare(
         repository.snapshot(repository.first_parent(commit_id)),
         repository.snapshot(commit_id),
-        title=f"commit {commit_id[:10]}",
+        title=COMMIT.format(name=commit_id[:10]),
         description=author_text(messages_of_commit(repository, commit_id)),
     )
 
@@ -95,7 +94,7 @@ def patch_change(repository: Repository, patch: bytes, name: str) -> Change:
     return compare(
         base,
         base.updated(patched_entries(repository, commit_id, patch, name)),
-        title=f"patch {name}",
+        title=PATCH.format(name=name),
         description=author_text(messages_of_patch(readings(patch)[0])),
     )
 
@@ -109,5 +108,5 @@ def scan_change(root: Path, places: Sequence[Path]) -> Change:
     names = [relative_path(root, place) for place in places]
     paths = [path for name in names for path in paths_below(snapshot, name)]
     shown = ", ".join(root.name if name == "." else name for name in names[:3])
-    title = f"scan of {shown}{', ...' if len(names) > 3 else ''}"
+    title = SCAN.format(name=shown + (", ..." if len(names) > 3 else ""))
     return replace(whole_files(snapshot, paths, title=title), origin="working tree")

@@ -8,6 +8,7 @@ from typing import Any, Self, TypeVar
 import msgspec
 from msgspec.structs import replace
 
+from redline.i18n import tr
 from redline.llm.choice import Model
 from redline.llm.errors import AnswerCutOffError, BadAnswerError, ExchangeError, PromptTooLongError
 from redline.llm.fallbacks import Fallbacks, fall_back
@@ -87,7 +88,7 @@ class Client:
         def read_reply(reply: Reply) -> Reply:
             text = without_thoughts(reply.text)
             if not text.strip() and not reply.tool_calls:
-                raise BadAnswerError("the answer is empty")
+                raise BadAnswerError(tr("the answer is empty"))
             return replace(reply, text=text)
 
         request = Request(messages=messages, tools=tools, is_shown=on_text is not None)
@@ -117,7 +118,7 @@ class Client:
             # More room is for thinking. So much JSON is a loop, or wants a smaller question.
             is_rambling = request.schema is not None and estimate_tokens(text) >= _PLAIN_LIMIT
             if reply.finish == "length" and not (is_text and (was_shown or request.limit >= highest)):
-                raise AnswerCutOffError(f"the answer was cut off at {request.limit} tokens")
+                raise AnswerCutOffError(tr("the answer was cut off at {limit} tokens", limit=request.limit))
             return read(reply)
 
         with self._slots:
@@ -208,8 +209,13 @@ class Client:
         visible = estimated - reasoning_tokens(request.messages)
         if visible > model.window - model.answer_tokens:
             raise PromptTooLongError(
-                f"a prompt of about {estimated:,} tokens and its answer do not fit the window of "
-                f"{model.window:,} of model `{model.label}`"
+                tr(
+                    "a prompt of about {tokens:,} tokens and its answer do not fit the window of "
+                    "{window:,} of model `{model}`",
+                    tokens=estimated,
+                    window=model.window,
+                    model=model.label,
+                )
             )
         reply = problem = None
         with self._recorder.admit(estimated, request.limit):
@@ -219,8 +225,12 @@ class Client:
                 reply = self._transport.run(lambda link: wire.send(link, request, show), model.timeout)
                 if was_cut(visible, reply.input_tokens):
                     raise _LooksCutError(
-                        f"the server cut the prompt: it read {reply.input_tokens:,} of about {estimated:,} "
-                        "tokens. Set the context window to the one that the server really has"
+                        tr(
+                            "the server cut the prompt: it read {read:,} of about {tokens:,} tokens. Set the "
+                            "context window to the one that the server really has",
+                            read=reply.input_tokens,
+                            tokens=estimated,
+                        )
                     )
                 reply = replace(
                     reply,
@@ -229,7 +239,7 @@ class Client:
                     or estimate_tokens(reply.text) + reasoning_tokens([reply.message]),
                 )
                 if reply.finish == "refused":
-                    raise BadAnswerError("the model refused to answer")
+                    raise BadAnswerError(tr("the model refused to answer"))
                 return read(reply)
             except BaseException as error:
                 problem = str(error) or type(error).__name__

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from redline.i18n import tr
 from redline.llm.errors import BadAnswerError, ProseAnswerError
 
 Answer = TypeVar("Answer")
@@ -35,7 +36,7 @@ def read_answer(text: str, read: Callable[[Any], Answer]) -> Answer:
     """The one JSON value in `text` that `read` accepts. `read` raises ValueError for any other."""
     text = without_thoughts(text.removeprefix("\ufeff")).strip()
     if not text:
-        raise BadAnswerError("the answer is empty")
+        raise BadAnswerError(tr("the answer is empty"))
     answers: list[Answer] = []
     problem = ""
     for value in _values(text):
@@ -44,11 +45,11 @@ def read_answer(text: str, read: Callable[[Any], Answer]) -> Answer:
         except (ValueError, msgspec.ValidationError) as error:
             problem = str(error)
     if not answers and not problem:
-        raise ProseAnswerError("the answer cannot be read: it holds no JSON")
+        raise ProseAnswerError(tr("the answer cannot be read: it holds no JSON"))
     if not answers:
-        raise BadAnswerError(f"the answer cannot be read: {problem}")
+        raise BadAnswerError(tr("the answer cannot be read: {problem}", problem=problem))
     if any(answer != answers[0] for answer in answers):
-        raise BadAnswerError("the answer cannot be read: it holds several answers that differ")
+        raise BadAnswerError(tr("the answer cannot be read: it holds several answers that differ"))
     return answers[0]
 
 
@@ -85,5 +86,5 @@ def _values(text: str) -> Iterator[Any]:
             value, position = decoder.raw_decode(text, start.start("empty" if start["empty"] else 0))
             value = well_formed(value)
         except (ValueError, RecursionError) as error:
-            raise BadAnswerError("the answer cannot be read: its JSON is broken or cut off") from error
+            raise BadAnswerError(tr("the answer cannot be read: its JSON is broken or cut off")) from error
         yield value

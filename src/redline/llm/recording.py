@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from redline.errors import RedlineError
 from redline.findings import Usage
+from redline.i18n import tr
 from redline.llm.errors import CallRefusedError
 
 
@@ -58,7 +59,7 @@ def _refusing_on_failure() -> Iterator[None]:
     try:
         yield
     except RedlineError as error:
-        raise CallRefusedError(f"the call cannot be audited: {error}") from error
+        raise CallRefusedError(tr("the call cannot be audited: {error}", error=error)) from error
 
 
 class Meter(Recorder):
@@ -77,7 +78,7 @@ class Meter(Recorder):
             # Calls under way may use less than is reserved for them, so their end is waited for.
             self._settled.wait_for(lambda: not self._reserved or self._affords(prompt_tokens))
             if not self._affords(prompt_tokens):
-                raise CallRefusedError(f"the token budget of {self._budget:,} is used up")
+                raise CallRefusedError(tr("the token budget of {budget:,} is used up", budget=self._budget))
             self._reserved += prompt_tokens + answer_tokens
         try:
             with self._recorder.admit(prompt_tokens, answer_tokens):

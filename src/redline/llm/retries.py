@@ -8,6 +8,7 @@ import time
 
 from msgspec import Struct
 
+from redline.i18n import tr, translatable, translated
 from redline.llm.choice import Model
 from redline.llm.errors import (
     ExchangeError,
@@ -27,7 +28,7 @@ _FAILURES_BEFORE_GIVING_UP = 4
 _SECONDS_GIVEN_UP = 30
 # An error that names these can be got round by a request without tools. Any other is the user's to see.
 _TOOL_FIELDS = re.compile(r"tool|function.?call|reasoning_content|[.`]thinking", re.IGNORECASE)
-_NO_KEY = "No key was sent: set REDLINE_API_KEY, or `api_key_env` for a named model"
+_NO_KEY = translatable("No key was sent: set REDLINE_API_KEY, or `api_key_env` for a named model")
 
 _log = logging.getLogger(__name__)
 
@@ -60,9 +61,15 @@ class Retries:
     def check(self) -> None:
         """Raises if no request is to be sent."""
         if self._closed.is_set():
-            raise ModelUnavailableError("the work was cancelled")
+            raise ModelUnavailableError(tr("the work was cancelled"))
         if self._model.lacks_key:
-            raise WrongKeyError(f"model `{self._model.label}` has no key: set {self._model.key_variable}")
+            raise WrongKeyError(
+                tr(
+                    "model `{model}` has no key: set {variable}",
+                    model=self._model.label,
+                    variable=self._model.key_variable,
+                )
+            )
         if time.monotonic() < self._given_up_until:
             raise ModelUnavailableError(self._given_up_because)
 
@@ -83,8 +90,10 @@ class Retries:
             return
         url = self._model.root_url
         if error.failure == "unreachable":
-            raise self._give_up(f"cannot reach {url} ({error}). Is the server running at that URL?")
-        message = f"model `{self._model.label}` failed: {error}"
+            raise self._give_up(
+                tr("cannot reach {url} ({error}). Is the server running at that URL?", url=url, error=error)
+            )
+        message = tr("model `{model}` failed: {error}", model=self._model.label, error=error)
         self._failures_in_a_row += 2 if error.failure == "timeout" else 1
         if self._failures_in_a_row >= _FAILURES_BEFORE_GIVING_UP:
             raise self._give_up(message)
@@ -93,18 +102,35 @@ class Retries:
     def _raise_if_lasting(self, error: ExchangeError, has_tools: bool) -> None:
         model, url = self._model, self._model.root_url
         if error.failure == "too_long":
-            raise PromptTooLongError(f"the prompt is too long for model `{model.label}` ({error})")
+            raise PromptTooLongError(
+                tr("the prompt is too long for model `{model}` ({error})", model=model.label, error=error)
+            )
         if has_tools and error.status in (400, 404, 422, 500, 501) and _TOOL_FIELDS.search(error.detail):
             raise ToolsRefusedError(f"model `{model.label}` refused a request with tools ({error})")
         if error.failure == "key":
-            advice = f"Check {model.key_variable or 'the key'}" if model.api_key else _NO_KEY
-            raise self._give_up(f"{url} refused the key ({error}). {advice}", WrongKeyError)
+            advice = (
+                tr("Check {key}", key=model.key_variable or tr("the key"))
+                if model.api_key
+                else translated(_NO_KEY)
+            )
+            raise self._give_up(
+                tr("{url} refused the key ({error}). {advice}", url=url, error=error, advice=advice),
+                WrongKeyError,
+            )
         if error.failure == "quota":
-            raise self._give_up(f"the account at {url} has no credit or quota left ({error})", WrongKeyError)
+            raise self._give_up(
+                tr("the account at {url} has no credit or quota left ({error})", url=url, error=error),
+                WrongKeyError,
+            )
         if error.failure == "missing":
             raise self._give_up(
-                f"{url} has no model `{model.name}`, or is the wrong URL ({error}). "
-                "`redline doctor` tells which"
+                tr(
+                    "{url} has no model `{model}`, or is the wrong URL ({error}). "
+                    "`redline doctor` tells which",
+                    url=url,
+                    model=model.name,
+                    error=error,
+                )
             )
 
     def _wait_out(self, error: ExchangeError, attempts: Attempts) -> None:
@@ -113,13 +139,23 @@ class Retries:
         if attempts.answers_before != self._answers:
             attempts.answers_before, attempts.seconds_waited = self._answers, 0
         left = model.max_wait - attempts.seconds_waited
-        message = f"model `{model.label}` is busy ({error})"
+        message = tr("model `{model}` is busy ({error})", model=model.label, error=error)
         if (error.retry_after or 0) > left:
             raise self._give_up(
-                f"{message}; it asks for a wait of {error.retry_after:.0f} s, past `max_wait`"
+                tr(
+                    "{problem}; it asks for a wait of {seconds:.0f} s, past `max_wait`",
+                    problem=message,
+                    seconds=error.retry_after,
+                )
             )
         if left <= 0:
-            raise self._give_up(f"{message}, also after {model.max_wait:g} s (`max_wait`)")
+            raise self._give_up(
+                tr(
+                    "{problem}, also after {seconds:g} s (`max_wait`)",
+                    problem=message,
+                    seconds=model.max_wait,
+                )
+            )
         growing = min(_FIRST_WAIT_SECONDS * 2 ** min(attempts.waits, 10), _LONGEST_WAIT_SECONDS)
         seconds = min(max(error.retry_after or growing * random.uniform(0.8, 1), 1), left)
         attempts.waits += 1

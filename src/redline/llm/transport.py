@@ -14,6 +14,7 @@ import anyio
 import httpx2
 from anyio.from_thread import start_blocking_portal
 
+from redline.i18n import tr
 from redline.llm.dialects import says_too_long
 from redline.llm.endpoint import Endpoint
 from redline.llm.errors import ExchangeError, Failure, ModelUnavailableError
@@ -65,7 +66,9 @@ class Connection(httpx2.AsyncBaseTransport):
     def parse(self, data: bytes) -> dict[str, Any]:
         event = _parse(data)
         if not isinstance(event, dict):
-            raise ExchangeError("broken", f"the response is not a JSON object: {self.detail(event)}")
+            raise ExchangeError(
+                "broken", tr("the response is not a JSON object: {detail}", detail=self.detail(event))
+            )
         if event.get("error"):
             raise self.error("broken", event)
         return event
@@ -116,7 +119,9 @@ class Connection(httpx2.AsyncBaseTransport):
                 size += len(chunk)
                 if size > MAX_RESPONSE_BYTES:
                     limit = MAX_RESPONSE_BYTES // 1024**2
-                    self.failure = ExchangeError("broken", f"the response is larger than {limit} MiB")
+                    self.failure = ExchangeError(
+                        "broken", tr("the response is larger than {limit} MiB", limit=limit)
+                    )
                     raise self.failure
                 yield chunk
         except httpx2.HTTPError as error:
@@ -127,7 +132,7 @@ class Connection(httpx2.AsyncBaseTransport):
         if isinstance(error, httpx2.ConnectError | httpx2.ConnectTimeout | httpx2.ProxyError):
             self.failure = ExchangeError("unreachable", detail)
         else:
-            self.failure = ExchangeError("broken", f"the connection broke: {detail}")
+            self.failure = ExchangeError("broken", tr("the connection broke: {detail}", detail=detail))
         return self.failure
 
     def _own_headers(self) -> dict[str, str]:
@@ -161,7 +166,7 @@ class Transport:
             try:
                 return outcome.result()
             except CancelledError:
-                raise ModelUnavailableError("the work was cancelled") from None
+                raise ModelUnavailableError(tr("the work was cancelled")) from None
             finally:
                 self._running.discard(outcome)
 
@@ -180,7 +185,7 @@ class Transport:
                     return await exchange(Connection(self._endpoint, http))
         except httpx2.InvalidURL as error:
             raise ExchangeError("unreachable", self._endpoint.hide(str(error))) from None
-        raise ExchangeError("timeout", f"timed out after {timeout:g} s")
+        raise ExchangeError("timeout", tr("timed out after {seconds:g} s", seconds=timeout))
 
 
 async def lines(response: httpx2.Response) -> AsyncIterator[bytes]:

@@ -12,6 +12,7 @@ from msgspec import Struct, msgpack
 from redline.cache import Cache, code_version, digest
 from redline.errors import AnalysisError
 from redline.git.snapshot import Snapshot
+from redline.i18n import translatable
 from redline.parallel import map_on_cores
 from redline.program.facts import FileFacts
 from redline.program.unmasking import with_code_restored
@@ -23,7 +24,7 @@ from redline.text import read_text
 
 LANGUAGES = ("java", "xml", "python", "typescript", "tsx", "javascript", "vue", "go")
 """Those with a front end."""
-NOT_TEXT = "is not text in any of the configured encodings"
+NOT_TEXT = translatable("is not text in any of the configured encodings")
 
 # Whatever walks a body takes several frames for each level of nesting.
 _RECURSION_LIMIT = 25 * MAX_NESTING
@@ -202,7 +203,7 @@ class Files(ABC):
             if entry.kind == "file":
                 paths.setdefault(language_of(path), []).append(path)
             elif entry.kind == "directory":
-                self.failures[path] = "is a directory that cannot be listed"
+                self.failures[path] = translatable("is a directory that cannot be listed")
         return paths
 
     def _text(self, path: str) -> str:

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from tree_sitter import Node
 
 from redline.errors import AnalysisError
+from redline.i18n import tr
 from redline.program import ir
 from redline.program.walking import walk
 from redline.syntax.parsing import MAX_NESTING
@@ -87,7 +88,13 @@ def spanning(lowered: Lowered, node: Node) -> Lowered:
 
 
 def too_deep(node: Node) -> AnalysisError:
-    return AnalysisError(f"line {node.start_point[0] + 1} is nested deeper than the limit of {MAX_NESTING}")
+    return AnalysisError(
+        tr(
+            "line {line} is nested deeper than the limit of {limit}",
+            line=node.start_point[0] + 1,
+            limit=MAX_NESTING,
+        )
+    )
 
 
 def parts(node: Node | None) -> list[Node]:

@@ -10,9 +10,11 @@ from msgspec import Struct, structs
 from redline.errors import AnalysisError
 from redline.findings import Finding
 from redline.git.change import Change, FileChange
+from redline.git.policy import language_of_reports
 from redline.git.private_paths import PrivatePaths
 from redline.git.secret_values import secrets_of_change
 from redline.git.snapshot import Snapshot
+from redline.i18n import tr, translatable, translated, use_language
 from redline.secrets.private_files import is_key_content
 from redline.text import split_lines
 
@@ -23,7 +25,7 @@ MAX_LINES_OF_A_FILE = 1500
 MAX_LINE_LENGTH = 400
 
 _MAX_LINES_OF_A_FINDING = 12
-_PRIVATE = "Not shown, as it may hold credentials."
+_PRIVATE = translatable("Not shown, as it may hold credentials.")
 
 
 class DiffLine(Struct, frozen=True, array_like=True, gc=False):
@@ -78,10 +80,12 @@ def masked_diff(change: Change, findings: Iterable[Finding] = (), unreadable: Se
     changed = {} if change.is_scan else {file.path: file for file in change.files}
     paths = [path for path in found | changed if path in changed or path in change.head]
     reader = _Reader(change, unreadable)
+    language = language_of_reports(change.policy)
     room = MAX_LINES
     files = []
     for path in paths[:MAX_FILES]:
-        shown = _file_diff(reader, path, changed.get(path), found[path], min(room, MAX_LINES_OF_A_FILE))
+        with use_language(language):
+            shown = _file_diff(reader, path, changed.get(path), found[path], min(room, MAX_LINES_OF_A_FILE))
         room -= _length(shown.hunks)
         files.append(shown)
     return Diff(files=tuple(files), is_scan=change.is_scan, files_left_out=len(paths) - len(files))
@@ -109,15 +113,15 @@ class _Reader:
 
     def _lines(self, side: Snapshot, path: str) -> list[str]:
         if any(path in private for private in self._private):
-            raise AnalysisError(_PRIVATE)
+            raise AnalysisError(translated(_PRIVATE))
         try:
             text = side.text(path) if path in side else ""
         except AnalysisError as error:
-            raise AnalysisError(f"Not shown: {error.message}.") from error
+            raise AnalysisError(tr("Not shown: {reason}.", reason=error.message)) from error
         if text is None:
-            raise AnalysisError("Not shown, as it is not a text file.")
+            raise AnalysisError(tr("Not shown, as it is not a text file."))
         if is_key_content(text[:200].encode()):
-            raise AnalysisError(_PRIVATE)
+            raise AnalysisError(translated(_PRIVATE))
         return split_lines(self._secrets.mask(text, path))
 
 
@@ -138,14 +142,14 @@ def _file_diff(
     flagged = _flagged(lines, findings)
     choices = {
         "": _edited(lines) + flagged,
-        "Too long to show in full; these are the lines around its findings.": flagged,
+        tr("Too long to show in full; these are the lines around its findings."): flagged,
     }
     for note, positions in choices.items():
         if len(set(positions)) <= room and (positions or not note):
             hunks = _hunks_around(lines, positions)
             if _length(hunks) <= room:
                 return structs.replace(heading, hunks=tuple(map(_shortened, hunks)), note=note)
-    return structs.replace(heading, note="Too long to show.")
+    return structs.replace(heading, note=tr("Too long to show."))
 
 
 def _interleaved(file: FileChange, old_lines: list[str], new_lines: list[str]) -> Iterator[DiffLine]:

@@ -4,12 +4,18 @@ from typing import Any
 
 from redline.cache import digest
 from redline.findings import Report
+from redline.i18n import tr, use_language
 from redline.report.json import format_json
 
 _SEVERITIES = {"critical": "critical", "warning": "major", "info": "info"}
 
 
 def render(report: Report) -> str:
+    with use_language(report.language):
+        return format_json(_issues(report))
+
+
+def _issues(report: Report) -> list[dict[str, Any]]:
     issues = [
         _issue(
             finding.rule,
@@ -24,12 +30,17 @@ def render(report: Report) -> str:
     # The format has no status, and an empty list would read as clean.
     issues += [
         _issue(
-            "review-incomplete", f"Not reviewed: {entry.reason}", digest(entry.path), "blocker", entry.path, 1
+            "review-incomplete",
+            tr("Not reviewed: {reason}", reason=entry.reason),
+            digest(entry.path),
+            "blocker",
+            entry.path,
+            1,
         )
         for entry in report.coverage
         if entry.status == "failed"
     ]
-    return format_json(issues)
+    return issues
 
 
 def _issue(

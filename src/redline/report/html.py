@@ -11,6 +11,8 @@ from markupsafe import Markup
 from msgspec import Struct
 
 from redline.findings import Finding, Report
+from redline.i18n import current_language, listed, tr, translated, trn, use_language
+from redline.report import words
 from redline.report.diff import Diff, DiffLine, FileDiff
 from redline.text import counted, printable
 
@@ -43,7 +45,8 @@ class ReviewLayout(Struct, frozen=True):
 
 def render(report: Report, diff: Diff) -> str:
     template = template_environment().get_template("review.html")
-    return template.render(frame="base.html", layout=lay_out(report, diff), policy=content_policy())
+    with use_language(report.language):
+        return template.render(frame="base.html", layout=lay_out(report, diff), policy=content_policy())
 
 
 def lay_out(report: Report, diff: Diff) -> ReviewLayout:
@@ -86,6 +89,8 @@ def template_environment(*packages: str) -> Environment:
         auto_reload=False,
     )
     environment.filters |= {"prose": _prose, "counted": counted, "grouped": "{:,}".format}
+    environment.filters |= {"translated": translated, "listed": listed}
+    environment.globals |= {"tr": tr, "trn": trn, "current_language": current_language, "words": words}
     return environment
 
 

@@ -4,6 +4,14 @@ import re
 from collections.abc import Callable, Iterator
 
 from redline.findings import SEVERITIES, Finding, Report
+from redline.i18n import listed, tr, translated, use_language
+from redline.report.words import (
+    builtin_rules_passed,
+    caveats,
+    clauses,
+    labelled,
+    stages,
+)
 from redline.syntax.languages import language_of
 from redline.text import fence_for, printable, some_of
 
@@ -18,31 +26,40 @@ _FORGE_MAGIC = re.compile(r"@(?=\S)|[#!](?=\d)|:(?=//)|(?<=www)(?=\.)")
 
 
 def render(report: Report) -> str:
-    blocks = [f"# Review of {escape(report.title)}" if report.title else "# Review", escape(report.summary)]
+    with use_language(report.language):
+        return "\n\n".join(_blocks(report)) + "\n"
+
+
+def _blocks(report: Report) -> list[str]:
+    """What needs action comes first."""
+    title = tr("Review of {title}", title=escape(report.title)) if report.title else tr("Review")
+    blocks = [f"# {title}", escape(report.summary)]
     blocks += [f"> {escape(note)}" for note in report.notes]
-    blocks += ["## Scores", scores_table(report)]
     for severity in SEVERITIES:
         if findings := [finding for finding in report.findings if finding.severity == severity]:
-            blocks.append(f"## {severity.capitalize()} ({len(findings)})")
+            blocks.append(f"## {with_remark(translated(severity).capitalize(), len(findings))}")
             for finding in findings:
                 blocks += [f"### {place(finding.path, finding.line)}", *describe(finding)]
-    blocks += _section("Suggestions", _suggestions(report))
-    passed = [rule for rule in report.rules if rule.status == "passed"]
-    blocks += _section(
-        "Rules that passed", (f"{code_span(rule.id)} {escape(rule.description)}" for rule in passed)
-    )
-    blocks += _section("Ignore comments that this change adds", added_ignores(report))
-    blocks += _section("What ran", _what_ran(report))
-    blocks += _section("Not checked", not_checked(report)) or ["## Not checked", "Nothing."]
-    return "\n\n".join(blocks) + "\n"
+    blocks += _section(tr("Suggestions"), _suggestions(report))
+    blocks += _section(tr("Ignore comments that this change adds"), added_ignores(report))
+    unchecked = tr("Not checked")
+    blocks += _section(unchecked, not_checked(report)) or [f"## {unchecked}", tr("Nothing.")]
+    blocks += ["## " + tr("Scores"), scores_table(report)]
+    blocks += _section(tr("Rules that passed"), _passed(report))
+    return blocks + _section(tr("What ran"), _what_ran(report))
+
+
+def with_remark(text: str, remark: object) -> str:
+    return tr("{text} ({remark})", text=text, remark=remark)
 
 
 def scores_table(report: Report) -> str:
     if report.scores is None:
         return report.why_no_scores
-    quality = f"{report.scores.quality}/10" if report.has_model else "not rated without a model"
-    values = f"| {quality} | {report.scores.risk}/100 | {report.scores.performance} |"
-    return f"| Quality | Risk | Performance concern |\n|---|---|---|\n{values}"
+    quality = f"{report.scores.quality}/10" if report.has_model else tr("not rated without a model")
+    titles = [tr("Quality"), tr("Risk"), tr("Performance concern")]
+    values = [quality, f"{report.scores.risk}/100", translated(report.scores.performance)]
+    return f"| {' | '.join(titles)} |\n|---|---|---|\n| {' | '.join(values)} |"
 
 
 def place(path: str, line: int) -> str:
@@ -52,19 +69,18 @@ def place(path: str, line: int) -> str:
 def describe(finding: Finding, locate: Locate = place) -> Iterator[str]:
     """The blocks that say what is wrong and show why."""
     facts = [code_span(finding.rule), *(f"CWE-{number}" for number in finding.cwe)]
-    facts += ["found by a model"] if finding.source == "model" else []
-    facts += ["advisory"] if finding.advisory else []
-    yield f"{escape(finding.message)} ({', '.join(facts)}, id {code_span(finding.id)})"
+    facts += [*caveats(finding), f"id {code_span(finding.id)}"]
+    yield with_remark(escape(finding.message), clauses(facts))
     if finding.code and finding.removed_line:
         yield code_block(f"-{finding.code}", "diff")
     elif finding.code:
         yield code_block(finding.code, language_of(finding.path) or "")
     if clause := finding.clause:
-        yield f"> {escape(clause.text)} ({place(clause.path, clause.line)})"
+        yield f"> {with_remark(escape(clause.text), place(clause.path, clause.line))}"
     if finding.evidence:
         steps = enumerate(finding.evidence, 1)
         yield "\n".join(
-            f"{number}. {locate(step.path, step.line)}: {escape(step.note)}" for number, step in steps
+            f"{number}. {labelled(locate(step.path, step.line), escape(step.note))}" for number, step in steps
         )
 
 
@@ -72,15 +88,19 @@ def not_checked(report: Report) -> Iterator[str]:
     for status in ("failed", "reviewed", "skipped"):
         for entry in report.coverage:
             if entry.status == status and entry.reason:
-                yield f"{code_span(entry.path)} {status}: {escape(entry.reason)}"
+                yield labelled(f"{code_span(entry.path)} {translated(status)}", escape(entry.reason))
     for rule in report.rules:
         if rule.status == "unchecked":
-            yield f"Rule {code_span(rule.id)} {escape(rule.description)}"
+            yield tr(
+                "Rule {rule} {description}", rule=code_span(rule.id), description=escape(rule.description)
+            )
 
 
 def added_ignores(report: Report) -> Iterator[str]:
     for ignore in report.suppressed.added_ignores:
-        yield f"{place(ignore.path, ignore.line)} {escape(', '.join(ignore.rules))}: {escape(ignore.reason)}"
+        yield labelled(
+            f"{place(ignore.path, ignore.line)} {escape(listed(ignore.rules))}", escape(ignore.reason)
+        )
 
 
 def escape(text: str) -> str:
@@ -107,7 +127,7 @@ def _inert(text: str) -> str:
 
 def _suggestions(report: Report) -> Iterator[str]:
     for finding in report.findings:
-        item = f"{place(finding.path, finding.line)}: {escape(finding.suggestion)}".rstrip()
+        item = labelled(place(finding.path, finding.line), escape(finding.suggestion)).rstrip()
         if finding.replacement:
             block = code_block(finding.replacement, language_of(finding.path) or "")
             yield f"{item}\n\n  " + block.replace("\n", "\n  ")
@@ -115,14 +135,22 @@ def _suggestions(report: Report) -> Iterator[str]:
             yield item
 
 
+def _passed(report: Report) -> Iterator[str]:
+    for rule in report.rules:
+        if rule.status == "passed" and not rule.is_only_counted:
+            yield f"{code_span(rule.id)} {escape(rule.description)}"
+    if others := builtin_rules_passed(report):
+        yield others
+
+
 def _what_ran(report: Report) -> Iterator[str]:
     paths: dict[str, list[str]] = {}
     for entry in report.coverage:
         if entry.ran:
-            paths.setdefault(", ".join(entry.ran), []).append(code_span(entry.path))
-    return (f"{stages}: {some_of(listed, _FILES_NAMED)}" for stages, listed in paths.items())
+            paths.setdefault(stages(entry.ran), []).append(code_span(entry.path))
+    return (labelled(ran, some_of(files, _FILES_NAMED)) for ran, files in paths.items())
 
 
 def _section(title: str, items: Iterator[str]) -> list[str]:
-    listed = "\n".join(f"- {item}".rstrip() for item in items)
-    return [f"## {title}", listed] if listed else []
+    lines = "\n".join(f"- {item}".rstrip() for item in items)
+    return [f"## {title}", lines] if lines else []

@@ -8,7 +8,11 @@ from msgspec import structs
 from redline import __version__
 from redline.cache import digest
 from redline.findings import Coverage, Evidence, Finding, Report, RuleOutcome
+from redline.i18n import tr, translatable, translated, use_language
 from redline.report.json import format_json
+from redline.report.words import (
+    labelled,
+)
 from redline.text import shortened
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
@@ -17,53 +21,58 @@ _SECURITY_SEVERITIES = {"critical": "9.0", "warning": "5.0", "info": "2.0"}
 # GitHub's limits.
 _MAX_DESCRIPTION = 1024
 _MAX_TAGS = 20
-_INCOMPLETE = RuleOutcome(
-    "review-incomplete",
-    "A file could not be reviewed",
-    "critical",
-    "quality",
-    (),
-    "broken",
-    help="Remove the cause that the message names, and review again. Until then, faults in this file may go "
-    "unreported, and its earlier alerts may be shown as fixed.",
-)
+_INCOMPLETE = "review-incomplete"
 _HELP_BY_SOURCE = {
-    "model": "A model found this by reading the change. The message gives its reason.",
-    "check": "This comes from another tool or from a test run. The message gives the reason.",
+    "model": translatable("A model found this by reading the change. The message gives its reason."),
+    "check": translatable("This comes from another tool or from a test run. The message gives the reason."),
 }
 
 
 def render(report: Report) -> str:
+    with use_language(report.language):
+        return format_json({"$schema": _SCHEMA, "version": "2.1.0", "runs": [_run(report)]})
+
+
+def _run(report: Report) -> dict[str, Any]:
     # GitHub refuses a run that is not successful, and with it every finding. So a failed file is a result.
     failed = [entry for entry in report.coverage if entry.status == "failed"]
     findings = [*map(_as_finding, failed), *report.findings]
-    rules = _rules([*report.rules, *([_INCOMPLETE] if failed else [])], findings)
+    named = [rule for rule in report.rules if not rule.is_only_counted]
+    rules = _rules([*named, *([_incomplete_rule()] if failed else [])], findings)
     positions = {rule_id: position for position, rule_id in enumerate(rules)}
     driver = {"name": "Redline", "version": __version__, "rules": [_rule(rule) for rule in rules.values()]}
     invocation = {
         "executionSuccessful": report.status == "complete" or bool(failed),
         "toolExecutionNotifications": _notifications(report),
     }
-    run = {
+    return {
         "tool": {"driver": driver},
         "invocations": [invocation],
         "results": [_result(finding, positions[finding.rule]) for finding in findings],
         "properties": {"status": report.status, "summary": report.summary, "scores": report.scores},
     }
-    return format_json({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]})
+
+
+def _incomplete_rule() -> RuleOutcome:
+    advice = tr(
+        "Remove the cause that the message names, and review again. Until then, faults in this file may go "
+        "unreported, and its earlier alerts may be shown as fixed."
+    )
+    description = tr("A file could not be reviewed")
+    return RuleOutcome(_INCOMPLETE, description, "critical", "quality", (), "broken", advice)
 
 
 def _as_finding(failed: Coverage) -> Finding:
     return Finding(
         id=digest(failed.path),
-        rule=_INCOMPLETE.id,
-        severity=_INCOMPLETE.severity,
-        category=_INCOMPLETE.category,
+        rule=_INCOMPLETE,
+        severity="critical",
+        category="quality",
         source="check",
         path=failed.path,
         line=1,
         end_line=1,
-        message=f"Not reviewed: {failed.reason}",
+        message=tr("Not reviewed: {reason}", reason=failed.reason),
     )
 
 
@@ -71,7 +80,7 @@ def _rules(applied: list[RuleOutcome], findings: list[Finding]) -> dict[str, Rul
     """The rules that applied, and those that findings name without a rule file behind them."""
     rules = {rule.id: rule for rule in applied}
     for finding in findings:
-        name, origin = finding.rule, _HELP_BY_SOURCE[finding.source]
+        name, origin = finding.rule, translated(_HELP_BY_SOURCE[finding.source])
         rule = rules.get(name) or RuleOutcome(
             name, name, finding.severity, finding.category, (), "broken", origin
         )
@@ -105,7 +114,7 @@ def _notifications(report: Report) -> list[dict[str, Any]]:
     notifications: list[dict[str, Any]] = [
         {
             "level": "error" if entry.status == "failed" else "note",
-            "message": _message(f"{entry.status}: {entry.reason}"),
+            "message": _message(labelled(translated(entry.status), entry.reason)),
             "locations": [{"physicalLocation": {"artifactLocation": _artifact(entry.path)}}],
         }
         for entry in report.coverage
@@ -121,7 +130,7 @@ def _result(finding: Finding, rule_position: int) -> dict[str, Any]:
     related = [_step(step) for step in finding.evidence]
     sink = finding.evidence[-1] if finding.is_flow and finding.evidence else None
     if sink and (sink.path != finding.path or not finding.line <= sink.line <= finding.end_line):
-        related = [location | {"message": _message("the change that opens this flow")}]
+        related = [location | {"message": _message(tr("the change that opens this flow"))}]
         location = _location(sink.path, sink.line, sink.line, sink.code)
     elif sink:
         related = []

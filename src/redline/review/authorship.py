@@ -9,12 +9,13 @@ from msgspec import Struct
 from redline import globs
 from redline.errors import AnalysisError
 from redline.git.snapshot import Snapshot
+from redline.i18n import tr, translatable
 from redline.review.question_files import is_question_file
 from redline.syntax.languages import language_of
 from redline.text import split_lines
 
-GENERATED = "generated code"
-VENDORED = "vendored code"
+GENERATED = translatable("generated code")
+VENDORED = translatable("vendored code")
 VENDORED_PATH = re.compile(
     r"^(?!.*src/main/(?:java|kotlin)/)(?:.*/)?"
     r"(?:node_modules|bower_components|vendor|third[_-]party|site-packages|\.venv|\.yarn"
@@ -67,7 +68,7 @@ class Authorship:
     def not_handwritten(self, path: str, text: str) -> str | None:
         """Why nobody should be asked to mend this file."""
         if _LOCK_FILE.search(path):
-            return "lock file"
+            return translatable("lock file")
         marked = self._marks(path)
         for name, is_set in marked.items():
             if is_set:
@@ -75,7 +76,7 @@ class Authorship:
         if VENDORED_PATH.search(path) and "linguist-vendored" not in marked:
             return VENDORED
         if MINIFIED_PATH.search(path) or _looks_minified(path, text):
-            return "minified code"
+            return translatable("minified code")
         return GENERATED if "linguist-generated" not in marked and _looks_generated(path, text) else None
 
     def is_marked(self, path: str) -> bool:
@@ -97,7 +98,9 @@ class Authorship:
             try:
                 text = self._snapshot.text(path) or ""
             except AnalysisError as error:
-                raise AnalysisError(f"{path} decides how it is reviewed, but {error.message}") from error
+                raise AnalysisError(
+                    tr("{path} decides how it is reviewed, but {reason}", path=path, reason=error.message)
+                ) from error
             self._attributes[directory] = inherited + _read_attributes(directory, text)
         return self._attributes[directory]
 

@@ -6,7 +6,7 @@ from msgspec import structs
 
 from redline.errors import UnreadableError
 from redline.findings import SEVERITIES, Coverage, Evidence, Finding, Hit, Lead
-from redline.i18n import tr
+from redline.i18n import tr, translated
 from redline.review.novelty import Novelty
 from redline.review.placement import Place, Placement
 from redline.review.running import SECRETS_CHECK, Outcome, Runner, Scope
@@ -85,10 +85,20 @@ def _record_failures(prepared: Prepared, scope: Scope, on_head: dict[str, str]) 
             prepared.unread_context.append(path)
             is_listed = path in prepared.coverage
             _fail(
-                prepared, path, reason if is_listed else f"not under review, but the checks need it: {reason}"
+                prepared,
+                path,
+                reason
+                if is_listed
+                else tr("not under review, but the checks need it: {reason}", reason=translated(reason)),
             )
         elif path not in prepared.coverage:
-            prepared.notes.append(f"{path} is not under review, but could not be followed into: {reason}")
+            prepared.notes.append(
+                tr(
+                    "{path} is not under review, but could not be followed into: {reason}",
+                    path=path,
+                    reason=translated(reason),
+                )
+            )
 
 
 def _record_damage(prepared: Prepared, outcome: Outcome) -> None:
@@ -97,7 +107,7 @@ def _record_damage(prepared: Prepared, outcome: Outcome) -> None:
         if not stretches or prepared.coverage[file.path].status != "reviewed":
             continue
         damaged = {line for first, last in stretches for line in range(first, last + 1)}
-        reason = f"syntax error near line {min(damaged)}; the code there could not be analysed"
+        reason = tr("syntax error near line {line}; the code there could not be analysed", line=min(damaged))
         changed = file.change.added_lines()
         if len(damaged & changed) > min(_TOLERATED_DAMAGED_LINES, len(changed) // 4):
             _fail(prepared, file.path, reason)

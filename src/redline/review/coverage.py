@@ -5,6 +5,7 @@ from pathlib import PurePosixPath
 from msgspec import Struct, structs
 
 from redline.findings import Coverage, Finding, RuleOutcome, Stage
+from redline.i18n import tr, translatable, translated, trn
 from redline.program.reading import LANGUAGES
 from redline.review.running import SECRETS_CHECK
 from redline.review.stages import Judgement, Prepared, ReviewedFile
@@ -23,8 +24,9 @@ _EXTENSIONS = {
     "Groovy": "groovy gradle", "Haskell": "hs", "JSP": "jsp", "Julia": "jl", "Kotlin": "kt kts",
     "Lua": "lua", "Objective-C": "m mm", "OCaml": "ml", "Perl": "pl pm", "PHP": "php",
     "PowerShell": "ps1 psm1", "R": "r", "Ruby": "rb erb", "Rust": "rs", "Scala": "scala",
-    "shell scripts": "sh bash zsh", "Solidity": "sol", "SQL": "sql", "Svelte": "svelte", "Swift": "swift",
-    "Terraform": "tf", "Visual Basic": "vb", "Zig": "zig", "ArkTS": "ets", "Jupyter notebooks": "ipynb",
+    translatable("shell scripts"): "sh bash zsh", "Solidity": "sol", "SQL": "sql", "Svelte": "svelte",
+    "Swift": "swift", "Terraform": "tf", "Visual Basic": "vb", "Zig": "zig", "ArkTS": "ets",
+    translatable("Jupyter notebooks"): "ipynb",
 }  # fmt: skip
 _LANGUAGE_NAMES = {f".{each}": name for name, listed in _EXTENSIONS.items() for each in listed.split()}
 
@@ -52,7 +54,8 @@ def cover(prepared: Prepared, judgement: Judgement | None) -> Covered:
             ran = (*entry.ran, *_stages(prepared, file), *(("model",) if is_judged else ()))
             files[file.path] = structs.replace(entry, ran=ran)
             if language and set(ran) <= {"secrets"}:
-                reason = f"no analysis exists for {language}{'; checked for secrets only' if ran else ''}"
+                reason = tr("no analysis exists for {language}", language=translated(language))
+                reason = for_secrets_only(reason) if ran else reason
                 files[file.path] = structs.replace(entry, status="skipped", reason=reason)
     for path, reason in failures.items():
         if path not in files or files[path].status != "failed":
@@ -64,6 +67,10 @@ def cover(prepared: Prepared, judgement: Judgement | None) -> Covered:
         lacks_model=judgement is None and bool(failures),
         unanalysed_languages=sorted(filter(None, languages)),
     )
+
+
+def for_secrets_only(reason: str) -> str:
+    return tr("{reason}; checked for secrets only", reason=translated(reason))
 
 
 def rule_outcomes(prepared: Prepared, findings: list[Finding], covered: Covered) -> list[RuleOutcome]:
@@ -83,7 +90,13 @@ def rule_outcomes(prepared: Prepared, findings: list[Finding], covered: Covered)
     for rule in prepared.rules.rules:
         if rule.id in applied or (rule.check == SECRETS_CHECK and covered.files):
             outcome = RuleOutcome(
-                rule.id, mask(rule.description), rule.severity, rule.category, rule.cwe, "passed"
+                rule.id,
+                mask(rule.description),
+                rule.severity,
+                rule.category,
+                rule.cwe,
+                "passed",
+                builtin=rule.is_builtin,
             )
             if rule.id in broken or rule.id in unchecked:
                 outcome = structs.replace(outcome, status="broken" if rule.id in broken else "unchecked")
@@ -139,12 +152,17 @@ def _failures_without_a_model(prepared: Prepared, unjudged: dict[str, list[Rule]
         return {}
     failures = {}
     if prepared.settings.require_model:
-        reason = "no model judged it, and the settings have `require_model = true`"
+        reason = tr("no model judged it, and the settings have `require_model = true`")
         failures = {file.path: reason for file in prepared.files if file.change.hunks}
     named = {*prepared.request.selected_rules, *prepared.settings.packs}
     for path, rules in unjudged.items():
         if ids := [
             rule.id for rule in rules if rule.id in named or not is_for_another_assistant(rule.dialect)
         ]:
-            failures[path] = f"no model judged the {'rule' if len(ids) == 1 else 'rules'} {some_of(ids)}"
+            failures[path] = trn(
+                "no model judged the rule {rules}",
+                "no model judged the rules {rules}",
+                len(ids),
+                rules=some_of(ids),
+            )
     return failures

@@ -8,6 +8,7 @@ from pathlib import Path
 from redline.config.sandbox import SandboxSettings
 from redline.findings import Coverage, Evidence, Finding
 from redline.git.change import Change
+from redline.i18n import tr, translatable, translated
 from redline.review.stages import Prepared
 from redline.sandbox.results import Failure
 from redline.sandbox.suites import SuiteResult, command_for, run_suite
@@ -20,6 +21,9 @@ _LOG_CHARACTERS = 2000
 _WORD = re.compile(r"[\w@./+-]+")
 # What follows a file's name in pytest's, Java's, Maven's and Python's own tracebacks.
 _LINE_AFTER_FILE = re.compile(r'(?::\[?|", line )(\d{1,7})')
+
+
+_SCOPES = (translatable("unit"), translatable("integration"), translatable("e2e"))
 
 
 def add_failing_tests(
@@ -38,7 +42,10 @@ def add_failing_tests(
     command = command_for(scope, prepared.settings, change.policy, change.head)
     prepared.request.progress(f"Running the {scope} tests", 0, 1)
     head = run_suite(command, change.head, sandbox, checkout, watch)
-    prepared.notes += [f"The {scope} tests: {head.summary}.", *head.execution.notes]
+    prepared.notes += [
+        tr("The {scope} tests: {summary}.", scope=translated(scope), summary=head.summary),
+        *head.execution.notes,
+    ]
     if head.status == "passed":
         return
     prepared.request.progress(f"Running the {scope} tests on the base", 0, 1)
@@ -50,10 +57,16 @@ def add_failing_tests(
     elif head.status == "error":
         _leave_unchecked(prepared, scope, head.problem)
     elif base.status == "error" and len(broken) < head.failed:
-        _leave_unchecked(prepared, scope, f"tests fail, and on the base {base.problem}")
+        _leave_unchecked(prepared, scope, tr("tests fail, and on the base {problem}", problem=base.problem))
     elif len(broken) < head.failed:
         others = [failure.name for failure in head.failures if failure not in broken]
-        prepared.notes.append(f"{len(others)} of them did not pass on the base either, such as {others[0]}.")
+        prepared.notes.append(
+            tr(
+                "{count} of them did not pass on the base either, such as {test}.",
+                count=len(others),
+                test=others[0],
+            )
+        )
     prepared.findings += [_finding(failure, base, change) for failure in broken]
     for failure in broken[:_MAX_FAILURES_FOR_MODEL]:
         log = failure.details[-_LOG_CHARACTERS:]
@@ -107,14 +120,18 @@ def _frames(failure: Failure, change: Change) -> list[Evidence]:
         is_library = "site-packages/" in word[0] or "node_modules/" in word[0]
         path = _find_file(word[0], change) if number and not is_library else None
         if number and path and 0 < int(number[1]) <= _line_count(change, path):
-            frames[Evidence(path, int(number[1]), "in the failure's trace")] = None
+            frames[Evidence(path, int(number[1]), tr("in the failure's trace"))] = None
     return list(frames)
 
 
 def _finding(failure: Failure, base: SuiteResult, change: Change) -> Finding:
     frames = _frames(failure, change)
     place = _likeliest_cause(frames, _test_file(failure, change), change)
-    history = "passes on the base and fails" if failure.name in base.passed_names else "fails"
+    values = {"test": failure.name, "problem": failure.message}
+    if failure.name in base.passed_names:
+        message = tr("{test} passes on the base and fails with this change: {problem}", **values)
+    else:
+        message = tr("{test} fails with this change: {problem}", **values)
     return Finding(
         rule=RULE_ID,
         severity="critical",
@@ -123,8 +140,8 @@ def _finding(failure: Failure, base: SuiteResult, change: Change) -> Finding:
         path=place.path,
         line=place.line,
         end_line=place.line,
-        message=f"{failure.name} {history} with this change: {failure.message}",
-        suggestion="Fix the code, or update the test if the new behaviour is meant.",
+        message=message,
+        suggestion=tr("Fix the code, or update the test if the new behaviour is meant."),
         evidence=tuple(frames[:8]),
         subject=failure.name,
     )

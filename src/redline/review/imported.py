@@ -13,12 +13,13 @@ from msgspec import structs
 from redline.errors import AnalysisError
 from redline.findings import SEVERITIES, Category, Coverage, Evidence, Finding, Severity
 from redline.git.change import FileChange
+from redline.i18n import tr, trn
 from redline.llm.reading import well_formed
 from redline.review.sarif_log import ArtifactLocation, Descriptor, Result, Run, read_runs
 from redline.review.stages import Prepared
 from redline.review.triage import EXCLUDED
 from redline.secrets import mask
-from redline.text import counted, split_lines
+from redline.text import split_lines
 
 _LEVELS: dict[str, Severity] = {"error": "critical", "warning": "warning", "note": "info", "none": "info"}
 _CVSS_HIGH, _CVSS_MEDIUM = 7.0, 4.0
@@ -43,7 +44,7 @@ def add_imported(prepared: Prepared, files: Sequence[Path], root: Path) -> None:
                     imported.setdefault((finding.rule, finding.path, finding.line, finding.message), finding)
             prepared.notes.append(reader.account(file.name))
             if not run.is_complete:
-                reason = f"{reader.tool} says that it did not run to its end"
+                reason = tr("{tool} says that it did not run to its end", tool=reader.tool)
                 prepared.coverage[file.name] = Coverage(file.name, "failed", reason)
     prepared.findings += imported.values()
 
@@ -95,11 +96,17 @@ class _RunReader:
 
     def account(self, file_name: str) -> str:
         tally = self._tally
-        scope = "these files" if self._prepared.change.is_scan else "this change"
-        share = f"{tally['kept']} of {counted(tally['all'], 'result')}"
-        note = f"Imported {share} of {self.tool} from {file_name}, as concerning {scope}."
+        note = trn(
+            "Imported {kept} of {count} result of {tool} from {file}, as concerning {scope}.",
+            "Imported {kept} of {count} results of {tool} from {file}, as concerning {scope}.",
+            tally["all"],
+            kept=tally["kept"],
+            tool=self.tool,
+            file=file_name,
+            scope=tr("these files") if self._prepared.change.is_scan else tr("this change"),
+        )
         if tally["nowhere"]:
-            note += f" Results that name no file of this repository: {tally['nowhere']}."
+            note += tr(" Results that name no file of this repository: {count}.", count=tally["nowhere"])
         return note
 
     def _finding(self, result: Result, path: str, start: int, end: int) -> Finding:
@@ -124,7 +131,9 @@ class _RunReader:
             line=line,
             end_line=min(max(end, line), last_line),
             message=message,
-            suggestion=f"See {rule.help_uri[:300]}" if rule.help_uri.startswith("https://") else "",
+            suggestion=tr("See {url}", url=rule.help_uri[:300])
+            if rule.help_uri.startswith("https://")
+            else "",
             cwe=cwe,
             evidence=evidence,
             is_flow=bool(evidence),

@@ -14,6 +14,7 @@ from redline.errors import RedlineError
 from redline.git.directory import working_snapshot
 from redline.git.policy import load_repository_settings
 from redline.git.snapshot import Snapshot
+from redline.i18n import tr
 
 
 class Links(Struct, frozen=True):
@@ -33,7 +34,7 @@ def no_links(policy: Snapshot) -> Links:
 
 def unread_links(policy: Snapshot) -> Links:
     """For a pull request that is named by URL. The directories around the user's may be of another system."""
-    note = "The repositories that `links` names were not read; pass them with --link."
+    note = tr("The repositories that `links` names were not read; pass them with --link.")
     return Links(notes=(note,) if load_repository_settings(policy).links else ())
 
 

@@ -8,6 +8,7 @@ from redline import globs
 from redline.crashes import record_crash
 from redline.errors import AnalysisError
 from redline.findings import Hit, Span
+from redline.i18n import tr
 from redline.parallel import map_on_cores
 from redline.program.index import Index
 from redline.review.request import Progress
@@ -79,8 +80,11 @@ class Patterns:
                 except Exception as error:
                     if not isinstance(error, AnalysisError):
                         record_crash(error)
-                    failures[search.path] = (
-                        f"the `where` of `{rule.id}` stopped: {type(error).__name__}: {error}"
+                    failures[search.path] = tr(
+                        "the `where` of `{rule}` stopped: {kind}: {error}",
+                        rule=rule.id,
+                        kind=type(error).__name__,
+                        error=error,
                     )
                     continue
                 for hit in hits_of(rule, search.path, search.text, found):

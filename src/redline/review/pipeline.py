@@ -10,11 +10,12 @@ from redline.git.change import Change, FileChange
 from redline.git.private_paths import PrivatePaths
 from redline.git.secret_values import secrets_of_change
 from redline.git.snapshot import Entry, Snapshot
-from redline.i18n import current_language
+from redline.git.titles import worded_title
+from redline.i18n import current_language, listed, tr, translated
 from redline.program.index import Index
 from redline.review.authorship import GENERATED, foreign_paths
 from redline.review.checking import run_checks
-from redline.review.coverage import cover, rule_outcomes
+from redline.review.coverage import cover, for_secrets_only, rule_outcomes
 from redline.review.presentation import present
 from redline.review.question_files import question_files
 from redline.review.request import Environment, ReviewRequest
@@ -86,9 +87,11 @@ def finish(prepared: Prepared, judgement: Judgement | None = None) -> Report:
     report = Report(
         status="complete" if is_complete else "incomplete",
         summary="",
-        title=prepared.change.title,
+        title=worded_title(prepared.change.title),
         findings=findings,
-        coverage=[structs.replace(entry, reason=mask(entry.reason)) for entry in coverage.values()],
+        coverage=[
+            structs.replace(entry, reason=mask(translated(entry.reason))) for entry in coverage.values()
+        ],
         scores=score(findings) if is_complete and has_subject else None,
         usage=judgement.usage if judgement else Usage(),
         rules=rule_outcomes(prepared, findings, covered),
@@ -160,7 +163,7 @@ def _coverage(path: str, verdict: Verdict, rules: RuleSet) -> Coverage:
     has_check = any(rule.check == SECRETS_CHECK and not rules.is_off(rule.id, path) for rule in rules.rules)
     ran: tuple[Stage, ...] = ("secrets",) if has_check and verdict.is_searched_for_secrets else ()
     if verdict.treatment == "secrets":
-        return Coverage(path, "skipped", f"{verdict.reason}; checked for secrets only", ran)
+        return Coverage(path, "skipped", for_secrets_only(verdict.reason), ran)
     return Coverage(path, "reviewed" if verdict.treatment == "review" else "skipped", verdict.reason, ran)
 
 
@@ -177,7 +180,12 @@ def _policy_notes(change: Change) -> list[str]:
     ]
     if not edited:
         return []
-    return [f"This change edits rules or settings ({', '.join(edited)}). It was held to those of its base."]
+    return [
+        tr(
+            "This change edits rules or settings ({files}). It was held to those of its base.",
+            files=listed(edited),
+        )
+    ]
 
 
 def _content_id(snapshot: Snapshot, path: str) -> str | None:

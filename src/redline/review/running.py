@@ -10,6 +10,7 @@ from redline.crashes import record_crash
 from redline.errors import AnalysisError, RedlineError
 from redline.findings import Hit
 from redline.git.change import FileChange
+from redline.i18n import tr
 from redline.parallel import map_on_cores, workers_for
 from redline.program.index import Index
 from redline.review.patterns import Patterns
@@ -156,7 +157,12 @@ class Runner:
             elif not isinstance(error, AnalysisError):
                 raise
             # One check's fault must not cost the others their findings, nor pass as clean.
-            reason = f"the check of `{rule.id}` stopped: {type(error).__name__}: {error}"
+            reason = tr(
+                "the check of `{rule}` stopped: {kind}: {error}",
+                rule=rule.id,
+                kind=type(error).__name__,
+                error=error,
+            )
             stopped = dict.fromkeys(head.whole.paths or self._prepared.coverage, reason)
             outcome.stopped = stopped | outcome.stopped
         return hits

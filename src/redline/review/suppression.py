@@ -12,6 +12,7 @@ from redline.findings import AddedIgnore, Finding, Suppressed
 from redline.git.change import Change
 from redline.git.records import read_records
 from redline.git.snapshot import Snapshot, memory_entry
+from redline.i18n import sentences, tr
 from redline.review.identity import Seals, without_path
 from redline.review.ignores import Ignore, find_ignores
 from redline.review.presentation import present
@@ -199,10 +200,14 @@ def _with_hint(finding: Finding, nearby: list[Ignore]) -> Finding:
     """Says why a comment that was meant for this finding did not lift it."""
     for ignore in nearby:
         if finding.rule in ignore.rules:
-            hint = "The ignore comment is new, so this critical finding needs a maintainer's dismissal."
+            hint = tr("The ignore comment is new, so this critical finding needs a maintainer's dismissal.")
         elif not ignore.rules or did_you_mean(finding.rule, ignore.rules):
-            hint = f"To ignore it, line {ignore.line} must say `redline: ignore[{finding.rule}]`."
+            hint = tr(
+                "To ignore it, line {line} must say `redline: ignore[{rule}]`.",
+                line=ignore.line,
+                rule=finding.rule,
+            )
         else:
             continue
-        return replace(finding, suggestion=f"{finding.suggestion} {hint}".strip())
+        return replace(finding, suggestion=sentences([finding.suggestion, hint]))
     return finding

@@ -11,6 +11,7 @@ from redline.errors import AnalysisError, UnreadableError
 from redline.git.change import Change, FileChange
 from redline.git.private_paths import PrivatePaths
 from redline.git.snapshot import Snapshot, has_binary_name
+from redline.i18n import tr, translatable, translated
 from redline.program.facts import MODULE_CODE
 from redline.program.index import Index
 from redline.program.reading import LANGUAGES
@@ -21,7 +22,7 @@ from redline.syntax.languages import language_of
 Treatment = Literal["review", "secrets", "private", "nothing", "failed"]
 
 DELETED = "deleted"
-EXCLUDED = "excluded by the settings"
+EXCLUDED = translatable("excluded by the settings")
 
 _VIDEO_PACKET_BYTES = 188
 
@@ -87,21 +88,21 @@ class Triage:
         if file.status == "deleted":
             return Verdict("nothing", DELETED)
         if head.entries[file.path].kind == "submodule":
-            return Verdict("nothing", "submodule")
+            return Verdict("nothing", tr("submodule"))
         if head.entries[file.path].kind == "symlink":
             return self._verdict_on_link(file.path)
         try:
             text = head.text(file.path)
         except UnreadableError as error:
             if has_binary_name(file.path):
-                return Verdict("nothing", f"binary by its name; {error.message}")
+                return Verdict("nothing", tr("binary by its name; {reason}", reason=error.message))
             raise
         if text is None:
             return self._verdict_without_text(file)
         if file.path in self._private:
             if is_private_file(file.path) and self._is_program(file):
-                return Verdict("failed", "is code, but is named like a file of credentials; rename it")
-            return Verdict("private", "may hold credentials, so it gets the secrets check alone")
+                return Verdict("failed", tr("is code, but is named like a file of credentials; rename it"))
+            return Verdict("private", tr("may hold credentials, so it gets the secrets check alone"))
         reason = self._by_policy.not_handwritten(file.path, text)
         if reason and not self._was_handwritten(file) and not self._is_put_to_use(file):
             return Verdict("secrets", reason)
@@ -112,19 +113,27 @@ class Triage:
         target = head.resolve(path) or ""
         is_file = target in head and head.entries[target].kind == "file"
         if is_file and language_of(path) in LANGUAGES and language_of(target) not in LANGUAGES:
-            return Verdict("failed", f"is a link that makes source code of {target}, which is not analysed")
-        return Verdict("nothing", "symbolic link")
+            return Verdict(
+                "failed",
+                tr("is a link that makes source code of {target}, which is not analysed", target=target),
+            )
+        return Verdict("nothing", tr("symbolic link"))
 
     def _verdict_without_text(self, file: FileChange) -> Verdict:
         encodings = ", ".join(self._settings.encodings)
         if self._was_handwritten(file):
-            return Verdict("failed", f"was text, and is now binary or in none of {encodings}")
+            return Verdict(
+                "failed", tr("was text, and is now binary or in none of {encodings}", encodings=encodings)
+            )
         may_be_skipped = _is_video(self._change.head, file.path) or self._by_policy.not_handwritten(
             file.path, ""
         )
         if language_of(file.path) is None or (may_be_skipped and not self._is_put_to_use(file)):
-            return Verdict("nothing", "binary")
-        return Verdict("failed", f"is binary or in none of {encodings}; see the `encodings` setting")
+            return Verdict("nothing", tr("binary"))
+        return Verdict(
+            "failed",
+            tr("is binary or in none of {encodings}; see the `encodings` setting", encodings=encodings),
+        )
 
     def _failure_of_base(self, file: FileChange, verdict: Verdict) -> str:
         """Without the earlier version, nobody sees what the change removed."""
@@ -198,7 +207,7 @@ class Triage:
 
 
 def of_base(reason: str) -> str:
-    return f"before the change: {reason}"
+    return tr("before the change: {reason}", reason=translated(reason))
 
 
 def _is_video(side: Snapshot, path: str) -> bool:

@@ -13,6 +13,7 @@ from redline.config.repository import SETTINGS_PATH, Override, RepositorySetting
 from redline.errors import RedlineError, did_you_mean
 from redline.findings import Category
 from redline.git.snapshot import Snapshot
+from redline.i18n import tr
 from redline.rules.builtin import builtin_packs, builtin_text
 from redline.rules.dialects import (
     find_rule_files,
@@ -52,7 +53,8 @@ def load_rules(
         team, notes = reader.read(files, builtin), reader.notes
         unreadable |= reader.unreadable
     notes += [
-        f"Skipped {path}: the name of a rule file ends in `.md`" for path in misnamed_rule_files(policy)
+        tr("Skipped {path}: the name of a rule file ends in `.md`", path=path)
+        for path in misnamed_rule_files(policy)
     ]
     team_ids = {rule.id for rule in team}
     rules = team + [rule for rule in builtin.values() if rule.id not in team_ids]

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from redline.cache import Cache, code_version, digest
 from redline.errors import RedlineError, UnreadableError
 from redline.git.snapshot import Snapshot
+from redline.i18n import tr
 from redline.rules.builtin import defined_checks, with_builtin_defaults
 from redline.rules.dialects import INSTALLED, RuleFile
 from redline.rules.reading import Reading, read_rule
@@ -50,7 +51,9 @@ class TeamRules:
             if reading.holds_rule:
                 found.append(_Found(file, reading.rule))
             elif file.dialect.is_ours:
-                self.notes.append(f"Skipped the rule file {file.path}: it has no text, `match` or `check`")
+                self.notes.append(
+                    tr("Skipped the rule file {path}: it has no text, `match` or `check`", path=file.path)
+                )
             imported.extend(self._imported(file, reading))
         return _with_unique_ids(_without_twins(found + imported), builtin_ids)
 
@@ -62,9 +65,9 @@ class TeamRules:
             if file.dialect.is_ours:
                 raise located from error
             if isinstance(error, UnreadableError):
-                self.unreadable[file.path] = f"holds rules, but {error.message}"
+                self.unreadable[file.path] = tr("holds rules, but {reason}", reason=error.message)
             else:
-                self.notes.append(f"Skipped the rule file {located}")
+                self.notes.append(tr("Skipped the rule file {problem}", problem=located))
             return None
 
     def _read(self, file: RuleFile) -> Reading:
@@ -125,7 +128,11 @@ class TeamRules:
             else:
                 place = f"{reading.rule.path}:{wanted.line}"
                 self.notes.append(
-                    f"{place}: skipped the import of {wanted.target}: no such file in the repository"
+                    tr(
+                        "{place}: skipped the import of {target}: no such file in the repository",
+                        place=place,
+                        target=wanted.target,
+                    )
                 )
 
 

@@ -12,6 +12,7 @@ from typing import IO, Literal
 from redline.config.sandbox import SandboxSettings
 from redline.git.secret_values import values_in_files
 from redline.git.snapshot import Snapshot
+from redline.i18n import tr
 from redline.sandbox.archive import read_reports, write_copy
 from redline.sandbox.bubblewrap import bubblewrap_command
 from redline.sandbox.container import CONTAINER_HOME, container_command, container_environment
@@ -172,10 +173,20 @@ def _execution(
 
 def _explain_limit(limit: Limit, job: Job, settings: SandboxSettings, purpose: Purpose) -> str:
     limits: dict[Limit, str] = {
-        "time": f"{settings.timeout_seconds:g} seconds (`timeout_seconds` under `[sandbox]`)",
-        "memory": f"{job.memory_mb} MB of memory (`{purpose}_memory_mb` under `[sandbox]`)",
-        "processes": f"{settings.max_processes} processes (`max_processes` under `[sandbox]`)",
-        "output": f"{settings.max_output_bytes} bytes of output (`max_output_bytes` under `[sandbox]`)",
-        "disk": f"{settings.disk_mb} MB of disk (`disk_mb` under `[sandbox]`)",
+        "time": tr(
+            "{seconds:g} seconds (`timeout_seconds` under `[sandbox]`)", seconds=settings.timeout_seconds
+        ),
+        "memory": tr(
+            "{size} MB of memory (`{purpose}_memory_mb` under `[sandbox]`)",
+            size=job.memory_mb,
+            purpose=purpose,
+        ),
+        "processes": tr(
+            "{count} processes (`max_processes` under `[sandbox]`)", count=settings.max_processes
+        ),
+        "output": tr(
+            "{size} bytes of output (`max_output_bytes` under `[sandbox]`)", size=settings.max_output_bytes
+        ),
+        "disk": tr("{size} MB of disk (`disk_mb` under `[sandbox]`)", size=settings.disk_mb),
     }
-    return f"the command was stopped at the limit of {limits[limit]}"
+    return tr("the command was stopped at the limit of {limit}", limit=limits[limit])

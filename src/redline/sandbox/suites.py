@@ -13,6 +13,7 @@ from redline.config.repository import SETTINGS_PATH, RepositorySettings
 from redline.config.sandbox import SandboxSettings
 from redline.errors import RedlineError, did_you_mean
 from redline.git.snapshot import Snapshot
+from redline.i18n import tr
 from redline.sandbox.job import REPORT_DIRECTORY, Execution
 from redline.sandbox.results import Failure, Tally, read_results
 from redline.sandbox.runner import run_in_sandbox
@@ -62,7 +63,12 @@ class SuiteResult(Struct, frozen=True, kw_only=True):
 
     @property
     def summary(self) -> str:
-        counts = f"{self.passed} passed, {self.failed} failed, {self.skipped} skipped"
+        counts = tr(
+            "{passed} passed, {failed} failed, {skipped} skipped",
+            passed=self.passed,
+            failed=self.failed,
+            skipped=self.skipped,
+        )
         return f"{self.problem} ({counts})" if self.problem else counts
 
 
@@ -106,10 +112,12 @@ def run_suite(
         tally = read_results(execution.reports, execution.output, execution.secrets)
         problem = execution.problem or _obstacle(execution, tally)
     except (ParseError, LookupError, ValueError) as error:
-        tally, problem = Tally(), f"a test report is not valid XML: {error}"
+        tally, problem = Tally(), tr("a test report is not valid XML: {error}", error=error)
     is_broken = not problem and not tally.failures and execution.exit_status != 0
     if is_broken:
-        problem = f"the command ended with status {execution.exit_status} and named no failing test"
+        problem = tr(
+            "the command ended with status {status} and named no failing test", status=execution.exit_status
+        )
     return SuiteResult(
         status="error" if problem else "failed" if tally.failures else "passed",
         command=command,
@@ -130,13 +138,17 @@ def _obstacle(execution: Execution, tally: Tally) -> str:
         return ""
     if execution.exit_status == _NOT_FOUND:
         complaint = execution.output.strip().rpartition("\n")[2][:200]
-        return (
-            f"a program is not in the sandbox ({complaint}); add its directory to `mounts` under `[sandbox]`"
+        return tr(
+            "a program is not in the sandbox ({complaint}); add its directory to `mounts` under `[sandbox]`",
+            complaint=complaint,
         )
     if tally.passed:
         return ""
     if execution.exit_status == 0:
-        return "no test ran, or the runner wrote no JUnit XML report"
+        return tr("no test ran, or the runner wrote no JUnit XML report")
     if missing := _NO_RUNNER.search(execution.output):
-        return f"the test runner is not installed ({missing[0][:200]}); install it in the project's `.venv`"
-    return "the command found no tests" if _NO_TESTS.search(execution.output) else ""
+        return tr(
+            "the test runner is not installed ({complaint}); install it in the project's `.venv`",
+            complaint=missing[0][:200],
+        )
+    return tr("the command found no tests") if _NO_TESTS.search(execution.output) else ""

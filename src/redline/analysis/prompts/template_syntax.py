@@ -6,6 +6,7 @@ from collections.abc import Callable
 from msgspec import Struct
 
 from redline.errors import AnalysisError
+from redline.i18n import tr
 from redline.syntax.parsing import MAX_NESTING
 
 _NAME = r"[A-Za-z0-9_-]++"
@@ -117,7 +118,9 @@ class _Parser:
     def _nested(self, read: Callable[[], None]) -> None:
         self._depth += 1
         if self._depth > MAX_NESTING // 4:
-            raise AnalysisError(f"a template is nested deeper than the limit of {MAX_NESTING // 4}")
+            raise AnalysisError(
+                tr("a template is nested deeper than the limit of {limit}", limit=MAX_NESTING // 4)
+            )
         read()
         self._depth -= 1
 

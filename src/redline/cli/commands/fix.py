@@ -15,6 +15,7 @@ from redline.errors import RedlineError, did_you_mean
 from redline.findings import SHORTEST_ID_PREFIX, Finding
 from redline.git import sources
 from redline.git.directory import paths_below, relative_path
+from redline.git.titles import is_of_uncommitted_work
 from redline.text import counted, printable
 
 if TYPE_CHECKING:
@@ -108,7 +109,7 @@ def _source(workspace: Workspace, base: str | None, places: list[Path], names: l
             raise RedlineError("holds no file of this repository, or git ignores it", str(place))
         paths += below
     last = workspace.last_report() if names and base is None and not places else None
-    if last and last.title != sources.UNCOMMITTED_WORK:
+    if last and not is_of_uncommitted_work(last):
         # An id from a scan, or from the review of a commit, is looked for in the files that it names.
         meant = [finding for finding in last.findings if any(_has_id(finding, name) for name in names)]
         paths = [

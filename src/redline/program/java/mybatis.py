@@ -8,6 +8,7 @@ from xml.parsers import expat
 from msgspec import Struct
 
 from redline.errors import AnalysisError
+from redline.i18n import tr
 from redline.program.facts import FileFacts, Inclusion, MapperStatement, Placeholder, ResultMapping
 from redline.syntax.parsing import MAX_NESTING
 
@@ -108,7 +109,11 @@ def parse_xml(text: str) -> tuple[Element, tuple[tuple[int, int], ...]]:
     def start(tag: str, attributes: dict[str, str]) -> None:
         if len(open_elements) > MAX_NESTING:
             raise AnalysisError(
-                f"line {parser.CurrentLineNumber} is nested deeper than the limit of {MAX_NESTING}"
+                tr(
+                    "line {line} is nested deeper than the limit of {limit}",
+                    line=parser.CurrentLineNumber,
+                    limit=MAX_NESTING,
+                )
             )
         element = Element(tag, attributes, parser.CurrentLineNumber, last_line)
         open_elements[-1].content.append(element)
@@ -177,7 +182,13 @@ class _Body:
     def read(self, element: Element, variables: dict[str, str], properties: dict[str, str]) -> None:
         self._depth += 1
         if self._depth > MAX_NESTING:
-            raise AnalysisError(f"line {element.line} is nested deeper than the limit of {MAX_NESTING}")
+            raise AnalysisError(
+                tr(
+                    "line {line} is nested deeper than the limit of {limit}",
+                    line=element.line,
+                    limit=MAX_NESTING,
+                )
+            )
         for child in element.content:
             if isinstance(child, Text):
                 self._text(substituted("".join(child.pieces), properties), child.line, variables)
@@ -240,7 +251,11 @@ class _Body:
         self._included += 1
         if self._included > MAX_INCLUSIONS:
             raise AnalysisError(
-                f"line {element.line} includes more than the limit of {MAX_INCLUSIONS} fragments"
+                tr(
+                    "line {line} includes more than the limit of {limit} fragments",
+                    line=element.line,
+                    limit=MAX_INCLUSIONS,
+                )
             )
         if name not in self._fragments:
             qualified = name if "." in name else f"{self._namespace}.{name}"

@@ -5,11 +5,10 @@ import posixpath
 import re
 from collections.abc import Callable
 
-from redline.errors import AnalysisError
 from redline.program import ir
 from redline.program.facts import Function, TypeDeclaration
 from redline.program.script.projects import joined
-from redline.program.script.types import TOO_DEEP
+from redline.program.script.types import nested_too_deep
 from redline.program.script.vue import TEMPLATE_CODE
 from redline.program.script.vue_template import TemplateReader
 from redline.program.walking import annotation_named
@@ -88,7 +87,7 @@ def _blocks_as_elements(text: str) -> str:
 
 def _translated(nodes: list[Element | Interpolation], depth: int) -> list[Element | Interpolation]:
     if depth > MAX_NESTING:
-        raise AnalysisError(TOO_DEEP)
+        raise nested_too_deep()
     return [
         _element(node, depth)
         if isinstance(node, Element)

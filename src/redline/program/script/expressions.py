@@ -6,10 +6,9 @@ from functools import partial
 
 from tree_sitter import Node
 
-from redline.errors import AnalysisError
 from redline.program import ir
 from redline.program.lowering import MAX_LINKS, Lowered, assignment, increment, long_chain, parts
-from redline.program.script.types import TOO_DEEP, read_type, type_arguments
+from redline.program.script.types import nested_too_deep, read_type, type_arguments
 from redline.program.walking import dotted_name
 from redline.syntax.parsing import MAX_NESTING, text_of
 
@@ -72,7 +71,7 @@ class ExpressionReader(ABC):
     def descend(self) -> None:
         self._depth += 1
         if self._depth > MAX_NESTING:
-            raise AnalysisError(TOO_DEEP)
+            raise nested_too_deep()
 
     def ascend(self) -> None:
         self._depth -= 1
@@ -100,7 +99,7 @@ class ExpressionReader(ABC):
             return _leaf(node, kind, line)
         self._depth += 1
         if self._depth > MAX_NESTING:
-            raise AnalysisError(TOO_DEEP)
+            raise nested_too_deep()
         value = self._chain(node, kind) if kind in _CHAIN_LINKS else self._compound(node, kind, line)
         self._depth -= 1
         return value

@@ -7,12 +7,12 @@ is named by its source (strings in double quotes), and an optional property of `
 from tree_sitter import Node
 
 from redline.errors import AnalysisError
+from redline.i18n import tr
 from redline.program.ir import TypeName
 from redline.program.lowering import parts
 from redline.syntax.parsing import MAX_NESTING, text_of
 
 UNKNOWN_TYPE = TypeName("unknown")
-TOO_DEEP = f"nested more than {MAX_NESTING} levels deep"
 
 _WRAPPERS = frozenset(
     {"type_annotation", "parenthesized_type", "readonly_type", "optional_type", "rest_type", "default_type"}
@@ -47,7 +47,7 @@ def read_type(node: Node | None, depth: int = 0) -> TypeName:
     if node is None:
         return UNKNOWN_TYPE
     if depth > MAX_NESTING:
-        raise AnalysisError(TOO_DEEP)
+        raise nested_too_deep()
     kind = node.type
     if kind in ("type_identifier", "predefined_type", "nested_type_identifier", "this_type"):
         return TypeName(text_of(node))
@@ -103,3 +103,7 @@ def _joined(node: Node) -> list[Node]:
         else:
             members.append(part)
     return members
+
+
+def nested_too_deep() -> AnalysisError:
+    return AnalysisError(tr("nested more than {limit} levels deep", limit=MAX_NESTING))

@@ -7,6 +7,7 @@ from itertools import groupby
 
 from msgspec.structs import replace
 
+from redline.i18n import translatable
 from redline.review.model.answers import Claim
 from redline.review.model.briefing import Briefing, Demand
 from redline.review.model.candidates import Candidate, claimed
@@ -51,19 +52,19 @@ class Anchoring:
     def _candidate(self, claim: Claim) -> Candidate | str:
         demands = self._briefing.cited(claim.rule)
         if not demands:
-            return "cited no real rule"
+            return translatable("cited no real rule")
         demand = max(demands, key=lambda demand: likeness(demand.text, claim.message))
         quoted = self._quoted(claim, demand)
         if quoted is None:
-            return "quoted no code that is there"
+            return translatable("quoted no code that is there")
         if suggests_the_same(claim, quoted):
-            return "suggested the code that is already there"
+            return translatable("suggested the code that is already there")
         is_at_home = quoted.is_changed or _follows_a_deletion(quoted)
         place = quoted.place if is_at_home else self._cause(claim, quoted)
         if place is None:
-            return "stood on code that the change does not affect"
+            return translatable("stood on code that the change does not affect")
         if not self._questionnaire.applies(demand, place.path):
-            return "cited a rule that does not hold for that file"
+            return translatable("cited a rule that does not hold for that file")
         site = None if is_at_home else quoted.place
         candidate = claimed(self._sources.prepared, demand, place, claim.severity, claim.message, site)
         finding = replace(candidate.finding, suggestion=claim.suggestion)

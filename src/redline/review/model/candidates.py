@@ -7,12 +7,14 @@ from msgspec.structs import replace
 
 from redline.cache import digest
 from redline.findings import Citation, Evidence, Finding, Severity
+from redline.i18n import tr
 from redline.review.model.answers import Verdict
 from redline.review.model.briefing import Demand
 from redline.review.model.leads.placing import PlacedLead
 from redline.review.model.listing import Place
 from redline.review.model.sources import Sources
 from redline.review.stages import Prepared
+from redline.rules.rule import Clause, Rule
 from redline.secrets import mask
 
 
@@ -51,13 +53,18 @@ def claimed(
         end_line=line,
         message=message or demand.text,
         cwe=rule.cwe,
-        evidence=(Evidence(site.path, site.row.line, "the fault shows here"),) if site else (),
-        clause=Citation(mask(clause.text), rule.path, clause.line) if clause else None,
+        evidence=(Evidence(site.path, site.row.line, tr("the fault shows here")),) if site else (),
+        clause=Citation(mask(_quoted(rule, clause)), rule.path, clause.line) if clause else None,
         removed_line=row.old_line,
         subject=digest(demand.text)[:8] if clause and len(rule.clauses) > 1 else "",
         advisory=True,
     )
     return Candidate(finding, demand, place, site)
+
+
+def _quoted(rule: Rule, clause: Clause) -> str:
+    """A team's words are quoted as they stand. A built-in rule's prose is in the review's language."""
+    return rule.prose if rule.is_builtin and rule.prose == rule.zh.help else clause.text
 
 
 def of_lead(prepared: Prepared, lead: PlacedLead, demand: Demand, reason: str) -> Candidate:

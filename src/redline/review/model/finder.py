@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from redline.cache import digest
+from redline.i18n import tr
 from redline.llm.tokens import estimate_tokens
 from redline.review.model import schemas
 from redline.review.model.anchoring import Anchoring
@@ -45,12 +46,16 @@ class Finder(Conversation):
         if self.error and not self.halves:
             tally.fail(self.paths, str(self.error))
         elif question and question.problem:
-            tally.fail(self.paths, f"question {question.id} has no usable answer: {question.problem}")
+            tally.fail(
+                self.paths,
+                tr("question {id} has no usable answer: {problem}", id=question.id, problem=question.problem),
+            )
         elif question and not self.answers:
-            tally.fail(self.paths, f"question {question.id} was not answered")
+            tally.fail(self.paths, tr("question {id} was not answered", id=question.id))
         elif question and not self._candidates:
             tally.fail(
-                self.paths, f"the answer asked for look-ups, and question {question.id} was not answered"
+                self.paths,
+                tr("the answer asked for look-ups, and question {id} was not answered", id=question.id),
             )
 
     def _opening(self) -> Opening:

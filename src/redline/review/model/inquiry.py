@@ -6,6 +6,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from redline.findings import Finding, Usage
+from redline.i18n import listed, tr, translated, trn
 from redline.llm.choice import Models
 from redline.review.model.addressee import Routing
 from redline.review.model.candidates import Candidate, matched
@@ -16,7 +17,6 @@ from redline.review.model.question import Question
 from redline.review.model.questionnaire import Questionnaire
 from redline.review.model.verifier import Verifier
 from redline.review.stages import Judgement, Prepared
-from redline.text import counted
 
 
 class Inquiry:
@@ -67,14 +67,18 @@ class Inquiry:
         for conversation in self.conversations():
             conversation.add_to(tally)
         for match in self._unreadable:
-            tally.fail([match.path], f"a match of {match.rule} was not judged: no model may read the file")
+            tally.fail(
+                [match.path],
+                tr("a match of {rule} was not judged: no model may read the file", rule=match.rule),
+            )
         confirmed = [each.finding for each in tally.candidates if each.finding.source == "check"]
         claims = (each for each in tally.candidates if each.finding.source == "model")
         claimed = [each.finding for each in without_repeats(claims, [*self.prepared.findings, *confirmed])]
         if stale := self._given.keys() - self._used:
-            hint = ", or the code has changed since it was asked"
+            hint = tr(", or the code has changed since it was asked")
+            ending = tr("question {id} was not answered").partition("{id}")[2]
             tally.failures = {
-                path: reason + (hint if reason.endswith("was not answered") else "")
+                path: reason + (hint if reason.endswith(ending) else "")
                 for path, reason in tally.failures.items()
             }
         return Judgement(
@@ -98,22 +102,37 @@ class Inquiry:
 
     def _judges(self) -> str:
         if self._models is None:
-            return "the caller's model"
+            return tr("the caller's model")
         models = (each.addressee.model for each in self._roots if isinstance(each, Finder))
-        return ", ".join(dict.fromkeys(model.label for model in models if model)) or self._models.review.label
+        return listed(dict.fromkeys(model.label for model in models if model)) or self._models.review.label
 
     def _notes(self, tally: Tally, claimed: list[Finding], stale: int) -> Iterator[str]:
         if self._models:
             yield from _routing_notes(self.prepared, self._models)
         # A model whose every finding is thrown away must not pass for one that found nothing.
-        if reasons := "; ".join(f"{count} {reason}" for reason, count in tally.dropped.most_common()):
-            yield f"Dropped {counted(tally.dropped.total(), 'finding')} of the model: {reasons}."
+        if reasons := tr("; ").join(
+            tr("{count} {fate}", count=count, fate=translated(reason))
+            for reason, count in tally.dropped.most_common()
+        ):
+            yield trn(
+                "Dropped {count} finding of the model: {reasons}.",
+                "Dropped {count} findings of the model: {reasons}.",
+                tally.dropped.total(),
+                reasons=reasons,
+            )
         if self._models is None and any(finding.advisory for finding in claimed):
-            yield "The caller's findings that were not verified are advisory."
+            yield tr("The caller's findings that were not verified are advisory.")
         if crashes := self._questionnaire.sources.crashes:
-            yield f"The model was shown less context, because the search for it stopped: {crashes[0]}"
+            yield tr(
+                "The model was shown less context, because the search for it stopped: {error}",
+                error=crashes[0],
+            )
         if stale:
-            yield f"Ignored {counted(stale, 'answer')} to no question of this change."
+            yield trn(
+                "Ignored {count} answer to no question of this change.",
+                "Ignored {count} answers to no question of this change.",
+                stale,
+            )
 
 
 def _routing_notes(prepared: Prepared, models: Models) -> Iterator[str]:
@@ -121,6 +140,10 @@ def _routing_notes(prepared: Prepared, models: Models) -> Iterator[str]:
     for rule_id, wanted in wishes.items():
         if wanted not in models.named and rule_id not in models.rules and not models.is_forced:
             yield (
-                f"Rule {rule_id} asks for the model `{wanted}`, which the settings lack; "
-                f"{models.review.label} judged it."
+                tr(
+                    "Rule {rule} asks for the model `{wanted}`, which the settings lack; {model} judged it.",
+                    rule=rule_id,
+                    wanted=wanted,
+                    model=models.review.label,
+                )
             )

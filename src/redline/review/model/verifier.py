@@ -8,6 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from redline.cache import digest
+from redline.i18n import tr, translatable
 from redline.llm.messages import Schema
 from redline.llm.tokens import estimate_tokens
 from redline.review.model import schemas
@@ -117,19 +118,26 @@ class Verifier(Conversation):
             elif verdict.valid:
                 tally.candidates.append(judged(self.questionnaire.prepared, candidate, verdict, counts))
             elif self._origin:
-                tally.dropped["did not survive verification"] += 1
+                tally.dropped[translatable("did not survive verification")] += 1
 
     def _add_unjudged(self, candidate: Candidate, tally: Tally) -> None:
         question, finding = self.question, candidate.finding
         problem = str(self.error or "")
         if question and question.problem:
-            problem = f"question {question.id} has no usable answer: {question.problem}"
+            problem = tr(
+                "question {id} has no usable answer: {problem}", id=question.id, problem=question.problem
+            )
         if self._origin is None:
-            problem = problem or f"question {self.last_id} was not answered"
-            tally.fail([finding.path], f"a match of {finding.rule} was not judged: {problem}")
+            problem = problem or tr("question {id} was not answered", id=self.last_id)
+            tally.fail(
+                [finding.path],
+                tr("a match of {rule} was not judged: {problem}", rule=finding.rule, problem=problem),
+            )
             return
         tally.candidates.append(candidate)
-        tally.fail([finding.path] if problem else [], f"a finding was not verified: {problem}")
+        tally.fail(
+            [finding.path] if problem else [], tr("a finding was not verified: {problem}", problem=problem)
+        )
 
     def _opening(self) -> Opening:
         origin, shared = self._origin, self._shared()

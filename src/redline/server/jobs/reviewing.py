@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from redline.findings import Report
 from redline.git import sources
 from redline.git.change import Change
+from redline.git.titles import PATCH_TO, PATCH_TO_MANY
 from redline.llm.choice import choose_models
 from redline.report.diff import masked_diff
 from redline.review.request import ReviewRequest
@@ -23,7 +24,6 @@ from redline.server.mirrors import tenant_cache
 from redline.server.principal import REVIEW_TOOL, Principal
 from redline.server.queue.jobs import JobRequest, Revision
 from redline.server.workspaces import linked_names
-from redline.text import counted
 from redline.tools.caller import is_among
 from redline.tools.change_reviews import SKILL_RIGHT
 from redline.tools.review_environment import review_environment
@@ -118,7 +118,8 @@ def _named_change(context: JobContext, wanted: ReviewJob) -> Change:
     if wanted.patch:
         change = sources.patch_change(mirrors.open(repository), wanted.patch.encode(), "`patch`")
         paths = [file.path for file in change.files]
-        return _titled(change, f"a patch to {paths[0] if len(paths) == 1 else counted(len(paths), 'file')}")
+        title = PATCH_TO.format(name=paths[0]) if len(paths) == 1 else PATCH_TO_MANY.format(name=len(paths))
+        return _titled(change, title)
     if wanted.base or wanted.head:
         base, head = wanted.base or repository.default_branch, wanted.head or repository.default_branch
         return sources.range_change(mirrors.open(repository, [base, head]), base, head)

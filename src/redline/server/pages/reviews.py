@@ -8,6 +8,7 @@ from urllib.parse import quote
 from fastapi import APIRouter, Form, Request, Response
 from fastapi.responses import RedirectResponse
 
+from redline.i18n import use_language
 from redline.report.html import lay_out
 from redline.server.pages.rendering import PAGE_SIZE, PageNumber, Pager, PageRoute, render_page
 from redline.server.principal import Principal
@@ -46,7 +47,8 @@ def show_review(request: Request, principal: Authenticated, services: Served, re
     for opinion in review.feedback:
         opinions[opinion.finding].append(opinion)
     layout = lay_out(review.report, review.diff)
-    return render_page(request, "stored_review.html", review=review, layout=layout, opinions=opinions)
+    with use_language(review.report.language):
+        return render_page(request, "stored_review.html", review=review, layout=layout, opinions=opinions)
 
 
 @router.post("/ui/reviews/{review_id}/findings/{finding_id}")
