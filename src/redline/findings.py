@@ -175,14 +175,14 @@ class Usage(Struct):
 
 
 class RuleOutcome(Struct, frozen=True):
-    """How a rule that applied to the change fared."""
+    """How a rule that applied to the change fared. The defaults let the short form in JSON be read back."""
 
     id: str
-    description: str
-    severity: Severity
-    category: Category
-    cwe: tuple[int, ...]
-    status: Literal["passed", "broken", "unchecked"]
+    description: str = ""
+    severity: Severity = "warning"
+    category: Category = "quality"
+    cwe: tuple[int, ...] = ()
+    status: Literal["passed", "broken", "unchecked"] = "passed"
     help: str = ""
     """The start of a broken rule's prose, in Markdown."""
     builtin: bool = False
