@@ -99,3 +99,16 @@ def test_a_static_method_that_nothing_calls_is_not_critical(repo, redline):
     assert [each["severity"] for each in redline("scan", "--format", "json").json["findings"]] == ["warning"]
     repo.commit({"Page.java": "class Page { void get(HttpServletRequest r) { Sh.run(r); } }"})
     assert [each["severity"] for each in redline("scan", "--format", "json").json["findings"]] == ["critical"]
+
+
+def test_what_an_administrator_may_choose_is_a_warning_and_a_plain_checksum_an_info(repo, redline):
+    members = (
+        '@GetMapping("/a") void a(String u) throws Exception { new URL(u).openStream(); }',
+        '@PreAuthorize("hasRole(1)") @GetMapping("/b") void b(String u) { new URL(u).openStream(); }',
+        "String store(String password) { return DigestUtils.md5Hex(password); }",
+        "String shorten(String text) { return DigestUtils.md5Hex(text); }",
+    )
+    repo.commit({"Api.java": "@RestController class Api {\n" + "\n".join(members) + "}"})
+    findings = redline("scan", "--format", "json").json["findings"]
+    grades = {each["line"]: each["severity"] for each in findings if each["rule"] in ("ssrf", "weak-hash")}
+    assert grades == {2: "critical", 3: "warning", 4: "warning", 5: "info"}

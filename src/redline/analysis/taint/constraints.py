@@ -9,7 +9,7 @@ from redline.program import ir
 from redline.program.facts import Annotation, Variable
 from redline.program.python.expressions import annotation_of
 from redline.program.symbols import DeclaredFunction, DeclaredVariable
-from redline.program.walking import annotation_named, last_name, strings_of
+from redline.program.walking import annotation_named, last_name, strings_of, walk
 
 
 def annotations_of(project: Project, variable: Variable | ir.Declare) -> list[Annotation]:
@@ -53,3 +53,17 @@ def ruled_out_by_routes(project: Project, routes: Sequence[str], name: str) -> i
         pattern = found.groupdict().get("pattern") if found else None
         ruled &= kinds_matching(kinds, pattern, True, True) if pattern else kinds.injections if found else 0
     return ruled
+
+
+def validators_of(project: Project, annotations: Sequence[Annotation], path: str) -> tuple[str, ...]:
+    """The project's own methods that check a value which has these annotations."""
+    resolver, found = project.resolver, []
+    for own, method in project.library.conventions.constraints.items():
+        for annotation in annotations:
+            declared = resolver.resolve_type(annotation.name, path).declared
+            constraint = annotation_named(declared.declaration.annotations, own) if declared else None
+            for written in walk(list(constraint.arguments.values())) if constraint and declared else ():
+                if isinstance(written, ir.Name) and declared:
+                    checking = resolver.resolve_type(written.name, declared.path).declared
+                    found += resolver.methods_named(checking, method) if checking else []
+    return tuple(map(project.name_of, found))

@@ -4,7 +4,7 @@ import re
 
 from msgspec import Struct
 
-from redline.analysis.taint.constraints import annotations_of, ruled_out
+from redline.analysis.taint.constraints import annotations_of, ruled_out, validators_of
 from redline.analysis.taint.names import setting, type_named
 from redline.analysis.taint.project import Project, class_name, home_of, query, variable_name
 from redline.analysis.taint.summary import THIS
@@ -62,6 +62,7 @@ class Field(Struct, frozen=True, kw_only=True):
     has_value: bool = False
     ruled_out: int = 0
     """The kinds that its constraints rule out."""
+    validators: tuple[str, ...] = ()
     text: str = ""
     """What the repository's settings give it."""
 
@@ -314,6 +315,7 @@ def field(project: Project, name: str) -> Field:
         is_constant=is_constant,
         has_value=variable.value is not None and not is_described and "instance" not in variable.modifiers,
         ruled_out=ruled_out(project, annotations, declared) if annotations else 0,
+        validators=validators_of(project, annotations, declared.path),
         text=_configured(project, variable),
     )
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from redline.analysis.taint import formats
-from redline.analysis.taint.constraints import annotations_of, ruled_out, ruled_out_by_routes
+from redline.analysis.taint.constraints import annotations_of, ruled_out, ruled_out_by_routes, validators_of
 from redline.analysis.taint.library import UNVALIDATED
 from redline.analysis.taint.names import meaning, type_named
 from redline.analysis.taint.project import Project, home_of, query
@@ -30,6 +30,7 @@ class Bound(Struct, frozen=True, array_like=True):
     """What its data can harm; none if it is no request data."""
     provider: Referent | None = None
     """The function or class that makes it, as with FastAPI's `Depends`."""
+    validators: tuple[str, ...] = ()
 
 
 class Endpoint(Struct, frozen=True, kw_only=True):
@@ -39,6 +40,7 @@ class Endpoint(Struct, frozen=True, kw_only=True):
     options: dict[str, str] = {}
     """The arguments of its annotations, such as `produces`."""
     has_fixed_route: bool = False
+    needs_permission: bool = False
 
 
 @query
@@ -134,6 +136,7 @@ def _described(
         returns=handler.returns,
         parameters=tuple(bound),
         options={name: text for name, text in options.items() if text},
+        needs_permission=bool(annotation_named(around, *project.library.parameters.permission_annotations)),
         has_fixed_route=bool(mapping and routes) and not any("<" in each or "{" in each for each in routes),
     )
 
@@ -180,7 +183,7 @@ def _bound(
         annotations, *settings.validating_annotations
     ):
         kinds &= ~library.kinds.bits[UNVALIDATED]
-    return Bound(parameter.name, line, found, kinds)
+    return Bound(parameter.name, line, found, kinds, None, validators_of(project, annotations, declared.path))
 
 
 def _aliased_annotations(project: Project, home: str, parameter: Variable | ir.Declare) -> list[Annotation]:

@@ -36,6 +36,10 @@ class Kind(Section, frozen=True):
     """Checking one of these parts of a value checks the whole."""
     harmless_inside: str | None = None
     """A misuse does no harm in a class or function whose name matches this."""
+    harmful_beside: str | None = None
+    """A misuse is only an info in a function whose name and text do not match this."""
+    is_configurable: bool = False
+    """Administrators often choose this, so a flow behind a permission is at most a warning."""
     excused_by: str | None = None
     """A misuse does no harm if its result reaches a sink of this kind."""
     consumes: bool = False
@@ -167,6 +171,7 @@ class Parameters(Section, frozen=True):
     validating_annotations: tuple[str, ...] = ()
     dependency_annotations: tuple[str, ...] = ()
     listener_annotations: tuple[str, ...] = ()
+    permission_annotations: tuple[str, ...] = ()
     setting_annotations: tuple[str, ...] = ()
     route_constraints: tuple[str, ...] = ()
     """How a route limits the variable NAME: to the group `pattern`, or else to letters and digits."""
@@ -190,6 +195,8 @@ class Conventions(Section, frozen=True):
     """A default such as `Query(pattern=...)` is an annotation, and its constraints are always checked."""
     has_mappers: bool = False
     """A method without a body may be a MyBatis mapper's."""
+    constraints: dict[str, str] = {}
+    """What marks an annotation as a constraint, with the method of the class that it names for the check."""
     tasks: dict[str, str] = {}
     """The method that a library calls on an object of each of these types."""
 

@@ -109,7 +109,7 @@ def read_field(frame: Frame, owner: Value, field: Field) -> Value:
         return Value(constants=(), type=field.type)
     else:
         value = frame.read(owner, field.name, _initial(frame, field))
-        if value.taints and field.ruled_out:
+        if value.taints and (field.ruled_out or field.validators):
             value = sources.validated(frame, value, field)
     if value.taints and not frame.semantics.has_static_types and _holds_service(frame, field):
         # Data from outside is no service, but some of a service's own fields may hold such data.

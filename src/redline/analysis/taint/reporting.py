@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from redline.analysis.taint.binding import SPLICE
 from redline.analysis.taint.cues import WORD
+from redline.analysis.taint.endpoints import endpoint
 from redline.analysis.taint.project import Project, called_name, function_of, label_of, path_of
 from redline.analysis.taint.summary import Flow, Site
 from redline.analysis.taint.taints import MERGED, ROUGH, Source, Step, steps_of
@@ -102,6 +103,7 @@ def _of_flow(project: Project, flow: Flow, source: Source, causes: Sequence[str]
         site.severity,
         "warning" if site.is_minor or flow.doubt or _is_unused(project, flow.routine) else None,
         "info" if flow.doubt == ROUGH else None,
+        "warning" if kind.is_configurable and _needs_permission(project, source.routine) else None,
     ]
     on_the_way = [*(step.routine for step in reversed(steps)), source.routine, flow.routine, site.routine]
     hit = Hit(
@@ -134,6 +136,11 @@ def _one_for_each_line(project: Project, source: Note, steps: Sequence[Step]) ->
     return kept[1:]
 
 
+def _needs_permission(project: Project, routine: str) -> bool:
+    handler = endpoint(project, routine) if project.function(routine) else None
+    return handler is not None and handler.needs_permission
+
+
 def _is_unused(project: Project, routine: str) -> bool:
     """Whether it is a static or private method that nothing names, and so no framework calls either."""
     declared = project.function(routine)
@@ -151,6 +158,7 @@ def _of_misuse(project: Project, site: Site, causes: Sequence[str]) -> Found:
         path=place.path,
         line=place.line,
         message=Message.shared("`$NAME` $FAULT.", name=site.label, fault=Message(text=phrase)),
+        severity=site.severity,
         key=f"{label_of(site.routine)}:{site.label}",
         causes=_spans(project, [site.routine, *causes]),
     )

@@ -194,7 +194,10 @@ def check_misuse(frame: Frame, call: Call, misuse: formats.Misuse) -> bool:
         if text != _ABSENT and re.search(expression, text)
     ]
     label = f"{call.label}({culprits[0].replace(OPAQUE, '...')})" if culprits else call.label
-    frame.report(Flow(None, Site(misuse.kind, misuse.kind, frame.routine, frame.line, label), frame.routine))
+    harmful = frame.kinds.by_name[misuse.kind].harmful_beside
+    is_mild = harmful and not re.search(harmful, frame.function.label + frame.project.text_of(frame.function))
+    site = Site(misuse.kind, misuse.kind, frame.routine, frame.line, label, "info" if is_mild else None)
+    frame.report(Flow(None, site, frame.routine))
     return True
 
 

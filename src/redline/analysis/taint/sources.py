@@ -1,6 +1,7 @@
 """Where tainted data enters: calls, well-known names, and the parameters of request handlers."""
 
 from collections.abc import Iterable
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -12,8 +13,8 @@ from redline.analysis.taint.library import UNVALIDATED
 from redline.analysis.taint.project import label_of
 from redline.analysis.taint.sinks import applies
 from redline.analysis.taint.summary import TYPE
-from redline.analysis.taint.taints import OUTSIDE, Source, Taint, Taints, merge, without_cleared
-from redline.analysis.taint.values import Value
+from redline.analysis.taint.taints import OUTSIDE, Source, Taint, Taints, kinds_of, merge, without_cleared
+from redline.analysis.taint.values import Referent, Value
 
 
 def new_taint(frame: Frame, source: Source, name: str, kinds: int) -> Taints:
@@ -71,9 +72,8 @@ def bound_value(
     provider = bound.provider
     if provider is None or provider.name in providers:
         source = Source(origin, bound.name, routine, bound.line)
-        return frame.opaque(
-            bound.type, new_taint(frame, source, f"{label_of(routine)} {bound.name}", bound.kinds)
-        )
+        taints = new_taint(frame, source, f"{label_of(routine)} {bound.name}", bound.kinds)
+        return _accepted(frame, frame.opaque(bound.type, taints), bound.validators)
     home, parameters = provided(frame.project, provider.kind, provider.name, origin)
     keywords = {
         each.name: bound_value(
@@ -97,4 +97,14 @@ def validated(frame: Frame, value: Value, field: Field) -> Value:
         each if each.kinds & unchecked else each.keeping(each.kinds & ~field.ruled_out)
         for each in value.taints
     ]
-    return value.with_taints(tuple([each for each in kept if each.kinds]))
+    value = value.with_taints(tuple([each for each in kept if each.kinds]))
+    return value if kinds_of(value.taints) & unchecked else _accepted(frame, value, field.validators)
+
+
+def _accepted(frame: Frame, value: Value, validators: tuple[str, ...]) -> Value:
+    """`value` once the project's own validators have passed it."""
+    for routine in validators if value.taints else ():
+        check = Value(referents=(Referent("bare", routine),))
+        verdict = frame.attempt(partial(frame.apply, check, [value], None, frame.opaque(None)))
+        value = value.without(verdict.shows(True) or {})
+    return value
