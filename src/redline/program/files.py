@@ -243,8 +243,10 @@ class Files(ABC):
                 outcome = error.message
             # Kept here too, so that work done in this process is not decoded again.
             self._memory.facts[key] = outcome
-            # What other files hold is no part of the key.
-            return _Built(msgpack.encode(outcome), may_be_stored=masked == own)
+            # What other files hold is no part of the key, and nor is the language that a failure is told in.
+            return _Built(
+                msgpack.encode(outcome), may_be_stored=masked == own and not isinstance(outcome, str)
+            )
 
         built = dict(zip(texts, map_on_cores(analyse, list(texts)), strict=True))
         for key, each in built.items():

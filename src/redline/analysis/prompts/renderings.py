@@ -9,6 +9,7 @@ from redline.analysis.prompts.template_syntax import Template, parse_template
 from redline.analysis.prompts.texts import TEMPLATE_TYPES, Resource, Text, texts_of
 from redline.analysis.tracing import Frame, History, Tracer, Value, frames_in
 from redline.findings import Span
+from redline.i18n import tr
 from redline.program import ir
 from redline.program.index import Index
 from redline.program.symbols import CallSite, DeclaredFunction, ResolvedType
@@ -87,7 +88,7 @@ def _in_each_context(index: Index, call: ir.Call, function: DeclaredFunction) ->
             if ways[site] <= _MAX_WAYS_THROUGH_A_CALL:
                 pending.append([*callers, site])
             else:
-                index.failures[site.caller.path] = "has too many ways to the rendering of a prompt"
+                index.failures[site.caller.path] = tr("has too many ways to the rendering of a prompt")
 
 
 class _Reader:

@@ -27,6 +27,7 @@ from redline.analysis.taint.transfer import Transfer
 from redline.analysis.taint.unknowns import Followed
 from redline.analysis.taint.values import NOTHING_KNOWN, OPAQUE, UNTRUSTED, Value
 from redline.crashes import record_crash
+from redline.i18n import tr
 from redline.program.summaries import Summaries
 
 # Work is counted in steps, so that results are the same on any machine. A step takes about 20 microseconds.
@@ -198,7 +199,11 @@ class Engine:
         except Exception as error:
             # One function's fault must not cost the others their findings, nor pass as clean.
             record_crash(error)
-            reason = f"data flow was not followed through `{label_of(routine)}`: {type(error).__name__}"
+            reason = tr(
+                "data flow was not followed through `{function}`: {error}",
+                function=label_of(routine),
+                error=type(error).__name__,
+            )
             self.failures[path_of(routine)] = reason
             return Summary()
         finally:

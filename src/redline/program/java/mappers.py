@@ -6,6 +6,7 @@ import re
 
 from msgspec.structs import replace
 
+from redline.i18n import tr
 from redline.program import ir
 from redline.program.facts import Inclusion, MapperStatement, Placeholder
 from redline.program.java.mybatis import MAX_INCLUSIONS, read_annotated_sql, root_of, traced
@@ -149,7 +150,11 @@ class Mappers:
                 continue
             seen.add(key)
             if len(seen) > MAX_INCLUSIONS:
-                problem = f"line {statement.line} includes more than the limit of {MAX_INCLUSIONS} fragments"
+                problem = tr(
+                    "line {line} includes more than the limit of {limit} fragments",
+                    line=statement.line,
+                    limit=MAX_INCLUSIONS,
+                )
                 self._resolver.index.failures[path] = problem
                 break
             if (found := self.fragment(inclusion.fragment, path)) is None:

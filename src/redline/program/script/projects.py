@@ -9,6 +9,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from redline.i18n import tr
 from redline.program import ir
 from redline.program.files import Files
 from redline.program.walking import called_name, walk
@@ -93,7 +94,7 @@ class ScriptProjects:
             return _table(json.loads(_TRAILING_COMMA.sub(lambda found: found[1] or "", text)))
         except (ValueError, RecursionError):
             if text.strip():
-                self._index.failures[path] = "is not valid JSON, so the imports that it maps are unknown"
+                self._index.failures[path] = tr("is not valid JSON, so the imports that it maps are unknown")
             return {}
 
     @cached_property
