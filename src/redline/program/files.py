@@ -15,6 +15,7 @@ from redline.git.snapshot import Snapshot
 from redline.i18n import translatable
 from redline.parallel import map_on_cores
 from redline.program.facts import FileFacts
+from redline.program.memory import Memory
 from redline.program.unmasking import with_code_restored
 from redline.program.words import WordTable, hash_words, words_in
 from redline.secrets import KnownSecrets, mask_keeping_offsets
@@ -29,6 +30,7 @@ NOT_TEXT = translatable("is not text in any of the configured encodings")
 # Whatever walks a body takes several frames for each level of nesting.
 _RECURSION_LIMIT = 25 * MAX_NESTING
 _FILES_HASHED_PER_CORE = 300
+_MOST_OUTDATED = 0.25
 
 
 class _Built(Struct, frozen=True):
@@ -36,42 +38,23 @@ class _Built(Struct, frozen=True):
     may_be_stored: bool
 
 
-class _Memory:
-    """What is known about contents, whichever snapshots hold them."""
-
-    def __init__(self, cache_directory: Path | None, secrets: KnownSecrets | None) -> None:
-        self.directory = cache_directory
-        self.secrets = secrets
-        self.stored_facts = Cache(cache_directory, "facts")
-        self.stored_words = Cache(cache_directory, "words")
-        self.caches: dict[str, Cache] = {}
-        self.facts: dict[str, FileFacts | str | bytes] = {}
-        """By key; a string says why the file cannot be analysed. Bytes are decoded when first asked for."""
-        self.decoded: dict[str, FileFacts | str] = {}
-        self.words: dict[str, bytes] = {}
-
-    def outcome(self, key: str) -> FileFacts | str:
-        known = self.facts[key]
-        if not isinstance(known, bytes):
-            return known
-        if key not in self.decoded:
-            self.decoded[key] = self.decoder.decode(known)
-        return self.decoded[key]
-
-    @cached_property
-    def decoder(self) -> "msgpack.Decoder[FileFacts | str]":
-        return msgpack.Decoder(FileFacts | str)
-
-
 class Files(ABC):
     def __init__(
-        self, snapshot: Snapshot, cache_directory: Path | None = None, secrets: KnownSecrets | None = None
+        self,
+        snapshot: Snapshot,
+        cache_directory: Path | None = None,
+        secrets: KnownSecrets | None = None,
+        memory: Memory | None = None,
     ) -> None:
-        """Facts hold no secret: neither a file's own, nor one of `secrets`."""
+        """Facts hold no secret: neither a file's own, nor one of `secrets`.
+
+        `memory` is that of an earlier index, which is no longer in use. It has its own cache directory.
+        """
         self.snapshot = snapshot
         self.failures: dict[str, str] = {}
         """Why each file that was asked for, or searched, could not be read or analysed."""
-        self._memory = _Memory(cache_directory, secrets)
+        self._memory = memory or Memory(cache_directory)
+        self._memory.start(secrets)
         self._facts: dict[str, FileFacts | None] = {}
         self._word_tables: dict[str, WordTable] = {}
         sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
@@ -251,18 +234,33 @@ class Files(ABC):
         built = dict(zip(texts, map_on_cores(analyse, list(texts)), strict=True))
         for key, each in built.items():
             self._memory.facts.setdefault(key, each.encoded)
-        self._memory.stored_facts.put_many(
-            {key: each.encoded for key, each in built.items() if each.may_be_stored}
-        )
+        lasting = {key: each.encoded for key, each in built.items() if each.may_be_stored}
+        self._memory.provisional |= paths_by_key.keys() - lasting.keys()
+        self._memory.store(self._memory.stored_facts, lasting)
 
     def _tables(self, languages: Sequence[str]) -> list[WordTable]:
         languages = languages or LANGUAGES
         for language in languages:
             if language not in self._word_tables:
-                self._word_tables[language] = self._word_table(self.paths_in(language))
+                self._word_tables[language] = self._word_table(language)
         return [self._word_tables[language] for language in dict.fromkeys(languages)]
 
-    def _word_table(self, paths: list[str]) -> WordTable:
+    def _word_table(self, language: str) -> WordTable:
+        """That of an earlier snapshot with the differences laid over it, while those are few."""
+        entries, tables = self.snapshot.entries, self._memory.word_tables
+        contents = {path: entries[path].content_id for path in self.paths_in(language)}
+        if earlier := tables.get((self._version, language)):
+            table, known = earlier
+            new = [path for path, content_id in contents.items() if known.get(path) != content_id]
+            outdated = (known.keys() - contents.keys()).union(new)
+            if len(outdated) <= len(contents) * _MOST_OUTDATED:
+                return table.updated(outdated, self._hashes(new))
+        hashes = self._hashes(list(contents))
+        table = WordTable(hashes)
+        tables[self._version, language] = table, {path: contents[path] for path in hashes}
+        return table
+
+    def _hashes(self, paths: list[str]) -> dict[str, bytes]:
         known = self._memory.words
         keys = {path: f"{self._version} {self.snapshot.entries[path].content_id}" for path in paths}
         known |= self._memory.stored_words.get_many(key for key in keys.values() if key not in known)
@@ -274,9 +272,9 @@ class Files(ABC):
             # Any search could have found the file.
             if isinstance(reason := outcomes.get(key), str):
                 self.failures[path] = reason
-        self._memory.stored_words.put_many(built)
+        self._memory.store(self._memory.stored_words, built)
         known |= built
-        return WordTable({path: known[key] for path, key in keys.items() if key in known})
+        return {path: known[key] for path, key in keys.items() if key in known}
 
     def _hash_file(self, path: str) -> bytes | str:
         """A string says why the file cannot be read."""

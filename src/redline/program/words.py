@@ -98,6 +98,20 @@ class _Hashes:
         return self._found[word]
 
 
+class _UpdatedHashes(_Hashes):
+    """Those of a few files, in place of the `outdated` ones among many that have been searched before."""
+
+    def __init__(self, earlier: _Hashes, outdated: set[str], new: _Hashes) -> None:
+        self._earlier, self._outdated, self._new = earlier, outdated, new
+        self._found = {}
+
+    def containing(self, word: bytes) -> frozenset[str]:
+        if word not in self._found:
+            found, new = self._earlier.containing(word), self._new.containing(word)
+            self._found[word] = found if found & self._outdated == new else (found - self._outdated) | new
+        return self._found[word]
+
+
 def _initials(hashes: bytes) -> str:
     """A character made from the start of each hash. One character is found far sooner than four bytes."""
     units = bytearray(len(hashes) // 2)
@@ -109,6 +123,10 @@ def _initials(hashes: bytes) -> str:
 class WordTable:
     def __init__(self, hashes: Mapping[str, bytes]) -> None:
         self._by_path = hashes
+
+    def updated(self, outdated: set[str], hashes: Mapping[str, bytes]) -> "WordTable":
+        """A table without the `outdated` files and with those of `hashes`. It shares this one's searches."""
+        return _UpdatedTable(self, outdated, WordTable(hashes)) if outdated else self
 
     def mentioning(self, words: list[bytes], among: Collection[str] | None = None) -> Collection[str]:
         is_few = among is not None and len(among) <= _FEW_FILES
@@ -149,3 +167,21 @@ class WordTable:
     def _names(self) -> _Hashes:
         names = [each[: _HASH.size * (_HASH.unpack_from(each)[0] + 1)] for each in self._by_path.values()]
         return _Hashes(list(self._by_path), names)
+
+
+class _UpdatedTable(WordTable):
+    def __init__(self, earlier: WordTable, outdated: set[str], new: WordTable) -> None:
+        hashes = dict(earlier._by_path)
+        for path in outdated:
+            hashes.pop(path, None)
+        hashes.update(new._by_path)
+        super().__init__(hashes)
+        self._earlier, self._outdated, self._new = earlier, outdated, new
+
+    @cached_property
+    def _words(self) -> _Hashes:
+        return _UpdatedHashes(self._earlier._words, self._outdated, self._new._words)
+
+    @cached_property
+    def _names(self) -> _Hashes:
+        return _UpdatedHashes(self._earlier._names, self._outdated, self._new._names)

@@ -42,7 +42,8 @@ def prepare(request: ReviewRequest, environment: Environment, settings: Reposito
     left_out = _unindexed_paths(change, links, private, environment.unreadable)
     untouched = left_out - {path for file in change.files for path in (file.path, file.old_path)}
     secrets = secrets_of_change(change, environment.cache_directory)
-    index = Index(_whole_program(change.head, linked, untouched), environment.cache_directory, secrets)
+    head = _whole_program(change.head, linked, untouched)
+    index = Index(head, environment.cache_directory, secrets, environment.memory)
     triage = Triage(change, settings, private, index, _whole_program(change.base, linked, untouched))
     verdicts = {file.path: triage.verdict(file) for file in change.files}
     reviewed = [file for file in change.files if verdicts[file.path].treatment == "review"]

@@ -12,6 +12,7 @@ from redline.config.operator import OperatorSettings
 from redline.git.change import Change
 from redline.git.snapshot import Snapshot
 from redline.llm.recording import Recorder
+from redline.program.memory import Memory
 from redline.review.links import LinkSource, no_links
 from redline.rules.rule import Rule
 from redline.store.records import Outcome
@@ -71,6 +72,8 @@ class Environment(Struct, frozen=True, kw_only=True):
     home: Home | None = None
     """Where the user's own skills are."""
     cache_directory: Path | None = None
+    memory: Memory | None = None
+    """What earlier reviews in this process have read. Without one, a review starts from the cache."""
     checkout: Path | None = None
     """The user's directory: tests use its installed dependencies, and SARIF paths start there."""
     links: LinkSource = no_links

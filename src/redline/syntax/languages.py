@@ -49,6 +49,7 @@ _TEST_PATH = re.compile(
 )
 
 
+@lru_cache(maxsize=65_536)
 def language_of(path: str) -> str | None:
     name, dot, extension = path.rpartition(".")
     return _LANGUAGES.get(extension.lower()) if name or dot else None
