@@ -9,6 +9,7 @@ CHECKOUTS is a directory of clones, named as on GitHub. Nothing in it is changed
     parse     the same
     slow      gemini-cli, ragflow, ff4j
     edit      nothing else
+    editor    ruoyi-vue-pro
     scaling   nothing else
     small     Semgrep, opengrep-rules, ruoyi-vue-pro
     scan      Semgrep, opengrep-rules, BenchmarkJava
@@ -26,6 +27,7 @@ import tiktoken
 
 from benchmarks import real_work
 from benchmarks.bench import Bench, edit_one_function, five_file_change, warm_review
+from benchmarks.editor import edits_in_an_editor
 from benchmarks.peers import NOTHING_FOUND, PrAgent, Semgrep
 from benchmarks.running import git, redline, scratch_clone, show, typical
 from benchmarks.scaling import compare_sizes
@@ -128,6 +130,7 @@ PARTS: dict[str, Callable[[Bench], object]] = {
     "parse": real_work.scans_against_parsing,
     "slow": real_work.hard_cases,
     "edit": real_work.every_function_edited,
+    "editor": edits_in_an_editor,
     "small": small_changes,
     "scan": scans,
     "large": large_changes,

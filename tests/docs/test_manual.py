@@ -26,7 +26,7 @@ RUN = re.compile(r"(redline|git (init|add|commit)|mkdir|cat|sed|grep) |rule=")
 NOT_RUN = {
     "it needs a model": r"--model|--answers|^redline (ask|code|fix|run|rules draft)\b",
     "it needs another machine": r"://|git@|--pr\b|--notify|^redline rules (add|update|remove)",
-    "it waits for a client or a person": r"^redline (serve|worker|mcp|trust)\b",
+    "it waits for a client or a person": r"^redline (serve|worker|mcp|lsp|trust)\b",
     "it names a place outside the project": r"[ =](~|\.\.)?/\w",
     "it names something of the reader's": (
         r"\$[A-Z_{(]|--import|--link|--patch|my-cases/|aacr-bench/|^redline (dismiss|admin key revoke) "

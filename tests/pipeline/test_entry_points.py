@@ -24,6 +24,7 @@ from tests.forges.stand_ins import GitHub
 from tests.forges.test_webhooks import SECRET, deliver, delivery, outcome
 from tests.mcp_server.clients import in_process, over_http
 from tests.support import callers
+from tests.support.editor import editor_on
 from tests.support.gates import TOKEN, gate_on, result_of
 from tests.support.model_server import ModelServer, finding
 from tests.support.server import TeamServer
@@ -140,6 +141,14 @@ class World:
             trials = reviewer.trials(reviewer.session(change), Cost())
             yield "eval", trials["both_verified" if models else "checks"].report
 
+    def shown_in_an_editor(self):
+        """The same change as uncommitted work, with one file not yet saved."""
+        self.repo.git("reset", "-q", "main")
+        self.repo.git("restore", "pay.py")
+        with editor_on(self.repo.root) as editor:
+            editor.open(self.repo.root / "pay.py", CHANGE["pay.py"])
+        return editor.published.values()
+
     def workflow_result(self):
         (self.home / "plain.yaml").write_text(WORKFLOW)
         gate = self.gate()
@@ -247,6 +256,11 @@ def test_the_same_request_gives_the_same_report(world, failed, judged):
     if world.request.is_plain:
         scored = world.workflow_result()
         assert all(scored[key] == expected[key] for key in ("status", "summary", "scores", "findings"))
+    if world.request.no_model:
+        files = reports["editor"] = list(world.shown_in_an_editor())
+        assert {(file["uri"], each["data"]["id"]) for file in files for each in file["diagnostics"]} == {
+            ((world.repo.root / each["path"]).as_uri(), each["id"]) for each in expected["findings"]
+        }
 
     shown = "".join([*(each.prompt for each in world.model.requests), *world.shown, json.dumps(reports)])
     assert PRIVATE not in shown and TOKEN not in shown

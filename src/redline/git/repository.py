@@ -118,6 +118,11 @@ class Repository:
                 changes[display_path(name)] = disk_entry(file)
         return changes | self._passed_over(warnings)
 
+    def ignores(self, path: str) -> bool:
+        """Whether an untracked file at this path would be left out of the working changes."""
+        names = os.fsencode(f"./{path}") + b"\0"
+        return bool(run_git(self.root, "check-ignore", "-z", "--stdin", stdin=names, accepted=(0, 1)))
+
     def _passed_over(self, warnings: bytes) -> dict[str, Entry]:
         """Git takes what it cannot look at for unchanged, and succeeds."""
         entries = {

@@ -134,6 +134,13 @@ class Snapshot:
         copy.hidden |= self.entries.keys() & paths
         return copy
 
+    def forget(self, content_ids: Collection[str]) -> None:
+        """Frees what this snapshot and its copies remember of contents that will not be read again."""
+        for content_id in content_ids:
+            self._documents.pop(content_id, None)
+        for key in [key for key in self.searched if key[1] in content_ids]:
+            del self.searched[key]
+
     def decoded_as(self, encodings: tuple[str, ...]) -> "Snapshot":
         return self if encodings == self.encodings else Snapshot(self.entries, encodings)
 

@@ -46,7 +46,10 @@ def uncommitted_change(repository: Repository) -> Change:
         changes = pool.submit(repository.working_changes)
         base = repository.snapshot(repository.head())
     head = base.updated(changes.result())
-    policy = with_ignored_settings(repository.root, head)
+    return working_change(base, head, with_ignored_settings(repository.root, head))
+
+
+def working_change(base: Snapshot, head: Snapshot, policy: Snapshot) -> Change:
     return replace(compare(base, head, title=UNCOMMITTED_WORK, policy=policy), origin="working tree")
 
 

@@ -61,6 +61,9 @@ def _new_findings(
                 lead = Lead(place.path, place.line, question, finding.evidence, finding.category)
                 prepared.leads.append(structs.replace(lead, removed_line=place.removed_line))
             else:
+                if (place.path, place.line) != (hit.path, hit.line):
+                    places = prepared.fault_places.setdefault((rule.id, place.path, place.line), set())
+                    places.add((hit.path, hit.line))
                 yield finding
     except UnreadableError as error:
         # Facts may come from the cache, or from one side, while the text is not to be had.

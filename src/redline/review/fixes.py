@@ -42,7 +42,10 @@ def apply_fixes(root: Path, prepared: Prepared, findings: list[Finding]) -> Fixe
     return fixes
 
 
-def _fix_file(root: Path, prepared: Prepared, file: ReviewedFile, findings: list[Finding]) -> list[Finding]:
+def edits_for(
+    prepared: Prepared, file: ReviewedFile, findings: list[Finding]
+) -> dict[tuple[str, int], list[Edit]]:
+    """By each finding's rule and line, the rewrites of the matches behind it."""
     # A finding's own `replacement` covers whole lines and is masked, so the edits come from the real text.
     edits: dict[tuple[str, int], list[Edit]] = {(finding.rule, finding.line): [] for finding in findings}
     rules = [rule for rule in file.rules if any(finding.rule == rule.id for finding in findings)]
@@ -51,6 +54,11 @@ def _fix_file(root: Path, prepared: Prepared, file: ReviewedFile, findings: list
         for found in kept_by_program(rule, prepared.index, file.path, matches.get(rule.id, [])):
             if found.edit and (rule.id, found.whole.line) in edits:
                 edits[rule.id, found.whole.line].append(found.edit)
+    return edits
+
+
+def _fix_file(root: Path, prepared: Prepared, file: ReviewedFile, findings: list[Finding]) -> list[Finding]:
+    edits = edits_for(prepared, file, findings)
     applied = without_overlaps(edit for group in edits.values() for edit in group)
     if damage_in(file.path, apply_edits(file.text, applied)) > damage_in(file.path, file.text):
         raise RedlineError("the rewritten code would not parse; check the rule's `fix`")

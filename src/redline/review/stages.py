@@ -46,6 +46,8 @@ class Prepared(Struct, kw_only=True):
     findings: list[Finding] = []
     unconfirmed: list[Finding] = []
     """Matches of `confirm` rules, which a model has yet to judge."""
+    fault_places: dict[tuple[str, str, int], set[tuple[str, int]]] = {}
+    """By the rule, path and line of findings that stand on an edit: the other lines where the faults show."""
     leads: list[Lead] = []
     """What checks suspect and cannot prove."""
     notes: list[str] = []

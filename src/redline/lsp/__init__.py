@@ -1,0 +1,1 @@
+"""`redline lsp`: the findings of the working change, in an editor."""
