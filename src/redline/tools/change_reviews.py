@@ -9,6 +9,7 @@ from redline.errors import RedlineError
 from redline.findings import Coverage, Finding, Report, RuleOutcome, Scores, Suppressed, Usage
 from redline.git.change import Change
 from redline.git.sources import staged_change
+from redline.i18n import Language
 from redline.review.links import unread_links
 from redline.tools.changes import ChangeParameters, named_change
 from redline.tools.context import ToolContext
@@ -89,6 +90,7 @@ class ChangeReport(Result, kw_only=True):
     usage: Usage
     rules: Annotated[list[RuleOutcome], Meta(description="Those that were broken or left unchecked.")]
     suppressed: Suppressed
+    language: Language = "en"
 
 
 class ReportPage(Page, kw_only=True):
