@@ -40,7 +40,9 @@ BASE = {
     ".redline/skills/payments/SKILL.md": "---\ndescription: Pay\n---\nNever charge twice.\n",
     "vault/rates.py": f"def rate():\n    return {PRIVATE}\n",
     "tax.py": "def tax_table():\n    return [7, 19]\n",
-    "pay.py": "from vault.rates import rate\n\n\ndef pay(order):\n    return order\n",
+    "pay.py": (
+        "from bank import charge, log\nfrom vault.rates import rate\n\n\ndef pay(order):\n    return order\n"
+    ),
 }
 FAULT, UNSOUND = "charge(order.total / order.count)", "log(order)"
 CHANGE = {
