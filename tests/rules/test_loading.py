@@ -81,7 +81,7 @@ def test_every_way_of_saving_gives_the_same_rule(team, encoding, newline):
 @pytest.mark.parametrize(
     ("path", "text"),
     [
-        ("CLAUDE.md", "# Shop\nAn online shop application.\n## Commands\n```sh\nmake\n```\n"),
+        ("CLAUDE.md", "# Shop\n## Commands\n```sh\nmake\n```\n"),
         (".redline/rules/empty.md", ""),
         (".redline/rules/README.md", "Put your rules here."),
         (".cursor/rules/r.mdc", rule("description: Go\nalwaysApply: true", "# Title\n")),

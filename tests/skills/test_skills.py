@@ -196,7 +196,7 @@ def test_a_review_holds_the_change_to_the_skills_clauses(repo, redline, model_se
         finding("double totalPrice;", rule="team-standards", message="Money is a double")
     )
     outcome = redline("review", "--skill", "team-standards", "--format", "json")
-    assert outcome.found == [("team-standards", "src/Order.java", 2)]
+    assert outcome.found == [("decimal-money", "src/Order.java", 2)]
     clause = outcome.json["findings"][0]["clause"]
     assert (clause["path"], clause["line"]) == (".redline/skills/team-standards/SKILL.md", 12)
     assert any("Every foreign key has an index" in request.prompt for request in model_server.requests)

@@ -7,11 +7,19 @@ import msgspec
 
 from redline.cli.output import table_lines
 from redline.review.examples import RuleTest
-from redline.rules.listing import Listed
+from redline.rules.listing import Listed, ListedClause, clause_summary
 from redline.rules.rule import Rule
 from redline.text import counted, shortened
 
 _MAX_SCOPE_WIDTH = 48
+_MAX_CLAUSE_WIDTH = 60
+_SUBJECTS = {
+    "background": "overview or command",
+    "inventory": "list of parts",
+    "setup": "local set-up",
+    "git": "git workflow",
+    "assistant": "assistant's manner",
+}
 
 
 def rule_table(entries: list[Listed], is_for_a_path: bool) -> Iterator[str]:
@@ -20,10 +28,36 @@ def rule_table(entries: list[Listed], is_for_a_path: bool) -> Iterator[str]:
     for entry in entries:
         origin = f"built-in: {entry.pack}" if entry.source == "built-in" else entry.path
         scope = shortened(_scope(entry), _MAX_SCOPE_WIDTH)
+        if entry.asked_for_by and not is_for_a_path:
+            scope = f"where {entry.asked_for_by} asks for it"
         if entry.why:
             scope = entry.why if entry.applies else f"{'no' if is_for_a_path else 'off'}: {entry.why}"
         rows.append([entry.id, entry.severity, _enforcer(entry), f"{entry.tokens:,}", origin, scope])
     return table_lines(heading, rows)
+
+
+def clause_table(entries: list[Listed]) -> Iterator[str]:
+    rows = [
+        [
+            f"{entry.path}:{clause.line}",
+            _fate(clause),
+            shortened(" ".join(clause.text.split()), _MAX_CLAUSE_WIDTH),
+        ]
+        for entry in entries
+        for clause in entry.prose_clauses
+    ]
+    if rows:
+        yield ""
+        yield from table_lines(["CLAUSE", "ENFORCED BY", "TEXT"], rows)
+        yield ""
+        yield from clause_summary(entries)
+
+
+def _fate(clause: ListedClause) -> str:
+    if clause.set_aside_as:
+        return f"set aside: {_SUBJECTS[clause.set_aside_as]}"
+    enforcers = [*clause.checks, *([] if clause.enforced_by == "check" else [clause.enforced_by.split()[-1]])]
+    return ", ".join(enforcers) + (f" (see {', '.join(clause.suggested)})" if clause.suggested else "")
 
 
 def rule_details(entry: Listed, rule: Rule) -> Iterator[str]:
@@ -60,6 +94,8 @@ def rule_details(entry: Listed, rule: Rule) -> Iterator[str]:
             yield f"\n{heading}".rstrip(" ")
         place = ", ".join(filter(None, [f"line {clause.line}", clause.severity]))
         yield f"{number:>4}. ({place}) " + clause.text.replace("\n", "\n      ")
+    if any(clause.enforced_by != "model" or clause.suggested for clause in entry.prose_clauses):
+        yield from clause_table([entry])
 
 
 def test_results(tests: list[RuleTest]) -> Iterator[str]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from msgspec import structs
 
 from redline.errors import UnreadableError
-from redline.findings import SEVERITIES, Coverage, Evidence, Finding, Hit, Lead
+from redline.findings import SEVERITIES, Citation, Coverage, Evidence, Finding, Hit, Lead, Severity
 from redline.i18n import tr, translated
 from redline.review.novelty import Novelty
 from redline.review.placement import Place, Placement
@@ -14,6 +14,7 @@ from redline.review.stages import Prepared
 from redline.review.triage import of_base
 from redline.rules.messages import advice_of, evidence_of, message_of, text_of
 from redline.rules.rule import Rule
+from redline.rules.ruleset import TiedClause
 
 _MAX_EVIDENCE = 20
 # More damage than this in changed code means that it was not really analysed.
@@ -134,9 +135,15 @@ def _is_reportable(prepared: Prepared, rule: Rule, hit: Hit, place: Place) -> bo
 
 
 def _is_in_scope(prepared: Prepared, rule: Rule, path: str) -> bool:
-    side = prepared.change.head if path in prepared.change.head else prepared.change.base
-    text = (side.text(path) or "") if rule.contains else ""
+    text = _text_for_scope(prepared, rule, path)
     return prepared.rules.applies(rule, path, text, prepared.index.is_test(path))
+
+
+def _text_for_scope(prepared: Prepared, rule: Rule, path: str) -> str:
+    """The file is read only if the rule, or a clause that asks for it, has `contains`."""
+    scopes = (rule, *(demand.source for demand in prepared.rules.demands.get(rule.id, ())))
+    side = prepared.change.head if path in prepared.change.head else prepared.change.base
+    return (side.text(path) or "") if any(each.contains for each in scopes) else ""
 
 
 def _finding(prepared: Prepared, rule: Rule, hit: Hit, place: Place) -> Finding:
@@ -147,9 +154,11 @@ def _finding(prepared: Prepared, rule: Rule, hit: Hit, place: Place) -> Finding:
     is_shown = any(step.path == hit.path and step.line == hit.line for step in evidence)
     if not is_at_home and not is_shown and not (hit.removed and hit.removed.path == hit.path):
         evidence += (Evidence(hit.path, hit.line, tr("the fault shows here")),)
+    demand = _demand_for(prepared, rule, hit.path) or _demand_for(prepared, rule, place.path)
     return Finding(
         rule=rule.id,
-        severity=prepared.rules.severity_set_for(rule.id, place.path) or hit.severity or rule.severity,
+        severity=prepared.rules.severity_set_for(rule.id, place.path)
+        or _severity(prepared, rule, hit, demand),
         category=rule.category,
         source="check",
         path=place.path,
@@ -160,10 +169,26 @@ def _finding(prepared: Prepared, rule: Rule, hit: Hit, place: Place) -> Finding:
         cwe=rule.cwe,
         evidence=evidence,
         replacement=hit.replacement if is_at_home else None,
+        clause=Citation(demand.clause.text, demand.source.path, demand.clause.line) if demand else None,
         is_flow=hit.is_flow,
         removed_line=place.removed_line,
         subject=hit.subject,
     )
+
+
+def _demand_for(prepared: Prepared, rule: Rule, path: str) -> TiedClause | None:
+    if rule.id not in prepared.rules.demands:
+        return None
+    return prepared.rules.demand_for(rule.id, path, _text_for_scope(prepared, rule, path))
+
+
+def _severity(prepared: Prepared, rule: Rule, hit: Hit, demand: TiedClause | None) -> Severity:
+    """A clause never makes a fault less grave than it is without it, nor a doubtful hit certain."""
+    if hit.severity or not demand:
+        return hit.severity or rule.severity
+    if rule.id in prepared.rules.on_demand:
+        return demand.severity
+    return min(rule.severity, demand.severity, key=SEVERITIES.index)
 
 
 def _merged(findings: list[Finding]) -> list[Finding]:

@@ -110,12 +110,9 @@ def _rules_in_force(
     extra = tuple(map(with_builtin_defaults, request.extra_rules))
     if request.only_extra_rules:
         return RuleSet(rules=tuple(map(in_current_language, extra)))
-    rules = load_rules(
-        request.change.policy, settings, check_names(), request.selected_rules, environment.cache_directory
-    )
-    replaced = {rule.id for rule in request.extra_rules}
-    kept = [rule for rule in rules.rules if rule.id not in replaced]
-    return structs.replace(rules, rules=tuple(map(in_current_language, (*extra, *kept))))
+    policy, cache_directory = request.change.policy, environment.cache_directory
+    rules = load_rules(policy, settings, check_names(), request.selected_rules, cache_directory, extra)
+    return structs.replace(rules, rules=tuple(map(in_current_language, rules.rules)))
 
 
 def _linked_entries(links: dict[str, Snapshot]) -> dict[str, Entry]:

@@ -89,6 +89,7 @@ def present(prepared: Prepared, findings: Iterable[Finding]) -> list[Finding]:
                 suggestion=mask(finding.suggestion),
                 subject=mask(finding.subject),
                 replacement=replacement,
+                clause=finding.clause and structs.replace(finding.clause, text=mask(finding.clause.text)),
                 evidence=tuple(_with_code(head, step, mask) for step in finding.evidence),
             )
         )

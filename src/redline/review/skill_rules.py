@@ -3,12 +3,15 @@
 import posixpath
 import re
 
+import msgspec
 from msgspec.structs import replace
 
+from redline.cache import Cache, code_version, digest
 from redline.config.home import find_home
 from redline.errors import RedlineError
 from redline.git.change import Change
 from redline.review.request import Environment
+from redline.rules.builtin import with_clauses_sorted
 from redline.rules.clauses import split_clauses
 from redline.rules.examples import split_examples
 from redline.rules.fields import Fields
@@ -35,14 +38,15 @@ def rules_of_skill(name: str, change: Change, environment: Environment) -> tuple
         severity=fields.choice("severity", {"critical": "critical", "info": "info", "warning": "warning"})
         or "warning",
     )
-    rules = [_with_clauses(whole, mask(skill.text))]
+    cache = Cache(environment.cache_directory, "rules")
+    rules = [_with_clauses(whole, mask(skill.text), cache)]
     for path in _references(skill):
         part = replace(
             whole,
             id=f"{skill.name}/{path.removeprefix('references/').removesuffix('.md')}",
             path=posixpath.join(posixpath.dirname(skill.path), path),
         )
-        rules.append(_with_clauses(part, skill.read(path)))
+        rules.append(_with_clauses(part, skill.read(path), cache))
     if not any(rule.clauses for rule in rules):
         raise RedlineError("the skill states nothing that a change could be held to", skill.path)
     return tuple(rule for rule in rules if rule.clauses)
@@ -54,7 +58,14 @@ def _references(skill: Skill) -> list[str]:
     return [path for path in paths if path in mentioned and re.fullmatch(r"references?/.+\.md", path)]
 
 
-def _with_clauses(rule: Rule, text: str) -> Rule:
+def _with_clauses(rule: Rule, text: str, cache: Cache) -> Rule:
+    key = digest("skill", code_version("packs", "rules", "syntax"), repr(rule), text)
+    if cached := cache.get(key):
+        return msgspec.msgpack.decode(cached, type=Rule)
     front_matter = read_front_matter(text, rule.path)
     blocks, _ = split_examples(read_blocks(front_matter.body, front_matter.body_line))
-    return replace(rule, prose=front_matter.body.strip(), clauses=split_clauses(blocks))
+    rule = with_clauses_sorted(
+        replace(rule, prose=front_matter.body.strip(), clauses=split_clauses(blocks)), cache
+    )
+    cache.put(key, msgspec.msgpack.encode(rule))
+    return rule

@@ -69,6 +69,17 @@ def with_builtin_defaults(rule: Rule, cache: Cache | None = None) -> Rule:
     return replace(rule, builtin_messages=messages, zh=replace(rule.zh, builtin_messages=chinese))
 
 
+def with_clauses_sorted(rule: Rule, cache: Cache | None = None) -> Rule:
+    """A prose rule with each clause tied to the rules that check it, or set aside as not about code."""
+    from redline.rules.ties.subjects import without_other_subjects
+    from redline.rules.ties.tying import wordings_of
+
+    worded = (each for pack in builtin_packs(cache) for each in pack.rules if each.wording)
+    tied = wordings_of(worded).tied(rule)
+    # What a team writes for Redline itself is meant for a review.
+    return tied if rule.dialect == OURS.name else without_other_subjects(tied)
+
+
 def builtin_text(path: str) -> str:
     """The file of a built-in rule, by the rule's `path`."""
     return read_text(PACKAGE_DIRECTORY / path, ("utf_8",))

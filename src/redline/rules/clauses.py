@@ -7,7 +7,7 @@ from itertools import pairwise
 from msgspec import Struct
 
 from redline.rules.markdown import Block, read_blocks
-from redline.rules.rule import Clause
+from redline.rules.rule import BACKGROUND, Clause
 from redline.rules.wording import (
     is_about_rules,
     is_background,
@@ -53,12 +53,11 @@ def split_clauses(blocks: list[Block], is_guide: bool = False) -> tuple[Clause, 
     blocks = _with_prose_unfenced(blocks)
     for passage in _passages(_without_commands(blocks) if is_guide else blocks):
         titles = [context.text for context in passage.contexts]
-        has_title = bool(titles) and passage.contexts[0].depth == 1
         if passage.is_code:
             # In a guide, code counts where it illustrates a demand or stands under a heading of rules.
             if is_guide and not follows_clause and not any(map(is_about_rules, titles[-1:])):
                 continue
-        elif is_guide and is_background(passage.text, titles, has_title):
+        elif is_guide and _is_background(passage):
             follows_clause = False
             continue
         follows_clause = True
@@ -74,6 +73,21 @@ def split_clauses(blocks: list[Block], is_guide: bool = False) -> tuple[Clause, 
                 continue
         clauses.extend(Clause(text, line, heading, severity) for text, line in _pieces(passage))
     return tuple(clauses)
+
+
+def background_in(blocks: list[Block]) -> tuple[Clause, ...]:
+    """The prose that `split_clauses` leaves out of a guide."""
+    passages = _passages(_without_commands(_with_prose_unfenced(blocks)))
+    return tuple(
+        Clause(passage.text, passage.line, set_aside_as=BACKGROUND)
+        for passage in passages
+        if not passage.is_code and _is_background(passage)
+    )
+
+
+def _is_background(passage: _Passage) -> bool:
+    has_title = bool(passage.contexts) and passage.contexts[0].depth == 1
+    return is_background(passage.text, [context.text for context in passage.contexts], has_title)
 
 
 def _with_prose_unfenced(blocks: list[Block]) -> list[Block]:

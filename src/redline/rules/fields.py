@@ -18,6 +18,7 @@ _SHARED_KEYS = (
 _OUR_KEYS = (
     *("language", "cwe", "match", "constraints", "utils", "transform", "fix", "message", "confirm"),
     *("check", "options", "messages", "where", "report", "defines_check", "model", "replaces", "zh"),
+    "wording",
 )
 # Allowed for the team's own bookkeeping.
 _IGNORED_KEYS = ("name", "title", "tags", "author", "owner", "version")

@@ -1,8 +1,10 @@
 """What `redline rules list` and `show` tell about a rule."""
 
+from collections import Counter, defaultdict
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from redline.findings import Category, Severity
 from redline.llm.tokens import estimate_tokens
@@ -10,10 +12,23 @@ from redline.rules.matching import pattern_for
 from redline.rules.rule import Priority, Rule, Trigger
 from redline.rules.ruleset import RuleSet
 from redline.rules.scope import why, why_not
+from redline.rules.ties.switching import all_clauses
+from redline.text import counted
 
 _EVERYTHING = {"*", "**", "**/*"}
 # Past this share of the window, little room is left for the code.
 _CROWDED_SHARE = 0.25
+
+
+class ListedClause(Struct, frozen=True):
+    line: int
+    text: str
+    enforced_by: Literal["check", "check and model", "model", "pattern", "nothing"]
+    checks: tuple[str, ...] = ()
+    """The built-in rules that it switches on."""
+    suggested: dict[str, str] = {}
+    """Rules that are off and would check it, with their packs."""
+    set_aside_as: str = ""
 
 
 class Listed(Struct, kw_only=True):
@@ -39,6 +54,10 @@ class Listed(Struct, kw_only=True):
     clauses: int
     tokens: int
     """What the rule adds to a model's prompts."""
+    asked_for_by: str = ""
+    """The place of the clause that switches on a rule of an opt-in pack."""
+    prose_clauses: list[ListedClause] = []
+    """What becomes of each clause of a prose rule."""
     applies: bool | None = None
     """To the path that was asked about."""
     why: str = ""
@@ -55,6 +74,53 @@ def list_rules(rules: RuleSet, target: Target | None = None) -> list[Listed]:
     """The team's rules, then the built-in ones, each in order of priority."""
     entries = [_listed(rule, rules, target) for rule in (*rules.rules, *rules.dormant)]
     return sorted(entries, key=lambda entry: entry.source == "built-in")
+
+
+def listed_clauses(rule: Rule, rules: RuleSet) -> list[ListedClause]:
+    listed = []
+    waiting = {each.id: each.pack or "" for each in rules.dormant if each.is_builtin}
+    for clause in all_clauses(rule) if rule.is_prose else ():
+        checks = tuple(
+            tie.rule
+            for tie in clause.ties
+            if any(
+                each.source.id == rule.id and each.clause == clause
+                for each in rules.demands.get(tie.rule, ())
+            )
+        )
+        suggested = {tie.rule: waiting[tie.rule] for tie in clause.ties if tie.rule in waiting}
+        entry = ListedClause(
+            clause.line, clause.text, "check and model" if checks else "model", checks, suggested
+        )
+        if clause.set_aside_as:
+            entry = replace(entry, enforced_by="nothing", set_aside_as=clause.set_aside_as)
+        elif clause in rule.enforced_clauses:
+            entry = replace(entry, enforced_by="check")
+        elif clause in rule.replaced_clauses:
+            entry = replace(entry, enforced_by="pattern")
+        listed.append(entry)
+    return listed
+
+
+def clause_summary(entries: list[Listed]) -> list[str]:
+    """How the clauses of the team's prose are enforced, and which packs would help."""
+    clauses = [clause for entry in entries for clause in entry.prose_clauses]
+    count = Counter(clause.enforced_by for clause in clauses)
+    if not clauses:
+        return []
+    lines = [
+        f"{counted(len(clauses), 'clause')} of prose: {count['check'] + count['pattern']} enforced exactly, "
+        f"{count['check and model']} checked in part and left to a model for the rest, "
+        f"{count['model']} needing a model, {count['nothing']} set aside as not about code"
+    ]
+    by_pack: dict[str, set[str]] = defaultdict(set)
+    for name, pack in (pair for clause in clauses for pair in clause.suggested.items()):
+        by_pack[pack].add(name)
+    return lines + [
+        f"The pack `{pack}` would help, with {', '.join(sorted(names))}. Its clauses make an exception, or "
+        "their file does not always apply. Name the rules in `packs`, and narrow them with `[[overrides]]`."
+        for pack, names in sorted(by_pack.items())
+    ]
 
 
 def token_cost(rule: Rule) -> int:
@@ -102,13 +168,21 @@ def _listed(rule: Rule, rules: RuleSet, target: Target | None) -> Listed:
         priority=rule.priority,
         category=rule.category,
         cwe=rule.cwe,
-        enforced_by="model" if rule.is_prose else "check" if rule.check else "syntax",
+        enforced_by=_enforcer(rule),
         confirm=rule.confirm,
         has_fix=rule.fix is not None,
         clauses=len(rule.clauses),
         tokens=token_cost(rule),
+        prose_clauses=listed_clauses(rule, rules),
         why=reason or "",
     )
+    if rule.id in rules.on_demand and not reason:
+        demand = rules.demand_for(rule.id, target.path, target.text) if target else rules.demands[rule.id][0]
+        if demand is None:
+            reason = "no clause asks for it in this file"
+        else:
+            entry.severity = severity or demand.severity
+            entry.asked_for_by = f"{demand.source.path}:{demand.clause.line}"
     if target:
         reason = reason or why_not(rule, target.path, target.text)
         if reason is None and rule.has_pattern and not pattern_for(rule, target.path):
@@ -117,11 +191,19 @@ def _listed(rule: Rule, rules: RuleSet, target: Target | None) -> Listed:
     return entry
 
 
+def _enforcer(rule: Rule) -> Literal["syntax", "check", "model"]:
+    if rule.check or (rule.enforced_clauses and not rule.clauses):
+        return "check"
+    return "model" if rule.is_prose else "syntax"
+
+
 def _why_disabled(rule: Rule, rules: RuleSet, target: Target | None) -> str | None:
     if rules.is_off(rule.id, target.path if target else None):
         return "the settings switch it off"
-    if not any(rule is dormant for dormant in rules.dormant):
+    if rule.enforced_clauses or not any(rule is dormant for dormant in rules.dormant):
         return None
+    if rule.set_aside and not rule.clauses:
+        return "none of its text is about code"
     if rule.replaced_clauses and not rule.clauses:
         return "patterns have replaced all its clauses"
     return f"it waits for `--rule {rule.id if rule.trigger == 'manual' else rule.pack}`"

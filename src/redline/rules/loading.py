@@ -23,6 +23,7 @@ from redline.rules.dialects import (
 )
 from redline.rules.rule import Priority, Rule
 from redline.rules.ruleset import RuleSet
+from redline.rules.ties.switching import with_tied_rules
 from redline.text import DEFAULT_ENCODINGS, Document, line_at
 
 
@@ -32,8 +33,12 @@ def load_rules(
     known_checks: Collection[str],
     selected: Sequence[str] = (),
     cache_directory: Path | None = None,
+    extra: Sequence[Rule] = (),
 ) -> RuleSet:
-    """The built-in and the team's rules. `selected` names the manual rules and packs to switch on."""
+    """The built-in and the team's rules. `selected` names the manual rules and packs to switch on.
+
+    `extra` rules, such as a skill's, come first and take the place of others with their ids.
+    """
     cache = Cache(cache_directory, "rules")
     packs = builtin_packs(cache)
     builtin = {rule.id: rule for pack in packs for rule in pack.rules}
@@ -74,13 +79,15 @@ def load_rules(
         has_demands = bool(rule.clauses) or not rule.is_prose
         return has_demands and (rule.id in switched_on or not is_dormant)
 
-    return RuleSet(
-        rules=tuple(rule for rule in rules if is_active(rule)),
+    taken = {rule.id for rule in extra}
+    in_force = RuleSet(
+        rules=(*extra, *(rule for rule in rules if is_active(rule) and rule.id not in taken)),
         notes=tuple(dict.fromkeys(notes)),
         unreadable=unreadable,
-        dormant=tuple(rule for rule in rules if not is_active(rule)),
+        dormant=tuple(rule for rule in rules if not is_active(rule) and rule.id not in taken),
         overrides=_overrides(policy, settings, rules, names),
     )
+    return with_tied_rules(in_force, switched_on)
 
 
 def is_policy_path(path: str) -> bool:

@@ -1,14 +1,14 @@
 """From the text of one rule file to a rule."""
 
 import re
-from typing import Any, get_args
+from typing import Any, Literal, get_args
 
 import msgspec
 from msgspec import Struct
 
 from redline.errors import RedlineError, did_you_mean
 from redline.findings import SEVERITIES, Category, Severity
-from redline.rules.clauses import split_clauses
+from redline.rules.clauses import background_in, split_clauses
 from redline.rules.dialects import RuleFile
 from redline.rules.examples import Example, Section, read_examples, split_examples
 from redline.rules.fields import Fields
@@ -53,7 +53,8 @@ class Reading(Struct, frozen=True):
 
     @property
     def holds_rule(self) -> bool:
-        return self.is_for_review and (bool(self.rule.clauses) or not self.rule.is_prose)
+        rule = self.rule
+        return self.is_for_review and bool(rule.clauses or rule.set_aside or not rule.is_prose)
 
 
 def read_rule(text: str, file: RuleFile, options: dict[str, Any] | None = None) -> Reading:
@@ -94,6 +95,8 @@ def read_rule(text: str, file: RuleFile, options: dict[str, Any] | None = None) 
         description=description or _summary(blocks, clauses, file, "match" in fields or "check" in fields),
         prose=_prose(front_matter, sections),
         clauses=clauses,
+        set_aside=background_in(blocks) if file.dialect.is_guide else (),
+        wording=_wording(fields),
         replaces=fields.text("replaces") or None,
         trigger="glob" if trigger == "always" and globs else trigger,
         globs=globs,
@@ -189,6 +192,17 @@ def _messages(fields: Fields) -> dict[str, str]:
         if not isinstance(text, str) or not text.strip():
             raise fields.error("messages", f"the message `{name}` must be text. Put it in quotes.")
     return {name: text.strip() for name, text in messages.items()}
+
+
+def _wording(fields: Fields) -> dict[str, tuple[str, ...]]:
+    kinds = Literal["forbids", "requires", "unless"]
+    try:
+        wording: dict[str, tuple[str, ...]] = msgspec.convert(
+            _mapping(fields, "wording"), dict[kinds, tuple[str, ...]]
+        )
+    except msgspec.ValidationError as error:
+        raise fields.error("wording", "`wording` has the lists `forbids`, `requires` and `unless`") from error
+    return wording
 
 
 def _with_options(fields: Fields, key: str, template: Any, options: dict[str, Any]) -> Any:

@@ -8,6 +8,17 @@ from redline.findings import Category, Severity
 
 Trigger = Literal["always", "glob", "content", "description", "manual"]
 Priority = Literal["critical", "high", "medium", "low"]
+BACKGROUND = "background"
+
+
+class Tie(Struct, frozen=True):
+    """A built-in rule that checks what a clause demands, or a part of it."""
+
+    rule: str
+    globs: tuple[str, ...] = ()
+    """The files that the clause's own words narrow it to."""
+    has_exception: bool = False
+    """The rule would also report what the clause allows, so it is only suggested."""
 
 
 class Clause(Struct, frozen=True):
@@ -18,6 +29,11 @@ class Clause(Struct, frozen=True):
     heading: str = ""
     severity: Severity | None = None
     """Set by a heading such as "must" or "should"; the rule's when None."""
+    ties: tuple[Tie, ...] = ()
+    is_covered: bool = False
+    """Its ties check all of it."""
+    set_aside_as: str = ""
+    """What it is about, if not code."""
 
 
 class Reporting(Struct, frozen=True):
@@ -58,6 +74,12 @@ class Rule(Struct, frozen=True, kw_only=True):
     clauses: tuple[Clause, ...] = ()
     replaced_clauses: tuple[Clause, ...] = ()
     """Clauses that a rule with a `match` now enforces, so that no model is asked about them."""
+    enforced_clauses: tuple[Clause, ...] = ()
+    """Clauses that built-in rules check in full. No model is asked about them either."""
+    set_aside: tuple[Clause, ...] = ()
+    """Passages that are not about code."""
+    wording: dict[str, tuple[str, ...]] = {}
+    """How teams word a built-in rule's demand, under `forbids`, `requires` and `unless`."""
     replaces: str | None = None
     """The id of the prose rule that this rule's clauses were taken from."""
     trigger: Trigger = "always"
@@ -98,6 +120,12 @@ class Rule(Struct, frozen=True, kw_only=True):
     def is_prose(self) -> bool:
         """Only a model can judge it."""
         return self.match is None and self.check is None
+
+    @property
+    def has_several_clauses(self) -> bool:
+        """Ids rest on this, so it does not change with what the model is spared."""
+        aside = [clause for clause in self.set_aside if clause.set_aside_as != BACKGROUND]
+        return len(self.clauses) + len(self.enforced_clauses) + len(aside) > 1
 
     @property
     def patterns(self) -> tuple["Rule", ...]:

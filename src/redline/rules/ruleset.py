@@ -9,12 +9,25 @@ from msgspec.structs import replace
 
 from redline import globs
 from redline.config.repository import Override
-from redline.findings import Severity
-from redline.rules.rule import Rule
+from redline.findings import SEVERITIES, Severity
+from redline.rules.rule import Clause, Rule
 from redline.rules.scope import may_apply, why_not
 
 _Group = tuple[Rule, list[tuple[int, tuple[str, ...]]]]
 """Rules about the same paths: one that stands for all, and the position and the `contains` of each."""
+
+
+class TiedClause(Struct, frozen=True):
+    """A clause of the team's that asks for a built-in rule."""
+
+    source: Rule
+    clause: Clause
+    globs: tuple[str, ...]
+    """Narrows the scope of `source`."""
+
+    @property
+    def severity(self) -> Severity:
+        return self.clause.severity or self.source.severity
 
 
 class RuleSet(Struct, frozen=True, dict=True):
@@ -28,6 +41,10 @@ class RuleSet(Struct, frozen=True, dict=True):
     """Manual rules and those of opt-in packs, which nobody switched on."""
     overrides: tuple[Override, ...] = ()
     """They name rules by id, and the last one that fits decides."""
+    demands: dict[str, list[TiedClause]] = {}
+    """By the id of the built-in rule that they ask for."""
+    on_demand: frozenset[str] = frozenset()
+    """The rules of opt-in packs that apply only where a clause asks for them."""
 
     def for_file(self, path: str, text: str, is_test: bool = True) -> list[Rule]:
         """The rules that apply to this file. Built-in rules exclude tests by path, unless it is not one."""
@@ -40,11 +57,25 @@ class RuleSet(Struct, frozen=True, dict=True):
             if _is_about(sample, path, "", is_test):
                 positions += [at for at, wanted in members if not wanted or not held.isdisjoint(wanted)]
         in_scope = [self.rules[at] for at in sorted(positions)]
-        return [rule for rule in in_scope if not self.is_off(rule.id, path)] if self.overrides else in_scope
+        if not self.overrides and not self.on_demand:
+            return in_scope
+        return [rule for rule in in_scope if self._is_on(rule.id, path, text)]
 
     def applies(self, rule: Rule, path: str, text: str, is_test: bool) -> bool:
         """Whether `for_file` gives this rule."""
-        return _is_about(rule, path, text, is_test) and not self.is_off(rule.id, path)
+        return _is_about(rule, path, text, is_test) and self._is_on(rule.id, path, text)
+
+    def demand_for(self, rule_id: str, path: str, text: str) -> TiedClause | None:
+        """The gravest clause that asks for the rule in this file, after the settings' overrides."""
+        demands = []
+        for demand in self.demands.get(rule_id, ()):
+            setting = self._setting(demand.source.id, path)
+            is_inside = not demand.globs or globs.matches(path, demand.globs)
+            if setting != "off" and is_inside and not why_not(demand.source, path, text):
+                demands.append(
+                    replace(demand, clause=replace(demand.clause, severity=setting or demand.severity))
+                )
+        return min(demands, key=lambda demand: SEVERITIES.index(demand.severity), default=None)
 
     def severity_set_for(self, rule_id: str, path: str | None) -> Severity | None:
         """The severity that the settings impose here, which wins over a clause's or a hit's own."""
@@ -54,6 +85,10 @@ class RuleSet(Struct, frozen=True, dict=True):
     def is_off(self, rule_id: str, path: str | None) -> bool:
         """Whether the settings switch the rule off for this path; without one, for every path."""
         return self._setting(rule_id, path) == "off"
+
+    def _is_on(self, rule_id: str, path: str, text: str) -> bool:
+        is_wanted = rule_id not in self.on_demand or self.demand_for(rule_id, path, text) is not None
+        return is_wanted and not self.is_off(rule_id, path)
 
     @cached_property
     def _by_extension(self) -> dict[str, list[_Group]]:

@@ -12,10 +12,10 @@ from redline.cache import Cache, code_version, digest
 from redline.errors import RedlineError, UnreadableError
 from redline.git.snapshot import Snapshot
 from redline.i18n import tr
-from redline.rules.builtin import defined_checks, with_builtin_defaults
+from redline.rules.builtin import defined_checks, with_builtin_defaults, with_clauses_sorted
 from redline.rules.dialects import INSTALLED, RuleFile
 from redline.rules.reading import Reading, read_rule
-from redline.rules.rule import Rule
+from redline.rules.rule import BACKGROUND, Rule
 from redline.rules.validation import validate
 from redline.secrets import mask
 from redline.text import DEFAULT_ENCODINGS
@@ -55,7 +55,9 @@ class TeamRules:
                     tr("Skipped the rule file {path}: it has no text, `match` or `check`", path=file.path)
                 )
             imported.extend(self._imported(file, reading))
-        return _with_unique_ids(_without_twins(found + imported), builtin_ids)
+        # A guide that is all background takes no id from a namesake.
+        found = sorted(found + imported, key=lambda entry: _is_all_background(entry.rule))
+        return _with_unique_ids(_without_twins(found), builtin_ids)
 
     def _reading(self, file: RuleFile) -> Reading | None:
         try:
@@ -92,6 +94,8 @@ class TeamRules:
             exact = read_rule(text, file).rule
             rule = replace(rule, match=exact.match, where=exact.where, fix=exact.fix, options=exact.options)
         rule = with_builtin_defaults(rule, self._cache)
+        if rule.is_prose:
+            rule = with_clauses_sorted(rule, self._cache)
         validate(rule, text, self._known_checks)
         pack = file.name.partition("/")[0] if file.dialect is INSTALLED else None
         reading = replace(reading, rule=replace(rule, path=real_path, pack=pack))
@@ -134,6 +138,12 @@ class TeamRules:
                         target=wanted.target,
                     )
                 )
+
+
+def _is_all_background(rule: Rule) -> bool:
+    return (
+        rule.is_prose and not rule.clauses and all(each.set_aside_as == BACKGROUND for each in rule.set_aside)
+    )
 
 
 def _without_twins(found: list[_Found]) -> list[_Found]:

@@ -25,6 +25,8 @@ SKILL_DIRECTORIES = (
     ".github/skills",
 )
 
+# Where a Spring application keeps the skills of its own agents, in any module.
+_BUNDLED_SKILLS = re.compile(r"(?:(?!node_modules/|src/)[^/]+/)*src/main/resources/skills(?=/)")
 _PACK_SKILLS = re.compile(r"\.redline/packs/[^/]+/skills(?=/)")
 # A `SKILL.md` in one of these is another skill's sample.
 _RESOURCE_DIRECTORIES = {"assets", "references", "scripts", "templates", "examples", "node_modules", ".git"}
@@ -132,6 +134,9 @@ def find_skills(policy: Snapshot, home: Home, checkout: Path | None = None) -> S
         skills.add_from_snapshot(policy, directory, "project")
         if checkout:
             skills.add_from_disk(checkout / directory, "project", inside=checkout)
+    bundled = (_BUNDLED_SKILLS.match(path) for path in policy.entries if "resources/skills/" in path)
+    for directory in sorted({found[0] for found in bundled if found}):
+        skills.add_from_snapshot(policy, directory, "project")
     for directory in sorted({found[0] for path in policy.entries if (found := _PACK_SKILLS.match(path))}):
         skills.add_from_snapshot(policy, directory, "pack")
     for place in (home.config_directory / "skills", *(Path.home() / name for name in SKILL_DIRECTORIES)):

@@ -75,13 +75,16 @@ def _git() -> _Result:
 
 
 def _rules(workspace: Workspace) -> list[str]:
+    from redline.rules.listing import clause_summary, list_rules
+
     rules = workspace.rules(workspace.snapshot())
     own = sum(rule.pack is None for rule in rules.rules)
     judged = sum(rule.needs_model for rule in rules.rules)
     tally = (
         f"{counted(len(rules.rules), 'rule')} in force, {own} from this repository, {judged} needing a model"
     )
-    return [tally, *rules.notes]
+    clauses = clause_summary(list_rules(rules))
+    return [tally, *clauses, *(["`redline rules list` shows each clause."] if clauses else []), *rules.notes]
 
 
 def _sandbox(operator: OperatorSettings) -> list[str]:

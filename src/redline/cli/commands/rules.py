@@ -45,7 +45,7 @@ def list_command(
     format: FormatOption = "text",
 ) -> None:
     """Show where each rule comes from, what enforces it and what it costs."""
-    from redline.cli.rule_text import rule_table
+    from redline.cli.rule_text import clause_table, rule_table
     from redline.llm.choice import choose_models, review_window
     from redline.rules.listing import crowding_warning, list_rules
 
@@ -57,7 +57,7 @@ def list_command(
     if format == "json":
         print_json(entries)
     else:
-        print_masked(*rule_table(entries, target is not None))
+        print_masked(*rule_table(entries, target is not None), *clause_table(entries))
     if warning := crowding_warning(entries, review_window(choose_models(workspace.operator))):
         say(warning)
 
@@ -118,7 +118,7 @@ def test(
     with progress_bar() as progress:
         for done, rule in enumerate(chosen.values()):
             progress("Testing rules", done, len(chosen))
-            whole = replace(rule, clauses=rule.clauses + rule.replaced_clauses)
+            whole = replace(rule, clauses=rule.clauses + rule.replaced_clauses + rule.enforced_clauses)
             tests.append(run_examples(whole, rule_document(rule, snapshot).text, environment, models))
     if format == "json":
         print_json(tests)

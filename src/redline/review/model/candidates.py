@@ -56,7 +56,7 @@ def claimed(
         evidence=(Evidence(site.path, site.row.line, tr("the fault shows here")),) if site else (),
         clause=Citation(mask(_quoted(rule, clause)), rule.path, clause.line) if clause else None,
         removed_line=row.old_line,
-        subject=digest(demand.text)[:8] if clause and len(rule.clauses) > 1 else "",
+        subject=digest(demand.text)[:8] if clause and rule.has_several_clauses else "",
         advisory=True,
     )
     return Candidate(finding, demand, place, site)

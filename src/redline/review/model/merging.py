@@ -58,7 +58,8 @@ def _repeats(other: Candidate, candidate: Candidate) -> bool:
 def _is_found_by(known: Finding, candidate: Candidate) -> bool:
     finding = candidate.finding
     if not candidate.demand.is_general:
-        return known.rule == finding.rule and _overlap(finding, known)
+        is_same_clause = known.clause is not None and known.clause == finding.clause
+        return (known.rule == finding.rule or is_same_clause) and _overlap(finding, known)
     # A check stands at a flow's sink, where a model often names the step that builds the text.
     steps = known.evidence if known.is_flow and finding.removed_line is None else ()
     is_step = any(

@@ -1,0 +1,158 @@
+"""Whether a sentence forbids, requires or permits each thing that it names."""
+
+from functools import cache
+from typing import Literal
+
+from msgspec import Struct
+
+from redline.rules.ties.words import END, Found, Phrases, Word, split_at, vocabulary, words_of
+
+Stance = Literal["forbidden", "required", "stated", "permitted", "subject", "reason"]
+"""A word is "stated" where nothing marks it, and the "subject" before a negation, as in "A never calls B"."""
+
+_BREAKS = {",", ":", "(", ")", "—", "–", "-", "--", "|", "→", "->", "=>", "【", "】", "[", "]"}
+_ARROWS = {"→", "->", "=>"}
+
+
+class Sentence(Struct):
+    words: list[Word]
+    stances: list[Stance]
+    """One for each word."""
+    is_plain: list[bool]
+    """For each word, whether it is a marker, filler or a sign, and so demands nothing of its own."""
+    has_exception: bool = False
+
+
+def sentences_of(text: str, headings: list[str]) -> list[Sentence]:
+    """`headings` ends with the nearest, which for a table's row is its header."""
+    words = words_of(text)
+    default = _stance_under(headings)
+    if text.startswith("|") and headings and headings[-1].startswith("|"):
+        return [_row(words, headings[-1], _stance_under(headings[:-1]))]
+    return [_sentence(part, default) for part in split_at(words, END) if part]
+
+
+@cache
+def _markers() -> Phrases[str]:
+    return Phrases((phrases, kind) for kind, phrases in vocabulary().markers.items())
+
+
+@cache
+def _heading_markers() -> Phrases[str]:
+    return Phrases((phrases, kind) for kind, phrases in vocabulary().headings.items())
+
+
+@cache
+def _filler() -> Phrases[str]:
+    return Phrases([(vocabulary().filler, "filler")])
+
+
+def _stance_under(headings: list[str]) -> Stance:
+    """A heading such as "Never" or "禁止事项" speaks for its list; "No magic numbers" does not."""
+    for heading in reversed(headings[-2:]):
+        words = [word for word in words_of(heading) if word.text[0].isalpha() or word.text in "❌🚫✅"]
+        found = list(_heading_markers().longest(words))
+        kinds = {each.meaning for each in found} - {"noun"}
+        unexplained = len(words) - sum(each.end - each.start for each in found)
+        is_bare = unexplained <= (1 if heading.isascii() else 4)
+        if len(kinds) == 1 and (is_bare or found[-1].end == len(words)):
+            return "forbidden" if "forbids" in kinds else "permitted" if "permits" in kinds else "stated"
+    return "stated"
+
+
+def _row(words: list[Word], header: str, default: Stance) -> Sentence:
+    row = Sentence([], [], [])
+    titles = header.split("|")
+    for column, cell in enumerate(split_at(words, "|")):
+        title = titles[column] if column < len(titles) else ""
+        own = _stance_under([title])
+        is_explained = any(each.meaning == "reason" for each in _markers().find(words_of(title)))
+        stance: Stance = "reason" if is_explained else default if own == "stated" and column == 1 else own
+        for words_in_cell in split_at(cell, END):
+            part = _sentence([*words_in_cell, Word(",")], stance)
+            row.words += part.words
+            row.stances += part.stances
+            row.is_plain += part.is_plain
+            row.has_exception |= part.has_exception
+    return row
+
+
+def _sentence(words: list[Word], default: Stance) -> Sentence:
+    markers = [each for each in _markers().longest(words) if not words[each.start].is_code]
+    markers = [each for each in markers if each.meaning != "neutral"]
+    is_plain = [not word.text.isalnum() for word in words]
+    for each in (*markers, *_filler().longest(words)):
+        is_plain[each.start : each.end] = [True] * (each.end - each.start)
+    sentence = Sentence(words, [default] * len(words), is_plain)
+    # "Must not" and "应避免" are one negation.
+    negations = {each.start for each in markers if each.meaning.startswith("forbids")}
+    markers = [each for each in markers if each.meaning != "requires" or each.end not in negations]
+    sentence.has_exception = any(each.meaning == "exception" for each in markers)
+
+    carried, start, previous = default, 0, 0
+    outside_brackets: list[Stance] = []
+    for end, word in enumerate([*words, Word(",")]):
+        if word.is_code or word.text not in _BREAKS:
+            continue
+        if start < end:
+            inside = [each for each in markers if start <= each.start < end]
+            carried = _read_phrase(sentence, range(start, end), inside, carried, previous)
+            previous = start
+        if word.text == "(":
+            outside_brackets.append(carried)
+        elif word.text == ")" and outside_brackets and not all(is_plain[:end]):
+            carried = outside_brackets.pop()
+        elif word.text in _ARROWS and carried == "forbidden":
+            carried = "stated"
+        start = end + 1
+    return sentence
+
+
+def _read_phrase(
+    sentence: Sentence, span: range, markers: list[Found[str]], carried: Stance, previous: int
+) -> Stance:
+    """Marks the words between two commas or the like, and returns the next phrase's stance."""
+
+    def mark(start: int, end: int, stance: Stance) -> None:
+        sentence.stances[start:end] = [stance] * (end - start)
+
+    def says_nothing(start: int, end: int) -> bool:
+        return all(sentence.is_plain[start:end])
+
+    # In "Never: use X" and "❌ Use X", the verb belongs to what is forbidden.
+    is_negated = carried == "forbidden" and says_nothing(0, span.start)
+    stance, is_opened = carried, False
+    mark(span.start, span.stop, stance)
+    for marker in markers:
+        kind, is_last = marker.meaning, says_nothing(marker.end, span.stop)
+        if kind in ("permits", "condition"):
+            is_about_previous = says_nothing(span.start, span.stop)
+            mark(previous if is_about_previous else span.start, span.stop, "permitted")
+            return "permitted"
+        if kind in ("forbids", "forbids_subject"):
+            if (is_last or kind == "forbids_subject") and not is_opened:
+                # "X is not allowed", and "X: never use it".
+                mark(
+                    previous if says_nothing(span.start, marker.start) else span.start, span.stop, "forbidden"
+                )
+            elif not is_opened and not is_negated:
+                mark(span.start, marker.start, "subject")
+            stance, is_negated = "forbidden", True
+        elif kind == "turns" or (kind in ("requires", "verb") and not is_negated):
+            if not is_opened and stance != "reason":
+                mark(span.start, marker.start, "forbidden" if kind == "turns" and is_negated else "stated")
+            stance, is_negated = "required", False
+        elif kind == "contrast" or (kind == "lacks" and is_negated):
+            stance, is_negated = "required" if is_negated else "forbidden", True
+        elif kind == "reason":
+            stance, is_negated = "reason", True
+        else:
+            continue
+        is_opened = is_opened or kind != "verb" or marker.start == span.start
+        mark(marker.end, span.stop, stance)
+        if kind == "lacks" and Word("的") in sentence.words[marker.end : span.stop]:
+            # In "禁止没有 WHERE 的更新", the update is forbidden again.
+            stance = "forbidden"
+            mark(sentence.words.index(Word("的"), marker.end), span.stop, stance)
+    is_prefixed = bool(markers) and markers[0].meaning == "contrast" and markers[0].start == span.start
+    return "stated" if is_prefixed else stance

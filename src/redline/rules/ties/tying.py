@@ -1,0 +1,202 @@
+"""Which built-in rules check what a clause demands."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import cache
+from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from redline.rules.rule import Clause, Rule, Tie
+from redline.rules.scope import named_languages
+from redline.rules.ties.stance import Sentence, Stance, sentences_of
+from redline.rules.ties.words import Found, Phrases, Place, Word, vocabulary, words_of
+from redline.syntax.languages import SCRIPT_LANGUAGES
+
+_FULLY = " (fully)"
+_UNLESS = -1
+
+
+class _Entry(Struct, frozen=True):
+    """One line of a rule's `wording`."""
+
+    rule: str
+    is_forbidden: bool
+    things: tuple[str, ...]
+    is_whole: bool
+
+
+class _Thing(NamedTuple):
+    entry: _Entry
+    position: int
+
+
+class _Reading(Struct):
+    """What one clause says about one rule."""
+
+    is_demanded: bool = False
+    is_excepted: bool = False
+    is_permitted: bool = False
+    globs: tuple[str, ...] = ()
+    explained: set[tuple[int, int]] = set()
+    """The words, by sentence and position, whose demand the rule checks in full."""
+
+
+class Wordings:
+    """How teams word the demands of the built-in rules."""
+
+    def __init__(self, rules: Iterable[Rule]) -> None:
+        self._rules = {rule.id: rule for rule in rules if rule.wording}
+        things = []
+        for rule in self._rules.values():
+            for kind, lines in rule.wording.items():
+                for line in lines:
+                    parts = tuple(line.removesuffix(_FULLY).split(" + "))
+                    entry = _Entry(rule.id, kind == "forbids", parts, line.endswith(_FULLY))
+                    for position, part in enumerate(parts):
+                        things.append((part, _Thing(entry, _UNLESS if kind == "unless" else position)))
+        self._things = Phrases(things)
+
+    def tied(self, rule: Rule) -> Rule:
+        """The prose rule, with the ties of each clause."""
+        spoken_of = _families_in(f"{rule.description}\n{rule.prose.replace('```', '')}")
+        scoped = {_family(language) for language in named_languages(rule)}
+        sentences = [sentences_of(clause.text, clause.heading.split(" > ")) for clause in rule.clauses]
+        readings = [self._read(*pair) for pair in zip(rule.clauses, sentences, strict=True)]
+        permitted = {
+            (clause.heading, name)
+            for clause, said in zip(rule.clauses, readings, strict=True)
+            for name, reading in said.items()
+            if reading.is_permitted
+        }
+        clauses = []
+        for position, (clause, said) in enumerate(zip(rule.clauses, readings, strict=True)):
+            nearest = _families_in(clause.heading.partition(" > ")[2])
+            families = (nearest | _families_in(clause.text) if nearest else spoken_of) or scoped
+            is_qualified = _is_exception_to(clause, rule.clauses[position + 1 :], sentences[position + 1 :])
+            ties = [
+                Tie(name, each.globs, each.is_excepted or is_qualified or (clause.heading, name) in permitted)
+                for name, each in said.items()
+                if each.is_demanded and self._is_for(name, families) and self._is_for(name, scoped)
+            ]
+            explained = {word for tie in ties if not tie.has_exception for word in said[tie.rule].explained}
+            is_covered = bool(explained) and _is_all_of(clause, sentences[position], explained)
+            clauses.append(replace(clause, ties=tuple(ties), is_covered=is_covered))
+        return replace(rule, clauses=tuple(clauses))
+
+    def _is_for(self, name: str, families: set[str]) -> bool:
+        own = {_family(language) for language in named_languages(self._rules[name])}
+        own, families = own & vocabulary().languages.keys(), families & vocabulary().languages.keys()
+        return not own or not families or not own.isdisjoint(families)
+
+    def _read(self, clause: Clause, sentences: list[Sentence]) -> dict[str, _Reading]:
+        above = words_of(" , ".join(clause.heading.split(" > ")[-2:]))
+        in_headings = {found.meaning for found in self._things.find(above)}
+        readings: dict[str, _Reading] = defaultdict(_Reading)
+        for number, sentence in enumerate(sentences):
+            named: dict[_Entry, list[Found[_Thing]]] = defaultdict(list)
+            for mention in self._things.find(sentence.words):
+                named[mention.meaning.entry].append(mention)
+            things = in_headings | {each.meaning for found in named.values() for each in found}
+            elsewhere = {thing.entry.rule for thing in things if thing.position == _UNLESS}
+            for entry, found in named.items():
+                is_named = all(_Thing(entry, at) in things for at in range(len(entry.things)))
+                if not is_named or entry.rule in elsewhere:
+                    continue
+                reading = readings[entry.rule]
+                stances = _stances(entry, found, sentence)
+                reading.is_permitted |= "permitted" in stances or _is_offered(entry, stances, sentence)
+                if stances.isdisjoint({"forbidden"} if entry.is_forbidden else {"required", "stated"}):
+                    continue
+                places = _places_in(
+                    sentence, [each for same in named if same.rule == entry.rule for each in named[same]]
+                )
+                reading.is_demanded = True
+                reading.is_excepted |= any(each.has_exception for each in sentences[number : number + 2])
+                reading.is_excepted |= not all(place.globs for place in places)
+                reading.globs += tuple(glob for place in places for glob in place.globs)
+                if entry.is_whole:
+                    reading.explained |= {
+                        (number, at) for each in found for at in range(each.start, each.end)
+                    }
+        return readings
+
+
+_COMPILED: dict[tuple[str, ...], Wordings] = {}
+
+
+def wordings_of(rules: Iterable[Rule]) -> Wordings:
+    """Compiled once in a process, for all the files that it reads."""
+    by_id = {rule.id: rule for rule in rules}
+    if tuple(by_id) not in _COMPILED:
+        _COMPILED[tuple(by_id)] = Wordings(by_id.values())
+    return _COMPILED[tuple(by_id)]
+
+
+def _stances(entry: _Entry, found: list[Found[_Thing]], sentence: Sentence) -> set[Stance]:
+    """What the sentence says about the entry's first thing."""
+    first = {sentence.stances[each.start] for each in found if each.meaning.position == 0}
+    others = {sentence.stances[each.start] for each in found if each.meaning.position > 0}
+    if entry.is_forbidden and "subject" in first and "forbidden" in others:
+        # "Entities are never returned".
+        return {*first, "forbidden"}
+    return first
+
+
+def _is_offered(entry: _Entry, stances: set[Stance], sentence: Sentence) -> bool:
+    """Whether what the rule forbids is one of the sentence's choices."""
+    has_choice = Word("or") in sentence.words or Word("或") in sentence.words
+    return entry.is_forbidden and has_choice and stances == {"required"}
+
+
+def _places_in(sentence: Sentence, own: list[Found[_Thing]]) -> list[Place]:
+    """The places that the sentence limits its demand to, beyond those that the rule is about."""
+    return [
+        place.meaning
+        for place in _places().longest(sentence.words)
+        if sentence.stances[place.start] != "reason"
+        and not any(each.start < place.end and place.start < each.end for each in own)
+    ]
+
+
+def _is_exception_to(clause: Clause, later: Sequence[Clause], sentences: list[list[Sentence]]) -> bool:
+    """Whether the next clause is an exception that stands below this one, or opens with its marker."""
+    if not later or not sentences[0] or not later[0].heading.startswith(clause.heading):
+        return False
+    first = sentences[0][0]
+    is_below = later[0].heading.endswith(clause.text.strip("*_:： "))
+    opens = [word.text for word in first.words if word.text.isalnum()][:1] in (
+        ["exception"],
+        ["except"],
+        ["例"],
+    )
+    is_label = opens and ":" in [word.text for word in first.words[:5]]
+    return (first.has_exception and (is_below or opens)) or is_label
+
+
+def _is_all_of(clause: Clause, sentences: list[Sentence], explained: set[tuple[int, int]]) -> bool:
+    """An example may show more than the words say, so a clause with one is never covered."""
+    return "```" not in clause.text and all(
+        is_plain or stance == "reason" or (number, at) in explained
+        for number, sentence in enumerate(sentences)
+        for at, (is_plain, stance) in enumerate(zip(sentence.is_plain, sentence.stances, strict=True))
+    )
+
+
+@cache
+def _places() -> Phrases[Place]:
+    return Phrases((place.named, place) for place in vocabulary().places)
+
+
+@cache
+def _languages() -> Phrases[str]:
+    return Phrases((phrases, family) for family, phrases in vocabulary().languages.items())
+
+
+def _families_in(text: str) -> set[str]:
+    return {found.meaning for found in _languages().find(words_of(text))}
+
+
+def _family(language: str) -> str:
+    return "script" if language in SCRIPT_LANGUAGES or language == "vue" else language

@@ -1,0 +1,174 @@
+"""Clauses of prose that are tied to built-in rules."""
+
+import pytest
+
+from redline.rules.ties.switching import all_clauses
+
+INJECTION, LOGGING, MAPPER = "no-field-injection", "log-with-slf4j", "no-mapper-in-controller"
+
+
+@pytest.fixture
+def clauses(team):
+    def clauses_of(text, path=".cursorrules"):
+        (rule,) = team({path: text}).values()
+        return all_clauses(rule)
+
+    return clauses_of
+
+
+def tied(clauses):
+    return {tie.rule for clause in clauses for tie in clause.ties if not tie.has_exception}
+
+
+@pytest.mark.parametrize(
+    ("rule", "text"),
+    [
+        (INJECTION, "禁止 @Autowired 字段注入"),
+        (INJECTION, "【强制】依赖统一使用构造器注入。"),
+        (INJECTION, "使用构造函数注入而不是字段注入"),
+        (INJECTION, "字段注入是禁止的"),
+        (INJECTION, "字段注入：不推荐"),
+        (INJECTION, "Prefer constructors over field injection."),
+        (INJECTION, "Instead of field injection, take parameters."),
+        (INJECTION, "Field injection is not allowed in this project."),
+        (INJECTION, "**Field injection**: never use it."),
+        (INJECTION, "Fields must not be `@Autowired`."),
+        (INJECTION, "- ❌ Use `@Autowired` on fields"),
+        (INJECTION, "**Never:**\n- Use `@Autowired` on fields"),
+        (INJECTION, "## 禁止事项\n1、使用字段注入"),
+        (INJECTION, "| Don't | Do |\n|---|---|\n| Field injection | Final members |"),
+        (INJECTION, "| 场景 | 推荐 | 禁止 |\n|---|---|---|\n| 依赖 | final | 字段注入 |"),
+        (INJECTION, "Avoid god classes, static state, and field injection."),
+        (LOGGING, "Use SLF4J, never System.out"),
+        (LOGGING, "日志要有上下文；不要用 System.out.println 打印"),
+        (LOGGING, "Don’t call e.printStackTrace()."),
+        (MAPPER, "Controller 不得直接调用 Mapper"),
+        (MAPPER, "## Controllers\n- Never call a repository directly."),
+        (MAPPER, "Repositories must never be called from controllers."),
+        ("decimal-money", "金额字段严禁使用 double、float"),
+        ("validated-request", "Never omit `@Valid`."),
+        ("sql-write-without-where", "禁止没有 WHERE 条件的 UPDATE 语句"),
+        ("sql-injection", "做好 SQL 注入防护"),
+        ("secret-in-log", "敏感信息不得写入日志"),
+        ("hardcoded-secret", "Passwords must never be hard-coded."),
+        ("query-in-loop", "避免在循环中查询数据库"),
+    ],
+)
+def test_a_demand_is_tied_however_it_is_worded(clauses, rule, text):
+    assert rule in tied(clauses(text))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Use `@Autowired` on fields.",
+        "统一使用 @Autowired 字段注入",
+        "Field injection is fine.",
+        "可以使用 @Autowired 字段注入",
+        "不强制使用构造器注入",
+        "We do not require constructor injection.",
+        "Do not use constructor injection.",
+        "Prefer field injection over constructor injection.",
+        "Use constructor injection or field injection.",
+        "构造器注入或字段注入均可",
+        "No field injection, except in configuration classes.",
+        "禁止字段注入（配置类除外）",
+        "禁止字段注入。配置类例外。",
+        "- No field injection\n  - unless a cycle forces it",
+        "- No field injection.\n- Exception: legacy modules.",
+        "- Use constructor injection.\n- Old modules may use field injection.",
+        "Never use System.out in tests.",
+        "Scripts may write to System.out.",
+        "Do not use SLF4J.",
+        "Never log with Log4j 1, because System.out is captured already.",
+        "Controllers call mappers directly, with no service between.",
+        "## Allowed\n- Field injection",
+        "Do not use MapStruct; copy with BeanUtils.",
+    ],
+)
+def test_a_permission_an_exception_or_the_opposite_switches_nothing_on(load, text):
+    assert load({".cursorrules": text}).on_demand.isdisjoint(
+        {INJECTION, LOGGING, MAPPER, "convert-with-mapstruct"}
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "is_covered"),
+    [
+        ("禁止 @Autowired 字段注入", True),
+        ("Use SLF4J, never System.out", True),
+        ("Never use `System.out.println()`, because it bypasses log levels.", True),
+        ("Use SLF4J, and log the order's id with every failure.", False),
+        ("Never use System.out, because it is slow. Keep methods short.", False),
+        ("Never use System.out because it is slow, and never block a request thread.", False),
+        ("禁止 @Autowired 和 @Resource 字段注入", False),
+        ("Use constructor injection.", False),
+        ("Prevent SQL injection.", False),
+        ("Never use System.out in controllers.", False),
+    ],
+)
+def test_the_model_is_spared_only_what_checks_cover_in_full(load, text, is_covered):
+    rules = load({".cursorrules": text})
+    assert rules.demands
+    assert any(rule.is_prose for rule in rules.rules) is not is_covered
+
+
+def test_a_clause_returns_to_the_model_when_its_check_is_off(load):
+    rules = load({".cursorrules": "No System.out.", ".redline/config.toml": f'[severity]\n{LOGGING} = "off"'})
+    assert [rule.id for rule in rules.rules if rule.is_prose] == ["cursorrules"]
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "inside", "outside"),
+    [
+        ("api/AGENTS.md", "No System.out.", "api/A.java", "cli/A.java"),
+        (".cursor/rules/a.mdc", "---\nglobs: api/**\n---\nNo System.out.", "api/A.java", "api/a.ts"),
+        ("AGENTS.md", "Controller 中禁止使用 System.out", "OrderController.java", "Main.java"),
+    ],
+)
+def test_a_rule_is_on_only_in_the_scope_of_its_clause(load, path, text, inside, outside):
+    rules = load({path: text})
+    assert LOGGING in [rule.id for rule in rules.for_file(inside, "")]
+    assert LOGGING not in [rule.id for rule in rules.for_file(outside, "")]
+
+
+@pytest.mark.parametrize("fields", ["description: For scripts", "alwaysApply: false"])
+def test_a_rule_that_waits_switches_nothing_on_until_it_is_named(load, fields):
+    files = {".cursor/rules/a.mdc": f"---\n{fields}\n---\nNo System.out."}
+    assert not load(files).on_demand
+    assert load(files, ["a"]).on_demand == {LOGGING}
+
+
+def test_a_file_about_one_language_ties_no_rule_of_another(clauses):
+    assert tied(clauses("# Java\nNever swallow exceptions.")) == {"java-swallowed-exception"}
+
+
+AGENTS = """# 商城
+## 开发约定
+- 本地需要安装 JDK 17 和 Maven 3.9
+- 不要直接推送到 master
+- 始终使用中文回答
+- 提交信息必须写明原因
+- 提交前必须运行 `mvn verify`
+- 注释必须使用中文
+- 不要把密钥推送到仓库
+- 不要直接推送到 master；订单状态只能前进
+- 消息必须推送到延迟队列
+
+## 模块
+| 模块 | 说明 |
+|---|---|
+| shop-api | 对外接口 |
+| shop-common | 工具类，不得依赖其他模块 |
+"""
+
+
+def test_what_is_not_about_code_is_set_aside_with_its_reason(clauses):
+    assert [(clause.line, clause.set_aside_as) for clause in clauses(AGENTS, "AGENTS.md")] == [
+        *[(3, "setup"), (4, "git"), (5, "assistant"), (6, "git"), (7, "setup")],
+        *[(8, ""), (9, ""), (10, ""), (11, ""), (16, "inventory"), (17, "")],
+    ]
+
+
+def test_nothing_is_set_aside_from_a_rule_written_for_redline(clauses):
+    assert not any(clause.set_aside_as for clause in clauses(AGENTS, ".redline/rules/a.md"))
