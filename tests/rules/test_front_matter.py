@@ -1,16 +1,12 @@
 import json
-import random
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from ruamel.yaml import YAML
 
 from redline.errors import RedlineError
-from redline.rules.builtin import PACKAGE_DIRECTORY
 from redline.rules.scope import split_globs
 from redline.syntax.front_matter import read_front_matter
-from redline.syntax.plain_yaml import NotPlainError, read_plain_yaml
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=150)
 
@@ -117,24 +113,3 @@ def test_glob_lists_split_into_their_globs(listed, separator, quoted, wrapped):
 def test_globs_as_typed_elsewhere():
     assert split_globs(r"**.cs, src\main\*.java, *.{ts, tsx}") == ["**/*.cs", "src/main/*.java", "*.{ts,tsx}"]
     assert split_globs("*.ts *.vue") == ["*.ts", "*.vue"]
-
-
-def test_the_yaml_shortcut_agrees_with_the_parser_or_declines():
-    chance = random.Random(7)
-    sources = [
-        file.read_text("utf-8").split("---\n")[1] for file in sorted(PACKAGE_DIRECTORY.glob("packs/*/*.md"))
-    ]
-    mutants = []
-    for source in chance.choices([source[-240:].partition("\n")[2] for source in sources], k=1500):
-        at = chance.randrange(len(source) + 1)
-        noise = chance.choice([*" \n:,-#'\"[]{}?&*!|\t1", "", "- ", ": ", "true", "\n  "])
-        mutants.append(source[:at] + noise + source[at + chance.randrange(2) :])
-    accepted = 0
-    for source in sources + mutants:
-        try:
-            value = read_plain_yaml(source)
-        except NotPlainError:
-            continue
-        accepted += 1
-        assert value == YAML(typ="safe", pure=True).load(source), source
-    assert accepted > 200

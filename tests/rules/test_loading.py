@@ -226,10 +226,10 @@ def test_a_warm_load_needs_no_yaml_parser(tmp_path):
 import pathlib, sys
 from redline.rules.loading import RepositorySettings, Snapshot, load_rules
 load_rules(Snapshot.of({files!r}), RepositorySettings(), (), (), pathlib.Path({str(tmp_path)!r}))
-print("ruamel.yaml" in sys.modules)
+print("ruamel.yaml" in sys.modules, "markdown_it" in sys.modules)
 """
     cold, warm = (subprocess.check_output([sys.executable, "-c", program], text=True) for _ in range(2))
-    assert (cold, warm) == ("True\n", "False\n")
+    assert (cold, warm) == ("True True\n", "False False\n")
 
 
 def test_paths_in_settings_may_be_typed_as_on_windows(load):

@@ -79,7 +79,7 @@ def list_rules(rules: RuleSet, target: Target | None = None) -> list[Listed]:
 def listed_clauses(rule: Rule, rules: RuleSet) -> list[ListedClause]:
     listed = []
     waiting = {each.id: each.pack or "" for each in rules.dormant if each.is_builtin}
-    for clause in all_clauses(rule) if rule.is_prose else ():
+    for clause in all_clauses(rule) if rule.is_prose and not rule.is_builtin else ():
         checks = tuple(
             tie.rule
             for tie in clause.ties

@@ -1,20 +1,25 @@
 """The blocks of a Markdown page, each with its line. Every line that holds text is in exactly one."""
 
 import re
-from typing import Literal
+from functools import cache
+from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
 
 from redline.text import split_lines
 
-_FENCE = re.compile(r"(\s*+(?:(?:[-*+]|\d+[.)])\s++)?)(`{3,}+(?!.*`)|~{3,}+)(.*)")
-_HEADING = re.compile(r" {0,3}(#{1,6}+)(?:\s++|(?=[^\x00-\x7f])|(?<=##)(?=\w)|$)(.*)")
-_UNDERLINE = re.compile(r" {0,3}(={3,}+|-{3,}+)\s*+")
-_DIVIDER = re.compile(r"\s*+(?:[-*_=]\s*+){3,}+|\s*+\|?+(?:\s*+:?-++:?\s*+\|?+)++\s*+")
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+    from markdown_it.rules_block import StateBlock
+
+# People also type these headings and items: `#标题`, `> # Title`, `1、`, `（1）`, `•`.
+_TYPED_HEADING = re.compile(r" {0,3}(#{1,6}+)(?:\s|(?=[^\x00-\x7f])|(?<=##)(?=\w))(.*)")
 _ITEM = re.compile(
     r"(\s*+)(?:[-*+]\s|[•·●▪]|-(?=[^\x00-\x7f])|\d{1,4}[.)](?=\s|[^\x00-\x7f])|\d{1,4}[、）．]|[(（]\d{1,3}[)）])"
     r"\s*+(?:\[[ xX]\]\s++)?(.*)"
 )
+_DIVIDER = re.compile(r"[-*_=\s]{3,}+|[-|:\s]*-[-|:\s]*+")
+_BEFORE_A_FENCE = re.compile(r"^\s*+(?:(?:[-*+]|\d++[.)])\s++(?=`{3,}+[^`]*+$|~~~))?(?=```|~~~|<!--)")
 _QUOTE_MARKS = re.compile(r"^ {0,3}(?:> ?)+")
 
 
@@ -36,64 +41,92 @@ class Block(Struct):
 
 def read_blocks(text: str, first_line: int = 1) -> list[Block]:
     lines = split_lines(text)
+    tokens = _parser().parse("".join(f"{_BEFORE_A_FENCE.sub('', line)}\n" for line in lines))
     blocks: list[Block] = []
-    table_header = ""
-    last_comment_end = max((at for at, line in enumerate(lines) if "-->" in line), default=-1)
     position = 0
-    while position < len(lines):
-        number = first_line + position
-        line = lines[position]
-        if fence := _FENCE.fullmatch(line):
-            code = _fenced(lines, position, fence)
-            blocks.append(Block("fence", number, number + len(code) + 1, code, info=fence[3].strip()))
-            position += len(code) + 2
+
+    def read_text_until(end: int) -> None:
+        for at in range(position, end):
+            _add_line(blocks, _QUOTE_MARKS.sub("", lines[at]), first_line + at)
+
+    for at, token in enumerate(tokens):
+        if token.map is None or token.type not in ("fence", "heading_open", "html_block"):
             continue
-        if line.lstrip().startswith("<!--") and position <= last_comment_end:
-            end = next((at for at in range(position, last_comment_end + 1) if "-->" in lines[at]), None)
-            if end is not None:
-                lines[end] = lines[end].partition("-->")[2]
-                position = end
-                continue
-        position += 1
-        line = _QUOTE_MARKS.sub("", line)
-        adjoining = blocks[-1] if blocks and blocks[-1].end_line == number - 1 else None
-        if not line.strip():
-            table_header = ""
-        elif heading := _HEADING.fullmatch(line):
-            title = heading[2].strip().removesuffix(f" {heading[1]}")
-            blocks.append(Block("heading", number, number, [title], len(heading[1])))
-        elif adjoining and _is_title(adjoining) and _UNDERLINE.fullmatch(line):
-            adjoining.kind, adjoining.depth = "heading", 1 if "=" in line else 2
-        elif _DIVIDER.fullmatch(line):
-            if adjoining and adjoining.kind == "row" and not table_header:
-                table_header = blocks.pop().text
-        elif line.lstrip().startswith("|"):
-            blocks.append(Block("row", number, number, [line.strip()], info=table_header))
-        elif item := _ITEM.fullmatch(line):
-            blocks.append(Block("item", number, number, [item[2].strip()], len(item[1].expandtabs(4))))
-        elif adjoining and _is_continued(adjoining, line):
-            adjoining.lines.append(line.strip())
-            adjoining.end_line = number
+        start, end = token.map
+        number = first_line + start
+        if token.type == "heading_open" and not _is_heading(lines[start : end - 1], lines[start]):
+            continue
+        read_text_until(start)
+        position = end
+        if token.type == "fence":
+            indentation = lines[start].index(token.markup)
+            inside = lines[start + 1 : start + 1 + token.content.count("\n")]
+            code = [line[:indentation].lstrip() + line[indentation:] for line in inside]
+            blocks.append(Block("fence", number, number + len(code) + 1, code, info=token.info.strip()))
+        elif token.type == "heading_open":
+            blocks.append(Block("heading", number, number, [tokens[at + 1].content], int(token.tag[1])))
         else:
-            blocks.append(Block("paragraph", number, number, [line.strip()], len(line) - len(line.lstrip())))
-    return blocks
+            position = end - 1
+            lines[position] = lines[position].partition("-->")[2]
+    read_text_until(len(lines))
+    return [block for block in blocks if block.lines or block.kind == "fence"]
 
 
-def _is_title(block: Block) -> bool:
-    is_short_line = len(block.lines) == 1 and len(block.text) < 60
-    return block.kind == "paragraph" and is_short_line and not block.text.endswith((".", "。"))
+@cache
+def _parser() -> "MarkdownIt":
+    """Finds code, comments and headings. A tag such as `<rules>` hides nothing.
+
+    Lists and quotes are left to `_add_line`. CommonMark would end a fence whose code is indented less than
+    its item, and the ids of findings rest on the clauses' texts.
+    """
+    from markdown_it import MarkdownIt
+    from markdown_it.rules_block import html_block
+
+    def comment(state: "StateBlock", start: int, end: int, silent: bool) -> bool:
+        opening = state.bMarks[start] + state.tShift[start]
+        is_closed = state.src.startswith("<!--", opening) and state.src.find("-->", opening) >= 0
+        return is_closed and html_block(state, start, end, silent)
+
+    parser = MarkdownIt("commonmark").disable(
+        ["inline", "text_join", "code", "reference", "list", "blockquote"]
+    )
+    parser.block.ruler.at("html_block", comment, {"alt": ["paragraph"]})
+    return parser
+
+
+def _is_heading(underlined: list[str], first: str) -> bool:
+    """Under a sentence, a line of dashes is meant as a divider."""
+    if not underlined:
+        return not first.startswith(("    ", "\t"))
+    title = first.strip()
+    is_short_line = len(underlined) == 1 and len(title) < 60
+    return (
+        is_short_line and not title.endswith((".", "。")) and not _ITEM.fullmatch(first) and title[0] != "|"
+    )
+
+
+def _add_line(blocks: list[Block], line: str, number: int) -> None:
+    text = line.strip()
+    adjoining = blocks[-1] if blocks and blocks[-1].end_line == number - 1 else None
+    if not text:
+        return
+    if heading := _TYPED_HEADING.fullmatch(line):
+        blocks.append(Block("heading", number, number, [heading[2].strip()], len(heading[1])))
+    elif _DIVIDER.fullmatch(text):
+        if adjoining and adjoining.kind == "row" and not adjoining.info:
+            # An empty row hands the header on to those below.
+            blocks[-1] = Block("row", number, number, [], info=adjoining.text)
+    elif text.startswith("|"):
+        header = adjoining.info if adjoining and adjoining.kind == "row" else ""
+        blocks.append(Block("row", number, number, [text], info=header))
+    elif item := _ITEM.fullmatch(line):
+        blocks.append(Block("item", number, number, [item[2].strip()], len(item[1].expandtabs(4))))
+    elif adjoining and _is_continued(adjoining, line):
+        adjoining.lines.append(text)
+        adjoining.end_line = number
+    else:
+        blocks.append(Block("paragraph", number, number, [text], len(line) - len(line.lstrip())))
 
 
 def _is_continued(block: Block, line: str) -> bool:
     return block.kind == "paragraph" or (block.kind == "item" and (line[0].isspace() or line[0].islower()))
-
-
-def _fenced(lines: list[str], start: int, opening: re.Match[str]) -> list[str]:
-    indentation, marker = len(opening[1]), opening[2]
-    code = []
-    for position in range(start + 1, len(lines)):
-        line = lines[position]
-        if line.strip().startswith(marker) and not line.strip().strip(marker[0]):
-            break
-        code.append(line[:indentation].lstrip() + line[indentation:])
-    return code

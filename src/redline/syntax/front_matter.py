@@ -2,13 +2,11 @@
 
 import re
 import textwrap
-from contextlib import suppress
 from typing import Any
 
 from msgspec import Struct
 
 from redline.errors import RedlineError
-from redline.syntax.plain_yaml import NotPlainError, read_plain_yaml
 
 MAX_FRONT_MATTER_CHARACTERS = 64_000
 MAX_DEPTH = 40
@@ -193,9 +191,6 @@ def _load(inline: str, following: list[str], entry: _Entry, path: str) -> Any:
 
 
 def _parse(source: str, entry: _Entry, path: str) -> Any:
-    with suppress(NotPlainError, ValueError):
-        return read_plain_yaml(source)["value"]
-
     from ruamel.yaml import YAML
     from ruamel.yaml.error import YAMLError
 
