@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from msgspec import Struct, field
+from msgspec import Struct, field, structs
 
 from redline.i18n import Language, tr
 
@@ -215,11 +215,64 @@ class Suppressed(Struct):
         return self.ignored + self.baselined + self.dismissed
 
 
+Alteration = Literal["removed", "retyped", "stricter", "changed", "reached", "added"]
+OVERVIEW_LISTS = ("routes", "fields", "tables", "columns", "settings", "components", "functions")
+
+
+class Touched(Struct, frozen=True):
+    """Something that a change touches, and what depends on it."""
+
+    name: str
+    change: Alteration
+    """`stricter`: requests must give more. `reached`: it is not edited, and runs code that is."""
+    path: str
+    line: int
+    """On the base side for what is removed."""
+    routes: tuple[str, ...] = ()
+    """Those that send a response field."""
+    pages: tuple[str, ...] = ()
+    callers: tuple[str, ...] = ()
+    """Functions, SQL statements or files."""
+
+
+class Overview(Struct, frozen=True, kw_only=True):
+    """What a change touches. Each list has the riskiest first."""
+
+    description: str = ""
+    """What the change does, in a model's words."""
+    routes: tuple[Touched, ...] = ()
+    fields: tuple[Touched, ...] = ()
+    tables: tuple[Touched, ...] = ()
+    columns: tuple[Touched, ...] = ()
+    settings: tuple[Touched, ...] = ()
+    components: tuple[Touched, ...] = ()
+    functions: tuple[Touched, ...] = ()
+    tests: tuple[str, ...] = ()
+    """The test files that it adds, edits or deletes."""
+    has_code: bool = False
+    """It edits source code besides tests."""
+    is_partial: bool = False
+    """More may depend on the change than was searched for."""
+
+    def first(self, count: int) -> "Overview":
+        """With every list cut to its start."""
+
+        def cut(item: Touched) -> Touched:
+            return structs.replace(
+                item, routes=item.routes[:count], pages=item.pages[:count], callers=item.callers[:count]
+            )
+
+        lists = {name: tuple(map(cut, getattr(self, name)[:count])) for name in OVERVIEW_LISTS}
+        return structs.replace(self, tests=self.tests[:count], **lists)
+
+
 class Report(Struct, kw_only=True):
     status: Literal["complete", "incomplete"]
     summary: str
     title: str = ""
     """What was reviewed, such as `commit 1a2b3c4`."""
+    overview: Overview | None = None
+    """None for a scan."""
     findings: list[Finding] = []
     coverage: list[Coverage] = []
     scores: Scores | None = None

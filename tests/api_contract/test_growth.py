@@ -4,7 +4,8 @@ import random
 
 import pytest
 
-from redline.analysis.shapes.impact import dependents, touched_routes
+from redline.analysis.shapes.impact import dependents
+from redline.analysis.touched_routes import touched_routes
 from redline.program.index import Index
 from tests.support.contracts import JAVA, ORDER, SPRING, edited, review_edit, scan, snapshot
 

@@ -22,10 +22,7 @@ def keys_in(index: Index, path: str) -> Iterator[str]:
     """The dotted keys of a file, those of its sections too."""
     language, text = language_of(path), index.text(path)
     if language == "yaml":
-        above: list[tuple[int, str]] = []
-        for indentation, key in _YAML_KEY.findall(text):
-            above = [*(each for each in above if each[0] < len(indentation)), (len(indentation), key)]
-            yield ".".join(each for _, each in above)
+        yield from (key for key, _ in written_keys(text, path))
     elif language == "json":
         try:
             yield from _json_keys(json.loads(text), "")
@@ -39,7 +36,18 @@ def keys_in(index: Index, path: str) -> Iterator[str]:
             if isinstance(node, ir.Record) and node not in inner:
                 yield from _record_keys(node, "", inner)
     else:
-        yield from _ASSIGNED.findall(text)
+        yield from (key for key, _ in written_keys(text, path))
+
+
+def written_keys(text: str, path: str) -> Iterator[tuple[str, re.Match[str]]]:
+    """The dotted keys of YAML, or of a file of assignments, each with where it is written."""
+    if language_of(path) != "yaml":
+        yield from ((found[1], found) for found in _ASSIGNED.finditer(text))
+        return
+    above: list[tuple[int, str]] = []
+    for found in _YAML_KEY.finditer(text):
+        above = [*(each for each in above if each[0] < len(found[1])), (len(found[1]), found[2])]
+        yield ".".join(each for _, each in above), found
 
 
 def _json_keys(value: object, prefix: str) -> Iterator[str]:

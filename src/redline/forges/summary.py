@@ -16,6 +16,7 @@ from redline.report.markdown import (
     scores_table,
     with_remark,
 )
+from redline.report.overview import overview_lines
 from redline.report.words import clauses, labelled, severity_counts
 
 HEADLINES = {
@@ -29,6 +30,7 @@ HEADLINES = {
 _EXPLAINED_BYTES = 18_000
 _UNPLACED_BYTES = 18_000
 _LIST_BYTES = 4_000
+_OVERVIEW_BYTES = 6_000
 _MAX_LINE_LENGTH = 200
 _FOOTER = translatable(
     "<sub>Maintainers: reply to a finding with `/redline dismiss REASON`, or name it with "
@@ -71,6 +73,7 @@ def summary_text(
     blocks = [
         "## " + labelled("Redline", translated(HEADLINES[verdict])),
         tr("{summary} Commit {commit}.", summary=escape(report.summary), commit=code_span(head[:10])),
+        _listed(map(escape, overview_lines(report.overview)), _OVERVIEW_BYTES),
         scores_table(report),
         _listed(map(escape, report.notes), _LIST_BYTES),
         *_unplaced(unplaced, links),

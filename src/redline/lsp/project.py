@@ -92,7 +92,9 @@ class Project:
             disk.environment, memory=self._memory, links=lambda _: replace(disk.links, snapshots=sides)
         )
         change = self._change(disk, disk.head.updated(unsaved), scanned)
-        session = Session(ReviewRequest(change=change, no_model=True, progress=progress), environment)
+        session = Session(
+            ReviewRequest(change=change, no_model=True, with_overview=False, progress=progress), environment
+        )
         self._last = fingerprint, problems_of(self.root, session.prepared, session.report())
         return self._last[1]
 

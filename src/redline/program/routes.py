@@ -47,6 +47,14 @@ class Routes:
                 found += self._index.mentioning_any(words, (language,))
         return [path for path in found if not self._index.is_test(path)]
 
+    def may_serve(self, path: str) -> bool:
+        """Whether it is among the `serving_files`."""
+        if language_of(path) not in LANGUAGES or path not in self._index.snapshot:
+            return False
+        text = self._index.text(path)
+        words = self._resolver.language(path).route_words
+        return any(word in text for word in words) and not self._index.is_test(path)
+
     def all(self, *languages: str) -> list[Route]:
         paths = self.serving_files(*languages)
         self._index.prefetch(paths)

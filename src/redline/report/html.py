@@ -14,6 +14,7 @@ from redline.findings import Finding, Report
 from redline.i18n import current_language, listed, tr, translated, trn, use_language
 from redline.report import words
 from redline.report.diff import Diff, DiffLine, FileDiff
+from redline.report.overview import overview_lines
 from redline.text import counted, printable
 
 _CODE_SPAN = re.compile(r"(?<!`)`([^`]+)`(?!`)")
@@ -91,6 +92,7 @@ def template_environment(*packages: str) -> Environment:
     environment.filters |= {"prose": _prose, "counted": counted, "grouped": "{:,}".format}
     environment.filters |= {"translated": translated, "listed": listed}
     environment.globals |= {"tr": tr, "trn": trn, "current_language": current_language, "words": words}
+    environment.globals["overview_lines"] = overview_lines
     return environment
 
 

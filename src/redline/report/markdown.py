@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 
 from redline.findings import SEVERITIES, Finding, Report
 from redline.i18n import listed, tr, translated, use_language
+from redline.report.overview import overview_lines
 from redline.report.words import (
     builtin_rules_passed,
     caveats,
@@ -35,6 +36,7 @@ def _blocks(report: Report) -> list[str]:
     title = tr("Review of {title}", title=escape(report.title)) if report.title else tr("Review")
     blocks = [f"# {title}", escape(report.summary)]
     blocks += [f"> {escape(note)}" for note in report.notes]
+    blocks += _section(tr("Overview"), map(escape, overview_lines(report.overview)))
     for severity in SEVERITIES:
         if findings := [finding for finding in report.findings if finding.severity == severity]:
             blocks.append(f"## {with_remark(translated(severity).capitalize(), len(findings))}")

@@ -10,6 +10,7 @@ from redline.cache import digest
 from redline.findings import Coverage, Evidence, Finding, Report, RuleOutcome
 from redline.i18n import tr, translatable, translated, use_language
 from redline.report.json import format_json
+from redline.report.overview import overview_lines
 from redline.report.words import (
     labelled,
 )
@@ -49,7 +50,12 @@ def _run(report: Report) -> dict[str, Any]:
         "tool": {"driver": driver},
         "invocations": [invocation],
         "results": [_result(finding, positions[finding.rule]) for finding in findings],
-        "properties": {"status": report.status, "summary": report.summary, "scores": report.scores},
+        "properties": {
+            "status": report.status,
+            "summary": report.summary,
+            "scores": report.scores,
+            "overview": overview_lines(report.overview),
+        },
     }
 
 

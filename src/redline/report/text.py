@@ -6,6 +6,7 @@ from rich.cells import cell_len
 
 from redline.findings import Evidence, Finding, Report
 from redline.i18n import listed, tr, translated, use_language
+from redline.report.overview import overview_lines
 from redline.report.words import (
     caveats,
     clauses,
@@ -29,7 +30,9 @@ _FAILED_FILES_NAMED = 10
 def render(report: Report, use_colour: bool = False) -> str:
     writer = _Writer(use_colour)
     with use_language(report.language):
-        blocks = [writer.finding(finding) for finding in report.findings]
+        lines = overview_lines(report.overview)
+        blocks = [writer.overview(lines)] if lines else []
+        blocks += [writer.finding(finding) for finding in report.findings]
         blocks.append(writer.closing(report))
         return "\n\n".join("\n".join(block) for block in blocks) + "\n"
 
@@ -37,6 +40,10 @@ def render(report: Report, use_colour: bool = False) -> str:
 class _Writer:
     def __init__(self, use_colour: bool) -> None:
         self._use_colour = use_colour
+
+    def overview(self, lines: list[str]) -> Iterator[str]:
+        yield self._paint(tr("Overview"), "strong")
+        yield from (f"- {_one_line(line)}" for line in lines)
 
     def finding(self, finding: Finding) -> Iterator[str]:
         width = len(str(max(finding.end_line, finding.removed_line or 0)))

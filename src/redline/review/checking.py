@@ -23,7 +23,8 @@ _TOLERATED_DAMAGED_LINES = 2
 
 def run_checks(prepared: Prepared, scope: Scope) -> None:
     """Fills in the findings, the unconfirmed matches and the failures of `prepared`."""
-    outcome = Runner(prepared, scope).run()
+    runner = Runner(prepared, scope)
+    prepared.program, outcome = runner.program, runner.run()
     for path, reason in outcome.stopped.items():
         _fail(prepared, path, reason)
     novelty, placement = Novelty(prepared.change), Placement(prepared.change)

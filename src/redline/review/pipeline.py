@@ -16,6 +16,7 @@ from redline.program.index import Index
 from redline.review.authorship import GENERATED, foreign_paths
 from redline.review.checking import run_checks
 from redline.review.coverage import cover, for_secrets_only, rule_outcomes
+from redline.review.overview import overview_of
 from redline.review.presentation import present
 from redline.review.question_files import question_files
 from redline.review.request import Environment, ReviewRequest
@@ -89,6 +90,7 @@ def finish(prepared: Prepared, judgement: Judgement | None = None) -> Report:
         status="complete" if is_complete else "incomplete",
         summary="",
         title=worded_title(prepared.change.title),
+        overview=overview_of(prepared, judgement.description if judgement else ""),
         findings=findings,
         coverage=[
             structs.replace(entry, reason=mask(translated(entry.reason))) for entry in coverage.values()

@@ -44,6 +44,7 @@ class ReviewRequest(Struct, frozen=True, kw_only=True):
     no_model: bool = False
     """The user chose to leave prose rules unjudged, so they do not make the review incomplete."""
     use_baseline: bool = True
+    with_overview: bool = True
     is_resumed: bool = False
     """The caller has answers to questions of an earlier run, whose test results then stand."""
     progress: Progress = no_progress

@@ -67,10 +67,10 @@ class Runner:
     def __init__(self, prepared: Prepared, scope: Scope) -> None:
         self._prepared = prepared
         self._scope = scope
-        self._program = self._program_of(scope.for_program, prepared.index, scope.base_index)
+        self.program = self._program_of(scope.for_program, prepared.index, scope.base_index)
 
     def run(self) -> Outcome:
-        prepared, program = self._prepared, self._program
+        prepared, program = self._prepared, self.program
         program.index.prefetch(program.paths)
         rules = list(self._applying_checks())
         workers = workers_for(len(program.paths), _FILES_PER_CORE) if prepared.change.is_scan else 1
@@ -92,14 +92,14 @@ class Runner:
         split: list[Rule] = []
         for rule in rules:
             (whole.setdefault(rule.check, []) if runs_whole(rule.check or "") else split).append(rule)
-        tasks = [(self._program, each) for each in whole.values()]
-        return tasks + [(share, split) for share in self._program.shares(shares)]
+        tasks = [(self.program, each) for each in whole.values()]
+        return tasks + [(share, split) for share in self.program.shares(shares)]
 
     def _run_task(self, task: _Task) -> Outcome:
         program, rules = task
         if program.index.forget(above=_FILES_KEPT):
             gc.collect()
-        run = self._run_checks if program is self._program else self._run_share
+        run = self._run_checks if program is self.program else self._run_share
         outcome = run(program, rules, no_progress)
         program.forget()
         program.whole.forget()

@@ -2,6 +2,7 @@
 
 from msgspec import Struct, field
 
+from redline.checks.program import Program
 from redline.config.repository import RepositorySettings
 from redline.findings import Coverage, Finding, Lead, Usage
 from redline.git.change import Change, FileChange
@@ -41,6 +42,8 @@ class Prepared(Struct, kw_only=True):
     """Its `mask` is for every text that this review shows to a model or puts into its report."""
     files: list[ReviewedFile]
     coverage: dict[str, Coverage]
+    program: Program | None = None
+    """Both sides as the checks saw them."""
     unread_context: list[str] = []
     """The files that the checks across files needed and could not read."""
     findings: list[Finding] = []
@@ -60,6 +63,8 @@ class Judgement(Struct, kw_only=True):
 
     judge: str
     """Who judged, for the summary."""
+    description: str = ""
+    """What the change does."""
     findings: list[Finding] = []
     """Anchored, verified and merged with each other and against the checks'; confirmed matches too."""
     failures: dict[str, str] = {}

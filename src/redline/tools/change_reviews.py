@@ -6,7 +6,7 @@ from msgspec import Meta, Struct
 from msgspec.structs import asdict, replace
 
 from redline.errors import RedlineError
-from redline.findings import Coverage, Finding, Report, RuleOutcome, Scores, Suppressed, Usage
+from redline.findings import Coverage, Finding, Overview, Report, RuleOutcome, Scores, Suppressed, Usage
 from redline.git.change import Change
 from redline.git.sources import staged_change
 from redline.i18n import Language
@@ -26,6 +26,7 @@ MAX_RECENT_REPORTS = 20
 REPORT_READERS = ("get_report", "generate_review", "submit_review")
 REACHES_FORGE = {"openWorldHint": True}
 
+_OVERVIEW_ITEMS = 4
 _COVERAGE_ORDER = ("failed", "skipped", "reviewed")
 _OWN_MODEL = "No model took part. To judge the prose rules yourself, call prepare_review."
 _COMMITS_ONLY = "Uncommitted work is not part of this review. To review that, give no ref."
@@ -83,6 +84,7 @@ class ChangeReport(Result, kw_only=True):
     total: Annotated[int, Meta(description="All findings, of which `findings` may hold only the worst.")]
     report_id: str
     title: str
+    overview: Annotated[Overview | None, Meta(description="The start of each list, which is the riskiest.")]
     scores: Scores | None
     notes: list[str]
     findings: list[Finding]
@@ -181,6 +183,8 @@ def kept_report(host: ReviewHost, context: ToolContext, report: Report, change: 
     context.progress("Writing the report", 0, 1)
     report_id = host.keep(context, report, change)
     answer = ChangeReport(total=len(report.findings), report_id=report_id, **asdict(report))
+    # It must not crowd out findings.
+    answer.overview = report.overview and report.overview.first(_OVERVIEW_ITEMS)
     answer.coverage = sorted(report.coverage, key=lambda entry: _COVERAGE_ORDER.index(entry.status))
     answer.rules = [
         rule for status in ("unchecked", "broken") for rule in report.rules if rule.status == status

@@ -1,6 +1,6 @@
-"""Which routes and response fields a change touches, and which calls and pages depend on them."""
+"""Which calls and pages depend on a route and its response fields."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import cache
 
 from msgspec import Struct
@@ -11,21 +11,9 @@ from redline.analysis.shapes.client.values import Place, Request
 from redline.analysis.shapes.side import Side
 from redline.analysis.shapes.sources import addressing
 from redline.program.backend import Backend
-from redline.program.backend_changes import is_edited, routes_of_files, takes_as_before
 from redline.program.index import Index
 from redline.program.routes import Route
-from redline.program.shapes import Field, differences
-
-
-class RouteChange(Struct, frozen=True):
-    """A field is named by the keys that lead to it, as in `data.list[].orderSn`."""
-
-    before: Route | None
-    now: Route | None
-    added: tuple[str, ...] = ()
-    removed: tuple[str, ...] = ()
-    retyped: tuple[str, ...] = ()
-    requires_more: bool = False
+from redline.program.shapes import Field
 
 
 class FieldRead(Struct, frozen=True):
@@ -44,35 +32,7 @@ class Dependents(Struct):
     reads: list[FieldRead] = []
 
 
-def touched_routes(base: Index, head: Index, paths: Sequence[str]) -> list[RouteChange]:
-    """Those that changing these files adds or removes, or gives another handler, request or response."""
-    old, new = Backend(base), Backend(head)
-    files = {
-        route.controller.path if route.controller else route.path
-        for side in (old, new)
-        for route in routes_of_files(side, [path for path in paths if path in side.index.snapshot])
-    }
-    before, now = (
-        {
-            (path, route.label): route
-            for path in sorted(files)
-            for route in filter(side.is_checked, side.listing.in_file(path))
-        }
-        for side in (old, new)
-    )
-    changes = []
-    for key in before | now:
-        if key not in before or key not in now:
-            changes.append(RouteChange(before.get(key), now.get(key)))
-            continue
-        fields = differences(old.response(before[key]), new.response(now[key]))
-        requires_more = not takes_as_before(old, before[key], new, now[key])
-        if any(fields) or requires_more or is_edited(before[key], now[key]):
-            changes.append(RouteChange(before[key], now[key], *fields, requires_more))
-    return changes
-
-
-def dependents(index: Index, routes: Iterable[Route]) -> dict[Route, Dependents]:
+def dependents(index: Index, routes: Iterable[Route], with_reads: bool = True) -> dict[Route, Dependents]:
     """What the front end does with each of these routes, which are those of `index.routes`."""
     side, found = Side(Backend(index)), {route: Dependents() for route in routes}
     match_of = cache(side.matcher.best)
@@ -83,10 +43,13 @@ def dependents(index: Index, routes: Iterable[Route]) -> dict[Route, Dependents]
 
     def shapes_of(request: Request) -> Shapes | None:
         route = route_of(request)
-        return (side.backend.response(route),) * 2 if route else None
+        return (side.backend.response(route),) * 2 if route and with_reads else None
 
     focus = Focus(
-        shapes_of, lambda request: bool(route_of(request)), lambda _, new: new.has_parts, bridges_gaps=True
+        shapes_of,
+        lambda request: bool(route_of(request)),
+        lambda _, new: new.has_parts,
+        bridges_gaps=with_reads,
     )
     survey = Survey(side.files, focus)
     survey.follow(addressing(side.files, found))

@@ -25,7 +25,7 @@ class Side:
         self.index = backend.index
         self.paths = paths
         """The files under review."""
-        self.files = ClientFiles(self.index)
+        self.files = self.index.shared(ClientFiles)
         self.matcher = Matcher(backend, self.files)
 
     @cached_property

@@ -26,6 +26,7 @@ class TableChange(Struct):
     removed: dict[str, Removal] = {}
     gone: Removal | None = None
     """For a table that is dropped or renamed."""
+    created: Span | None = None
 
 
 def touched_tables(base: Index, head: Index, paths: Sequence[str]) -> list[TableChange]:
@@ -43,8 +44,10 @@ def touched_tables(base: Index, head: Index, paths: Sequence[str]) -> list[Table
         elif exists == before.get((table, column), (None,))[0]:
             continue
         change = changes.setdefault(table, TableChange(table))
-        if exists and not is_deleted:
-            change.added |= {} if column == ANY else {column: place}
+        if exists and not is_deleted and column == ANY:
+            change.created = place
+        elif exists and not is_deleted:
+            change.added[column] = place
         elif column == ANY:
             change.gone = Removal(place, is_deleted)
         else:

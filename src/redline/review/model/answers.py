@@ -56,6 +56,7 @@ class Answer(Struct, frozen=True, kw_only=True, omit_defaults=True):
     verdicts: tuple[Verdict, ...] = ()
     findings: tuple[Claim, ...] = ()
     look_ups: tuple[LookUp, ...] = ()
+    summary: str = ""
 
 
 def read_findings(answer: Any, may_look_up: bool = False) -> Answer:
@@ -69,6 +70,7 @@ def read_findings(answer: Any, may_look_up: bool = False) -> Answer:
         leads=_verdicts(answer.get("leads")),
         findings=_claims(answer.get("findings", absent)),
         look_ups=look_ups,
+        summary=(_text(answer, "summary") or "").strip(),
     )
 
 
@@ -110,6 +112,7 @@ def masked(answer: Answer, mask: Callable[[str, str], str]) -> Answer:
         return replace(verdict, reason=prose(verdict.reason), message=prose(verdict.message))
 
     return Answer(
+        summary=prose(answer.summary),
         notes=tuple(map(prose, answer.notes)),
         leads=tuple(map(of_verdict, answer.leads)),
         verdicts=tuple(map(of_verdict, answer.verdicts)),

@@ -45,6 +45,7 @@ class Tally(Struct):
 
     candidates: list[Candidate] = []
     failures: dict[str, str] = {}
+    summaries: list[str] = []
     dropped: Counter[str] = field(default_factory=Counter)
 
     def fail(self, paths: Sequence[str], reason: str) -> None:

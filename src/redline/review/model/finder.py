@@ -42,6 +42,7 @@ class Finder(Conversation):
     def add_to(self, tally: Tally) -> None:
         tally.dropped += self._dropped
         tally.candidates += [] if self.successors else self._candidates
+        tally.summaries += [answer.summary for answer in self.answers if answer.summary][:1]
         question = self.question
         if self.error and not self.halves:
             tally.fail(self.paths, str(self.error))
@@ -66,17 +67,20 @@ class Finder(Conversation):
         name = "find" if topic.is_thorough else "find_briefly"
         leads_task = f" {prompt('answer_leads')}" if answers_leads else ""
         traps = pitfalls(topic.view.paths)
-        bare = paragraphs(topic.data, leads, prompt(name, leads=leads_task, pitfalls=traps, look_ups=""))
+        summary = f" {prompt('summary')}" if topic.briefing.is_general else ""
+        bare = paragraphs(topic.data, leads, prompt(name, leads=leads_task, pitfalls=traps, look_ups=summary))
         offer = self.offer_of_look_ups(topic.briefing.tokens + estimate_tokens(bare) + FENCE_TOKENS)
-        task = prompt(name, leads=leads_task, pitfalls=traps, look_ups=offer)
+        task = prompt(name, leads=leads_task, pitfalls=traps, look_ups=offer + summary)
         schema = schemas.answer_schema(
             self.addressee.model is not None,
             notes=schemas.list_of(schemas.TEXT) if topic.is_thorough else None,
             leads=schemas.leads(len(topic.leads)) if answers_leads else None,
             findings=schemas.findings(topic.briefing.labels, has_cause=topic.is_thorough),
             look_ups=schemas.look_ups() if offer else None,
+            # Last, so that a model has not committed itself to a view when it looks for defects.
+            summary=schemas.TEXT if summary else None,
         )
-        instructions = prompt(name, leads=leads_task, pitfalls=traps, look_ups="")
+        instructions = prompt(name, leads=leads_task, pitfalls=traps, look_ups=summary)
         return Opening(
             system=topic.briefing.system,
             text=paragraphs(topic.data, leads, task),

@@ -17,6 +17,10 @@ from redline.review.model.question import Question
 from redline.review.model.questionnaire import Questionnaire
 from redline.review.model.verifier import Verifier
 from redline.review.stages import Judgement, Prepared
+from redline.text import shortened
+
+_PARTS_DESCRIBED = 3
+_LONGEST_DESCRIPTION = 700
 
 
 class Inquiry:
@@ -83,6 +87,7 @@ class Inquiry:
             }
         return Judgement(
             judge=self._judges(),
+            description=_description(tally.summaries),
             findings=[*confirmed, *sorted(claimed, key=lambda each: (each.path, each.line, each.rule))],
             failures=tally.failures,
             usage=replace(self.usage, cached_calls=sum(each.cached_answers for each in self.conversations())),
@@ -133,6 +138,12 @@ class Inquiry:
                 "Ignored {count} answers to no question of this change.",
                 stale,
             )
+
+
+def _description(summaries: list[str]) -> str:
+    """A large change is shown in parts, production code first, and each has its own summary."""
+    first = list(dict.fromkeys(" ".join(each.split()) for each in summaries))[:_PARTS_DESCRIBED]
+    return shortened(" ".join(first), _LONGEST_DESCRIPTION)
 
 
 def _routing_notes(prepared: Prepared, models: Models) -> Iterator[str]:

@@ -149,7 +149,7 @@ class Questionnaire:
                 is_thorough = not addressee.is_small and any(demand.is_general for demand in share)
                 briefing = briefing_of(share, self.prepared.settings.language, is_thorough)
                 name = "find" if is_thorough else "find_briefly"
-                task = prompt(name, leads="", pitfalls=pitfalls(paths), look_ups="")
+                task = prompt(name, leads="", pitfalls=pitfalls(paths), look_ups=prompt("summary"))
                 taken = briefing.tokens + estimate_tokens(task) + prefaces.room(briefing) + FENCE_TOKENS + 20
                 room = addressee.limit - taken
                 room -= 0 if addressee.is_small else int(room * _SHARE_FOR_FOLLOW_UPS)

@@ -1,0 +1,50 @@
+"""The files that an overview is about, and how many others it may read."""
+
+from collections.abc import Collection
+
+from redline.checks.program import Program
+from redline.program.files import LANGUAGES
+from redline.review.stages import Prepared
+from redline.secrets.private_files import is_private_file
+from redline.syntax.languages import language_of
+
+# These keep the overview near a tenth of a review's time, however widely the changed code is used.
+_FILES_TO_READ = 12
+_MORE_FOR_EACH_CHANGED_FILE = 2
+
+
+class Edits:
+    def __init__(self, prepared: Prepared, head: Program, base: Program) -> None:
+        self.head, self.base = head, base
+        self.secrets = prepared.secrets
+        known = {*head.paths, *base.paths}
+        visible = [
+            file
+            for file in prepared.change.files
+            if file.path in known and not any(map(is_private_file, (file.path, file.old_path or "")))
+        ]
+        self.tests = [
+            file.path
+            for file in visible
+            if (base if file.status == "deleted" else head).index.is_test(file.path)
+        ]
+        tests = set(self.tests)
+        self.files = [file for file in visible if file.path not in tests]
+        self.paths = list(
+            dict.fromkeys(path for file in self.files for path in (file.path, file.old_path) if path)
+        )
+        self.code_paths = [
+            path for path in self.paths if language_of(path) in LANGUAGES and language_of(path) != "xml"
+        ]
+        self.is_partial = False
+        self._read = set(self.paths)
+        self._most = _FILES_TO_READ + (1 + _MORE_FOR_EACH_CHANGED_FILE) * len(self.paths)
+
+    def may_read(self, paths: Collection[str]) -> bool:
+        """Takes them from the allowance. If they exceed it, the overview is partial."""
+        new = set(paths) - self._read
+        if len(self._read) + len(new) > self._most:
+            self.is_partial = True
+            return False
+        self._read |= new
+        return True
