@@ -51,6 +51,7 @@ def tied(clauses):
         ("sql-injection", "做好 SQL 注入防护"),
         ("secret-in-log", "敏感信息不得写入日志"),
         ("hardcoded-secret", "Passwords must never be hard-coded."),
+        ("xss", "注意 SQL 注入、XSS 等安全问题"),
         ("query-in-loop", "避免在循环中查询数据库"),
     ],
 )
@@ -79,6 +80,8 @@ def test_a_demand_is_tied_however_it_is_worded(clauses, rule, text):
         "- Use constructor injection.\n- Old modules may use field injection.",
         "Never use System.out in tests.",
         "Scripts may write to System.out.",
+        "Use MapStruct or write the mappers yourself.",
+        "Don't put logic in controllers or repositories, use services.",
         "Do not use SLF4J.",
         "Never log with Log4j 1, because System.out is captured already.",
         "Controllers call mappers directly, with no service between.",
@@ -172,3 +175,10 @@ def test_what_is_not_about_code_is_set_aside_with_its_reason(clauses):
 
 def test_nothing_is_set_aside_from_a_rule_written_for_redline(clauses):
     assert not any(clause.set_aside_as for clause in clauses(AGENTS, ".redline/rules/a.md"))
+
+
+def test_a_check_for_java_does_not_spare_the_model_a_clause_about_kotlin(load):
+    for globs, is_tied in (("*.kt", False), ("*.java, *.kt", True)):
+        rules = load({".cursor/rules/a.mdc": f"---\nglobs: {globs}\n---\nNo System.out."})
+        assert (LOGGING in rules.on_demand) is is_tied
+        assert [rule.id for rule in rules.rules if rule.is_prose] == ["a"]

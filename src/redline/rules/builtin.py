@@ -3,7 +3,7 @@
 import functools
 import tomllib
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 from msgspec import Struct
@@ -14,7 +14,12 @@ from redline.rules.dialects import OURS, RuleFile
 from redline.rules.rule import Rule
 from redline.text import read_text
 
+if TYPE_CHECKING:
+    from redline.rules.ties.tying import Wordings
+
 PACKAGE_DIRECTORY = Path(__file__).parent.parent
+_wordings: list["Wordings"] = []
+"""Compiled once in a process, for all the files that it reads."""
 
 
 class Pack(Struct, frozen=True):
@@ -72,10 +77,13 @@ def with_builtin_defaults(rule: Rule, cache: Cache | None = None) -> Rule:
 def with_clauses_sorted(rule: Rule, cache: Cache | None = None) -> Rule:
     """A prose rule with each clause tied to the rules that check it, or set aside as not about code."""
     from redline.rules.ties.subjects import without_other_subjects
-    from redline.rules.ties.tying import wordings_of
+    from redline.rules.ties.tying import Wordings
 
-    worded = (each for pack in builtin_packs(cache) for each in pack.rules if each.wording)
-    tied = wordings_of(worded).tied(rule)
+    if not _wordings:
+        packs = builtin_packs(cache)
+        opt_in = {each.id for pack in packs if pack.opt_in for each in pack.rules}
+        _wordings.append(Wordings((each for pack in packs for each in pack.rules), opt_in))
+    tied = _wordings[0].tied(rule)
     # What a team writes for Redline itself is meant for a review.
     return tied if rule.dialect == OURS.name else without_other_subjects(tied)
 

@@ -195,13 +195,15 @@ def _messages(fields: Fields) -> dict[str, str]:
 
 
 def _wording(fields: Fields) -> dict[str, tuple[str, ...]]:
-    kinds = Literal["forbids", "requires", "unless"]
+    kinds = Literal["forbids", "requires", "prevents", "unless"]
     try:
         wording: dict[str, tuple[str, ...]] = msgspec.convert(
             _mapping(fields, "wording"), dict[kinds, tuple[str, ...]]
         )
     except msgspec.ValidationError as error:
-        raise fields.error("wording", "`wording` has the lists `forbids`, `requires` and `unless`") from error
+        raise fields.error(
+            "wording", "`wording` has the lists `forbids`, `requires`, `prevents` and `unless`"
+        ) from error
     return wording
 
 

@@ -79,7 +79,7 @@ class Rule(Struct, frozen=True, kw_only=True):
     set_aside: tuple[Clause, ...] = ()
     """Passages that are not about code."""
     wording: dict[str, tuple[str, ...]] = {}
-    """How teams word a built-in rule's demand, under `forbids`, `requires` and `unless`."""
+    """How teams word a built-in rule's demand: lists such as `forbids` and `requires`."""
     replaces: str | None = None
     """The id of the prose rule that this rule's clauses were taken from."""
     trigger: Trigger = "always"

@@ -32,6 +32,10 @@ def sentences_of(text: str, headings: list[str]) -> list[Sentence]:
     return [_sentence(part, default) for part in split_at(words, END) if part]
 
 
+def takes_a_stance(words: list[Word]) -> bool:
+    return any(each.meaning not in ("neutral", "reason", "verb") for each in _markers().longest(words))
+
+
 @cache
 def _markers() -> Phrases[str]:
     return Phrases((phrases, kind) for kind, phrases in vocabulary().markers.items())
@@ -95,6 +99,10 @@ def _sentence(words: list[Word], default: Stance) -> Sentence:
         if word.is_code or word.text not in _BREAKS:
             continue
         if start < end:
+            is_after_negation = any(previous <= at < start for at in negations) and previous < start
+            if words[start].text == "and" and is_after_negation:
+                # "Never X, and log Y" has two demands, and "Never X, Y, and Z" one.
+                carried = default
             inside = [each for each in markers if start <= each.start < end]
             carried = _read_phrase(sentence, range(start, end), inside, carried, previous)
             previous = start
@@ -142,6 +150,7 @@ def _read_phrase(
             if not is_opened and stance != "reason":
                 mark(span.start, marker.start, "forbidden" if kind == "turns" and is_negated else "stated")
             stance, is_negated = "required", False
+            mark(marker.start, marker.end, stance)
         elif kind == "contrast" or (kind == "lacks" and is_negated):
             stance, is_negated = "required" if is_negated else "forbidden", True
         elif kind == "reason":

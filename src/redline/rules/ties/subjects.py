@@ -6,6 +6,7 @@ from functools import cache
 from msgspec.structs import replace
 
 from redline.rules.rule import Clause, Rule
+from redline.rules.ties.stance import takes_a_stance
 from redline.rules.ties.words import END, Phrases, Word, split_at, vocabulary, words_of
 from redline.rules.wording import is_demand
 
@@ -49,8 +50,9 @@ def _is_inventory(text: str, headings: list[str]) -> bool:
     """A row or an item that says what a module, a directory or a tool is."""
     is_row = text.startswith("|")
     about = {found.meaning for found in _phrases("headings").longest(words_of(" , ".join(headings[-2:])))}
-    is_negated = re.search(r"(?i)\b(not?|never)\b|[不禁勿只仅❌✅]", text)
-    return "inventory" in about and not ((is_row and "code" in about) or is_demand(text) or is_negated)
+    return "inventory" in about and not (
+        (is_row and "code" in about) or is_demand(text) or takes_a_stance(words_of(text))
+    )
 
 
 @cache

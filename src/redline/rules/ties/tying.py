@@ -1,7 +1,8 @@
 """Which built-in rules check what a clause demands."""
 
+import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -9,20 +10,28 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from redline.rules.rule import Clause, Rule, Tie
-from redline.rules.scope import named_languages
+from redline.rules.scope import extensions_in, may_apply, named_languages
 from redline.rules.ties.stance import Sentence, Stance, sentences_of
 from redline.rules.ties.words import Found, Phrases, Place, Word, vocabulary, words_of
 from redline.syntax.languages import SCRIPT_LANGUAGES
 
 _FULLY = " (fully)"
 _UNLESS = -1
+_CHOICES = (Word("or"), Word("或"), Word("者"))
+_DEMANDING: dict[str, set[Stance]] = {
+    "forbids": {"forbidden"},
+    "requires": {"required", "stated"},
+    "prevents": {"forbidden", "required", "stated", "subject"},
+}
+# A link alone, or code that was pasted without a fence.
+_NO_SENTENCE = re.compile(r"\A\[[^][]*\]\([^()]*\)\Z|(?:\w\)? \{|\);)$", re.MULTILINE)
 
 
 class _Entry(Struct, frozen=True):
     """One line of a rule's `wording`."""
 
     rule: str
-    is_forbidden: bool
+    kind: str
     things: tuple[str, ...]
     is_whole: bool
 
@@ -46,22 +55,23 @@ class _Reading(Struct):
 class Wordings:
     """How teams word the demands of the built-in rules."""
 
-    def __init__(self, rules: Iterable[Rule]) -> None:
+    def __init__(self, rules: Iterable[Rule], opt_in: Collection[str]) -> None:
+        """`opt_in` has the ids of the rules that are a matter of taste, where a team may have another."""
+        self._opt_in = opt_in
         self._rules = {rule.id: rule for rule in rules if rule.wording}
         things = []
         for rule in self._rules.values():
             for kind, lines in rule.wording.items():
                 for line in lines:
                     parts = tuple(line.removesuffix(_FULLY).split(" + "))
-                    entry = _Entry(rule.id, kind == "forbids", parts, line.endswith(_FULLY))
+                    entry = _Entry(rule.id, kind, parts, line.endswith(_FULLY))
                     for position, part in enumerate(parts):
                         things.append((part, _Thing(entry, _UNLESS if kind == "unless" else position)))
         self._things = Phrases(things)
 
     def tied(self, rule: Rule) -> Rule:
         """The prose rule, with the ties of each clause."""
-        spoken_of = _families_in(f"{rule.description}\n{rule.prose.replace('```', '')}")
-        scoped = {_family(language) for language in named_languages(rule)}
+        spoken_of = _families_in(" ".join([rule.description, *rule.globs, rule.prose.replace("```", "")]))
         sentences = [sentences_of(clause.text, clause.heading.split(" > ")) for clause in rule.clauses]
         readings = [self._read(*pair) for pair in zip(rule.clauses, sentences, strict=True)]
         permitted = {
@@ -73,24 +83,31 @@ class Wordings:
         clauses = []
         for position, (clause, said) in enumerate(zip(rule.clauses, readings, strict=True)):
             nearest = _families_in(clause.heading.partition(" > ")[2])
-            families = (nearest | _families_in(clause.text) if nearest else spoken_of) or scoped
+            families = nearest | _families_in(clause.text) if nearest else spoken_of
             is_qualified = _is_exception_to(clause, rule.clauses[position + 1 :], sentences[position + 1 :])
             ties = [
                 Tie(name, each.globs, each.is_excepted or is_qualified or (clause.heading, name) in permitted)
                 for name, each in said.items()
-                if each.is_demanded and self._is_for(name, families) and self._is_for(name, scoped)
+                if each.is_demanded and self._is_for(name, families) and _share_files(self._rules[name], rule)
             ]
             explained = {word for tie in ties if not tie.has_exception for word in said[tie.rule].explained}
-            is_covered = bool(explained) and _is_all_of(clause, sentences[position], explained)
+            # A check for Java leaves the same demand on Kotlin unchecked.
+            is_covered = (
+                bool(explained)
+                and "other" not in families
+                and _is_all_of(clause, sentences[position], explained)
+            )
             clauses.append(replace(clause, ties=tuple(ties), is_covered=is_covered))
         return replace(rule, clauses=tuple(clauses))
 
     def _is_for(self, name: str, families: set[str]) -> bool:
         own = {_family(language) for language in named_languages(self._rules[name])}
-        own, families = own & vocabulary().languages.keys(), families & vocabulary().languages.keys()
+        own &= vocabulary().languages.keys()
         return not own or not families or not own.isdisjoint(families)
 
     def _read(self, clause: Clause, sentences: list[Sentence]) -> dict[str, _Reading]:
+        if _NO_SENTENCE.search(clause.text.partition("```")[0]):
+            return {}
         above = words_of(" , ".join(clause.heading.split(" > ")[-2:]))
         in_headings = {found.meaning for found in self._things.find(above)}
         readings: dict[str, _Reading] = defaultdict(_Reading)
@@ -101,17 +118,15 @@ class Wordings:
             things = in_headings | {each.meaning for found in named.values() for each in found}
             elsewhere = {thing.entry.rule for thing in things if thing.position == _UNLESS}
             for entry, found in named.items():
-                is_named = all(_Thing(entry, at) in things for at in range(len(entry.things)))
-                if not is_named or entry.rule in elsewhere:
+                if entry.rule in elsewhere or not _names_all(entry, found, in_headings, sentence):
                     continue
-                reading = readings[entry.rule]
-                stances = _stances(entry, found, sentence)
-                reading.is_permitted |= "permitted" in stances or _is_offered(entry, stances, sentence)
-                if stances.isdisjoint({"forbidden"} if entry.is_forbidden else {"required", "stated"}):
+                own = [each for other in named if other.rule == entry.rule for each in named[other]]
+                reading, stances = readings[entry.rule], _stances(entry, found, sentence)
+                is_choice = entry.rule in self._opt_in and _is_one_choice(entry, found, own, sentence)
+                reading.is_permitted |= "permitted" in stances or is_choice
+                if stances.isdisjoint(_DEMANDING[entry.kind]):
                     continue
-                places = _places_in(
-                    sentence, [each for same in named if same.rule == entry.rule for each in named[same]]
-                )
+                places = _places_in(sentence, own)
                 reading.is_demanded = True
                 reading.is_excepted |= any(each.has_exception for each in sentences[number : number + 2])
                 reading.is_excepted |= not all(place.globs for place in places)
@@ -123,31 +138,52 @@ class Wordings:
         return readings
 
 
-_COMPILED: dict[tuple[str, ...], Wordings] = {}
-
-
-def wordings_of(rules: Iterable[Rule]) -> Wordings:
-    """Compiled once in a process, for all the files that it reads."""
-    by_id = {rule.id: rule for rule in rules}
-    if tuple(by_id) not in _COMPILED:
-        _COMPILED[tuple(by_id)] = Wordings(by_id.values())
-    return _COMPILED[tuple(by_id)]
+def _share_files(builtin: Rule, rule: Rule) -> bool:
+    extensions = extensions_in(builtin.globs) | {name for name in builtin.languages if name == "java"}
+    return (
+        any(may_apply(rule, each) for each in extensions)
+        or any(may_apply(builtin, each) for each in extensions_in(rule.globs))
+        or not (extensions or extensions_in(rule.globs))
+    )
 
 
 def _stances(entry: _Entry, found: list[Found[_Thing]], sentence: Sentence) -> set[Stance]:
     """What the sentence says about the entry's first thing."""
     first = {sentence.stances[each.start] for each in found if each.meaning.position == 0}
     others = {sentence.stances[each.start] for each in found if each.meaning.position > 0}
-    if entry.is_forbidden and "subject" in first and "forbidden" in others:
+    if entry.kind == "forbids" and "subject" in first and "forbidden" in others:
         # "Entities are never returned".
         return {*first, "forbidden"}
     return first
 
 
-def _is_offered(entry: _Entry, stances: set[Stance], sentence: Sentence) -> bool:
-    """Whether what the rule forbids is one of the sentence's choices."""
-    has_choice = Word("or") in sentence.words or Word("或") in sentence.words
-    return entry.is_forbidden and has_choice and stances == {"required"}
+def _names_all(
+    entry: _Entry, found: list[Found[_Thing]], in_headings: set[_Thing], sentence: Sentence
+) -> bool:
+    """What stands after the end of a prohibition is no part of it."""
+    first = [each.start for each in found if each.meaning.position == 0]
+    forbidden = [at for at in first if entry.kind == "forbids" and sentence.stances[at] == "forbidden"]
+    named = in_headings | {
+        each.meaning
+        for each in found
+        if not forbidden or each.start <= forbidden[-1] or sentence.stances[each.start] == "forbidden"
+    }
+    return all(_Thing(entry, at) in named for at in range(len(entry.things)))
+
+
+def _is_one_choice(
+    entry: _Entry, found: list[Found[_Thing]], own: list[Found[_Thing]], sentence: Sentence
+) -> bool:
+    """Whether the sentence offers what the rule forbids, or something else beside what it requires."""
+    choices = [at for at, word in enumerate(sentence.words) if word in _CHOICES]
+    if entry.kind == "forbids":
+        return bool(choices) and _stances(entry, found, sentence) == {"required"}
+    first = [
+        each for each in found if each.meaning.position == 0 and sentence.stances[each.start] != "forbidden"
+    ]
+    alternatives = [at + 1 for at in choices if any(each.end == at for each in first)]
+    alternatives += [at - 1 for at in choices if any(each.start == at + 1 for each in first)]
+    return any(not any(each.start - 1 <= at <= each.end for each in own) for at in alternatives)
 
 
 def _places_in(sentence: Sentence, own: list[Found[_Thing]]) -> list[Place]:
