@@ -105,6 +105,42 @@ def test_a_draft_is_retried_until_it_passes_and_then_needs_no_model(repo, redlin
 
 
 @pytest.mark.parametrize(
+    ("examples", "answer", "source"),
+    [
+        (
+            "## Bad\n```python\nfor x in y: say(x)\n```\n## Good\n```python\nsay(1)\n```",
+            {"match": "say($A)", "where": '{"match": {"in_loop": true}}', "regex": ""},
+            {"a.py": "say(1)\nfor x in [1]: say(x)\n"},
+        ),
+        (
+            "## Bad\n```sql\nDROP TABLE a;\n```\n## Good\n```sql\n-- drop table a\n```",
+            {"match": "", "regex": r"(?i)\bdrop\s+table"},
+            {"a.sql": "select 1;\ndrop table b;\n"},
+        ),
+        (
+            "## Bad\n```xml\n<a>${b}</a>\n```\n## Good\n```xml\n<a>#{b}</a>\n```",
+            {"match": "${$X}"},
+            {"a.xml": "<a>\n${c}</a>"},
+        ),
+        (
+            "## Bad\n```ts core/a.ts\nimport '../web/b'\n```\n```ts web/b.ts\nexport {}\n```\n"
+            "## Good\n```ts core/a.ts\nexport {}\n```",
+            {"layers": '["web", "core"]'},
+            {"core/c.ts": "\nimport '../web/d'", "web/d.ts": "export {}"},
+        ),
+    ],
+)
+def test_a_draft_may_use_where_a_regex_markup_or_layers(
+    repo, redline, model_server, examples, answer, source
+):
+    repo.write({RULE: f"Never do that.\n{examples}\n"} | source)
+    model_server.script = in_turn(answer)
+    drafted = redline("rules", "draft", "no-say", "--yes")
+    assert drafted.status == 0, drafted.stderr
+    assert redline("scan", "--no-model", "--format", "json").found == [("no-say", next(iter(source)), 2)]
+
+
+@pytest.mark.parametrize(
     ("match", "answer", "status"), [("other()", "y\n", 1), ("say($A)", "n\n", 0), ("say($A)", "", 0)]
 )
 def test_nothing_is_written_without_a_passing_draft_and_consent(

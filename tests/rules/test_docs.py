@@ -16,7 +16,7 @@ def test_the_reference_of_builtin_rules_is_current():
 
 
 def test_the_manuals_rule_and_settings_work(repo, redline):
-    by_language = {block.info: block.text for block in fences("rules.md")}
+    by_language = {block.info: block.text for block in reversed(fences("rules.md"))}
     rules = [block.text for block in fences("rules.md") if block.info == "markdown"]
     repo.write(
         {

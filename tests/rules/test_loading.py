@@ -131,7 +131,7 @@ def test_imports_take_the_scope_of_their_importer_and_stay_inside(load):
         ("match: run(...)", r"Write `\$\$\$`"),
         ("match: {patern: x}", "Did you mean `pattern`"),
         ("match: {kind: nonsense}", "nonsense"),
-        ("match: x\nglobs: *.xml", "cannot search xml"),
+        ("match: x\nglobs: *.xml", "is not xml markup"),
         ("fix: b($B)\nmatch: a($A)", "not in `match`"),
         ("fix: b()", "needs a `match`"),
         ("confirm: true", "needs a `match`"),

@@ -1,8 +1,9 @@
 import pytest
 
-from redline.rules.matching import find_matches, hits_of, search
+from redline.rules.matching import find_matches, hits_of
 from redline.rules.messages import message_of
 from redline.rules.rule import Rule
+from redline.rules.searching import search
 from redline.syntax.patterns import Pattern
 
 JAVA = """class A {

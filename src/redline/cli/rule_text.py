@@ -72,6 +72,7 @@ def rule_details(entry: Listed, rule: Rule) -> Iterator[str]:
         "Cost": counted(entry.tokens, "token"),
         "Check": rule.check,
         "Match": match,
+        "Regex": "  or  ".join(rule.regex),
         "Where": rule.where and msgspec.json.encode(rule.where).decode(),
         "Options": rule.options and msgspec.json.encode(rule.options).decode(),
         "Fix": rule.fix,

@@ -11,6 +11,7 @@ from redline.review.running import SECRETS_CHECK
 from redline.review.stages import Judgement, Prepared, ReviewedFile
 from redline.rules.dialects import is_for_another_assistant
 from redline.rules.rule import Rule
+from redline.rules.searching import can_judge
 from redline.secrets import mask
 from redline.syntax.languages import language_of
 from redline.text import shortened, some_of
@@ -78,7 +79,9 @@ def rule_outcomes(prepared: Prepared, findings: list[Finding], covered: Covered)
     unchecked = {rule.id for rule in covered.unjudged}
     applied = set(broken)
     for file in prepared.files:
-        applied.update(rule.id for rule in file.rules)
+        applied.update(
+            rule.id for rule in file.rules if rule.id not in applied and can_judge(rule, file.path)
+        )
         if covered.files[file.path].status == "failed":
             is_for_want_of_a_model = prepared.coverage[file.path].status != "failed"
             unchecked.update(rule.id for rule in file.rules if not is_for_want_of_a_model or rule.needs_model)
@@ -110,7 +113,7 @@ def _stages(prepared: Prepared, file: ReviewedFile) -> list[Stage]:
     """Those between the secrets check and the model."""
     checks = _checks_on(file)
     stages: list[Stage] = []
-    if any(rule.has_pattern for rule in file.rules):
+    if any(rule.has_pattern and can_judge(rule, file.path) for rule in file.rules):
         stages.append("patterns")
     if checks - {_DATA_FLOW_CHECK}:
         stages.append("checks")

@@ -1,4 +1,4 @@
-"""Having a model turn a clause of prose into a `match`, which has to pass the rule's examples."""
+"""Having a model turn a clause of prose into an exact rule, which has to pass the rule's examples."""
 
 import json
 import re
@@ -20,25 +20,34 @@ from redline.review.examples import run_examples
 from redline.review.links import no_links
 from redline.review.request import Environment, ReviewRequest
 from redline.review.session import review
+from redline.rules.builtin import with_builtin_defaults
 from redline.rules.dialects import OURS, RULES_DIRECTORY, RuleFile, rule_file_at
 from redline.rules.examples import Example, ExampleFile, Verdict, render_examples
 from redline.rules.loading import rule_document
 from redline.rules.reading import examples_in, read_rule
-from redline.rules.rule import Clause, Rule
+from redline.rules.rule import ARCHITECTURE_CHECK, Clause, Rule
 from redline.rules.scope import named_languages
-from redline.rules.validation import validate
+from redline.rules.validation import validate, validate_layers
 from redline.rules.wording import is_demand
 from redline.syntax.front_matter import read_front_matter
 from redline.text import Document
 
 ATTEMPTS = 3
 
+_KEYS = ("match", "where", "regex", "layers", "forbid")
+_TAUGHT_CONDITIONS = (
+    *("type", "name", "annotated", "modifiers", "kind", "owner", "target", "reaches", "in_project"),
+    *("endpoint", "literal", "constant", "value", "nullable", "in_loop", "unused", "in_test"),
+)
 _SCHEMA = {
     "type": "object",
-    "properties": {"match": {"type": "string"}},
-    "required": ["match"],
+    "properties": {key: {"type": "string"} for key in _KEYS},
+    "required": list(_KEYS),
     "additionalProperties": False,
 }
+
+Matcher = dict[str, Any]
+"""The fields of a rule that make it exact."""
 
 
 class Task(Struct, frozen=True):
@@ -46,7 +55,8 @@ class Task(Struct, frozen=True):
     clause: Clause
     examples: list[Example]
     document: Document | None
-    """The rule's file, if the `match` goes into it. None when the clause becomes a rule of its own."""
+    """The rule's file, if the draft goes into it. None when the clause becomes a rule of its own."""
+    repository: Snapshot
     has_examples_of_other_clauses: bool = False
 
 
@@ -54,10 +64,8 @@ class Draft(Struct, frozen=True):
     rule: Rule
     document: Document
     """The file to write at `rule.path`."""
-
-    @property
-    def shown(self) -> str:
-        return _as_value(self.rule.match)
+    shown: str
+    """The fields that the model wrote."""
 
 
 def choose_task(
@@ -65,7 +73,8 @@ def choose_task(
 ) -> Task:
     """What to draft. `bad` and `good` are snippets that take the place of the rule's examples."""
     if not rule.is_prose:
-        raise RedlineError(f"`{rule.id}` already has a `{'check' if rule.check else 'match'}`", rule.path)
+        key = "check" if rule.check else "regex" if rule.regex else "match"
+        raise RedlineError(f"`{rule.id}` already has a `{key}`", rule.path)
     demands = [clause for clause in rule.clauses if is_demand(clause.text)]
     is_single = len(rule.clauses) == 1 or (len(demands) == 1 and len(rule.clauses) == 2)
     if clause_number is None and is_single:
@@ -85,8 +94,10 @@ def choose_task(
     file = rule_file_at(rule.path)
     is_whole = len(rule.clauses) == 1 or clause_number is None
     if is_whole and not given and not rule.replaced_clauses and file and file.dialect is OURS:
-        return Task(rule, clause, examples, document)
-    return Task(rule, clause, examples, None, has_examples_of_other_clauses=not given and not is_whole)
+        return Task(rule, clause, examples, document, policy)
+    return Task(
+        rule, clause, examples, None, policy, has_examples_of_other_clauses=not given and not is_whole
+    )
 
 
 def draft_match(task: Task, client: Client, on_rejection: Callable[[str], None]) -> Draft | None:
@@ -96,20 +107,21 @@ def draft_match(task: Task, client: Client, on_rejection: Callable[[str], None])
         __package__,
         "draft",
         language=next(iter(fenced + named_languages(task.rule)), "the language of the examples"),
+        conditions=", ".join(f"`{name}`" for name in _TAUGHT_CONDITIONS),
         clause=_with_heading(task.clause),
         examples=render_examples(task.examples),
     )
     conversation = [Message("user", prompt)]
     for _ in range(ATTEMPTS):
-        match = client.ask(conversation, _SCHEMA, _read_match, purpose="draft")
-        if not match:
-            on_rejection("The model finds that syntax alone cannot decide this clause.")
+        matcher = client.ask(conversation, _SCHEMA, _read_matcher, purpose="draft")
+        if not matcher:
+            on_rejection("The model finds that no pattern can decide this clause.")
             return None
         try:
-            return _tested(task, match)
+            return _tested(task, matcher)
         except RedlineError as error:
-            on_rejection(f"Rejected {_as_value(match)}: {error.message}")
-            conversation.append(Message("assistant", json.dumps({"match": match}, ensure_ascii=False)))
+            on_rejection(f"Rejected {_as_fields(matcher)}: {error.message}")
+            conversation.append(Message("assistant", json.dumps(matcher, ensure_ascii=False)))
             conversation.append(
                 Message("user", render_prompt(__package__, "draft_retry", problem=error.message))
             )
@@ -124,23 +136,34 @@ def hits_of(draft: Draft, snapshot: Snapshot, environment: Environment) -> list[
     return review(request, replace(environment, links=no_links)).findings
 
 
-def _read_match(answer: Any) -> Any:
-    if not isinstance(answer, dict) or not isinstance(answer.get("match"), str | dict | list):
+def _read_matcher(answer: Any) -> Matcher:
+    if not isinstance(answer, dict) or answer.keys().isdisjoint(_KEYS):
         raise ValueError("the answer has no `match`")
-    match = answer["match"]
-    if isinstance(match, str) and re.match(r'\s*\{\s*"', match):
-        return json.loads(match)
-    return match.strip().strip("`") if isinstance(match, str) else match
+    matcher = {}
+    for key in _KEYS:
+        value = answer.get(key)
+        if isinstance(value, str) and key != "regex":
+            is_json = re.match(r'\s*[{\[]\s*["{\[\]}]', value) and not re.match(
+                r"\s*(\{\{|\[\]|\{\}.)", value
+            )
+            value = json.loads(value) if is_json else value.strip().strip("`")
+        if value:
+            matcher[key] = value
+    return matcher
 
 
-def _tested(task: Task, match: Any) -> Draft:
+def _as_fields(fields: dict[str, Any]) -> str:
+    return "\n".join(f"{key}: {_as_value(value)}" for key, value in fields.items() if value)
+
+
+def _tested(task: Task, matcher: Matcher) -> Draft:
     """Tests the very file that would be written. Raises RedlineError with what is wrong."""
     examples = task.examples
     if task.has_examples_of_other_clauses:
         bad = [example for example in examples if example.verdict == "bad"]
-        own = [example for example in bad if _problem(_draft(task, match, [example])) is None]
+        own = [example for example in bad if _problem(_draft(task, matcher, [example])) is None]
         examples = (own or bad) + [example for example in examples if example.verdict == "good"]
-    draft = _draft(task, match, examples)
+    draft = _draft(task, matcher, examples)
     if problem := _problem(draft):
         raise RedlineError(problem)
     return draft
@@ -156,31 +179,34 @@ def _problem(draft: Draft) -> str | None:
     return f"{failure.status}: {failure.detail} ({shown.strip()})"
 
 
-def _draft(task: Task, match: Any, examples: list[Example]) -> Draft:
+def _draft(task: Task, matcher: Matcher, examples: list[Example]) -> Draft:
     if task.document:
         path = task.rule.path
-        document = replace(task.document, text=_with_match(task.document.text, path, match))
+        document = replace(task.document, text=_with_matcher(task.document.text, path, matcher))
     else:
         name = re.sub(r"\W+", "-", task.rule.id).strip("-").lower()
         path = f"{RULES_DIRECTORY}/{name}-{digest(task.clause.text)[:6]}.md"
-        document = Document(_own_rule(task, match, examples))
+        document = Document(_own_rule(task, matcher, examples))
     file = rule_file_at(path) or RuleFile(path, OURS, "", task.rule.id)
-    rule = read_rule(document.text, file).rule
+    rule = with_builtin_defaults(read_rule(document.text, file).rule)
     fenced = tuple(file.language for example in examples for file in example.files if file.language)
-    validate(replace(rule, languages=rule.languages or fenced), document.text, ())
-    return Draft(rule, document)
+    languages = rule.languages or (() if named_languages(rule) or rule.regex else fenced)
+    validate(replace(rule, languages=languages), document.text, (ARCHITECTURE_CHECK,))
+    if rule.check:
+        validate_layers(rule, document.text, task.repository)
+    return Draft(rule, document, _as_fields(matcher))
 
 
-def _with_match(text: str, path: str, match: Any) -> str:
+def _with_matcher(text: str, path: str, matcher: Matcher) -> str:
     body_line = read_front_matter(text, path).body_line
     if body_line == 1:
-        return f"---\nmatch: {_as_value(match)}\n---\n{text}"
+        return f"---\n{_as_fields(matcher)}\n---\n{text}"
     lines = text.split("\n")
-    lines.insert(body_line - 2, f"match: {_as_value(match)}")
+    lines.insert(body_line - 2, _as_fields(matcher))
     return "\n".join(lines)
 
 
-def _own_rule(task: Task, match: Any, examples: list[Example]) -> str:
+def _own_rule(task: Task, matcher: Matcher, examples: list[Example]) -> str:
     rule = task.rule
     fields = {
         "replaces": rule.id,
@@ -191,10 +217,8 @@ def _own_rule(task: Task, match: Any, examples: list[Example]) -> str:
         "severity": task.clause.severity or rule.severity,
         "category": rule.category,
         "cwe": rule.cwe,
-        "match": match,
     }
-    front_matter = "".join(f"{key}: {_as_value(value)}\n" for key, value in fields.items() if value)
-    return f"---\n{front_matter}---\n{task.clause.text}\n\n{render_examples(examples)}\n"
+    return f"---\n{_as_fields(fields | matcher)}\n---\n{task.clause.text}\n\n{render_examples(examples)}\n"
 
 
 def _as_value(value: Any) -> str:

@@ -19,7 +19,7 @@ from redline.rules.examples import Example, ExampleFile, Verdict
 from redline.rules.matching import apply_edits, damage_in, find_matches, kept_by_program, without_overlaps
 from redline.rules.reading import examples_in
 from redline.rules.rule import Rule
-from redline.rules.scope import named_languages, why_not
+from redline.rules.scope import extensions_in, named_languages, why_not
 from redline.syntax.languages import SCRIPT_LANGUAGES, extension_of
 from redline.syntax.patterns import PROGRAMMING_LANGUAGES, Pattern
 
@@ -90,7 +90,7 @@ def _run(rule: Rule, example: Example, environment: Environment, models: Models 
     failures = {
         entry.path: entry.reason
         for entry in report.coverage
-        if entry.status == "failed" and rule.needs_program
+        if entry.status == "failed" and (rule.needs_program or rule.regex)
     }
     for path, reason in (failures | (judgement.failures if judgement else {})).items():
         return result("error", f"{path}: {reason}")
@@ -133,9 +133,13 @@ def _placed(rule: Rule, example: Example) -> tuple[Rule, Example]:
     file = example.files[0]
     named = named_languages(rule)
     language = file.language or next(iter(named), None) or _language_of_snippet(rule, file.text)
+    if language == "html" and "vue" in named and "html" not in named:
+        language = "vue"
     if language in SCRIPT_LANGUAGES and language not in named:
         language = next((name for name in named if name in SCRIPT_LANGUAGES - {"vue"}), language)
     path = _path_for(language)
+    if language is None and (extensions := extensions_in(rule.globs)):
+        path = f"src/Example.{min(extensions)}"
     if not named or language in named:
         rule = replace(rule, globs=(path,))
     placed = replace(file, path=path, text=_completed(file.text, path, language))

@@ -1,6 +1,7 @@
 """Running the rules that have a pattern on both sides of a change."""
 
 from collections import defaultdict
+from functools import partial
 
 from msgspec import Struct, structs
 
@@ -16,6 +17,7 @@ from redline.review.stages import Prepared, ReviewedFile
 from redline.rules.found import Found
 from redline.rules.matching import find_matches, hits_of, kept_by_program
 from redline.rules.rule import Rule
+from redline.rules.searching import StalledError
 
 
 class _Search(Struct, frozen=True):
@@ -37,6 +39,7 @@ class Patterns:
         self._files = files
         self._progress = progress
         self._base_index = base_index
+        self._stalled: dict[str, str] = {}
         self.failures: dict[str, str] = {}
 
     def hits(self) -> tuple[dict[str, list[Hit]], dict[str, list[Hit]]]:
@@ -66,14 +69,13 @@ class Patterns:
 
     def _run(self, searches: list[_Search], index: Index, failures: dict[str, str]) -> dict[str, list[Hit]]:
         outcomes = []
-        for outcome in map_on_cores(_search, searches, items_per_core=100):
-            outcomes.append(outcome)
+        for each in map_on_cores(partial(_search, self._stalled), searches, items_per_core=100):
+            outcomes.append(each)
             self._progress("Matching rules", len(outcomes), len(searches))
         hits: dict[str, list[Hit]] = defaultdict(list)
-        for search, outcome in zip(searches, outcomes, strict=True):
-            if isinstance(outcome, str):
-                failures[search.path] = outcome
-                continue
+        for search, (outcome, failure) in zip(searches, outcomes, strict=True):
+            if failure:
+                failures[search.path] = failure
             for rule in (rule for rule in search.rules if rule.id in outcome):
                 try:
                     found = kept_by_program(rule, index, search.path, outcome[rule.id])
@@ -132,9 +134,20 @@ class Patterns:
         return searches
 
 
-def _search(search: _Search) -> dict[str, list[Found]] | str:
-    """A string says why the file cannot be searched."""
-    try:
-        return find_matches(search.rules, search.path, search.text) if search.rules else {}
-    except AnalysisError as error:
-        return error.message
+def _search(stalled: dict[str, str], search: _Search) -> tuple[dict[str, list[Found]], str]:
+    """The matches, and why a rule could not search the file. One that timed out is not tried again."""
+    found: dict[str, list[Found]] = {}
+    failure = next((stalled[rule.id] for rule in search.rules if rule.id in stalled), "")
+    rules = [rule for rule in search.rules if rule.id not in stalled]
+    while rules:
+        try:
+            found = find_matches(rules, search.path, search.text)
+            break
+        except StalledError as error:
+            failure = stalled[error.rule_id] = (
+                f"`{error.rule_id}` was stopped at {search.path}: {error.message}"
+            )
+            rules = [rule for rule in rules if rule.id != error.rule_id]
+        except AnalysisError as error:
+            return {}, error.message
+    return found, failure

@@ -12,6 +12,8 @@ from msgspec.structs import replace
 from redline.cache import Cache, code_version, digest
 from redline.rules.dialects import OURS, RuleFile
 from redline.rules.rule import Rule
+from redline.rules.scope import named_languages
+from redline.syntax.languages import SCRIPT_LANGUAGES
 from redline.text import read_text
 
 if TYPE_CHECKING:
@@ -20,6 +22,7 @@ if TYPE_CHECKING:
 PACKAGE_DIRECTORY = Path(__file__).parent.parent
 _wordings: list["Wordings"] = []
 """Compiled once in a process, for all the files that it reads."""
+_READING_SETTINGS = ("names", "unknown-key")
 
 
 class Pack(Struct, frozen=True):
@@ -71,7 +74,20 @@ def with_builtin_defaults(rule: Rule, cache: Cache | None = None) -> Rule:
     chinese = {
         name: text for peer in peers for name, text in {"": peer.zh.message, **peer.zh.messages}.items()
     }
-    return replace(rule, builtin_messages=messages, zh=replace(rule.zh, builtin_messages=chinese))
+    rule = replace(rule, builtin_messages=messages, zh=replace(rule.zh, builtin_messages=chinese))
+    return replace(rule, check_languages=_languages_of(peers))
+
+
+def _languages_of(peers: list[Rule]) -> tuple[str, ...]:
+    """Those in which built-in rules use a check. The search for secrets reads any file."""
+    from redline.program.files import LANGUAGES
+
+    if any(peer.check == "secrets" for peer in peers):
+        return ()
+    languages = {language for peer in peers for language in named_languages(peer) or LANGUAGES}
+    if any(peer.check in _READING_SETTINGS for peer in peers):
+        languages |= {"yaml", "properties", "json", "toml"}
+    return tuple(sorted(languages | (SCRIPT_LANGUAGES if languages & SCRIPT_LANGUAGES else set())))
 
 
 def with_clauses_sorted(rule: Rule, cache: Cache | None = None) -> Rule:

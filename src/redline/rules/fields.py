@@ -17,6 +17,7 @@ _SHARED_KEYS = (
 )
 _OUR_KEYS = (
     *("language", "cwe", "match", "constraints", "utils", "transform", "fix", "message", "confirm"),
+    *("regex", "in_comments", "layers", "forbid"),
     *("check", "options", "messages", "where", "report", "defines_check", "model", "replaces", "zh"),
     "wording",
 )

@@ -8,10 +8,10 @@ from msgspec.structs import replace
 
 from redline.findings import Category, Severity
 from redline.llm.tokens import estimate_tokens
-from redline.rules.matching import pattern_for
 from redline.rules.rule import Priority, Rule, Trigger
 from redline.rules.ruleset import RuleSet
 from redline.rules.scope import why, why_not
+from redline.rules.searching import can_judge
 from redline.rules.ties.switching import all_clauses
 from redline.text import counted
 
@@ -185,8 +185,8 @@ def _listed(rule: Rule, rules: RuleSet, target: Target | None) -> Listed:
             entry.asked_for_by = f"{demand.source.path}:{demand.clause.line}"
     if target:
         reason = reason or why_not(rule, target.path, target.text)
-        if reason is None and rule.has_pattern and not pattern_for(rule, target.path):
-            reason = "its pattern does not search this kind of file"
+        if reason is None and not can_judge(rule, target.path):
+            reason = f"its {'check' if rule.check else 'pattern'} does not search this kind of file"
         entry.applies, entry.why = reason is None, reason or why(rule)
     return entry
 

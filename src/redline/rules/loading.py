@@ -21,7 +21,7 @@ from redline.rules.dialects import (
     rule_file_at,
     unreachable_rule_directories,
 )
-from redline.rules.rule import Priority, Rule
+from redline.rules.rule import ARCHITECTURE_CHECK, Priority, Rule
 from redline.rules.ruleset import RuleSet
 from redline.rules.ties.switching import with_tied_rules
 from redline.text import DEFAULT_ENCODINGS, Document, line_at
@@ -79,6 +79,11 @@ def load_rules(
         has_demands = bool(rule.clauses) or not rule.is_prose
         return has_demands and (rule.id in switched_on or not is_dormant)
 
+    for rule in team:
+        if rule.check == ARCHITECTURE_CHECK and is_active(rule):
+            from redline.rules.validation import validate_layers
+
+            validate_layers(rule, rule_document(rule, policy).text, policy)
     taken = {rule.id for rule in extra}
     in_force = RuleSet(
         rules=(*extra, *(rule for rule in rules if is_active(rule) and rule.id not in taken)),

@@ -1,27 +1,17 @@
-"""Running the rules that have a `match`."""
+"""Running the rules that have a `match` or a `regex`."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
-from typing import Any
-
-import msgspec
+from collections.abc import Iterable, Sequence
 
 from redline.findings import Hit, Message, Note
 from redline.program.index import Index
-from redline.program.reading import LANGUAGES
 from redline.rules.found import Found, found_from, metavariables_of
 from redline.rules.messages import filled, placeholders_in
 from redline.rules.rule import Reporting, Rule
-from redline.rules.scope import is_in_language, named_languages
-from redline.syntax.languages import language_of
+from redline.rules.searching import pattern_for, search
 from redline.syntax.patterns import (
-    PROGRAMMING_LANGUAGES,
     SEARCHABLE_LANGUAGES,
-    Code,
     Edit,
-    Match,
-    Pattern,
     code_of,
 )
 
@@ -59,29 +49,6 @@ def hits_of(rule: Rule, path: str, text: str, found: list[Found]) -> list[Hit]:
     return [_hit(rule, pattern, path, text, place, group) for place, group in groups.items()]
 
 
-def search(rules: Sequence[Rule], path: str, text: str) -> Iterator[tuple[Rule, list[Match]]]:
-    """Each rule whose pattern matches in this file, with its matches."""
-    own = code_of(path, text)
-    for rule in rules:
-        if pattern := pattern_for(rule, path):
-            code = own or Code(text, pattern.languages[0])
-            if matches := _pattern(msgspec.json.encode(pattern.match)).search(code):
-                yield rule, matches
-
-
-def pattern_for(rule: Rule, path: str) -> Rule | None:
-    """The rule whose `match` is run on such a file: itself, or the one that defines its check."""
-    language = language_of(path)
-    if rule.match is None:
-        return next((each for each in rule.borrowed if is_in_language(named_languages(each), path)), None)
-    if rule.where:
-        return rule if language in LANGUAGES and language != "xml" else None
-    if language is None:
-        return rule if rule.languages else None
-    is_code = language in PROGRAMMING_LANGUAGES or language == "vue"
-    return rule if is_code or language in named_languages(rule) else None
-
-
 def apply_edits(text: str, edits: Iterable[Edit]) -> str:
     """`text` with edits that are in order and do not overlap."""
     parts = []
@@ -104,13 +71,11 @@ def without_overlaps(edits: Iterable[Edit]) -> list[Edit]:
 def damage_in(path: str, text: str) -> int:
     """At how many places the file does not parse."""
     code = code_of(path, text)
+    if code and code.language == "xml":
+        from redline.syntax.parsing import damaged_lines, parse
+
+        return len(damaged_lines(parse("xml", text)))
     return code.count_damage() if code and code.language in SEARCHABLE_LANGUAGES else 0
-
-
-@lru_cache(maxsize=2048)
-def _pattern(encoded_match: bytes) -> Pattern:
-    match: Any = msgspec.json.decode(encoded_match)
-    return Pattern(match)
 
 
 def _attributes(rule: Rule, pattern: Rule) -> list[str]:

@@ -14,7 +14,7 @@ from redline.rules.examples import Example, Section, read_examples, split_exampl
 from redline.rules.fields import Fields
 from redline.rules.markdown import Block, read_blocks
 from redline.rules.options import filled
-from redline.rules.rule import Clause, Priority, Reporting, Rule, Trigger
+from redline.rules.rule import ARCHITECTURE_CHECK, Clause, Priority, Reporting, Rule, Trigger
 from redline.rules.scope import below
 from redline.rules.translation import read_translation
 from redline.rules.wording import is_demand
@@ -36,6 +36,7 @@ _TRIGGERS: dict[str, Trigger] = {
     "conditional": "glob",
     "model_decision": "description",
 }
+_EXACT_KEYS = ("match", "regex", "check", "layers", "forbid")
 _MAX_DESCRIPTION_CHARACTERS = 100
 _IMPORT = re.compile(r"(?<![^\s(（：])@((?:[\w.~/-]|\\ )*[\w])")
 _IMPORTED_ENDINGS = (".md", ".mdc", ".markdown", ".txt")
@@ -87,12 +88,13 @@ def read_rule(text: str, file: RuleFile, options: dict[str, Any] | None = None) 
     globs = below(file.directory, () if trigger == "always" else globs)
     priority = fields.choice("priority", {name: name for name in _SEVERITY_OF})
     severity = fields.choice("severity", {name: name for name in SEVERITIES})
-    options = _mapping(fields, "options") | (options or {})
+    architecture = {key: fields.value(key) for key in ("layers", "forbid") if key in fields}
+    options = _mapping(fields, "options") | architecture | (options or {})
     rule = Rule(
         id=file.name.rpartition("/")[2],
         path=file.path,
         dialect=file.dialect.name,
-        description=description or _summary(blocks, clauses, file, "match" in fields or "check" in fields),
+        description=description or _summary(blocks, clauses, file, any(key in fields for key in _EXACT_KEYS)),
         prose=_prose(front_matter, sections),
         clauses=clauses,
         set_aside=background_in(blocks) if file.dialect.is_guide else (),
@@ -107,6 +109,8 @@ def read_rule(text: str, file: RuleFile, options: dict[str, Any] | None = None) 
         category=fields.choice("category", {name: name for name in get_args(Category)}) or "quality",
         cwe=_weaknesses(fields),
         match=_with_options(fields, "match", _match(fields), options),
+        regex=_regexes(fields, options),
+        in_comments=bool(fields.flag("in_comments")),
         where=_with_options(fields, "where", _mapping(fields, "where"), options),
         report=_reporting(fields),
         defines_check=fields.text("defines_check") or None,
@@ -115,11 +119,12 @@ def read_rule(text: str, file: RuleFile, options: dict[str, Any] | None = None) 
         messages=_messages(fields),
         zh=read_translation(fields),
         confirm=bool(fields.flag("confirm")),
-        check=fields.text("check") or None,
+        check=fields.text("check") or (ARCHITECTURE_CHECK if architecture else None),
         options=options,
         model=fields.text("model") or None,
     )
     _check_combinations(rule, fields)
+    rule = _with_groups_as_metavariables(rule) if rule.regex else rule
     return Reading(rule, imports, "code-review" not in fields.words("excludeAgent"))
 
 
@@ -133,7 +138,7 @@ def _refuse_stray_fields(blocks: list[Block], path: str) -> None:
     """Read as prose, they would silently make an exact rule one for the model, about every file."""
     for block in blocks[:3]:
         for number, line in enumerate(block.lines if block.kind != "fence" else [], block.line):
-            if stray := re.match(r"(match|globs|severity|check|trigger|alwaysApply):", line):
+            if stray := re.match(r"(match|regex|globs|severity|check|trigger|alwaysApply):", line):
                 how = "Start the file with a line `---`, then the fields, then another `---`."
                 raise RedlineError(f"`{stray[1]}` stands outside the front matter. {how}", path, number)
 
@@ -245,13 +250,46 @@ def _match(fields: Fields) -> str | dict[str, Any] | None:
     return {"rule": fields.text("match")} | beside if beside else fields.text("match")
 
 
+def _regexes(fields: Fields, options: dict[str, Any]) -> tuple[str, ...]:
+    written = fields.texts("regex")
+    if "regex" in fields and not written:
+        raise fields.error(
+            "regex", "`regex` is empty. Give it an expression, or remove it to let a model judge."
+        )
+    # In double quotes, YAML reads `\b` as a backspace.
+    return tuple(str(_with_options(fields, "regex", each, options)).replace("\b", r"\b") for each in written)
+
+
+def _with_groups_as_metavariables(rule: Rule) -> Rule:
+    """The group `table` is `$TABLE`, and may also be written `$table`."""
+    groups = set(re.findall(r"\(\?P?<(\w+)>", " ".join(rule.regex)))
+
+    def renamed(text: str) -> str:
+        return re.sub(
+            r"\$(\w+)",
+            lambda found: found[0].upper() if found[1] in groups else found[0],
+            text,
+            flags=re.ASCII,
+        )
+
+    zh = msgspec.structs.replace(rule.zh, message=renamed(rule.zh.message))
+    return msgspec.structs.replace(
+        rule, message=renamed(rule.message), fix=rule.fix and renamed(rule.fix), zh=zh
+    )
+
+
 def _check_combinations(rule: Rule, fields: Fields) -> None:
-    if rule.match is not None and rule.check:
-        raise fields.error("check", "a rule has `match` or `check`, not both")
-    for key in ("fix", "where", "report", "replaces", "constraints", "utils", "transform"):
+    exact = [key for key in _EXACT_KEYS if fields.value(key)]
+    if len(exact) > 1 and exact != ["layers", "forbid"]:
+        raise fields.error(exact[1], f"a rule has `{exact[0]}` or `{exact[1]}`, not both")
+    for key in ("where", "report", "constraints", "utils", "transform"):
         if key in fields and rule.match is None:
             raise fields.error(key, f"`{key}` needs a `match`")
-    for key in ("message", "messages"):
+    if "fix" in fields and not rule.has_pattern:
+        raise fields.error("fix", "`fix` needs a `match` or a `regex`")
+    if "in_comments" in fields and not rule.regex:
+        raise fields.error("in_comments", "`in_comments` needs a `regex`")
+    for key in ("replaces", "message", "messages"):
         if key in fields and rule.is_prose:
             raise fields.error(key, f"`{key}` needs a `match` or a `check`")
     if rule.confirm and rule.is_prose:

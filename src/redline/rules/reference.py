@@ -29,6 +29,7 @@ def _row(rule: Rule) -> str:
         "a model": rule.is_prose,
         "a check": rule.check is not None,
         "a pattern": rule.match is not None and not rule.where,
+        "a regex": bool(rule.regex),
         "a pattern with `where`": bool(rule.where),
         "confirmed by a model": rule.confirm,
         "with a fix": rule.fix is not None,

@@ -21,6 +21,10 @@ class Tie(Struct, frozen=True):
     """The rule would also report what the clause allows, so it is only suggested."""
 
 
+ARCHITECTURE_CHECK = "architecture"
+"""What a rule's `layers` and `forbid` are the options of."""
+
+
 class Clause(Struct, frozen=True):
     """One demand of a rule's prose."""
 
@@ -94,6 +98,10 @@ class Rule(Struct, frozen=True, kw_only=True):
     category: Category = "quality"
     cwe: tuple[int, ...] = ()
     match: str | dict[str, Any] | None = None
+    regex: tuple[str, ...] = ()
+    """Searched for in the text, in place of a `match`."""
+    in_comments: bool = False
+    """`regex` searches comments too."""
     where: dict[str, Any] = {}
     """What the program must say about a match."""
     report: Reporting = Reporting()
@@ -111,6 +119,8 @@ class Rule(Struct, frozen=True, kw_only=True):
     zh: Translation = Translation()
     confirm: bool = False
     check: str | None = None
+    check_languages: tuple[str, ...] = ()
+    """Of a team's rule: those in which its check can find anything. Empty when that is not limited."""
     options: dict[str, Any] = {}
     """What the rule tells its check."""
     model: str | None = None
@@ -119,7 +129,7 @@ class Rule(Struct, frozen=True, kw_only=True):
     @property
     def is_prose(self) -> bool:
         """Only a model can judge it."""
-        return self.match is None and self.check is None
+        return self.match is None and self.check is None and not self.regex
 
     @property
     def has_several_clauses(self) -> bool:
@@ -129,8 +139,8 @@ class Rule(Struct, frozen=True, kw_only=True):
 
     @property
     def patterns(self) -> tuple["Rule", ...]:
-        """The rules whose `match` enforces it."""
-        return self.borrowed if self.match is None else (self,)
+        """The rules whose `match` or `regex` enforces it."""
+        return self.borrowed if self.match is None and not self.regex else (self,)
 
     @property
     def has_pattern(self) -> bool:

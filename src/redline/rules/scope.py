@@ -81,9 +81,15 @@ def may_apply(rule: Rule, extension: str) -> bool:
     """False when no file that ends in `.extension` can be in the rule's scope."""
     if rule.languages and not _is_in_language(rule, f"file.{extension}"):
         return False
-    wanted = [pattern for pattern in rule.globs if not pattern.startswith("!")]
-    is_by_extension = wanted and all(re.search(r"\*\.(\w+|\{[\w,]+\})$", pattern) for pattern in wanted)
-    return not is_by_extension or extension in extensions_in(rule.globs)
+    extensions = only_extensions(rule.globs)
+    return not extensions or extension in extensions
+
+
+def only_extensions(patterns: tuple[str, ...]) -> set[str]:
+    """The extensions to which these globs are limited; none if they are not."""
+    wanted = [pattern for pattern in patterns if not pattern.startswith("!")]
+    is_limited = all(re.search(r"\*\.(\w+|\{[\w,]+\})$", pattern) for pattern in wanted)
+    return extensions_in(patterns) if is_limited else set()
 
 
 def why_not(rule: Rule, path: str, text: str) -> str | None:

@@ -93,6 +93,7 @@ class TeamRules:
             # A pattern may spell out the very key that it bans. It has to stay whole, so it is not cached.
             exact = read_rule(text, file).rule
             rule = replace(rule, match=exact.match, where=exact.where, fix=exact.fix, options=exact.options)
+            rule = replace(rule, regex=exact.regex)
         rule = with_builtin_defaults(rule, self._cache)
         if rule.is_prose:
             rule = with_clauses_sorted(rule, self._cache)

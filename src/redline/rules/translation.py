@@ -23,7 +23,7 @@ def read_translation(fields: Fields) -> Translation:
         raise fields.error("zh", "`messages` in `zh` must be a mapping of names to texts")
     # A rule with a `check` may also translate the messages that it takes from the built-in rules.
     known = fields.value("messages") or {}
-    for name in () if "check" in fields else messages:
+    for name in () if any(key in fields for key in ("check", "layers", "forbid")) else messages:
         if name not in known:
             raise fields.error(
                 "zh", f"`{name}` in `zh` is not among the `messages`.{did_you_mean(str(name), known)}"

@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
 from itertools import accumulate
@@ -39,6 +39,10 @@ class PatternError(RedlineError):
     """A pattern that cannot be used, at least in this language."""
 
 
+class TooSlowError(AnalysisError):
+    """A regular expression that ran out of time."""
+
+
 class Pattern:
     """A rule's `match`: code with metavariables, an ast-grep rule object, or a list of either."""
 
@@ -63,7 +67,7 @@ class Pattern:
         with _failing_as(AnalysisError):
             for language, root in code.trees.items():
                 if not isinstance(config := self._compiled(language), PatternError):
-                    return [Match(code, node) for node in root.find_all(config)]
+                    return [_NodeMatch(code, node) for node in root.find_all(config)]
         return []
 
     def _compiled(self, language: str) -> Config | PatternError:
@@ -171,19 +175,81 @@ class Capture(Struct, frozen=True):
     is_parameter: bool
 
 
+class Bound(Struct, frozen=True):
+    """What a metavariable stands for."""
+
+    start: int
+    end: int
+    text: str
+
+
 class Match:
-    def __init__(self, code: Code, node: SgNode) -> None:
+    def __init__(
+        self, code: Code, start: int, end: int, bindings: Mapping[str, Bound], is_as_written: bool = True
+    ) -> None:
         self._code = code
-        self._node = node
-        extent = code.extent(node)
-        self.start = extent.start
-        self.end = extent.stop
-        self.line = code.line_at(self.start)
-        self.end_line = max(self.line, code.line_at(self.end - 1))
+        self._bindings = bindings
+        self._is_as_written = is_as_written
+        self.start = start
+        self.end = end
+        self.line = code.line_at(start)
+        self.end_line = max(self.line, code.line_at(end - 1))
 
     @property
     def is_as_written(self) -> bool:
-        """False if the pattern saw a stand-in for some syntax, which a rewrite could drop."""
+        """False if the pattern did not see all that stands there, which a rewrite could then drop."""
+        return self._is_as_written
+
+    def bound(self, name: str) -> Bound | None:
+        return self._bindings.get(name)
+
+    def capture(self, name: str) -> Capture | None:
+        bound = self.bound(name)
+        return self._stretch(bound.start, bound.end) if bound else None
+
+    def capture_whole(self) -> Capture:
+        return self._stretch(self.start, self.end)
+
+    def expand(self, template: str) -> str:
+        """`template` with each metavariable replaced by the code that it matched."""
+
+        def captured(found: re.Match[str]) -> str:
+            bound = self.bound(found[0].lstrip("$"))
+            return bound.text if bound else "" if found[0].startswith("$$$") else found[0]
+
+        return METAVARIABLE.sub(captured, template)
+
+    def rewrite(self, template: str) -> Edit:
+        """The edit that puts `template` in place of the match. A line that it empties is deleted."""
+        text = self._code.text
+        line_start = self._code.line_starts[self.line - 1]
+        first_word = _WORD_START.search(text, line_start, self.start)
+        indentation = text[line_start : first_word.start() if first_word else self.start]
+        new, end = self._completed(self.expand(template.strip().replace("\n", "\n" + indentation)))
+        line_end = self._code.line_starts[self.end_line]
+        if not new and not first_word and not text[end:line_end].strip():
+            return Edit(line_start, min(line_end, len(text)), "")
+        return Edit(self.start, end, new)
+
+    def _completed(self, new: str) -> tuple[str, int]:
+        """The new text, and where the old one ends."""
+        return new, self.end
+
+    def _stretch(self, start: int, end: int) -> Capture:
+        line = self._code.line_at(start)
+        return Capture(
+            start, end, line, max(line, self._code.line_at(end - 1)), (start, end), line, False, False
+        )
+
+
+class _NodeMatch(Match):
+    def __init__(self, code: Code, node: SgNode) -> None:
+        extent = code.extent(node)
+        super().__init__(code, extent.start, extent.stop, {})
+        self._node = node
+
+    @property
+    def is_as_written(self) -> bool:
         return self._node.text() == self._code.text[self.start : self.end]
 
     def capture(self, name: str) -> Capture | None:
@@ -204,36 +270,24 @@ class Match:
         place = (outer.start, outer.stop, line, end_line)
         return Capture(*place, (inner.start, inner.stop), code.line_at(inner.start), is_type, is_parameter)
 
-    def expand(self, template: str) -> str:
-        """`template` with each metavariable replaced by the code that it matched."""
-        return METAVARIABLE.sub(lambda found: self._captured(found[0]), template)
-
-    def rewrite(self, template: str) -> Edit:
-        """The edit that puts `template` in place of the match, whichever of them has the semicolon."""
-        text = self._code.text
-        line_start = self._code.line_starts[self.line - 1]
-        first_word = _WORD_START.search(text, line_start, self.start)
-        indentation = text[line_start : first_word.start() if first_word else self.start]
-        new = self.expand(template.strip().replace("\n", "\n" + indentation))
-        end = self.end
-        if text.startswith(";", end) and (not new or new.endswith(";")):
-            end += 1
-        elif new and text.endswith(";", 0, end) and not new.endswith((";", "}")):
-            new += ";"
-        line_end = self._code.line_starts[self.end_line]
-        if not new and not first_word and not text[end:line_end].strip():
-            return Edit(line_start, min(line_end, len(text)), "")
-        return Edit(self.start, end, new)
-
-    def _captured(self, metavariable: str) -> str:
-        name = metavariable.lstrip("$")
+    def bound(self, name: str) -> Bound | None:
         if (transformed := self._node.get_transformed(name)) is not None:
-            return transformed
+            return Bound(self.start, self.end, transformed)
         single = self._node.get_match(name)
         nodes = [single] if single else self._node.get_multiple_matches(name)
         if not nodes:
-            return "" if metavariable.startswith("$$$") else metavariable
-        return self._code.text[self._code.extent(nodes[0]).start : self._code.extent(nodes[-1]).stop]
+            return None
+        start, end = self._code.extent(nodes[0]).start, self._code.extent(nodes[-1]).stop
+        return Bound(start, end, self._code.text[start:end])
+
+    def _completed(self, new: str) -> tuple[str, int]:
+        """Either of the match and the rewrite may have the semicolon."""
+        text = self._code.text
+        if text.startswith(";", self.end) and (not new or new.endswith(";")):
+            return new, self.end + 1
+        if new and text.endswith(";", 0, self.end) and not new.endswith((";", "}")):
+            return f"{new};", self.end
+        return new, self.end
 
 
 def _core(node: SgNode) -> SgNode:
@@ -269,7 +323,7 @@ def _as_rule(rule: Any) -> Any:
 
 def _config_in(config: dict[str, Any], language: str) -> dict[str, Any]:
     if language not in SEARCHABLE_LANGUAGES:
-        raise PatternError(f"patterns cannot search {language}")
+        raise PatternError(f"patterns cannot search {language}. Use `regex` in place of `match`.")
     result = {**config, "rule": _rule_in(config["rule"], language)}
     for key in ("constraints", "utils"):
         if isinstance(config.get(key), dict):

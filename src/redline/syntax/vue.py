@@ -4,11 +4,16 @@ import re
 
 from msgspec import Struct
 
+from redline.syntax.markup import Element, Interpolation
+
 _ATTRIBUTES = r"""((?:\s(?:"[^"]*"|'[^']*'|[^"'>])*)?)"""
 _BLOCK_START = re.compile(rf"<!--.*?(?:-->|\Z)|<(script|style|template){_ATTRIBUTES}>", re.DOTALL)
 _TEMPLATE_TAG = re.compile(rf"<!--.*?(?:-->|\Z)|<(/?)template{_ATTRIBUTES}\s*>", re.DOTALL)
 _SCRIPT_LANGUAGE = re.compile(r"""\blang\s*=\s*["']?(tsx?)\b""")
 _BLANK = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))
+_SCRIPT_ATTRIBUTE = re.compile(r"[:@]|v-(?!slot)")
+_LOOP_SOURCE = re.compile(r"[\s)}\]](?:in|of)\s")
+_OPERATORS = {"&amp;&amp;": "&&", "&lt;=": "<=", "&gt;=": ">=", "&lt;": "<", "&gt;": ">"}
 _SETUP = re.compile(r"\ssetup\b")
 
 
@@ -41,6 +46,34 @@ def split_vue(text: str) -> VueParts:
         position = end
     script, template = _keep_only(text, blocks["script"]), _keep_only(text, blocks["template"])
     return VueParts(language, script, template, is_setup)
+
+
+def template_expressions(text: str, nodes: list[Element | Interpolation]) -> str:
+    """A script as long as `text`, in which each expression of the template keeps its place."""
+    stretches = []
+    for node in nodes:
+        if isinstance(node, Interpolation):
+            stretches.append((node.extent.inner_start, node.extent.inner_end, "()"))
+        for attribute in node.attributes if isinstance(node, Element) else ():
+            start, end = attribute.extent.inner_start, attribute.extent.inner_end
+            if attribute.name == "v-for":
+                start = source.end() if (source := _LOOP_SOURCE.search(text, start, end)) else end
+            if _SCRIPT_ATTRIBUTE.match(attribute.name) and end < attribute.extent.end:
+                has_statements = attribute.name.startswith(("@", "v-on:"))
+                stretches.append((start, end, "{}" if has_statements else "()"))
+    blank = re.sub(r"[^\n]", " ", text)
+    parts, position = [], 0
+    for start, end, brackets in stretches:
+        code, opening, closing = text[start:end], brackets[0], brackets[1]
+        if code.strip() and start - 2 >= position:
+            for entity, operator in _OPERATORS.items():
+                code = code.replace(entity, operator.ljust(len(entity)))
+            # Line ends stay, also the one after the `in` of a loop.
+            before = f";{opening}" if "\n" not in text[start - 2 : start] else None
+            before = before or (f"{opening}\n" if text[start - 1] == "\n" else f"\n{opening}")
+            parts += [blank[position : start - 2], before, code, closing]
+            position = end + 1
+    return "".join([*parts, blank[position:]])
 
 
 def _template_end(text: str, position: int) -> int:

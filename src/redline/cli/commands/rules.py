@@ -153,7 +153,7 @@ def draft(
     model: ModelOption = None,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Write the draft without asking.")] = False,
 ) -> None:
-    """Have the model turn a clause of prose into a `match`, which needs no model."""
+    """Have the model turn a clause of prose into an exact rule, which needs no model."""
     from redline.llm.choice import choose_models
     from redline.llm.client import Client
     from redline.llm.errors import ModelError
@@ -179,7 +179,7 @@ def draft(
 
     hits = hits_of(drafted, snapshot, environment)
     places = [f"  {hit.path}:{hit.line}: {hit.code.strip()}".partition("\n")[0] for hit in hits]
-    print_masked(f"match: {drafted.shown}", "It passes the rule's examples.")
+    print_masked(drafted.shown, "It passes the rule's examples.")
     print_masked(f"It has {counted(len(hits), 'hit')} in this repository.", *places[:_MAX_HITS_SHOWN])
     if len(places) > _MAX_HITS_SHOWN:
         print(f"  and {len(places) - _MAX_HITS_SHOWN} more")
