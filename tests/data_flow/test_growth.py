@@ -79,3 +79,20 @@ def test_a_helper_with_many_callers_keeps_its_precision():
     )
     hits, _ = run({"Form.java": helper} | {f"P{n}.java": page.format(n) for n in range(150)})
     assert [hit.severity for hit in hits["sql"]] == [None] * 150
+
+
+def test_a_sweeping_change_is_blamed_for_the_check_that_it_loosens_and_for_no_old_flow(repo, redline):
+    def files(check, number):
+        methods = "".join(f"int m{n}() {{ return {number}; }}\n" for n in range(220))
+        return {
+            "Many.java": f"class Many {{ {methods} static boolean isSafe(String s) {{ return {check}; }} }}"
+        }
+
+    body = "db.execute(p);\nif (Many.isSafe(p)) db.execute(p + 1);"
+    repo.commit(
+        {"Page.java": "import java.sql.*;\n" + handler(body)["Page.java"]} | files('s.matches("[a-z]+")', 1)
+    )
+    repo.write(files("s != null", 2))
+    findings = redline("review", "--format", "json").json["findings"]
+    sinks = [each["evidence"][-1]["line"] for each in findings if each["rule"] == "sql-injection"]
+    assert sinks == [5]

@@ -387,6 +387,9 @@ class Binding:
 
 
 def may_read(frame: Frame, routine: str, static: str) -> bool:
+    # What was stored under another key than a variable's may be in any of them.
+    if "\0" not in static[1:]:
+        return True
     if path_of(routine) == path_of(static) and static[-1] != "=":
         return True
     return may_name(frame.project, path_of(routine), static)

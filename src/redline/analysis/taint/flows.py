@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from itertools import islice
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from redline.analysis.taint import pages
 from redline.analysis.taint.binding import SPLICE
@@ -56,7 +57,11 @@ def find_flows(
             search.engine.memo.save()
     reviewed = set(head.paths)
     for side, own in zip([head, base] if base else [head], found, strict=False):
-        kept = [each for each in worth_reporting(side.index, own) if side is base or reviewed & each.paths]
+        kept = [
+            each
+            for each in worth_reporting(side.index, own)
+            if side is base or each.is_wanted or reviewed & each.paths
+        ]
         # In a review each sink must stay apart, since only some may be new.
         for each in kept if base else gathered(kept):
             side.hits.setdefault(each.kind, []).append(each.hit)
@@ -96,7 +101,8 @@ def _search(
     mappers = _mapper_files(searches[0], paths)
     is_most = _is_nearly_all(index, project.languages, len(sources))
     edits = [each for path in sources for each in edited(path)] if base or not is_most else []
-    if not is_most or (base and len(edits) < _MANY_EDITS):
+    is_sweeping = len(edits) >= _MANY_EDITS and _is_nearly_all(index, project.languages, len(edits))
+    if not (is_sweeping if base else is_most):
         others = [path for path in paths if path.endswith(pages.EXTENSIONS)]
         old_paths = (
             [path for path in base.paths if language_of(path) in (*project.languages, "xml")] if base else []
@@ -107,6 +113,11 @@ def _search(
     for search, side in zip(searches, (head, base), strict=False):
         if side and (side is head or searches[0].found):
             search.scan(set(side.paths))
+            if base:
+                # The base has most of these summaries too.
+                search.engine.memo.save()
+                # An edit that is not on a flow's way, such as that of a check, may still have opened it.
+                search.found = [replace(each, is_wanted=not each.group) for each in search.found]
             search.trace_splices(
                 dict.fromkeys(search.mappers_in(_mapper_files(search, side.paths), is_whole=True))
             )

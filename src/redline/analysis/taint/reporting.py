@@ -24,6 +24,8 @@ class Found(Struct, frozen=True):
     is_minor: bool = False
     group: str = ""
     """The same for doubtful ways of one piece of data that need only one finding."""
+    is_wanted: bool = False
+    """Also if none of its paths is under review."""
 
     @property
     def paths(self) -> set[str]:
