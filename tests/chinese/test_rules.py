@@ -63,7 +63,7 @@ def test_a_missing_text_and_a_lost_placeholder_are_problems():
 def test_a_teams_rule_may_have_both_languages(language, expected):
     rule = team_rule(
         "match: print($A)\nmessage: prints $A\n"
-        "zh:\n  message: 打印了 $A\n  help: |\n    请使用日志，\n    不要直接打印。\n\n    原因。"
+        "zh:\n  message: 打印了 $A\n  help: |\n    请使用日志，  \n    不要直接打印。\n\n    原因。"
     )
     hit = Hit(path="a.py", line=1, message=Message.of(a="x"))
     with use_language(language):

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from redline.cli.options import Exchange
 from redline.cli.output import say, write_result
+from redline.i18n import trn
 from redline.llm.prompting import render_prompt
 from redline.report.json import format_json
 from redline.review.model.delegation import QuestionSet, read_answers
@@ -34,5 +35,8 @@ def write_questions(exported: QuestionSet, file: Path) -> None:
 
 def how_to_go_on(open_questions: int) -> str:
     """For a result that was asked for while questions are open."""
-    count = counted(open_questions, "question")
-    return f"{count} remained open. To go on, add --questions FILE to this command."
+    return trn(
+        "{count} question remained open. To go on, add --questions FILE to this command.",
+        "{count} questions remained open. To go on, add --questions FILE to this command.",
+        open_questions,
+    )

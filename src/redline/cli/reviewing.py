@@ -124,7 +124,8 @@ def _step(session: Session, exchange: Exchange) -> None:
 
     questions = session.step(question_files.given_answers(exchange), exchange.window)
     if exchange.questions is None:
-        session.prepared.notes += [question_files.how_to_go_on(len(questions))] if questions else []
+        with use_language(session.language):
+            session.prepared.notes += [question_files.how_to_go_on(len(questions))] if questions else []
         return
     exported = session.export(questions, whole=exchange.is_stateless)
     question_files.write_questions(exported, exchange.questions)

@@ -13,6 +13,7 @@ _SHOWN_VALUES = (
     *(translatable("reviewed"), translatable("skipped"), translatable("failed")),
     *(translatable("secrets"), translatable("patterns"), translatable("checks")),
     *(translatable("data-flow"), translatable("model")),
+    *(translatable("quality"), translatable("security"), translatable("performance")),
     *(translatable("added"), translatable("deleted")),
 )
 

@@ -99,7 +99,7 @@ def finish(prepared: Prepared, judgement: Judgement | None = None) -> Report:
         usage=judgement.usage if judgement else Usage(),
         rules=rule_outcomes(prepared, findings, covered),
         suppressed=suppressed,
-        notes=[mask(note) for note in dict.fromkeys(notes)],
+        notes=[mask(translated(note)) for note in dict.fromkeys(notes)],
         language=current_language(),
     )
     report.summary = summarise(report, prepared, judgement, covered)

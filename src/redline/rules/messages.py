@@ -42,7 +42,7 @@ def hint(word: str, known: Iterable[str]) -> Message | str:
 def advice_of(rule: Rule, hit: Hit) -> str:
     if hit.suggestion and (text := text_of(rule, hit.suggestion)):
         return text
-    first, *others = rule.prose.strip().partition("\n\n")[0].split("\n")
+    first, *others = map(str.strip, re.split(r"\n\s*\n", rule.prose.strip())[0].split("\n"))
     return joined([first, *(f" {line}" for line in others)])
 
 

@@ -10,13 +10,14 @@ from redline.errors import RedlineError
 from redline.git.change import Change
 from redline.git.repository import Repository
 from redline.git.snapshot import Snapshot
+from redline.i18n import translatable
 from redline.review.links import Links, LinkSource
 from redline.server.mirrors import Mirrors, tenant_cache
 from redline.server.principal import Principal
 from redline.server.repositories import RegisteredRepository, Repositories
 from redline.tools.workspace import CommitWorkspace, Workspace
 
-_LINKS_LEFT_OUT = "Linked repositories that the caller's role does not grant were left out."
+_LINKS_LEFT_OUT = translatable("Linked repositories that the caller's role does not grant were left out.")
 _LINK_PREFIX = "../"
 _KEPT_WORKSPACES = 16
 

@@ -9,7 +9,7 @@ from redline.errors import RedlineError
 from redline.findings import Coverage, Finding, Overview, Report, RuleOutcome, Scores, Suppressed, Usage
 from redline.git.change import Change
 from redline.git.sources import staged_change
-from redline.i18n import Language
+from redline.i18n import Language, translatable
 from redline.review.links import unread_links
 from redline.tools.changes import ChangeParameters, named_change
 from redline.tools.context import ToolContext
@@ -29,7 +29,7 @@ REACHES_FORGE = {"openWorldHint": True}
 _OVERVIEW_ITEMS = 4
 _COVERAGE_ORDER = ("failed", "skipped", "reviewed")
 _OWN_MODEL = "No model took part. To judge the prose rules yourself, call prepare_review."
-_COMMITS_ONLY = "Uncommitted work is not part of this review. To review that, give no ref."
+_COMMITS_ONLY = translatable("Uncommitted work is not part of this review. To review that, give no ref.")
 
 
 class KeptReport(Struct, frozen=True):

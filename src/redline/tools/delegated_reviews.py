@@ -10,7 +10,7 @@ from msgspec.structs import asdict, replace
 from redline.config.models import MAX_CALLER_WINDOW, MIN_CONTEXT_WINDOW
 from redline.errors import RedlineError
 from redline.findings import Finding
-from redline.text import counted
+from redline.i18n import translatable, trn, use_language
 from redline.tools.change_reviews import (
     REACHES_FORGE,
     ChangeReport,
@@ -138,8 +138,16 @@ def delegated_review_tools(host: ReviewHost) -> list[Tool]:
         )
         notes = caveats(context, review.pinned)
         if review.questions:
-            count = counted(len(review.questions), "question")
-            notes.append(f'{count} remained open. To go on, call prepare_review(review_id="{review_id}").')
+            call = f'prepare_review(review_id="{review_id}")'
+            with use_language(session.language):
+                notes.append(
+                    trn(
+                        "{count} question remained open. To go on, call {call}.",
+                        "{count} questions remained open. To go on, call {call}.",
+                        len(review.questions),
+                        call=call,
+                    )
+                )
         report = session.report(failures=_vanished(session.prepared, review), notes=notes)
         return JudgedReport(
             unanswered=[question_id for question_id in review.first_ids if question_id not in answers],
@@ -260,5 +268,5 @@ def _page(review_id: str, review: _OpenReview, wanted: QuestionRequest, room: in
 
 def _vanished(prepared: "Prepared", review: _OpenReview) -> dict[str, str]:
     """Work that was committed meanwhile would otherwise pass as an empty, and so clean, change."""
-    reason = "has left the change since prepare_review; prepare the review again"
+    reason = translatable("has left the change since prepare_review; prepare the review again")
     return {path: reason for path in review.paths if path not in prepared.coverage}

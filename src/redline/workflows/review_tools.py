@@ -7,6 +7,7 @@ from msgspec import Meta, Struct
 
 from redline.errors import RedlineError
 from redline.findings import Category, Finding, Scores, Severity
+from redline.i18n import tr, translatable, translated, use_language
 from redline.report import markdown
 from redline.sandbox.suites import Scope
 from redline.text import squeezed
@@ -149,8 +150,12 @@ def score_review(context: ToolContext, assessments: Assessments) -> ScoredReport
     review = current_review.get()
     texts = {name: getattr(assessments, name) for name in Assessments.__struct_fields__}
     missing = [name for name, text in texts.items() if text is None and review.session.prepared.files]
-    report = review.report({f"({name} assessment)": "its agent did not finish" for name in missing})
-    sections = [f"\n## On {name}\n\n{markdown.escape(text)}\n" for name, text in texts.items() if text]
+    report = review.report(
+        {f"({name} assessment)": translatable("its agent did not finish") for name in missing}
+    )
+    with use_language(report.language):
+        headings = {name: tr("On {subject}", subject=translated(name)) for name in texts}
+    sections = [f"\n## {headings[name]}\n\n{markdown.escape(text)}\n" for name, text in texts.items() if text]
     return ScoredReport(
         status=report.status,
         summary=report.summary,
