@@ -1,5 +1,6 @@
 import pytest
 
+from tests.forges.hooks import hooked, team  # noqa: F401
 from tests.forges.project import Project
 from tests.forges.real_gitea import GiteaPullRequest
 from tests.forges.stand_ins import Gitee, GitHub, GitLab

@@ -68,6 +68,10 @@ class GiteaPullRequest:
         notes = self.call("owner", "GET", "/issues/1/comments")
         return [Note(note["id"], "bot", note["body"]) for note in notes if note["user"]["login"] == "bot"]
 
+    def answers(self):
+        notes = sorted([*self.inline(), *self.summaries()], key=lambda note: note.id)
+        return [note for note in notes if "is=answer" in note.body]
+
     def verdict(self):
         statuses = self.call("owner", "GET", f"/statuses/{self.head}")
         return _VERDICTS[max(statuses, key=lambda status: status["id"])["status"]] if statuses else None

@@ -124,6 +124,9 @@ class StandIn(Recorder):
     def summaries(self):
         return [note for note in self.notes if not note.path and note.author == self.bot]
 
+    def answers(self):
+        return [note for note in self.notes if note.author == self.bot and "is=answer" in note.body]
+
     def verdict(self):
         return self.verdicts[[state for commit, state in self.statuses if commit == self.head][-1]]
 

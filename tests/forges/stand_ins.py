@@ -5,7 +5,7 @@ import re
 from tests.forges.gitlab_pipelines import PROJECT, Pipeline, Pipelines
 from tests.forges.stand_in import TOKEN, RefusedError, StandIn
 
-_USERS = ["bot", "maintainer", "visitor", "developer"]
+_USERS = ["bot", "maintainer", "visitor", "developer", "deployer"]
 _PULL_ID = 9007
 
 
@@ -28,10 +28,11 @@ class _Family(StandIn):
         }
 
     def permission(self, request, user):
-        return {"permission": "admin" if user == "maintainer" else "read"}
+        return {"permission": "admin" if user in ("maintainer", "deployer") else "read"}
 
     def shown(self, note):
-        shown = {"id": note.id, "body": note.body, "user": {"login": note.author}, "path": note.path}
+        user = {"login": note.author, "type": "Bot" if note.author == "deployer" else "User"}
+        shown = {"id": note.id, "body": note.body, "user": user, "path": note.path}
         return shown | ({"in_reply_to_id": note.parent} if note.parent else {})
 
     def edit(self, request, note_id):
@@ -58,6 +59,7 @@ class GitHub(_Family):
             "GET /repos/shop/orders/(issues|pulls)/7/comments": self.list_comments,
             "POST /repos/shop/orders/issues/7/comments": lambda request: self.shown(self.add(**request.json)),
             "POST /repos/shop/orders/pulls/7/comments": self.comment,
+            r"POST /repos/shop/orders/pulls/7/comments/(\d+)/replies": self.answer_to,
             "POST /repos/shop/orders/pulls/7/reviews": self.review,
             r"(PATCH|DELETE) /repos/shop/orders/(issues|pulls)/comments/(\d+)": self.change,
             r"GET /repos/shop/orders/pulls/comments/(\d+)/reactions": self.reactions,
@@ -85,6 +87,12 @@ class GitHub(_Family):
     def comment(self, request):
         self.git("cat-file", "-e", request.json["commit_id"])
         return self.shown(self.add(**self._placed(request.json)))
+
+    def answer_to(self, request, note_id):
+        note = self.note(note_id)
+        if note.parent or not note.path:
+            raise RefusedError(422, "Only the first comment of a thread takes replies")
+        return self.shown(self.reply(note, self.bot, request.json["body"]))
 
     def review(self, request):
         if request.json["event"] != "COMMENT" or not request.json.get("body"):
@@ -248,6 +256,8 @@ class GitLab(StandIn):
             rf"GET {project}/members/all/(\d+)": self.member,
             f"GET {request}/discussions": self.discussions,
             f"POST {request}/discussions": self.discuss,
+            rf"POST {request}/discussions/d(\d+)/notes": self.answer_to,
+            r"GET /users/(\d+)": lambda _, number: {"username": "", "bot": _USERS[int(number)] == "deployer"},
             f"POST {request}/notes": lambda request: {"id": self.add(**request.json).id},
             rf"PUT {request}(?:/discussions/d\d+)?/notes/(\d+)": self.edit,
             rf"DELETE {request}/notes/(\d+)": lambda _, note_id: self.notes.remove(self.own_note(note_id)),
@@ -273,7 +283,7 @@ class GitLab(StandIn):
         return {"title": "Take payments", "description": None, "state": state, "sha": self.head} | branches
 
     def member(self, request, user_id):
-        if level := {"maintainer": 40, "developer": 30}.get(_USERS[int(user_id)]):
+        if level := {"maintainer": 40, "developer": 30, "deployer": 40}.get(_USERS[int(user_id)]):
             return {"access_level": level}
         raise RefusedError(404, "404 Not found")
 
@@ -284,6 +294,9 @@ class GitLab(StandIn):
             shown = {"id": note.id, "body": note.body, "author": _user(note.author), "position": position}
             threads.setdefault(f"d{note.parent or note.id}", []).append(shown)
         return self.page(request, [{"id": name, "notes": notes} for name, notes in threads.items()])
+
+    def answer_to(self, request, note_id):
+        return {"id": self.reply(self.note(note_id), self.bot, request.json["body"]).id}
 
     def discuss(self, request):
         position = request.json["position"]

@@ -5,7 +5,7 @@ from collections import defaultdict
 from msgspec import Struct
 
 from redline.forges.forge import Comment, Forge
-from redline.forges.markers import FindingMarker, SummaryMarker, read_marker
+from redline.forges.markers import AnswerMarker, FindingMarker, SummaryMarker, read_marker
 
 
 class Thread(Struct, frozen=True):
@@ -28,20 +28,28 @@ class Conversation(Struct):
     """Others' comments that answer none of our threads, or several at once."""
     repeats: list[Comment] = []
     """Our comments that say what an earlier one says, as two reviews at one moment can leave them."""
+    comments: list[Comment] = []
+    """All of them, the oldest first."""
+    answers: dict[Comment, AnswerMarker] = {}
+
+    def has_answered(self, comment: Comment) -> bool:
+        return any(marker.to == comment.key for marker in self.answers.values())
 
     def finding_ids(self) -> set[str]:
         return {thread.marker.id for thread in self.threads}
 
 
 def read_conversation(forge: Forge) -> Conversation:
-    conversation = Conversation()
+    conversation = Conversation(comments=sorted(forge.comments(), key=lambda comment: comment.id))
     by_finding: dict[str, Thread] = {}
     by_discussion: defaultdict[str, dict[str, Thread]] = defaultdict(dict)
-    for comment in sorted(forge.comments(), key=lambda comment: comment.id):
+    for comment in conversation.comments:
         marker = read_marker(comment.body)
         if marker is None or comment.author.login.lower() != forge.account().lower():
             answered = list(by_discussion[comment.thread].values()) if comment.thread else []
             (answered[0].replies if len(answered) == 1 else conversation.remarks).append(comment)
+        elif isinstance(marker, AnswerMarker):
+            conversation.answers[comment] = marker
         elif isinstance(marker, FindingMarker):
             thread = by_finding.setdefault(marker.id, Thread(comment, marker, []))
             by_discussion[comment.thread][marker.id] = thread

@@ -9,6 +9,7 @@ from redline.errors import RedlineError
 from redline.forges.feedback import is_meant_for_us
 from redline.forges.forge import Event, Headers
 from redline.forges.kinds import FORGES
+from redline.forges.questions import may_ask
 from redline.forges.sites import Site
 
 _MAX_NUMBER = 10**12
@@ -26,4 +27,4 @@ def read_event(site: Site, headers: Headers, body: bytes) -> Event | None:
         raise RedlineError(f"this is not a webhook as {site.settings.kind} sends them") from None
     if event and not 0 < event.number < _MAX_NUMBER:
         raise RedlineError("this webhook names no pull request")
-    return event if event and (not event.text or is_meant_for_us(event.text)) else None
+    return event if event and (not event.text or is_meant_for_us(event.text) or may_ask(event)) else None

@@ -6,7 +6,17 @@ from urllib.parse import quote
 from msgspec import Struct
 
 from redline.forges.client import ForgeError
-from redline.forges.forge import STATUS_NAME, Comment, Event, Forge, Person, PullRequest, Status, Thumb
+from redline.forges.forge import (
+    STATUS_NAME,
+    Comment,
+    Event,
+    Forge,
+    Person,
+    PullRequest,
+    Status,
+    Thumb,
+    place_of,
+)
 
 _STATES = {"running": "pending", "passed": "success", "findings": "failure", "incomplete": "error"}
 _WRITERS = {"owner", "admin", "maintain", "write", "push"}
@@ -16,12 +26,17 @@ class User(Struct):
     login: str
 
 
+class _Author(User):
+    type: str | None = None
+
+
 class Note(Struct):
     id: int
     body: str | None = None
-    user: User | None = None
+    user: _Author | None = None
     path: str | None = None
     in_reply_to_id: int | None = None
+    line: int | None = None
 
     @property
     def author(self) -> Person:
@@ -29,7 +44,14 @@ class Note(Struct):
 
     def comment(self, thread: str = "") -> Comment:
         return Comment(
-            id=self.id, author=self.author, body=self.body or "", thread=thread, is_inline=bool(thread)
+            id=self.id,
+            author=self.author,
+            body=self.body or "",
+            thread=thread,
+            is_inline=bool(thread),
+            place=place_of(self.path, self.line),
+            parent=self.in_reply_to_id,
+            is_by_bot=self.user is not None and self.user.type == "Bot",
         )
 
 
@@ -134,7 +156,14 @@ class GitHubFamily(Forge):
             self._status_author = creator.login
 
 
-def event_of(payload: Any, *, has_new_code: bool = False, text: str = "", is_new_text: bool = False) -> Event:
+def event_of(
+    payload: Any,
+    *,
+    has_new_code: bool = False,
+    text: str = "",
+    is_new_text: bool = False,
+    may_be_reply: bool = True,
+) -> Event:
     pull = payload.get("pull_request") or payload["issue"]
     writer = (payload.get("comment") or {}).get("user") or payload.get("sender")
     return Event(
@@ -143,4 +172,6 @@ def event_of(payload: Any, *, has_new_code: bool = False, text: str = "", is_new
         head=pull["head"]["sha"] if has_new_code else None,
         text=text,
         writer=Person(writer["login"]) if is_new_text else None,
+        comment=(payload.get("comment") or {}).get("id"),
+        may_be_reply=may_be_reply and is_new_text,
     )

@@ -61,7 +61,7 @@ class Feedback(Struct):
 
 def read_command(body: str) -> Command | None:
     """A command opens its comment, quotations aside, so that talk about one is not taken for it."""
-    found = _COMMAND.match(_own_words(body))
+    found = _COMMAND.match(own_words(body))
     if found is None:
         return None
     if found[1].lower() == "review":
@@ -72,7 +72,7 @@ def read_command(body: str) -> Command | None:
 
 
 def is_meant_for_us(body: str) -> bool:
-    return read_command(body) is not None or _own_words(body) in _THUMBS
+    return read_command(body) is not None or own_words(body) in _THUMBS
 
 
 def read_feedback(forge: Forge, conversation: Conversation) -> Feedback:
@@ -108,7 +108,7 @@ class _Reader:
     def read_thumbs(self, thread: Thread) -> None:
         thumbs = self._reactions(thread.comment)
         for reply in thread.replies:
-            if (is_up := _THUMBS.get(_own_words(reply.body))) is not None:
+            if (is_up := _THUMBS.get(own_words(reply.body))) is not None:
                 thumbs.append(Thumb(reply.author, is_up))
         latest = {thumb.person: thumb.is_up for thumb in thumbs}
         self.feedback.ratings += [
@@ -138,5 +138,6 @@ class _Reader:
         return self._maintainers[person]
 
 
-def _own_words(body: str) -> str:
+def own_words(body: str) -> str:
+    """Without quotations."""
     return "\n".join(line for line in split_lines(body) if not line.lstrip().startswith(">")).strip()

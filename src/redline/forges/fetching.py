@@ -38,6 +38,8 @@ class Fetched(Struct, frozen=True):
     change: Change
     repository: Repository
     fork_point: str
+    target: str
+    """The commit whose rules and settings hold."""
 
 
 def pull_request_change(address: Address, cache_directory: Path) -> Change:
@@ -54,7 +56,7 @@ def fetch(forge: Forge, pull: PullRequest, cache_directory: Path) -> Fetched:
     fork_point = repository.merge_base(target, pull.head)
     if fork_point == pull.head:
         # It has been merged, and the branch now holds both its code and its rules.
-        target = pull.base if _holds(repository, pull.base) else pull.head
+        target = pull.base if holds(repository, pull.base) else pull.head
         fork_point = repository.merge_base(target, pull.head)
         if fork_point == pull.head and not pull.is_open:
             raise ForgeError(f"{address.label} is part of {pull.target_branch}, and its base is unknown")
@@ -67,7 +69,7 @@ def fetch(forge: Forge, pull: PullRequest, cache_directory: Path) -> Fetched:
             [pull.title, pull.description, *commit_messages(repository, target, pull.head)]
         ),
     )
-    return Fetched(pull, replace(change, origin="pull request"), repository, fork_point)
+    return Fetched(pull, replace(change, origin="pull request"), repository, fork_point, target)
 
 
 def _mirror(cache_directory: Path, url: str) -> Repository:
@@ -102,7 +104,7 @@ def _download(forge: Forge, pull: PullRequest, repository: Repository) -> PullRe
             if attempt + 1 == _ATTEMPTS or not (is_early or is_contended):
                 raise
         else:
-            if _holds(repository, pull.head):
+            if holds(repository, pull.head):
                 return pull
     raise ForgeError(
         f"the forge names {pull.head[:10]} as the head of {forge.address.label}, but git lacks it"
@@ -125,6 +127,6 @@ def _run_fetch(forge: Forge, repository: Repository, *refspecs: str) -> None:
         raise ForgeError(f"git could not fetch {url}: {mask(complaint)}") from None
 
 
-def _holds(repository: Repository, commit_id: str) -> bool:
+def holds(repository: Repository, commit_id: str) -> bool:
     arguments = ("rev-parse", "--verify", "--quiet", f"{commit_id}^{{commit}}")
     return bool(commit_id and repository.git(*arguments, accepted=(0, 1, 128)))

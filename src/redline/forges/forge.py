@@ -52,6 +52,16 @@ class Comment(Struct, frozen=True, kw_only=True):
     """Equal for the comments of one discussion; empty for one that stands alone."""
     is_inline: bool = False
     may_have_reactions: bool = True
+    parent: int | None = None
+    """What it replies to, on a forge that tells this of a comment outside any discussion."""
+    is_by_bot: bool = False
+    place: str = ""
+    """Of an inline comment: its file, and its line where that is told."""
+
+    @property
+    def key(self) -> str:
+        """GitHub numbers inline comments apart from the others."""
+        return f"{'inline' if self.is_inline else 'general'}-{self.id}"
 
 
 class Thumb(Struct, frozen=True):
@@ -83,6 +93,9 @@ class Event(Struct, frozen=True, kw_only=True):
     text: str = ""
     writer: Person | None = None
     """Set when `text` has just been written, rather than edited or deleted."""
+    comment: int | None = None
+    """The id of the comment that has `text`. None for a review, whose comments are not told."""
+    may_be_reply: bool = False
 
 
 class Forge(ABC):
@@ -140,6 +153,18 @@ class Forge(ABC):
     def set_resolved(self, comment: Comment, is_resolved: bool) -> None:  # noqa: B027
         """Folds or unfolds a discussion, where the API can."""
 
+    def is_member(self, person: Person) -> bool:
+        """Whether it is a person who may push to the project."""
+        return self.is_maintainer(person)
+
+    def reply(self, pull: PullRequest, comment: Comment, body: str) -> None:
+        """In the comment's discussion, where the API can."""
+        self.add_comment(body)
+
+    def replies_in_place(self, comment: Comment) -> bool:
+        """Whether a reply to it is shown below it."""
+        return comment.is_inline
+
     @abstractmethod
     def find_account(self) -> str: ...
 
@@ -187,3 +212,7 @@ def verdict_of(report: Report, fail_on: FailOn) -> Verdict:
 
 def is_same_secret(given: str, expected: str) -> bool:
     return hmac.compare_digest(given.encode(errors="replace"), expected.encode(errors="replace"))
+
+
+def place_of(path: str | None, line: int | None) -> str:
+    return f"{path}:{line}" if path and line else path or ""

@@ -9,7 +9,8 @@ from msgspec import Struct
 from redline.forges.client import ForgeError
 from redline.forges.family import GitHubFamily, Note, User, event_of
 from redline.forges.forge import Comment, Draft, Event, Headers, Person, PullRequest, is_same_secret
-from redline.forges.markers import read_marker
+from redline.forges.markers import FindingMarker, read_marker
+from redline.forges.sites import Address
 
 
 class _Review(Struct):
@@ -27,6 +28,10 @@ class _LineNote(Note):
 class Gitea(GitHubFamily):
     posts_batches = True
     file_page = "src/commit"
+
+    def __init__(self, address: Address) -> None:
+        super().__init__(address)
+        self._line_notes: dict[int, _LineNote] = {}
 
     def authorization(self, token: str) -> dict[str, str]:
         return {"Authorization": f"token {token}"}
@@ -54,7 +59,9 @@ class Gitea(GitHubFamily):
         for review in sorted(self._reviews(), key=lambda review: review.id):
             for note in self._notes(review) if review.state != "PENDING" else []:
                 line = f"{note.path}:{note.position}:{note.original_position}"
-                if note.author.login.lower() == self.account().lower() and read_marker(note.body or ""):
+                self._line_notes[note.id], note.line = note, note.position
+                is_finding = isinstance(read_marker(note.body or ""), FindingMarker)
+                if is_finding and note.author.login.lower() == self.account().lower():
                     our_threads[line] = f"{review.id}:{line}"
                 comments.append(note.comment(our_threads.get(line, line)))
         return comments
@@ -65,8 +72,7 @@ class Gitea(GitHubFamily):
         self.client.send("POST", f"{self.repository_path}/pulls/comments/{comment.id}/{action}")
 
     def add_inline(self, pull: PullRequest, drafts: Sequence[Draft]) -> None:
-        self._discard_unsent_review()
-        comments = [
+        comments: list[dict[str, object]] = [
             {
                 "path": draft.position.path,
                 "body": draft.body,
@@ -75,6 +81,18 @@ class Gitea(GitHubFamily):
             }
             for draft in drafts
         ]
+        self._send_review(pull, comments)
+
+    def reply(self, pull: PullRequest, comment: Comment, body: str) -> None:
+        """The API cannot reply, but the comments on one line are shown together."""
+        if note := self._line_notes.get(comment.id):
+            place = {"new_position": note.position or 0, "old_position": note.original_position or 0}
+            self._send_review(pull, [{"path": note.path, "body": body, **place}])
+        else:
+            self.add_comment(body)
+
+    def _send_review(self, pull: PullRequest, comments: list[dict[str, object]]) -> None:
+        self._discard_unsent_review()
         review = {"commit_id": pull.head, "event": "COMMENT", "body": "", "comments": comments}
         self.client.send("POST", f"{self.pull_path}/reviews", review)
 

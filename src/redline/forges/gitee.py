@@ -55,6 +55,10 @@ class Gitee(GitHubFamily):
         """The API tells no reactions. A reply that is a thumb counts instead."""
         return []
 
+    def replies_in_place(self, comment: Comment) -> bool:
+        """The API cannot reply."""
+        return False
+
     def add_comment(self, body: str) -> None:
         self.client.send("POST", f"{self.pull_path}/comments", {"body": body})
 

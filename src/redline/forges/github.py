@@ -84,6 +84,13 @@ class GitHub(GitHubFamily):
             review = {"commit_id": pull.head, "event": "COMMENT", "body": "<!-- -->", "comments": comments}
             self.client.send("POST", f"{self.pull_path}/reviews", review)
 
+    def reply(self, pull: PullRequest, comment: Comment, body: str) -> None:
+        if comment.is_inline:
+            # Only the first comment of a thread takes replies.
+            self.client.send("POST", f"{self.pull_path}/comments/{comment.thread}/replies", {"body": body})
+        else:
+            self.add_comment(body)
+
     def set_resolved(self, comment: Comment, is_resolved: bool) -> None:
         if self._thread_ids is None:
             self._thread_ids = {}
@@ -135,7 +142,8 @@ class GitHub(GitHubFamily):
                 return event_of(payload, has_new_code=action != "closed")
         is_on_pull_request = "pull_request" in payload or "pull_request" in payload.get("issue", {})
         if name in _COMMENT_EVENTS and is_on_pull_request:
-            return event_of(payload, text=payload["comment"]["body"], is_new_text=action == "created")
+            text, is_reply = payload["comment"]["body"], bool(payload["comment"].get("in_reply_to_id"))
+            return event_of(payload, text=text, is_new_text=action == "created", may_be_reply=is_reply)
         return None
 
 

@@ -21,11 +21,13 @@ from redline.forges.forge import (
     Status,
     Thumb,
     is_same_secret,
+    place_of,
 )
 from redline.forges.gitlab_statuses import PipelineFacts, Statuses
 from redline.forges.positions import Position
 from redline.forges.sites import Address
 
+_DEVELOPER_LEVEL = 30
 _MAINTAINER_LEVEL = 40
 _MAX_SUGGESTED_LINES = 100
 _SIGNING_TOKEN = re.compile(r"whsec_[A-Za-z0-9+/]{43}=")
@@ -34,6 +36,7 @@ _SIGNING_TOKEN = re.compile(r"whsec_[A-Za-z0-9+/]{43}=")
 class _User(Struct):
     username: str
     id: int | None = None
+    bot: bool = False
 
     @property
     def person(self) -> Person:
@@ -59,7 +62,7 @@ class _Note(Struct):
     author: _User
     body: str | None = None
     system: bool = False
-    position: Any = None
+    position: dict[str, Any] | None = None
 
 
 class _Discussion(Struct):
@@ -115,13 +118,20 @@ class GitLab(Forge):
         )
 
     def is_maintainer(self, person: Person) -> bool:
+        return self._access_level(person) >= _MAINTAINER_LEVEL
+
+    def is_member(self, person: Person) -> bool:
+        if self._access_level(person) < _DEVELOPER_LEVEL:
+            return False
+        return not self.client.get(f"/users/{person.id}", _User).bot
+
+    def _access_level(self, person: Person) -> int:
         try:
-            member = self.client.get(f"{self._project_path}/members/all/{person.id}", _Member)
+            return self.client.get(f"{self._project_path}/members/all/{person.id}", _Member).access_level
         except ForgeError as error:
             if error.status == 404:
-                return False
+                return 0
             raise
-        return member.access_level >= _MAINTAINER_LEVEL
 
     def comments(self) -> list[Comment]:
         return [
@@ -131,6 +141,9 @@ class GitLab(Forge):
                 body=note.body or "",
                 thread=str(discussion.id),
                 is_inline=bool(note.position),
+                place=place_of(note.position.get("new_path"), note.position.get("new_line"))
+                if note.position
+                else "",
             )
             for discussion in self.client.get_all(f"{self._path}/discussions", _Discussion)
             for note in discussion.notes
@@ -171,6 +184,13 @@ class GitLab(Forge):
             }
             given = {name: value for name, value in position.items() if value is not None}
             self.client.send("POST", f"{self._path}/discussions", {"body": draft.body, "position": given})
+
+    def reply(self, pull: PullRequest, comment: Comment, body: str) -> None:
+        """This also makes a discussion of a note that stood alone."""
+        self.client.send("POST", f"{self._path}/discussions/{comment.thread}/notes", {"body": body})
+
+    def replies_in_place(self, comment: Comment) -> bool:
+        return True
 
     def edit(self, comment: Comment, body: str) -> None:
         thread = f"/discussions/{comment.thread}" if comment.is_inline else ""
@@ -216,5 +236,7 @@ class GitLab(Forge):
                 number=payload["merge_request"]["iid"],
                 text=details.get("note", ""),
                 writer=writer if action in ("create", None) else None,
+                comment=details.get("id") if kind == "note" else None,
+                may_be_reply=details.get("type") in ("DiffNote", "DiscussionNote"),
             )
         return None

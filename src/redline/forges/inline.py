@@ -69,7 +69,11 @@ def explain(finding: Finding, links: LineLinks, suggestion_language: str | None 
     elif finding.replacement and len(finding.replacement) <= _MAX_REPLACEMENT_LENGTH:
         language = suggestion_language or language_of(finding.path) or ""
         blocks += [tr("Suggested fix:"), code_block(finding.replacement.removesuffix("\n"), language)]
-    return _QUICK_ACTION.sub("\u200b/", "\n\n".join(blocks))
+    return without_commands("\n\n".join(blocks))
+
+
+def without_commands(text: str) -> str:
+    return _QUICK_ACTION.sub("\u200b/", text)
 
 
 def restated(thread: Thread, state: State, banner: str) -> str:

@@ -33,7 +33,14 @@ class SummaryMarker(Struct, frozen=True, kw_only=True, tag="summary", tag_field=
     """A digest of the feedback that the review knew of."""
 
 
-Marker = FindingMarker | SummaryMarker
+class AnswerMarker(Struct, frozen=True, kw_only=True, tag="answer", tag_field="is"):
+    to: str
+    """The `key` of the comment that asked."""
+    model: Literal["yes", "no"] = "yes"
+    """Whether the server has one."""
+
+
+Marker = FindingMarker | SummaryMarker | AnswerMarker
 
 
 def marked(marker: Marker, text: str) -> str:

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from redline.forges.client import ForgeError, RateLimitError
 from redline.forges.conversation import Conversation, Thread, read_conversation
-from redline.forges.forge import Draft, Forge, PullRequest
+from redline.forges.forge import Comment, Draft, Forge, PullRequest
 from redline.forges.inline import restated
 from redline.forges.markers import State
 
@@ -56,6 +56,12 @@ class Poster:
                 self._forge.edit(summary.comment, body)
         except ForgeError as error:
             self.failures.append(error)
+
+    def answer(self, comment: Comment, body: str) -> None:
+        """Raises ForgeError."""
+        self._once(
+            lambda: self._forge.reply(self._pull, comment, body), lambda now: now.has_answered(comment)
+        )
 
     def remove_repeats(self, earlier: Conversation) -> None:
         """Two reviews at one moment each find a comment missing. Both then keep the older copy."""

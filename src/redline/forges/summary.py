@@ -82,6 +82,10 @@ def summary_text(
         _section(tr("Dismissed by maintainers"), dismissals),
         _section(tr("Not checked"), not_checked(report), is_open=report.status == "incomplete"),
         translated(_FOOTER),
+        tr(
+            "<sub>Members: with the team server, `/redline ask QUESTION` or a reply to a finding "
+            "gets an answer.</sub>"
+        ),
     ]
     return "\n\n".join(filter(None, blocks))
 

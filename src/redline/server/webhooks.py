@@ -5,12 +5,14 @@ import re
 from anyio.to_thread import run_sync
 from fastapi import FastAPI, Request
 from fastapi.responses import JSONResponse
+from msgspec.structs import replace
 
 from redline.cache import digest
 from redline.forges.events import read_event
 from redline.forges.feedback import Command, read_command
 from redline.forges.forge import Headers
 from redline.forges.kinds import FORGES
+from redline.forges.questions import may_ask
 from redline.forges.sites import configured_sites
 from redline.server.errors import UnauthenticatedError
 from redline.server.jobs.pull_requests import PULL_REQUEST, Delivery, forge_project
@@ -50,6 +52,8 @@ def _accept(services: Services, tenant: str, name: str, headers: Headers, body: 
         return JSONResponse({"ignored": "this event is about another project than the registered one"})
     asker = event.writer if read_command(event.text) == Command("review") else None
     delivery = Delivery(repository=name, number=event.number, head=event.head, asker=asker)
+    if may_ask(event):
+        delivery = replace(delivery, questioner=event.writer, comment=event.comment)
     principal = webhook_principal(tenant, repository)
     job = services.jobs.submit(principal, PULL_REQUEST, delivery, once=digest(body))
     # Delivering it again is how a forge's users retry.

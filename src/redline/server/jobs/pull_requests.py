@@ -1,10 +1,9 @@
-"""What a webhook starts: a look at a pull request, and its review if that is due."""
+"""What a webhook starts: a look at a pull request, and its review or an answer if that is due."""
 
 import logging
 import time
-from contextlib import AbstractContextManager, suppress
+from contextlib import suppress
 
-from redline.cache import digest
 from redline.config.operator import OperatorSettings
 from redline.errors import RedlineError
 from redline.forges.client import ForgeError
@@ -15,14 +14,15 @@ from redline.forges.kinds import connect
 from redline.forges.reviewing import PullRequestReview, SupersededError, open_review
 from redline.forges.robots import configured_robots, notify
 from redline.forges.sites import Address, Project, configured_sites, project_of
+from redline.server.jobs.answering import answer_questions
 from redline.server.jobs.context import JobContext, JobKind
 from redline.server.jobs.forge_feedback import record_feedback
+from redline.server.jobs.locks import posting_lock
 from redline.server.jobs.reviewing import ReviewJob, run_session, store_review
 from redline.server.mirrors import tenant_cache
 from redline.server.principal import REVIEW_TOOL
 from redline.server.queue.jobs import JobRequest
 from redline.server.repositories import RegisteredRepository
-from redline.server.semaphore import Semaphore
 
 _SECONDS_BETWEEN_LOOKS = 5
 _LOOKS_FOR_A_PUSH = 4
@@ -36,6 +36,10 @@ class Delivery(JobRequest, frozen=True, kw_only=True):
     """The commit that was pushed, if that is the news."""
     asker: Person | None = None
     """Who wrote `/redline review`."""
+    questioner: Person | None = None
+    """Who wrote something that may be a question."""
+    comment: int | None = None
+    """Its id. A review on Gitea has none, and may hold both questions and feedback."""
 
 
 class _PullRequestContext(JobContext):
@@ -68,7 +72,18 @@ def _run(context: JobContext, delivery: Delivery) -> dict[str, object]:
         raise RedlineError(f"this worker's settings have no forge for `{context.repository.name}`")
     address = project.pull_request(delivery.number)
     with connect(address) as forge:
-        if not _needs_review(context, forge, delivery):
+        if delivery.questioner and delivery.comment:
+            return {"outcome": answer_questions(context, forge, delivery.questioner, delivery.comment)}
+        needs_review = _needs_review(context, forge, delivery)
+        if delivery.questioner:
+            # The feedback must count even if the answer cannot be posted.
+            try:
+                answer_questions(context, forge, delivery.questioner, None)
+            except ForgeError as error:
+                if not needs_review:
+                    raise
+                _log.warning("%s", error)
+        if not needs_review:
             return {"outcome": "no review was needed"}
     try:
         return _review(context, address)
@@ -85,7 +100,7 @@ def _needs_review(context: JobContext, forge: Forge, delivery: Delivery) -> bool
             pull = forge.pull_request()
     if pull.is_open and delivery.head == pull.head:
         return True
-    with _posting_lock(context, forge.address):
+    with posting_lock(context, forge.address):
         conversation = read_conversation(forge)
     feedback = read_feedback(forge, conversation)
     record_feedback(context, forge.address, feedback)
@@ -102,7 +117,7 @@ def _review(context: JobContext, address: Address) -> dict[str, object]:
     context.begin("Fetching the pull request")
     with open_review(address, tenant_cache(services.home, context.principal.tenant), post=True) as review:
         session = run_session(_PullRequestContext(context, review), review.change, ReviewJob())
-        with _posting_lock(context, address):
+        with posting_lock(context, address):
             review.check_is_current()
             report = review.finish(session)
             store_review(context, session.prepared, report, address.url)
@@ -119,14 +134,6 @@ def _review(context: JobContext, address: Address) -> dict[str, object]:
     if publication.failures:
         raise ForgeError(f"the review was published only in part: {publication.failures[0]}")
     return {"outcome": "published", "review": context.id, "status": report.status, "summary": report.summary}
-
-
-def _posting_lock(context: JobContext, address: Address) -> AbstractContextManager[str]:
-    """One job at a time reads and writes a pull request's comments, over all workers."""
-    lock = Semaphore(
-        context.services.store, context.services.settings.server, f"posting {digest(address.url)}", 1
-    )
-    return lock.place(context.principal.tenant, context.check)
 
 
 PULL_REQUEST = JobKind(
