@@ -208,11 +208,11 @@ class StandIn(Recorder):
         raise RefusedError(404, "Not Found")
 
     def is_authorised(self, headers):
-        return headers.get("authorization") == f"Bearer {TOKEN}"
+        return headers.get("authorization") == f"Bearer {self.token}"
 
     def _serve_git(self, request):
         credential = base64.b64decode(request.headers.get("authorization", "").removeprefix("Basic "))
-        if credential.decode() != f"{self.git_user}:{TOKEN}" and not self.is_public:
+        if credential.decode() != f"{self.git_user}:{self.token}" and not self.is_public:
             raise RefusedError(401, "Authentication needed", {"WWW-Authenticate": 'Basic realm="git"'})
         environment = {
             "PATH": os.environ["PATH"],

@@ -20,6 +20,10 @@ class ForgeSettings(Section, frozen=True, kw_only=True):
     """The web root or the API root; by default the public service."""
     token_env: str | None = None
     """The environment variable that holds the token."""
+    app_id: str | int | None = None
+    """A GitHub App's id or client id, in place of a token."""
+    app_key_env: str | None = None
+    """The environment variable that holds its private key, or the path of the key's file."""
     webhook_secret_env: str | None = None
     account: str | None = None
     """The token's user name, for a token that may not ask."""
@@ -33,7 +37,15 @@ class ForgeSettings(Section, frozen=True, kw_only=True):
             check_url(self.url, "the forge's URL")
         elif self.kind == "gitea":
             raise ValueError("Gitea needs a URL")
-        check_variables(token_env=self.token_env, webhook_secret_env=self.webhook_secret_env)
+        if bool(self.app_id) != bool(self.app_key_env):
+            raise ValueError("a GitHub App needs both its id and its private key")
+        if self.app_id and self.kind != "github":
+            raise ValueError("only GitHub has apps; give this forge a token")
+        if self.app_id and self.token_env:
+            raise ValueError("give either a token or a GitHub App, not both")
+        check_variables(
+            token_env=self.token_env, app_key_env=self.app_key_env, webhook_secret_env=self.webhook_secret_env
+        )
 
 
 class RobotSettings(Section, frozen=True, kw_only=True):

@@ -2,6 +2,7 @@
 
 import re
 import time
+from collections.abc import Callable
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
@@ -60,10 +61,18 @@ def http_client(url: str, headers: dict[str, str]) -> httpx2.Client:
 
 
 class Client:
-    def __init__(self, root: str, headers: dict[str, str], token: str | None) -> None:
+    def __init__(
+        self,
+        root: str,
+        authorization: Callable[[str], dict[str, str]],
+        token: Callable[[str | None], str | None],
+    ) -> None:
+        """`token` is asked before each request, since an app's expires. It is told one that was refused."""
         self.root = root
-        self._token = token
-        self._http = http_client(root, headers)
+        self._authorization = authorization
+        self._find_token = token
+        self._token: str | None = None
+        self._http = http_client(root, {})
         self._exhausted: RateLimitError | None = None
 
     def close(self) -> None:
@@ -108,7 +117,7 @@ class Client:
                 raise self._exhausted
             pause = _FIRST_PAUSE_SECONDS * 2**attempt
             try:
-                response = self._http.request(method, url, json=body)
+                response = self._request(method, url, body)
             except (httpx2.HTTPError, httpx2.InvalidURL) as error:
                 failure = ForgeError(f"{method} {url} got no answer: {self._hide(str(error) or repr(error))}")
                 may_repeat = method != "POST" or isinstance(error, httpx2.ConnectError)
@@ -128,6 +137,18 @@ class Client:
             time.sleep(pause)
             waited += pause
         raise failure
+
+    def _request(self, method: str, url: str, body: object) -> httpx2.Response:
+        def attempt(token: str | None) -> httpx2.Response:
+            self._token = token
+            return self._http.request(
+                method, url, json=body, headers=self._authorization(token) if token else {}
+            )
+
+        response = attempt(self._find_token(None))
+        if response.status_code == 401 and (renewed := self._find_token(self._token)) != self._token:
+            return attempt(renewed)
+        return response
 
     def _convert(self, value: Any, shape: type[Shape], path: str) -> Shape:
         try:

@@ -114,14 +114,15 @@ def _download(forge: Forge, pull: PullRequest, repository: Repository) -> PullRe
 def _run_fetch(forge: Forge, repository: Repository, *refspecs: str) -> None:
     url = forge.address.site.clone_url(forge.address.project)
     settings = {f"http.{url}.followRedirects": "false", "credential.helper": "", "gc.autoDetach": "false"}
-    login = f"{forge.git_user()}:{forge.token}"
-    environment = as_environment(settings | login_settings(url, login) if forge.token else settings)
+    token = forge.token
+    login = f"{forge.git_user()}:{token}"
+    environment = as_environment(settings | login_settings(url, login) if token else settings)
     try:
         run_git(repository.root, *_FETCH, url, *refspecs, environment=environment, timeout=_FETCH_SECONDS)
     except GitError as error:
-        complaint = error.message.replace(basic_credential(login), MASK).replace(forge.token or MASK, MASK)
+        complaint = error.message.replace(basic_credential(login), MASK).replace(token or MASK, MASK)
         if "could not read Username" in complaint:
-            complaint = "the token may not read the code" if forge.token else "it needs a token"
+            complaint = "the token may not read the code" if token else "it needs a token"
         elif was_redirected(error):
             complaint = REDIRECTED
         raise ForgeError(f"git could not fetch {url}: {mask(complaint)}") from None

@@ -107,9 +107,8 @@ class Forge(ABC):
 
     def __init__(self, address: Address) -> None:
         self.address = address
-        self.token = address.site.token()
-        headers = self.authorization(self.token) if self.token else {}
-        self.client = Client(address.site.api_url, headers, self.token)
+        self._token = address.site.token()
+        self.client = Client(address.site.api_url, self.authorization, self.find_token)
         self._account = address.site.settings.account
 
     def __enter__(self) -> Self:
@@ -117,6 +116,13 @@ class Forge(ABC):
 
     def __exit__(self, *_: object) -> None:
         self.client.close()
+
+    @property
+    def token(self) -> str | None:
+        return self.find_token(None)
+
+    def find_token(self, refused: str | None) -> str | None:
+        return self._token
 
     def authorization(self, token: str) -> dict[str, str]:
         return {"Authorization": f"Bearer {token}"}

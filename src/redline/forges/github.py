@@ -9,6 +9,7 @@ from msgspec import structs
 from redline.forges.client import ForgeError
 from redline.forges.family import GitHubFamily, Note, event_of
 from redline.forges.forge import Comment, Draft, Event, Headers, PullRequest, is_same_secret
+from redline.forges.github_app import app_account, installation_token
 from redline.forges.positions import Position
 
 _COMMENT_EVENTS = ("issue_comment", "pull_request_review_comment")
@@ -33,6 +34,11 @@ class GitHub(GitHubFamily):
     def authorization(self, token: str) -> dict[str, str]:
         return super().authorization(token) | {"Accept": "application/vnd.github+json"}
 
+    def find_token(self, refused: str | None) -> str | None:
+        if self.address.site.settings.app_id:
+            return installation_token(self.address.site, self.address.project, refused)
+        return super().find_token(refused)
+
     def git_user(self) -> str:
         return "x-access-token"
 
@@ -52,6 +58,8 @@ class GitHub(GitHubFamily):
                 raise error from None
 
     def find_account(self) -> str:
+        if self.address.site.settings.app_id:
+            return app_account(self.address.site)
         try:
             return super().find_account()
         except ForgeError as error:

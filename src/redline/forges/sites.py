@@ -149,7 +149,7 @@ def read_secret(variable: str | None, purpose: str) -> str | None:
 def _settings_from_environment() -> ForgeSettings | None:
     given = {
         name: value
-        for name in ("", "_URL", "_TOKEN", "_WEBHOOK_SECRET", "_ACCOUNT")
+        for name in ("", "_URL", "_TOKEN", "_WEBHOOK_SECRET", "_ACCOUNT", "_APP_ID", "_APP_KEY")
         if (value := os.environ.get(f"REDLINE_FORGE{name}", "").strip())
     }
     kind = given.get("", "").lower()
@@ -163,12 +163,16 @@ def _settings_from_environment() -> ForgeSettings | None:
         "url": given.get("_URL"),
         "account": given.get("_ACCOUNT"),
         "token_env": "REDLINE_FORGE_TOKEN" if "_TOKEN" in given else None,
+        "app_id": given.get("_APP_ID"),
+        "app_key_env": "REDLINE_FORGE_APP_KEY" if "_APP_KEY" in given else None,
         "webhook_secret_env": "REDLINE_FORGE_WEBHOOK_SECRET",
     }
     try:
         return msgspec.convert(table, ForgeSettings)
     except msgspec.ValidationError as error:
-        raise RedlineError(f"REDLINE_FORGE_URL: {error}") from None
+        raise RedlineError(
+            f"{'REDLINE_FORGE_URL' if 'URL' in str(error) else 'REDLINE_FORGE'}: {error}"
+        ) from None
 
 
 def _site(name: str, settings: ForgeSettings) -> Site:

@@ -6,7 +6,7 @@ import re
 import shutil
 import stat
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from filelock import BaseFileLock, FileLock
@@ -15,6 +15,8 @@ from redline.cache import digest
 from redline.config.home import Home
 from redline.errors import RedlineError
 from redline.forges.git_login import REDIRECTED, as_environment, login_settings, was_redirected
+from redline.forges.github_app import NotInstalledError, installation_token
+from redline.forges.sites import Site, project_of
 from redline.git.process import GitError, run_git
 from redline.git.repository import Repository
 from redline.secrets import mask
@@ -27,6 +29,7 @@ MAX_REVISION_LENGTH = 250
 _BRANCHES_AND_TAGS = ("+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*")
 _BRANCHES_SHOWN = 10
 _COMMIT_ID = re.compile(r"[0-9a-f]{40}")
+_NO_SITES: Mapping[str, Site] = {}
 
 _log = logging.getLogger(__name__)
 
@@ -50,12 +53,14 @@ def remove_tree(directory: Path) -> None:
         shutil.rmtree(directory)
 
 
-def default_branch_of(repository: RegisteredRepository, timeout: float) -> str:
+def default_branch_of(
+    repository: RegisteredRepository, timeout: float, sites: Mapping[str, Site] = _NO_SITES
+) -> str:
     """The branch that was named, or else the source's current or only one. The source must have it."""
     source, named = repository.source, repository.default_branch
     arguments = ("ls-remote", "--symref", "--", source, "HEAD", "refs/heads/*")
     try:
-        output = run_git(Path("/"), *arguments, environment=_credentials(repository), timeout=timeout)
+        output = run_git(Path("/"), *arguments, environment=_credentials(repository, sites), timeout=timeout)
     except GitError as error:
         reason = REDIRECTED if was_redirected(error) else error.message.partition("\n")[0]
         raise RedlineError(f"{source} cannot be read as a git repository: {reason}") from error
@@ -73,7 +78,8 @@ def default_branch_of(repository: RegisteredRepository, timeout: float) -> str:
 
 
 class Mirrors:
-    def __init__(self, home: Home, timeout: float) -> None:
+    def __init__(self, home: Home, timeout: float, sites: Mapping[str, Site] = _NO_SITES) -> None:
+        self._sites = sites
         self._home = home
         self._timeout = timeout
 
@@ -124,7 +130,7 @@ class Mirrors:
                 directory,
                 *("-c", "gc.autoDetach=false", "-c", "maintenance.autoDetach=false"),
                 *("fetch", *options, "--", repository.source, *_BRANCHES_AND_TAGS),
-                environment=_credentials(repository),
+                environment=_credentials(repository, self._sites),
                 timeout=self._timeout,
             )
         except RedlineError as error:
@@ -148,11 +154,23 @@ def _locked(directory: Path) -> BaseFileLock:
     return FileLock(directory.with_suffix(".lock"))
 
 
-def _credentials(repository: RegisteredRepository) -> dict[str, str]:
+def _credentials(repository: RegisteredRepository, sites: Mapping[str, Site]) -> dict[str, str]:
     """In the environment, where neither a process listing nor the mirror's files show the token."""
     if not repository.token_env:
-        return {}
+        return _credentials_of_app(repository.source, sites)
     token = os.environ.get(repository.token_env, "").strip()
     if not token:
         raise RedlineError(f"{repository.token_env} is not set")
     return as_environment(login_settings(repository.source, token if ":" in token else f"oauth2:{token}"))
+
+
+def _credentials_of_app(source: str, sites: Mapping[str, Site]) -> dict[str, str]:
+    project = project_of(source, sites) if source.startswith(("https://", "http://")) else None
+    if project is None or not project.site.settings.app_id:
+        return {}
+    try:
+        token = installation_token(project.site, project.name)
+    except NotInstalledError:
+        # It may be public.
+        return {}
+    return as_environment(login_settings(source, f"x-access-token:{token}"))

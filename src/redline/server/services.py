@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from redline.config.home import Home
 from redline.config.operator import OperatorSettings
+from redline.forges.sites import configured_sites
 from redline.server.authentication import Authentication
 from redline.server.errors import ForbiddenError
 from redline.server.limits import Limits, ModelLimits
@@ -37,7 +38,7 @@ class Services:
         self.authentication = Authentication(self.store, settings.server)
         self.limits = Limits(self.store, settings.server)
         self.repositories = Repositories(self.store)
-        self.mirrors = Mirrors(home, settings.server.fetch_timeout_seconds)
+        self.mirrors = Mirrors(home, settings.server.fetch_timeout_seconds, configured_sites(settings))
         self.workspaces = Workspaces(home, self.repositories, self.mirrors)
         self.reviews = Reviews(self.store)
         self.jobs = Jobs(self.store, settings, self.repositories)

@@ -138,6 +138,8 @@ def _source(written: str) -> str:
 def _save(
     repository: "RegisteredRepository", earlier: "RegisteredRepository | None", new_webhook_secret: bool
 ) -> None:
+    from redline.config.operator import load_operator_settings
+    from redline.forges.sites import configured_sites
     from redline.server.mirrors import default_branch_of
     from redline.server.repositories import Repositories
 
@@ -147,7 +149,10 @@ def _save(
         raise RedlineError("--token-env must be the name of an environment variable, not the token")
     places = [(one.source, one.default_branch) for one in (repository, earlier) if one]
     if earlier is None or places[0] != places[1]:
-        repository = replace(repository, default_branch=default_branch_of(repository, _SECONDS_TO_ANSWER))
+        sites = configured_sites(load_operator_settings(find_home()))
+        repository = replace(
+            repository, default_branch=default_branch_of(repository, _SECONDS_TO_ANSWER, sites)
+        )
     if new_webhook_secret:
         repository = replace(repository, webhook_secret=secrets.token_hex(32))
     Repositories(open_records()).save(repository, is_new=earlier is None)
