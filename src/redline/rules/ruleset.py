@@ -128,5 +128,5 @@ def _is_about(rule: Rule, path: str, text: str, is_test: bool) -> bool:
         return True
     if is_test or not rule.is_builtin:
         return False
-    included = tuple(glob for glob in rule.globs if not glob.startswith("!"))
+    included = tuple(glob for glob in rule.globs if not (glob.startswith("!") and "test" in glob))
     return included != rule.globs and not why_not(replace(rule, globs=included), path, text)
