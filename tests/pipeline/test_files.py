@@ -2,6 +2,7 @@ import os
 
 import pytest
 
+from redline.review.authorship import foreign_paths
 from redline.text import MAX_FILE_BYTES
 from tests.support.faults import FAULT, RULE_PATH, TOKEN, java
 
@@ -89,6 +90,28 @@ def test_skipped_files_still_get_the_secrets_check(shop, review, path, header, r
 def test_handwritten_code_is_not_taken_for_generated(shop, review, path, text):
     shop.write({path: text})
     assert review().coverage[path]["status"] == "reviewed"
+
+
+@pytest.mark.parametrize(
+    ("path", "is_copy"),
+    [
+        ("src/views/mes/md/vendor/components/Select.vue", False),
+        ("src/api/mes/md/vendor/index.ts", False),
+        ("web/pages/login/third-party/callback.ts", False),
+        ("src/main/resources/mapper/vendor/VendorMapper.xml", False),
+        ("src/test/java/shop/vendor/VendorTest.java", False),
+        ("src/vendor/vendor.controller.ts", False),
+        ("vendor/models.py", False),
+        ("src/vendor/Export2Excel.js", True),
+        ("src/assets/vendor/chart/chart.js", True),
+        ("src/main/resources/static/vendor/bootstrap/bootstrap.js", True),
+        ("services/api/vendor/github.com/pkg/errors/errors.go", True),
+        ("shop/vendor/six.py", True),
+        ("third_party/zlib/src/views/vendor/a.js", True),
+    ],
+)
+def test_a_folder_named_vendor_is_judged_by_its_place(path, is_copy):
+    assert foreign_paths([path]) == ({path} if is_copy else set())
 
 
 BODY = [f"step{number}();" for number in range(20)]

@@ -16,17 +16,31 @@ from redline.text import split_lines
 
 GENERATED = translatable("generated code")
 VENDORED = translatable("vendored code")
-VENDORED_PATH = re.compile(
-    r"^(?!.*src/main/(?:java|kotlin)/)(?:.*/)?"
-    r"(?:node_modules|bower_components|vendor|third[_-]party|site-packages|\.venv|\.yarn"
+_LIBRARY_PATH = re.compile(
+    r"(?:^|/)(?:node_modules|bower_components|site-packages|\.venv|\.yarn"
     r"|(?:static|webapp|public)/(?:[^/]+/){0,2}(?:libs?|plugins)(?=/.*\.(?:js|css)$))/"
 )
+_PACKAGE_PATH = re.compile(r"(?:^|/)src/\w+/(?:java|kotlin)/")
+# A shop has vendors too, and many applications have a login by third parties.
+_VENDOR_FOLDER = re.compile(r"(?:^|/)(?:vendor|third[_-]party)/")
+_PLACE_FOR_COPIES = re.compile(r"(?:^|/)(?:assets|static|public|webapp|libs?|js|css|scripts|styles)/")
+_PLACE_FOR_OWN_CODE = re.compile(
+    r"(?:^|/)(?:src/[^/]+|apps?|apis?|views?|pages?|components?|modules?|features?|routes?|routers?|stores?"
+    r"|controllers?|handlers?|services?|models?|domains?|mappers?|templates?)/"
+)
+_COPIED_FILE = re.compile(r"[^/.]+\.[^/]+/|(?:modules\.txt|autoload\.php)$|composer/")
+"""What a package manager puts into the folder, wherever that is."""
+_OWN_FILE = re.compile(
+    r"(?:models|views|admin|urls|forms|serializers|apps|routes|router|schemas|services?)\.py$|migrations/"
+    r"|[^/]+\.(?:vue|(?:controller|service|module|entity)\.ts)$"
+)
+"""What the folder holds if it is a part of the application."""
 MINIFIED_PATH = re.compile(r"[.-]min\.(?:[cm]?js|css)$|\.(?:js|css)\.map$")
 _FOREIGN_WORDS = (
     *("node_modules/", "bower_components/", "vendor/", "party/", "site-packages/", ".venv/", ".yarn/"),
     *("/lib/", "/libs/", "/plugins/", "min.", ".map"),
 )
-"""A path that one of the two regexes above matches has one of these."""
+"""A vendored or minified path has one of these."""
 _LOCK_FILE = re.compile(
     r"(?:^|/)(?:[^/]*\.lock|[^/]*\.lockfile|(?:package|pnpm)-lock\.(?:json|yaml)|npm-shrinkwrap\.json"
     r"|go\.(?:work\.)?sum|packages\.lock\.json|pylock\.toml)$"
@@ -73,7 +87,7 @@ class Authorship:
         for name, is_set in marked.items():
             if is_set:
                 return _ATTRIBUTE_REASONS[name]
-        if VENDORED_PATH.search(path) and "linguist-vendored" not in marked:
+        if is_vendored(path) and "linguist-vendored" not in marked:
             return VENDORED
         if MINIFIED_PATH.search(path) or _looks_minified(path, text):
             return translatable("minified code")
@@ -105,6 +119,21 @@ class Authorship:
         return self._attributes[directory]
 
 
+def is_vendored(path: str) -> bool:
+    """Whether its place shows it to be a copy of other people's code."""
+    if _PACKAGE_PATH.search(path):
+        return False
+    if _LIBRARY_PATH.search(path):
+        return True
+    for folder in _VENDOR_FOLDER.finditer(path):
+        above, below = path[: folder.start() + 1], path[folder.end() :]
+        if _COPIED_FILE.match(below) or _PLACE_FOR_COPIES.search(above):
+            return True
+        if not (_PLACE_FOR_OWN_CODE.search(above) or _OWN_FILE.match(below)):
+            return True
+    return False
+
+
 def foreign_paths(paths: Iterable[str]) -> set[str]:
     """Those that are vendored or minified by their names."""
     listed = "\0".join(paths)
@@ -115,7 +144,7 @@ def foreign_paths(paths: Iterable[str]) -> set[str]:
         if word in listed
         for found in re.finditer(rf"{re.escape(word)}[^\0]*", listed)
     }
-    return {path for path in suspects if VENDORED_PATH.search(path) or MINIFIED_PATH.search(path)}
+    return {path for path in suspects if is_vendored(path) or MINIFIED_PATH.search(path)}
 
 
 def _read_attributes(directory: str, text: str) -> list[_Attribute]:

@@ -467,6 +467,8 @@ def construct(frame: Frame, name: str, call: Call) -> Value:
         return Value(type=own)
     if not isinstance(call.node, ir.New) and (template := declarations.template_of(project, path_of(name))):
         return _render(frame, path_of(name), template, call)
+    if "**" in call.keywords and frame.library.behaviour(own).operation == "validated-object":
+        return call_library(frame, replace(call, type=own, receiver=Value(type=own)))
     made = replace(frame.allocate(own, {}), classes=(name,) if facts.kind != "interface" else ())
     if facts.is_inner and frame.this.objects:
         frame.write(made, members.OUTER, members.instance_of(frame, facts.outer))

@@ -1,7 +1,7 @@
 """What annotations and routes allow a value to hold."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from redline.analysis.taint.characters import kinds_matching
 from redline.analysis.taint.project import Project
@@ -9,7 +9,7 @@ from redline.program import ir
 from redline.program.facts import Annotation, Variable
 from redline.program.python.expressions import annotation_of
 from redline.program.symbols import DeclaredFunction, DeclaredVariable
-from redline.program.walking import annotation_named, last_name, strings_of, walk
+from redline.program.walking import annotation_named, dotted_name, items_of, last_name, strings_of, walk
 
 
 def annotations_of(project: Project, variable: Variable | ir.Declare) -> list[Annotation]:
@@ -24,7 +24,7 @@ def ruled_out(
 ) -> int:
     """The kinds that a value cannot harm if it meets the constraints among `annotations`."""
     library = project.library
-    if annotation_named(annotations, *library.parameters.plain_annotations):
+    if any(name in library.parameters.plain_annotations for each in annotations for name in _names_in(each)):
         return library.kinds.injections
     kinds = 0
     for annotation in annotations:
@@ -33,11 +33,22 @@ def ruled_out(
             return library.kinds.injections
         if last_name(annotation.name) in library.parameters.pattern_annotations:
             written = next(filter(None, map(annotation.arguments.get, ("regexp", "pattern", "regex"))), None)
+            is_whole = not library.conventions.defaults_annotate
+            if isinstance(literal := next(iter(items_of(annotation.arguments.get("value"))), None), ir.New):
+                written, is_whole = next(iter(literal.arguments), None), False
             pattern = project.resolver.constant(written, place.path, place.owner)
             if isinstance(pattern, str):
-                is_whole = not library.conventions.defaults_annotate
                 kinds |= kinds_matching(library.kinds, pattern, is_whole, is_whole)
     return kinds
+
+
+def _names_in(annotation: Annotation) -> Iterator[str]:
+    """Its own, and those of the validators that it is given, as in `@Param("id", ParseIntPipe)`."""
+    yield last_name(annotation.name)
+    for key in ("value", "1", "validate", "validators"):
+        for given in items_of(annotation.arguments.get(key)):
+            named = given.callee if isinstance(given, ir.Call) else given
+            yield last_name(named.type.name if isinstance(named, ir.New) else dotted_name(named) or "")
 
 
 def ruled_out_by_routes(project: Project, routes: Sequence[str], name: str) -> int:

@@ -126,9 +126,12 @@ def _described(
     parameters: Sequence[Variable | ir.Declare] = (
         inner.parameters if inner else _own_parameters(project, declared)
     )
-    bound = [
+    typed = zip(parameters, handler.parameters, strict=False)
+    start = declared.function.start_line
+    bound = [Bound(each.name, each.line - start, project.library.named(name)) for each, name in typed]
+    bound += [
         _bound(project, declared, each, handler.origin, routes)
-        for each in parameters
+        for each in parameters[len(bound) :]
         if handler.binds and each.name != handler.first_parameter
     ]
     return Endpoint(
@@ -162,6 +165,9 @@ def _bound(
     found = type_named(project, home, parameter.type) if parameter.type else None
     annotations = annotations_of(project, parameter) + _aliased_annotations(project, home, parameter)
     line = parameter.line - declared.function.start_line
+    # A library file may say what an annotation such as `@Req` stands for.
+    meant = (library.named(f"@{last_name(each.name)}") for each in annotations)
+    found = next((each for each in meant if each.is_known), found)
     if dependency := annotation_named(annotations, *settings.dependency_annotations):
         written = dependency.arguments.get("value")
         name = dotted_name(written) if written else parameter.type.name if parameter.type else None

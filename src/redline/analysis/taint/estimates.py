@@ -4,6 +4,7 @@ An estimate follows one input. It ignores the order of statements and their cond
 the fields of a variable. So it costs little and misses no assignment, call or sink, but it proves nothing.
 """
 
+import re
 from collections.abc import Callable
 
 from msgspec.structs import replace
@@ -17,7 +18,7 @@ from redline.analysis.taint.state import STATICS, Fields
 from redline.analysis.taint.statements import RESULT, Outline, Statement
 from redline.analysis.taint.summary import THIS, TYPE, Context, Question, Reach, Site, Summary
 from redline.analysis.taint.taints import ANY, DEEP, MERGED, OUTSIDE, ROUGH, Path, Source, Step, Taint, Trail
-from redline.analysis.taint.values import Type, Value
+from redline.analysis.taint.values import UNTRUSTED, Type, Value
 from redline.program import ir
 from redline.program.facts import FIELDS
 from redline.program.walking import called_name, children, receiver_of, referenced_call
@@ -273,7 +274,7 @@ class Estimate:
         name = called_name(node) if isinstance(node, ir.Call) else node.type.name
         behaviour, passed = library.behaviour(called), _whole(*given.values())
         for sink in behaviour.sinks:
-            for taint in _selected(sink, receiver, given).values():
+            for taint in _selected(sink, receiver, given).values() if self._may_apply(sink) else ():
                 is_sure = not (
                     sink.when or sink.unless or sink.only_types or sink.if_marked or sink.runs_program
                 )
@@ -306,6 +307,19 @@ class Estimate:
             held = _held(held[""].keeping(held[""].kinds & ~library.kinds.verbatim))
         is_number = called.is_safe or behaviour.operation in ("size", "parses", "position")
         return {} if is_number else held if self._live else held | self._sources(node)
+
+    def _may_apply(self, sink: formats.Sink) -> bool:
+        """Whether the function spells out what a sink asks for, such as SQL in the argument of any `get`."""
+        if not sink.when and not all("." in str(each).rstrip(".") for each in sink.arguments):
+            return True
+        nodes = self._outline.layout.nodes
+        texts = [str(each.value) for each in nodes if isinstance(each, ir.Constant)]
+        if not sink.when:
+            return any(str(each).rpartition(".")[2] in texts for each in sink.arguments)
+        texts += [each.name for each in nodes if isinstance(each, ir.Name | ir.Member)]
+        texts += ["<absent>", UNTRUSTED, *(["true"] if "True" in texts else [])]
+        texts += [each.type_name for each in signature(self._project, self._routine).parameters]
+        return all(any(re.search(each, text) for text in texts) for each in sink.when.values())
 
     def _sources(self, node: ir.Member | ir.Call | ir.New) -> Held:
         kinds = self._library.kinds

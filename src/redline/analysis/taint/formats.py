@@ -37,7 +37,7 @@ class Kind(Section, frozen=True):
     harmless_inside: str | None = None
     """A misuse does no harm in a class or function whose name matches this."""
     harmful_beside: str | None = None
-    """A misuse is only an info in a function whose name and text do not match this."""
+    """A misuse is only an info unless this matches its function's name, a line break and its text."""
     is_configurable: bool = False
     """Administrators often choose this, so a flow behind a permission is at most a warning."""
     excused_by: str | None = None
@@ -132,6 +132,8 @@ class Callback(Entry, frozen=True, kw_only=True):
     parameters: tuple[str, ...]
     origin: str | None = None
     """Where the arguments come from, if they are tainted."""
+    arguments: tuple[Selector, ...] = ()
+    """Further places of a function, such as `0.handler`."""
 
 
 class Page(Entry, frozen=True, kw_only=True):
@@ -157,6 +159,8 @@ class Handler(Section, frozen=True):
     imports: tuple[str, ...] = ()
     origin: str = "request"
     returns: str | None = None
+    parameters: tuple[str, ...] = ()
+    """The types of its first parameters."""
     binds: bool = True
     """Its parameters hold the request's data."""
 

@@ -29,6 +29,7 @@ from redline.analysis.taint.values import (
 )
 
 _ACCESSOR = re.compile(r"(?:get|set|is)([A-Z])(\w*)")
+_PREDICATE = re.compile(r"(?:is|has)[A-Z_]")
 
 
 @lru_cache(maxsize=8192)
@@ -170,7 +171,7 @@ def _by_convention(frame: Frame, call: Call, behaviour: Behaviour) -> Value:
     is_text = receiver is not None and (receiver.is_fixed or receiver.text != OPAQUE)
     if given and receiver is not None and not is_text and not frame.library.transforms(call.name):
         given = only(given, frame.kinds.any_type)
-    taints = merge(held, given)
+    taints = () if _PREDICATE.match(call.name) else merge(held, given)
     if taints:
         taints = frame.derive(taints, f"{call.name}@{frame.line}")
     result = frame.opaque(call.type, taints)
@@ -187,7 +188,11 @@ def _by_convention(frame: Frame, call: Call, behaviour: Behaviour) -> Value:
 
 def _run_callbacks(frame: Frame, call: Call, behaviour: Behaviour) -> None:
     """A lambda that a library is given may be run on what the receiver holds."""
-    for argument in call.given:
+    selectors = (selector for each in behaviour.callbacks for selector in each.arguments)
+    further = [value for selector in selectors for value in sinks.select(frame, call, selector)]
+    subject = call.receiver or next((each for each in call.arguments if not each.is_function), NOTHING_KNOWN)
+    is_clean, has_run = not frame.contents(subject), False
+    for argument in (*call.given, *further):
         if behaviour.callbacks and not (argument.is_function or argument.taints):
             frame.want(argument, TYPE)
         for function in _functions_in(frame, argument):
@@ -200,10 +205,11 @@ def _run_callbacks(frame: Frame, call: Call, behaviour: Behaviour) -> None:
                     [sources.given_to(frame, call, callback, name) for name in callback.parameters],
                 )
                 continue
-            subject = call.receiver or next(
-                (each for each in call.arguments if not each.is_function), NOTHING_KNOWN
-            )
             given = [NOTHING_KNOWN, NOTHING_KNOWN] if behaviour.sinks else [frame.elements(subject)]
+            if has_run and is_clean:
+                # A second function handles an error, which does not hold what the first one has stored.
+                given = [frame.opaque(each.type) for each in given]
+            has_run = True
             if (
                 frame.semantics.has_functional_interfaces
                 and not behaviour.sinks

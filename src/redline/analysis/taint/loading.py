@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from redline.analysis.taint.formats import (
+    Callback,
     Entry,
     LibraryFile,
     Propagator,
@@ -128,7 +129,7 @@ def _validate_entry(file: TeamFile, entry: Entry) -> None:
     if not any(getattr(entry, key, None) for key in ("calls", "assigns", "named", "after")):
         raise file.refuse(f"a {table} needs `calls`, or it matches nothing", f"[[{table}]]")
     selectors: tuple[Selector, ...] = ()
-    if isinstance(entry, Sink | Sanitiser | Validator):
+    if isinstance(entry, Sink | Sanitiser | Validator | Callback):
         selectors = entry.arguments
     elif isinstance(entry, Propagator):
         selectors = (*entry.inputs, entry.to)
@@ -174,7 +175,8 @@ def _patterns(content: LibraryFile) -> Iterator[str]:
 def _expressions(content: LibraryFile) -> Iterator[str]:
     yield from filter(None, (content.transformers, content.programs, *content.page_loops))
     yield from filter(None, (each for output in content.output for each in (output.pattern, output.inside)))
-    yield from filter(None, (kind.harmless_inside for kind in content.kinds.values()))
+    for kind in content.kinds.values():
+        yield from filter(None, (kind.harmless_inside, kind.harmful_beside))
     yield from filter(None, (sanitiser.after for sanitiser in content.sanitiser))
     yield from (expression for record in content.record for expression in record.when.values())
     for entry in content.entries:

@@ -7,11 +7,12 @@ from redline.analysis.taint.binding import Binding
 from redline.analysis.taint.declarations import Field, Members, class_facts, signature
 from redline.analysis.taint.formats import Source
 from redline.analysis.taint.frame import Call, Frame
+from redline.analysis.taint.operations.schemas import validated_fields
 from redline.analysis.taint.project import place_name
 from redline.analysis.taint.services import is_service
 from redline.analysis.taint.state import INTERNAL, MARK, STATICS
 from redline.analysis.taint.summary import EFFECTS, RESULT, THIS, TYPE, Context
-from redline.analysis.taint.taints import cleared_kinds, merge, only
+from redline.analysis.taint.taints import ANY, cleared_kinds, merge, only
 from redline.analysis.taint.values import (
     LIBRARY,
     NOTHING_KNOWN,
@@ -189,6 +190,8 @@ def read_member(frame: Frame, owner: Value, name: str) -> Value:
     if behaviour.sources:
         taints = sources.from_call(frame, Call(name, member, owner), behaviour.sources)
         value = replace(value, taints=merge(taints, value.taints), constants=None)
+    if behaviour.operation == "validated-fields":
+        return validated_fields(frame, owner, value)
     for sanitiser in behaviour.sanitisers if value.taints else ():
         # `row.count` may be any field, whereas `text.count()` is surely the method.
         if sanitiser.kinds:
@@ -242,6 +245,9 @@ def hinted(frame: Frame, value: Value, expression: ir.Expression) -> Value:
         return value
     found = value.type
     if found and (found.is_known or found.declared or found.is_scalar or found == frame.library.collection):
+        return value
+    is_literal = frame.is_closed(value) and not frame.has_field(value, ANY)
+    if is_literal or found == frame.library.record:
         return value
     return replace(value, type=frame.library.hinted(found, expression.name.lstrip("_")))
 

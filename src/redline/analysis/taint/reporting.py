@@ -26,6 +26,8 @@ class Found(Struct, frozen=True):
     """The same for doubtful ways of one piece of data that need only one finding."""
     is_wanted: bool = False
     """Also if none of its paths is under review."""
+    routine: str = ""
+    """Where its sink is."""
 
     @property
     def paths(self) -> set[str]:
@@ -103,7 +105,8 @@ def _of_flow(project: Project, flow: Flow, source: Source, causes: Sequence[str]
     limits: list[Severity | None] = [
         origin.severity,
         site.severity,
-        "warning" if site.is_minor or flow.doubt or _is_unused(project, flow.routine) else None,
+        "warning" if site.is_minor and not site.severity else None,
+        "warning" if flow.doubt or _is_unused(project, flow.routine) else None,
         "info" if flow.doubt == ROUGH else None,
         "warning" if kind.is_configurable and _needs_permission(project, source.routine) else None,
     ]
@@ -122,7 +125,7 @@ def _of_flow(project: Project, flow: Flow, source: Source, causes: Sequence[str]
     )
     begun = f"{first.path}:{first.line} {'' if kind.stands_at_source else function_of(flow.routine)}"
     groups = {MERGED: f"{begun} {called_name(site.routine)} {site.label}", ROUGH: begun}
-    return Found(site.rule_kind, hit, begun, site.is_minor, groups.get(flow.doubt, ""))
+    return Found(site.rule_kind, hit, begun, site.is_minor, groups.get(flow.doubt, ""), routine=site.routine)
 
 
 def _one_for_each_line(project: Project, source: Note, steps: Sequence[Step]) -> list[Note]:
@@ -193,7 +196,7 @@ def _of_open_splice(project: Project, flow: Flow, causes: Sequence[str]) -> Foun
 def worth_reporting(index: Index, found: Iterable[Found]) -> Iterator[Found]:
     """One for each source and sink, the gravest; a test of a file is left out if the file is also used."""
     ranked = sorted(found, key=_rank)
-    used = {(each.kind, each.start) for each in ranked if not each.is_minor}
+    used = {(each.kind, each.start, at) for each in ranked if not each.is_minor for at in ("", each.routine)}
     reached = {(each.kind, each.hit.path, each.hit.line) for each in ranked if each.start}
     seen = set()
     for each in ranked:
@@ -201,7 +204,9 @@ def worth_reporting(index: Index, found: Iterable[Found]) -> Iterator[Found]:
         is_in_test = index.is_test(each.hit.path) or any(
             index.is_test(step.path) for step in each.hit.evidence
         )
-        is_outdone = (each.kind, each.start) in used if each.is_minor else False
+        # What is grave by itself, as deleting a file is, only yields to a finding beside it.
+        beside = each.routine if each.hit.severity == "critical" else ""
+        is_outdone = each.is_minor and (each.kind, each.start, beside) in used
         is_outdone = is_outdone or (
             each.start is None and (each.kind, each.hit.path, each.hit.line) in reached
         )

@@ -184,8 +184,9 @@ def check_misuse(frame: Frame, call: Call, misuse: formats.Misuse) -> bool:
     for selector in misuse.when:
         for value in select(frame, call, selector):
             frame.unknowns.asked |= value.basis if not value.constants else 0
-    harmless = frame.kinds.by_name[misuse.kind].harmless_inside
-    if not applies(frame, misuse, call) or (harmless and re.search(harmless, frame.function.label)):
+    kind, function = frame.kinds.by_name[misuse.kind], frame.function
+    harmless = kind.harmless_inside
+    if not applies(frame, misuse, call) or (harmless and re.search(harmless, function.label)):
         return False
     culprits = [
         text
@@ -194,8 +195,8 @@ def check_misuse(frame: Frame, call: Call, misuse: formats.Misuse) -> bool:
         if text != _ABSENT and re.search(expression, text)
     ]
     label = f"{call.label}({culprits[0].replace(OPAQUE, '...')})" if culprits else call.label
-    harmful = frame.kinds.by_name[misuse.kind].harmful_beside
-    is_mild = harmful and not re.search(harmful, frame.function.label + frame.project.text_of(frame.function))
+    code = f"{function.label}\n{frame.project.text_of(function)}"
+    is_mild = kind.harmful_beside and not re.search(kind.harmful_beside, code)
     site = Site(misuse.kind, misuse.kind, frame.routine, frame.line, label, "info" if is_mild else None)
     frame.report(Flow(None, site, frame.routine))
     return True

@@ -18,7 +18,7 @@ from redline.git.private_paths import PrivatePaths
 from redline.git.snapshot import Snapshot
 from redline.program.reading import LANGUAGES
 from redline.program.symbols import shared_directories
-from redline.review.authorship import MINIFIED_PATH, VENDORED_PATH
+from redline.review.authorship import MINIFIED_PATH, is_vendored
 from redline.review.model.listing import Listing, Place
 from redline.review.model.words import whole_word
 from redline.review.stages import Prepared
@@ -71,7 +71,7 @@ class Sources:
 
     def is_readable(self, path: str) -> bool:
         if path not in self._readable:
-            is_foreign = VENDORED_PATH.search(path) or MINIFIED_PATH.search(path)
+            is_foreign = is_vendored(path) or MINIFIED_PATH.search(path)
             is_excluded = globs.matches(path, self.prepared.settings.exclude)
             self._readable[path] = not (is_foreign or is_excluded or self._is_private(path))
         return self._readable[path]

@@ -15,6 +15,7 @@ from redline.analysis.taint.values import (
     Value,
     condition,
     constant,
+    join_all,
     negated,
 )
 
@@ -92,7 +93,9 @@ def _is_one_of(frame: Frame, call: Call) -> Value:
 
 
 def _is_plain(frame: Frame, call: Call) -> Value:
-    subject = call.operands[-1] if call.name == "isValidEnum" else next(iter(call.operands), NOTHING_KNOWN)
+    subject = (
+        call.operands[-1] if call.name.startswith("isValidEnum") else next(iter(call.operands), NOTHING_KNOWN)
+    )
     return condition(guards.harmless(frame, subject), {})
 
 
@@ -132,6 +135,22 @@ def _asserts(frame: Frame, call: Call) -> Value:
     return NOTHING_KNOWN
 
 
+def _requiring(test: Operation) -> Operation:
+    """A call that throws unless the test passes."""
+
+    def operation(frame: Frame, call: Call) -> Value:
+        frame.learn((test(frame, call) or NOTHING_KNOWN).shows(True))
+        return NOTHING_KNOWN
+
+    return operation
+
+
+def _contains_any(frame: Frame, call: Call) -> Value:
+    text, *parts = call.operands or [NOTHING_KNOWN]
+    choices = join_all(each if each.is_fixed else frame.elements(each) for each in parts)
+    return condition({}, guards.containment(frame, text, choices).shows(False) or {})
+
+
 def _exits(frame: Frame, call: Call) -> Value:
     frame.is_dead = True
     return NOTHING_KNOWN
@@ -139,6 +158,8 @@ def _exits(frame: Frame, call: Call) -> Value:
 
 OPERATIONS: dict[str, Operation] = {
     "equals": _of_two(guards.equality),
+    "differs": _opposite(_of_two(guards.equality)),
+    "contains-any": _contains_any,
     "contains": _of_two(guards.containment),
     "starts-with": _of_two(guards.prefix),
     "ends-with": _of_two(guards.suffix),
@@ -159,5 +180,8 @@ OPERATIONS: dict[str, Operation] = {
     "error": lambda frame, call: results.FAILURE,
     "requires-prefix": _requires_prefix,
     "asserts": _asserts,
+    "asserts-not": _requiring(_opposite(lambda frame, call: next(iter(call.arguments), None))),
+    "requires-absent": _requiring(_opposite(_of_two(guards.containment))),
+    "requires-match": _requiring(_of_two(lambda frame, text, by: guards.match(frame, by, text, True, True))),
     "exits": _exits,
 }

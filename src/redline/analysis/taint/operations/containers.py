@@ -190,6 +190,10 @@ def _put(frame: Frame, call: Call) -> Value | None:
     return container if not (keys and frame.semantics.has_static_types) else NOTHING_KNOWN
 
 
+def _put_chained(frame: Frame, call: Call) -> Value | None:
+    return _put(frame, call) and call.receiver
+
+
 def _has_sections(container: Value) -> bool:
     return container.type is not None and container.type.simple_name.endswith("Parser")
 
@@ -236,7 +240,8 @@ def _get(frame: Frame, call: Call) -> Value | None:
     if isinstance(key.constant, str):
         value = by_name(frame, key.constant, value)
     defaults = [*rest[1:], *(each for name, each in call.keywords.items() if name in ("default", "fallback"))]
-    if (converter := call.keywords.get("type")) is not None and converter.is_safe:
+    converter = call.keywords.get("type") or next(iter(rest[2:]), None)
+    if converter is not None and converter.is_safe and converter.referents:
         return as_number(frame, value.taints)
     # A key that may be missing gives null, so what was found is never certain.
     return join_all([value, *defaults]) if defaults or key.is_constant else join(value, NULL)
@@ -421,6 +426,7 @@ OPERATIONS: dict[str, Callable[[Frame, Call], Value | None]] = {
     "add-all": _add_all,
     "merge": _merge,
     "put": _put,
+    "put-chained": _put_chained,
     "put-maybe": _put_maybe,
     "get": _get,
     "get-setting": _get_setting,

@@ -63,6 +63,12 @@ def _convert(frame: Frame, call: Call) -> Value | None:
     return frame.typed(value, wanted.type if wanted else call.type)
 
 
+def _instance(frame: Frame, call: Call) -> Value | None:
+    """An object of the class that is named, as a container gives it."""
+    wanted = _class_among(call)
+    return frame.opaque(wanted.type) if wanted else None
+
+
 def _convert_each(frame: Frame, call: Call) -> Value | None:
     """As `convert`, for a stream of such objects."""
     element = _convert(frame, call)
@@ -75,6 +81,7 @@ OPERATIONS: dict[str, Callable[[Frame, Call], Value | None]] = {
     "argument": _argument,
     "wrap": _wrap,
     "copy-properties": _copy_properties,
+    "instance": _instance,
     "convert": _convert,
     "convert-each": _convert_each,
 }
