@@ -48,7 +48,9 @@ def _names_in(annotation: Annotation) -> Iterator[str]:
     for key in ("value", "1", "validate", "validators"):
         for given in items_of(annotation.arguments.get(key)):
             named = given.callee if isinstance(given, ir.Call) else given
-            yield last_name(named.type.name if isinstance(named, ir.New) else dotted_name(named) or "")
+            name = last_name(named.type.name if isinstance(named, ir.New) else dotted_name(named) or "")
+            if not name.isupper():
+                yield name
 
 
 def ruled_out_by_routes(project: Project, routes: Sequence[str], name: str) -> int:

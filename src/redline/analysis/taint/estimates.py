@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from redline.analysis.taint import formats, names
 from redline.analysis.taint.declarations import Signature, owner_of, signature
+from redline.analysis.taint.library import called_names
 from redline.analysis.taint.library_calls import property_of
 from redline.analysis.taint.project import Project, home_of, label_of
 from redline.analysis.taint.services import is_service
@@ -310,6 +311,12 @@ class Estimate:
 
     def _may_apply(self, sink: formats.Sink) -> bool:
         """Whether the function spells out what a sink asks for, such as SQL in the argument of any `get`."""
+        if sink.if_marked:
+            marks = (
+                each for file in self._library.files for each in file.mark if each.name == sink.if_marked
+            )
+            text = self._project.index.text(self._outline.function.path)
+            return any(name in text for mark in marks for name in called_names(mark))
         if not sink.when and not all("." in str(each).rstrip(".") for each in sink.arguments):
             return True
         nodes = self._outline.layout.nodes

@@ -246,8 +246,8 @@ def hinted(frame: Frame, value: Value, expression: ir.Expression) -> Value:
     found = value.type
     if found and (found.is_known or found.declared or found.is_scalar or found == frame.library.collection):
         return value
-    is_literal = frame.is_closed(value) and not frame.has_field(value, ANY)
-    if is_literal or found == frame.library.record:
+    if frame.is_closed(value) and not frame.has_field(value, ANY):
+        # The program has spelt out all that it is.
         return value
     return replace(value, type=frame.library.hinted(found, expression.name.lstrip("_")))
 

@@ -139,14 +139,13 @@ def _value_of(project: Project, found: Meaning) -> Value:
 
 
 def _is_other_name(declared: DeclaredType) -> bool:
-    return declared.declaration.kind == "alias" and "defined" not in declared.declaration.modifiers
+    declaration = declared.declaration
+    return declaration.kind == "alias" and "defined" not in declaration.modifiers and not declaration.fields
 
 
 def _type_of(project: Project, resolved: ResolvedType) -> Type | None:
     library, declared = project.library, resolved.declared
     is_vague = resolved.simple_name in ("?", *library.conventions.vague_types)
-    if declared and _is_other_name(declared) and declared.declaration.fields:
-        return library.record
     if resolved.is_variable or (_is_other_name(declared) if declared else is_vague):
         return None
     if resolved.name == "|":

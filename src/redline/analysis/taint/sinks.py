@@ -12,6 +12,7 @@ from redline.analysis.taint.strings import as_text
 from redline.analysis.taint.summary import SHAPE, TYPE, Flow, Site
 from redline.analysis.taint.taints import ANY, Taints, kinds_of
 from redline.analysis.taint.values import NOTHING_KNOWN, OPAQUE, Value, constant
+from redline.program import ir
 
 METHOD = "<method> "
 """Starts the field that holds a method of an anonymous class."""
@@ -155,6 +156,7 @@ def _exposed(frame: Frame, sink: formats.Sink, call: Call) -> list[Taints]:
     harmful = [value for value in values if kinds_of(frame.contents(value)) & kinds]
     if sink.only_types:
         harmful = [value for value in harmful if _has_type(frame, value, sink.only_types)]
+        harmful = [value for value in harmful if not _names_a_function(frame, call, value)]
     if (
         not harmful
         or not applies(frame, sink, call)
@@ -162,6 +164,13 @@ def _exposed(frame: Frame, sink: formats.Sink, call: Call) -> list[Taints]:
     ):
         return []
     return [as_text(frame, value).taints for value in harmful]
+
+
+def _names_a_function(frame: Frame, call: Call, value: Value) -> bool:
+    """A function that hands itself to a timer is only known by its declaration."""
+    written = zip(call.node.arguments if call.node else (), call.arguments, strict=False)
+    scope = frame.layout.scope
+    return any(each is value and isinstance(scope.only_value(node), ir.Lambda) for node, each in written)
 
 
 def _may_be_condition(value: Value) -> bool:
