@@ -16,18 +16,17 @@ Language = Literal["en", "zh"]
 CATALOGUE = Path(__file__).with_name("zh.po")
 
 _current: ContextVar[Language] = ContextVar("language", default="en")
-_CHINESE = re.compile(
-    r"(zh|cn|chs|zho|chi)([-_.].*)?|.*(chinese|mandarin|中文|汉语|漢語|简体|簡體|繁体|繁體).*"
-)
+# Left uncompiled: classes this wide take milliseconds, which an English review would pay too.
+_CHINESE = r"(zh|cn|chs|zho|chi)([-_.].*)?|.*(chinese|mandarin|中文|汉语|漢語|简体|簡體|繁体|繁體).*"
 _HAN = "[\u3400-\u9fff]"
 _LATIN = "[A-Za-z0-9`]"
-_NEEDS_SPACE = re.compile(f"{_HAN}{_LATIN}|{_LATIN}{_HAN}")
-_NEEDS_NO_SPACE = re.compile(f"(?<={_HAN}) (?={_HAN})|(?<=[，。；：、！？（）]) | (?=[，。；：、！？（）])")
+_NEEDS_SPACE = f"{_HAN}{_LATIN}|{_LATIN}{_HAN}"
+_NEEDS_NO_SPACE = f"(?<={_HAN}) (?={_HAN})|(?<=[，。；：、！？（）]) | (?=[，。；：、！？（）])"
 
 
 def language_named(setting: str) -> Language:
     """The language of Redline's own text for a `language` setting. Only a model writes the others."""
-    return "zh" if _CHINESE.fullmatch(setting.strip().lower()) else "en"
+    return "zh" if re.fullmatch(_CHINESE, setting.strip().lower()) else "en"
 
 
 def current_language() -> Language:
@@ -79,11 +78,11 @@ def joined(parts: Iterable[str]) -> str:
         return "".join(parts)
     text = ""
     for part in filter(None, parts):
-        if _NEEDS_SPACE.fullmatch(text[-1:] + part[0]):
+        if re.fullmatch(_NEEDS_SPACE, text[-1:] + part[0]):
             text += " "
-        elif text.endswith(" ") and _NEEDS_NO_SPACE.search(text[-2:] + part[0]):
+        elif text.endswith(" ") and re.search(_NEEDS_NO_SPACE, text[-2:] + part[0]):
             text = text[:-1]
-        elif part.startswith(" ") and _NEEDS_NO_SPACE.search(text[-1:] + part[:2]):
+        elif part.startswith(" ") and re.search(_NEEDS_NO_SPACE, text[-1:] + part[:2]):
             part = part[1:]
         text += part
     return text
