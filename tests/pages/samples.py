@@ -50,4 +50,21 @@ def review_full_of_markup():
 
 
 def overflows(page):
-    return page.evaluate("document.documentElement.scrollWidth > innerWidth")
+    """Also a table that would have to be scrolled sideways."""
+    wide = "[document.documentElement, ...document.querySelectorAll('.sheet')]"
+    return page.evaluate(f"{wide}.some(each => each.scrollWidth > each.clientWidth)")
+
+
+def sign_in(page, server, who, path="/"):
+    page.goto(server.url + path)
+    enter_key(page, server.keys[who])
+
+
+def enter_key(page, key):
+    page.get_by_label("API key").fill(key)
+    page.get_by_role("button", name="Sign in").click()
+
+
+def with_cookie(server, who, **form):
+    client = server.client(None)
+    return client, client.post("/sign-in", data={"key": server.keys[who], **form})

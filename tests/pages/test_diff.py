@@ -101,11 +101,12 @@ def test_a_scan_shows_only_what_surrounds_findings():
 def test_a_huge_change_keeps_its_findings_and_says_what_it_leaves_out(monkeypatch):
     monkeypatch.setattr(diff, "MAX_FILES", 10)
     files = {f"{number:02}": numbered(1400) for number in range(11)} | {
-        "last": "x" * 999 + "\n" + numbered(2000)
+        "last": ("x" * 999 + "\n") * 2 + numbered(2000)
     }
     shown = masked_diff(change_of({}, files), [finding_at("last", 1)])
     first = shown.files[0]
-    assert (first.path, len(rows(first)), len(rows(first)[0][2])) == ("last", 4, diff.MAX_LINE_LENGTH + 1)
+    assert (first.path, len(rows(first))) == ("last", 4)
+    assert [len(row[2]) for row in rows(first)[:2]] == [999, diff.MAX_LINE_LENGTH + 1]
     assert "around its findings" in first.note
     assert sum(len(rows(file)) for file in shown.files) <= diff.MAX_LINES
     assert (shown.files[-1].note, shown.files_left_out) == ("Too long to show.", 2)

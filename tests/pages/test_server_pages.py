@@ -4,7 +4,7 @@ import pytest
 
 from redline.server.web import SESSION_COOKIE
 from redline.store.records import CallRecord, now
-from tests.pages.samples import MARKUP, overflows, review_full_of_markup
+from tests.pages.samples import MARKUP, overflows, review_full_of_markup, sign_in, with_cookie
 
 pytestmark = pytest.mark.service
 
@@ -30,17 +30,6 @@ def records(server):
     server.services.records(ann).calls.add(*calls)
 
 
-def sign_in(page, server, who, path="/"):
-    page.goto(server.url + path)
-    page.get_by_label("API key").fill(server.keys[who])
-    page.get_by_role("button", name="Sign in").click()
-
-
-def with_cookie(server, who, **form):
-    client = server.client(None)
-    return client, client.post("/sign-in", data={"key": server.keys[who], **form})
-
-
 def test_from_a_link_to_feedback_to_the_rules_rate_and_out(server, page):
     review = server.review("ann")
     sign_in(page, server, "bob", f"/ui/reviews/{review['id']}")
@@ -55,7 +44,11 @@ def test_from_a_link_to_feedback_to_the_rules_rate_and_out(server, page):
     page.wait_for_url("**/ui/rules")
     row = page.locator("tr", has=page.get_by_text("sql-injection", exact=True))
     cells = row.locator("td").all_inner_texts()
-    assert [cell.strip() for cell in cells] == ["sql-injection", "100%", "100%", "1", "1", "0", "1", "0"]
+    assert [cell.strip() for cell in cells] == ["sql-injection", "50%", "100%", "1", "1", "0", "1", "0"]
+    row.get_by_role("link").click()
+    assert "CWE-89" in page.text_content("#description")
+    page.locator("td.wide a").click()
+    page.wait_for_url(f"**/ui/reviews/{review['id']}#finding-*")
 
     [cookie] = page.context.cookies()
     assert (cookie["httpOnly"], cookie["sameSite"]) == (True, "Lax")
@@ -71,7 +64,12 @@ def test_every_page_keeps_text_as_text_and_fits_a_phone(server, page):
     page.set_viewport_size({"width": 360, "height": 740})
     sign_in(page, server, "admin")
     page.wait_for_url("**/ui/reviews")
-    for path in [*PAGES, f"/ui/audit?tool={MARKUP}", f"/ui/audit?since={MARKUP}"]:
+    for path in [
+        *PAGES,
+        f"/ui/rules/findings?rule={MARKUP}",
+        f"/ui/audit?tool={MARKUP}",
+        f"/ui/audit?since={MARKUP}",
+    ]:
         response = page.goto(server.url + path)
         assert "default-src 'none'" in response.headers["content-security-policy"]
         assert MARKUP in page.text_content("main"), path
@@ -91,7 +89,21 @@ def test_the_chart_is_to_scale_and_shows_a_developer_only_their_own(server, page
     assert bars[f"{MARKUP}: 2"]["x"] > review["x"]
 
     own = server.client("ann").get("/ui/usage").text
-    assert "review: 3" in own and "ask: 1" not in own
+    assert "review: 3" in own and "ask: 1" not in own and "bob" not in own
+
+
+def test_usage_is_totalled_by_user_and_by_day_and_sorts(server, page):
+    def costs(table):
+        rows = page.locator(f"#by-{table} tr:not(.head)").all()
+        return [tuple(row.locator("td").all_inner_texts()[:2]) for row in rows]
+
+    sign_in(page, server, "admin", "/ui/usage")
+    page.wait_for_url("**/ui/usage")
+    today, yesterday = (str(now().date() - timedelta(days=days)) for days in (0, 1))
+    assert costs("day") == [(today, "2.0000"), (yesterday, "4.0000")]
+    page.locator("#by-user").get_by_role("link", name="Refused").click()
+    page.wait_for_url("**sort=-refused_calls*")
+    assert costs("user") == [("bob", "3.0000"), ("ann", "3.0000")]
 
 
 def test_the_audit_log_keeps_its_filters_from_page_to_page(server, page):
@@ -138,12 +150,18 @@ def test_signing_in_refuses_a_revoked_key_and_leads_to_no_other_site(server):
     _, refused = with_cookie(server, "revoked")
     assert (refused.status_code, "set-cookie" in refused.headers) == (401, False)
     assert "revoked" in refused.text and server.keys["revoked"] not in refused.text
-    for destination in ("//other.invalid", "/\\other.invalid", "https://other.invalid", "/ui/\n"):
+    for destination in (
+        "//other.invalid",
+        "/\\other.invalid",
+        "https://other.invalid",
+        "/ui/\n",
+        "/ui/..//other.invalid",
+    ):
         assert with_cookie(server, "ann", destination=destination)[1].headers["location"] == "/"
 
 
 @pytest.mark.parametrize(
-    "query", ["usage?days=0", "audit?kind=x", "audit?until=9999-12-31", "reviews?page=x"]
+    "query", ["usage?days=0", "audit?kind=x", "audit?until=9999-12-31", "reviews?page=x", "rules?sort=x"]
 )
 def test_a_bad_address_gets_a_page_that_says_why(server, query):
     response = server.client("admin").get(f"/ui/{query}")

@@ -47,6 +47,8 @@ class Route(NamedTuple):
 IN_STORE = {"params": {"repository": "store"}}
 ROUTES = {
     "GET /": Route((303, 303, 303)),
+    "GET /ui": Route((303, 303, 303)),
+    "GET /ui/": Route((303, 303, 303)),
     "POST /sign-out": Route((303, 303, 303)),
     "GET /openapi.json": Route((200, 200, 200)),
     "HEAD /openapi.json": Route((200, 200, 200)),
@@ -63,6 +65,7 @@ ROUTES = {
     "POST /api/reviews/{review_id}/findings/{finding_id}/feedback": Route(
         (403, 404, 404), {"json": {"verdict": "useful"}}
     ),
+    "DELETE /api/reviews/{review_id}/findings/{finding_id}/feedback": Route((403, 404, 404)),
     "GET /api/rules": Route((403, 200, 200), IN_STORE),
     "POST /api/tests": Route((403, 404, 404), {"json": {"repository": "store"}}),
     "GET /api/workflows": Route((403, 404, 404), IN_STORE),
@@ -82,6 +85,13 @@ ROUTES = {
         (403, 404, 404), {"data": {"verdict": "useful"}}
     ),
     "GET /ui/rules": Route((403, 200, 200), IN_STORE),
+    "GET /ui/rules/findings": Route(
+        (403, 404, 404), {"params": {"rule": "sql-injection", "repository": "store"}}
+    ),
+    "GET /ui/reviews/new": Route((403, 200, 200)),
+    "POST /ui/reviews/new": Route((403, 404, 404), {"data": {"repository": "store", "checks_only": "on"}}),
+    "GET /ui/jobs": Route((200, 200, 200), IN_STORE),
+    "POST /ui/jobs/{job_id}/cancel": Route((404, 404, 404)),
     "GET /ui/usage": Route((200, 200, 200)),
     "GET /ui/audit": Route((403, 403, 200)),
 }

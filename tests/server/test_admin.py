@@ -149,6 +149,25 @@ def test_roles_and_repositories(admin, services, repo):
     assert [one["name"] for one in admin("repository", "list", "--format", "json").json] == ["api"]
 
 
+@pytest.mark.parametrize("lack", ["filter", "object"])
+def test_a_clone_that_lacks_objects_is_refused(redline, admin, services, repo, tmp_path, lack):
+    repo.commit({"a.py": "first\n"})
+    repo.commit({"a.py": "second\n"})
+    admin("repository", "add", "whole", repo.root)
+    clone = tmp_path / "clone"
+    if lack == "filter":
+        repo.git("config", "uploadpack.allowFilter", "true")
+        repo.git("clone", "--filter=blob:none", "--no-checkout", f"file://{repo.root}", str(clone))
+    else:
+        repo.git("clone", str(repo.root), str(clone))
+        blob = repo.git("rev-parse", "HEAD~1:a.py").strip()
+        (clone / ".git/objects" / blob[:2] / blob[2:]).unlink()
+    for arguments in (("add", "part", str(clone)), ("set", "whole", "--source", str(clone))):
+        outcome = redline("admin", "repository", *arguments)
+        assert outcome.status == 2 and "Register a full clone" in outcome.stderr
+    assert [one.source for one in services.repositories.of_tenant("default")] == [str(repo.root)]
+
+
 def test_a_role_takes_every_served_tool_patterns_and_the_tools_of_configured_servers(
     redline, admin, services, home
 ):

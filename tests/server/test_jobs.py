@@ -4,6 +4,7 @@ import shutil
 import threading
 from pathlib import Path
 
+import psutil
 import pytest
 from sqlalchemy import select, update
 
@@ -117,3 +118,42 @@ def test_a_job_that_must_not_go_on_ends_with_its_reason_and_stores_nothing(team,
     assert job(team, cancelled_early).error == job(team, cancelled_late).error == "cancelled by admin"
     logged = team.services.records(admin).calls.find(CallFilter(tool="review_job"))
     assert sorted(call.outcome for call in logged) == ["failed"] * 4 + ["ok"]
+
+
+def job_processes(worker):
+    children = psutil.Process(worker.process.pid).children()
+    return [child for child in children if child.status() != psutil.STATUS_ZOMBIE]
+
+
+@pytest.mark.slow
+def test_a_job_outlives_its_process_and_no_process_outlives_its_worker(team, model, release):
+    worker = team.start("worker")
+    held = submit(team)
+    wait_for(lambda: model.requests)
+    [first] = job_processes(worker)
+    first.kill()
+    release()
+    assert (job(team, held).result["status"], attempts(team, held)) == ("complete", 2)
+
+    [second] = job_processes(worker)
+    assert job(team, submit(team)).status == "succeeded"
+    assert job_processes(worker) == [second]
+    worker.process.kill()
+    wait_for(lambda: has_ended(second))
+
+
+def has_ended(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+@pytest.mark.slow
+def test_a_process_that_has_grown_too_large_is_replaced(tmp_path):
+    with TeamServer(tmp_path, "job_process_megabytes = 1\n", arguments=()) as team:
+        worker = team.start("worker")
+        for _ in range(2):
+            done = submit(team)
+            assert (job(team, done).status, attempts(team, done)) == ("succeeded", 1)
+            wait_for(lambda: not job_processes(worker))

@@ -25,6 +25,8 @@ def test_schemathesis_finds_no_server_error_and_no_undocumented_answer(tmp_path,
     with TeamServer(tmp_path, "max_unfinished_jobs = 10_000", environment) as server:
         review = server.review("eve", use_model=False)
         finding = review["report"]["findings"][0]["id"]
+        eve, reviews = server.principal("eve"), server.services.reviews
+        earlier = reviews.give_feedback(eve, review["id"], finding, "useful")
         (tmp_path / "schemathesis.toml").write_text(
             WITH_REAL_IDS.format(review=review["id"], finding=finding)
         )
@@ -37,5 +39,6 @@ def test_schemathesis_finds_no_server_error_and_no_undocumented_answer(tmp_path,
         run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
         print(run.stdout, run.stderr)
         assert run.returncode == 0
-        assert server.client("eve").get(f"/api/reviews/{review['id']}").json()["feedback"]
+        # It was replaced or taken back, so the real ids were used.
+        assert earlier not in reviews.get(eve, review["id"]).feedback
         assert "Traceback" not in server.processes[0].output

@@ -13,7 +13,7 @@ from redline.errors import RedlineError
 if TYPE_CHECKING:
     from redline.server.services import Services
 
-_SERVER_MODULES = ("cryptography", "dbos", "fastapi", "jwt", "prometheus_client", "uvicorn")
+_SERVER_MODULES = ("cryptography", "dbos", "fastapi", "jwt", "prometheus_client", "psutil", "uvicorn")
 
 
 def open_services(command: str, **chosen: object) -> "Services":

@@ -57,10 +57,14 @@ class ServerSettings(Section, frozen=True, kw_only=True):
     max_unfinished_jobs: Positive = 1000
     """Of one tenant."""
     jobs_per_worker: Annotated[int, Meta(gt=0, le=256)] = 4
+    job_process_megabytes: Positive = 250
+    """A process that is larger than this after a job is replaced."""
     worker_timeout_seconds: Annotated[float, Meta(ge=1, le=3600)] = 20
     """A process that is silent for this long is dead: its jobs and places go to others."""
     fetch_timeout_seconds: Annotated[float, Meta(gt=0, le=86_400)] = 600
     session_hours: Annotated[float, Meta(gt=0, le=24 * 366)] = 12
+    retention_days: Annotated[int, Meta(ge=1, le=36_500)] | None = None
+    """Reviews, ended jobs and audit rows that are older are deleted. When None, nothing is."""
     oidc: OidcSettings | None = None
 
     def __post_init__(self) -> None:

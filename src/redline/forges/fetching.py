@@ -69,7 +69,8 @@ def fetch(forge: Forge, pull: PullRequest, cache_directory: Path) -> Fetched:
             [pull.title, pull.description, *commit_messages(repository, target, pull.head)]
         ),
     )
-    return Fetched(pull, replace(change, origin="pull request"), repository, fork_point, target)
+    change = replace(change, origin="pull request", commit=pull.head)
+    return Fetched(pull, change, repository, fork_point, target)
 
 
 def _mirror(cache_directory: Path, url: str) -> Repository:

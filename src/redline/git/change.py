@@ -62,7 +62,13 @@ class Change(Struct, frozen=True, kw_only=True):
     files: tuple[FileChange, ...]
     description: str = ""
     """What the author says the change is for. As untrusted as the code."""
+    commit: str = ""
+    """The id of the head, when that is a commit."""
     is_scan: bool = False
     """Whole files are reviewed: the base is empty, and every file counts as added."""
     origin: Literal["working tree", "history", "pull request"] = "history"
     """The working tree is the user's own work. A pull request may be a stranger's."""
+
+    @property
+    def subject(self) -> str:
+        return self.description.strip().partition("\n")[0]

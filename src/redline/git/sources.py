@@ -68,24 +68,26 @@ def range_change(repository: Repository, base: str, head: str = "HEAD") -> Chang
     """What `head` adds since the merge base, under the rules that `base` has now."""
     fork_point = repository.merge_base(base, head)
     base_id, head_id = repository.resolve(base), repository.resolve(head)
-    return compare(
+    change = compare(
         repository.snapshot(fork_point),
         repository.snapshot(head_id),
         title=f"{base}...{head}",
         policy=None if base_id == fork_point else repository.snapshot(base_id),
         description=author_text(commit_messages(repository, base_id, head_id)),
     )
+    return replace(change, commit=head_id)
 
 
 def commit_change(repository: Repository, revision: str) -> Change:
     """A commit against its first parent, which for a merge is all that the merge brought in."""
     commit_id = repository.resolve(revision)
-    return compare(
+    change = compare(
         repository.snapshot(repository.first_parent(commit_id)),
         repository.snapshot(commit_id),
         title=COMMIT.format(name=commit_id[:10]),
         description=author_text(messages_of_commit(repository, commit_id)),
     )
+    return replace(change, commit=commit_id)
 
 
 def patch_change(repository: Repository, patch: bytes, name: str) -> Change:

@@ -75,8 +75,11 @@ def masked_diff(change: Change, findings: Iterable[Finding] = (), unreadable: Se
     private files.
     """
     found: dict[str, list[Finding]] = defaultdict(list)
+    cited: dict[str, set[int]] = defaultdict(set)
     for finding in findings:
         found[finding.path].append(finding)
+        for step in finding.evidence:
+            cited[step.path].add(step.line)
     changed = {} if change.is_scan else {file.path: file for file in change.files}
     paths = [path for path in found | changed if path in changed or path in change.head]
     reader = _Reader(change, unreadable)
@@ -85,7 +88,9 @@ def masked_diff(change: Change, findings: Iterable[Finding] = (), unreadable: Se
     files = []
     for path in paths[:MAX_FILES]:
         with use_language(language):
-            shown = _file_diff(reader, path, changed.get(path), found[path], min(room, MAX_LINES_OF_A_FILE))
+            shown = _file_diff(
+                reader, path, changed.get(path), found[path], cited[path], min(room, MAX_LINES_OF_A_FILE)
+            )
         room -= _length(shown.hunks)
         files.append(shown)
     return Diff(files=tuple(files), is_scan=change.is_scan, files_left_out=len(paths) - len(files))
@@ -126,7 +131,7 @@ class _Reader:
 
 
 def _file_diff(
-    reader: _Reader, path: str, file: FileChange | None, findings: list[Finding], room: int
+    reader: _Reader, path: str, file: FileChange | None, findings: list[Finding], cited: set[int], room: int
 ) -> FileDiff:
     heading = FileDiff(
         path=path,
@@ -140,6 +145,8 @@ def _file_diff(
     except AnalysisError as error:
         return structs.replace(heading, note=error.message)
     flagged = _flagged(lines, findings)
+    # A finding has no column, so its fault may lie anywhere on these lines.
+    whole = {lines[position] for position in flagged} | {line for line in lines if line.new in cited}
     choices = {
         "": _edited(lines) + flagged,
         tr("Too long to show in full; these are the lines around its findings."): flagged,
@@ -148,7 +155,9 @@ def _file_diff(
         if len(set(positions)) <= room and (positions or not note):
             hunks = _hunks_around(lines, positions)
             if _length(hunks) <= room:
-                return structs.replace(heading, hunks=tuple(map(_shortened, hunks)), note=note)
+                return structs.replace(
+                    heading, hunks=tuple(_shortened(hunk, whole) for hunk in hunks), note=note
+                )
     return structs.replace(heading, note=tr("Too long to show."))
 
 
@@ -200,10 +209,10 @@ def _hunks_around(lines: list[DiffLine], positions: list[int]) -> list[DiffHunk]
     return hunks
 
 
-def _shortened(hunk: DiffHunk) -> DiffHunk:
+def _shortened(hunk: DiffHunk, whole: set[DiffLine]) -> DiffHunk:
     lines = (
         DiffLine(line.old, line.new, line.text[:MAX_LINE_LENGTH] + "…")
-        if len(line.text) > MAX_LINE_LENGTH
+        if len(line.text) > MAX_LINE_LENGTH and line not in whole
         else line
         for line in hunk.lines
     )

@@ -11,6 +11,7 @@ from redline import __version__
 from redline.server import discovery, metrics, pages, rest, webhooks
 from redline.server.guard import Guard
 from redline.server.mcp import http as mcp
+from redline.server.pages.rendering import failure_page
 from redline.server.services import Services
 
 # A call that queues for its turn holds a thread, and with too few one caller could hold them all.
@@ -28,7 +29,7 @@ def create_app(services: Services) -> FastAPI:
         lifespan=_lifespan,
     )
     app.state.services = services
-    app.add_middleware(Guard, services=services)
+    app.add_middleware(Guard, services=services, failure_page=failure_page)
     if origins := services.settings.server.allowed_origins:
         exposed = ["Mcp-Session-Id", "WWW-Authenticate", "Location", "Retry-After"]
         app.add_middleware(

@@ -1,6 +1,7 @@
 """What stands before every route. A path is closed unless it is named here as open."""
 
 import ipaddress
+from collections.abc import Callable
 from urllib.parse import urlencode, urlsplit
 
 import anyio
@@ -41,9 +42,16 @@ def base_url(settings: ServerSettings, request: HTTPConnection) -> str:
     return settings.public_url or f"{request.url.scheme}://{request.headers['host']}"
 
 
+def wants_a_page(request: Request) -> bool:
+    return "text/html" in request.headers.get("accept", "") and not _is_under(request, _FOR_PROGRAMS)
+
+
 class Guard:
-    def __init__(self, app: ASGIApp, services: Services) -> None:
+    def __init__(
+        self, app: ASGIApp, services: Services, failure_page: Callable[[Request, RedlineError], Response]
+    ) -> None:
         self._app = app
+        self._failure_page = failure_page
         self._services = services
         self._settings = settings = services.settings.server
         named = (settings.host, urlsplit(settings.public_url or "").netloc, *settings.allowed_hosts)
@@ -131,18 +139,25 @@ class Guard:
     def _refusal(self, request: Request, error: RedlineError) -> Response:
         response = problem_response(error)
         if not isinstance(error, UnauthenticatedError):
-            return response
+            return self._failure_page(request, error) if wants_a_page(request) else response
+        if wants_a_page(request):
+            return _to_sign_in(request)
         path = request.scope["path"]
-        if "text/html" in request.headers.get("accept", "") and not _is_under(request, _FOR_PROGRAMS):
-            query = request.scope["query_string"].decode("latin-1")
-            back = f"{path}?{query}".removesuffix("?") if request.method in _SAFE_METHODS else "/"
-            return RedirectResponse(f"{SIGN_IN_PATH}?{urlencode({'next': back})}", 303)
         metadata = f"{base_url(self._settings, request)}{METADATA_PATH}{path if path in _MCP else ''}"
         challenge = f'Bearer resource_metadata="{metadata}"'
         if "authorization" in request.headers:
             challenge += ', error="invalid_token"'
         response.headers["WWW-Authenticate"] = challenge
         return response
+
+
+def _to_sign_in(request: Request) -> Response:
+    path, query = request.scope["path"], request.scope["query_string"].decode("latin-1")
+    if request.method == "POST" and "origin" in request.headers and _is_under(request, ("/ui",)):
+        # The browser repeats the form there, and the sign-in page holds it until it can be sent again.
+        return RedirectResponse(f"{SIGN_IN_PATH}?{urlencode({'resend': path})}", 307)
+    back = f"{path}?{query}".removesuffix("?") if request.method in _SAFE_METHODS else "/"
+    return RedirectResponse(f"{SIGN_IN_PATH}?{urlencode({'next': back})}", 303)
 
 
 def _is_under(request: Request, prefixes: tuple[str, ...]) -> bool:

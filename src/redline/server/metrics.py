@@ -9,8 +9,8 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from sqlalchemy import case, func, select
 from sqlalchemy.orm import Session
 
+from redline.server.feedback import VERDICTS
 from redline.server.queue.jobs import UNFINISHED
-from redline.server.reviews import VERDICTS
 from redline.server.services import Services
 from redline.server.web import Authenticated, Served
 from redline.store.locking import clock

@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import stat
+import tempfile
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -34,7 +35,7 @@ _NO_SITES: Mapping[str, Site] = {}
 _log = logging.getLogger(__name__)
 
 
-def _check_revision(revision: str) -> None:
+def check_revision(revision: str) -> None:
     """A caller's revision is never an option, a path or a search."""
     if len(revision) > MAX_REVISION_LENGTH or not re.fullmatch(REVISION_PATTERN, revision):
         raise RedlineError(f"{revision[:100]!r} is not the name of a branch, a tag or a commit")
@@ -77,6 +78,23 @@ def default_branch_of(
     raise RedlineError(f"{source} has {lack}; choose a --branch: {shown}")
 
 
+def check_can_be_mirrored(repository: RegisteredRepository, timeout: float) -> None:
+    """A clone on this machine may list its branches and yet lack their objects. Only a fetch shows that."""
+    source = repository.source
+    if not (os.path.isabs(source) or source.startswith("file://")):
+        return
+    with tempfile.TemporaryDirectory() as scratch:
+        try:
+            _fetch(repository, Path(scratch) / "trial.git", is_first=True, timeout=timeout, sites=_NO_SITES)
+        except GitError as error:
+            lines = [line.removeprefix("remote: ").strip() for line in error.message.splitlines()]
+            reason = next((line for line in lines if not line.startswith("warning:")), error.message)
+            raise RedlineError(
+                f"{source} cannot be fetched from: {reason}\n"
+                "A partial or damaged clone lacks some of its history. Register a full clone, or its URL."
+            ) from error
+
+
 class Mirrors:
     def __init__(self, home: Home, timeout: float, sites: Mapping[str, Site] = _NO_SITES) -> None:
         self._sites = sites
@@ -88,7 +106,7 @@ class Mirrors:
     ) -> Repository:
         """The mirror, at most `max_age` seconds behind its source, unless it lacks one of `revisions`."""
         for revision in revisions:
-            _check_revision(revision)
+            check_revision(revision)
         directory = self._directory(repository)
         stamp = directory / "fetched"
         asked = time.time()
@@ -101,7 +119,7 @@ class Mirrors:
             # A fetch that began while this one waited for the lock serves both.
             if not stamp.exists() or stamp.stat().st_mtime < asked:
                 began = time.time()
-                self._fetch(repository, directory, is_first=not stamp.exists())
+                self._update(repository, directory, is_first=not stamp.exists())
                 stamp.touch()
                 os.utime(stamp, (began, began))
         return mirror
@@ -116,28 +134,38 @@ class Mirrors:
         version = digest(repository.source, repository.default_branch)[:12]
         return tenant_cache(self._home, repository.tenant) / "mirrors" / f"{repository.name}-{version}.git"
 
-    def _fetch(self, repository: RegisteredRepository, directory: Path, is_first: bool) -> None:
-        if is_first:
-            remove_tree(directory)
-            branch = f"--initial-branch={repository.default_branch}"
-            run_git(directory.parent, "init", "--quiet", "--bare", "--template=", branch, directory.name)
-        # Only a fetch that was killed can have left these, and they would block every later one.
-        for leftover in (*directory.glob("*.lock"), *directory.glob("refs/**/*.lock")):
-            leftover.unlink(missing_ok=True)
-        options = ("--quiet", "--prune", "--no-tags", "--no-recurse-submodules", "--update-shallow")
+    def _update(self, repository: RegisteredRepository, directory: Path, is_first: bool) -> None:
         try:
-            run_git(
-                directory,
-                *("-c", "gc.autoDetach=false", "-c", "maintenance.autoDetach=false"),
-                *("fetch", *options, "--", repository.source, *_BRANCHES_AND_TAGS),
-                environment=_credentials(repository, self._sites),
-                timeout=self._timeout,
-            )
+            _fetch(repository, directory, is_first, self._timeout, self._sites)
         except RedlineError as error:
             # Git's message names the source, which callers are not told.
             _log.error("%s/%s cannot be fetched: %s", repository.tenant, repository.name, mask(str(error)))
             message = f"the repository `{repository.name}` cannot be fetched; the server's log says why"
             raise UnavailableError(message) from error
+
+
+def _fetch(
+    repository: RegisteredRepository,
+    directory: Path,
+    is_first: bool,
+    timeout: float,
+    sites: Mapping[str, Site],
+) -> None:
+    if is_first:
+        remove_tree(directory)
+        branch = f"--initial-branch={repository.default_branch}"
+        run_git(directory.parent, "init", "--quiet", "--bare", "--template=", branch, directory.name)
+    # Only a fetch that was killed can have left these, and they would block every later one.
+    for leftover in (*directory.glob("*.lock"), *directory.glob("refs/**/*.lock")):
+        leftover.unlink(missing_ok=True)
+    options = ("--quiet", "--prune", "--no-tags", "--no-recurse-submodules", "--update-shallow")
+    run_git(
+        directory,
+        *("-c", "gc.autoDetach=false", "-c", "maintenance.autoDetach=false"),
+        *("fetch", *options, "--", repository.source, *_BRANCHES_AND_TAGS),
+        environment=_credentials(repository, sites),
+        timeout=timeout,
+    )
 
 
 def _has(mirror: Repository, revisions: Sequence[str]) -> bool:

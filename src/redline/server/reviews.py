@@ -1,13 +1,13 @@
 """Stored reviews, their findings, and what people think of them."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime
 from typing import Literal
 
 import msgspec
 from msgspec import Struct
-from sqlalchemy import ColumnElement, case, func, select
+from sqlalchemy import ColumnElement, and_, func, or_, select
 from sqlalchemy.orm import Session
 
 from redline.errors import RedlineError
@@ -15,24 +15,31 @@ from redline.findings import SEVERITIES, Finding, Report, Severity
 from redline.report.diff import Diff
 from redline.secrets import mask
 from redline.server.errors import NotFoundError
+from redline.server.feedback import (
+    MAX_REASON_CHARACTERS,
+    VERDICTS,
+    Feedback,
+    Verdict,
+    feedback_rows,
+    standing,
+)
 from redline.server.principal import Principal
 from redline.store.database import Store
 from redline.store.locking import lock
 from redline.store.records import now
 from redline.store.server_tables import AppliedRuleRow, FeedbackRow, FindingRow, ReviewRow
+from redline.text import shortened
 
-Verdict = Literal["useful", "not_useful", "dismissed"]
-VERDICTS: tuple[Verdict, ...] = ("useful", "not_useful", "dismissed")
-MAX_REASON_CHARACTERS = 2000
-
-
-class Feedback(Struct, frozen=True, kw_only=True):
-    review: str
-    finding: str
-    user: str
-    verdict: Verdict
-    reason: str
-    time: datetime
+MAX_SEARCH_CHARACTERS = 200
+_MAX_SUBJECT_LENGTH = 200
+_SEARCHED = (
+    ReviewRow.title,
+    ReviewRow.subject,
+    ReviewRow.commit,
+    ReviewRow.repository,
+    ReviewRow.user,
+    ReviewRow.url,
+)
 
 
 class ReviewSummary(Struct, frozen=True, kw_only=True):
@@ -40,6 +47,10 @@ class ReviewSummary(Struct, frozen=True, kw_only=True):
     repository: str
     user: str
     title: str
+    commit: str
+    """Empty for a patch."""
+    subject: str
+    """The title of the pull request, or the first line of the first commit's message."""
     url: str
     status: Literal["complete", "incomplete"]
     summary: str
@@ -63,20 +74,6 @@ class StoredFinding(Struct, frozen=True, kw_only=True):
     feedback: list[Feedback]
 
 
-class RuleRate(Struct, frozen=True, kw_only=True):
-    rule: str
-    reviews: int
-    """In which the rule applied."""
-    reviews_hit: int
-    findings: int
-    useful: int
-    not_useful: int
-    dismissed: int
-    hit_rate: float
-    dismissal_rate: float
-    """The share of its findings that someone dismissed or rated not useful."""
-
-
 class Reviews:
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -90,6 +87,8 @@ class Reviews:
         diff: Diff,
         links: Sequence[str] = (),
         url: str = "",
+        commit: str = "",
+        subject: str = "",
     ) -> Report:
         """Returns the report that is stored under this id, which is the first that was given."""
         severities = Counter(finding.severity for finding in report.findings)
@@ -99,6 +98,8 @@ class Reviews:
             shows=" ".join(sorted({repository, *links})),
             user=principal.user,
             title=mask(report.title),
+            commit=commit,
+            subject=shortened(mask(subject), _MAX_SUBJECT_LENGTH),
             url=url,
             status=report.status,
             summary=report.summary,
@@ -128,29 +129,49 @@ class Reviews:
             return _report(session, job_id)
 
     def find(
-        self, principal: Principal, repository: str | None = None, limit: int = 50, offset: int = 0
+        self,
+        principal: Principal,
+        repository: str | None = None,
+        limit: int = 50,
+        offset: int = 0,
+        *,
+        search: str = "",
+        severity: Severity | None = None,
     ) -> list[ReviewSummary]:
         """The newest first."""
+        query = select(ReviewRow).where(*_matching(search, severity))
+        query = query.order_by(ReviewRow.created.desc(), ReviewRow.id).limit(limit).offset(offset)
         with self._store.tenant(principal.tenant).session() as session:
-            query = select(ReviewRow).where(_visible(session, principal, repository))
-            query = query.order_by(ReviewRow.created.desc(), ReviewRow.id).limit(limit).offset(offset)
-            return [
-                msgspec.convert(row, ReviewSummary, from_attributes=True) for row in session.scalars(query)
-            ]
+            rows = session.scalars(query.where(visible_reviews(session, principal, repository)))
+            return [msgspec.convert(row, ReviewSummary, from_attributes=True) for row in rows]
 
-    def count(self, principal: Principal, repository: str | None = None) -> int:
+    def count(
+        self,
+        principal: Principal,
+        repository: str | None = None,
+        *,
+        search: str = "",
+        severity: Severity | None = None,
+    ) -> int:
+        query = select(func.count(ReviewRow.id)).where(*_matching(search, severity))
         with self._store.tenant(principal.tenant).session() as session:
-            query = select(func.count(ReviewRow.id)).where(_visible(session, principal, repository))
-            return session.scalar(query) or 0
+            return session.scalar(query.where(visible_reviews(session, principal, repository))) or 0
 
     def get(self, principal: Principal, review_id: str) -> StoredReview:
         with self._store.tenant(principal.tenant).session() as session:
             row = _review(session, principal, review_id)
+            ids = select(FindingRow.id).filter_by(review=review_id)
+            feedback = [
+                each
+                for (repository, _), rows in feedback_rows(session, FeedbackRow.finding.in_(ids)).items()
+                if repository == row.repository
+                for each in standing(rows, review_id)
+            ]
             return StoredReview(
                 **{name: getattr(row, name) for name in ReviewSummary.__struct_fields__},
                 report=msgspec.json.decode(row.report, type=Report),
                 diff=msgspec.json.decode(row.diff, type=Diff),
-                feedback=_feedback(session, [review_id]),
+                feedback=sorted(feedback, key=lambda each: each.time),
             )
 
     def findings(
@@ -171,25 +192,45 @@ class Reviews:
         with self._store.tenant(principal.tenant).session() as session:
             if review:
                 _review(session, principal, review)
-            query = query.where(_visible(session, principal, repository)).limit(limit).offset(offset)
-            rows = session.execute(query).all()
-            opinions = defaultdict(list)
-            for opinion in _feedback(session, list({row.review for row, _ in rows})):
-                opinions[opinion.review, opinion.finding].append(opinion)
-        return [
-            StoredFinding(
-                review=row.review,
-                repository=name,
-                finding=msgspec.json.decode(row.finding, type=Finding),
-                feedback=opinions[row.review, row.id],
+            query = query.where(visible_reviews(session, principal, repository))
+            rows = session.execute(query.limit(limit).offset(offset)).all()
+            return _stored_findings(session, [(row, name) for row, name in rows])
+
+    def latest_findings(
+        self,
+        principal: Principal,
+        rule: str,
+        repository: str | None,
+        since: datetime | None,
+        limit: int,
+        offset: int,
+    ) -> tuple[list[StoredFinding], int]:
+        """Each of a rule's findings once, from the latest review that has it; and how many there are."""
+        newest_first = (ReviewRow.created.desc(), ReviewRow.id)
+        age = func.row_number().over(
+            partition_by=(ReviewRow.repository, FindingRow.id), order_by=newest_first
+        )
+        reports = select(FindingRow.review, FindingRow.position, age.label("age")).filter_by(rule=rule)
+        reports = reports.join(ReviewRow, ReviewRow.id == FindingRow.review)
+        if since:
+            reports = reports.where(ReviewRow.created >= since)
+        with self._store.tenant(principal.tenant).session() as session:
+            aged = reports.where(visible_reviews(session, principal, repository)).subquery()
+            is_latest = and_(
+                aged.c.review == FindingRow.review, aged.c.position == FindingRow.position, aged.c.age == 1
             )
-            for row, name in rows
-        ]
+            total = session.scalar(select(func.count(FindingRow.id)).join(aged, is_latest)) or 0
+            query = select(FindingRow, ReviewRow.repository).join(
+                ReviewRow, ReviewRow.id == FindingRow.review
+            )
+            query = query.join(aged, is_latest).order_by(*newest_first, FindingRow.position)
+            rows = session.execute(query.limit(limit).offset(offset)).all()
+            return _stored_findings(session, [(row, name) for row, name in rows]), total
 
     def give_feedback(
         self, principal: Principal, review_id: str, finding_id: str, verdict: Verdict, reason: str = ""
     ) -> Feedback:
-        """It replaces what this user said of the finding before."""
+        """It replaces what this user said of the finding before, in whichever review."""
         principal.require("feedback")
         if verdict not in VERDICTS:
             raise RedlineError(f"the verdict must be one of {', '.join(VERDICTS)}")
@@ -204,40 +245,58 @@ class Reviews:
             time=now(),
         )
         with self._store.tenant(principal.tenant).session() as session:
-            lock(session, f"review {review_id}")
-            _review(session, principal, review_id)
-            rule = session.scalar(select(FindingRow.rule).filter_by(review=review_id, id=finding_id))
-            if rule is None:
-                raise NotFoundError("that review has no such finding")
-            session.merge(FeedbackRow(tenant=principal.tenant, rule=rule, **msgspec.structs.asdict(feedback)))
+            rule = _clear_feedback(session, principal, review_id, finding_id)
+            session.add(FeedbackRow(rule=rule, **msgspec.structs.asdict(feedback)))
         return feedback
 
-    def rule_rates(self, principal: Principal, repository: str | None = None) -> list[RuleRate]:
-        """The rules with the most findings first."""
+    def withdraw_feedback(self, principal: Principal, review_id: str, finding_id: str) -> None:
+        principal.require("feedback")
         with self._store.tenant(principal.tenant).session() as session:
-            visible = _visible(session, principal, repository)
-            is_hit = case((AppliedRuleRow.findings > 0, 1), else_=0)
-            counts = (func.count(AppliedRuleRow.review), func.sum(is_hit), func.sum(AppliedRuleRow.findings))
-            applied = select(AppliedRuleRow.rule, *counts).group_by(AppliedRuleRow.rule)
-            applied = applied.join(ReviewRow, ReviewRow.id == AppliedRuleRow.review).where(visible)
-            rows = session.execute(applied).all()
-            opinions = select(FeedbackRow).join(ReviewRow, ReviewRow.id == FeedbackRow.review).where(visible)
-            rated: dict[tuple[str, str], set[tuple[str, str]]] = defaultdict(set)
-            for opinion in session.scalars(opinions):
-                rated[opinion.rule, opinion.verdict].add((opinion.review, opinion.finding))
-        rates = [
-            RuleRate(
-                rule=rule,
-                reviews=reviews,
-                reviews_hit=reviews_hit,
-                findings=findings,
-                **{verdict: len(rated[rule, verdict]) for verdict in VERDICTS},
-                hit_rate=reviews_hit / reviews,
-                dismissal_rate=len(rated[rule, "dismissed"] | rated[rule, "not_useful"]) / (findings or 1),
-            )
-            for rule, reviews, reviews_hit, findings in rows
-        ]
-        return sorted(rates, key=lambda rate: (-rate.findings, rate.rule))
+            _clear_feedback(session, principal, review_id, finding_id)
+
+
+def visible_reviews(session: Session, principal: Principal, repository: str | None) -> ColumnElement[bool]:
+    principal.require("reviews")
+    stored = session.scalars(select(ReviewRow.shows).distinct())
+    is_readable = ReviewRow.shows.in_([shows for shows in stored if _may_read(principal, shows)])
+    return is_readable & (ReviewRow.repository == repository) if repository else is_readable
+
+
+def _matching(search: str, severity: Severity | None) -> list[ColumnElement[bool]]:
+    """Each word is part of one of the review's names, or is the rule or the id of one of its findings."""
+    conditions = [getattr(ReviewRow, severity) > 0] if severity else []
+    for word in search.split():
+        finders = select(FindingRow.review).where((FindingRow.rule == word) | (FindingRow.id == word))
+        is_named = (column.icontains(word, autoescape=True) for column in _SEARCHED)
+        conditions.append(or_(*is_named, ReviewRow.id.in_(finders)))
+    return conditions
+
+
+def _stored_findings(session: Session, rows: list[tuple[FindingRow, str]]) -> list[StoredFinding]:
+    feedback = feedback_rows(session, FeedbackRow.finding.in_({row.id for row, _ in rows}))
+    return [
+        StoredFinding(
+            review=row.review,
+            repository=repository,
+            finding=msgspec.json.decode(row.finding, type=Finding),
+            feedback=standing(feedback.get((repository, row.id), ()), row.review),
+        )
+        for row, repository in rows
+    ]
+
+
+def _clear_feedback(session: Session, principal: Principal, review_id: str, finding_id: str) -> str:
+    """Deletes the caller's verdicts on a finding, and returns its rule."""
+    lock(session, f"feedback of {principal.tenant}")
+    repository = _review(session, principal, review_id).repository
+    rule = session.scalar(select(FindingRow.rule).filter_by(review=review_id, id=finding_id))
+    if rule is None:
+        raise NotFoundError("that review has no such finding")
+    own = feedback_rows(session, FeedbackRow.finding == finding_id, FeedbackRow.user == principal.user)
+    for row in own.get((repository, finding_id), ()):
+        session.delete(row)
+    session.flush()
+    return rule
 
 
 def _encode(value: object) -> str:
@@ -253,23 +312,9 @@ def _may_read(principal: Principal, shows: str) -> bool:
     return all(principal.may_see(repository) for repository in shows.split())
 
 
-def _visible(session: Session, principal: Principal, repository: str | None) -> ColumnElement[bool]:
-    principal.require("reviews")
-    stored = session.scalars(select(ReviewRow.shows).distinct())
-    is_readable = ReviewRow.shows.in_([shows for shows in stored if _may_read(principal, shows)])
-    return is_readable & (ReviewRow.repository == repository) if repository else is_readable
-
-
 def _review(session: Session, principal: Principal, review_id: str) -> ReviewRow:
     principal.require("reviews")
     row = session.scalar(select(ReviewRow).filter_by(id=review_id))
     if row is None or not _may_read(principal, row.shows):
         raise NotFoundError("there is no such review")
     return row
-
-
-def _feedback(session: Session, reviews: list[str]) -> list[Feedback]:
-    rows = session.scalars(
-        select(FeedbackRow).where(FeedbackRow.review.in_(reviews)).order_by(FeedbackRow.time)
-    )
-    return [msgspec.convert(row, Feedback, from_attributes=True) for row in rows]

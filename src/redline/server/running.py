@@ -13,15 +13,14 @@ from redline import __version__
 from redline.config.server import LOOPBACK_HOSTS
 from redline.errors import RedlineError
 from redline.llm.choice import choose_models
-from redline.secrets import mask
 from redline.server.accounts import Accounts
 from redline.server.errors import ConflictError
+from redline.server.jobs.processes import STOP_SIGNALS
+from redline.server.logs import start_logging
 from redline.server.services import Services
 from redline.server.tenants import Tenants
 
 _SECONDS_FOR_OPEN_REQUESTS = 5
-# Windows stops a process with SIGBREAK, which no other system has.
-_STOP_SIGNALS = [number for number in signal.Signals if number.name in ("SIGINT", "SIGTERM", "SIGBREAK")]
 
 _log = logging.getLogger(__name__)
 
@@ -43,7 +42,7 @@ def serve(services: Services, has_worker: bool, shows_first_key: bool) -> None:
     )
     server = uvicorn.Server(config)
     # Uvicorn raises the signal again once it has stopped, which would end the process before its worker.
-    for number in _STOP_SIGNALS:
+    for number in STOP_SIGNALS:
         signal.signal(number, server.handle_exit)
     with _working(services) if has_worker else nullcontext():
         accounts = add_first_admin(services)
@@ -62,7 +61,7 @@ def serve(services: Services, has_worker: bool, shows_first_key: bool) -> None:
 def work(services: Services) -> None:
     _start(services)
     stopping = threading.Event()
-    for number in _STOP_SIGNALS:
+    for number in STOP_SIGNALS:
         signal.signal(number, lambda *_: stopping.set())
     with _working(services):
         # On Windows no signal interrupts a wait.
@@ -85,10 +84,7 @@ def add_first_admin(services: Services) -> Accounts | None:
 
 
 def _start(services: Services) -> None:
-    handler = logging.StreamHandler()
-    handler.setFormatter(_MaskingFormatter("%(asctime)s %(levelname)s %(message)s"))
-    logging.basicConfig(level=logging.WARNING, handlers=[handler])
-    logging.getLogger("redline").setLevel(logging.INFO)
+    start_logging()
     # Bad model settings should stop the start, and not fail every job.
     choose_models(services.settings)
     services.jobs.connect()
@@ -120,8 +116,3 @@ def _listen(host: str, port: int) -> socket.socket:
     # Connections inherit this. Without it, each response waits for a delayed acknowledgement.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
-
-
-class _MaskingFormatter(logging.Formatter):
-    def format(self, record: logging.LogRecord) -> str:
-        return mask(super().format(record))

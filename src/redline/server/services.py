@@ -15,6 +15,7 @@ from redline.server.principal import Principal
 from redline.server.queue.jobs import Jobs
 from redline.server.repositories import Repositories
 from redline.server.reviews import Reviews
+from redline.server.rule_statistics import RuleStatistics
 from redline.server.semaphore import never_interrupted
 from redline.server.workspaces import NoFiles, Workspaces
 from redline.store.database import open_store
@@ -41,6 +42,7 @@ class Services:
         self.mirrors = Mirrors(home, settings.server.fetch_timeout_seconds, configured_sites(settings))
         self.workspaces = Workspaces(home, self.repositories, self.mirrors)
         self.reviews = Reviews(self.store)
+        self.rules = RuleStatistics(self.store)
         self.jobs = Jobs(self.store, settings, self.repositories)
 
     def records(self, principal: Principal) -> Tenant:

@@ -42,7 +42,15 @@ class TeamReviews:
         diff = masked_diff(change, report.findings, unreadable=context.settings.tools.unreadable)
         links = linked_names((context.workspace.links or no_links)(change.policy).snapshots)
         self._services.reviews.save(
-            self._principal, review_id, self.repository, report, diff, links, self._url
+            self._principal,
+            review_id,
+            self.repository,
+            report,
+            diff,
+            links,
+            self._url,
+            change.commit,
+            change.subject,
         )
         return review_id
 

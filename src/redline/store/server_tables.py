@@ -116,6 +116,7 @@ class JobRow(KeyedByTenant, Table):
     kind: Mapped[str]
     user: Mapped[str]
     repository: Mapped[str]
+    subject: Mapped[str] = mapped_column(server_default="")
     principal: Mapped[str]
     given: Mapped[str]
     """A patch may hold secrets, so this is emptied when the job ends, and encrypted on PostgreSQL."""
@@ -143,6 +144,8 @@ class ReviewRow(KeyedByTenant, Table):
     """Every repository whose code may be in it: its own, and the linked ones."""
     user: Mapped[str]
     title: Mapped[str]
+    commit: Mapped[str] = mapped_column(server_default="")
+    subject: Mapped[str] = mapped_column(server_default="")
     url: Mapped[str]
     status: Mapped[str]
     summary: Mapped[str]
@@ -157,6 +160,7 @@ class ReviewRow(KeyedByTenant, Table):
 
 class FindingRow(KeyedByTenant, Table):
     __tablename__ = "findings"
+    __table_args__ = (Index(None, "tenant", "rule"),)
 
     review: Mapped[str] = mapped_column(primary_key=True)
     position: Mapped[int] = mapped_column(primary_key=True)
@@ -176,6 +180,7 @@ class AppliedRuleRow(KeyedByTenant, Table):
 
 class FeedbackRow(KeyedByTenant, Table):
     __tablename__ = "feedback"
+    __table_args__ = (Index(None, "tenant", "finding"),)
 
     review: Mapped[str] = mapped_column(primary_key=True)
     finding: Mapped[str] = mapped_column(primary_key=True)
@@ -184,3 +189,5 @@ class FeedbackRow(KeyedByTenant, Table):
     verdict: Mapped[str]
     reason: Mapped[str]
     time: Mapped[datetime]
+    repository: Mapped[str] = mapped_column(server_default="")
+    """Filled in when its review is deleted, which until then tells it."""

@@ -7,8 +7,9 @@ import socket
 import stat
 import sys
 
-# It imports fcntl wherever `sys.platform` is not Windows.
+# They import fcntl and resource wherever `sys.platform` is not Windows.
 import mcp  # noqa: F401
+import psutil  # noqa: F401
 
 for name in ("fcntl", "grp", "pty", "pwd", "readline", "resource", "syslog", "termios", "tty", "uvloop"):
     sys.modules[name] = None

@@ -140,7 +140,7 @@ def _save(
 ) -> None:
     from redline.config.operator import load_operator_settings
     from redline.forges.sites import configured_sites
-    from redline.server.mirrors import default_branch_of
+    from redline.server.mirrors import check_can_be_mirrored, default_branch_of
     from redline.server.repositories import Repositories
 
     if bool(repository.forge) != bool(repository.project):
@@ -149,10 +149,12 @@ def _save(
         raise RedlineError("--token-env must be the name of an environment variable, not the token")
     places = [(one.source, one.default_branch) for one in (repository, earlier) if one]
     if earlier is None or places[0] != places[1]:
-        sites = configured_sites(load_operator_settings(find_home()))
+        settings = load_operator_settings(find_home())
+        sites = configured_sites(settings)
         repository = replace(
             repository, default_branch=default_branch_of(repository, _SECONDS_TO_ANSWER, sites)
         )
+        check_can_be_mirrored(repository, settings.server.fetch_timeout_seconds)
     if new_webhook_secret:
         repository = replace(repository, webhook_secret=secrets.token_hex(32))
     Repositories(open_records()).save(repository, is_new=earlier is None)

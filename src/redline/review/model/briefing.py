@@ -93,8 +93,7 @@ def general_demands(prepared: Prepared) -> list[Demand]:
         return []
     taken = {rule.id for rule in prepared.rules.rules}
     demands = []
-    for line in prompt("general").split("\n"):
-        category, _, text = line.partition(": ")
+    for category, text in general_concerns().items():
         rule_id = f"general-{category}" if category in taken else category
         rule = Rule(id=rule_id, path="", description=text, category=cast(Category, category))
         demands.append(Demand(rule_id, rule, text, is_general=True))
@@ -182,3 +181,8 @@ def _language_request(language: str) -> str:
         return ""
     name = _LANGUAGES.get(code) or _LANGUAGES.get(base) or re.sub(r"[^\w-]", "", language)[:20]
     return " " + prompt("language", language=name)
+
+
+def general_concerns() -> dict[str, str]:
+    """What every model is asked to look for, by category."""
+    return dict(line.split(": ", 1) for line in prompt("general").split("\n"))

@@ -5,8 +5,8 @@ from sqlalchemy import select
 
 from redline.forges.feedback import Feedback, Opinion
 from redline.forges.sites import Address
+from redline.server.feedback import Verdict
 from redline.server.jobs.context import JobContext
-from redline.server.reviews import Verdict
 from redline.store.server_tables import FindingRow, ReviewRow
 
 

@@ -41,6 +41,10 @@ class Delivery(JobRequest, frozen=True, kw_only=True):
     comment: int | None = None
     """Its id. A review on Gitea has none, and may hold both questions and feedback."""
 
+    @property
+    def subject(self) -> str:
+        return f"pull request {self.number}" + (f" at {self.head[:10]}" if self.head else "")
+
 
 class _PullRequestContext(JobContext):
     """Stops the review at its next step once the pull request has moved on."""

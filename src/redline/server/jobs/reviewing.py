@@ -54,6 +54,12 @@ class ReviewJob(JobRequest, frozen=True, kw_only=True):
         return self.patch is not None
 
     @property
+    def subject(self) -> str:
+        if self.base or self.head:
+            return f"{self.base}...{self.head or 'HEAD'}" if self.base else self.head or ""
+        return "a patch" if self.patch else f"commit {self.commit}" if self.commit else "the last commit"
+
+    @property
     def tools(self) -> list[str]:
         """Those whose work it includes, and whose grant it therefore needs."""
         return [tool for tool, is_used in (("run_tests", self.tests), (SKILL_RIGHT, self.skills)) if is_used]
@@ -95,8 +101,11 @@ def store_review(context: JobContext, prepared: Prepared, report: Report, url: s
     context.begin("Storing the review")
     diff = masked_diff(prepared.change, report.findings, unreadable=services.settings.tools.unreadable)
     links = linked_names(prepared.links)
-    repository = context.repository.name
-    return services.reviews.save(context.principal, context.id, repository, report, diff, links, url)
+    repository, change = context.repository.name, prepared.change
+    subject = prepared.secrets.mask(change.subject)
+    return services.reviews.save(
+        context.principal, context.id, repository, report, diff, links, url, change.commit, subject
+    )
 
 
 def _authorise(principal: Principal, wanted: ReviewJob) -> None:
@@ -125,8 +134,7 @@ def _named_change(context: JobContext, wanted: ReviewJob) -> Change:
         return sources.range_change(mirrors.open(repository, [base, head]), base, head)
     commit = wanted.commit or "HEAD"
     change = sources.commit_change(mirrors.open(repository, [commit]), commit)
-    subject = change.description.strip().partition("\n")[0]
-    return _titled(change, f"{change.title}: {subject}" if subject else change.title)
+    return _titled(change, f"{change.title}: {change.subject}" if change.subject else change.title)
 
 
 def _titled(change: Change, title: str) -> Change:

@@ -12,6 +12,10 @@ class SuiteRequest(JobRequest, frozen=True, kw_only=True):
     revision: Revision | None = None
     scope: Scope = "unit"
 
+    @property
+    def subject(self) -> str:
+        return f"{self.scope} tests of {self.revision or 'the default branch'}"
+
 
 def _run(context: JobContext, wanted: SuiteRequest) -> object:
     gate = context.gate(wanted.revision, base="HEAD")

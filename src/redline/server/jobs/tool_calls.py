@@ -18,6 +18,11 @@ _MAKING_A_REPORT = ("generate_review", "submit_review")
 class CallRequest(JobRequest, frozen=True, kw_only=True):
     arguments: dict[str, Any]
 
+    @property
+    def subject(self) -> str:
+        names = ("base", "head", "commit", "pull_request")
+        return ", ".join(f"{name} {self.arguments[name]}" for name in names if self.arguments.get(name))
+
 
 def _kind(tool: str) -> JobKind[CallRequest]:
     def run(context: JobContext, wanted: CallRequest) -> dict[str, Any]:

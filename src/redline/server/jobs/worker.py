@@ -7,17 +7,15 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import timedelta
 
-import msgspec
 from dbos import DBOS
 from sqlalchemy import delete, select, update
 
-from redline.errors import RedlineError
-from redline.server.jobs.context import JobContext
-from redline.server.jobs.kinds import KINDS
-from redline.server.principal import Principal
+from redline.server.jobs.processes import Assignment, JobProcesses, Outcome
 from redline.server.queue import durability
 from redline.server.queue.jobs import UNFINISHED, Status, explain
+from redline.server.retention import delete_before
 from redline.server.services import Services
 from redline.server.tenants import shared_session
 from redline.store.database import StoreError
@@ -30,8 +28,13 @@ MAX_ATTEMPTS = 5
 _SECONDS_TO_FINISH = 5
 _SECONDS_BETWEEN_POLLS = 0.1
 _SECONDS_BETWEEN_RETRIES = 2
+_SECONDS_BETWEEN_DELETIONS = 3600
 
 _log = logging.getLogger(__name__)
+
+
+class _CutShortError(Exception):
+    """The job lost its process or the database."""
 
 
 class Worker:
@@ -44,6 +47,7 @@ class Worker:
         self._stopping = threading.Event()
         self._stopped = threading.Event()
         self._running: set[str] = set()
+        self._processes = JobProcesses(services.home, services.settings)
 
     @contextmanager
     def working(self) -> Iterator[None]:
@@ -51,6 +55,8 @@ class Worker:
         self._launch()
         watch = threading.Thread(target=self._watch, daemon=True)
         watch.start()
+        if days := self._settings.retention_days:
+            threading.Thread(target=self._delete_old_records, args=[days], daemon=True).start()
         try:
             yield
         finally:
@@ -86,6 +92,7 @@ class Worker:
 
     def _watch(self) -> None:
         while not self._stopped.wait(self._settings.worker_timeout_seconds / 5):
+            self._processes.close_unused()
             try:
                 self._show_life()
                 if not self._stopping.is_set():
@@ -94,6 +101,16 @@ class Worker:
                 _log.error("%s", error)
             except Exception:
                 _log.exception("the other workers could not be looked after")
+
+    def _delete_old_records(self, days: int) -> None:
+        while not self._stopping.is_set():
+            try:
+                delete_before(self._services.store, now() - timedelta(days=days))
+            except Exception as error:
+                _log.error(
+                    "old records were not deleted: %s", error, exc_info=not isinstance(error, StoreError)
+                )
+            self._stopping.wait(_SECONDS_BETWEEN_DELETIONS)
 
     def _show_life(self) -> None:
         with shared_session(self._services.store) as session:
@@ -119,7 +136,7 @@ class Worker:
                 self._attempt(tenant, job_id)
                 break
             except Exception as error:
-                is_a_bug = not isinstance(error, StoreError)
+                is_a_bug = not isinstance(error, StoreError | _CutShortError)
                 _log.error("job %s will be tried again: %s", job_id, error, exc_info=is_a_bug)
                 time.sleep(_SECONDS_BETWEEN_RETRIES)
         self._running.discard(job_id)
@@ -131,28 +148,27 @@ class Worker:
             job = session.scalar(claim.returning(JobRow))
         if job is None:
             return
-        status: Status = "failed"
-        result, problem = None, ""
+        outcome = self._run(job)
+        if outcome.problem is not None and self._stopping.is_set():
+            # The signal that stops this process has reached its git and its sandbox too.
+            threading.Event().wait()
+        if outcome.is_temporary:
+            raise _CutShortError(outcome.problem)
+        status: Status = "succeeded" if outcome.problem is None else "failed"
+        self._services.jobs.finish(tenant, job_id, status, outcome.result, outcome.problem or "")
+
+    def _run(self, job: JobRow) -> Outcome:
+        if job.attempts > MAX_ATTEMPTS:
+            problem = f"the job was given up after {MAX_ATTEMPTS} attempts that were all cut short"
+            return Outcome(job_id=job.id, problem=problem)
         try:
-            result, status = msgspec.to_builtins(self._run(job)), "succeeded"
+            given = self._services.jobs.keys.decrypt(job.given)
         except StoreError:
             raise
         except Exception as error:
-            problem = explain(error)
-        if problem and self._stopping.is_set():
-            # The signal that stops this process has reached its git and its sandbox too.
-            threading.Event().wait()
-        self._services.jobs.finish(tenant, job_id, status, result, problem)
-
-    def _run(self, job: JobRow) -> object:
-        if job.attempts > MAX_ATTEMPTS:
-            raise RedlineError(f"the job was given up after {MAX_ATTEMPTS} attempts that were all cut short")
-        kind = next((kind for kind in KINDS if kind.name == job.kind), None)
-        if kind is None:
-            raise RedlineError(f"this worker knows no job of the kind `{job.kind}`; upgrade it")
-        services = self._services
-        principal = services.authentication.renewed(msgspec.json.decode(job.principal, type=Principal))
-        given = msgspec.json.decode(services.jobs.keys.decrypt(job.given), type=kind.given)
-        kind.authorise(principal, given)
-        repository = services.repositories.choose(principal, job.repository)
-        return kind.run(JobContext(services, job.id, principal, repository), given)
+            return Outcome(job_id=job.id, problem=explain(error))
+        return self._processes.run(
+            Assignment(
+                job_id=job.id, kind=job.kind, principal=job.principal, repository=job.repository, given=given
+            )
+        )

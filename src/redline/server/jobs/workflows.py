@@ -25,6 +25,10 @@ class WorkflowRequest(JobRequest, frozen=True, kw_only=True):
     def may_hold_secrets(self) -> bool:
         return bool(self.input)
 
+    @property
+    def subject(self) -> str:
+        return f"{self.name} on {self.revision}" if self.revision else self.name
+
 
 def _run(context: JobContext, wanted: WorkflowRequest) -> WorkflowResult:
     def observe(event: Event) -> None:

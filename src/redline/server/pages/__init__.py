@@ -2,11 +2,12 @@
 
 from fastapi import APIRouter, FastAPI
 
-from redline.server.pages import records, reviews, sign_in
+from redline.server.pages import jobs, records, reviews, rules, sign_in
 
 
 def install(app: FastAPI) -> None:
     pages = APIRouter(include_in_schema=False)
-    for module in (sign_in, reviews, records):
+    # `/ui/reviews/new` must come before `/ui/reviews/{review_id}`.
+    for module in (sign_in, jobs, reviews, rules, records):
         pages.include_router(module.router)
     app.include_router(pages)

@@ -1,19 +1,28 @@
-"""Cost by day and tool, and the audit log."""
+"""Cost by day, user and tool, and the audit log."""
 
+from collections.abc import Callable
 from datetime import UTC, date, datetime, time, timedelta
-from typing import Annotated, Literal
+from functools import partial
+from operator import attrgetter
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query, Request, Response
 
 from redline.errors import RedlineError
 from redline.server.pages.chart import Measure, amount_of, draw_chart
-from redline.server.pages.rendering import PAGE_SIZE, PageNumber, Pager, PageRoute, render_page
+from redline.server.pages.rendering import PAGE_SIZE, PageNumber, Pager, PageRoute, render_page, sorted_by
 from redline.server.web import Authenticated, Served
-from redline.store.records import CallFilter, CallKind, Outcome, now
+from redline.store.records import CallFilter, CallKind, Grouping, Outcome, UsageTotal, now
 
 router = APIRouter(route_class=PageRoute)
 
 _MEASURES: tuple[Measure, ...] = ("cost", "tokens", "calls")
+_GROUPINGS: tuple[Grouping, ...] = ("user", "tool", "day")
+_COLUMNS: dict[str, Callable[[UsageTotal], Any]] = {
+    "name": lambda total: list(total.group.values()),
+    **{measure: partial(amount_of, measure=measure) for measure in _MEASURES},
+    **{name: attrgetter(name) for name in UsageTotal.__struct_fields__ if name != "group"},
+}
 
 
 @router.get("/ui/usage")
@@ -23,6 +32,7 @@ def show_usage(
     services: Served,
     days: Annotated[int, Query(ge=1, le=366)] = 30,
     measure: Measure | None = None,
+    sort: str = "",
 ) -> Response:
     first_day = now().date() - timedelta(days=days - 1)
     wanted = services.calls_visible_to(principal, CallFilter(since=datetime.combine(first_day, time(), UTC)))
@@ -30,6 +40,10 @@ def show_usage(
     [total] = calls.totals((), wanted)
     # A local model costs nothing, and a chart of zeros would say nothing.
     measure = measure or next((each for each in _MEASURES if amount_of(total, each)), "cost")
+    orders = {by: sort or ("-name" if by == "day" else f"-{measure}") for by in _GROUPINGS}
+    tables = [
+        (by, order, sorted_by(calls.totals([by], wanted), _COLUMNS, order)) for by, order in orders.items()
+    ]
     shown_days = [first_day + timedelta(days=number) for number in range(days)]
     return render_page(
         request,
@@ -38,7 +52,7 @@ def show_usage(
         measure=measure,
         measures=_MEASURES,
         total=total,
-        tools=sorted(calls.totals(["tool"], wanted), key=lambda tool: -amount_of(tool, measure)),
+        tables=tables,
         chart=draw_chart(calls.totals(["day", "tool"], wanted), shown_days, measure),
     )
 

@@ -1,48 +1,89 @@
-"""The list of reviews, one review with its feedback, and how each rule fares."""
+"""The list of reviews, and one review with its feedback."""
 
 from collections import defaultdict
 from datetime import timedelta
-from typing import Annotated
+from typing import Annotated, Literal
 from urllib.parse import quote
 
-from fastapi import APIRouter, Form, Request, Response
+from fastapi import APIRouter, Form, Query, Request, Response
 from fastapi.responses import RedirectResponse
 
+from redline.findings import Severity
 from redline.i18n import use_language
 from redline.report.html import lay_out
-from redline.server.pages.rendering import PAGE_SIZE, PageNumber, Pager, PageRoute, render_page
-from redline.server.principal import Principal
-from redline.server.queue.jobs import UNFINISHED, Job
-from redline.server.reviews import Verdict
-from redline.server.services import Services
+from redline.server.errors import NotFoundError
+from redline.server.feedback import Verdict
+from redline.server.pages.rendering import (
+    PAGE_SIZE,
+    PageNumber,
+    Pager,
+    PageRoute,
+    render_page,
+    repository_names,
+)
+from redline.server.principal import REVIEW_TOOL
+from redline.server.queue.jobs import UNFINISHED
+from redline.server.reviews import MAX_SEARCH_CHARACTERS
 from redline.server.web import Authenticated, Served
 from redline.store.records import now
 
 router = APIRouter(route_class=PageRoute)
 
-_JOBS_SHOWN = 5
+_JOBS_SHOWN = 3
 _FAILURES_ARE_SHOWN = timedelta(hours=24)
+_SECONDS_TO_RELOAD = "2"
 
 
 @router.get("/")
+@router.get("/ui")
+@router.get("/ui/")
 def open_first_page(principal: Authenticated) -> Response:
     return RedirectResponse("/ui/reviews" if principal.may("reviews") else "/ui/usage", 303)
 
 
 @router.get("/ui/reviews")
 def list_reviews(
-    request: Request, principal: Authenticated, services: Served, repository: str = "", page: PageNumber = 1
+    request: Request,
+    principal: Authenticated,
+    services: Served,
+    repository: str = "",
+    search: Annotated[str, Query(max_length=MAX_SEARCH_CHARACTERS)] = "",
+    severity: Literal[Severity, ""] = "",
+    page: PageNumber = 1,
 ) -> Response:
-    pager = Pager(page, services.reviews.count(principal, repository))
-    reviews = services.reviews.find(principal, repository, PAGE_SIZE, pager.offset)
-    names = _repository_names(services, principal)
-    jobs = _jobs_with_no_result(services, principal, repository) if page == 1 else []
-    return render_page(request, "reviews.html", reviews=reviews, jobs=jobs, pager=pager, repositories=names)
+    reviews, jobs, level = services.reviews, services.jobs, severity or None
+    pager = Pager(page, reviews.count(principal, repository, search=search, severity=level))
+    # Without these, a review that waits or has failed would look as if nobody had asked for it.
+    since = now() - _FAILURES_ARE_SHOWN
+    latest_jobs = jobs.find(
+        principal, [*UNFINISHED, "failed"], _JOBS_SHOWN, repository=repository, ended_since=since
+    )
+    return render_page(
+        request,
+        "reviews.html",
+        reviews=reviews.find(principal, repository, PAGE_SIZE, pager.offset, search=search, severity=level),
+        pager=pager,
+        jobs=[] if page > 1 or search or severity else latest_jobs,
+        job_counts=jobs.counts(principal, repository, since),
+        repositories=repository_names(services, principal),
+        is_filtered=bool(repository or search or severity or page > 1),
+        may_start=principal.may_use(REVIEW_TOOL),
+    )
 
 
 @router.get("/ui/reviews/{review_id}")
 def show_review(request: Request, principal: Authenticated, services: Served, review_id: str) -> Response:
-    review = services.reviews.get(principal, review_id)
+    # In this order, a review that is stored in between is not missed.
+    job = services.jobs.of_review(principal, review_id)
+    try:
+        review = services.reviews.get(principal, review_id)
+    except NotFoundError:
+        if job is None:
+            raise
+        response = render_page(request, "pending_review.html", job=job)
+        if not job.is_finished:
+            response.headers["Refresh"] = _SECONDS_TO_RELOAD
+        return response
     opinions = defaultdict(list)
     for opinion in review.feedback:
         opinions[opinion.finding].append(opinion)
@@ -57,29 +98,11 @@ def rate_finding(
     services: Served,
     review_id: str,
     finding_id: str,
-    verdict: Annotated[Verdict, Form()],
+    verdict: Annotated[Literal[Verdict, "none"], Form()],
 ) -> Response:
     """The guard has checked that the form came from one of these pages."""
-    services.reviews.give_feedback(principal, review_id, finding_id, verdict)
+    if verdict == "none":
+        services.reviews.withdraw_feedback(principal, review_id, finding_id)
+    else:
+        services.reviews.give_feedback(principal, review_id, finding_id, verdict)
     return RedirectResponse(f"/ui/reviews/{quote(review_id)}#finding-{quote(finding_id)}", 303)
-
-
-@router.get("/ui/rules")
-def list_rules(
-    request: Request, principal: Authenticated, services: Served, repository: str = ""
-) -> Response:
-    rates = services.reviews.rule_rates(principal, repository)
-    return render_page(
-        request, "rules.html", rates=rates, repositories=_repository_names(services, principal)
-    )
-
-
-def _jobs_with_no_result(services: Services, principal: Principal, repository: str) -> list[Job]:
-    """Without these, a review that waits or has failed would look as if nobody had asked for it."""
-    jobs = services.jobs.find(principal, [*UNFINISHED, "failed"])
-    recent = [job for job in jobs if not job.finished or now() - job.finished < _FAILURES_ARE_SHOWN]
-    return [job for job in recent if repository in ("", job.repository)][:_JOBS_SHOWN]
-
-
-def _repository_names(services: Services, principal: Principal) -> list[str]:
-    return [repository.name for repository in services.repositories.visible_to(principal)]

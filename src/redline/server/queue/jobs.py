@@ -4,13 +4,16 @@ import logging
 import secrets
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable, Sequence
 from datetime import datetime
+from math import inf
 from typing import TYPE_CHECKING, Annotated, Any, Generic, Literal, TypeVar
 
 import msgspec
 from msgspec import Meta, Struct
-from sqlalchemy import func, select, update
+from msgspec.structs import replace
+from sqlalchemy import ColumnElement, func, select, update
 from sqlalchemy.orm import Session
 
 from redline.cache import digest
@@ -38,7 +41,9 @@ Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 UNFINISHED: tuple[Status, ...] = ("queued", "running")
 Revision = Annotated[str, Meta(pattern=REVISION_PATTERN, max_length=MAX_REVISION_LENGTH)]
 
-_SECONDS_BETWEEN_LOOKS = 0.2
+SECONDS_BETWEEN_LOOKS = 0.2
+# Their reviews are stored under their own ids.
+_REVIEWING_KINDS = ("review", "pull_request", "mcp:generate_review", "mcp:submit_review")
 
 _log = logging.getLogger(__name__)
 
@@ -51,6 +56,11 @@ class JobRequest(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, 
     @property
     def may_hold_secrets(self) -> bool:
         return False
+
+    @property
+    def subject(self) -> str:
+        """What it is about, such as a branch, for the list of jobs."""
+        return ""
 
 
 Given = TypeVar("Given", bound=JobRequest)
@@ -71,6 +81,7 @@ class Job(Struct, frozen=True, kw_only=True):
     kind: str
     user: str
     repository: str
+    subject: str
     status: Status
     stage: str
     done: int
@@ -85,6 +96,13 @@ class Job(Struct, frozen=True, kw_only=True):
     def is_finished(self) -> bool:
         return self.status not in UNFINISHED
 
+    @property
+    def has_page(self) -> bool:
+        """Whether `/ui/reviews/ID` shows its review, or why there is none."""
+        if self.kind not in _REVIEWING_KINDS or not self.repository:
+            return False
+        return self.status != "succeeded" or self.kind != "pull_request" or "review" in self.result
+
 
 class Jobs:
     def __init__(self, store: Store, settings: OperatorSettings, repositories: Repositories) -> None:
@@ -94,6 +112,8 @@ class Jobs:
         self.keys = JobKeys(store)
         self._dispatcher: Dispatcher | None = None
         self._connecting = threading.Lock()
+        self._unfinished: dict[str, tuple[float, set[str]]] = {}
+        self._looking = threading.Lock()
 
     def connect(self) -> "Dispatcher":
         """Creates DBOS's tables if need be."""
@@ -113,12 +133,13 @@ class Jobs:
         dispatcher = self.connect()
         encoded = msgspec.json.encode(given).decode()
         stored = self.keys.encrypt(encoded) if given.may_hold_secrets else encoded
+        subject = shorten(mask(given.subject))
         with self._store.tenant(principal.tenant).session() as session:
             lock(session, f"jobs of {principal.tenant}")
             if earlier := session.scalar(select(JobRow).filter_by(id=job_id)):
                 return _job(earlier)
             row = self._add(session, principal, job_id, kind.name, repository.name)
-            row.given = stored
+            row.given, row.subject = stored, subject
             dispatcher.enqueue(session.connection(), principal.tenant, job_id)
             return _job(row)
 
@@ -156,6 +177,7 @@ class Jobs:
             user=principal.user,
             repository=repository,
             principal=msgspec.json.encode(principal).decode(),
+            subject="",
             given="",
             status="queued",
             attempts=0,
@@ -179,27 +201,79 @@ class Jobs:
                 session.refresh(row)
             return _job(row)
 
+    def of_review(self, principal: Principal, review_id: str) -> Job | None:
+        """The job that has not stored this review yet. Whoever could read the review is told its status."""
+        principal.require("reviews")
+        query = select(JobRow).where(JobRow.id == review_id, JobRow.status != "succeeded")
+        with self._store.tenant(principal.tenant).session() as session:
+            row = session.scalar(query)
+        if row is None or not _job(row).has_page or not principal.may_see(row.repository):
+            return None
+        return _job(row) if _may_see(principal, row) else replace(_job(row), stage="", error="", result=None)
+
     def find(
-        self, principal: Principal, statuses: Sequence[Status] = (), limit: int = 50, offset: int = 0
+        self,
+        principal: Principal,
+        statuses: Sequence[Status] = (),
+        limit: int = 50,
+        offset: int = 0,
+        *,
+        repository: str | None = None,
+        ended_since: datetime | None = None,
     ) -> list[Job]:
         """The newest first: the caller's own, or with the permission `audit` the whole tenant's."""
-        names = [repository.name for repository in self._repositories.visible_to(principal)]
-        is_own_snippet = (JobRow.repository == "") & (JobRow.user == principal.user)
-        query = select(JobRow).where(JobRow.repository.in_(names) | is_own_snippet)
+        query = select(JobRow).where(*self._listed(principal, repository, ended_since))
         query = query.order_by(JobRow.created.desc(), JobRow.id)
         if statuses:
             query = query.where(JobRow.status.in_(statuses))
-        if not principal.may("audit"):
-            query = query.filter_by(user=principal.user)
         with self._store.tenant(principal.tenant).session() as session:
             return [_job(row) for row in session.scalars(query.limit(limit).offset(offset))]
+
+    def counts(
+        self, principal: Principal, repository: str | None = None, ended_since: datetime | None = None
+    ) -> Counter[str]:
+        """Of the jobs that `find` gives, by status."""
+        query = select(JobRow.status, func.count(JobRow.id)).group_by(JobRow.status)
+        query = query.where(*self._listed(principal, repository, ended_since))
+        with self._store.tenant(principal.tenant).session() as session:
+            return Counter(dict(session.execute(query).all()))
+
+    def _listed(
+        self, principal: Principal, repository: str | None, ended_since: datetime | None
+    ) -> list[ColumnElement[bool]]:
+        names = [each.name for each in self._repositories.visible_to(principal)]
+        is_own = JobRow.user == principal.user
+        is_own_snippet = (JobRow.repository == "") & is_own
+        conditions: list[ColumnElement[bool]] = [JobRow.repository.in_(names) | is_own_snippet]
+        if not principal.may("audit"):
+            conditions.append(is_own)
+        if repository:
+            conditions.append(JobRow.repository == repository)
+        if ended_since:
+            conditions.append(JobRow.finished.is_(None) | (JobRow.finished >= ended_since))
+        return conditions
 
     def wait(self, principal: Principal, job_id: str, seconds: float) -> Job:
         """The job once it has finished, or as it is after `seconds`."""
         deadline = time.monotonic() + seconds
         while not (job := self.get(principal, job_id)).is_finished and time.monotonic() < deadline:
-            time.sleep(_SECONDS_BETWEEN_LOOKS)
+            time.sleep(SECONDS_BETWEEN_LOOKS)
+            while self.is_under_way(principal.tenant, job_id) and time.monotonic() < deadline:
+                time.sleep(SECONDS_BETWEEN_LOOKS)
         return job
+
+    def is_under_way(self, tenant: str, job_id: str) -> bool:
+        """As of a moment ago. One query answers all who wait, however many they are."""
+        with self._looking:
+            looked, ids = self._unfinished.get(tenant, (-inf, set()))
+            if time.monotonic() - looked > SECONDS_BETWEEN_LOOKS / 2:
+                with self._store.tenant(tenant).session() as session:
+                    is_alive = JobRow.lapses.is_(None) | (JobRow.lapses >= clock(session))
+                    ids = set(
+                        session.scalars(select(JobRow.id).where(JobRow.status.in_(UNFINISHED), is_alive))
+                    )
+                self._unfinished[tenant] = time.monotonic(), ids
+        return job_id in ids
 
     def cancel(self, principal: Principal, job_id: str) -> Job:
         """A job that has finished stays as it is. A running one stops at its next step."""
@@ -227,7 +301,7 @@ class Jobs:
         self._store.erase_deleted()
 
 
-def explain(error: Exception) -> str:
+def explain(error: BaseException) -> str:
     """Why a job failed, for its caller."""
     if isinstance(error, RedlineError) and not isinstance(error, StoreError):
         return str(error)

@@ -1,11 +1,13 @@
-"""Every failure is answered as `{"error": "..."}`."""
+"""Every failure is answered as `{"error": "..."}`, unless a browser asks for a page that does not exist."""
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 
 from redline.errors import RedlineError
-from redline.server.errors import ForbiddenError
+from redline.server.errors import ForbiddenError, NotFoundError
+from redline.server.guard import wants_a_page
+from redline.server.pages.rendering import failure_page
 from redline.server.web import PRINCIPAL_KEY, Problem, json_response, problem_response
 from redline.store.records import CallRecord
 from redline.tools.redaction import redact, shorten
@@ -38,5 +40,7 @@ async def _explain_parameters(request: Request, error: RequestValidationError) -
 
 
 async def _explain_routing(request: Request, error: HTTPException) -> Response:
+    if wants_a_page(request) and error.status_code in (404, 405):
+        return failure_page(request, NotFoundError("there is no such page"))
     hint = "; /openapi.json lists the routes" if error.status_code in (404, 405) else ""
     return json_response(Problem(f"{error.detail}{hint}"), error.status_code, error.headers)

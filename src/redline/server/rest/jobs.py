@@ -12,7 +12,7 @@ from redline.server.jobs.context import JobKind
 from redline.server.jobs.testing import TESTS, SuiteRequest
 from redline.server.jobs.workflows import WORKFLOW, WorkflowRequest
 from redline.server.principal import Principal
-from redline.server.queue.jobs import Given, Job, Status
+from redline.server.queue.jobs import SECONDS_BETWEEN_LOOKS, Given, Job, Status
 from redline.server.rest.shapes import Limit, Offset, body_of, documented
 from redline.server.services import Services
 from redline.server.web import Authenticated, Served, json_response
@@ -21,7 +21,6 @@ from redline.workflows import loading
 IdempotencyKey = Annotated[
     str, Header(max_length=200, description="A request that repeats this gets the same job, not a new one.")
 ]
-_SECONDS_BETWEEN_LOOKS = 0.2
 
 router = APIRouter(prefix="/api", tags=["jobs"])
 
@@ -102,7 +101,10 @@ async def get_job(
         job = await run_sync(services.jobs.get, principal, job_id)
         if job.is_finished or time.monotonic() >= deadline:
             return json_response(job)
-        await anyio.sleep(_SECONDS_BETWEEN_LOOKS)
+        is_under_way = True
+        while is_under_way and time.monotonic() < deadline:
+            await anyio.sleep(SECONDS_BETWEEN_LOOKS)
+            is_under_way = await run_sync(services.jobs.is_under_way, principal.tenant, job_id)
 
 
 @router.post("/jobs/{job_id}/cancel", **documented(Job))

@@ -2,24 +2,18 @@
 
 from typing import Annotated, Any, Literal
 
-from fastapi import APIRouter, Depends, Response
+from fastapi import APIRouter, Depends, Query, Response
 from msgspec import Meta, Struct
 
 from redline.findings import Report, Severity
 from redline.report import gitlab, html, json, markdown, sarif
+from redline.server.feedback import MAX_REASON_CHARACTERS, Feedback, Verdict
 from redline.server.jobs.reviewing import REVIEW, ReviewJob
 from redline.server.queue.jobs import Job
 from redline.server.rest.jobs import IdempotencyKey, submitted
 from redline.server.rest.shapes import Limit, Offset, body_of, documented
-from redline.server.reviews import (
-    MAX_REASON_CHARACTERS,
-    Feedback,
-    ReviewSummary,
-    RuleRate,
-    StoredFinding,
-    StoredReview,
-    Verdict,
-)
+from redline.server.reviews import MAX_SEARCH_CHARACTERS, ReviewSummary, StoredFinding, StoredReview
+from redline.server.rule_statistics import RuleRate
 from redline.server.web import Authenticated, Served, json_response
 
 _RENDERERS = {
@@ -54,11 +48,15 @@ def list_reviews(
     principal: Authenticated,
     services: Served,
     repository: str | None = None,
+    search: Annotated[str, Query(max_length=MAX_SEARCH_CHARACTERS)] = "",
+    severity: Severity | None = None,
     limit: Limit = 50,
     offset: Offset = 0,
 ) -> Response:
     """Stored reviews, newest first."""
-    return json_response(services.reviews.find(principal, repository, limit, offset))
+    return json_response(
+        services.reviews.find(principal, repository, limit, offset, search=search, severity=severity)
+    )
 
 
 @router.get("/reviews/{review_id}", **documented(StoredReview))
@@ -115,7 +113,16 @@ def give_feedback(
     )
 
 
+@router.delete("/reviews/{review_id}/findings/{finding_id}/feedback", **documented(None, status=204))
+def withdraw_feedback(
+    principal: Authenticated, services: Served, review_id: str, finding_id: str
+) -> Response:
+    """Take back the caller's verdict on a finding."""
+    services.reviews.withdraw_feedback(principal, review_id, finding_id)
+    return Response(status_code=204)
+
+
 @router.get("/rules", **documented(list[RuleRate]))
 def list_rule_rates(principal: Authenticated, services: Served, repository: str | None = None) -> Response:
     """How often each rule is hit, and how often its findings are dismissed."""
-    return json_response(services.reviews.rule_rates(principal, repository))
+    return json_response(services.rules.rates(principal, repository))
