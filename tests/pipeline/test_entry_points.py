@@ -101,6 +101,8 @@ def essence(report):
     """A title names the way in, usage depends on the cache, and the summary names who judged."""
     report = json.loads(msgspec.json.encode(report))
     report["summary"] = report["summary"].replace("the caller's model", "openai:scripted")
+    # The JSON report leaves out the description of a rule that passed.
+    report["rules"] = [each["id"] if each["status"] == "passed" else each for each in report["rules"]]
     return {key: value for key, value in report.items() if key not in ("title", "usage")}
 
 
