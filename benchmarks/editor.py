@@ -83,7 +83,7 @@ def edits_in_an_editor(bench: Bench) -> None:
         editor.open(file, texts[file])
     cpu, _ = server.edits(files[-1], texts[files[-1]], range(EDITS))
     print(f"  with four more files in the change: {median(cpu):.2f} s CPU, {median(cpu) / unit:.2f} units")
-    for file in files[:-1]:
+    for file in files[1:]:
         editor.close(file)
 
     before, started = server.cpu, time.perf_counter()
@@ -91,7 +91,7 @@ def edits_in_an_editor(bench: Bench) -> None:
     print(f"  idle: {(server.cpu - before) / (time.perf_counter() - started):.1%} of a core")
     for start in range(EDITS, EDITS + LONG_SESSION, LONG_SESSION // 4):
         print(f"  after {start - EDITS} more edits: {server.megabytes:.0f} MB", flush=True)
-        server.edits(files[-1], texts[files[-1]], range(start, start + LONG_SESSION // 4))
+        server.edits(files[0], texts[files[0]], range(start, start + LONG_SESSION // 4))
     print(f"  after {LONG_SESSION} more edits: {server.megabytes:.0f} MB")
     editor.quit()
     server.process.wait()

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 
+from redline.git.directory import working_snapshot
 from redline.git.snapshot import Snapshot
 from redline.lsp import project, server
 from redline.lsp.buffers import is_finished_edit
@@ -214,6 +215,13 @@ def test_without_git_the_open_files_are_scanned(start, repo, page, has_folder):
     assert list(editor.published) == [page.as_uri()]
     Repo(repo.root).commit()
     editor.shows(page, ALERT)
+
+
+def test_without_git_installed_packages_are_not_read(repo):
+    repo.write({"package.json": "{}", "a.js": "", "node_modules/b/index.js": ""})
+    shutil.rmtree(repo.root / ".git")
+    snapshot = working_snapshot(repo.root, [repo.root / "a.js"], ["node_modules"])
+    assert sorted(snapshot.entries) == ["a.js", "package.json"]
 
 
 def test_a_broken_rule_is_told_once_and_only_when_saved(start, repo, page):

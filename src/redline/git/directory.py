@@ -1,7 +1,7 @@
 """A project as it lies on disk, with or without git."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from redline.git.process import display_path
@@ -28,13 +28,16 @@ def find_root(place: Path) -> Path:
     return current if directory.is_relative_to(current) and current.parent != current else directory
 
 
-def working_snapshot(root: Path, named: Sequence[Path] = ()) -> Snapshot:
-    """The files under `root` now. Ignored files are left out, unless they are among the `named` places."""
+def working_snapshot(root: Path, named: Sequence[Path] = (), unwalked: Collection[str] = ()) -> Snapshot:
+    """The files under `root` now. Ignored files are left out, unless they are among the `named` places.
+
+    Without git, nothing is ignored but the directories whose names are in `unwalked`.
+    """
     if (root / ".git").exists() and (repository := Repository.containing(root)):
         snapshot = repository.snapshot(repository.head()).updated(repository.working_changes())
         snapshot = with_ignored_settings(root, snapshot)
     elif not named or any((root / sign).exists() for sign in _PROJECT_SIGNS):
-        snapshot = Snapshot(_walk(root, root))
+        snapshot = Snapshot(_walk(root, root, {*_VERSION_CONTROL, *unwalked}))
     else:
         # The file may lie in a directory that is no project at all, such as the user's home.
         snapshot = Snapshot({})
@@ -64,14 +67,14 @@ def paths_below(snapshot: Snapshot, place: str) -> list[str]:
     return [path for path in snapshot.entries if path.startswith(prefix)]
 
 
-def _walk(root: Path, start: Path) -> dict[str, Entry]:
+def _walk(root: Path, start: Path, unwalked: Collection[str] = _VERSION_CONTROL) -> dict[str, Entry]:
     entries = {}
     pending = [start]
     while pending:
         place = pending.pop()
         try:
             if os.path.isdir(place) and not place.is_symlink():
-                pending += [child for child in place.iterdir() if child.name not in _VERSION_CONTROL]
+                pending += [child for child in place.iterdir() if child.name not in unwalked]
             elif entry := disk_entry(place):
                 entries[relative_path(root, place)] = entry
         except OSError as error:

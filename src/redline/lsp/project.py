@@ -24,6 +24,9 @@ from redline.review.session import Session
 from redline.tools.caller import reviewing_caller
 from redline.tools.review_environment import review_environment
 
+# Without git to ignore them, each save would read every dependency again.
+_INSTALLED = ("node_modules", "bower_components", "site-packages", ".yarn", "__pycache__")
+
 
 class _Disk(Struct, frozen=True, kw_only=True):
     """All that a review reads outside the editor."""
@@ -109,7 +112,7 @@ class Project:
     def _read(self, commit_id: str | None, buffers: Sequence[Buffer]) -> _Disk:
         earlier, settings = self._disk, load_operator_settings(self._home)
         if self._repository is None:
-            base = head = working_snapshot(self.root, self._open_files(buffers) or [self.root / ".redline"])
+            base = head = working_snapshot(self.root, self._open_files(buffers), _INSTALLED)
         else:
             if earlier and earlier.commit_id == commit_id:
                 base = earlier.base

@@ -43,10 +43,12 @@ class Workspace:
             project.reread()
         results = Results()
         for root, project in self._projects.items():
+            started = time.monotonic()
             try:
-                started = time.monotonic()
-                project.read(buffers)
-                results.reading_seconds += time.monotonic() - started
+                try:
+                    project.read(buffers)
+                finally:
+                    results.reading_seconds += time.monotonic() - started
                 results.problems += project.review(buffers, progress)
             except SupersededError:
                 raise
@@ -64,7 +66,7 @@ def _roots(folders: Sequence[Path], buffers: Sequence[Buffer]) -> list[Path]:
     roots = {root for folder in folders if (root := repository_around(folder))}
     for file in (buffer.file for buffer in buffers):
         around = [folder for folder in folders if folder in file.parents]
-        if around or not folders:
+        if (around or not folders) and ".git" not in file.parts:
             roots.add(repository_around(file.parent) or min(around, default=file.parent))
     return sorted(roots)
 
