@@ -82,6 +82,8 @@ def test_a_demand_is_tied_however_it_is_worded(clauses, rule, text):
         "Scripts may write to System.out.",
         "Use MapStruct or write the mappers yourself.",
         "Don't put logic in controllers or repositories, use services.",
+        "Consider MapStruct for large objects.",
+        "`MapStruct` - a generator of mappers",
         "Do not use SLF4J.",
         "Never log with Log4j 1, because System.out is captured already.",
         "Controllers call mappers directly, with no service between.",

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from redline.rules.ties.words import END, Found, Phrases, Word, split_at, vocabulary, words_of
 
-Stance = Literal["forbidden", "required", "stated", "permitted", "subject", "reason"]
+Stance = Literal["forbidden", "required", "stated", "permitted", "optional", "subject", "reason"]
 """A word is "stated" where nothing marks it, and the "subject" before a negation, as in "A never calls B"."""
 
 _BREAKS = {",", ":", "(", ")", "—", "–", "-", "--", "|", "→", "->", "=>", "【", "】", "[", "]"}
@@ -135,8 +135,9 @@ def _read_phrase(
         kind, is_last = marker.meaning, says_nothing(marker.end, span.stop)
         if kind in ("permits", "condition"):
             is_about_previous = says_nothing(span.start, span.stop)
-            mark(previous if is_about_previous else span.start, span.stop, "permitted")
-            return "permitted"
+            stance = "permitted" if kind == "permits" else "optional"
+            mark(previous if is_about_previous else span.start, span.stop, stance)
+            return stance
         if kind in ("forbids", "forbids_subject"):
             if (is_last or kind == "forbids_subject") and not is_opened:
                 # "X is not allowed", and "X: never use it".
@@ -146,12 +147,13 @@ def _read_phrase(
             elif not is_opened and not is_negated:
                 mark(span.start, marker.start, "subject")
             stance, is_negated = "forbidden", True
+            mark(marker.start, marker.end, stance)
         elif kind == "turns" or (kind in ("requires", "verb") and not is_negated):
             if not is_opened and stance != "reason":
                 mark(span.start, marker.start, "forbidden" if kind == "turns" and is_negated else "stated")
             stance, is_negated = "required", False
             mark(marker.start, marker.end, stance)
-        elif kind == "contrast" or (kind == "lacks" and is_negated):
+        elif stance != "reason" and (kind == "contrast" or (kind == "lacks" and is_negated)):
             stance, is_negated = "required" if is_negated else "forbidden", True
         elif kind == "reason":
             stance, is_negated = "reason", True

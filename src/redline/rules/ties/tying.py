@@ -1,7 +1,7 @@
 """Which built-in rules check what a clause demands."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from functools import cache
 from typing import NamedTuple
@@ -17,6 +17,10 @@ from redline.syntax.languages import SCRIPT_LANGUAGES
 
 _FULLY = " (fully)"
 _UNLESS = -1
+_MINOR = 5
+_MAX_TERSE_WORDS = 20
+_GLOSSARY_ENTRY = re.compile(r"`[^`]+` [-–—] ")
+_UNCHECKED = "other"
 _CHOICES = (Word("or"), Word("或"), Word("者"))
 _DEMANDING: dict[str, set[Stance]] = {
     "forbids": {"forbidden"},
@@ -82,8 +86,8 @@ class Wordings:
         }
         clauses = []
         for position, (clause, said) in enumerate(zip(rule.clauses, readings, strict=True)):
-            nearest = _families_in(clause.heading.partition(" > ")[2])
-            families = nearest | _families_in(clause.text) if nearest else spoken_of
+            nearest = next(filter(None, map(_families_in, reversed(clause.heading.split(" > ")))), None)
+            families = (nearest or spoken_of) | _families_in(clause.text)
             is_qualified = _is_exception_to(clause, rule.clauses[position + 1 :], sentences[position + 1 :])
             ties = [
                 Tie(name, each.globs, each.is_excepted or is_qualified or (clause.heading, name) in permitted)
@@ -94,7 +98,7 @@ class Wordings:
             # A check for Java leaves the same demand on Kotlin unchecked.
             is_covered = (
                 bool(explained)
-                and "other" not in families
+                and _UNCHECKED not in families
                 and _is_all_of(clause, sentences[position], explained)
             )
             clauses.append(replace(clause, ties=tuple(ties), is_covered=is_covered))
@@ -122,9 +126,10 @@ class Wordings:
                     continue
                 own = [each for other in named if other.rule == entry.rule for each in named[other]]
                 reading, stances = readings[entry.rule], _stances(entry, found, sentence)
-                is_choice = entry.rule in self._opt_in and _is_one_choice(entry, found, own, sentence)
-                reading.is_permitted |= "permitted" in stances or is_choice
-                if stances.isdisjoint(_DEMANDING[entry.kind]):
+                reading.is_permitted |= "permitted" in stances
+                if entry.rule in self._opt_in and _is_one_choice(found, own, sentence):
+                    continue
+                if stances.isdisjoint(_DEMANDING[entry.kind]) or _only_describes(clause, sentence, stances):
                     continue
                 places = _places_in(sentence, own)
                 reading.is_demanded = True
@@ -157,6 +162,14 @@ def _stances(entry: _Entry, found: list[Found[_Thing]], sentence: Sentence) -> s
     return first
 
 
+def _only_describes(clause: Clause, sentence: Sentence, stances: set[Stance]) -> bool:
+    """ "Constants: UPPER_CASE" is a demand. A long sentence that demands nothing, or a glossary, is none."""
+    is_unmarked = stances == {"stated"} and {"required", "forbidden"}.isdisjoint(sentence.stances)
+    prose = [word for word in sentence.words if word.text.isalpha() and not word.is_code]
+    length = sum(1 if word.text.isascii() else 0.5 for word in prose)
+    return is_unmarked and (length > _MAX_TERSE_WORDS or _GLOSSARY_ENTRY.match(clause.text) is not None)
+
+
 def _names_all(
     entry: _Entry, found: list[Found[_Thing]], in_headings: set[_Thing], sentence: Sentence
 ) -> bool:
@@ -171,19 +184,16 @@ def _names_all(
     return all(_Thing(entry, at) in named for at in range(len(entry.things)))
 
 
-def _is_one_choice(
-    entry: _Entry, found: list[Found[_Thing]], own: list[Found[_Thing]], sentence: Sentence
-) -> bool:
-    """Whether the sentence offers what the rule forbids, or something else beside what it requires."""
+def _is_one_choice(found: list[Found[_Thing]], own: list[Found[_Thing]], sentence: Sentence) -> bool:
+    """Whether the first thing stands in "X or Y", where the rule does not ask for Y as well."""
     choices = [at for at, word in enumerate(sentence.words) if word in _CHOICES]
-    if entry.kind == "forbids":
-        return bool(choices) and _stances(entry, found, sentence) == {"required"}
     first = [
         each for each in found if each.meaning.position == 0 and sentence.stances[each.start] != "forbidden"
     ]
-    alternatives = [at + 1 for at in choices if any(each.end == at for each in first)]
-    alternatives += [at - 1 for at in choices if any(each.start == at + 1 for each in first)]
-    return any(not any(each.start - 1 <= at <= each.end for each in own) for at in alternatives)
+    others = [at + 1 for at in choices if any(each.end == at for each in first)]
+    others += [at - 1 for at in choices if any(each.start == at + 1 for each in first)]
+    asked = [each for each in own if each.meaning.entry.kind == "requires" and each.meaning.position == 0]
+    return any(not any(each.start - 1 <= at <= each.end for each in asked) for at in others)
 
 
 def _places_in(sentence: Sentence, own: list[Found[_Thing]]) -> list[Place]:
@@ -231,7 +241,10 @@ def _languages() -> Phrases[str]:
 
 
 def _families_in(text: str) -> set[str]:
-    return {found.meaning for found in _languages().find(words_of(text))}
+    """A file about Vue that mentions its Java server once is not about Java."""
+    mentions = Counter(found.meaning for found in _languages().find(words_of(text)))
+    main = {family for family, count in mentions.items() if count * _MINOR > max(mentions.values())}
+    return main | (mentions.keys() & {_UNCHECKED})
 
 
 def _family(language: str) -> str:
