@@ -172,3 +172,11 @@ def test_one_clause_of_many_becomes_its_own_rule_and_leaves_the_prompt(repo, red
     prompts = " ".join(request.messages[0][1] for request in model_server.requests)
     assert "Keep it short" in prompts
     assert "Never say" not in prompts
+
+
+def test_a_draft_keeps_the_clauses_that_built_in_rules_enforce(repo, redline, model_server):
+    text = f"- Never say.\n- No System.out.\n{EXAMPLES}"
+    repo.write({RULE: text})
+    model_server.script = in_turn({"match": "say($A)"})
+    assert redline("rules", "draft", "no-say", "-y").status == 0
+    assert (repo.root / RULE).read_text() == text

@@ -6,7 +6,7 @@ from pathlib import Path
 EXAMPLE = Path(__file__).parents[2] / "examples/skills/team-standards"
 
 SHOP = {
-    "src/OrderMapper.java": "interface OrderMapper { Order selectById(long id); void insert(Order order); }\n",
+    "src/OrderMapper.java": "interface OrderMapper { Order selectById(long id); void insert(Order o); }\n",
     "src/StockMapper.java": "interface StockMapper { void updateStock(long id); }\n",
     "src/Order.java": "class Order {\n    double totalPrice;\n}\n",
     "src/OrderController.java": """@RestController

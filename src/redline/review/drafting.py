@@ -75,6 +75,9 @@ def choose_task(
     if not rule.is_prose:
         key = "check" if rule.check else "regex" if rule.regex else "match"
         raise RedlineError(f"`{rule.id}` already has a `{key}`", rule.path)
+    if not rule.clauses:
+        # A team may prefer a pattern of its own to the built-in rule.
+        rule = replace(rule, clauses=rule.enforced_clauses, enforced_clauses=())
     demands = [clause for clause in rule.clauses if is_demand(clause.text)]
     is_single = len(rule.clauses) == 1 or (len(demands) == 1 and len(rule.clauses) == 2)
     if clause_number is None and is_single:
@@ -93,7 +96,13 @@ def choose_task(
         raise RedlineError(f"a draft is kept only if it passes a Bad and a Good example. {how}", rule.path)
     file = rule_file_at(rule.path)
     is_whole = len(rule.clauses) == 1 or clause_number is None
-    if is_whole and not given and not rule.replaced_clauses and file and file.dialect is OURS:
+    if (
+        is_whole
+        and not given
+        and not (rule.replaced_clauses or rule.enforced_clauses)
+        and file
+        and file.dialect is OURS
+    ):
         return Task(rule, clause, examples, document, policy)
     return Task(
         rule, clause, examples, None, policy, has_examples_of_other_clauses=not given and not is_whole
