@@ -107,6 +107,25 @@ def test_markup_patterns(path, match, expected):
     assert {each.line: each.message.removeprefix("is ") for each in findings} == expected
 
 
+def test_a_list_may_mix_markup_and_code():
+    findings = found('match:\n  - <img :src="$X">\n  - remove($X)', FILES | {"a.ts": "remove(1)"})
+    assert {(each.path, each.line) for each in findings} == {
+        ("A.vue", 4),
+        ("A.vue", 6),
+        ("A.vue", 13),
+        ("a.ts", 1),
+    }
+
+
+def test_the_language_of_an_unknown_extension_can_be_named():
+    assert len(found("globs: '*.mapper'\nlanguage: xml\nmatch: ${$X}", {"a.mapper": MAPPER})) == 2
+
+
+def test_a_regex_that_is_one_class_is_no_list():
+    files = {"a.txt": "a-z\n中"}
+    assert [each.line for each in found("regex: [\\u4e00-\\u9fa5]", files)] == [2]
+
+
 def test_markup_needs_no_globs():
     assert {each.path for each in found("match: ${$X}", FILES)} == {"M.xml", "pom.xml"}
     assert {each.path for each in found('match: v-html="$X"', FILES)} == {"A.vue"}

@@ -109,7 +109,7 @@ def read_rule(text: str, file: RuleFile, options: dict[str, Any] | None = None) 
         category=fields.choice("category", {name: name for name in get_args(Category)}) or "quality",
         cwe=_weaknesses(fields),
         match=_with_options(fields, "match", _match(fields), options),
-        regex=_regexes(fields, options),
+        regex=_regexes(fields, options, text),
         in_comments=bool(fields.flag("in_comments")),
         where=_with_options(fields, "where", _mapping(fields, "where"), options),
         report=_reporting(fields),
@@ -250,8 +250,11 @@ def _match(fields: Fields) -> str | dict[str, Any] | None:
     return {"rule": fields.text("match")} | beside if beside else fields.text("match")
 
 
-def _regexes(fields: Fields, options: dict[str, Any]) -> tuple[str, ...]:
+def _regexes(fields: Fields, options: dict[str, Any], text: str) -> tuple[str, ...]:
     written = fields.texts("regex")
+    # YAML would read the class `[a-z]` as a list.
+    if len(written) == 1 and (bare := re.search(rf"(?m)^regex\W*?(\[{re.escape(written[0])}\])\s*$", text)):
+        written = (bare[1],)
     if "regex" in fields and not written:
         raise fields.error(
             "regex", "`regex` is empty. Give it an expression, or remove it to let a model judge."

@@ -11,7 +11,15 @@ from redline.program.reading import LANGUAGES
 from redline.rules.rule import Rule
 from redline.rules.scope import extensions_in, is_in_language, named_languages
 from redline.syntax.languages import language_of
-from redline.syntax.patterns import PROGRAMMING_LANGUAGES, Code, Match, Pattern, TooSlowError, code_of
+from redline.syntax.patterns import (
+    PROGRAMMING_LANGUAGES,
+    Code,
+    Match,
+    Pattern,
+    TooSlowError,
+    as_config,
+    code_of,
+)
 
 if TYPE_CHECKING:
     from redline.syntax.markup_patterns import Markup, MarkupPattern
@@ -50,7 +58,9 @@ def pattern_for(rule: Rule, path: str) -> Rule | None:
         return rule if rule.languages else None
     is_code = language in PROGRAMMING_LANGUAGES or language == "vue"
     is_searched = is_code or language in named_languages(rule)
-    return rule if is_searched or (language == "xml" and _markup_pattern_of(rule)) else None
+    if language == "xml" and not rule.is_builtin:
+        is_searched = is_searched or any(_markup_pattern(part).is_markup for part in _parts(rule))
+    return rule if is_searched else None
 
 
 def can_judge(rule: Rule, path: str) -> bool:
@@ -67,7 +77,12 @@ def can_judge(rule: Rule, path: str) -> bool:
 
 def problem_in(rule: Rule, language: str) -> str | None:
     """Why the rule's `match` can match nothing in this language."""
-    encoded = msgspec.json.encode(rule.match)
+    problems = [_problem_in(part, language) for part in _parts(rule)]
+    is_unusable = any(problems) if language == "vue" else all(problems)
+    return next(filter(None, problems)) if is_unusable else None
+
+
+def _problem_in(encoded: bytes, language: str) -> str | None:
     in_code = _pattern(encoded).problem_in("typescript" if language == "vue" else language)
     markup = _markup_pattern(encoded)
     if language == "xml" or (language in MARKUP_LANGUAGES and markup.is_markup):
@@ -87,26 +102,28 @@ class _File:
         self._text = text
         self._language = language_of(path)
         self._code = code_of(path, text)
+        self._markups: dict[str, Markup] = {}
 
     def matches(self, rule: Rule) -> list[Match]:
         if rule.regex:
             return self._in_text(rule)
-        pattern = _pattern(msgspec.json.encode(rule.match))
-        matches = pattern.search(self._code or Code(self._text, rule.languages[0]))
-        # A built-in rule about scripts was not written for the expressions of a template.
-        if self._language not in MARKUP_LANGUAGES or (
-            rule.is_builtin and self._language not in (rule.languages or named_languages(rule))
-        ):
+        matches = [match for part in _parts(rule) for match in self._matches(rule, part)]
+        return sorted(matches, key=lambda match: match.start)
+
+    def _matches(self, rule: Rule, part: bytes) -> list[Match]:
+        pattern, language = _pattern(part), self._language or rule.languages[0]
+        matches = pattern.search(self._code or Code(self._text, language))
+        if language not in MARKUP_LANGUAGES or not _is_for_markup(rule, language):
             return matches
-        if markup := _markup_pattern_of(rule):
-            matches += markup.search(self._markup)
-        if self._language == "vue" and pattern.needs.are_met_by(self._text):
+        if (markup := _markup_pattern(part)).is_markup:
+            matches += markup.search(self._markup(language))
+        if language == "vue" and pattern.needs.are_met_by(self._text):
             code = self._expressions
             # The brackets around each expression are not the file's.
             matches += [
                 each for each in pattern.search(code) if code.searched[each.start] == code.text[each.start]
             ]
-        return sorted(matches, key=lambda match: match.start)
+        return matches
 
     def _in_text(self, rule: Rule) -> list[Match]:
         from redline.syntax.text_patterns import search_text
@@ -121,18 +138,19 @@ class _File:
 
         return Code(self._text, "", without_comments(self._path, self._text))
 
-    @cached_property
-    def _markup(self) -> "Markup":
+    def _markup(self, language: str) -> "Markup":
         from redline.syntax.markup_patterns import Markup
 
-        return Markup(self._path, self._text, self._language or "")
+        if language not in self._markups:
+            self._markups[language] = Markup(self._text, language)
+        return self._markups[language]
 
     @cached_property
     def _expressions(self) -> Code:
         from redline.syntax.vue import template_expressions
 
         language = self._code.language if self._code else "typescript"
-        return Code(self._text, language, template_expressions(self._text, self._markup.nodes))
+        return Code(self._text, language, template_expressions(self._text, self._markup("vue").nodes))
 
 
 @lru_cache(maxsize=2048)
@@ -141,11 +159,29 @@ def _pattern(encoded_match: bytes) -> Pattern:
     return Pattern(match)
 
 
-def _markup_pattern_of(rule: Rule) -> "MarkupPattern | None":
-    if rule.is_builtin and set(MARKUP_LANGUAGES).isdisjoint(named_languages(rule)):
-        return None
-    pattern = _markup_pattern(msgspec.json.encode(rule.match))
-    return pattern if pattern.is_markup else None
+def _is_for_markup(rule: Rule, language: str) -> bool:
+    """A built-in rule about scripts was not written for the expressions of a template."""
+    return not rule.is_builtin or language in named_languages(rule)
+
+
+def _parts(rule: Rule) -> list[bytes]:
+    """Its `match`, encoded. A list that mixes markup and code is searched as two."""
+    encoded = msgspec.json.encode(rule.match)
+    return [encoded] if rule.is_builtin else _split(encoded)
+
+
+@lru_cache(maxsize=2048)
+def _split(encoded_match: bytes) -> list[bytes]:
+    config = as_config(msgspec.json.decode(encoded_match))
+    options = config["rule"].get("any") if isinstance(config["rule"], dict) else None
+    groups: dict[bool, list[Any]] = {}
+    for option in options if isinstance(options, list) else ():
+        groups.setdefault(_markup_pattern(msgspec.json.encode(option)).is_markup, []).append(option)
+    if len(groups) < 2:
+        return [encoded_match]
+    return [
+        msgspec.json.encode(config | {"rule": config["rule"] | {"any": each}}) for each in groups.values()
+    ]
 
 
 @lru_cache(maxsize=2048)

@@ -56,17 +56,16 @@ class _Spot(Struct, frozen=True):
 class Markup:
     """A file, parsed when the first pattern needs it."""
 
-    def __init__(self, path: str, text: str, language: str) -> None:
+    def __init__(self, text: str, language: str) -> None:
         self.code = Code(text, language)
         self.is_vue = language == "vue"
         self.parents: dict[int, Element] = {}
         """By the start of the child."""
-        self._path = path
 
     @cached_property
     def searched(self) -> str:
         """The text with comments and the brackets of CDATA blanked out."""
-        text = without_comments(self._path, self.code.text)
+        text = without_comments(f"file.{self.code.language}", self.code.text)
         return _CDATA.sub(lambda found: " " * len(found[0]), text)
 
     @cached_property
