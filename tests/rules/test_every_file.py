@@ -126,6 +126,12 @@ def test_a_regex_that_is_one_class_is_no_list():
     assert [each.line for each in found("regex: [\\u4e00-\\u9fa5]", files)] == [2]
 
 
+def test_a_group_shows_no_part_of_a_secret():
+    files = {"a.yml": "password: r00t9\ntoken:\n  password: Xk39dLq7Zp2Wm\n"}
+    findings = found("regex: (?<PART>password. \\w{4})\nmessage: $PART", files)
+    assert [each.message for each in findings] == ["password: [masked]"] * 2
+
+
 def test_markup_needs_no_globs():
     assert {each.path for each in found("match: ${$X}", FILES)} == {"M.xml", "pom.xml"}
     assert {each.path for each in found('match: v-html="$X"', FILES)} == {"A.vue"}

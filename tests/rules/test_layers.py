@@ -161,6 +161,14 @@ def test_a_forbidden_library(library, path, text, expected):
     assert lines(scan(f"forbid:\n  core: [library:{library}]", {path: text})) == expected
 
 
+@pytest.mark.parametrize(
+    "fields",
+    ["layers: [@/web, @/core]", "forbid:\n  @/core: [@/web]\n  src/shared: *Home", "forbid: @/core -> @/web"],
+)
+def test_aliases_need_no_quotes(fields):
+    assert lines(scan(fields, SCRIPTS | {"src/core/a.ts": "import '../web/page'"})) == [1]
+
+
 def test_a_change_is_blamed_only_for_new_dependencies():
     path = "src/shop/core/A.java"
     before = JAVA | rule("layers: [shop.web, shop.core]")

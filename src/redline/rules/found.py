@@ -5,6 +5,8 @@ from msgspec import Struct
 
 from redline.findings import Note
 from redline.rules.rule import Rule
+from redline.secrets.masking import MASK, masked
+from redline.secrets.secret import Piece
 from redline.syntax.pattern_readings import METAVARIABLE
 from redline.syntax.patterns import Capture, Edit, Match
 
@@ -28,11 +30,23 @@ class Found(Struct, frozen=True):
         return self.captures[WHOLE]
 
 
-def found_from(match: Match, rule: Rule, captured: list[str], shown: list[str]) -> Found:
+def found_from(match: Match, rule: Rule, captured: list[str], shown: list[str], hidden: list[Piece]) -> Found:
     captures = {name: capture for name in captured if (capture := match.capture(name))}
-    values = {each.lstrip("$"): match.expand(each) for each in shown}
+    values = {each.lstrip("$"): _value(match, each, hidden) for each in shown}
     edit = match.rewrite(rule.fix) if rule.fix is not None and match.is_as_written else None
     return Found({WHOLE: match.capture_whole(), **captures}, values, edit)
+
+
+def _value(match: Match, metavariable: str, hidden: list[Piece]) -> str:
+    bound = match.bound(metavariable.lstrip("$")) if hidden else None
+    pieces = [each for each in hidden if bound and each.start < bound.end and bound.start < each.end]
+    if bound is None or not pieces:
+        return match.expand(metavariable)
+    if len(bound.text) != bound.end - bound.start:
+        return MASK
+    return masked(
+        bound.text, [Piece(max(each.start - bound.start, 0), each.end - bound.start) for each in pieces]
+    )
 
 
 def metavariables_of(match: object) -> list[str]:

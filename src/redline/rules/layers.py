@@ -76,7 +76,7 @@ def read_architecture(options: dict[str, Any]) -> Architecture:
     """Raises LayerError."""
     stated = options.get("layers") or {}
     if isinstance(stated, str):
-        stated = _texts("layers", re.split(r"[,，]|-*>|→", stated))
+        stated = list(_texts("layers", re.split(r"[,，]|-*>|→", stated.strip("[]"))))
     layers = {}
     for entry in [stated] if isinstance(stated, dict) else stated if isinstance(stated, list) else [stated]:
         places = () if isinstance(entry, dict) else _texts("layers", entry)
@@ -154,7 +154,9 @@ def _texts(key: str, value: Any) -> tuple[str, ...]:
         if isinstance(item, dict) and list(item) == ["library"]:
             texts += [f"library:{name}" for name in _texts(key, item["library"])]
         elif isinstance(item, str):
-            texts += [text.strip() for text in re.split(r"[,，](?![^{]*\})", item) if text.strip()]
+            texts += [
+                text.strip() for text in re.split(r"[,，](?![^{]*\})", item.strip("[]")) if text.strip()
+            ]
         else:
             raise LayerError(key, "each must be a package or a directory, or a list of them")
     if not texts:

@@ -9,6 +9,8 @@ from redline.rules.found import Found, found_from, metavariables_of
 from redline.rules.messages import filled, placeholders_in
 from redline.rules.rule import Reporting, Rule
 from redline.rules.searching import pattern_for, search
+from redline.secrets import find_secrets
+from redline.secrets.secret import pieces_of
 from redline.syntax.patterns import (
     SEARCHABLE_LANGUAGES,
     Edit,
@@ -24,7 +26,9 @@ def find_matches(rules: Sequence[Rule], path: str, text: str) -> dict[str, list[
         is_plain = not pattern.where and pattern.report == Reporting()
         captured = [] if is_plain else metavariables_of(pattern.match)
         shown = [each[0] for one in (rule, pattern) for each in placeholders_in(one) if each[1]]
-        found[rule.id] = [found_from(match, pattern, captured, shown) for match in matches]
+        # Cut out of its line, a short password would no longer be known as one.
+        hidden = pieces_of(find_secrets(text, path)) if shown and not rule.is_builtin else []
+        found[rule.id] = [found_from(match, pattern, captured, shown, hidden) for match in matches]
     return found
 
 

@@ -17,10 +17,11 @@ _OPENING = re.compile(r"(?:\s|\ufeff|<!--(?:(?!-->).)*+-->)*+(?:-{3,}|[—–]-?
 _PASTED_FENCE = re.compile(r"\s*+(`{3,}+)\w*+[ \t]*+\n(?=---)")
 _CLOSING = re.compile(r"^ ?(?:-{3,}|[—–]-?|\.\.\.)[^\S\n]*$", re.MULTILINE)
 _ENTRY = re.compile(r"""["']?([^\W\d][\w.-]*+)["']?[^\S\n]*+[:：](?!//)(.*)""")
-_NESTED_SCALAR = re.compile(r"(\s*+(?:-\s++)*+(?:[\w$-]++:\s++)?+)(\S.*)")
+_NESTED_SCALAR = re.compile(r"(\s*+(?:-\s++)*+(?:(?:[\w$./-]++|'[^']++'):\s++)?+)(\S.*)")
 _SIMPLY_QUOTED = re.compile(r""""([^"\\]*)"|'([^']*)'""")
 _BLOCK_SCALAR = re.compile(r"[|>][-+\d]{0,2}(\s+#.*)?")
 _COMMENT = re.compile(r"\s#(?![{\d])")
+_BARE_KEY = re.compile(r"^(\s++)([*@][\w./*-]++)(?=:(?:\s|$))")
 _BARE_IN_BRACKETS = re.compile(r"""("(?:[^"\\]|\\.)*+"|'[^']*+')|((?:[\[,]|:\s)\s*+)([*@!][^\s,\]}']*+)""")
 _WORDS = {"true": True, "false": False, "": None, "~": None, "null": None}
 
@@ -147,6 +148,7 @@ def _load_repaired(entry: _Entry, path: str) -> Any:
     """Reads a list or mapping whose values, such as `*.ts` or `@Test`, lack the quotes that YAML wants."""
     repaired = []
     for line in entry.following:
+        line = _BARE_KEY.sub(r"\1'\2'", line)
         scalar = _NESTED_SCALAR.fullmatch(line)
         if scalar and scalar[1].strip() and re.match(r"[*@`!%&]|[^\"'\[{#].*: ", scalar[2]):
             line = "{}'{}'".format(scalar[1], _without_comment(scalar[2].rstrip()).replace("'", "''"))
