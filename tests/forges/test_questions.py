@@ -31,7 +31,7 @@ def agent(request):
         return {"findings": [], "summary": "Prints each payment."}
     if not request.tool_results:
         return Reply(tool_calls=[("read_file", {"path": "pay.py"})])
-    line = re.search(r"print\(.\w.\)", "".join(request.tool_results))[0]
+    line = re.search(r"print\(.\w.\)|LIMIT = 1", "".join(request.tool_results))[0]
     return f"It calls `{line}`, see pay.py:32 and gone.py:3."
 
 
@@ -178,3 +178,9 @@ def test_on_gitea_a_pull_request_gets_its_overview_and_each_question_one_answer(
         answers = host.answers()
         assert [(each.path, each.new_line) for each in answers] == [(None, None), *[("pay.py", 32)] * 2]
         assert all(f"{host.head}/pay.py#L32)" in each.body for each in answers)
+
+        # The line of the discussion is gone.
+        project.push({"pay.py": "LIMIT = 1\n"})
+        wait_for(lambda: host.verdict() == "passed")
+        host.reply(finding, "maintainer", "Is it gone now?")
+        wait_for(lambda: len(host.answers()) == 4)

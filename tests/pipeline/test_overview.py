@@ -177,6 +177,25 @@ def test_every_format_has_it_and_the_models_words_stay_text(repo, redline, model
     assert kind != "markdown" or "@all" not in shown
 
 
+def test_a_test_that_is_excluded_from_review_still_counts(repo, review):
+    repo.commit({".redline/config.toml": 'exclude = ["tests/"]\n'})
+    repo.write({"tests/test_rates.py": "def test_it():\n    pass\n"})
+    report = review().json
+    assert (report["coverage"][0]["status"], report["overview"]["tests"]) == (
+        "skipped",
+        ["tests/test_rates.py"],
+    )
+
+
+def test_a_url_of_two_routes_is_told_apart_by_its_method():
+    twin = '@PostMapping("/detail") public void save() { }\n    @PostMapping("/close")'
+    before = edited(SHOP, '@PostMapping("/close")', twin)
+    assert overview(edited(before, "save() { }", "save() { orders.close(); }"), before).routes[0].pages == ()
+    assert overview(edited(before, "find(id)", "find(1L)"), before).routes[0].pages == (
+        "web/src/views/Detail.vue",
+    )
+
+
 def test_a_scan_has_none(repo, redline):
     repo.commit({"rates.py": "def rate():\n    return 1\n"})
     assert redline("scan", "--format", "json").json["overview"] is None

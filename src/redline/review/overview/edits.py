@@ -3,6 +3,7 @@
 from collections.abc import Collection
 
 from redline.checks.program import Program
+from redline.git.change import FileChange
 from redline.program.files import LANGUAGES
 from redline.review.stages import Prepared
 from redline.secrets.private_files import is_private_file
@@ -18,18 +19,17 @@ class Edits:
         self.head, self.base = head, base
         self.secrets = prepared.secrets
         known = {*head.paths, *base.paths}
-        visible = [
-            file
-            for file in prepared.change.files
-            if file.path in known and not any(map(is_private_file, (file.path, file.old_path or "")))
-        ]
-        self.tests = [
-            file.path
-            for file in visible
-            if (base if file.status == "deleted" else head).index.is_test(file.path)
-        ]
-        tests = set(self.tests)
-        self.files = [file for file in visible if file.path not in tests]
+        self.tests: list[str] = []
+        """Also those that are excluded from the review."""
+        self.files: list[FileChange] = []
+        for file in prepared.change.files:
+            index = (base if file.status == "deleted" else head).index
+            if file.path not in index.snapshot or any(map(is_private_file, (file.path, file.old_path or ""))):
+                continue
+            if index.is_test(file.path):
+                self.tests.append(file.path)
+            elif file.path in known:
+                self.files.append(file)
         self.paths = list(
             dict.fromkeys(path for file in self.files for path in (file.path, file.old_path) if path)
         )

@@ -12,9 +12,8 @@ from redline.review.overview.edits import Edits
 from redline.syntax.languages import SCRIPT_LANGUAGES, language_of
 
 if TYPE_CHECKING:
-    from redline.analysis.shapes.client.files import ClientFiles
-    from redline.analysis.shapes.impact import Dependents
     from redline.analysis.touched_routes import RouteChange
+    from redline.review.overview.pages import Users
 
 
 def touched_interfaces(edits: Edits, reached: list[Route]) -> tuple[tuple[Touched, ...], tuple[Touched, ...]]:
@@ -30,10 +29,12 @@ def touched_interfaces(edits: Edits, reached: list[Route]) -> tuple[tuple[Touche
         elif each.requires_more or each.has_edit:
             routes[each.now] = "stricter" if each.requires_more else "changed"
     kept = [route for route, change in routes.items() if change not in ("added", "removed")]
-    users = _dependents(edits, edits.base.index, losing, with_reads=True)
-    users |= _dependents(edits, edits.head.index, kept, with_reads=False)
+    # What a change takes away is worth any search.
+    users = _users(edits.base.index, losing, None) | _users(edits.head.index, kept, edits)
     touched = (
-        Touched(route.label, change, route.path, route.line, pages=_pages(users.get(route)))
+        Touched(
+            route.label, change, route.path, route.line, pages=users[route].pages if route in users else ()
+        )
         for route, change in routes.items()
         if route.url != f"/{UNKNOWN_PART}"
     )
@@ -52,45 +53,21 @@ def _changes(edits: Edits) -> "list[RouteChange]":
     return touched_routes(*sides, edits.code_paths)
 
 
-def _dependents(
-    edits: Edits, index: Index, routes: list[Route], *, with_reads: bool
-) -> "dict[Route, Dependents]":
+def _users(index: Index, routes: list[Route], edits: Edits | None) -> "dict[Route, Users]":
     if not routes or not index.paths_in(*SCRIPT_LANGUAGES):
         return {}
-    from redline.analysis.shapes.client.files import ClientFiles
-    from redline.analysis.shapes.sources import addressing
+    from redline.review.overview.pages import users_of
 
-    files = index.shared(ClientFiles)
-    calling = {route: addressing(files, [route]) for route in routes}
-    # What a change takes away is worth any search.
-    called = [
-        route
-        for route, paths in calling.items()
-        if paths and (with_reads or edits.may_read(_with_users(files, paths)))
-    ]
-    if not called:
-        return {}
-    from redline.analysis.shapes.impact import dependents
-
-    return dependents(index, called, with_reads=with_reads)
+    return users_of(index, routes, edits)
 
 
-def _with_users(files: "ClientFiles", paths: list[str]) -> list[str]:
-    return [each for path in paths for each in (path, *files.users_of(path))]
-
-
-def _pages(users: "Dependents | None") -> tuple[str, ...]:
-    """A module of API calls stands in only where no page is known to use it."""
-    return tuple(users.pages or [call.path for call in users.calls]) if users else ()
-
-
-def _fields(changes: Iterable["RouteChange"], users: "dict[Route, Dependents]") -> tuple[Touched, ...]:
+def _fields(changes: Iterable["RouteChange"], users: "dict[Route, Users]") -> tuple[Touched, ...]:
     """One for each name, however many routes send it and however deep."""
     fields: dict[tuple[str, Alteration], Touched] = {}
     for each in changes:
         if each.before is None or each.now is None:
             continue
-        reads = users[each.before].reads if each.before in users else []
+        readers = users[each.before].readers if each.before in users else ()
         ways: dict[Alteration, tuple[str, ...]] = {
             "removed": each.removed,
             "retyped": each.retyped,
@@ -99,7 +76,7 @@ def _fields(changes: Iterable["RouteChange"], users: "dict[Route, Dependents]") 
         for change, listed in ways.items():
             for name in dict.fromkeys(way.rpartition(".")[2].rstrip("[]") or "$" for way in listed):
                 field = fields.get((name, change)) or Touched(name, change, each.now.path, each.now.line)
-                pages = [read.place.path for read in reads if read.field.name == name]
+                pages = [path for read, path in readers if read == name]
                 fields[name, change] = replace(
                     field, routes=(*field.routes, each.now.label), pages=(*field.pages, *pages)
                 )
