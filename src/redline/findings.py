@@ -99,6 +99,8 @@ class Hit(Struct, frozen=True, kw_only=True):
     """The guilty lines on the base side, when the check knows that their removal is the cause."""
     question: Message | None = None
     """Makes it a `Lead` for the model, and no finding: the check suspects the fault and cannot prove it."""
+    covered_by: str = ""
+    """A rule that reports the same fault on another line. The hit is dropped if it does so in this file."""
 
 
 class Lead(Struct, frozen=True):

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from redline.git.snapshot import Snapshot
-from redline.git.sources import whole_files
+from redline.git.sources import compare, whole_files
 from redline.rules.builtin import builtin_packs
 from tests.support.one_rule import places, review, scan
 from tests.support.reviews import session_of
@@ -65,7 +65,8 @@ def test_a_lookup_that_loses_its_test(replacement, count):
     assert len(review("null-dereference", files, "Users.java", test, replacement)) == count
 
 
-def test_a_removed_refusal_gives_one_finding():
+@pytest.mark.parametrize("enabled", [("removed-validation", "null-dereference"), ("null-dereference",)])
+def test_a_removed_refusal_gives_one_finding(enabled):
     guard = "if (mail == null) throw new Missing();"
     files = {
         "Users.java": f"""class Users {{
@@ -76,11 +77,16 @@ def test_a_removed_refusal_gives_one_finding():
         }}"""
     }
 
-    found = [
-        review(rule, files, "Users.java", guard, "") for rule in ("removed-validation", "null-dereference")
-    ]
+    change = compare(
+        Snapshot.of(files),
+        Snapshot.of({"Users.java": files["Users.java"].replace(guard, "")}),
+        title="Change",
+    )
+    rules = tuple(rule for pack in builtin_packs() for rule in pack.rules if rule.id in enabled)
 
-    assert list(map(len, found)) == [1, 0]
+    report = session_of(change, no_model=True, extra_rules=rules, only_extra_rules=True).report()
+
+    assert [each.rule for each in report.findings] == [enabled[0]]
 
 
 @pytest.mark.parametrize(("start", "count"), [("", 1), ("// #ifdef H5\n", 0), ("/*! Chart 2.9 */\n", 0)])

@@ -15,6 +15,10 @@ from redline.program.walking import called_name
 _OF_LIBRARIES = re.compile(r"fail|_?[eE]xit|abort|Fatal\w*|Panic\w*|(sneakyT|t|ret)hrow\w*")
 
 
+def is_named_like_exit(call: ir.Call) -> bool:
+    return _OF_LIBRARIES.fullmatch(called_name(call)) is not None
+
+
 class Exits:
     def __init__(self, index: Index) -> None:
         self._resolver = index.resolver
@@ -24,7 +28,7 @@ class Exits:
         """Such as `Asserts.fail("...")`, whose every path ends in a `throw`."""
         if targets := scope.targets(call):
             return all(self._throwing.get(each) for each in targets)
-        return _OF_LIBRARIES.fullmatch(called_name(call)) is not None
+        return is_named_like_exit(call)
 
     def _always_throws(self, function: DeclaredFunction) -> bool:
         scope, body = self._resolver.scope(function), function.function.body

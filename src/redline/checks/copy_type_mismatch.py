@@ -16,15 +16,12 @@ from redline.rules.rule import Rule
 
 def check(program: Program, rule: Rule) -> Iterator[Hit]:
     copies = program.index.shared(Copies)
-    hits = [
-        hit
-        for copy in copies_under_review(program)
-        for hit in _mismatches(program.index.resolver, copies, copy)
-    ]
+    hits = [hit for copy in copies_under_review(program) for hit in _mismatches(program, copies, copy)]
     yield from {hit.key: hit for hit in reversed(list(program.concerned(hits)))}.values()
 
 
-def _mismatches(resolver: Resolver, copies: Copies, copy: Copy) -> Iterator[Hit]:
+def _mismatches(program: Program, copies: Copies, copy: Copy) -> Iterator[Hit]:
+    resolver = program.index.resolver
     for name, field in resolver.properties(copy.target).items():
         if name in copy.handled and name not in copy.renamed:
             continue
@@ -38,7 +35,8 @@ def _mismatches(resolver: Resolver, copies: Copies, copy: Copy) -> Iterator[Hit]
                 field.is_writable and value.is_readable and _cannot_assign(resolver, value.type, field.type)
             )
         if is_wrong and not copies.is_set_beside(copy, name):
-            yield _hit(copy, value, field)
+            is_minor = copy.on_mismatch == "converted" and _is_small(value, field, program.other is None)
+            yield _hit(copy, value, field, is_minor)
 
 
 def _narrows(source: ResolvedType, target: ResolvedType) -> bool:
@@ -49,10 +47,14 @@ def _narrows(source: ResolvedType, target: ResolvedType) -> bool:
     return given in widths and wanted in widths[: widths.index(given)]
 
 
-def _is_small(value: Property, field: Property) -> bool:
-    """Codes and counts fit a narrower whole number. Ids and amounts outgrow it, and fractions are cut."""
+def _is_small(value: Property, field: Property, is_old: bool) -> bool:
+    """Codes and counts fit a narrower whole number. Amounts outgrow it, and fractions are cut.
+
+    An id that is too wide is so from the first row, so one in old code has proved to fit.
+    """
     is_whole = value.type is not None and boxed_name(value.type) in ("Integer", "Long", "Short")
-    return is_whole and not re.search(r"^id$|Ids?$|(?i:price|amount|money|balance|size|time$)", field.name)
+    may_grow = re.search(r"(?i)price|amount|money|balance|size|time$", field.name)
+    return is_whole and not may_grow and (is_old or not re.search(r"^id$|Ids?$", field.name))
 
 
 def _cannot_assign(resolver: Resolver, source: ResolvedType, target: ResolvedType) -> bool:
@@ -69,7 +71,7 @@ def _cannot_assign(resolver: Resolver, source: ResolvedType, target: ResolvedTyp
     return is_source_known and boxed_name(target) in KNOWLEDGE.value_types
 
 
-def _hit(copy: Copy, value: Property, field: Property) -> Hit:
+def _hit(copy: Copy, value: Property, field: Property, is_minor: bool) -> Hit:
     given, wanted = (f"{each.owner.declaration.name}.{each.name}" for each in (value, field))
     return Hit(
         path=field.path,
@@ -82,7 +84,7 @@ def _hit(copy: Copy, value: Property, field: Property) -> Hit:
             source_type=str(value.type),
             tool=copy.tool,
         ),
-        severity="info" if copy.on_mismatch == "converted" and _is_small(value, field) else None,
+        severity="info" if is_minor else None,
         evidence=(
             Note(value.path, value.line, Message.of("type", field=given, type=str(value.type))),
             Note(copy.path, copy.line, Message.of("copy", tool=copy.tool)),

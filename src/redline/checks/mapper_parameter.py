@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from redline.analysis.beans.knowledge import KNOWLEDGE
 from redline.analysis.beans.properties import (
     Absence,
@@ -70,11 +72,11 @@ def check(program: Program, rule: Rule) -> Iterator[Hit]:
     resolver = program.index.resolver
     for mapper in program.shared(mappers_under_review):
         for statement in resolver.mappers.statements_of_mapper(mapper):
-            yield from program.concerned(_mismatches(resolver, statement))
+            yield from program.concerned(_mismatches(program, statement))
 
 
-def _mismatches(resolver: Resolver, declared: DeclaredStatement) -> Iterator[Hit]:
-    statement = declared.statement
+def _mismatches(program: Program, declared: DeclaredStatement) -> Iterator[Hit]:
+    resolver, statement = program.index.resolver, declared.statement
     reads = {each.expression: each for each in reversed((*statement.placeholders, *statement.conditions))}
     methods = resolver.mapper_methods(declared) if reads else []
     # Overloads share one statement, which then tests what it was given.
@@ -82,7 +84,9 @@ def _mismatches(resolver: Resolver, declared: DeclaredStatement) -> Iterator[Hit
         return
     parameters = Parameters(resolver, methods[0])
     hits = [_mismatch(resolver, declared, methods[0], parameters, each) for each in reads.values()]
-    yield from {hit.key: hit for hit in sorted(filter(None, hits), key=lambda hit: -hit.line)}.values()
+    for hit in {hit.key: hit for hit in sorted(filter(None, hits), key=lambda hit: -hit.line)}.values():
+        is_idle = program.other is None and not resolver.is_called(methods[0])
+        yield replace(hit, severity="warning") if is_idle else hit
 
 
 def _mismatch(

@@ -123,6 +123,9 @@ def _stands_out(
     # Beside the table that is read by pages, a whole list is what other forms pick from.
     if reads and route.url.endswith("/list") and any(each.url.endswith("/page") for each in siblings):
         return False
+    # A count is shown on the pages of other modules.
+    if reads and route.url.endswith(("/count", "-count")):
+        return False
     peers = [
         each for each in siblings if each.line in guarded and (each.method in READING_METHODS or not reads)
     ]

@@ -1,15 +1,21 @@
 """Secrets written into files."""
 
+import base64
 import re
+import time
 from collections.abc import Iterator
+
+from msgspec.structs import replace
 
 from redline.cache import digest
 from redline.checks.program import Program
-from redline.findings import Hit, Message, Severity
+from redline.findings import SEVERITIES, Hit, Message, Note, Severity
 from redline.program.index import Index
 from redline.program.walking import last_name
 from redline.rules.rule import Rule
 from redline.secrets import Secret
+from redline.secrets.source import is_translation
+from redline.secrets.values import split_words
 
 _ILLUSTRATION = re.compile(
     r"\.(md|mdx|mdc|rst|adoc|http)$|[._-](example|sample|template|dist)(\.\w+)?$"
@@ -25,21 +31,54 @@ _FOR_TRYING_OUT = re.compile(
 )
 # In Java these are packages, which say nothing about the code.
 _PACKAGES = re.compile(r"(?<=src/main/java/).*")
-_CALLED_A_SAMPLE = re.compile(r"示例|样例|演示|\s(#|//|--) .*\b(example|sample|demo)\b", re.IGNORECASE)
+_CALLED_A_SAMPLE = re.compile(
+    r"示例|样例|演示|\s(#|//|--) .*\b(example|sample|demo|dummy|fake)\b", re.IGNORECASE
+)
+_CALLED_MADE_UP = re.compile(r"(?i)\s*(#|//|--) .*\b(dummy|fake|not a real)\b")
+_MADE_UP_WORDS = frozenset({"test", "testing", "demo", "dev", "development", "local", "insecure", "ci"})
+_PARTLY_HIDDEN = re.compile(r"(?i)[\da-f]{16}x{2,}[\da-f]*$")
+_TEST_SECTION = re.compile(r"\[(tool[.:])?(pytest|tox|testenv|hatch\.envs\.test)")
+_DEVELOPMENT_COMPOSE = re.compile(
+    r"(?i)(?=.*compose[^/]*$).*(?<![a-z])(dev|local|tests?|e2e|ci|override)(?![a-z])"
+)
+_EXPIRY = re.compile(rb'"exp": ?(\d{1,10})\b')
 _EMBEDDED_DATABASE = re.compile(r"jdbc:(h2|hsqldb|derby|sqlite):")
 _WELL_KNOWN = re.compile(r"(?i)[a-z]*[@_-]?1234?5?6?7?8?9?|(\d)\1+")
 _FOR_BROWSERS = re.compile(r"^(VITE|VUE_APP|REACT_APP|NEXT_PUBLIC)_\w*MAP\w*KEY$|(?i:publishable)")
 _PUBLIC_VALUE = re.compile(r"phc_|pk_(live|test)_|MIGfMA0G|MIIBIjAN|MFwwDQYJ")
 _REFERS = re.compile(r"\$t\(|\$\$[A-Z_]+$")
 _LINES_OF_A_DATA_SOURCE = 3
+_MAX_SHOWN = 20
 
 
 def check(program: Program, rule: Rule) -> Iterator[Hit]:
+    hits = list(_hits(program))
+    if program.other:
+        yield from hits
+        return
+    by_value: dict[str, list[Hit]] = {}
+    for hit in hits:
+        by_value.setdefault(hit.key, []).append(hit)
+    for same in by_value.values():
+        same.sort(
+            key=lambda hit: (SEVERITIES.index(hit.severity or "critical"), program.index.is_test(hit.path))
+        )
+        first, *others = same
+        # The others stay findings, with their ids, so that ignoring the first hides none of them.
+        again = Message.of("again")
+        yield replace(
+            first, evidence=tuple(Note(each.path, each.line, again) for each in others[:_MAX_SHOWN])
+        )
+        for hit in others:
+            yield replace(hit, severity="info", evidence=(Note(first.path, first.line, again),))
+
+
+def _hits(program: Program) -> Iterator[Hit]:
     for path in program.paths:
         text = program.index.text(path)
         line, position = 1, 0
         for secret in program.index.snapshot.secrets(path) if text else ():
-            if not _is_reported(program.index, secret, path) or _is_name(secret, text):
+            if not _is_reported(program.index, secret, path) or _is_name(secret, path, text):
                 continue
             line += text.count("\n", position, secret.start)
             position = secret.start
@@ -73,9 +112,11 @@ def _is_reported(index: Index, secret: Secret, path: str) -> bool:
     return secret.certainty == "issued" or not _ILLUSTRATION.search(path)
 
 
-def _is_name(secret: Secret, text: str) -> bool:
-    """A message's key, a variable of Compose, or the first argument of `setSecret("name", value)`."""
+def _is_name(secret: Secret, path: str, text: str) -> bool:
+    """A message or its key, a variable of Compose, or the first argument of `setSecret("name", value)`."""
     value = secret.value(text)
+    if secret.certainty != "issued" and is_translation(path) and not re.search(r"\d\S*\d", value):
+        return True
     is_first = value.isalpha() and re.match(r"""["'][ \w]*,""", text[secret.end : secret.end + 20])
     return bool(_REFERS.match(value) or (is_first and last_name(secret.name).startswith("set")))
 
@@ -85,6 +126,8 @@ def _lower_severity(index: Index, secret: Secret, path: str, text: str) -> Sever
     value = secret.value(text)
     if _PUBLIC_VALUE.match(value) or _FOR_BROWSERS.search(secret.name):
         return "info"
+    if _PARTLY_HIDDEN.search(value) or _has_expired(value):
+        return "info"
     *above, before = text[max(0, secret.start - 1000) : secret.start].split("\n")
     after, *below = text[secret.end : secret.end + 1000].split("\n")
     if _CALLED_A_SAMPLE.search(f"{before} {after}"):
@@ -92,11 +135,29 @@ def _lower_severity(index: Index, secret: Secret, path: str, text: str) -> Sever
     is_local = index.is_test(path) or _FOR_TRYING_OUT.search(_PACKAGES.sub("", path))
     if secret.certainty == "issued":
         return None
+    if _CALLED_MADE_UP.match("".join(above[-1:])) or _is_setting_of_tests(path, text[: secret.start]):
+        return "info"
     if secret.certainty == "random":
         return "warning" if is_local else None
+    if (index.is_auxiliary(path) and "deploy" not in path) or _DEVELOPMENT_COMPOSE.match(path):
+        return "info"
     near = "\n".join(above[-_LINES_OF_A_DATA_SOURCE:] + below[:_LINES_OF_A_DATA_SOURCE])
     is_aside = is_local or before.lstrip().startswith(("#", "//", "-- "))
-    is_known = _WELL_KNOWN.fullmatch(value)
+    is_known = _WELL_KNOWN.fullmatch(value) or not _MADE_UP_WORDS.isdisjoint(split_words(value))
     if _EMBEDDED_DATABASE.search(near) or (is_known and is_aside):
         return "info"
     return "warning" if is_aside or is_known else None
+
+
+def _is_setting_of_tests(path: str, before: str) -> bool:
+    sections = re.findall(r"(?m)^\[.*", before) if path.endswith((".toml", ".ini", ".cfg")) else []
+    return bool(sections and _TEST_SECTION.match(sections[-1]))
+
+
+def _has_expired(value: str) -> bool:
+    """For a JSON Web Token."""
+    token = re.fullmatch(r"eyJ[\w-]+\.(eyJ[\w-]+)\.[\w-]*", value, re.ASCII)
+    if token is None or len(token[1]) % 4 == 1:
+        return False
+    expiry = _EXPIRY.search(base64.urlsafe_b64decode(token[1] + "=="))
+    return expiry is not None and int(expiry[1]) < time.time()

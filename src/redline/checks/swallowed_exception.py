@@ -2,7 +2,7 @@
 
 Options: `broad` names the types that stand for any failure; with `only_broad`, others may be ignored.
 `declining` is a regex for the calls that fail when the user says no. With `effects`, a regex for the calls
-that change something for good, a handler around none of them is only a note.
+that change something for good, a handler around none of them, or with any comment, is only a note.
 """
 
 import re
@@ -46,10 +46,10 @@ def check(program: Program, rule: Rule) -> Iterator[Hit]:
     for body in bodies_with(program, rule, _HANDLER, with_tests=False):
         for node in walk(body.block):
             if isinstance(node, ir.Try):
-                yield from filter(None, (_judge(body, rule, node, catch) for catch in node.catches))
+                yield from filter(None, (_judge(program, body, rule, node, catch) for catch in node.catches))
 
 
-def _judge(body: Body, rule: Rule, attempt: ir.Try, catch: ir.Catch) -> Hit | None:
+def _judge(program: Program, body: Body, rule: Rule, attempt: ir.Try, catch: ir.Catch) -> Hit | None:
     cue = body.cues.get(catch.line)
     if cue is None or _DELIBERATE_NAME.fullmatch(catch.variable.name) or len(catch.body) > 1:
         return None
@@ -70,14 +70,26 @@ def _judge(body: Body, rule: Rule, attempt: ir.Try, catch: ir.Catch) -> Hit | No
     if calls_in(catch.body):
         if _reports_failure_after(body, attempt):
             return None
+        if body.declared.name == "main":
+            return None
+        is_minor = has_fallback(body.scope, attempt) or _is_unused_helper(program, body)
         message = Message.of("printed", what=what)
-        return None if body.declared.name == "main" else Hit(path=body.path, line=catch.line, message=message)
+        return Hit(path=body.path, line=catch.line, message=message, severity="info" if is_minor else None)
     if has_fallback(body.scope, attempt):
         return None
-    is_minor = "effects" in rule.options and not _hides_an_effect(body, attempt, rule.options["effects"])
+    is_minor = "effects" in rule.options and (
+        _is_explained(cue[0], is_broad=False) or not _hides_an_effect(body, attempt, rule.options["effects"])
+    )
     return Hit(
         path=body.path, line=catch.line, message=Message.of(what=what), severity="info" if is_minor else None
     )
+
+
+def _is_unused_helper(program: Program, body: Body) -> bool:
+    """One that tests alone call."""
+    resolver, declared = program.index.resolver, body.declared
+    is_static = "static" in declared.function.modifiers
+    return is_static and bool(resolver.callers(declared)) and not resolver.is_called(declared)
 
 
 def _hides_an_effect(body: Body, attempt: ir.Try, effects: str) -> bool:

@@ -58,6 +58,12 @@ def _may_be_empty(scope: Scope, optional: ir.Expression) -> bool:
         return False
     tests = [each.test for each in tests_before(scope, optional) if not isinstance(each.test, ir.ForEach)]
     examined = {spelling(node) for node in walk(tests) if isinstance(node, ir.Name | ir.Call)}
+    # A test of what a helper makes of it may stand for a test of its presence.
+    judged = [scope.only_value(node) for node in walk(tests) if isinstance(node, ir.Name)]
+    if isinstance(optional, ir.Name) and any(
+        isinstance(each, ir.Call) and optional.name in map(spelling, each.arguments) for each in judged
+    ):
+        return False
     if is_of_stream and "filter" not in chain:
         return examined.isdisjoint(node.name for node in walk(source) if isinstance(node, ir.Name))
     return spelling(source).replace("findBy", "existsBy") not in examined - {spelling(source)}

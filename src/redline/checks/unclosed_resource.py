@@ -1,13 +1,15 @@
 """A resource that its function opens and does not close on every path, or uses once it is closed.
 
 The options are the fields of `Kinds`, and `cue`: a regex that stands in every function that opens one. It
-defaults to the rule's `contains`.
+defaults to the rule's `contains`. `freed_after` lists the methods after which the runtime frees a resource
+that has no name, which makes the finding a note.
 """
 
 import re
 from collections.abc import Iterator
 
 from msgspec import convert
+from msgspec.structs import replace
 
 from redline.analysis.resources.dependents import returned_dependents
 from redline.analysis.resources.kinds import Kinds
@@ -37,10 +39,11 @@ def check(program: Program, rule: Rule) -> Iterator[Hit]:
         for function in dict.fromkeys(functions):
             scope = index.resolver.scope(function)
             for opening in resources.opened_in(scope):
-                yield from (
-                    _hit(function, opening.node, opening.name, fault)
-                    for fault in resources.faults(scope, opening)
-                )
+                user = scope.parents.get(opening.node)
+                is_freed = isinstance(user, ir.Member) and user.name in rule.options.get("freed_after", ())
+                for fault in resources.faults(scope, opening):
+                    hit = _hit(function, opening.node, opening.name, fault)
+                    yield replace(hit, severity="info") if is_freed else hit
             for jump, source, line in returned_dependents(scope, kinds):
                 yield _hit(function, jump, source.name, Fault("dependent", jump.line, line))
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from redline.analysis.beans.copies import Copies, Copy
 from redline.analysis.beans.filling import Filling, Unfilled
 from redline.analysis.beans.knowledge import KNOWLEDGE
@@ -19,8 +21,11 @@ from redline.program.resolver import Resolver
 from redline.program.symbols import DeclaredType, Property, ResolvedType
 from redline.rules.messages import hint
 from redline.rules.rule import Rule
+from redline.syntax.languages import SCRIPT_LANGUAGES
 
 _MAX_ORIGINS_SHOWN = 3
+# An old class with more empty fields than these was written ahead of its feature, or has outlived it.
+_MOST_FORGOTTEN = 2
 
 
 def check(program: Program, rule: Rule) -> Iterator[Hit]:
@@ -41,6 +46,8 @@ def _never_filled(program: Program) -> Iterator[Hit]:
             known = {each.field.name for each in base.index.shared(Filling).unfilled(before)}
             unfilled = [each for each in unfilled if each.field.name not in known]
         hits = [_unfilled_hit(program, each) for each in unfilled]
+        if program.other is None and len(hits) > _MOST_FORGOTTEN:
+            hits = [replace(hit, severity="info") for hit in hits]
         yield from hits if base is not None else program.concerned(hits)
 
 
@@ -100,7 +107,7 @@ def _unfilled_hit(program: Program, unfilled: Unfilled) -> Hit:
             source=str(sources[0]) if sources else "",
             hint=hint(field.name, spare),
         ),
-        severity=None if sources or program.other or _is_sent_or_read(resolver, field) else "info",
+        severity=None if program.other or _is_missed(resolver, field, bool(sources)) else "info",
         evidence=(*steps.values(), Note(field.path, field.line, Message.of("empty", name=field.name))),
         key=f"{field.owner.declaration.name}.{field.name}",
         causes=tuple(dict.fromkeys(causes)),
@@ -109,9 +116,13 @@ def _unfilled_hit(program: Program, unfilled: Unfilled) -> Hit:
     )
 
 
-def _is_sent_or_read(resolver: Resolver, field: Property) -> bool:
-    """Otherwise an old field that nothing fills is only dead."""
-    return field.owner.name.endswith(("VO", "Vo")) or _is_read(resolver, field)
+def _is_missed(resolver: Resolver, field: Property, is_copied: bool) -> bool:
+    """Otherwise an old field that nothing fills is only dead, or an option that nobody takes."""
+    if field.owner.name.endswith(("VO", "Vo")) and is_copied:
+        return True
+    if resolver.index.mentioning(field.name, languages=tuple(SCRIPT_LANGUAGES)):
+        return is_copied or field.owner.name.endswith(("VO", "Vo"))
+    return is_copied and _is_read(resolver, field)
 
 
 def _removed_setter(program: Program, field: Property) -> Span | None:

@@ -1,5 +1,6 @@
 """Everything that is known of one snapshot. Nothing is parsed until somebody asks for it."""
 
+import posixpath
 from collections.abc import Callable
 from functools import cached_property
 from typing import TypeVar, cast
@@ -11,7 +12,7 @@ from redline.program.reading import read_facts
 from redline.program.resolver import Resolver
 from redline.program.routes import Routes
 from redline.program.usage import Usage
-from redline.syntax.languages import is_built_for_tests_only, is_test_path, language_of
+from redline.syntax.languages import is_auxiliary_path, is_built_for_tests_only, is_test_path, language_of
 
 Analysis = TypeVar("Analysis")
 
@@ -64,6 +65,24 @@ class Index(Files):
                 self._is_production(path) or self.usage.is_imported(path, self._is_production)
             )
         return self._tests[path]
+
+    def is_auxiliary(self, path: str) -> bool:
+        """Whether it is an example, a mock or a developer's script: named so, with no part in production."""
+        if not is_auxiliary_path(path):
+            return False
+        if language_of(path) not in LANGUAGES:
+            return True
+        if path not in self._auxiliary:
+            # The other files of a Go package count as importers, so a mock among them goes by its name.
+            is_used = not posixpath.basename(path).startswith("mock_") and self.usage.is_imported(
+                path, lambda importer: not (is_auxiliary_path(importer) or self.is_test(importer))
+            )
+            self._auxiliary[path] = not is_used and ("mock" in path or not self.usage.entry_points(path))
+        return self._auxiliary[path]
+
+    @cached_property
+    def _auxiliary(self) -> dict[str, bool]:
+        return {}
 
     @cached_property
     def _tests(self) -> dict[str, bool]:

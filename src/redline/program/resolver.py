@@ -50,6 +50,10 @@ class Resolver(Scopes):
             self._callers[function] = find_callers(self, function)
         return self._callers[function]
 
+    def is_called(self, function: DeclaredFunction) -> bool:
+        """By anything but a test."""
+        return any(not self.index.is_test(site.caller.path) for site in self.callers(function))
+
     @cached_property
     def java(self) -> "JavaNames":
         return cast("JavaNames", self._language("java").names)

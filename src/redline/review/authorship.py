@@ -10,6 +10,7 @@ from redline import globs
 from redline.errors import AnalysisError
 from redline.git.snapshot import Snapshot
 from redline.i18n import tr, translatable
+from redline.review.copied_libraries import is_built_script, is_copied_library
 from redline.review.question_files import is_question_file
 from redline.syntax.languages import language_of
 from redline.text import split_lines
@@ -91,6 +92,8 @@ class Authorship:
             return VENDORED
         if MINIFIED_PATH.search(path) or _looks_minified(path, text):
             return translatable("minified code")
+        if "linguist-vendored" not in marked and is_copied_library(self._snapshot, path, text):
+            return VENDORED
         return GENERATED if "linguist-generated" not in marked and _looks_generated(path, text) else None
 
     def is_marked(self, path: str) -> bool:
@@ -163,7 +166,7 @@ def _looks_minified(path: str, text: str) -> bool:
 
 
 def _looks_generated(path: str, text: str) -> bool:
-    if _GENERATED_PATH.search(path):
+    if _GENERATED_PATH.search(path) or is_built_script(path, text):
         return True
     # MyBatis Generator's criteria classes carry no marker when its comments are switched off.
     if path.endswith("Example.java") and "abstract static class GeneratedCriteria" in text:

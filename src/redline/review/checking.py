@@ -28,7 +28,8 @@ def run_checks(prepared: Prepared, scope: Scope) -> None:
     for path, reason in outcome.stopped.items():
         _fail(prepared, path, reason)
     novelty, placement = Novelty(prepared.change), Placement(prepared.change)
-    for rule in sorted(prepared.rules.rules, key=lambda rule: not rule.has_pattern):
+    waiting = {rule for rule, hits in outcome.on_head.items() if any(hit.covered_by for hit in hits)}
+    for rule in sorted(prepared.rules.rules, key=lambda rule: (not rule.has_pattern, rule.id in waiting)):
         if rule.id in outcome.on_head:
             findings = list(_new_findings(prepared, rule, outcome, novelty, placement))
             (prepared.unconfirmed if rule.confirm else prepared.findings).extend(_merged(findings))
@@ -56,6 +57,10 @@ def _new_findings(
         for hit in novelty.new_hits(on_head, on_base) if on_base else on_head:
             place = placement.place_of(hit)
             if not _is_reportable(prepared, rule, hit, place):
+                continue
+            if hit.covered_by and any(
+                each.rule == hit.covered_by and each.path == place.path for each in prepared.findings
+            ):
                 continue
             finding = _finding(prepared, rule, hit, place)
             if hit.question:
@@ -185,6 +190,8 @@ def _demand_for(prepared: Prepared, rule: Rule, path: str) -> TiedClause | None:
 
 def _severity(prepared: Prepared, rule: Rule, hit: Hit, demand: TiedClause | None) -> Severity:
     """A clause never makes a fault less grave than it is without it, nor a doubtful hit certain."""
+    if not demand and rule.options.get("matters_in_production") and prepared.index.is_auxiliary(hit.path):
+        return "info"
     if hit.severity or not demand:
         return hit.severity or rule.severity
     if rule.id in prepared.rules.on_demand:

@@ -33,6 +33,10 @@ _MODULE_PREAMBLE = r"(?:\s|#[^\n]*+)*+[rRuU]?"
 _BLOCK_OPENING = r"""[^"']:[ \t]*+(?:#[^\n]*+)?\n\s*+[rRuU]?\Z"""
 
 
+def is_translation(path: str) -> bool:
+    return regex(_TRANSLATIONS).search(path) is not None
+
+
 class Source:
     """A text with the views of it that make searching cheap. All views share the text's offsets."""
 
@@ -107,7 +111,7 @@ class Source:
     @cached_property
     def holds_labels(self) -> bool:
         """In translations and lock files, `password` names a caption or a package."""
-        return self.is_lock_file or regex(_TRANSLATIONS).search(self.path) is not None
+        return self.is_lock_file or is_translation(self.path)
 
     @cached_property
     def _docstring_borders(self) -> list[int]:

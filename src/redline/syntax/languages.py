@@ -47,6 +47,13 @@ _TEST_PATH = re.compile(
     r"|^(?!(.*/)?src/main/)(.*/)?(tests?|__tests__|__mocks__|e2e|testdata|testutils?)/"
     r"|(^|/)(test_[^/]*|conftest|tests)\.py$|_test\.(py|go)$|\.(test|spec|cy)\.[cm]?[jt]sx?$"
 )
+# Inside an application, `samples`, `scripts` and `tools` are as likely to be its subject.
+_AUXILIARY_PATH = re.compile(
+    r"^(?!(.*/)?(src|app|static|public|assets|internal|pkg)/(.*/)?(examples?|samples?|demos?|scripts|playground)/)"
+    r"(.*/)?(examples?|samples?|demos?|scripts|playground)/"
+    r"|^((sql|db|build)/)?(tools|hack|docs?|benchmarks?|evals)/|^\.(github|gitlab|circleci|devcontainer)/"
+    r"|^(?!(.*/)?src/main/)((.*/)?(mocks?|fixtures)/|(.*/)?mock_[^/]*$)|_mock\.go$|\.(stories|mock)\.\w+$"
+)
 
 
 @lru_cache(maxsize=65_536)
@@ -69,6 +76,11 @@ def extension_of(language: str) -> str:
 def is_test_path(path: str) -> bool:
     """Whether it is named like a test. Whether it is one, `Index.is_test` says."""
     return _TEST_PATH.search(path) is not None
+
+
+def is_auxiliary_path(path: str) -> bool:
+    """Whether it is named like an example, a mock or a developer's script. See `Index.is_auxiliary`."""
+    return _AUXILIARY_PATH.search(path) is not None
 
 
 def is_built_for_tests_only(path: str) -> bool:

@@ -139,7 +139,9 @@ class Batching:
         if trips[0].access.writes:
             is_sure = any(not tests_inside(scope, each.call, loop) for each in for_all)
         else:
-            is_sure = bool(for_all) or self._is_loaded(scope, loop)
+            # A helper that asks only sometimes mostly falls back on a query for what it was not given.
+            asks_always = any(self._trips.of_call(scope, each.call).is_for_all for each in trips)
+            is_sure = bool(for_all) or (asks_always and self._is_loaded(scope, loop))
         return Unbatched(loop, for_all or trips, is_sure)
 
     def _is_loaded(self, scope: Scope, loop: Loop) -> bool:

@@ -7,7 +7,7 @@ from math import inf
 
 from msgspec.structs import replace
 
-from redline.analysis.exits import Exits
+from redline.analysis.exits import Exits, is_named_like_exit
 from redline.analysis.values.claims import NOT_EMPTY, Claim, Claims
 from redline.analysis.values.cues import Cues
 from redline.analysis.values.facts import ANY, NOT_NULL, NULL, START, Doubt, Fact, State, join, meet, narrowed
@@ -242,7 +242,8 @@ class Flow(Analysis[State]):
             if is_presence_test(name):
                 self._noted(call, True)
             return state
-        if state.doubts and call in self._cues.last_calls and self._exits.never_returns(self.scope, call):
+        may_end = call in self._cues.last_calls and (state.doubts or is_named_like_exit(call))
+        if may_end and self._exits.never_returns(self.scope, call):
             return None
         if is_named("logs", written):
             return state

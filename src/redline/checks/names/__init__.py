@@ -11,9 +11,11 @@ from redline.checks.names.syntax_errors import syntax_errors
 from redline.checks.program import Program
 from redline.findings import Hit, Message, Note, Span
 from redline.rules.rule import Rule
-from redline.syntax.languages import SCRIPT_LANGUAGES
+from redline.syntax.languages import SCRIPT_LANGUAGES, language_of
+from redline.text import split_lines
 
 _LANGUAGES = {"java": ("java",), "scripts": tuple(SCRIPT_LANGUAGES), "python": ("python",), "go": ("go",)}
+_COMPILED = ("java", "go")
 
 
 def check(program: Program, rule: Rule) -> Iterator[Hit]:
@@ -34,13 +36,27 @@ def check(program: Program, rule: Rule) -> Iterator[Hit]:
             path=fault.path,
             line=fault.line,
             message=message,
-            severity=fault.severity,
+            severity="warning" if _is_doubtful(program, rule, fault) else fault.severity,
             evidence=(Note(*declared, note),) if declared else (),
             key=f"{fault.message.name} {name}",
             subject=name,
             causes=tuple(causes),
             removed=fault.removed,
         )
+
+
+def _is_doubtful(program: Program, rule: Rule, fault: Fault) -> bool:
+    """Whether a fault that would stop a merge may do no harm."""
+    if (fault.severity or rule.severity) != "critical" or fault.kind == "syntax":
+        return False
+    if language_of(fault.path) in _COMPILED:
+        # Code that is already there has most likely been built, with the help of something unseen.
+        return program.other is None
+    if fault.kind == "import" or fault.name in program.shared(altered_declarations):
+        return False
+    # What is not indented runs when the module is loaded.
+    line = "".join(split_lines(program.index.text(fault.path))[fault.line - 1 : fault.line])
+    return line[:1].isspace() and program.index.is_auxiliary(fault.path)
 
 
 def _faults(program: Program) -> list[Fault]:

@@ -1,6 +1,7 @@
 """Go."""
 
 import posixpath
+import re
 from collections.abc import Iterator
 
 from redline.checks.affected import altered_declarations
@@ -140,8 +141,11 @@ class _Check:
             or scope.resolve(ir.TypeName(name)).is_variable
         ):
             return
-        # A library's package need not be named after its directory.
         text = self._index.text(scope.path)
+        # The grammar does not know a method's own type parameters, which Go has since 1.27.
+        if re.search(rf"(?m)^func \([^()]*\) \w+\[[^(\n]*\b{name}\b", text):
+            return
+        # A library's package need not be named after its directory.
         if may_be_package and any(
             f"{each.alias}." not in text.replace(each.module, "")
             for each in file.facts.imports
@@ -207,7 +211,8 @@ class _Check:
             yield from self._lacking(self._closed(scope.type_of(owner)), member.name, member.line)
 
     def _of_record(self, record: ir.Record) -> Iterator[Fault]:
-        owner = self._scope.resolve(record.type).declared if record.type else None
+        # Since Go 1.27 a key may be a field of what the struct embeds.
+        owner = self._closed(self._scope.resolve(record.type)) if record.type else None
         for key in (pair.key for pair in record.pairs) if owner and owner.declaration.kind == "class" else ():
             if isinstance(key, ir.Constant):
                 yield from self._lacking(owner, str(key.value), key.line)

@@ -23,7 +23,7 @@ from redline.errors import AnalysisError
 from redline.findings import Message
 from redline.program import ir
 from redline.program.symbols import DeclaredFunction, DeclaredType
-from redline.program.walking import annotation_named, called_name, last_name, walk
+from redline.program.walking import annotation_named, called_name, last_name, spelling, walk
 from redline.rules.messages import hint
 
 _PLAIN = r"str|bytes|int|float|bool|(?:list|dict|set|tuple)\b[^`|]*"
@@ -42,6 +42,7 @@ _WAIVED = re.compile(r"# *(?:noqa(?!:)|noqa:.*F821|pylint: *disable|(?:pyright|t
 _PYTHON_2 = re.compile(r"(?m)^\s*(?:print +[\"'\w]|exec +[\"']|except \w+, \w+:|[%!]\w)")
 _INJECTED = frozenset(
     {"_", "get_ipython", "display", "unicode", "basestring", "long", "xrange", "WindowsError"}
+    | {"frozendict", "sentinel"}  # Built in since Python 3.15.
 )
 _REMOVED_FROM_LIBRARY = (
     "ast",
@@ -93,12 +94,26 @@ def faults(program: Program) -> Iterator[Fault]:
             # A test gives wrong arguments on purpose, and replaces members.
             if fault and index.is_test(each.path) and fault.kind not in ("undefined", "import"):
                 fault = fault if fault.name in program.shared(altered_declarations) else None
+            if fault and fault.kind in ("type", "member") and _reads_rebound(program, each):
+                continue
             if fault and reported.isdisjoint(keys := _keys(program, fault)):
                 reported.update(keys)
                 yield fault
     yield from lost_members(program, [path for path in intact if path not in broken], "python")
     for path in paths:
         yield from code_faults(program, path) if path not in broken else ()
+
+
+def _reads_rebound(program: Program, found: Diagnostic) -> bool:
+    """ty keeps a parameter's declared type when the function gives it a value of another."""
+    function = program.index.resolver.function_at(found.path, found.line)
+    if function is None:
+        return False
+    scope = program.index.resolver.scope(function)
+    declared = {each.name for each in function.function.parameters if each.type}
+    rebound = {spelling(each.target) for each in scope.nodes(ir.Assign) if each.line < found.line}
+    read = {each.name for each in scope.nodes(ir.Name) if each.line == found.line}
+    return bool(declared & rebound & read)
 
 
 def _keys(program: Program, fault: Fault) -> list[object]:

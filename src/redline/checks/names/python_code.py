@@ -231,7 +231,10 @@ def _duplicate_functions(file: DeclaredFile, lines: list[str]) -> Iterator[Fault
                 for each in (*first.annotations, *second.annotations)
             )
             if not (is_branch or is_used or is_registered) and first.name != "_":
-                yield duplicate(file.path, "function", second.name, second.line, first.line)
+                is_same = lines[first.line - 1 : first.end_line] == lines[second.line - 1 : second.end_line]
+                yield duplicate(
+                    file.path, "function", second.name, second.line, first.line, "info" if is_same else None
+                )
 
 
 def _imported_for_types(program: Program, file: DeclaredFile, lines: list[str]) -> Iterator[Fault]:

@@ -11,6 +11,7 @@ from redline.checks.slips.constants import repeated_constants
 from redline.findings import Hit, Message, Note
 from redline.program import ir
 from redline.program.walking import called_name, chain_of, receiver_of, spelling, walk
+from redline.text import split_lines
 
 _POINTLESS = frozenset({"==", "!=", "<", ">", "<=", ">=", "-", "/", "%", "^", "&", "|", "&&", "||", "??"})
 _COMPARING = frozenset(
@@ -100,7 +101,15 @@ def _branches(code: Code) -> Iterator[Hit]:
             and len(then) == len(otherwise)
             and all(map(code.same, then, otherwise))
         ):
-            yield replace(code.hit(branch.line, "branches"), end_line=otherwise[0].line)
+            hit = replace(code.hit(branch.line, "branches"), end_line=otherwise[0].line)
+            yield replace(hit, severity="info") if _is_explained(code, branch) else hit
+
+
+def _is_explained(code: Code, branch: ir.If) -> bool:
+    """A comment at the start of a branch tells the cases apart for the reader."""
+    lines = split_lines(code.program.index.text(code.path))
+    above = (lines[block[0].line - 2].lstrip() for block in (branch.then, branch.otherwise))
+    return any(line.startswith(("#", "//")) for line in above)
 
 
 def _self_assignments(code: Code) -> Iterator[Hit]:
@@ -191,6 +200,9 @@ def _stores(code: Code, value: ir.Expression | None) -> list[tuple[str, str, int
             "addAttribute",
             "setHeader",
         ):
+            # A project's own `put` may well keep several values for one key.
+            if code.scope.declared_targets(call):
+                return []
             if isinstance(arguments[0], ir.Constant) or spelling(arguments[0]).rpartition(".")[2].isupper():
                 found.append((holder, f"{name}({spelling(arguments[0])})", call.line, arguments[1]))
         elif name != "build":

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from redline.analysis.naming import words_of
 from redline.analysis.purity import Purity
 from redline.analysis.stores import Store, unread_stores
@@ -144,7 +146,12 @@ def _never_used(code: Code, store: Store, name: str, value: ir.Expression) -> It
         if original := _used_instead(code, store, name, value):
             yield code.hit(store.line, "instead", name=name, original=original)
     elif _is_new(code, value) and not any(_escapes(code, each) for each in mentions):
-        yield code.hit(store.line, "filled", name=name)
+        # In old code, a list that nobody reads is mostly what a rewrite left behind.
+        is_list = isinstance(value, ir.Items) or (
+            isinstance(value, ir.New) and value.type.name.endswith(("List", "Set"))
+        )
+        hit = code.hit(store.line, "filled", name=name)
+        yield replace(hit, severity="info") if is_list and code.program.other is None else hit
 
 
 def _used_instead(code: Code, store: Store, name: str, value: ir.Expression) -> str:

@@ -40,7 +40,7 @@ def unrestricted_writes(reviewed: Reviewed) -> Iterator[Hit]:
         )
         return bool(fault.message or takes_values)
 
-    yield from reviewed.hits("no-where", is_unmeant)
+    yield from reviewed.hits("no-where", is_unmeant, when_idle="info")
     for path in reviewed.java_with(*WRAPPER_CUES):
         for body in bodies_in(reviewed.index, path, _WRITING):
             for call in body.scope.nodes(ir.Call) if not _MEANS_ALL.search(body.declared.name) else ():

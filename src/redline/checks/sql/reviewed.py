@@ -11,7 +11,7 @@ from redline.analysis.sql.schema import Schema
 from redline.analysis.sql.statements import Statements
 from redline.checks.edited_beans import mappers_under_review
 from redline.checks.program import Program
-from redline.findings import Hit, Message, Span
+from redline.findings import Hit, Message, Severity, Span
 from redline.program.files import LANGUAGES
 from redline.program.symbols import DeclaredFunction
 
@@ -82,7 +82,17 @@ class Reviewed:
         methods = resolver.mapper_methods(declared[0]) if declared else []
         return methods[0] if len(methods) == 1 else None
 
-    def hits(self, kind: str, counts: Callable[[Statement, Fault], bool] | None = None) -> Iterator[Hit]:
+    def _is_idle(self, statement: Statement) -> bool:
+        """Whether a scan finds it in a mapper's method that nothing calls."""
+        method = self.method_of(statement) if self.program.other is None else None
+        return method is not None and not self.index.resolver.is_called(method)
+
+    def hits(
+        self,
+        kind: str,
+        counts: Callable[[Statement, Fault], bool] | None = None,
+        when_idle: Severity | None = None,
+    ) -> Iterator[Hit]:
         """The faults of a kind that the statements show by themselves."""
         for statement in self.statements:
             for fault in statement.faults:
@@ -94,7 +104,10 @@ class Reviewed:
                     hit = hit_in(
                         statement, fault.path, fault.line, Message.of(fault.message, **values), subject
                     )
-                    yield replace(hit, severity="critical") if fault.is_certain else hit
+                    if self._is_idle(statement):
+                        yield replace(hit, severity=when_idle)
+                    else:
+                        yield replace(hit, severity="critical") if fault.is_certain else hit
 
 
 def hit_in(statement: Statement, path: str, line: int, message: Message, subject: str = "") -> Hit:

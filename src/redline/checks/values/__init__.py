@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from redline.analysis.values.results import Values
 from redline.checks.affected import affected_functions
 from redline.checks.program import Program
@@ -27,17 +29,17 @@ def check(program: Program, rule: Rule) -> Iterator[Hit]:
         raise AnalysisError(f"the option `kind` must be one of {', '.join(_KINDS)}")
     values = program.index.shared(Values)
     for scope in program.shared(_scopes):
-        yield from _untold(program, _KINDS[kind](values, scope))
+        yield from _with_cover(program, _KINDS[kind](values, scope))
     if kind == "nulls" and program.base:
-        yield from _untold(program, _by_comparison(program, program.base))
+        yield from _with_cover(program, _by_comparison(program, program.base))
 
 
-def _untold(program: Program, hits: Iterator[Hit]) -> Iterator[Hit]:
-    """Without the uses whose guard `removed-validation` already reports as removed."""
+def _with_cover(program: Program, hits: Iterator[Hit]) -> Iterator[Hit]:
+    """A use whose guard `removed-validation` reports as removed needs no second finding."""
     for hit in hits:
         function = program.index.resolver.function_at(hit.path, hit.line)
-        if not (program.base and function and is_told_as_removed(program, function, hit)):
-            yield hit
+        is_told = program.base and function and is_told_as_removed(program, function, hit)
+        yield replace(hit, covered_by="removed-validation") if is_told else hit
 
 
 def _scopes(program: Program) -> list[Scope]:
@@ -49,19 +51,18 @@ def _is_judged(program: Program, function: DeclaredFunction) -> bool:
     index, path = program.index, function.path
     if not function.function.body or index.is_test(path) or index.resolver.file(path).facts.damaged_lines:
         return False
-    return not index.shared(_LeftAlone)[path]
+    return not index.shared(_Conditional)[path]
 
 
-class _LeftAlone(dict[str, bool]):
-    """Whether a script is a built library, or has uni-app's comments that keep parts from being compiled."""
+class _Conditional(dict[str, bool]):
+    """Whether a script has uni-app's comments that keep parts from being compiled."""
 
     def __init__(self, index: Index) -> None:
         self._index = index
 
     def __missing__(self, path: str) -> bool:
         text = self._index.text(path) if path.endswith(("js", "ts", "vue")) else ""
-        is_library = text.count("void 0") > 5 or text.lstrip().startswith("/*!") or "define.amd" in text
-        self[path] = (is_library and path.endswith("js")) or "#ifdef " in text or "#ifndef " in text
+        self[path] = "#ifdef " in text or "#ifndef " in text
         return self[path]
 
 

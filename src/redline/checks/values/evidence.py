@@ -13,7 +13,7 @@ from redline.program.facts import CONSTRUCTOR, Variable
 from redline.program.scope import Scope
 from redline.program.states import tests_before
 from redline.program.symbols import DeclaredFunction, Property
-from redline.program.walking import called_name, last_name, receiver_of, spelling, walk
+from redline.program.walking import annotation_named, called_name, last_name, receiver_of, spelling, walk
 
 # More than these many callers would tell nothing new about a function's habits.
 _SAMPLED_CALLERS = 12
@@ -191,11 +191,21 @@ def _is_new_map(scope: Scope, call: ir.Call) -> bool:
 
 def _is_usually_tested(values: Values, scope: Scope, call: ir.Call) -> bool:
     """For a key that the function is given. One that it has just read from a row is usually sound."""
-    keys = [receiver_of(each) if type(each) is ir.Call else each for each in call.arguments]
+    keys = [
+        receiver_of(each) if type(each) is ir.Call else each
+        for each in call.arguments
+        if not (type(each) is ir.Call and _is_row(scope, receiver_of(each)))
+    ]
     if not any(type(each) is ir.Name and isinstance(scope.local(each), Variable) for each in keys):
         return False
     votes = _votes(values, _other_calls(values, scope, call))
     return sum(votes) >= _CAREFUL_CALLERS and sum(votes) >= _CAREFUL_SHARE * len(votes)
+
+
+def _is_row(scope: Scope, value: ir.Expression | None) -> bool:
+    found = scope.type_of(value)
+    marks = found.declared.declaration.annotations if found and found.declared else ()
+    return annotation_named(marks, "Entity", "TableName") is not None
 
 
 def _is_search(values: Values, source: Source) -> bool:

@@ -225,6 +225,8 @@ def of_other_test(
             # After a function that throws for a missing value, it is the test that is idle.
             origin = flow.fact(value, state).origin
             is_sure = is_sure and not (type(origin) is ir.Call and _refuses(scope, origin))
+            # A context's default is usually an empty object, which leaves its test idle too.
+            is_sure = is_sure and not (type(origin) is ir.Call and called_name(origin) == "useContext")
             return "late", note(scope, test, "tested_here"), is_sure
         if (
             type(value) is ir.Name

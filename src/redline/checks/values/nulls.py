@@ -157,7 +157,12 @@ def _judge(
 
 def _of_field(values: Values, flow: Flow, step: ir.Node, value: ir.Expression) -> Hit | None:
     scope = flow.scope
-    if step is value and is_chained(value):
+    # A component's `props` are always there, so a `?.` after them is only a habit.
+    if (
+        step is value
+        and is_chained(value)
+        and spelling(getattr(value, "owner", None)) not in ("props", "this")
+    ):
         return fault(scope, step, "used", why=Message.of("chained", value=shown(value)))
     if is_named("tears_down", scope.function.name) and (test := is_tested_by_siblings(values, flow, value)):
         if is_caught(scope, step) or tests_before(scope, step) or not values.fails_for_null(scope, step):

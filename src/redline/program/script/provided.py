@@ -101,11 +101,12 @@ class ProvidedNames:
         return project
 
     def _is_declared_globally(self, name: str, root: str) -> bool:
-        """By a declaration file, `declare global`, an assignment to the global object, or a page."""
+        """By a declaration file, `declare global`, a use as a property of the global object, or a page."""
         index, word = self._index, rf"{re.escape(name)}(?![\w$])"
         declared = rf"(?:var|let|const|function|class|interface|type|enum|namespace)\s++{word}"
         holder = r"(?:window|globalThis|global)(?: as \w+\))?"
         assigned = rf"{holder}(?:(?:\.|\[['\"]){word}['\"\]]*+\s*+=|, ['\"]{word})"
+        assigned += rf"|\b(?:window|globalThis)(?: as \w+\))?\??\.{word}|['\"]{word}['\"] in window\b"
         augmented = rf"\b{declared}|export type \{{[^}}]*\b{word}|interface Window\b[^}}]*\n\s*+{word}\??:"
         mentioning = index.mentioning(name, languages=SCRIPTS)
         sharing = set(index.mentioning_any(("window", "globalThis", "global"), SCRIPTS, among=mentioning))

@@ -23,16 +23,13 @@ from redline.review.model.listing import Listing, Place
 from redline.review.model.words import whole_word
 from redline.review.stages import Prepared
 from redline.review.triage import DELETED
-from redline.syntax.languages import is_test_path, language_of
+from redline.syntax.languages import is_auxiliary_path, is_test_path, language_of
 from redline.text import split_lines
 
 Given = TypeVar("Given")
 Found = TypeVar("Found")
 
 SETTINGS_LANGUAGES = ("yaml", "properties", "toml", "json")
-_EXAMPLE_PATH = re.compile(
-    r"^(?!.*src/main/)(?:.*/)?(?:examples?|samples?|playground|mocks?|fixtures)/|\.stories\.|(?:^|/)mock_"
-)
 # A language without a name has no table of words, so this many of its files are read.
 _MAX_UNINDEXED_FILES = 200
 _MAX_NEIGHBOURS = 100
@@ -78,7 +75,7 @@ class Sources:
 
     def is_peripheral(self, path: str) -> bool:
         """A test or an example. It goes by the name alone, which is enough to rank context."""
-        return is_test_path(path) or _EXAMPLE_PATH.search(path) is not None
+        return is_test_path(path) or is_auxiliary_path(path)
 
     def guarded(
         self, find: Callable[[Given], Iterable[Found]], given: Given, most: int | None = None

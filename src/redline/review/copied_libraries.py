@@ -1,0 +1,59 @@
+"""Telling a copy of a JavaScript or CSS library, and a bundler's output, by its text."""
+
+import re
+
+from redline.errors import AnalysisError
+from redline.git.snapshot import Snapshot
+
+_SUFFIXES = (".js", ".mjs", ".cjs", ".css")
+_LIBRARY_FOLDER = re.compile(r"(?:^|/)(?:libs?|plugins|js_sdk)/")
+_ASSET_FOLDER = re.compile(r"(?:^|/)(?:static|assets|public|webapp)/")
+_NAMED_RELEASE = re.compile(r"[A-Za-z][-@_]?v?\d+\.\d+\.\d+(?:/|[\w.-]*$)")
+_INSTALLED_FOLDER = re.compile(r"(?:^|/)miniprogram_npm/")
+_BANNER = re.compile(r"(?:\s|;|/\*.*?\*/|//[^\n]*)*+", re.DOTALL)
+_CREDIT = re.compile(r"(?i)/\*!|licen[sc]e|copyright|\(c\)|©|author")
+# Licences have versions too, of two numbers.
+_RELEASE = re.compile(r"(?<![\d.])\d{1,3}\.\d{1,3}\.\d+(?![\d.]*\d)|/\*![\s*]*[\w.-]+ v?\d+\.\d")
+_HOME = re.compile(r"(?:github|gitee|gitlab)\.com/([\w-]+/[\w-]+)")
+_UNIVERSAL_MODULE = re.compile(r"typeof define\b.{0,40}\bdefine\.amd\b")
+_BUILT = re.compile(
+    r"""^(?:Object\.defineProperty\(exports, ["']__esModule|//# sourceMappingURL=|/\*{6}/ )""", re.MULTILINE
+)
+_BUILT_NAME = re.compile(r"\.(?:umd|iife)\.c?js$")
+_DESCRIPTIONS = ("package.json", "pom.xml", "README.md")
+_BANNER_LENGTH = 3000
+
+
+def is_built_script(path: str, text: str) -> bool:
+    """Whether a compiler or a bundler wrote it."""
+    return path.endswith(("js", ".css")) and bool(_BUILT_NAME.search(path) or _BUILT.search(text))
+
+
+def is_copied_library(snapshot: Snapshot, path: str, text: str) -> bool:
+    """A licence alone says nothing, since many teams put theirs into every file."""
+    if _INSTALLED_FOLDER.search(path):
+        return True
+    if not path.endswith(_SUFFIXES):
+        return False
+    library, assets = _LIBRARY_FOLDER.search(path), _ASSET_FOLDER.search(path)
+    # Beside its package.json, `lib` holds the package's own source.
+    if library and f"{path[: library.start()]}/package.json".lstrip("/") in snapshot:
+        return False
+    folder = assets or library
+    if folder and (_NAMED_RELEASE.search(path, folder.end()) or _UNIVERSAL_MODULE.search(text)):
+        return True
+    found = _BANNER.match(text[:_BANNER_LENGTH])
+    banner = found[0] if found else ""
+    if not _CREDIT.search(banner):
+        return False
+    home = _HOME.search(banner)
+    is_released = _RELEASE.search(banner) and (folder or "/*!" in banner)
+    return bool(is_released or (library and home)) and not (home and _is_own(snapshot, home[1]))
+
+
+def _is_own(snapshot: Snapshot, repository: str) -> bool:
+    try:
+        return any(repository in (snapshot.text(each) or "") for each in _DESCRIPTIONS)
+    except AnalysisError:
+        # In doubt the file is reviewed.
+        return True
