@@ -143,7 +143,7 @@ def test_the_cache_carries_no_reason_into_another_language(repo, redline):
 def test_the_marks_stand_under_wide_characters(repo, redline):
     repo.commit(NO_PRINT | {SETTINGS: 'language = "zh"\n'})
     repo.write({"订单.py": 'print("订单")\n'})
-    assert redline("review").stdout.split("\n")[:8] == [
+    assert redline("scan", "订单.py").stdout.split("\n")[:8] == [
         "严重[no-print]：请使用日志",
         " --> 订单.py:1",
         "  |",
@@ -196,7 +196,7 @@ def test_comments_statuses_and_notices_are_chinese(project, host, monkeypatch): 
     assert "**已解决**" in fixed and "**严重**：请使用日志" in still_open
     assert "## Redline：有问题需要修复" in project.summary()
     notice = robot.requests[-1].json["text"]["content"]
-    assert "严重 pay.py:32 请使用日志" in notice
+    assert "严重 pay.py:32 请使用日志" in notice and f"（提交 {host.head[:10]}）" in notice
     statuses = [
         each.json["description"]
         for each in host.requests

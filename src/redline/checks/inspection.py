@@ -17,6 +17,7 @@ from redline.checks.edits import edited_functions
 from redline.checks.program import Program
 from redline.errors import AnalysisError
 from redline.findings import Hit, Message, Note, Span, Value
+from redline.i18n import tr
 from redline.program import ir
 from redline.program.files import LANGUAGES
 from redline.program.scope import Scope
@@ -98,7 +99,9 @@ def inspect(program: Program, rule: Rule, family: str) -> Iterator[Hit]:
     if inspection.paths:
         kind = str(rule.options.get("kind", "")).replace("-", "_")
         if not kind.isidentifier() or find_spec(f"{family}.{kind}") is None:
-            raise AnalysisError(f"its `options` need a `kind` that a built-in rule has for `{rule.check}`")
+            raise AnalysisError(
+                tr("its `options` need a `kind` that a built-in rule has for `{check}`", check=rule.check)
+            )
         yield from import_module(f"{family}.{kind}").find(inspection)
 
 

@@ -25,6 +25,7 @@ from redline.git.change import Change
 from redline.git.process import GitError, run_git
 from redline.git.repository import Repository
 from redline.git.sources import compare
+from redline.git.titles import PULL_REQUEST
 from redline.secrets import MASK, mask
 
 _ATTEMPTS = 5
@@ -63,7 +64,7 @@ def fetch(forge: Forge, pull: PullRequest, cache_directory: Path) -> Fetched:
     change = compare(
         repository.snapshot(fork_point),
         repository.snapshot(pull.head),
-        title=f"{address.label} at {pull.head[:10]}",
+        title=PULL_REQUEST.format(name=address.label, commit=pull.head[:10]),
         policy=None if target == fork_point else repository.snapshot(target),
         description=author_text(
             [pull.title, pull.description, *commit_messages(repository, target, pull.head)]

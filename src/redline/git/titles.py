@@ -1,7 +1,9 @@
 """What a change is called in a report. A change is named before its repository's language is known."""
 
+import re
+
 from redline.findings import Report
-from redline.i18n import tr, translatable, translated, use_language
+from redline.i18n import current_language, tr, translatable, translated, use_language
 
 UNCOMMITTED_WORK = translatable("uncommitted work")
 STAGED_CHANGES = translatable("staged changes")
@@ -10,13 +12,15 @@ PATCH = translatable("patch {name}")
 PATCH_TO = translatable("a patch to {name}")
 PATCH_TO_MANY = translatable("a patch to {name} files")
 SCAN = translatable("scan of {name}")
+PULL_REQUEST = translatable("{name} at {commit}")
 
 
 def worded_title(title: str) -> str:
-    for form in (COMMIT, PATCH, PATCH_TO_MANY, PATCH_TO, SCAN):
-        before, after = form.split("{name}")
-        if title.startswith(before) and title.endswith(after):
-            return tr(form, name=title.removeprefix(before).removesuffix(after))
+    if current_language() == "en":
+        return title
+    for form in (COMMIT, PATCH, PATCH_TO_MANY, PATCH_TO, SCAN, PULL_REQUEST):
+        if found := re.fullmatch(form.format(name="(?P<name>.+)", commit="(?P<commit>[0-9a-f]+)"), title):
+            return tr(form, **found.groupdict())
     return translated(title) if title in (UNCOMMITTED_WORK, STAGED_CHANGES) else title
 
 

@@ -144,8 +144,11 @@ def _search(stalled: dict[str, str], search: _Search) -> tuple[dict[str, list[Fo
             found = find_matches(rules, search.path, search.text)
             break
         except StalledError as error:
-            failure = stalled[error.rule_id] = (
-                f"`{error.rule_id}` was stopped at {search.path}: {error.message}"
+            failure = stalled[error.rule_id] = tr(
+                "`{rule}` was stopped at {path}: {reason}",
+                rule=error.rule_id,
+                path=search.path,
+                reason=error.message,
             )
             rules = [rule for rule in rules if rule.id != error.rule_id]
         except AnalysisError as error:

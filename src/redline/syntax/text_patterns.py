@@ -4,6 +4,7 @@ from functools import lru_cache
 
 import regex
 
+from redline.i18n import tr
 from redline.syntax.patterns import MAX_PATTERN_CHARACTERS, Bound, Code, Match, PatternError, TooSlowError
 
 SECONDS_FOR_A_FILE = 2
@@ -35,7 +36,10 @@ def find_all(expression: str, text: str, start: int = 0, end: int | None = None)
         return list(compiled(expression).finditer(text, start, end, timeout=SECONDS_FOR_A_FILE))
     except (TimeoutError, MemoryError) as error:
         raise TooSlowError(
-            f"its expression took over {SECONDS_FOR_A_FILE} seconds; simplify its repetitions"
+            tr(
+                "its expression took over {seconds} seconds; simplify its repetitions",
+                seconds=SECONDS_FOR_A_FILE,
+            )
         ) from error
 
 

@@ -11,6 +11,7 @@ from redline.checks.values import conditions, divisions, errors, indices, keys, 
 from redline.checks.values.removed_checks import is_told_as_removed, removed_checks
 from redline.errors import AnalysisError
 from redline.findings import Hit
+from redline.i18n import tr
 from redline.program.index import Index
 from redline.program.scope import Scope
 from redline.program.symbols import DeclaredFunction
@@ -26,7 +27,7 @@ _KINDS = {
 def check(program: Program, rule: Rule) -> Iterator[Hit]:
     kind = rule.options.get("kind", "nulls")
     if kind not in _KINDS:
-        raise AnalysisError(f"the option `kind` must be one of {', '.join(_KINDS)}")
+        raise AnalysisError(tr("the option `kind` must be one of {kinds}", kinds=", ".join(_KINDS)))
     values = program.index.shared(Values)
     for scope in program.shared(_scopes):
         yield from _with_cover(program, _KINDS[kind](values, scope))
