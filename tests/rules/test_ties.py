@@ -84,6 +84,7 @@ def test_a_demand_is_tied_however_it_is_worded(clauses, rule, text):
         "Don't put logic in controllers or repositories, use services.",
         "Consider MapStruct for large objects.",
         "`MapStruct` - a generator of mappers",
+        "## 测试规范\n- 禁止 System.out",
         "Do not use SLF4J.",
         "Never log with Log4j 1, because System.out is captured already.",
         "Controllers call mappers directly, with no service between.",
@@ -128,6 +129,7 @@ def test_a_clause_returns_to_the_model_when_its_check_is_off(load):
     [
         ("api/AGENTS.md", "No System.out.", "api/A.java", "cli/A.java"),
         (".cursor/rules/a.mdc", "---\nglobs: api/**\n---\nNo System.out.", "api/A.java", "api/a.ts"),
+        ("AGENTS.md", "## Services\n- No System.out.", "OrderService.java", "Main.java"),
         ("AGENTS.md", "Controller 中禁止使用 System.out", "OrderController.java", "Main.java"),
     ],
 )

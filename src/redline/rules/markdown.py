@@ -18,7 +18,7 @@ _ITEM = re.compile(
     r"(\s*+)(?:[-*+]\s|[•·●▪]|-(?=[^\x00-\x7f])|\d{1,4}[.)](?=\s|[^\x00-\x7f])|\d{1,4}[、）．]|[(（]\d{1,3}[)）])"
     r"\s*+(?:\[[ xX]\]\s++)?(.*)"
 )
-_DIVIDER = re.compile(r"[-*_=\s]{3,}+|[-|:\s]*-[-|:\s]*+")
+_DIVIDER = re.compile(r"[-*_=\s]{3,}+|[|:\s]*+-[-|:\s]*+")
 _BEFORE_A_FENCE = re.compile(r"^\s*+(?:(?:[-*+]|\d++[.)])\s++(?=`{3,}+[^`]*+$|~~~))?(?=```|~~~|<!--)")
 _QUOTE_MARKS = re.compile(r"^ {0,3}(?:> ?)+")
 
@@ -41,7 +41,8 @@ class Block(Struct):
 
 def read_blocks(text: str, first_line: int = 1) -> list[Block]:
     lines = split_lines(text)
-    tokens = _parser().parse("".join(f"{_BEFORE_A_FENCE.sub('', line)}\n" for line in lines))
+    source = "".join(f"{_BEFORE_A_FENCE.sub('', line)}\n" for line in lines)
+    tokens = _parser().parse(source, {"last_comment_end": source.rfind("-->")})
     blocks: list[Block] = []
     position = 0
 
@@ -84,7 +85,7 @@ def _parser() -> "MarkdownIt":
 
     def comment(state: "StateBlock", start: int, end: int, silent: bool) -> bool:
         opening = state.bMarks[start] + state.tShift[start]
-        is_closed = state.src.startswith("<!--", opening) and state.src.find("-->", opening) >= 0
+        is_closed = state.src.startswith("<!--", opening) and opening < state.env["last_comment_end"]
         return is_closed and html_block(state, start, end, silent)
 
     parser = MarkdownIt("commonmark").disable(

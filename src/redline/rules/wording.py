@@ -1,6 +1,7 @@
 """What the wording of a guide, in English or Chinese, says about a passage."""
 
 import re
+from functools import lru_cache
 
 from redline.findings import Severity
 
@@ -65,6 +66,7 @@ def is_demand(text: str) -> bool:
     return _DEMAND.search(text) is not None
 
 
+@lru_cache(maxsize=64)
 def is_about_rules(heading: str) -> bool:
     return bool(_RULES_HEADING.search(heading) or strength_of(heading))
 
@@ -89,6 +91,7 @@ def is_listing(code: str) -> bool:
     return "──" in code or _COMMAND.match(f"`{code.strip()} ") is not None
 
 
+@lru_cache(maxsize=64)
 def strength_of(heading: str) -> Severity | None:
     """The severity that a heading such as "Must" or "建议" gives its clauses."""
     return next((severity for severity, words in _STRENGTHS.items() if words.search(heading)), None)

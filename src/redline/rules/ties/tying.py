@@ -18,6 +18,7 @@ from redline.syntax.languages import SCRIPT_LANGUAGES
 _FULLY = " (fully)"
 _UNLESS = -1
 _MINOR = 5
+_CONJUNCTIONS = {"and", "&", "/", ",", "|", "、", "和", "与", "及"}
 _MAX_TERSE_WORDS = 20
 _GLOSSARY_ENTRY = re.compile(r"`[^`]+` [-–—] ")
 _UNCHECKED = "other"
@@ -132,11 +133,13 @@ class Wordings:
                 if stances.isdisjoint(_DEMANDING[entry.kind]) or _only_describes(clause, sentence, stances):
                     continue
                 places = _places_in(sentence, own)
+                if not any(thing.entry.rule == entry.rule for thing in in_headings):
+                    places = places or _places_of(clause.heading.rpartition(" > ")[2])
                 reading.is_demanded = True
                 reading.is_excepted |= any(each.has_exception for each in sentences[number : number + 2])
                 reading.is_excepted |= not all(place.globs for place in places)
                 reading.globs += tuple(glob for place in places for glob in place.globs)
-                if entry.is_whole:
+                if entry.is_whole and not places:
                     reading.explained |= {
                         (number, at) for each in found for at in range(each.start, each.end)
                     }
@@ -204,6 +207,14 @@ def _places_in(sentence: Sentence, own: list[Found[_Thing]]) -> list[Place]:
         if sentence.stances[place.start] != "reason"
         and not any(each.start < place.end and place.start < each.end for each in own)
     ]
+
+
+def _places_of(heading: str) -> list[Place]:
+    """The place that a heading such as "Controllers" is about. One that lists several subjects names none."""
+    words = words_of(f"in {heading}")
+    if any(word.text in _CONJUNCTIONS for word in words):
+        return []
+    return [place.meaning for place in _places().longest(words)]
 
 
 def _is_exception_to(clause: Clause, later: Sequence[Clause], sentences: list[list[Sentence]]) -> bool:
