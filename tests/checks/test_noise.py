@@ -217,3 +217,47 @@ def main():
     return len(key)
 """
     assert len(scan("null-dereference", {"a.py": code})) == count
+
+
+@pytest.mark.parametrize(("guard", "count"), [("if (order.getKind() == 2)", 0), ("", 1)])
+def test_a_helper_that_seldom_asks_is_no_query_for_each_row(guard, count):
+    code = f"""@Mapper interface OrderMapper {{ List<Order> selectList(); Order selectById(Long id); }}
+    class Shop {{
+        OrderMapper orderMapper;
+        void show() {{ for (Order order : orderMapper.selectList()) print(parent(order)); }}
+        Order parent(Order order) {{
+            {guard} return orderMapper.selectById(order.getParentId());
+            return order;
+        }}
+    }}"""
+    assert len(scan("query-in-loop", {"Shop.java": code})) == count
+
+
+def copied(source, target):
+    return {
+        "Order.java": f"import lombok.Data;\n@Data class Order {{ {source} }}",
+        "OrderVO.java": f"import lombok.Data;\n@Data class OrderVO {{\n{target}\n}}",
+        "Shop.java": """import cn.hutool.core.bean.BeanUtil;
+        class Shop { OrderVO show(Order order) { return BeanUtil.toBean(order, OrderVO.class); } }""",
+    }
+
+
+@pytest.mark.parametrize(("name", "severity"), [("userId", "info"), ("amount", "warning")])
+def test_an_old_id_has_proved_to_fit(name, severity):
+    files = copied(f"private Long {name};", f"private Integer {name};")
+    assert severities("copy-type-mismatch", files) == [severity]
+
+
+@pytest.mark.parametrize(("count", "severity"), [(1, "warning"), (3, "info")])
+def test_many_empty_fields_in_an_old_class_were_not_forgotten(count, severity):
+    fields = "\n".join(f"private String {name};" for name in ("code", *("note", "city", "phone")[:count]))
+    assert severities("unfilled-field", copied("private String code;", fields)) == [severity] * count
+
+
+@pytest.mark.parametrize(("called", "severity"), [("orders.remove(id);", "warning"), ("", "info")])
+def test_an_old_write_without_a_condition_that_nothing_calls(called, severity):
+    files = {
+        "Orders.java": 'interface Orders { @Delete("delete from orders") void remove(Long id); }',
+        "Shop.java": f"class Shop {{ Orders orders; void cancel(Long id) {{ {called} }} }}",
+    }
+    assert severities("sql-write-without-where", files) == [severity]
