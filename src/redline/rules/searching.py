@@ -22,7 +22,8 @@ from redline.syntax.patterns import (
 )
 
 if TYPE_CHECKING:
-    from redline.syntax.markup_patterns import Markup, MarkupPattern
+    from redline.syntax.markup_patterns import MarkupPattern
+    from redline.syntax.markup_search import Markup
 
 MARKUP_LANGUAGES = ("xml", "vue", "html")
 
@@ -139,7 +140,7 @@ class _File:
         return Code(self._text, "", without_comments(self._path, self._text))
 
     def _markup(self, language: str) -> "Markup":
-        from redline.syntax.markup_patterns import Markup
+        from redline.syntax.markup_search import Markup
 
         if language not in self._markups:
             self._markups[language] = Markup(self._text, language)

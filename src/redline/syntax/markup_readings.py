@@ -2,7 +2,7 @@
 
 import re
 from functools import lru_cache
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import Struct
 
@@ -83,3 +83,11 @@ def in_full(name: str) -> tuple[str, frozenset[str]]:
 def folded(name: str) -> str:
     """Vue takes `el-button` and `ElButton` for one name, but not `button` and `Button`."""
     return name.replace("-", "").lower() if "-" in name or not name[1:].islower() else name
+
+
+def names_something(rule: Any) -> bool:
+    """Whether a rule object has a pattern that says what to find, and not only conditions."""
+    if not isinstance(rule, dict):
+        return False
+    is_any = bool(rule.get("any")) and all(map(names_something, rule["any"]))
+    return "pattern" in rule or is_any or any(map(names_something, rule.get("all", ())))
