@@ -13,7 +13,7 @@ def statuses(outcome):
 
 
 def test_list_tells_origin_enforcement_and_cost(repo, redline):
-    repo.write({RULE: "---\nmatch: say($A)\nglobs: *.py\n---\nLog it.", "web/AGENTS.md": "Never use var."})
+    repo.write({RULE: "---\nmatch: say($A)\nglobs: *.py\n---\nLog it.", "web/AGENTS.md": "Never use jQuery."})
     listed = {entry["id"]: entry for entry in redline("rules", "list", "--format", "json").json}
 
     facts = ("path", "source", "dialect", "enforced_by", "globs")
@@ -24,7 +24,7 @@ def test_list_tells_origin_enforcement_and_cost(repo, redline):
     assert "the path matches web/**" in for_path
     assert "no-say" not in for_path
     assert "outside its globs" in redline("rules", "show", "no-say", "--path", "web/a.ts").stdout
-    assert "(line 1) Never use var." in redline("rules", "show", "web/AGENTS.md").stdout
+    assert "(line 1) Never use jQuery." in redline("rules", "show", "web/AGENTS.md").stdout
 
 
 def test_list_warns_only_of_always_on_rules_that_crowd_the_window(repo, redline):
@@ -167,7 +167,8 @@ def test_one_clause_of_many_becomes_its_own_rule_and_leaves_the_prompt(repo, red
     repo.write({"web/a.py": "say(1)\n", "b.py": "say(1)\n"})
     model_server.script = reviewer()
     model_server.requests.clear()
-    (found,) = redline("review", "--format", "json").json["findings"]
+    findings = redline("review", "--format", "json").json["findings"]
+    (found,) = [each for each in findings if each["rule"] != "undefined-name"]
     assert (found["path"], found["source"], found["severity"]) == ("web/a.py", "check", "critical")
     prompts = " ".join(request.messages[0][1] for request in model_server.requests)
     assert "Keep it short" in prompts

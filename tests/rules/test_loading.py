@@ -5,6 +5,8 @@ import pytest
 
 from redline.errors import RedlineError
 from redline.git.snapshot import Snapshot, memory_entry
+from redline.git.sources import whole_files
+from tests.support.reviews import session_of
 
 PROSE = "Never swallow an exception.\n"
 SETTINGS = ".redline/config.toml"
@@ -57,6 +59,15 @@ def test_each_dialect_has_its_scope(load, team, path, text, trigger, scope):
     (loaded,) = team({path: text}).values()
     assert (loaded.path, loaded.trigger) == (path, trigger)
     assert [file for file in EVERYWHERE if applying(load({path: text}), file)] == scope
+
+
+def test_a_review_reads_no_opt_in_rule_that_nothing_can_switch_on():
+    def dormant(files):
+        rules = session_of(whole_files(Snapshot.of(files), title="scan")).prepared.rules
+        return {rule.id: rule.description for rule in rules.dormant}
+
+    assert dormant({"a.ts": ""})["no-any"] == ""
+    assert dormant({"AGENTS.md": "- Keep it short."})["no-any"] == "Do not use the type any"
 
 
 def test_a_directory_may_have_glob_characters_in_its_name(load):
@@ -224,6 +235,8 @@ def test_a_warm_load_needs_no_yaml_parser(tmp_path):
     files = {".redline/rules/r.md": rule("match: |\n  a()")}
     program = f"""
 import pathlib, sys
+from redline.git.sources import whole_files
+from tests.support.reviews import session_of
 from redline.rules.loading import RepositorySettings, Snapshot, load_rules
 load_rules(Snapshot.of({files!r}), RepositorySettings(), (), (), pathlib.Path({str(tmp_path)!r}))
 print("ruamel.yaml" in sys.modules, "markdown_it" in sys.modules)

@@ -113,7 +113,9 @@ def _rules_in_force(
     if request.only_extra_rules:
         return RuleSet(rules=tuple(map(in_current_language, extra)))
     policy, cache_directory = request.change.policy, environment.cache_directory
-    rules = load_rules(policy, settings, check_names(), request.selected_rules, cache_directory, extra)
+    rules = load_rules(
+        policy, settings, check_names(), request.selected_rules, cache_directory, extra, lists_dormant=False
+    )
     return structs.replace(rules, rules=tuple(map(in_current_language, rules.rules)))
 
 

@@ -34,12 +34,22 @@ class Pack(Struct, frozen=True):
     rules: tuple[Rule, ...] = ()
 
 
-def builtin_packs(cache: Cache | None = None) -> list[Pack]:
-    key = digest("built-in packs", code_version("packs", "rules", "syntax"))
+def builtin_packs(cache: Cache | None = None, reads_opt_in: bool = True) -> list[Pack]:
+    """Without `reads_opt_in`, a rule of an opt-in pack has only its id, and its file is not read."""
+    packs = _packs(cache, is_opt_in=False)
+    if reads_opt_in:
+        read = {pack.name: pack for pack in _packs(cache, is_opt_in=True) if pack.opt_in}
+        packs = [read.get(pack.name, pack) for pack in packs]
+    return packs
+
+
+def _packs(cache: Cache | None, is_opt_in: bool) -> list[Pack]:
+    """All packs, with the rules of either the opt-in or the other ones read."""
+    key = digest(f"built-in packs {is_opt_in}", code_version("packs", "rules", "syntax"))
     if cache and (cached := cache.get(key)):
         return msgspec.msgpack.decode(cached, type=list[Pack])
     directories = sorted({file.parent for file in PACKAGE_DIRECTORY.glob("packs/*/*.md")})
-    packs = [_read_pack(directory) for directory in directories]
+    packs = [_read_pack(directory, is_opt_in) for directory in directories]
     if cache:
         cache.put(key, msgspec.msgpack.encode(packs))
     return packs
@@ -119,7 +129,11 @@ def read_builtin(file: Path, options: dict[str, Any] | None = None) -> Rule:
 
 
 @functools.cache
-def _read_pack(directory: Path) -> Pack:
+def _read_pack(directory: Path, is_opt_in: bool) -> Pack:
     manifest = directory / "pack.toml"
     stated = tomllib.loads(read_text(manifest)) if manifest.exists() else {}
-    return Pack(directory.name, **stated, rules=tuple(map(read_builtin, sorted(directory.glob("*.md")))))
+    pack, files = Pack(directory.name, **stated), sorted(directory.glob("*.md"))
+    if pack.opt_in == is_opt_in:
+        return replace(pack, rules=tuple(map(read_builtin, files)))
+    unread = (Rule(id=file.stem, path="", pack=pack.name, is_builtin=True) for file in files if pack.opt_in)
+    return replace(pack, rules=tuple(unread))

@@ -34,14 +34,14 @@ def load_rules(
     selected: Sequence[str] = (),
     cache_directory: Path | None = None,
     extra: Sequence[Rule] = (),
+    lists_dormant: bool = True,
 ) -> RuleSet:
     """The built-in and the team's rules. `selected` names the manual rules and packs to switch on.
 
-    `extra` rules, such as a skill's, come first and take the place of others with their ids.
+    `extra` rules, such as a skill's, come first and take the place of others with their ids. Without
+    `lists_dormant`, an opt-in rule that nothing can switch on has only its id.
     """
     cache = Cache(cache_directory, "rules")
-    packs = builtin_packs(cache)
-    builtin = {rule.id: rule for pack in packs for rule in pack.rules}
     team: list[Rule] = []
     notes: list[str] = []
     unreadable = unreachable_rule_directories(policy)
@@ -51,6 +51,10 @@ def load_rules(
         for file in find_rule_files(policy)
         if not (file.directory and globs.matches(f"{file.directory}x", settings.exclude))
     ]
+    packs = builtin_packs(
+        cache, reads_opt_in=lists_dormant or bool(files or extra or selected or settings.packs)
+    )
+    builtin = {rule.id: rule for pack in packs for rule in pack.rules}
     if files:
         from redline.rules.team import TeamRules
 
