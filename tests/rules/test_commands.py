@@ -164,7 +164,7 @@ def test_one_clause_of_many_becomes_its_own_rule_and_leaves_the_prompt(repo, red
 
     assert drafted.status == 0, drafted.stderr
     repo.commit()
-    repo.write({"web/a.py": "say(1)\n", "b.py": "say(1)\n"})
+    repo.write(dict.fromkeys(["web/a.py", "b.py"], "say = print\nsay(1)\n"))
     model_server.script = reviewer()
     model_server.requests.clear()
     findings = redline("review", "--format", "json").json["findings"]

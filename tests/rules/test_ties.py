@@ -109,6 +109,8 @@ def test_a_permission_an_exception_or_the_opposite_switches_nothing_on(load, tex
         ("Never use System.out because it is slow, and never block a request thread.", False),
         ("禁止 @Autowired 和 @Resource 字段注入", False),
         ("Use constructor injection.", False),
+        ("# Vue\nNever use var.", True),
+        ("# Vue and Java\nNever use var.", False),
         ("Prevent SQL injection.", False),
         ("Never use System.out in controllers.", False),
     ],

@@ -96,18 +96,19 @@ class Wordings:
                 if each.is_demanded and self._is_for(name, families) and _share_files(self._rules[name], rule)
             ]
             explained = {word for tie in ties if not tie.has_exception for word in said[tie.rule].explained}
-            # A check for Java leaves the same demand on Kotlin unchecked.
-            is_covered = (
-                bool(explained)
-                and _UNCHECKED not in families
-                and _is_all_of(clause, sentences[position], explained)
-            )
+            # A check for scripts leaves "no `var`" unchecked in Java, and one for Java leaves out Kotlin.
+            about = (_families_in(clause.text) or families) | (families & {_UNCHECKED})
+            checked = {family for tie in ties for family in self._families_of(tie.rule)}
+            is_covered = bool(explained and about and about <= checked)
+            is_covered = is_covered and _is_all_of(clause, sentences[position], explained)
             clauses.append(replace(clause, ties=tuple(ties), is_covered=is_covered))
         return replace(rule, clauses=tuple(clauses))
 
+    def _families_of(self, name: str) -> set[str]:
+        return set(map(_family, named_languages(self._rules[name]))) & vocabulary().languages.keys()
+
     def _is_for(self, name: str, families: set[str]) -> bool:
-        own = {_family(language) for language in named_languages(self._rules[name])}
-        own &= vocabulary().languages.keys()
+        own = self._families_of(name)
         return not own or not families or not own.isdisjoint(families)
 
     def _read(self, clause: Clause, sentences: list[Sentence]) -> dict[str, _Reading]:
