@@ -296,3 +296,16 @@ def test_a_review_solves_only_the_edited_function(repo, redline, monkeypatch):
     repo.write(edited(OLD_FAULTS, "Pages.java", "int marker;", "long marker;"))
     redline("review")
     assert solved == {"Pages.edited"}
+
+
+@pytest.mark.parametrize(
+    ("logged", "rule"), [("password", "secret-in-log"), ("order.card_number", "personal-data-in-log")]
+)
+def test_an_edit_that_logs_a_parameter_known_by_its_name_is_reported_once(repo, redline, logged, rule):
+    code = (
+        "def charge(order, password):\n    logger.info('Charging %s', {})\n\n\n"
+        "def pay(order, password):\n    charge(order, password)\n"
+    )
+    repo.commit({"pay.py": code.format("order.id")})
+    repo.write({"pay.py": code.format(logged)})
+    assert redline("review", "--format", "json").found == [(rule, "pay.py", 2)]

@@ -59,7 +59,9 @@ def by_name(frame: Frame, name: str, value: Value) -> Value:
     for entry in entries:
         if isinstance(entry, formats.Source):
             kinds = frame.kinds.of_source(entry)
-            if not any(taint.kinds & kinds == kinds for taint in value.taints):
+            # In a review, an input of the edited routine only stands for what a caller might pass.
+            held = [each for each in value.taints if each.source or not frame.context.is_root]
+            if not any(taint.kinds & kinds == kinds for taint in held):
                 source = Source(entry.origin, name, frame.routine, frame.line)
                 value = value.with_taints(value.taints + new_taint(frame, source, name, kinds))
     return value
