@@ -7,15 +7,27 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 
-from sqlalchemy import Connection, text
-from sqlalchemy.orm import Session
+from sqlalchemy import Connection, event, text
+from sqlalchemy.orm import Session, SessionTransaction
+
+_SECONDS_IN_LINE = 30
 
 _log = logging.getLogger(__name__)
+_sqlite_writer = threading.Lock()
 
 
 def lock(session: Session, name: str) -> None:
     """Holds `name` until the transaction ends. It must be the transaction's first statement."""
-    lock_on(session.connection(), name)
+    connection = session.connection()
+    # SQLite has a writer sleep and try again, for longer each time. In a line, no time is lost between two.
+    if connection.dialect.name == "sqlite" and _sqlite_writer.acquire(timeout=_SECONDS_IN_LINE):
+        event.listen(session, "after_transaction_end", _leave_line)
+    lock_on(connection, name)
+
+
+def _leave_line(session: Session, transaction: SessionTransaction) -> None:
+    if transaction.parent is None:
+        _sqlite_writer.release()
 
 
 def lock_on(connection: Connection, name: str) -> None:
