@@ -18,7 +18,9 @@ from tests.support.server import TeamServer, wait_for
 
 def feedback(server, name):
     found = server.services.reviews.findings(server.principal("admin"), name)
-    return sorted((each.user, each.verdict, each.reason) for finding in found for each in finding.feedback)
+    # A mark is shown with its finding in every review.
+    given = {each for finding in found for each in finding.feedback}
+    return sorted((each.user, each.verdict, each.reason) for each in given)
 
 
 @pytest.mark.service
