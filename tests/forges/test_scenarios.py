@@ -82,9 +82,9 @@ def test_comments_stand_on_renamed_files_and_context_lines(project, host, tmp_pa
 
 
 def test_a_removed_line_gets_its_comment_on_the_old_side(project, host, model_server):
-    project.start({"pay.py": code("order.check_owner()", "order.send()")})
+    project.start({"pay.py": code("order.reserve()", "order.send()")})
     project.push({"pay.py": code("order.send()")})
-    model_server.script = reviewer(finding("order.check_owner()"))
+    model_server.script = reviewer(finding("order.reserve()"))
     assert project.post().json["findings"][0]["removed_line"] == 32
     assert [(note.old_line, note.new_line) for note in host.inline()] == [(32, None)]
 

@@ -77,10 +77,10 @@ def test_an_untouched_source_that_is_no_text_until_it_is_excluded(repo, review, 
 
 def test_files_that_no_check_needs(broken_contract, review):
     huge = "<row/>\n" * (MAX_FILE_BYTES // 6)
-    broken_contract.commit({"server/data.xml": huge, "web/src/a.spec.ts": "lost()", "docs/old.sql": "lost"})
+    broken_contract.commit({"server/data.xml": huge, "web/src/a.spec.ts": "lost()", "docs/old.txt": "lost"})
     text = (broken_contract.root / VIEW).read_text()
-    broken_contract.commit({VIEW: text + "\n", "docs/old.sql": None, "docs/tour.gif": b"GIF87a" + bytes(99)})
-    for name in ("HEAD~:docs/tour.gif", "HEAD:docs/tour.gif", "HEAD~:docs/old.sql", "HEAD:web/src/a.spec.ts"):
+    broken_contract.commit({VIEW: text + "\n", "docs/old.txt": None, "docs/tour.gif": b"GIF87a" + bytes(99)})
+    for name in ("HEAD~:docs/tour.gif", "HEAD:docs/tour.gif", "HEAD~:docs/old.txt", "HEAD:web/src/a.spec.ts"):
         lose(broken_contract, name)
     assert failed(review("--commit", "HEAD")) == {}
 

@@ -75,7 +75,7 @@ def test_an_unfounded_claim_is_dropped_and_counted(repo, review, model_server, c
 
 
 def test_equal_lines_are_told_apart(repo, review, model_server):
-    text = "def a(x):\n    use(x.y)\n    x = 1\n    use(x.y)\n"
+    text = "def a(x):\n    use(x.y)\n    x = x.next\n    use(x.y)\n"
     repo.write({"a.py": text, "pkg/b.py": text})
     claims = [finding("use(x.y)", path="b.py", line=line) for line in (30, 31, 31)]
     model_server.script = answering(*claims)

@@ -87,7 +87,12 @@ def faults(program: Program) -> Iterator[Fault]:
         if not (is_foreign or conflict_line(text) or index.is_test(path)):
             yield Fault("syntax", path, line, "", Message.of())
     reported: set[object] = set()
+    said: set[tuple[str, object, str]] = set()
     for each in found:
+        # Reading one takes a pass over its file, and a lost import gives thousands that say the same.
+        same = (each.path, index.resolver.function_at(each.path, each.line), each.text)
+        if same in said and each.rule == "unresolved-reference":
+            continue
         is_waived = _WAIVED.search(_line(index.text(each.path), each.line))
         if each.path not in broken and not is_waived and (read := _READERS.get(each.rule)):
             fault = read(program, each, re.findall(r"`([^`]*)`", each.text))
@@ -98,6 +103,7 @@ def faults(program: Program) -> Iterator[Fault]:
                 continue
             if fault and reported.isdisjoint(keys := _keys(program, fault)):
                 reported.update(keys)
+                said.add(same)
                 yield fault
     yield from lost_members(program, [path for path in intact if path not in broken], "python")
     for path in paths:
@@ -129,6 +135,8 @@ def _keys(program: Program, fault: Fault) -> list[object]:
 def _undefined(program: Program, found: Diagnostic, quoted: list[str]) -> Fault | None:
     index, name, path = program.index, quoted[0], found.path
     file, text = index.resolver.file(path), index.text(path)
+    if not index.shared(is_whole_project):
+        return None
     if name in _INJECTED or catches(index.resolver, path, found.line, "NameError"):
         return None
     if file.wildcards or re.search(
