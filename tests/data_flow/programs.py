@@ -10,14 +10,15 @@ from redline.git.snapshot import Snapshot
 from redline.program.index import Index
 
 
-def run(files, paths=None):
+def run(files, paths=None, before=None):
     snapshot = Snapshot.of(files)
-    program = Program(Index(snapshot), paths or list(files), snapshot)
+    base = None if before is None else Program(Index(Snapshot.of(before)), list(before), snapshot)
+    program = Program(Index(snapshot), paths or list(files), snapshot, base)
     return flows_of(program).hits, program
 
 
-def assert_marked(files, paths=None):
-    hits, program = run(files, paths)
+def assert_marked(files, paths=None, before=None):
+    hits, program = run(files, paths, before)
     found = {(kind, hit.path, hit.line) for kind, each in hits.items() for hit in each}
     marked = {
         (kind, path, number)
@@ -42,8 +43,8 @@ def cases(text):
     return dict(zip(pieces[1::2], pieces[2::2], strict=True))
 
 
-def stored_programs():
-    """The programs in cases/, by name.
+def stored_programs(is_empty=False):
+    """The programs in cases/, by name; with `is_empty`, only their frames.
 
     A file there starts with a frame, in which BODY and REST stand for the parts of each case. A case starts
     at `== name`, and its REST follows `-- `. In both, `--- path` starts another source file.
@@ -52,7 +53,10 @@ def stored_programs():
     for file in sorted((Path(__file__).parent / "cases").glob("*.txt")):
         text = file.read_text()
         frame = text.partition("\n== ")[0]
-        programs |= {f"{file.stem}: {name}": filled(frame, case) for name, case in cases(text).items()}
+        programs |= {
+            f"{file.stem}: {name}": filled(frame, "" if is_empty else case)
+            for name, case in cases(text).items()
+        }
     return programs
 
 

@@ -1,7 +1,7 @@
 """Applying a summary at a call: its inputs become what the caller passes."""
 
 from collections.abc import Hashable, Mapping
-from functools import cache, partial, reduce
+from functools import partial, reduce
 from operator import or_
 
 from msgspec.structs import replace
@@ -235,17 +235,19 @@ class Binding:
         self._prepare(summary)
         self._model = name
 
-        def model(fields: Fields) -> Fields:
+        def model(path: Path, fields: Fields) -> Fields:
+            # Its fields may lead back to it, as when a constant is kept in a table of constants.
+            made: Fields = {}
+            frame.models[path] = lambda: made
             # Other code may add to it, so neither its size nor the absence of a key is relied on.
-            dropped = (LENGTH, CLOSED, STAMP)
-            kept = (
-                key for key in fields if key not in dropped and (keeps_marks or not str(key).startswith(MARK))
-            )
-            return {key: replace(self._value(fields[key]), inherits=False) for key in kept}
+            kept = (key for key in fields if key not in (LENGTH, CLOSED, STAMP))
+            kept = (key for key in kept if keeps_marks or not str(key).startswith(MARK))
+            made |= {key: replace(self._value(fields[key]), inherits=False) for key in kept}
+            return made
 
         for path, fields in summary.heap.items():
             if not is_input(path):
-                frame.models[self._made(path)] = cache(partial(model, fields))
+                frame.models[self._made(path)] = partial(model, self._made(path), fields)
                 frame.has_tainted_model |= any(held.taints for held in fields.values())
                 frame.has_marks |= any(str(key).startswith(MARK) for key in fields)
         return self._value(value)

@@ -240,8 +240,7 @@ def _may_be_stub(method: Signature) -> bool:
 def _call_generated(frame: Frame, receiver: Value, owner: str, call: Call) -> Value:
     """A method that the source does not show: Lombok's, a record's, an enum's or an inherited one."""
     project, name, arguments = frame.project, call.name, call.arguments
-    own = names.class_value(project, owner).type
-    assert own is not None
+    own = names.class_value(project, owner).type or frame.library.unknown
     if own.is_safe:
         if name in ("valueOf", "values"):
             return frame.new_bag([Value(type=own)]) if name == "values" else Value(type=own)
@@ -459,8 +458,8 @@ def _render(frame: Frame, path: str, template: str, call: Call) -> Value:
 
 def construct(frame: Frame, name: str, call: Call) -> Value:
     project = frame.project
-    own, facts = names.class_value(project, name).type, class_facts(project, name)
-    assert own is not None
+    # An alias has no type of its own.
+    own, facts = names.class_value(project, name).type or frame.library.unknown, class_facts(project, name)
     if frame.semantics.calls_convert and call.arguments:
         return call.arguments[0]
     if own.is_safe:

@@ -88,6 +88,9 @@ class Review:
         self, question: Question, old: Question | None, cause: str, seen: dict[Hashable, int]
     ) -> list[Question]:
         head, base = self._head, self._base
+        has_more = bool(own := _flows_in(head.engine.summary(question)))
+        if base and old and has_more:
+            has_more = bool(own - _flows_in(base.engine.summary(old)))
         question = head.probing(question, self._kinds)
         if base and old:
             old = base.probing(
@@ -98,7 +101,7 @@ class Review:
         causes = [*(hop.routine for hop in question.context.through), cause]
         summary = head.engine.summary(question)
         before = base.engine.summary(old) if base and old else None
-        if _flows_in(summary) - _flows_in(before):
+        if has_more or _flows_in(summary) - _flows_in(before):
             # What lies out of focus may still make these harmless, or show that they are not new.
             head.ask(unfocused(question), causes)
             if base and old:

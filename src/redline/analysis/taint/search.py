@@ -275,5 +275,6 @@ def _is_static(place: Path) -> bool:
 
 
 def unfocused(question: Question) -> Question:
-    hops = tuple([replace(hop, focus=None) for hop in question.context.through])
-    return Question(question.routine, replace(question.context, focus=None, through=hops))
+    """Also without the taint that a search supposes, which would hide a field's constant or setting."""
+    hops = tuple([replace(hop, focus=None, live=()) for hop in question.context.through])
+    return Question(question.routine, replace(question.context, focus=None, live=(), through=hops))
