@@ -1,4 +1,4 @@
-# Untested: this image has never been built. See docs/server-cluster.md.
+# Untested: this image has never been built. See "Containers" in docs/server.md.
 FROM python:3.12-slim AS build
 COPY pyproject.toml README.md LICENSE /source/
 COPY src /source/src

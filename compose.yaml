@@ -1,4 +1,4 @@
-# Untested: this file has never been run. See docs/server-cluster.md.
+# Untested: this file has never been run. See "Containers" in docs/server.md.
 #
 #   export POSTGRES_PASSWORD=$(openssl rand -hex 16)    # keep it for later starts
 #   docker compose up --build --detach

@@ -1,4 +1,4 @@
-"""Redline from Python: a review, an agent or a workflow. docs/python-api.md describes this module."""
+"""Redline from Python: a review, an agent or a workflow. docs/workflows.md describes this module."""
 
 import warnings
 from collections.abc import Iterable, Mapping, Sequence

@@ -18,7 +18,7 @@ def test_the_manuals_python_example(repo, model_server, capsys):
     repo.commit(RULE)
     repo.write({"a.py": "print(1)\n"})
     model_server.script = lambda request: "By summing." if request.tools else reviewer()(request)
-    exec(example("python-api.md", "python"), {})
+    exec(example("workflows.md", "python"), {})
     assert capsys.readouterr().out == "a.py:1 no-print\nBy summing.\n"
     assert set(model_server.requests[-1].tools) == {"read_file", "search", "read_result"}
 

@@ -1,4 +1,4 @@
-"""The three scores of a complete review. docs/reports.md gives the same formulas."""
+"""The three scores of a complete review. docs/findings.md gives the same formulas."""
 
 from collections import Counter
 from collections.abc import Sequence
