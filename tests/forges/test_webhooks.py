@@ -55,6 +55,8 @@ def test_gitea_drives_the_review_of_a_pull_request(gitea, tmp_path):
         project.push({"pay.py": code("sleep(1)", "print('b')"), ".redline/rules/no-print.md": None})
         wait_for(lambda: host.verdict() == "findings")
         assert sorted("**Resolved" in note.body for note in host.inline()) == [False, False, True]
+        # The deliveries for Redline's own comments would otherwise see the thumb, and review for it.
+        settle(server)
 
         host.thumb(next(note for note in host.inline() if "no-sleep" in note.body), "maintainer", True)
         host.reply(host.inline()[-1], "maintainer", "/redline dismiss a tool")

@@ -251,7 +251,7 @@ def test_the_same_request_gives_the_same_report(world, failed, judged):
     expected = reports["command"]
     assert {(each["rule"], each["path"]) for each in expected["findings"]} == CHECKED | (
         {(judged, "pay.py")} if judged else set()
-    )
+    ) | ({("syntax-error", "broken.py")} if world.request.is_damaged else set())
     assert not any(each["advisory"] for each in expected["findings"])
     assert [entry["path"] for entry in expected["coverage"] if entry["status"] == "failed"] == failed
     assert expected["status"] == ("incomplete" if failed else "complete")

@@ -32,6 +32,8 @@ FILES = {f"src/shop/Api{n}.java": CONTROLLER % {"n": n} for n in range(12)} | {
 
 def scan(monkeypatch, cores):
     monkeypatch.setattr("redline.parallel._cores", lambda: cores)
+    # Earlier tests leave idle threads behind.
+    monkeypatch.setattr("threading.active_count", lambda: 1)
     monkeypatch.setattr("redline.review.running._FILES_PER_CORE", 1)
     monkeypatch.setattr("redline.review.running._FILES_KEPT", 3)
     stages = []

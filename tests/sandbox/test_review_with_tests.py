@@ -38,7 +38,7 @@ def test_a_harmless_change_is_not_blamed_for_old_failures(repo, redline):
 
 def test_a_change_that_stops_the_tests_from_running_is_a_finding(repo, redline):
     repo.commit(PROJECT)
-    repo.write({"prices.py": "import os\nos._exit(0)\n"})
+    repo.write({"prices.py": "import os\nos._exit(0)\ntotal = sum\n"})
     assert review(redline).found == [("failing-test", "prices.py", 1)]
 
 
