@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from redline.errors import RedlineError
+from redline.rules.builtin import PACKAGE_DIRECTORY
 from redline.rules.scope import split_globs
 from redline.syntax.front_matter import read_front_matter
 
@@ -113,3 +114,11 @@ def test_glob_lists_split_into_their_globs(listed, separator, quoted, wrapped):
 def test_globs_as_typed_elsewhere():
     assert split_globs(r"**.cs, src\main\*.java, *.{ts, tsx}") == ["**/*.cs", "src/main/*.java", "*.{ts,tsx}"]
     assert split_globs("*.ts *.vue") == ["*.ts", "*.vue"]
+
+
+def test_built_in_rules_read_the_same_when_a_team_copies_them():
+    files = sorted(PACKAGE_DIRECTORY.glob("packs/*/*.md"))
+    assert files
+    for file in files:
+        text = file.read_text("utf-8")
+        assert read_front_matter(text, file.name, is_builtin=True) == read_front_matter(text, file.name)

@@ -124,7 +124,7 @@ def read_builtin(file: Path, options: dict[str, Any] | None = None) -> Rule:
 
     pack = file.parent.name
     path = f"packs/{pack}/{file.name}"
-    rule = read_rule(builtin_text(path), RuleFile(path, OURS, "", file.stem), options).rule
+    rule = read_rule(builtin_text(path), RuleFile(path, OURS, "", file.stem), options, is_builtin=True).rule
     return replace(rule, pack=pack, is_builtin=True)
 
 

@@ -58,12 +58,14 @@ class Reading(Struct, frozen=True):
         return self.is_for_review and bool(rule.clauses or rule.set_aside or not rule.is_prose)
 
 
-def read_rule(text: str, file: RuleFile, options: dict[str, Any] | None = None) -> Reading:
+def read_rule(
+    text: str, file: RuleFile, options: dict[str, Any] | None = None, is_builtin: bool = False
+) -> Reading:
     """Raises RedlineError, with the line, for a file that is broken. Its pattern is checked apart.
 
     `options` take the place of the file's own with the same names.
     """
-    front_matter = read_front_matter(text, file.path)
+    front_matter = read_front_matter(text, file.path, is_builtin)
     fields = Fields(front_matter, file.path, file.dialect.is_ours)
     blocks, sections = split_examples(read_blocks(front_matter.body, front_matter.body_line))
     if file.dialect.is_ours and not front_matter.fields:

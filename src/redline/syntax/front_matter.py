@@ -2,7 +2,8 @@
 
 import re
 import textwrap
-from typing import Any
+from contextlib import suppress
+from typing import Any, cast
 
 from msgspec import Struct
 
@@ -41,10 +42,14 @@ class _Entry(Struct):
     line: int
     inline: str
     following: list[str]
+    is_builtin: bool
 
 
-def read_front_matter(text: str, path: str) -> FrontMatter:
-    """Splits a file's text. Raises RedlineError, with the line, where no reading makes sense."""
+def read_front_matter(text: str, path: str, is_builtin: bool = False) -> FrontMatter:
+    """Splits a file's text. Raises RedlineError, with the line, where no reading makes sense.
+
+    A built-in file goes to a far quicker parser, which has no guard against aliases that multiply.
+    """
     if fence := _PASTED_FENCE.match(text):
         # Copied from a chat, fence and all. Lines keep their numbers.
         text = "\n" * fence[0].count("\n") + text[fence.end() :].rstrip().removesuffix(fence[1])
@@ -71,7 +76,7 @@ def read_front_matter(text: str, path: str) -> FrontMatter:
 
     fields: dict[str, Any] = {}
     field_lines: dict[str, int] = {}
-    for entry in _entries(lines, first_line, path):
+    for entry in _entries(lines, first_line, path, is_builtin):
         value = _value(entry, path)
         if fields.setdefault(entry.key, value) != value:
             message = f"`{entry.key}` is given twice, here and on line {field_lines[entry.key]}. Keep one."
@@ -87,11 +92,11 @@ def _plain_indentation(block: str) -> str:
     return re.sub(r"(?m)^[ \t\u00a0\u3000]+", as_spaces, block)
 
 
-def _entries(lines: list[str], first_line: int, path: str) -> list[_Entry]:
+def _entries(lines: list[str], first_line: int, path: str, is_builtin: bool) -> list[_Entry]:
     entries: list[_Entry] = []
     for number, line in enumerate(lines, first_line):
         if start := _ENTRY.fullmatch(line):
-            entries.append(_Entry(start[1], number, start[2].strip(), []))
+            entries.append(_Entry(start[1], number, start[2].strip(), [], is_builtin))
         elif not line.strip() or line.startswith("#"):
             if entries:
                 entries[-1].following.append("")
@@ -193,6 +198,11 @@ def _load(inline: str, following: list[str], entry: _Entry, path: str) -> Any:
 
 
 def _parse(source: str, entry: _Entry, path: str) -> Any:
+    if entry.is_builtin:
+        from yaml12 import parse_yaml
+
+        with suppress(ValueError):
+            return cast("dict[str, Any]", parse_yaml(source))["value"]
     from ruamel.yaml import YAML
     from ruamel.yaml.error import YAMLError
 
