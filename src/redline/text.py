@@ -11,14 +11,15 @@ from msgspec import Struct
 
 from redline.errors import RedlineError
 from redline.i18n import listed, tr
+from redline.regexes import lazy_regex
 
 DEFAULT_ENCODINGS = ("utf_8", "utf_16", "gb18030", "cp1252")
 MAX_FILE_BYTES = 8 * 1024 * 1024
 TOO_LARGE = f"larger than the limit of {MAX_FILE_BYTES // 1024**2} MiB"
 
 _BYTE_ORDER_MARK = "\ufeff"
-_CONTROL_CHARACTER = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-_WINDOWS_LINE_END = re.compile(r"(?<!\r)\r+\n")
+_CONTROL_CHARACTER = lazy_regex("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_WINDOWS_LINE_END = lazy_regex(r"(?<!\r)\r+\n")
 
 # It warns of every empty or binary file, which `decode` tells its caller about.
 logging.getLogger("bs4.dammit").disabled = True

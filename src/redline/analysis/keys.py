@@ -7,14 +7,15 @@ from collections.abc import Iterable, Iterator
 from redline.program import ir
 from redline.program.index import Index
 from redline.program.walking import walk
+from redline.regexes import lazy_regex
 from redline.syntax.languages import language_of
 
 OPEN = "*"
 """The last part of a key below which there may be any."""
 
-_ASSIGNED = re.compile(r"(?m)^[ \t]*(?:export +)?([\w.\[\]-]+)[ \t]*[=:]")
-_YAML_KEY = re.compile(r"""(?m)^([ -]*)["']?([\w.\[\]-]+)["']?[ \t]*:(?:[ \t]|\r?$)""")
-_PERMISSION = re.compile(r"'([\w-]+(?::[\w-]+){1,3})'")
+_ASSIGNED = lazy_regex(r"(?m)^[ \t]*(?:export +)?([\w.\[\]-]+)[ \t]*[=:]")
+_YAML_KEY = lazy_regex(r"""(?m)^([ -]*)["']?([\w.\[\]-]+)["']?[ \t]*:(?:[ \t]|\r?$)""")
+_PERMISSION = lazy_regex(r"'([\w-]+(?::[\w-]+){1,3})'")
 _SHORTEST_MISSPELT = 5
 
 

@@ -27,6 +27,7 @@ from redline.program.walking import (
     spelling,
     walk,
 )
+from redline.regexes import lazy_regex
 
 
 class _Knowledge(Struct, frozen=True, forbid_unknown_fields=True):
@@ -51,7 +52,7 @@ class _Knowledge(Struct, frozen=True, forbid_unknown_fields=True):
 _KNOWN = read_beside(__file__, _Knowledge, "loops.toml")
 _FUNCTION_TAKERS = _KNOWN.element_methods | _KNOWN.collector_methods
 # Each branch starts with a literal, which is searched for many times sooner than `\b`.
-CUE = re.compile(
+CUE = lazy_regex(
     rf"for\b(?<!\wfor)|while\b(?<!\wwhile)|=>|->|::|func(?<!\wfunc)|\.(?:{'|'.join(_FUNCTION_TAKERS)})\("
 )
 """Stands in the text of every function that has a loop."""

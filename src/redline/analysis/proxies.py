@@ -1,14 +1,13 @@
 """The annotations that Spring applies through a proxy around a bean."""
 
-import re
-
 from redline.program import ir
 from redline.program.facts import Annotation
 from redline.program.index import Index
 from redline.program.symbols import DeclaredFunction, DeclaredType
 from redline.program.walking import annotation_named, dotted_name, last_name
+from redline.regexes import lazy_regex
 
-_OF_LIBRARIES = re.compile(
+_OF_LIBRARIES = lazy_regex(
     "(DS|Global)?Transactional|Async|Cach(eable|eEvict|ePut|ing)|Retry(able)?|P(re|ost)Authorize|Secured"
     "|CircuitBreaker|Bulkhead|SentinelResource|DS|Lock4j"
 )

@@ -11,6 +11,7 @@ from redline.program.scope import Scope
 from redline.program.summaries import Summaries
 from redline.program.symbols import DeclaredFunction
 from redline.program.walking import chain_of, receiver_of, referenced_call, walk
+from redline.regexes import lazy_regex
 
 
 class _Knowledge(Struct, frozen=True, forbid_unknown_fields=True):
@@ -27,9 +28,9 @@ class Purity:
     def __init__(self, index: Index) -> None:
         known = read_beside(__file__, _Knowledge, "purity.toml")
         self._resolver = index.resolver
-        self._pure = re.compile("|".join([*known.pure, known.higher_order]))
-        self.lazy = re.compile(known.lazy)
-        self.changing = re.compile(known.changing)
+        self._pure = lazy_regex("|".join([*known.pure, known.higher_order]))
+        self.lazy = lazy_regex(known.lazy)
+        self.changing = lazy_regex(known.changing)
         self._acts: Summaries[DeclaredFunction, bool] = Summaries(self._summarise, False, max)
 
     def is_pure(self, scope: Scope, start: ir.Node | ir.Block) -> bool:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterator
 
 from msgspec import Struct
@@ -23,6 +22,7 @@ from redline.program.walking import (
     strings_of,
     walk,
 )
+from redline.regexes import lazy_regex
 
 # A function that is entered from more places than this is read once for all further ones.
 _MAX_CONTEXTS = 32
@@ -35,7 +35,7 @@ _BEAN_TYPES = (
 )
 # After these, a chain of calls works on a new object and leaves its start as it was.
 _DETACHING = frozenset({"prompt", "mutate", "clone", "build", "render", "create", "createMessage"})
-_ONLY_READING = re.compile(
+_ONLY_READING = lazy_regex(
     r"render|create|createMessage|params|variables|putAll|copyOf|unmodifiableMap"
     r"|trace|debug|info|warn|error|println|notNull|requireNonNull|templateHasRequiredPlaceholders"
 )

@@ -18,17 +18,18 @@ from redline.errors import AnalysisError
 from redline.i18n import tr
 from redline.program.index import Index
 from redline.program.unmasking import with_code_restored
+from redline.regexes import lazy_regex
 from redline.secrets import mask_keeping_offsets
 from redline.text import read_text
 
 _MODELS = Path(__file__).with_name("ty_models.pyi.txt")
 _PYTHON = "3.14"
 _TIMEOUT_SECONDS = 300
-_IMPORT = re.compile(
+_IMPORT = lazy_regex(
     r"(?m)(?:^|[:;])[ \t]*+(?:from[ \t]++([\w.]++)[ \t]*+)?import\b(\s*+\([^)]*+|(?:.*+(?<=\\)\n)*+.*+)"
 )
-_DIAGNOSTIC = re.compile(r"(?m)^(.+?):(\d+):\d+: (?:error|warning)\[([\w-]+)\] (.*)")
-_LITERAL = re.compile(r"""Literal\[(b?)["'].*?["']\](?=`| \||[,\]])""")
+_DIAGNOSTIC = lazy_regex(r"(?m)^(.+?):(\d+):\d+: (?:error|warning)\[([\w-]+)\] (.*)")
+_LITERAL = lazy_regex(r"""Literal\[(b?)["'].*?["']\](?=`| \||[,\]])""")
 
 
 class Diagnostic(Struct, frozen=True, array_like=True):

@@ -12,41 +12,42 @@ from redline.checks.program import Program
 from redline.findings import SEVERITIES, Hit, Message, Note, Severity
 from redline.program.index import Index
 from redline.program.walking import last_name
+from redline.regexes import lazy_regex
 from redline.rules.rule import Rule
 from redline.secrets import Secret
 from redline.secrets.source import is_translation
 from redline.secrets.values import split_words
 
-_ILLUSTRATION = re.compile(
+_ILLUSTRATION = lazy_regex(
     r"\.(md|mdx|mdc|rst|adoc|http)$|[._-](example|sample|template|dist)(\.\w+)?$"
     r"|(^|/)(mocks?|fixtures?)/|[.-]test\.(ya?ml|properties)$|(^|/)\.env\.test$",
     re.IGNORECASE,
 )
-_THIRD_PARTY = re.compile(r"(^|/)(node_modules/|(static|public)/(.*/)?(libs?|plugins)/.*\.js$)")
-_PROVIDER_KEY = re.compile(r"(api|access|app|mch)[\w.-]{0,4}(key|secret)", re.IGNORECASE)
-_FOR_TRYING_OUT = re.compile(
+_THIRD_PARTY = lazy_regex(r"(^|/)(node_modules/|(static|public)/(.*/)?(libs?|plugins)/.*\.js$)")
+_PROVIDER_KEY = lazy_regex(r"(api|access|app|mch)[\w.-]{0,4}(key|secret)", re.IGNORECASE)
+_FOR_TRYING_OUT = lazy_regex(
     r"(?<![a-z])(dev|local|tests?|testing|e2e|demos?|examples?|samples?|postman|tools|docs?|workflows)(?![a-z])"
     r"|(^|/)(docker[-.])?compose[^/]*$|(^|/)docker/",
     re.IGNORECASE,
 )
 # In Java these are packages, which say nothing about the code.
-_PACKAGES = re.compile(r"(?<=src/main/java/).*")
-_CALLED_A_SAMPLE = re.compile(
+_PACKAGES = lazy_regex(r"(?<=src/main/java/).*")
+_CALLED_A_SAMPLE = lazy_regex(
     r"示例|样例|演示|\s(#|//|--) .*\b(example|sample|demo|dummy|fake)\b", re.IGNORECASE
 )
-_CALLED_MADE_UP = re.compile(r"(?i)\s*(#|//|--) .*\b(dummy|fake|not a real)\b")
+_CALLED_MADE_UP = lazy_regex(r"(?i)\s*(#|//|--) .*\b(dummy|fake|not a real)\b")
 _MADE_UP_WORDS = frozenset({"test", "testing", "demo", "dev", "development", "local", "insecure", "ci"})
-_PARTLY_HIDDEN = re.compile(r"(?i)[\da-f]{16}x{2,}[\da-f]*$")
-_TEST_SECTION = re.compile(r"\[(tool[.:])?(pytest|tox|testenv|hatch\.envs\.test)")
-_DEVELOPMENT_COMPOSE = re.compile(
+_PARTLY_HIDDEN = lazy_regex(r"(?i)[\da-f]{16}x{2,}[\da-f]*$")
+_TEST_SECTION = lazy_regex(r"\[(tool[.:])?(pytest|tox|testenv|hatch\.envs\.test)")
+_DEVELOPMENT_COMPOSE = lazy_regex(
     r"(?i)(?=.*compose[^/]*$).*(?<![a-z])(dev|local|tests?|e2e|ci|override)(?![a-z])"
 )
-_EXPIRY = re.compile(rb'"exp": ?(\d{1,10})\b')
-_EMBEDDED_DATABASE = re.compile(r"jdbc:(h2|hsqldb|derby|sqlite):")
-_WELL_KNOWN = re.compile(r"(?i)[a-z]*[@_-]?1234?5?6?7?8?9?|(\d)\1+")
-_FOR_BROWSERS = re.compile(r"^(VITE|VUE_APP|REACT_APP|NEXT_PUBLIC)_\w*MAP\w*KEY$|(?i:publishable)")
-_PUBLIC_VALUE = re.compile(r"phc_|pk_(live|test)_|MIGfMA0G|MIIBIjAN|MFwwDQYJ")
-_REFERS = re.compile(r"\$t\(|\$\$[A-Z_]+$")
+_EXPIRY = lazy_regex(rb'"exp": ?(\d{1,10})\b')
+_EMBEDDED_DATABASE = lazy_regex(r"jdbc:(h2|hsqldb|derby|sqlite):")
+_WELL_KNOWN = lazy_regex(r"(?i)[a-z]*[@_-]?1234?5?6?7?8?9?|(\d)\1+")
+_FOR_BROWSERS = lazy_regex(r"^(VITE|VUE_APP|REACT_APP|NEXT_PUBLIC)_\w*MAP\w*KEY$|(?i:publishable)")
+_PUBLIC_VALUE = lazy_regex(r"phc_|pk_(live|test)_|MIGfMA0G|MIIBIjAN|MFwwDQYJ")
+_REFERS = lazy_regex(r"\$t\(|\$\$[A-Z_]+$")
 _LINES_OF_A_DATA_SOURCE = 3
 _MAX_SHOWN = 20
 

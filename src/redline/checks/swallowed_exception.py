@@ -14,6 +14,7 @@ from redline.checks.program import Program
 from redline.findings import Hit, Message
 from redline.program import ir
 from redline.program.walking import called_name, calls_in, last_name, spelling, walk
+from redline.regexes import lazy_regex
 from redline.rules.rule import Rule
 
 # Comments are no part of the intermediate form, so a handler's are read from its text.
@@ -23,23 +24,23 @@ _HANDLER = (
     r"\}(?:[ \t]*+//[^\n]*+)?"
     r"|except\b[^:\n]{0,300}+:(?:\s|#[^\n]*+)*+(?:pass|continue|\.\.\.)[^\n]*"
 )
-_COMMENT = re.compile(r"(?://|#)([^\n]*)|/\*(.*?)\*/", re.DOTALL)
-_UNFINISHED = re.compile(r"\W*(todo|fixme|xxx)\b", re.IGNORECASE)
-_NO_REASON = re.compile(
+_COMMENT = lazy_regex(r"(?://|#)([^\n]*)|/\*(.*?)\*/", re.DOTALL)
+_UNFINISHED = lazy_regex(r"\W*(todo|fixme|xxx)\b", re.IGNORECASE)
+_NO_REASON = lazy_regex(
     r"\W*(ignored?|ignore (it|errors?|exceptions?)|swallow(ed)?|(do )?nothing|no-?op|empty|忽略(异常)?)?\W*",
     re.IGNORECASE,
 )
-_DELIBERATE_NAME = re.compile(r"_.*|ignored?\w*|expected\w*|unused\w*")
-_PROMISES_NULL = re.compile(r"^(try|safe)|OrNull|Quiet|Safe|Silent")
-_CLEANUP = re.compile(
+_DELIBERATE_NAME = lazy_regex(r"_.*|ignored?\w*|expected\w*|unused\w*")
+_PROMISES_NULL = lazy_regex(r"^(try|safe)|OrNull|Quiet|Safe|Silent")
+_CLEANUP = lazy_regex(
     r"(a?close|disconnect|shutdown|stop|unlink|rm|unsubscribe)\w*"
     r"|detach|dispose|destroy|release|cancel|abort|kill|terminate",
     re.IGNORECASE,
 )
-_BEST_EFFORT = re.compile(
+_BEST_EFFORT = lazy_regex(
     r"(?i:cache|telemetry|metric|analytics|storage|std(out|err))|Session|_task|Temp\b|\blog"
 )
-_SHOWS_FAILURE = re.compile(r"(?i)(message|notification|toast|notify)\w*[.(]")
+_SHOWS_FAILURE = lazy_regex(r"(?i)(message|notification|toast|notify)\w*[.(]")
 
 
 def check(program: Program, rule: Rule) -> Iterator[Hit]:

@@ -12,6 +12,7 @@ from redline.checks.code import LANGUAGES
 from redline.checks.program import Program
 from redline.findings import Hit, Message, Span
 from redline.program.index import Index
+from redline.regexes import lazy_regex
 from redline.rules.rule import Rule
 from redline.secrets.private_files import is_private_file
 from redline.text import line_at, split_lines
@@ -23,8 +24,8 @@ _PLURAL = re.compile(r"_(zero|one|two|few|many|other|plural)$")
 class _Catalogue:
     def __init__(self, index: Index, rule: Rule) -> None:
         self.index = index
-        self.files = re.compile(rule.options["files"])
-        self.uses = re.compile("|".join(rule.options["uses"]))
+        self.files = lazy_regex(rule.options["files"])
+        self.uses = lazy_regex("|".join(rule.options["uses"]))
         self._cues: list[str] = rule.options["cues"]
         self._is_relaxed = bool(rule.options.get("relaxed"))
         self._is_nested = bool(rule.options.get("nested"))

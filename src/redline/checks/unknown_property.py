@@ -17,14 +17,15 @@ from redline.findings import Hit, Message, Note
 from redline.program.resolver import Resolver
 from redline.program.symbols import DeclaredFunction, DeclaredType, ResolvedType
 from redline.program.walking import annotation_named
+from redline.regexes import lazy_regex
 from redline.rules.rule import Rule
 
-_DERIVED_QUERY = re.compile(
+_DERIVED_QUERY = lazy_regex(
     r"(?:find|read|get|query|search|stream|count|exists|delete|remove)(?:[A-Z]\w*?)??By([A-Z]\w*)"
 )
-_QUOTED = re.compile(r"'[^']*+'")
-_JPQL_PATH = re.compile(r"(?<![\w.:#])(\w++)\.(\w++)")
-_QUERY_PARTS = re.compile(r"(?:OrderBy|And|Or)(?=[A-Z])|(?<=Desc)(?=[A-Z])|(?<=Asc)(?=[A-Z])")
+_QUOTED = lazy_regex(r"'[^']*+'")
+_JPQL_PATH = lazy_regex(r"(?<![\w.:#])(\w++)\.(\w++)")
+_QUERY_PARTS = lazy_regex(r"(?:OrderBy|And|Or)(?=[A-Z])|(?<=Desc)(?=[A-Z])|(?<=Asc)(?=[A-Z])")
 
 
 def check(program: Program, rule: Rule) -> Iterator[Hit]:

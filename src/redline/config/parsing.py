@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from redline.errors import RedlineError, did_you_mean
+from redline.regexes import lazy_regex
 from redline.text import split_lines
 
 
@@ -17,7 +18,7 @@ class Section(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 Settings = TypeVar("Settings", bound=Section)
 
-_STATEMENT = re.compile(r"""\s*+(?:\[[^,]*\]\s*(?:#|$)|(?:[\w.-]|"[^"]*"|'[^']*')++\s*=)""")
+_STATEMENT = lazy_regex(r"""\s*+(?:\[[^,]*\]\s*(?:#|$)|(?:[\w.-]|"[^"]*"|'[^']*')++\s*=)""")
 
 
 def parse_settings(text: str, path: str, shape: type[Settings]) -> Settings:

@@ -6,10 +6,12 @@ from urllib.parse import urlsplit
 
 from msgspec import Meta
 
+from redline.regexes import lazy_regex
+
 Positive = Annotated[int, Meta(gt=0, le=2**40)]
 
-_VARIABLE = re.compile(r"[A-Za-z_]\w*")
-_TOKEN = re.compile(r"gh[pousr]_|github_pat_|[0-9a-f]{32}|SEC[0-9a-f]{32}")
+_VARIABLE = lazy_regex(r"[A-Za-z_]\w*")
+_TOKEN = lazy_regex(r"gh[pousr]_|github_pat_|[0-9a-f]{32}|SEC[0-9a-f]{32}")
 
 
 def check_url(url: str, what: str) -> None:

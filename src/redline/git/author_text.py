@@ -5,22 +5,23 @@ from collections.abc import Iterable
 from textwrap import dedent
 
 from redline.git.repository import Repository
+from redline.regexes import lazy_regex
 from redline.text import decode, squeezed
 
 _MAX_COMMITS = 200
 # Of more commits than this, the bodies would crowd out the later subjects.
 _MAX_WHOLE_MESSAGES = 10
 
-_BOT_SECTION = re.compile(
+_BOT_SECTION = lazy_regex(
     r"<!--(?![ \t]*end)[^>]{0,80}auto-?generated.*?(?:(<!--[ \t]*end [^>]{0,200}-->)|\Z)",
     re.IGNORECASE | re.DOTALL,
 )
-_COMMENT_OR_IMAGE = re.compile(
+_COMMENT_OR_IMAGE = lazy_regex(
     r"^[ \t]*<!--.*?(?:-->|\Z)|<!--[^\n]{0,500}?-->"
     r"|!\[[^\]\n]{0,200}\]\([^)\n]{0,2000}\)|<img\b[^>]{0,2000}>",
     re.DOTALL | re.MULTILINE,
 )
-_NOISE_LINE = re.compile(
+_NOISE_LINE = lazy_regex(
     r"""(?:[*-][ ])?(?:  # A squashed commit lists the subjects of its commits.
         Merge[ ](?:(?:remote-tracking[ ]|remote[ ])?branch(?:es)?|tag|commit)[ ]['"].*
       | Merge[ ]pull[ ]request[ ][#!'].*
@@ -38,10 +39,10 @@ _NOISE_LINE = re.compile(
     )""",
     re.IGNORECASE | re.VERBOSE,
 )
-_HEADING = re.compile(r"(#{1,6}) ")
-_MAILED_COMMIT = re.compile(rb"^From [0-9a-f]{40,64} Mon Sep 17 00:00:00 2001\n", re.MULTILINE)
-_SHOWN_COMMIT = re.compile(rb"^commit [0-9a-f]{7,64}.*\n(?:\w+: .*\n)+\n((?:(?: {4}.*)?\n)+)", re.MULTILINE)
-_END_OF_MAIL = re.compile(rb"^(?:---$|diff --git )", re.MULTILINE)
+_HEADING = lazy_regex(r"(#{1,6}) ")
+_MAILED_COMMIT = lazy_regex(rb"^From [0-9a-f]{40,64} Mon Sep 17 00:00:00 2001\n", re.MULTILINE)
+_SHOWN_COMMIT = lazy_regex(rb"^commit [0-9a-f]{7,64}.*\n(?:\w+: .*\n)+\n((?:(?: {4}.*)?\n)+)", re.MULTILINE)
+_END_OF_MAIL = lazy_regex(rb"^(?:---$|diff --git )", re.MULTILINE)
 
 
 def author_text(messages: Iterable[str]) -> str:

@@ -14,9 +14,10 @@ from redline.errors import AnalysisError
 from redline.git.change import FileChange, Hunk
 from redline.git.process import GitError, run_git
 from redline.git.snapshot import Entry, Snapshot
+from redline.regexes import lazy_regex
 
 # Without context every line of content starts with `+`, `-` or `\`, so none can pass for a header.
-_HEADER = re.compile(
+_HEADER = lazy_regex(
     rb"^diff --git a/(?P<old_side>old|new)/(?P<old_file>\d+) b/(?P<new_side>old|new)/(?P<new_file>\d+)$"
     rb"|^@@ -(?P<old_start>\d+)(?:,(?P<old_count>\d+))? \+(?P<new_start>\d+)(?:,(?P<new_count>\d+))? @@",
     re.MULTILINE,

@@ -7,11 +7,12 @@ from pathlib import Path
 from redline.errors import RedlineError, did_you_mean
 from redline.git.process import BlobReader, GitError, display_path, run_git, run_git_with_warnings
 from redline.git.snapshot import Entry, EntryKind, Snapshot, blob_id, disk_entry, unreadable_entry
+from redline.regexes import lazy_regex
 
 _KINDS: dict[bytes, EntryKind] = {b"120000": "symlink", b"160000": "submodule"}
 # Git cuts a long line off before its reason.
-_UNLISTED_DIRECTORY = re.compile(rb"(?m)^warning: could not open directory '(.+?)/?(?:': (.+))?$")
-_UNSEEN_FILE = re.compile(rb"^(?!warning: )(.+): [^:\n]+$", re.MULTILINE)
+_UNLISTED_DIRECTORY = lazy_regex(rb"(?m)^warning: could not open directory '(.+?)/?(?:': (.+))?$")
+_UNSEEN_FILE = lazy_regex(rb"^(?!warning: )(.+): [^:\n]+$", re.MULTILINE)
 _OTHER_TRUNK = {"main": "master", "master": "main"}
 _FETCH_HISTORY = "Run `git fetch --unshallow`, or check out with full history (`fetch-depth: 0` in CI)."
 

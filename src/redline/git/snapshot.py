@@ -13,6 +13,7 @@ from msgspec import Struct
 
 from redline.errors import AnalysisError, UnreadableError
 from redline.i18n import tr
+from redline.regexes import lazy_regex
 from redline.secrets import Secret, find_secrets
 from redline.text import DEFAULT_ENCODINGS, MAX_FILE_BYTES, Document, decode
 
@@ -21,7 +22,7 @@ EntryKind = Literal["file", "symlink", "submodule", "directory"]
 
 _MAX_SYMLINK_HOPS = 40
 _SAMPLE_BYTES = 8000
-_BINARY_NAME = re.compile(
+_BINARY_NAME = lazy_regex(
     r"\.(?:a?png|jpe?g|gif|webp|avif|bmp|ico|icns|tiff?|psd|mp[34]|m4[av]|mov|avi|mkv|webm|wav|ogg|flac|pdf"
     r"|docx?|xlsx?|pptx?|zip|gz|tgz|bz2|xz|zst|7z|rar|tar|[jwea]ar|apk|dmg|whl|class|pyc|so|dll|dylib|exe|wasm"
     r"|bin|woff2?|[to]tf|ttc|eot|onnx|gguf|safetensors|pt|npy|parquet|db|sqlite3?|mmdb|xdb)$",

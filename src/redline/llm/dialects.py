@@ -2,12 +2,11 @@
 
 import re
 from functools import cache
-from importlib.resources import files
 from typing import Any, Literal
 
-import msgspec
 from msgspec import Struct
 
+from redline.data_files import read_beside
 from redline.llm.endpoint import Endpoint
 
 
@@ -76,4 +75,4 @@ def says_too_long(message: str) -> bool:
 
 @cache
 def _knowledge() -> _Knowledge:
-    return msgspec.toml.decode((files("redline.llm") / "dialects.toml").read_bytes(), type=_Knowledge)
+    return read_beside(__file__, _Knowledge, "dialects.toml")

@@ -15,16 +15,17 @@ from redline.program.python.pydantic_models import PydanticShapes
 from redline.program.routes import Route, RouteParameter
 from redline.program.shape_reader import ShapeReader
 from redline.program.shapes import ELEMENT, Shape, variable_span
+from redline.regexes import lazy_regex
 from redline.text import line_at
 
 SERVER_LANGUAGES = ("java", "python")
-SETTINGS_FILE = re.compile(r"(.*/)?(application|bootstrap)(-dev|-local)?\.(ya?ml|properties)")
+SETTINGS_FILE = lazy_regex(r"(.*/)?(application|bootstrap)(-dev|-local)?\.(ya?ml|properties)")
 
-_CONTEXT_PATH = re.compile(
+_CONTEXT_PATH = lazy_regex(
     r"^[ \t]*+(?:server[\w.]*\.)?context-?[pP]ath[ \t]*+[:=][^/\n]*+([\w/.-]++)", re.MULTILINE
 )
-_NAMING = re.compile(r"^[ \t]*+[\w.]*property-naming-strategy[ \t]*+[:=][ \t'\"]*+([\w.]++)", re.MULTILINE)
-_SOURCES = re.compile(r"(^|/)src/main/")
+_NAMING = lazy_regex(r"^[ \t]*+[\w.]*property-naming-strategy[ \t]*+[:=][ \t'\"]*+([\w.]++)", re.MULTILINE)
+_SOURCES = lazy_regex(r"(^|/)src/main/")
 _OWN_SERIALISERS = ("addSerializer", "serializerByType", "JsonComponent", "FastJsonHttpMessageConverter")
 _DEEP_BODY = 4
 _CHECKED_FRAMEWORKS = ("spring", "fastapi")

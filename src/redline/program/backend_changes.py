@@ -1,6 +1,5 @@
 """The routes whose contract a change touches, found without reading the rest of the back end."""
 
-import re
 from collections.abc import Iterable, Iterator
 
 from redline.program.backend import SERVER_LANGUAGES, SETTINGS_FILE, Backend
@@ -9,9 +8,10 @@ from redline.program.outline import declarations
 from redline.program.routes import Route
 from redline.program.shapes import Shape, is_compatible, kind_of
 from redline.program.walking import last_name, names_any, without_positions
+from redline.regexes import lazy_regex
 from redline.syntax.languages import language_of
 
-_BINDING = re.compile(r"Annotation\(name='[\w.]*(Json|JSON|Not(Null|Blank|Empty)|Valid)")
+_BINDING = lazy_regex(r"Annotation\(name='[\w.]*(Json|JSON|Not(Null|Blank|Empty)|Valid)")
 _SET_EVERY_ROUTE = ("include_router", "BaseSettings", "ResponseBodyAdvice")
 
 

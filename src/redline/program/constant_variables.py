@@ -1,14 +1,13 @@
 """The values of fields and top-level variables that never change, across files."""
 
-import re
-
 from redline.program import ir
 from redline.program.constants import Collection, Constant, EnumMember, Evaluator, Table, Value, scalar
 from redline.program.hierarchy import Hierarchy
 from redline.program.symbols import DeclaredType, DeclaredVariable
 from redline.program.walking import dotted_name
+from redline.regexes import lazy_regex
 
-_CHANGE = re.compile(
+_CHANGE = lazy_regex(
     r"(?<![\w$])(?:del(?:ete)?\s++|Object\.assign\(|addAll\()([\w$.]++)"
     r"|(?<![\w$.])([\w$.]+)(?:\.(?:push|pop\w*+|shift|unshift|splice|append|extend|insert|update|add\w*+|put\w*+"
     r"|set(?:default)?|remove\w*+|retainAll|delete|discard|clear|compute\w*+|merge|replaceAll)\("

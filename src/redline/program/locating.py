@@ -13,9 +13,10 @@ from redline.program.resolver import Resolver
 from redline.program.scope import Scope
 from redline.program.symbols import DeclaredFunction, DeclaredType, DeclaredVariable, enclosing
 from redline.program.walking import last_name, referenced_call
+from redline.regexes import lazy_regex
 
 _INITIALISERS = "<initialisers>"
-_TYPE = re.compile(
+_TYPE = lazy_regex(
     r"[*&]?((?:[^\W\d]|\$)[\w$]*+(?:\.[\w$]++)*+)(?:\s*+<.*>|\[.+?\])?((?:\s*+\[\])*+)", re.DOTALL
 )
 

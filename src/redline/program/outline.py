@@ -1,6 +1,5 @@
 """What a file declares, in a form that two versions of it can be compared by."""
 
-import re
 from collections.abc import Iterator
 
 from msgspec import Struct
@@ -9,8 +8,9 @@ from msgspec.structs import replace
 from redline.program import ir
 from redline.program.facts import CONSTRUCTOR, MODULE_CODE, FileFacts, Import, Variable
 from redline.program.walking import last_name, without_positions
+from redline.regexes import lazy_regex
 
-_USED_NAME = re.compile(r"Name\((?:line, )?name='(\w+)")
+_USED_NAME = lazy_regex(r"Name\((?:line, )?name='(\w+)")
 _WRITES_ACCESSORS = ("Data", "Value", "Getter", "Setter")
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -13,6 +12,7 @@ from redline.data_files import read_beside
 from redline.findings import Span
 from redline.program.facts import Function, Variable
 from redline.program.symbols import DeclaredType
+from redline.regexes import lazy_regex
 
 ELEMENT = "[]"
 """The key of any element of an array, or any value of a dictionary."""
@@ -20,7 +20,7 @@ SCALAR_KINDS = ("string", "number", "boolean")
 NOTHING_SENT = "nothing"
 DEFAULT_GROUP = frozenset({"Default"})
 
-_WORD_START = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|_")
+_WORD_START = lazy_regex(r"(?<=[a-z0-9])(?=[A-Z])|_")
 
 
 class LibraryTypes(Struct, frozen=True, forbid_unknown_fields=True):

@@ -4,11 +4,12 @@ import re
 
 from tree_sitter import Node
 
+from redline.regexes import lazy_regex
 from redline.syntax.parsing import parse
 
-_FILLING = re.compile(rb"x{2,}")
-_CODE = re.compile(rb"[(){}\[\],;&|<>!?]")
-_TEXT = re.compile(r"string|comment|regex|text")
+_FILLING = lazy_regex(rb"x{2,}")
+_CODE = lazy_regex(rb"[(){}\[\],;&|<>!?]")
+_TEXT = lazy_regex(r"string|comment|regex|text")
 
 
 def with_code_restored(text: str, masked: str, language: str) -> str:

@@ -12,22 +12,23 @@ from string import ascii_letters, digits
 from redline.data_files import read_beside
 from redline.program.resolver import Resolver
 from redline.program.script.projects import ancestors
+from redline.regexes import lazy_regex
 from redline.syntax.languages import SCRIPT_LANGUAGES, language_of
 
-_JAVA_COMMENT = re.compile(r'("(?:[^"\\\n]|\\.)*+")|//.*|/\*(?s:.*?)(?:\*/|\Z)')
-_JAVA_PACKAGE = re.compile(r"\bpackage\s+([\w.]+)\s*;")
-_JAVA_TYPE = re.compile(r"\b(?:class|interface|enum|record)\s+([A-Z][\w$]*)")
-_MAPPER_NAMESPACE = re.compile(r"""<mapper\s+namespace\s*=\s*["']([\w.]+)["']""")
-_PYTHON_IMPORT = re.compile(r"\b(?:from[ \t]+([\w.]+)[ \t]+)?import\b[ \t]*(\([^()]*\)|(?:\\\n|[^\n#;])*)")
+_JAVA_COMMENT = lazy_regex(r'("(?:[^"\\\n]|\\.)*+")|//.*|/\*(?s:.*?)(?:\*/|\Z)')
+_JAVA_PACKAGE = lazy_regex(r"\bpackage\s+([\w.]+)\s*;")
+_JAVA_TYPE = lazy_regex(r"\b(?:class|interface|enum|record)\s+([A-Z][\w$]*)")
+_MAPPER_NAMESPACE = lazy_regex(r"""<mapper\s+namespace\s*=\s*["']([\w.]+)["']""")
+_PYTHON_IMPORT = lazy_regex(r"\b(?:from[ \t]+([\w.]+)[ \t]+)?import\b[ \t]*(\([^()]*\)|(?:\\\n|[^\n#;])*)")
 # Frameworks and `importlib` name a module in a string: `include("shop.urls")`.
-_PYTHON_NAMED_MODULE = re.compile(r"""["'](\w+(?:\.\w+)+)[:"']""")
+_PYTHON_NAMED_MODULE = lazy_regex(r"""["'](\w+(?:\.\w+)+)[:"']""")
 # A pattern that starts with a letter is searched for far sooner than one that starts with `\b`.
-_SCRIPT_IMPORT = re.compile(
+_SCRIPT_IMPORT = lazy_regex(
     r"(?:from(?<!\wfrom)|import(?<!\wimport)|require(?<!\wrequire)|src(?<!\wsrc))"
     r"""\s*[(=]?\s*["'`]([^"'`\n]+)["'`]"""
 )
 # They import tests' helpers, and are not deployed.
-_TOOLING = re.compile(r"\.(?:config|stories|setup)\.[cm]?[jt]sx?$|(?:^|/)setupTests\.\w+$")
+_TOOLING = lazy_regex(r"\.(?:config|stories|setup)\.[cm]?[jt]sx?$|(?:^|/)setupTests\.\w+$")
 
 
 class Usage:

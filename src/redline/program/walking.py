@@ -1,16 +1,16 @@
 """Going through the intermediate form, and reading its common shapes."""
 
-import re
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from typing import Any
 
 from redline.program import ir
 from redline.program.facts import Annotation
+from redline.regexes import lazy_regex
 
 TESTS = frozenset({"==", "!=", "<", ">", "<=", ">=", "!", "in", "instanceof"})
 """The operators that give a truth value in every language."""
 
-_POSITION = re.compile(r"=(?:(?<=[\W_]line=)|(?<=[\W_]start=)|(?<=[\W_]end=))\d+")
+_POSITION = lazy_regex(r"=(?:(?<=[\W_]line=)|(?<=[\W_]start=)|(?<=[\W_]end=))\d+")
 _CHILDREN: dict[type, Callable[[Any], Sequence[ir.Node]]] = {
     ir.Member: lambda node: (node.owner,),
     ir.Subscript: lambda node: (node.owner, node.key),

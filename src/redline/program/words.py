@@ -8,25 +8,27 @@ from functools import cached_property
 from itertools import accumulate
 from zlib import crc32
 
+from redline.regexes import lazy_regex
+
 _HASH = struct.Struct("<I")
 _WORD_CHARACTERS = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
 _SEPARATE_WORDS = bytes(byte if byte in _WORD_CHARACTERS else ord(" ") for byte in range(256))
 _CLASS_KEYWORDS = frozenset({b"class", b"interface", b"enum", b"record"})
 _DECLARING_KEYWORDS = _CLASS_KEYWORDS | {b"type", b"def", b"func", b"function"}
-_CLASS_LITERAL = re.compile(r"\.class(?=\s*+[).,;}])")
+_CLASS_LITERAL = lazy_regex(r"\.class(?=\s*+[).,;}])")
 # A pattern that starts with a letter is searched for far sooner than one that starts with a space.
 _DECLARATIONS = {word: re.compile(rb"%b(?<= %b)(?= ++(\w++))" % (word, word)) for word in _DECLARING_KEYWORDS}
-_CLASS_HEADER = re.compile(r"\w++\s++[\w$]++((?://.{0,200}+|[^{;]){0,1000}+)")
+_CLASS_HEADER = lazy_regex(r"\w++\s++[\w$]++((?://.{0,200}+|[^{;]){0,1000}+)")
 _BELOW_SURROGATES = bytes(byte % 0xD8 for byte in range(256))
 _DECLARED = b"declared "
 _EXTENDED = b"extended "
 _RENAMED = b"renamed "
 _PACKAGE = b"package "
-_PACKAGE_LINE = re.compile(r"package\s([\w$.\s]{1,300}+);")
+_PACKAGE_LINE = lazy_regex(r"package\s([\w$.\s]{1,300}+);")
 # What follows a Python class's colon is its body, and the arguments of a supertype are no supertypes.
-_NO_SUPERTYPE = re.compile(r"(?s:\A\s*+:.*+|(?<=[)\]]):.*+)|<[^<>]*+>")
-_AS = re.compile(rb" as ")
-_REQUIRED = re.compile(r"\{[^{}]*+\}(?=\s*+=\s*+require\b)|require\([^()]*+\)\.\w++")
+_NO_SUPERTYPE = lazy_regex(r"(?s:\A\s*+:.*+|(?<=[)\]]):.*+)|<[^<>]*+>")
+_AS = lazy_regex(rb" as ")
+_REQUIRED = lazy_regex(r"\{[^{}]*+\}(?=\s*+=\s*+require\b)|require\([^()]*+\)\.\w++")
 # Up to this many candidates, asking each file is quicker than searching all.
 _FEW_FILES = 100
 

@@ -4,22 +4,23 @@ import re
 
 from redline.errors import AnalysisError
 from redline.git.snapshot import Snapshot
+from redline.regexes import lazy_regex
 
 _SUFFIXES = (".js", ".mjs", ".cjs", ".css")
-_LIBRARY_FOLDER = re.compile(r"(?:^|/)(?:libs?|plugins|js_sdk)/")
-_ASSET_FOLDER = re.compile(r"(?:^|/)(?:static|assets|public|webapp)/")
-_NAMED_RELEASE = re.compile(r"[A-Za-z][-@_]?v?\d+\.\d+\.\d+(?:/|[\w.-]*$)")
-_INSTALLED_FOLDER = re.compile(r"(?:^|/)miniprogram_npm/")
-_BANNER = re.compile(r"(?:\s|;|/\*.*?\*/|//[^\n]*)*+", re.DOTALL)
-_CREDIT = re.compile(r"(?i)/\*!|licen[sc]e|copyright|\(c\)|©|author")
+_LIBRARY_FOLDER = lazy_regex(r"(?:^|/)(?:libs?|plugins|js_sdk)/")
+_ASSET_FOLDER = lazy_regex(r"(?:^|/)(?:static|assets|public|webapp)/")
+_NAMED_RELEASE = lazy_regex(r"[A-Za-z][-@_]?v?\d+\.\d+\.\d+(?:/|[\w.-]*$)")
+_INSTALLED_FOLDER = lazy_regex(r"(?:^|/)miniprogram_npm/")
+_BANNER = lazy_regex(r"(?:\s|;|/\*.*?\*/|//[^\n]*)*+", re.DOTALL)
+_CREDIT = lazy_regex(r"(?i)/\*!|licen[sc]e|copyright|\(c\)|©|author")
 # Licences have versions too, of two numbers.
-_RELEASE = re.compile(r"(?<![\d.])\d{1,3}\.\d{1,3}\.\d+(?![\d.]*\d)|/\*![\s*]*[\w.-]+ v?\d+\.\d")
-_HOME = re.compile(r"(?:github|gitee|gitlab)\.com/([\w-]+/[\w-]+)")
-_UNIVERSAL_MODULE = re.compile(r"typeof define\b.{0,40}\bdefine\.amd\b")
-_BUILT = re.compile(
+_RELEASE = lazy_regex(r"(?<![\d.])\d{1,3}\.\d{1,3}\.\d+(?![\d.]*\d)|/\*![\s*]*[\w.-]+ v?\d+\.\d")
+_HOME = lazy_regex(r"(?:github|gitee|gitlab)\.com/([\w-]+/[\w-]+)")
+_UNIVERSAL_MODULE = lazy_regex(r"typeof define\b.{0,40}\bdefine\.amd\b")
+_BUILT = lazy_regex(
     r"""^(?:Object\.defineProperty\(exports, ["']__esModule|//# sourceMappingURL=|/\*{6}/ )""", re.MULTILINE
 )
-_BUILT_NAME = re.compile(r"\.(?:umd|iife)\.c?js$")
+_BUILT_NAME = lazy_regex(r"\.(?:umd|iife)\.c?js$")
 _DESCRIPTIONS = ("package.json", "pom.xml", "README.md")
 _BANNER_LENGTH = 3000
 

@@ -4,9 +4,10 @@ import re
 
 from msgspec import Struct
 
+from redline.regexes import lazy_regex
 from redline.text import line_at, split_lines
 
-_DIRECTIVE = re.compile(r"redline[ \t]*[:：][ \t]*ignore\b[ \t]*(?:[\[【]([^\]】\n]*)[\]】])?(.*)")
+_DIRECTIVE = lazy_regex(r"redline[ \t]*[:：][ \t]*ignore\b[ \t]*(?:[\[【]([^\]】\n]*)[\]】])?(.*)")
 
 
 class Ignore(Struct, frozen=True):

@@ -7,12 +7,13 @@ import re
 
 from redline.errors import AnalysisError
 from redline.git.change import Change
+from redline.regexes import lazy_regex
 from redline.syntax.languages import language_of
 
 NONE_OPEN = "No question is open."
 
-_JSON_START = re.compile(r"\s*(?:```(?:json)?\s*)?[\[{]")
-_MARK = re.compile(rf'"w[0-9]{{4,12}}-[0-9a-f]{{12}}"|"instructions": "{re.escape(NONE_OPEN)}"')
+_JSON_START = lazy_regex(r"\s*(?:```(?:json)?\s*)?[\[{]")
+_MARK = lazy_regex(rf'"w[0-9]{{4,12}}-[0-9a-f]{{12}}"|"instructions": "{re.escape(NONE_OPEN)}"')
 _LANGUAGES = ("json", "markdown", None)
 
 

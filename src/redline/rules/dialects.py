@@ -6,6 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from redline.git.snapshot import Snapshot
+from redline.regexes import lazy_regex
 
 RULES_DIRECTORY = ".redline/rules"
 PACKS_DIRECTORY = ".redline/packs"
@@ -47,11 +48,11 @@ DIALECTS = (
     Dialect(name="claude", location=r"(REVIEW)\.md", has_imports=True),
 )
 
-_OUR_DIRECTORIES = re.compile(r"\.redline(?:$|/(?:rules|packs)(?:$|/))")
+_OUR_DIRECTORIES = lazy_regex(r"\.redline(?:$|/(?:rules|packs)(?:$|/))")
 _ENDINGS = (".md", ".mdc", ".MD", "rules")
 _MISTAKEN_ENDINGS = (".txt", ".mdc", ".markdown", ".yml", ".yaml")
 _MARKS = ("rules", "instructions", "AGENTS.", "CLAUDE.", "REVIEW.", "ATOMCODE.", ".atomcode.")
-_NOT_THE_TEAMS = re.compile(
+_NOT_THE_TEAMS = lazy_regex(
     r"(^|/)(node_modules|vendor|third_party|site-packages|\.venv|\.\w+/(packs/[^/]+/)?skills)/"
 )
 

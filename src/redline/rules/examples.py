@@ -6,19 +6,20 @@ from typing import Literal
 from msgspec import Struct
 
 from redline.errors import RedlineError
+from redline.regexes import lazy_regex
 from redline.rules.markdown import Block
 from redline.syntax.languages import language_named
 from redline.text import fence_for
 
 Verdict = Literal["bad", "good"]
 
-_HEADING = re.compile(
+_HEADING = lazy_regex(
     r"(?:(?P<bad>bad|incorrect|wrong|反例|错误示例|反面示例)|good|correct|正例|正确示例|正面示例)"
     r"(?: (?:examples?|code))?(?: ?\d+)?(?:\s*[:：(（].*| [-–—] .*)?",
     re.IGNORECASE,
 )
-_EXPECTATION = re.compile(r"redline:\s*expect\b")
-_MARK_ALONE = re.compile(
+_EXPECTATION = lazy_regex(r"redline:\s*expect\b")
+_MARK_ALONE = lazy_regex(
     r"(?://|#|--)\s*redline:\s*expect\s*$|(?:/\*|<!--)\s*redline:\s*expect\s*(?:\*/|-->)"
 )
 

@@ -1,11 +1,11 @@
 """The blocks of a Markdown page, each with its line. Every line that holds text is in exactly one."""
 
-import re
 from functools import cache
 from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
 
+from redline.regexes import lazy_regex
 from redline.text import split_lines
 
 if TYPE_CHECKING:
@@ -13,14 +13,14 @@ if TYPE_CHECKING:
     from markdown_it.rules_block import StateBlock
 
 # People also type these headings and items: `#标题`, `> # Title`, `1、`, `（1）`, `•`.
-_TYPED_HEADING = re.compile(r" {0,3}(#{1,6}+)(?:\s|(?=[^\x00-\x7f])|(?<=##)(?=\w))(.*)")
-_ITEM = re.compile(
+_TYPED_HEADING = lazy_regex(r" {0,3}(#{1,6}+)(?:\s|(?=[^\x00-\x7f])|(?<=##)(?=\w))(.*)")
+_ITEM = lazy_regex(
     r"(\s*+)(?:[-*+]\s|[•·●▪]|-(?=[^\x00-\x7f])|\d{1,4}[.)](?=\s|[^\x00-\x7f])|\d{1,4}[、）．]|[(（]\d{1,3}[)）])"
     r"\s*+(?:\[[ xX]\]\s++)?(.*)"
 )
-_DIVIDER = re.compile(r"[-*_=\s]{3,}+|[|:\s]*+-[-|:\s]*+")
-_BEFORE_A_FENCE = re.compile(r"^\s*+(?:(?:[-*+]|\d++[.)])\s++(?=`{3,}+[^`]*+$|~~~))?(?=```|~~~|<!--)")
-_QUOTE_MARKS = re.compile(r"^ {0,3}(?:> ?)+")
+_DIVIDER = lazy_regex(r"[-*_=\s]{3,}+|[|:\s]*+-[-|:\s]*+")
+_BEFORE_A_FENCE = lazy_regex(r"^\s*+(?:(?:[-*+]|\d++[.)])\s++(?=`{3,}+[^`]*+$|~~~))?(?=```|~~~|<!--)")
+_QUOTE_MARKS = lazy_regex(r"^ {0,3}(?:> ?)+")
 
 
 class Block(Struct):

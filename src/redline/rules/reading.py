@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from redline.errors import RedlineError, did_you_mean
 from redline.findings import SEVERITIES, Category, Severity
+from redline.regexes import lazy_regex
 from redline.rules.clauses import background_in, split_clauses
 from redline.rules.dialects import RuleFile
 from redline.rules.examples import Example, Section, read_examples, split_examples
@@ -38,7 +39,7 @@ _TRIGGERS: dict[str, Trigger] = {
 }
 _EXACT_KEYS = ("match", "regex", "check", "layers", "forbid")
 _MAX_DESCRIPTION_CHARACTERS = 100
-_IMPORT = re.compile(r"(?<![^\s(（：])@((?:[\w.~/-]|\\ )*[\w])")
+_IMPORT = lazy_regex(r"(?<![^\s(（：])@((?:[\w.~/-]|\\ )*[\w])")
 _IMPORTED_ENDINGS = (".md", ".mdc", ".markdown", ".txt")
 
 

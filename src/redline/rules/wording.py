@@ -4,8 +4,9 @@ import re
 from functools import lru_cache
 
 from redline.findings import Severity
+from redline.regexes import lazy_regex
 
-_DEMAND = re.compile(
+_DEMAND = lazy_regex(
     r"\b(must|shall|should|never|always|avoid|prefer\w*|ensure|forbid\w*|prohibit\w*|requir(e|es|ed)|only"
     r"|mandatory|do not|don['’]t|cannot|can['’]t|may not|not allowed|ha(ve|s) to|needs? to|instead of"
     r"|rather than|make sure|banned|deprecated|(belongs?|lives?) in|go(es)? (in|through))\b|^\W*(all|every) "
@@ -17,7 +18,7 @@ _DEMAND = re.compile(
     re.IGNORECASE,
 )
 # The whole heading, give or take a qualifier: "Command handlers" may well hold rules.
-_BACKGROUND_HEADING = re.compile(
+_BACKGROUND_HEADING = lazy_regex(
     r"[\W\d]*+(?:(?:project|repo\w*|architecture|common|useful|key|essential|dev\w*|local|build"
     r"|test\w*|run|system|environment|additional|table of|how to|and|&) )*+"
     r"(?:overview|about(?: th\w+ \w+)?|introduction|background|commands?|scripts|set ?up|installation"
@@ -28,12 +29,12 @@ _BACKGROUND_HEADING = re.compile(
     r"|环境准备|环境搭建|环境要求)\W*",
     re.IGNORECASE,
 )
-_RULES_HEADING = re.compile(
+_RULES_HEADING = lazy_regex(
     r"\b(rules?|conventions?|guidelines?|standards?|style|polic(y|ies)|practices)\b"
     r"|规范|规则|约定|准则|红线",
     re.IGNORECASE,
 )
-_DESCRIPTION = re.compile(
+_DESCRIPTION = lazy_regex(
     r"\W*(this (file|document|guide|project|repo\w*|app\w*|service|package) "
     r"(is|provides|contains|describes|gives|holds)|you are an? |welcome|see "
     r"|(an?|the) [^.]{0,60}\b(app|application|service|library|project|tool|platform)"
@@ -41,7 +42,7 @@ _DESCRIPTION = re.compile(
     r"|本(项目|文件|文档|仓库)(是|为)|这是|你是)",
     re.IGNORECASE,
 )
-_COMMAND = re.compile(
+_COMMAND = lazy_regex(
     r"(?:[^`\n]{0,30}[:：]\W{0,6}?|run )?`(?:\$ |\./)?(npm|pnpm|yarn|npx|bun|mvnw?|gradlew?|make|uv|pip"
     r"|poetry|pytest|cargo|go|docker|docker-compose|git|python3?|cd)[ `]",
     re.IGNORECASE,
@@ -59,7 +60,7 @@ _STRENGTHS: dict[Severity, re.Pattern[str]] = {
         re.IGNORECASE,
     ),
 }
-_TAG = re.compile(r"[*_]*(?:[【\[（(]([^】\]）)]{2,12})[】\]）)](?!\()|(\w{2,12})[*_]*[:：])")
+_TAG = lazy_regex(r"[*_]*(?:[【\[（(]([^】\]）)]{2,12})[】\]）)](?!\()|(\w{2,12})[*_]*[:：])")
 
 
 def is_demand(text: str) -> bool:

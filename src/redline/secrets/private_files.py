@@ -2,8 +2,10 @@
 
 import re
 
+from redline.regexes import lazy_regex
+
 _PRIVATE_DIRECTORIES = {".git", ".ssh", ".gnupg", ".aws", ".azure", ".kube"}
-_PRIVATE_NAME = re.compile(
+_PRIVATE_NAME = lazy_regex(
     r"""(?: \.env (?:[._-].*)? | .+\.env | \.envrc | \.flaskenv | \.dev\.vars
           | .*\.(?:pem|key|p8|p12|pfx|pkcs12|jks|jceks|keystore|ppk|kdbx|keytab|tfstate)
           | id_(?:rsa|dsa|ecdsa|ed25519) (?:[_-][^.]*)?
@@ -13,7 +15,7 @@ _PRIVATE_NAME = re.compile(
     re.VERBOSE | re.DOTALL,
 )
 _TEMPLATE_SUFFIXES = (".example", ".sample", ".template", ".dist")
-_KEY_FILE_START = re.compile(rb"\s*(?:-----BEGIN [A-Z ]{0,20}PRIVATE KEY|PuTTY-User-Key-File)")
+_KEY_FILE_START = lazy_regex(rb"\s*(?:-----BEGIN [A-Z ]{0,20}PRIVATE KEY|PuTTY-User-Key-File)")
 
 
 def is_private_file(path: str) -> bool:

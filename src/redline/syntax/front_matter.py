@@ -8,22 +8,23 @@ from typing import Any, cast
 from msgspec import Struct
 
 from redline.errors import RedlineError
+from redline.regexes import lazy_regex
 
 MAX_FRONT_MATTER_CHARACTERS = 64_000
 MAX_DEPTH = 40
 _MAX_BRACKETS = 2000
 _MAX_VALUES = 20_000
 
-_OPENING = re.compile(r"(?:\s|\ufeff|<!--(?:(?!-->).)*+-->)*+(?:-{3,}|[—–]-?)[^\S\n]*\n", re.DOTALL)
-_PASTED_FENCE = re.compile(r"\s*+(`{3,}+)\w*+[ \t]*+\n(?=---)")
-_CLOSING = re.compile(r"^ ?(?:-{3,}|[—–]-?|\.\.\.)[^\S\n]*$", re.MULTILINE)
-_ENTRY = re.compile(r"""["']?([^\W\d][\w.-]*+)["']?[^\S\n]*+[:：](?!//)(.*)""")
-_NESTED_SCALAR = re.compile(r"(\s*+(?:-\s++)*+(?:(?:[\w$./-]++|'[^']++'):\s++)?+)(\S.*)")
-_SIMPLY_QUOTED = re.compile(r""""([^"\\]*)"|'([^']*)'""")
-_BLOCK_SCALAR = re.compile(r"[|>][-+\d]{0,2}(\s+#.*)?")
-_COMMENT = re.compile(r"\s#(?![{\d])")
-_BARE_KEY = re.compile(r"^(\s++)([*@][\w./*-]++)(?=:(?:\s|$))")
-_BARE_IN_BRACKETS = re.compile(r"""("(?:[^"\\]|\\.)*+"|'[^']*+')|((?:[\[,]|:\s)\s*+)([*@!][^\s,\]}']*+)""")
+_OPENING = lazy_regex(r"(?:\s|\ufeff|<!--(?:(?!-->).)*+-->)*+(?:-{3,}|[—–]-?)[^\S\n]*\n", re.DOTALL)
+_PASTED_FENCE = lazy_regex(r"\s*+(`{3,}+)\w*+[ \t]*+\n(?=---)")
+_CLOSING = lazy_regex(r"^ ?(?:-{3,}|[—–]-?|\.\.\.)[^\S\n]*$", re.MULTILINE)
+_ENTRY = lazy_regex(r"""["']?([^\W\d][\w.-]*+)["']?[^\S\n]*+[:：](?!//)(.*)""")
+_NESTED_SCALAR = lazy_regex(r"(\s*+(?:-\s++)*+(?:(?:[\w$./-]++|'[^']++'):\s++)?+)(\S.*)")
+_SIMPLY_QUOTED = lazy_regex(r""""([^"\\]*)"|'([^']*)'""")
+_BLOCK_SCALAR = lazy_regex(r"[|>][-+\d]{0,2}(\s+#.*)?")
+_COMMENT = lazy_regex(r"\s#(?![{\d])")
+_BARE_KEY = lazy_regex(r"^(\s++)([*@][\w./*-]++)(?=:(?:\s|$))")
+_BARE_IN_BRACKETS = lazy_regex(r"""("(?:[^"\\]|\\.)*+"|'[^']*+')|((?:[\[,]|:\s)\s*+)([*@!][^\s,\]}']*+)""")
 _WORDS = {"true": True, "false": False, "": None, "~": None, "null": None}
 
 

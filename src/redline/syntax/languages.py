@@ -1,7 +1,8 @@
 """What kind of file a path names."""
 
-import re
 from functools import lru_cache
+
+from redline.regexes import lazy_regex
 
 _EXTENSIONS = {
     "java": "java",
@@ -41,14 +42,14 @@ _TEST_SOURCES = (
     r"^(?!(.*/)?src/main/(java|kotlin)/.*src/)(.*/)?src/"
     r"(test|it|testFixtures|integration(Test|-test)|test(I|-i)ntegration)/"
 )
-_NEVER_BUILT = re.compile(rf"{_TEST_SOURCES}(java|kotlin|groovy|resources)/|_test\.go$")
-_TEST_PATH = re.compile(
+_NEVER_BUILT = lazy_regex(rf"{_TEST_SOURCES}(java|kotlin|groovy|resources)/|_test\.go$")
+_TEST_PATH = lazy_regex(
     rf"{_TEST_SOURCES}"
     r"|^(?!(.*/)?src/main/)(.*/)?(tests?|__tests__|__mocks__|e2e|testdata|testutils?)/"
     r"|(^|/)(test_[^/]*|conftest|tests)\.py$|_test\.(py|go)$|\.(test|spec|cy)\.[cm]?[jt]sx?$"
 )
 # Inside an application, `samples`, `scripts` and `tools` are as likely to be its subject.
-_AUXILIARY_PATH = re.compile(
+_AUXILIARY_PATH = lazy_regex(
     r"^(?!(.*/)?(src|app|static|public|assets|internal|pkg)/(.*/)?(examples?|samples?|demos?|scripts|playground)/)"
     r"(.*/)?(examples?|samples?|demos?|scripts|playground)/"
     r"|^((sql|db|build)/)?(tools|hack|docs?|benchmarks?|evals)/|^\.(github|gitlab|circleci|devcontainer)/"

@@ -9,11 +9,13 @@ from collections import Counter
 
 from msgspec import Struct, field
 
+from redline.regexes import lazy_regex
+
 _START = re.compile(r"<!--|\{\{|<(/?)([A-Za-z][^\s/>]*)")
 _XML_START = re.compile(r"<!--|<!\[CDATA\[|<(/?)((?:[^\W\d]|\$)[^\s/>]*)")
-_ATTRIBUTE = re.compile(r"""[\s/]*+([^\s=/>]++)(?:\s*+=\s*+(?:"([^"]*+)"?|'([^']*+)'?|([^\s>]*+)))?""")
-_TAG_END = re.compile(r"[\s/=]*+>?")
-_ENTITY = re.compile(r"&#?\w+;")
+_ATTRIBUTE = lazy_regex(r"""[\s/]*+([^\s=/>]++)(?:\s*+=\s*+(?:"([^"]*+)"?|'([^']*+)'?|([^\s>]*+)))?""")
+_TAG_END = lazy_regex(r"[\s/=]*+>?")
+_ENTITY = lazy_regex(r"&#?\w+;")
 _CLOSERS = {"<!--": "-->", "{{": "}}", "<![CDATA[": "]]>"}
 _VOID_TAGS = frozenset(
     {"area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "source", "track", "wbr"}

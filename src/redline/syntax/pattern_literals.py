@@ -7,16 +7,17 @@ from typing import Any
 
 from msgspec import Struct
 
+from redline.regexes import lazy_regex
 from redline.syntax.pattern_readings import METAVARIABLE
 
-_WORD = re.compile(r"[A-Za-z_]\w+", re.ASCII)
+_WORD = lazy_regex(r"[A-Za-z_]\w+", re.ASCII)
 _LITERAL = r"(?:\w|\\[.()\[\]$@])++"
-_ALTERNATIVES = re.compile(
+_ALTERNATIVES = lazy_regex(
     rf"(?:\^|\\b)?(?:\((?:\?:)?({_LITERAL}(?:\|{_LITERAL})*+)\)|({_LITERAL}))(?![?*{{])"
 )
 # What means the same to Python as to Rust, and can be searched for in linear time.
 _CLASS = r"\[\^?(?:\w-\w|[^\[\]\\&~-]|\\[^\w<>]|\\[dsw])++\]"
-_PLAIN_PIECE = re.compile(
+_PLAIN_PIECE = lazy_regex(
     rf"{_CLASS}\*?|(?<=[^(|^])\\s\*|\\[^\w<>]|\\[bdsw]|\(\?:|\((?!\?)|(?<![*?])\?|[^\\\[\]{{}}*+?(]"
 )
 _ANCHORS = ("^", "$", r"\b")

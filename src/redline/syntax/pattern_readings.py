@@ -11,10 +11,12 @@ from typing import Any
 from ast_grep_py import SgNode, SgRoot
 from msgspec import Struct
 
-METAVARIABLE = re.compile(r"\$(?:\$\$(?:[A-Z_][A-Z_0-9]*)?|\$?[A-Z_][A-Z_0-9]*)")
+from redline.regexes import lazy_regex
 
-_ONLY_METAVARIABLES = re.compile(r"(?:[\s,;]*+µ[µA-Z_0-9]*+)++[\s,;]*+")
-_STRING = re.compile(r""""(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'|`[^`]*+`""")
+METAVARIABLE = lazy_regex(r"\$(?:\$\$(?:[A-Z_][A-Z_0-9]*)?|\$?[A-Z_][A-Z_0-9]*)")
+
+_ONLY_METAVARIABLES = lazy_regex(r"(?:[\s,;]*+µ[µA-Z_0-9]*+)++[\s,;]*+")
+_STRING = lazy_regex(r""""(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'|`[^`]*+`""")
 _HOLE = "…"
 # Java's grammar takes a keyword for a name where no keyword fits, so `catch (E e) {}` can be a constructor.
 _JAVA_KEYWORDS = {"catch", "finally", "class", "interface", "enum", "else", "throws", "case", "implements"}

@@ -4,17 +4,18 @@ import re
 
 from msgspec import Struct
 
+from redline.regexes import lazy_regex
 from redline.syntax.markup import Element, Interpolation
 
 _ATTRIBUTES = r"""((?:\s(?:"[^"]*"|'[^']*'|[^"'>])*)?)"""
-_BLOCK_START = re.compile(rf"<!--.*?(?:-->|\Z)|<(script|style|template){_ATTRIBUTES}>", re.DOTALL)
-_TEMPLATE_TAG = re.compile(rf"<!--.*?(?:-->|\Z)|<(/?)template{_ATTRIBUTES}\s*>", re.DOTALL)
-_SCRIPT_LANGUAGE = re.compile(r"""\blang\s*=\s*["']?(tsx?)\b""")
+_BLOCK_START = lazy_regex(rf"<!--.*?(?:-->|\Z)|<(script|style|template){_ATTRIBUTES}>", re.DOTALL)
+_TEMPLATE_TAG = lazy_regex(rf"<!--.*?(?:-->|\Z)|<(/?)template{_ATTRIBUTES}\s*>", re.DOTALL)
+_SCRIPT_LANGUAGE = lazy_regex(r"""\blang\s*=\s*["']?(tsx?)\b""")
 _BLANK = bytes(byte if byte == ord("\n") else ord(" ") for byte in range(256))
-_SCRIPT_ATTRIBUTE = re.compile(r"[:@]|v-(?!slot)")
-_LOOP_SOURCE = re.compile(r"[\s)}\]](?:in|of)\s")
+_SCRIPT_ATTRIBUTE = lazy_regex(r"[:@]|v-(?!slot)")
+_LOOP_SOURCE = lazy_regex(r"[\s)}\]](?:in|of)\s")
 _OPERATORS = {"&amp;&amp;": "&&", "&lt;=": "<=", "&gt;=": ">=", "&lt;": "<", "&gt;": ">"}
-_SETUP = re.compile(r"\ssetup\b")
+_SETUP = lazy_regex(r"\ssetup\b")
 
 
 class VueParts(Struct, frozen=True):

@@ -18,9 +18,10 @@ from redline.program.scope import Scope
 from redline.program.summaries import Summaries
 from redline.program.symbols import DeclaredFunction
 from redline.program.walking import called_name, receiver_of, spelling, walk
+from redline.regexes import lazy_regex
 
-_EXCEPTION_TYPE = re.compile(r".*(Exception|Error|Throwable)")
-_EXCEPTION_NAME = re.compile(r"(?i)(.*\.)?(e\d?|\w?ex?|t|th|\w*(exception|throwable|cause|error|err))(\(\))?")
+_EXCEPTION_TYPE = lazy_regex(r".*(Exception|Error|Throwable)")
+_EXCEPTION_NAME = lazy_regex(r"(?i)(.*\.)?(e\d?|\w?ex?|t|th|\w*(exception|throwable|cause|error|err))(\(\))?")
 
 
 class Formatter(Struct, frozen=True, forbid_unknown_fields=True):

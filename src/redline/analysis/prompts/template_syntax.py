@@ -7,12 +7,13 @@ from msgspec import Struct
 
 from redline.errors import AnalysisError
 from redline.i18n import tr
+from redline.regexes import lazy_regex
 from redline.syntax.parsing import MAX_NESTING
 
 _NAME = r"[A-Za-z0-9_-]++"
-_TOKEN = re.compile(rf"""{_NAME}|"(?:[^"\\]|\\.?)*+"?|\.\.\.|&.?|\|.?|@end|[.,:;()\[\]=!/@{{]""", re.DOTALL)
-_PARAMETERS = re.compile(rf"\s*+({_NAME}(?:\s*+,\s*+{_NAME})*+)\s*+\|")
-_BARE_NAME = re.compile(r"\s*+([A-Za-z_][\w.-]*+)\s*+\}", re.ASCII)
+_TOKEN = lazy_regex(rf"""{_NAME}|"(?:[^"\\]|\\.?)*+"?|\.\.\.|&.?|\|.?|@end|[.,:;()\[\]=!/@{{]""", re.DOTALL)
+_PARAMETERS = lazy_regex(rf"\s*+({_NAME}(?:\s*+,\s*+{_NAME})*+)\s*+\|")
+_BARE_NAME = lazy_regex(r"\s*+([A-Za-z_][\w.-]*+)\s*+\}", re.ASCII)
 _KEYWORDS = ("if", "elseif", "else", "endif", "super", "true", "false")
 _ITERATION_VARIABLES = ("i", "i0")
 _END_OF_TEXT = ""

@@ -20,12 +20,13 @@ from redline.program import ir
 from redline.program.backend import Backend
 from redline.program.routes import ANY_METHOD, Route
 from redline.program.walking import walk
+from redline.regexes import lazy_regex
 
 Segments = tuple[str, ...]
 
-_ORIGIN = re.compile(r"(?:\w+:)?//([^/]*)")
-_LOCAL_HOST = re.compile(rf"localhost|127\.|0\.0\.0\.0|192\.168\.|10\.|{HOLE}|[\w-]+(:|$)")
-_WORDS = re.compile(r"[a-z]{3,}")
+_ORIGIN = lazy_regex(r"(?:\w+:)?//([^/]*)")
+_LOCAL_HOST = lazy_regex(rf"localhost|127\.|0\.0\.0\.0|192\.168\.|10\.|{HOLE}|[\w-]+(:|$)")
+_WORDS = lazy_regex(r"[a-z]{3,}")
 _NUMERIC_TYPES = frozenset({"int", "long", "Integer", "Long", "UUID", "uuid.UUID"})
 _MAX_PREFIX = 3
 

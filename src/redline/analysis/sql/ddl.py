@@ -1,6 +1,5 @@
 """What a file does to tables. Only the DDL is tokenised, so the rows of a large dump cost one search."""
 
-import re
 from collections.abc import Iterator
 from itertools import takewhile, zip_longest
 
@@ -8,13 +7,14 @@ from msgspec import Struct
 
 from redline.analysis.sql.tokens import Token, listed, tokens_of
 from redline.program.java.mybatis import Element, parse_xml
+from redline.regexes import lazy_regex
 
 ANY = "*"
 """Among the columns of a table whose columns are not all known."""
 
-_TABLE = re.compile(r"TABLE\s|table\s|Table\s")
-_VERB = re.compile(r"(?i)\b(create|alter|drop|rename)\s+(?:(?:global|temp|temporary|unlogged|virtual)\s+)*$")
-_DOWN = re.compile(r"(?im)^--\s*(?:\+goose down|\+migrate down|migrate:down|//@undo)")
+_TABLE = lazy_regex(r"TABLE\s|table\s|Table\s")
+_VERB = lazy_regex(r"(?i)\b(create|alter|drop|rename)\s+(?:(?:global|temp|temporary|unlogged|virtual)\s+)*$")
+_DOWN = lazy_regex(r"(?im)^--\s*(?:\+goose down|\+migrate down|migrate:down|//@undo)")
 _NOT_COLUMNS = {"primary", "unique", "constraint", "foreign", "check", "fulltext", "spatial", "partition"}
 _FILLERS = {"if", "not", "exists", "only", "column"}
 

@@ -15,10 +15,11 @@ from redline.cache import code_version, digest
 from redline.errors import AnalysisError
 from redline.findings import Span
 from redline.program.index import Index
+from redline.regexes import lazy_regex
 from redline.syntax.languages import is_test_path, language_of
 
-_MIGRATION = re.compile(r"(?i)migrat|upgrade|changelog|flyway|liquibase|patch|(^|/)(v?\d[^/]*|update[^/]*)$")
-_UNDOING = re.compile(r"(?i)[._/-]down\.sql$|rollback|downgrade|(^|/)U\d[\d._]*__")
+_MIGRATION = lazy_regex(r"(?i)migrat|upgrade|changelog|flyway|liquibase|patch|(^|/)(v?\d[^/]*|update[^/]*)$")
+_UNDOING = lazy_regex(r"(?i)[._/-]down\.sql$|rollback|downgrade|(^|/)U\d[\d._]*__")
 _MIGRATING_WORDS = (
     *("ALTER", "add_column", "alter_column", "addColumn", "renameColumn", "alterTable", "AddField"),
     *("RenameField", "AddColumn", "AutoMigrate"),

@@ -11,12 +11,13 @@ from redline.cache import code_version, digest
 from redline.program.index import Index
 from redline.program.java.mybatis import STATEMENT_KINDS, Element, Text, parse_xml
 from redline.program.walking import last_name
+from redline.regexes import lazy_regex
 from redline.syntax.languages import language_of
 
 if TYPE_CHECKING:
     from redline.analysis.sql.embedded import Embedded
 
-_CUE = re.compile(
+_CUE = lazy_regex(
     r"""["'`]\s*+(?:(?:select|SELECT|Select)\s[^;]{0,3000}?(?:from|FROM|From)\b|<script>"""
     r"""|(?i:(?:insert|replace)\s+(?:or\s+\w+\s+|ignore\s+)?into\b|update\s[^;]{1,200}?\bset\b|delete\s+from\b"""
     r"""|with\s+\w+\s+as\s*\())"""

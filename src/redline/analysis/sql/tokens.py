@@ -5,10 +5,12 @@ from collections.abc import Callable, Iterator, Sequence
 
 from msgspec import Struct
 
+from redline.regexes import lazy_regex
+
 SPLICE = "${}"
 """Stands for text that is put into the SQL at run time."""
 
-_TOKEN = re.compile(
+_TOKEN = lazy_regex(
     r"""(?sx)\s*+(?:
       (?P<comment>--[^\n]*|/\*.*?\*/|\#(?=\s|[^\x00-\x7f])[^\n]*)
     | (?P<splice>\w*+(?:\$\{[^{}]*\}\w*+)++)

@@ -6,13 +6,14 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from redline.analysis.taint.library import Kinds
+from redline.regexes import lazy_regex
 
 _MAX_LENGTH = 2000
-_TOKEN = re.compile(
+_TOKEN = lazy_regex(
     r"\[\^?\]?(?:\\.|\[:\w+:\]|[^\]\\])*\]|\\[pP]\{\w+\}|\\.|\(\?(?:P?<\w+>|<?[=!]|[a-zA-Z]*[:)])|\{[\d,]+\}|.",
     re.DOTALL,
 )
-_WORDLIKE_PROPERTY = re.compile(r"\\p\{(?:Alnum|Alpha|Digit|XDigit|Lower|Upper|L[lu]?|Nd?|Is\w+)\}")
+_WORDLIKE_PROPERTY = lazy_regex(r"\\p\{(?:Alnum|Alpha|Digit|XDigit|Lower|Upper|L[lu]?|Nd?|Is\w+)\}")
 _STARTS = ("^", r"\A")
 _ENDS = ("$", r"\Z", r"\z")
 

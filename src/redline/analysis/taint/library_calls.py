@@ -1,6 +1,5 @@
 """What a call of a library does to tainted data, by its library file's entries or else by convention."""
 
-import re
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 
@@ -27,9 +26,10 @@ from redline.analysis.taint.values import (
     constant,
     negated,
 )
+from redline.regexes import lazy_regex
 
-_ACCESSOR = re.compile(r"(?:get|set|is)([A-Z])(\w*)")
-_PREDICATE = re.compile(r"(?:is|has)[A-Z_]")
+_ACCESSOR = lazy_regex(r"(?:get|set|is)([A-Z])(\w*)")
+_PREDICATE = lazy_regex(r"(?:is|has)[A-Z_]")
 
 
 @lru_cache(maxsize=8192)

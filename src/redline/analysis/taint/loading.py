@@ -23,13 +23,14 @@ from redline.config.parsing import parse_settings
 from redline.data_files import read_beside
 from redline.errors import AnalysisError, RedlineError, did_you_mean
 from redline.git.snapshot import Snapshot
+from redline.regexes import lazy_regex
 from redline.text import line_at
 
 TEAM_DIRECTORY = ".redline/flow/"
 
 _BUILT_IN = Path(__file__).parent / "libraries"
-_SELECTOR = re.compile(r"\*|\d+\.\.|[\w$-]+(?:\.[\w$-]+)*")
-_NAME = re.compile(r"[^\s().]+(?:\.[^\s().]+)*")
+_SELECTOR = lazy_regex(r"\*|\d+\.\.|[\w$-]+(?:\.[\w$-]+)*")
+_NAME = lazy_regex(r"[^\s().]+(?:\.[^\s().]+)*")
 
 
 class TeamFile(Struct, frozen=True):

@@ -1,6 +1,5 @@
 """A MyBatis mapper's method, whose body is its statement: what its parameters put into each `${}`."""
 
-import re
 from collections.abc import Iterator
 
 from msgspec import Struct
@@ -16,17 +15,18 @@ from redline.analysis.taint.values import NOTHING_KNOWN, Referent, Value
 from redline.program.facts import Placeholder
 from redline.program.symbols import DeclaredFunction, DeclaredStatement
 from redline.program.walking import annotation_named, dotted_name, last_name
+from redline.regexes import lazy_regex
 
 _SAFE_MARK = "SqlInjectionSafe"
 _PROVIDERS = ("SelectProvider", "InsertProvider", "UpdateProvider", "DeleteProvider")
-_PATH = re.compile(r"\w+|\[[^\]]*\]")
-_PLAIN_PATH = re.compile(r"\w+(?:\.\w+(?:\(\))?|\[[^\]]*\])*")
+_PATH = lazy_regex(r"\w+|\[[^\]]*\]")
+_PLAIN_PATH = lazy_regex(r"\w+(?:\.\w+(?:\(\))?|\[[^\]]*\])*")
 _WHOLE_PARAMETER = ("_parameter", "list", "collection", "array", "value")
 # MyBatis-Plus builds these from a wrapper, whose own methods are the sinks.
-_WRAPPER_SEGMENT = re.compile(r"\w+\.(?:customSqlSegment|sqlSegment|sqlSelect|sqlSet|sqlComment|sqlFirst)")
-_EXAMPLE_CRITERIA = re.compile(r"(?:\w+\.)?(?:orderByClause|oredCriteria\[\].*)")
-_HAND_WRITTEN_SPLICE = re.compile(r"\$\{(?!criterion\.condition\}|(?:example\.)?orderByClause\})")
-_FOREIGN_FRAGMENT = re.compile(r"""refid\s*=\s*["'][\w$]*\.""")
+_WRAPPER_SEGMENT = lazy_regex(r"\w+\.(?:customSqlSegment|sqlSegment|sqlSelect|sqlSet|sqlComment|sqlFirst)")
+_EXAMPLE_CRITERIA = lazy_regex(r"(?:\w+\.)?(?:orderByClause|oredCriteria\[\].*)")
+_HAND_WRITTEN_SPLICE = lazy_regex(r"\$\{(?!criterion\.condition\}|(?:example\.)?orderByClause\})")
+_FOREIGN_FRAGMENT = lazy_regex(r"""refid\s*=\s*["'][\w$]*\.""")
 _GENERATOR_MARKS = ("@mbg.generated", "@mbggenerated")
 
 

@@ -10,13 +10,14 @@ from redline.analysis.taint.state import TEXT
 from redline.analysis.taint.summary import CONSTANT
 from redline.analysis.taint.taints import Taints, merge, only
 from redline.analysis.taint.values import OPAQUE, UNTRUSTED, Value, constant, join_all, shortened
+from redline.regexes import lazy_regex
 
-_PERCENT_FIELD = re.compile(
+_PERCENT_FIELD = lazy_regex(
     r"%(?:\((?P<name>\w+)\)|\[?(?P<number>\d{1,3})[$\]])?[-+ #0,.\d]{0,12}(?P<type>[a-zA-Z%])"
 )
-_BRACE_FIELD = re.compile(r"\{\{|\}\}|\{(?P<name>\w{0,80})(?P<path>[^{}:!,]{0,80})[^{}]{0,40}\}")
+_BRACE_FIELD = lazy_regex(r"\{\{|\}\}|\{(?P<name>\w{0,80})(?P<path>[^{}:!,]{0,80})[^{}]{0,40}\}")
 _NUMERIC_CONVERSIONS = "dfxXoeEgGi"
-_RUN_OF_HOLES = re.compile("([\x00\x01])\\1+")
+_RUN_OF_HOLES = lazy_regex("([\x00\x01])\\1+")
 
 
 def as_text(frame: Frame, value: Value) -> Value:

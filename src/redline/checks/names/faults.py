@@ -1,7 +1,6 @@
 """What the checks of all languages report, and the questions that they share."""
 
 import posixpath
-import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
@@ -18,6 +17,7 @@ from redline.program.index import Index
 from redline.program.scope import Scope
 from redline.program.symbols import DeclaredFunction, DeclaredType
 from redline.program.walking import dotted_name
+from redline.regexes import lazy_regex
 from redline.rules.messages import hint
 from redline.syntax.languages import language_of
 from redline.syntax.vue import split_vue
@@ -35,7 +35,7 @@ Kind = Literal[
     "syntax",
 ]
 
-_BUILD_FILE = re.compile(
+_BUILD_FILE = lazy_regex(
     r"(?m)(?:^|/)(?:package\.json|pom\.xml|build\.gradle(?:\.kts)?|go\.mod|pyproject\.toml|setup\.(?:py|cfg)"
     r"|requirements[\w-]*\.txt|Pipfile|manage\.py|__init__\.py)$"
 )

@@ -18,9 +18,10 @@ from redline.program.java.properties import LOGGER_TYPES
 from redline.program.scope import Scope
 from redline.program.symbols import DeclaredType, enclosing
 from redline.program.walking import annotation_named, dotted_name, last_name, walk
+from redline.regexes import lazy_regex
 from redline.rules.messages import hint
 
-_GENERATED = re.compile(
+_GENERATED = lazy_regex(
     r"(Q|Immutable|Modifiable|AutoValue_|Dagger)[A-Z]\w*|\w+(_|Builder|MapperImpl|Grpc|Proto|OuterClass|Lexer"
     r"|Parser|Base(Visitor|Listener)|Table(Def)?|Proxy)|R|BuildConfig|ObjectFactory"
 )
@@ -37,7 +38,7 @@ _SCHEMAS = (
     ".graphqls",
     ".jj",
 )
-_GENERATORS = re.compile(r"openapi-generator|swagger-codegen|jooq-codegen|jsonschema2pojo|templating-maven")
+_GENERATORS = lazy_regex(r"openapi-generator|swagger-codegen|jooq-codegen|jsonschema2pojo|templating-maven")
 _INHERITED_TYPES = ("Builder", "Entry", "State", "Node", "Context", "Type", "Status", "Config", "Callback")
 _SAMPLE = 12
 

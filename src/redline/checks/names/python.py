@@ -24,13 +24,14 @@ from redline.findings import Message
 from redline.program import ir
 from redline.program.symbols import DeclaredFunction, DeclaredType
 from redline.program.walking import annotation_named, called_name, last_name, spelling, walk
+from redline.regexes import lazy_regex
 from redline.rules.messages import hint
 
 _PLAIN = r"str|bytes|int|float|bool|(?:list|dict|set|tuple)\b[^`|]*"
 _KINDS = {"bool": "int", "float": "int", "tuple": "list", "set": "list"}
-_CALLEE = re.compile(r" of (?:[\w ]+ )?`(?:\w+\.)*?(\w+)(?:\.__init__|\.__new__)?`$")
-_METACLASS = re.compile(r"metaclass=(?!(?:abc\.)?ABCMeta)")
-_SETS_ANYTHING = re.compile(r"\bsetattr\((?:self|cls)|__dict__(?:\.update|\[| =)|extra\W+(?:Extra\.)?allow")
+_CALLEE = lazy_regex(r" of (?:[\w ]+ )?`(?:\w+\.)*?(\w+)(?:\.__init__|\.__new__)?`$")
+_METACLASS = lazy_regex(r"metaclass=(?!(?:abc\.)?ABCMeta)")
+_SETS_ANYTHING = lazy_regex(r"\bsetattr\((?:self|cls)|__dict__(?:\.update|\[| =)|extra\W+(?:Extra\.)?allow")
 _COMMON_TYPES = ("Task", "Path", "Event", "Queue", "Logger", "Thread", "Process", "Message", "Match", "Node")
 _PROTOCOLS = {
     "invalid-await": ("__await__",),
@@ -38,8 +39,8 @@ _PROTOCOLS = {
     "not-iterable": ("__iter__", "__aiter__"),
     "invalid-context-manager": ("__enter__",),
 }
-_WAIVED = re.compile(r"# *(?:noqa(?!:)|noqa:.*F821|pylint: *disable|(?:pyright|type): *ignore)")
-_PYTHON_2 = re.compile(r"(?m)^\s*(?:print +[\"'\w]|exec +[\"']|except \w+, \w+:|[%!]\w)")
+_WAIVED = lazy_regex(r"# *(?:noqa(?!:)|noqa:.*F821|pylint: *disable|(?:pyright|type): *ignore)")
+_PYTHON_2 = lazy_regex(r"(?m)^\s*(?:print +[\"'\w]|exec +[\"']|except \w+, \w+:|[%!]\w)")
 _INJECTED = frozenset(
     {"_", "get_ipython", "display", "unicode", "basestring", "long", "xrange", "WindowsError"}
     | {"frozendict", "sentinel"}  # Built in since Python 3.15.

@@ -21,11 +21,12 @@ from redline.program.walking import (
     walk,
     walk_here,
 )
+from redline.regexes import lazy_regex
 from redline.text import split_lines
 
 _BROAD = ("Exception", "BaseException")
-_NO_CODE = re.compile(r"""("(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|#.*)""")
-_ENDING = re.compile(r"exit|abort|fail|die|error|raise|skip", re.IGNORECASE)
+_NO_CODE = lazy_regex(r"""("(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|#.*)""")
+_ENDING = lazy_regex(r"exit|abort|fail|die|error|raise|skip", re.IGNORECASE)
 _PLAIN_DECORATORS = ("staticmethod", "classmethod", "cache", "lru_cache")
 
 

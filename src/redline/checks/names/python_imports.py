@@ -12,14 +12,15 @@ from redline.findings import Message, Span
 from redline.program.facts import Import
 from redline.program.index import Index
 from redline.program.symbols import Module
+from redline.regexes import lazy_regex
 from redline.rules.messages import hint
 
-_GENERATED = re.compile(
+_GENERATED = lazy_regex(
     r"(^|\.)(_\w+|version|\w+_pb2\w*|\w+_grpc|\w*_rc|ui_\w+|\w*generated\w*|\w*local\w*)(\.|$)"
 )
-_DYNAMIC = re.compile(r"\b(?:globals|locals|vars)\(\)|sys\.modules\[|__path__|declare_namespace|\bexec\(")
-_EXTENDED = re.compile(r"sys\.(?:modules\[|meta_path)|__path__|declare_namespace")
-_DEPENDENCIES = re.compile(
+_DYNAMIC = lazy_regex(r"\b(?:globals|locals|vars)\(\)|sys\.modules\[|__path__|declare_namespace|\bexec\(")
+_EXTENDED = lazy_regex(r"sys\.(?:modules\[|meta_path)|__path__|declare_namespace")
+_DEPENDENCIES = lazy_regex(
     r"(^|/)(pyproject\.toml|setup\.(py|cfg)|requirements[\w-]*\.txt|Pipfile|\w+\.lock)$"
 )
 

@@ -19,13 +19,14 @@ from redline.program.facts import Import
 from redline.program.index import Index
 from redline.program.script.projects import ancestors, joined
 from redline.program.script.uses import Uses
+from redline.regexes import lazy_regex
 from redline.rules.messages import hint
 
-_BUILT = re.compile(
+_BUILT = lazy_regex(
     r"(^|/)(node_modules|dist|build|out|target|pkg|\.\w[^/]*|[$+]types)(/|$)|generated|\.gen\b|!"
 )
-_OPEN_EXPORTS = re.compile(r"\bexports\b\s*+[.=\[,]|\bexport\s*+=")
-_DEFAULT = re.compile(r"\bexport\s++default\b|\bdefault\s*+[,}]")
+_OPEN_EXPORTS = lazy_regex(r"\bexports\b\s*+[.=\[,]|\bexport\s*+=")
+_DEFAULT = lazy_regex(r"\bexport\s++default\b|\bdefault\s*+[,}]")
 
 
 def import_faults(program: Program, path: str, uses: Uses) -> Iterator[Fault]:

@@ -25,14 +25,15 @@ from redline.program.script.modules import SCRIPTS
 from redline.program.script.names import ScriptNames
 from redline.program.script.uses import Use, Uses
 from redline.program.unmasking import with_code_restored
+from redline.regexes import lazy_regex
 from redline.rules.messages import hint
 from redline.secrets import mask_keeping_offsets
 from redline.syntax.languages import language_of
 from redline.text import split_lines
 
-_SILENCED = re.compile(r"@ts-(?:ignore|expect-error)|eslint-disable.*no-(?:undef|dupe)")
-_FILE_SILENCED = re.compile(r"eslint-disable\s[^\n]*no-undef\b|\bwith\s*\(\w+\)\s*\{")
-_GENERIC = re.compile(r"""\sgeneric=("[^"]*"|'[^']*')""")
+_SILENCED = lazy_regex(r"@ts-(?:ignore|expect-error)|eslint-disable.*no-(?:undef|dupe)")
+_FILE_SILENCED = lazy_regex(r"eslint-disable\s[^\n]*no-undef\b|\bwith\s*\(\w+\)\s*\{")
+_GENERIC = lazy_regex(r"""\sgeneric=("[^"]*"|'[^']*')""")
 _WINDOW_PROPERTIES = ("name", "status", "length")
 """Nobody means these, but a missing declaration silently falls back on them."""
 _SAMPLE = 12

@@ -10,16 +10,17 @@ from redline.checks.program import Program
 from redline.errors import AnalysisError
 from redline.findings import Message
 from redline.program.files import LANGUAGES
+from redline.regexes import lazy_regex
 from redline.syntax.languages import language_of
 from redline.text import line_at
 
-_CONFLICT = re.compile(r"(?m)^(?:<{7} \S|>{7} \S)")
+_CONFLICT = lazy_regex(r"(?m)^(?:<{7} \S|>{7} \S)")
 _WITHOUT_PROSE = ("json", "yaml", "properties", "toml", "sql", "css", "html", "xml", "vue")
 _NEEDS_OPERAND = frozenset({"==", "!=", "===", "!==", "&&", "||", "<=", "=", "+=", "-=", "+", "-", "%", "??"})
 _NO_OPERAND = frozenset({")", ";", ",", "]", "&&", "||"})
 _BRACKETS = {"(": ")", "[": "]", "{": "}"}
-_TEMPLATE = re.compile(r"\{\{\s*+[#/\w.]|\{%|<%|<#|^#(?:if|foreach|set)\b|@flow|// #if", re.MULTILINE)
-_TEMPLATE_PATH = re.compile(r"templates?/|archetype-resources/|fixtures?/|\{\{")
+_TEMPLATE = lazy_regex(r"\{\{\s*+[#/\w.]|\{%|<%|<#|^#(?:if|foreach|set)\b|@flow|// #if", re.MULTILINE)
+_TEMPLATE_PATH = lazy_regex(r"templates?/|archetype-resources/|fixtures?/|\{\{")
 
 
 def conflict_line(text: str) -> int | None:

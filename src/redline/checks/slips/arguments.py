@@ -1,6 +1,5 @@
 """Arguments whose names say that they belong to other parameters."""
 
-import re
 from collections.abc import Iterator
 from itertools import combinations, pairwise, permutations
 
@@ -14,11 +13,12 @@ from redline.program import ir
 from redline.program.arguments import constructor_fields, parameters_for
 from redline.program.facts import Variable
 from redline.program.walking import annotation_named, called_name, spelling
+from redline.regexes import lazy_regex
 
-REVERSES = re.compile(
+REVERSES = lazy_regex(
     r"(?i)revers|swap|flip|invert|inverse|rotat|mirror|transpos|opposite|compare|undo|reply|desc\b"
 )
-_SPANNING = re.compile(
+_SPANNING = lazy_regex(
     r"(not)?[bB]etween\w*|range(Closed)?|subList|substring|slice|random(Int|Long)|randint|nextInt"
 )
 _ENDS = frozenset({"end", "max", "to"})

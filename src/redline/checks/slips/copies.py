@@ -1,6 +1,5 @@
 """Neighbouring code of one shape in which a name was changed everywhere but once."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
@@ -14,10 +13,11 @@ from redline.checks.slips.labels import mislabelled
 from redline.findings import Hit, Message, Note
 from redline.program import ir
 from redline.program.walking import children, receiver_of, spelling, walk
+from redline.regexes import lazy_regex
 
 Nodes = Sequence[ir.Node]
 Leaves = list[tuple[ir.Node, ir.Node]]
-_PRESENCE = re.compile(
+_PRESENCE = lazy_regex(
     r"(?is)[\w.?]+(\(\))?|!?[\w.]*(null|empty|blank|hasText|hasLength)\(.*\)"
     r"|.*(!=|is not)=? *(null|nil|None|undefined|\"\"|'')|null *!=.*"
     r"|!.*\.isEmpty\(\)"

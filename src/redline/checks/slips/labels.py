@@ -17,8 +17,9 @@ from redline.checks.slips.namesakes import comparisons, is_read, misnamed
 from redline.findings import Hit
 from redline.program import ir
 from redline.program.walking import called_name, chain_of, spelling
+from redline.regexes import lazy_regex
 
-_LABEL = re.compile(r"(?<![a-z] )(?<![A-Za-z0-9_])([A-Za-z_][A-Za-z0-9_]*)[\"']? ?(?:[:=：]|->) ?[\[('\"]?$")
+_LABEL = lazy_regex(r"(?<![a-z] )(?<![A-Za-z0-9_])([A-Za-z_][A-Za-z0-9_]*)[\"']? ?(?:[:=：]|->) ?[\[('\"]?$")
 _ANY_VALUE = ("value", "key", "label", "text", "title", "message", "content", "data")
 _TEXT, _VARIABLES = "<text>", "<variables>"
 

@@ -1,6 +1,5 @@
 """A single value that the words around it call by the name of another value at hand."""
 
-import re
 from collections.abc import Iterator
 from itertools import pairwise
 
@@ -12,11 +11,12 @@ from redline.program import ir
 from redline.program.facts import FIELDS
 from redline.program.symbols import enclosing
 from redline.program.walking import called_name, dotted_name, receiver_of, spelling, walk
+from redline.regexes import lazy_regex
 
-_ASSERTIONS = re.compile(
+_ASSERTIONS = lazy_regex(
     r"(notNull|notEmpty|notBlank|hasText|hasLength|requireNonNull|checkNotNull|noNullElements)"
 )
-_DEMAND = re.compile(
+_DEMAND = lazy_regex(
     r"(?i)(?:the |param(?:eter)? )?\W?([a-z]\w*(?: [a-z]+){0,2}?)\W? ?"
     r"(?:must|can ?not|can't|should|is (?:required|null|empty|blank)|不能|不可)"
 )
@@ -34,8 +34,8 @@ _OPPOSITES = dict(
         "width height",
     )
 )
-_LOOKUP = re.compile(r"(?:get|find|select|load|delete|remove|validate)(\w*?)(?:ById|ByPrimaryKey|Exists)?")
-_ROLES = re.compile(
+_LOOKUP = lazy_regex(r"(?:get|find|select|load|delete|remove|validate)(\w*?)(?:ById|ByPrimaryKey|Exists)?")
+_ROLES = lazy_regex(
     r"parent|head|(?!user|order|member|customer)\w+[eo]r|target|source|from|to|old|new|current|root|child|biz|business"
 )
 _STORE_WORDS = ("mapper", "dao", "repository", "service", "api")

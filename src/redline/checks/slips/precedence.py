@@ -1,15 +1,15 @@
 """Operators that bind otherwise than the code suggests."""
 
-import re
 from collections.abc import Iterator
 
 from redline.checks.code import Code, edited_code
 from redline.checks.program import Program
 from redline.findings import Hit
 from redline.program import ir
+from redline.regexes import lazy_regex
 
 _COMPARISONS = ("==", "!=", "<", ">", "<=", ">=")
-_JOINED_LINES = re.compile(r"""(["'])[^\s"']*\w\1\s*(?:#.*)?\n\s*(["'])\w[^\s"']*\2""")
+_JOINED_LINES = lazy_regex(r"""(["'])[^\s"']*\w\1\s*(?:#.*)?\n\s*(["'])\w[^\s"']*\2""")
 
 
 def find(program: Program) -> Iterator[Hit]:

@@ -1,6 +1,5 @@
 """A statement that computes a value and drops it."""
 
-import re
 from collections.abc import Iterator
 
 from redline.analysis.purity import Purity
@@ -21,27 +20,28 @@ from redline.program.walking import (
     spelling,
     walk_here,
 )
+from redline.regexes import lazy_regex
 
 _COMPUTING = ("==", "!=", "<", ">", "<=", ">=", "+", "-", "*", "/", "%", "template")
-_ACTS_BY_NAME = re.compile(
+_ACTS_BY_NAME = lazy_regex(
     r"(?i)set[A-Z]|add$|put|append|push|save|insert|update|delete|close|info|warn|debug|log|print|send|emit|on[A-Z]"
     r"|validate|check|assert|verify|ensure|require|init|register|write|forEach|<"
 )
 # The rules `java-discarded-result` and `js-discarded-result` have these.
-_REPORTED_ELSEWHERE = re.compile(
+_REPORTED_ELSEWHERE = lazy_regex(
     r"java\.lang\.String\.(trim|strip|replace(All|First)?|to\w+Case|substring|concat)"
     r"|java\.math\.\w+\.(add|subtract|multiply|divide|setScale|negate|abs)"
     r"|java\.time\.(LocalDate(Time)?|ZonedDateTime|Instant)\.(plus|minus)(Days|Months|Hours|Minutes|Seconds)?"
     r"|([sS]tring|Array)\.(trim|to(Low|Upp)erCase|concat)"
 )
-_TRANSFORMS = re.compile(
+_TRANSFORMS = lazy_regex(
     r"(?i)(convert|replace|parse|format|filter|transform|decode|encode|decrypt|encrypt|trim|strip|clean|(un)?escape"
     r"|merge|normali[sz]e|saniti[sz]e|desensiti[sz]e|mask|truncate|to(?-i:[A-Z_]))"
 )
 _IMMUTABLE = ("String", "string", "str", "BigDecimal", "LocalDate", "LocalDateTime")
 _BUILT_IN = ("filter", "slice", "substring", "substr", "toSorted")
 """In a script, these are those of arrays and strings even where no type says so."""
-_GUARD = re.compile(rb"\b(if|when)[\s(]*$")
+_GUARD = lazy_regex(rb"\b(if|when)[\s(]*$")
 _NEED_ANSWERS = frozenset({"filter", "find", "findIndex", "findLast", "some", "every", "sort", "reduce"})
 
 

@@ -1,6 +1,5 @@
 """The variables of a Spring expression in an annotation, against the method's parameters."""
 
-import re
 from collections.abc import Iterator
 
 from redline.analysis.beans.properties import has_property, is_fully_known
@@ -9,11 +8,12 @@ from redline.checks.program import Program
 from redline.findings import Hit, Message
 from redline.program.symbols import DeclaredFunction
 from redline.program.walking import items_of, last_name
+from redline.regexes import lazy_regex
 from redline.rules.messages import hint
 
-_ANNOTATIONS = re.compile("Cache(able|Put|Evict|d|Update|Invalidate)|(Pre|Post)(Authorize|Filter)|Lock4j")
-_VARIABLE = re.compile(r"'[^']*'|#([A-Za-z_]\w*+)(?!\()(?:\??\.([a-z]\w*+)(?!\())?")
-_SUPPLIED = re.compile(r"[ap]\d+|root|this|result|returnObject|filterObject|oauth2|authentication|principal")
+_ANNOTATIONS = lazy_regex("Cache(able|Put|Evict|d|Update|Invalidate)|(Pre|Post)(Authorize|Filter)|Lock4j")
+_VARIABLE = lazy_regex(r"'[^']*'|#([A-Za-z_]\w*+)(?!\()(?:\??\.([a-z]\w*+)(?!\())?")
+_SUPPLIED = lazy_regex(r"[ap]\d+|root|this|result|returnObject|filterObject|oauth2|authentication|principal")
 
 
 def find(program: Program) -> Iterator[Hit]:

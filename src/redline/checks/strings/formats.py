@@ -14,10 +14,11 @@ from redline.findings import Hit, Message, Note, Span
 from redline.program import ir
 from redline.program.java.calls import boxed_name
 from redline.program.walking import called_name, spelling
+from redline.regexes import lazy_regex
 
-_BUILT_PLACEHOLDER = re.compile(r"%[-+#\d.]*\0|\{[\w:<>^.]*\0")
-_SEVERAL = re.compile(r"(?i).*(args|arguments|params|parameters|array|values|map|…)(\(.*\))?")
-_SHOWS_EXCEPTION = re.compile(
+_BUILT_PLACEHOLDER = lazy_regex(r"%[-+#\d.]*\0|\{[\w:<>^.]*\0")
+_SEVERAL = lazy_regex(r"(?i).*(args|arguments|params|parameters|array|values|map|…)(\(.*\))?")
+_SHOWS_EXCEPTION = lazy_regex(
     r"(?i)(\b(e|ex|err\w*|exception|fail\w*|cause|reason|msg|message)|Exception|Error|异常|错误|失败|原因|信息)"
     r"( is| by| info| details?)?\W*\{\}\W*$|[,，.:：]\s*\{\}\W*$"
 )

@@ -12,15 +12,16 @@ from redline.data_files import read_beside
 from redline.findings import Hit
 from redline.program import ir
 from redline.program.walking import called_name, dotted_name
+from redline.regexes import lazy_regex
 
-_ESCAPE_OR_CLASS = re.compile(
+_ESCAPE_OR_CLASS = lazy_regex(
     r"\\Q.*?\\E|\\[pPxN]\{[^}]*\}|\\.|\[\^?\]?(?:\\.|\[[^\]]*\]|[^\]\\])*\]", re.DOTALL
 )
-_ONLY_SIGNS = re.compile(r"[.|$]|\|\||\.\w+\.|[*+?].*")
-_MEANT_AS_EXPRESSION = re.compile(r"\\[sdw][+*]|\\s|\\[.|]|\[\^?(\w-\w)+\][+*]?|/.+/g[im]?")
-_WORDS_IN_CLASS = re.compile(r"(?<!\\)\[\w{2,}(?:\|\w{2,})+\]")
-_HALF_ANCHORED = re.compile(r"\^\w+(?:\|\w+)+\$")
-_LOST_BACKSLASH = re.compile(r"(?<!\\)(?:\\\\)*(\\[dswDSW.])")
+_ONLY_SIGNS = lazy_regex(r"[.|$]|\|\||\.\w+\.|[*+?].*")
+_MEANT_AS_EXPRESSION = lazy_regex(r"\\[sdw][+*]|\\s|\\[.|]|\[\^?(\w-\w)+\][+*]?|/.+/g[im]?")
+_WORDS_IN_CLASS = lazy_regex(r"(?<!\\)\[\w{2,}(?:\|\w{2,})+\]")
+_HALF_ANCHORED = lazy_regex(r"\^\w+(?:\|\w+)+\$")
+_LOST_BACKSLASH = lazy_regex(r"(?<!\\)(?:\\\\)*(\\[dswDSW.])")
 
 
 class _Knowledge(Struct, frozen=True):

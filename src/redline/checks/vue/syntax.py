@@ -12,11 +12,12 @@ from redline.program.script.scope import ScriptScope
 from redline.program.script.vue_options import entries
 from redline.program.script.vue_tags import Tag
 from redline.program.walking import calls_in, dotted_name, names_in
+from redline.regexes import lazy_regex
 from redline.syntax.markup import Element, Interpolation, parse_markup
 from redline.syntax.vue import split_vue
 
-_CUE_OF_3 = re.compile(r"""\sslot(?:-scope)?=|\.sync\b|\sv-(?:if|for)=(?:"[^"]*"|[^"<>])*\sv-(?:if|for)=""")
-_CUE_OF_ALL = re.compile(r"""="[^"<>{]*+\{\{|<template v-show=| :v-""")
+_CUE_OF_3 = lazy_regex(r"""\sslot(?:-scope)?=|\.sync\b|\sv-(?:if|for)=(?:"[^"]*"|[^"<>])*\sv-(?:if|for)=""")
+_CUE_OF_ALL = lazy_regex(r"""="[^"<>{]*+\{\{|<template v-show=| :v-""")
 _REMOVED_IN_3 = (
     "$set",
     "$delete",

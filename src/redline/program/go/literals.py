@@ -2,9 +2,11 @@
 
 import re
 
-_ESCAPE = re.compile(rb"\\(?:([0-7]{3})|x([0-9a-fA-F]{2})|u([0-9a-fA-F]{4})|U([0-9a-fA-F]{8})|(.))")
+from redline.regexes import lazy_regex
+
+_ESCAPE = lazy_regex(rb"\\(?:([0-7]{3})|x([0-9a-fA-F]{2})|u([0-9a-fA-F]{4})|U([0-9a-fA-F]{8})|(.))")
 _LETTERS = dict(zip(b"abfnrtv", b"\a\b\f\n\r\t\v", strict=True))
-_TAG = re.compile(r'([^\s:"]+):("(?:[^"\\]|\\.)*+")')
+_TAG = lazy_regex(r'([^\s:"]+):("(?:[^"\\]|\\.)*+")')
 _LAST_CHARACTER = 0x10FFFF
 _WIDEST = 64
 

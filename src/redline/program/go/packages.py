@@ -1,19 +1,19 @@
 """Go's packages are directories. A `go.mod` gives those below it their import paths."""
 
 import posixpath
-import re
 from functools import cached_property
 
 from redline.program.files import Files
 from redline.program.go.library import is_library
 from redline.program.symbols import shared_directories
+from redline.regexes import lazy_regex
 
-_MODULE = re.compile(r'(?m)^[ \t]*module[ \t]+["`]?([^\s"`]+)')
-_REPLACED = re.compile(
+_MODULE = lazy_regex(r'(?m)^[ \t]*module[ \t]+["`]?([^\s"`]+)')
+_REPLACED = lazy_regex(
     r'(?m)^[ \t]*(?:replace[ \t]+)?"?([^\s"/][^\s"]*)"?(?:[ \t]+v\S+)?[ \t]*=>[ \t]*"?(\.[^\s"]*)'
 )
-_VERSION = re.compile(r"[/.]v(?!1(?:/|$))\d+(?=/|$)|\.v1$")
-_AROUND_NAME = re.compile(r"^go[-.]|[-.]go$")
+_VERSION = lazy_regex(r"[/.]v(?!1(?:/|$))\d+(?=/|$)|\.v1$")
+_AROUND_NAME = lazy_regex(r"^go[-.]|[-.]go$")
 
 
 def unversioned(import_path: str) -> str:

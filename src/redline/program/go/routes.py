@@ -26,10 +26,11 @@ from redline.program.walking import (
     receiver_of,
     walk,
 )
+from redline.regexes import lazy_regex
 
 _VERBS = frozenset({"GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"})
-_PATTERN = re.compile(r"(?:([A-Z]+)[ \t]+)?(?:[\w-]+(?:\.[\w-]+)+(?=/))?(.*)", re.DOTALL)
-_VARIABLE = re.compile(r"(?<=/)[:*](\w+)\??|\{(\w+)(?:\.\.\.|:(?:[^{}]|\{[^{}]*\})*)?\}")
+_PATTERN = lazy_regex(r"(?:([A-Z]+)[ \t]+)?(?:[\w-]+(?:\.[\w-]+)+(?=/))?(.*)", re.DOTALL)
+_VARIABLE = lazy_regex(r"(?<=/)[:*](\w+)\??|\{(\w+)(?:\.\.\.|:(?:[^{}]|\{[^{}]*\})*)?\}")
 
 
 class _Framework(Struct, frozen=True, forbid_unknown_fields=True):

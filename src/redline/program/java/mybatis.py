@@ -1,6 +1,5 @@
 """MyBatis statements and result maps, from a mapper's XML or an annotation's text."""
 
-import re
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from xml.parsers import expat
@@ -10,21 +9,22 @@ from msgspec import Struct
 from redline.errors import AnalysisError
 from redline.i18n import tr
 from redline.program.facts import FileFacts, Inclusion, MapperStatement, Placeholder, ResultMapping
+from redline.regexes import lazy_regex
 from redline.syntax.parsing import MAX_NESTING
 
 STATEMENT_KINDS = ("select", "insert", "update", "delete")
 
 MAX_INCLUSIONS = 2000
-_XML_DECLARATION = re.compile(r"<\?xml[^<>\n]*\?>")
-_MAPPER = re.compile(r"<mapper\s")
-_PLACEHOLDER = re.compile(r"(?<!\\)([#$])\{([^{}]*)\}")
-_PROPERTY = re.compile(r"\$\{(\w+)\}")
-_OGNL_TOKEN = re.compile(
+_XML_DECLARATION = lazy_regex(r"<\?xml[^<>\n]*\?>")
+_MAPPER = lazy_regex(r"<mapper\s")
+_PLACEHOLDER = lazy_regex(r"(?<!\\)([#$])\{([^{}]*)\}")
+_PROPERTY = lazy_regex(r"\$\{(\w+)\}")
+_OGNL_TOKEN = lazy_regex(
     r"""'[^']*'|"[^"]*"|[@#.][\w.@]*|\d[\w.]*|([^\W\d]\w*+(?:\.\w++(?!\s*\()|\[[^\[\]]*\])*+)(\s*\()?"""
 )
-_OGNL_WORD = re.compile("and|or|not|n?eq|[lg]te?|in|null|true|false|instanceof|new|band|bor|xor")
-_ROOT = re.compile(r"\w*")
-_SQL_WORD = re.compile(r"\w+|(?<![(/])\*(?![)/])|\$(?=\{)")
+_OGNL_WORD = lazy_regex("and|or|not|n?eq|[lg]te?|in|null|true|false|instanceof|new|band|bor|xor")
+_ROOT = lazy_regex(r"\w*")
+_SQL_WORD = lazy_regex(r"\w+|(?<![(/])\*(?![)/])|\$(?=\{)")
 
 
 class Text(Struct):

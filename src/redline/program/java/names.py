@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Mapping
 from typing import ClassVar
 
@@ -25,6 +24,7 @@ from redline.program.symbols import (
     type_parameters_of,
 )
 from redline.program.walking import annotation_named, last_name
+from redline.regexes import lazy_regex
 
 LIBRARY_PATH = f"{LIBRARY}.java"
 BOXES = {
@@ -38,7 +38,7 @@ BOXES = {
     "boolean": "Boolean",
 }
 
-_IMPLICITLY_IMPORTED = re.compile(
+_IMPLICITLY_IMPORTED = lazy_regex(
     "Object|String(Builder|Buffer)?|CharSequence|Number|Integer|Long|Short|Byte|Float|Double|Character|Boolean"
     "|Void|Class|ClassLoader|Enum|Iterable|Comparable|Cloneable|Runnable|AutoCloseable|Thread(Local)?|Math|System"
     "|Runtime|Process(Builder)?|Throwable|Error|(Runtime|IllegalArgument|IllegalState|NullPointer|)Exception"

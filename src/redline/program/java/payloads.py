@@ -1,6 +1,5 @@
 """What a Java handler sends where its declared type does not say: `Object`, a `Map`, or a loose envelope."""
 
-import re
 from dataclasses import dataclass, field, replace
 
 from redline.program import ir
@@ -9,9 +8,10 @@ from redline.program.shape_reader import ShapeReader, returned_values
 from redline.program.shapes import SCALAR_KINDS, UNKNOWN_SHAPE, Shape, kind_of
 from redline.program.symbols import DeclaredFunction, DeclaredType, ResolvedType
 from redline.program.walking import called_name, calls_in, dotted_name, last_name, receiver_of, walk
+from redline.regexes import lazy_regex
 
 _MAX_HELPERS = 3
-_FAILURE = re.compile(
+_FAILURE = lazy_regex(
     r"(fail|error|badRequest|notFound|internalServerError|unprocessable).*"
     r"|BAD_.+|NOT_.+|UNAUTHORIZED|FORBIDDEN|CONFLICT|INTERNAL_.+|UNPROCESSABLE_.+"
 )

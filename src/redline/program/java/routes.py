@@ -1,6 +1,5 @@
 """The routes of Spring MVC and WebFlux."""
 
-import re
 from collections.abc import Iterator
 
 from redline.program import ir
@@ -25,6 +24,7 @@ from redline.program.walking import (
     names_any,
     referenced_call,
 )
+from redline.regexes import lazy_regex
 
 _METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
 _MAPPINGS = {f"{method.title()}Mapping": method for method in _METHODS}
@@ -50,8 +50,8 @@ _SIMPLE_TYPES = _PRIMITIVES | {
     "BigDecimal",
     "UUID",
 }
-_VARIABLE_PATTERN = re.compile(r"(?<!\$)\{(\*?\w+):(?:[^{}]|\{[^{}]*\})*+\}")
-_PROPERTY_DEFAULT = re.compile(r"\$\{[^:{}]*+:([^{}]*+)\}")
+_VARIABLE_PATTERN = lazy_regex(r"(?<!\$)\{(\*?\w+):(?:[^{}]|\{[^{}]*\})*+\}")
+_PROPERTY_DEFAULT = lazy_regex(r"\$\{[^:{}]*+:([^{}]*+)\}")
 
 
 def spring_routes(resolver: Scopes, path: str) -> Iterator[Route]:

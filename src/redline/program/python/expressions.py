@@ -18,9 +18,10 @@ from redline.program.lowering import (
     too_deep,
 )
 from redline.program.walking import dotted_name, items_of, last_name
+from redline.regexes import lazy_regex
 from redline.syntax.parsing import MAX_NESTING, line_of, parse
 
-_ESCAPE = re.compile(
+_ESCAPE = lazy_regex(
     r"\\(?:x([0-9a-fA-F]{2})|u([0-9a-fA-F]{4})|U([0-9a-fA-F]{8})|([0-7]{1,3})|(.))", re.DOTALL
 )
 _ESCAPED = dict(zip("ntrabfv\\'\"", "\n\t\r\a\b\f\v\\'\"", strict=True)) | {"\n": ""}
@@ -29,7 +30,7 @@ _OPERATORS = {"and": "&&", "or": "||", "is": "==", "is not": "!="}
 _PATTERNS = ("pattern_list", "tuple_pattern", "list_pattern", "tuple", "list", "expression_list")
 _SPLATS = {"list_splat_pattern": ("variadic",), "dictionary_splat_pattern": ("keywords",)}
 _TRANSPARENT_HINTS = ("Annotated", "ClassVar", "Final", "Required", "NotRequired")
-_CLASS_NAME = re.compile(r"_?[A-Z]\w*[a-z]")
+_CLASS_NAME = lazy_regex(r"_?[A-Z]\w*[a-z]")
 _MAX_INTEGER_BITS = 63
 
 

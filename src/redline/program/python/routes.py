@@ -1,6 +1,5 @@
 """The routes of FastAPI and Flask."""
 
-import re
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -32,6 +31,7 @@ from redline.program.walking import (
     strings_of,
     walk,
 )
+from redline.regexes import lazy_regex
 
 _METHODS = frozenset({"get", "post", "put", "patch", "delete", "head", "options"})
 _DECORATORS = _METHODS | {"route", "api_route"}
@@ -48,7 +48,7 @@ _PLACES: dict[str, ParameterPlace] = {
     "Cookie": "cookie",
 }
 _QUERY_TYPES = frozenset({"str", "int", "float", "bool", "UUID", "date", "datetime", "Decimal", "EmailStr"})
-_VARIABLE = re.compile(r"<(?:[^<>:]*+:)?(\w++)>|(?<!\$)\{(\w++):\w++\}")
+_VARIABLE = lazy_regex(r"<(?:[^<>:]*+:)?(\w++)>|(?<!\$)\{(\w++):\w++\}")
 
 
 class _Router(Struct, frozen=True):

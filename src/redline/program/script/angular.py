@@ -12,22 +12,23 @@ from redline.program.script.types import nested_too_deep
 from redline.program.script.vue import TEMPLATE_CODE
 from redline.program.script.vue_template import TemplateReader
 from redline.program.walking import annotation_named
+from redline.regexes import lazy_regex
 from redline.syntax.markup import Attribute, Element, Interpolation, parse_markup
 from redline.syntax.parsing import MAX_NESTING
 
-_BLOCK_TOKEN = re.compile(
+_BLOCK_TOKEN = lazy_regex(
     r"""\{\{.{0,2000}?\}\}|<[A-Za-z](?:"[^"]{0,2000}+"|[^"<>]){0,2000}+>"""
     r"|@(?P<block>\w++)(?:\s++if)?\s*+(?:\((?P<code>.{0,1000}?)\)\s*+)?\{"
     r"|@let\s++(?P<name>\w++)\s*+=(?P<value>[^;]{0,1000}+);|[{}]",
     re.DOTALL,
 )
-_PIPE = re.compile(
+_PIPE = lazy_regex(
     r"""(?<!\|)\|(?!\|)\s*+(\w++)(?:\s*+:\s*+(?:'[^']*+'|"[^"]*+"|\{[^{}]*+\}|[\w.$?!-]++))*+"""
 )
 _PIPES_THAT_KEEP_ROWS = frozenset({"async", "ngrxPush", "slice", "paginate", "orderBy", "filter"})
-_ALIAS = re.compile(r"\bas\s++([\w$]++)")
-_ROW_VARIABLE = re.compile(r"\s*+let\s++([\w$]++)\s*+(?:;|$)")
-_INTERPOLATION = re.compile(r"\{\{(.{0,2000}?)\}\}", re.DOTALL)
+_ALIAS = lazy_regex(r"\bas\s++([\w$]++)")
+_ROW_VARIABLE = lazy_regex(r"\s*+let\s++([\w$]++)\s*+(?:;|$)")
+_INTERPOLATION = lazy_regex(r"\{\{(.{0,2000}?)\}\}", re.DOTALL)
 
 
 def component_selector(declaration: TypeDeclaration) -> str:

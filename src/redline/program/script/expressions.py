@@ -10,6 +10,7 @@ from redline.program import ir
 from redline.program.lowering import MAX_LINKS, Lowered, assignment, increment, long_chain, parts
 from redline.program.script.types import nested_too_deep, read_type, type_arguments
 from redline.program.walking import dotted_name
+from redline.regexes import lazy_regex
 from redline.syntax.parsing import MAX_NESTING, text_of
 
 FUNCTION_KINDS = frozenset(
@@ -33,7 +34,7 @@ _LITERALS = {"true": True, "false": False, "null": None, "undefined": None}
 _LEAVES = frozenset({"string", "number", "this", "super", "import", "meta_property", *_LITERALS})
 _SPELLINGS = {"===": "==", "!==": "!="}
 _OPERATORS = {"await_expression": "await", "yield_expression": "yield", "spread_element": "..."}
-_ESCAPE = re.compile(r"\\(?:u\{([0-9a-fA-F]{1,5})\}|u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|(.))", re.DOTALL)
+_ESCAPE = lazy_regex(r"\\(?:u\{([0-9a-fA-F]{1,5})\}|u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|(.))", re.DOTALL)
 _ESCAPED = {"n": "\n", "t": "\t", "r": "\r", "b": "\b", "f": "\f", "v": "\v", "0": "\0", "\n": ""}
 _SURROGATES = range(0xD800, 0xE000)
 _LONGEST_INTEGER = 2**53

@@ -1,22 +1,22 @@
 """What the imports of TypeScript, JavaScript and Vue files refer to."""
 
 import posixpath
-import re
 
 from msgspec import Struct
 
 from redline.program.facts import FileFacts, Function, Import, TypeDeclaration, Variable
 from redline.program.files import Files
 from redline.program.script.projects import ScriptProjects, joined
+from redline.regexes import lazy_regex
 from redline.syntax.languages import SCRIPT_LANGUAGES, language_of
 
 SCRIPTS = tuple(sorted(SCRIPT_LANGUAGES))
 
 _EXTENSIONS = (".ts", ".tsx", ".js", ".jsx", ".vue", ".d.ts", ".mts", ".mjs", ".cts", ".cjs")
 _ENDINGS = ("", *_EXTENSIONS, *(f"/index{extension}" for extension in _EXTENSIONS))
-_COMPILED_EXTENSION = re.compile(r"\.[cm]?jsx?$")
-_EXPORT_ALL = re.compile(r"export\s*+(?:type\s*+)?\*")
-_IDENTIFIER = re.compile(r"\w+")
+_COMPILED_EXTENSION = lazy_regex(r"\.[cm]?jsx?$")
+_EXPORT_ALL = lazy_regex(r"export\s*+(?:type\s*+)?\*")
+_IDENTIFIER = lazy_regex(r"\w+")
 
 
 class Binding(Struct, frozen=True):

@@ -13,11 +13,12 @@ from redline.i18n import tr
 from redline.program import ir
 from redline.program.files import Files
 from redline.program.walking import called_name, walk
+from redline.regexes import lazy_regex
 
-_JSON_NOISE = re.compile(r'("(?:[^"\\\n]|\\.)*+"?)|//[^\n]*|/\*.*?(?:\*/|\Z)', re.DOTALL)
-_TRAILING_COMMA = re.compile(r'("(?:[^"\\\n]|\\.)*+"?)|,(?=\s*+[}\]])')
-_COMPILER_SETTINGS = re.compile(r"[tj]sconfig(\.[\w-]+)?\.json")
-_BUILD_SETTINGS = re.compile(
+_JSON_NOISE = lazy_regex(r'("(?:[^"\\\n]|\\.)*+"?)|//[^\n]*|/\*.*?(?:\*/|\Z)', re.DOTALL)
+_TRAILING_COMMA = lazy_regex(r'("(?:[^"\\\n]|\\.)*+"?)|,(?=\s*+[}\]])')
+_COMPILER_SETTINGS = lazy_regex(r"[tj]sconfig(\.[\w-]+)?\.json")
+_BUILD_SETTINGS = lazy_regex(
     r"(vite|vue|webpack|craco|nuxt|next|rsbuild|proxy)[\w.-]*\.conf(ig)?\.[cm]?[jt]s"
 )
 _BUILD_DIRECTORIES = ("", "build", "config")

@@ -10,15 +10,16 @@ from redline.data_files import read_beside
 from redline.program.files import Files
 from redline.program.script.modules import SCRIPTS
 from redline.program.script.projects import ScriptProjects, ancestors, joined
+from redline.regexes import lazy_regex
 
-_WORD = re.compile(r"[\w$]+")
-_DECLARING_SETTINGS = re.compile(r"\.eslintrc.*|eslint\.config\..*|\.jshintrc|biome\.jsonc?|\.oxlintrc\.json")
-_GLOBALS = re.compile(r"""\bglobals["']?\s*+:\s*+(\{[^}]*+|\[[^\]]*+|(?:\s++[\w$]++:.*+)++)""")
-_DEFINED = re.compile(r"(?:\bdefine\s*+:|(?:Define|Provide)Plugin\(|\binject\()\s*+\{[^}]*+")
-_GLOBAL_COMMENT = re.compile(r"/[*/]\s*+globals?\s([^*]{0,2000}+)")
-_AUTO_IMPORTS = re.compile(r"\bimports\s*+:\s*+(?:\[(?:[^\[\]]++|\[(?:[^\[\]]++|\[[^\]]*+\])*+\])*+\])?")
-_DIRECTORIES = re.compile(r"\bdirs\s*+:\s*+\[([^\]]*+)")
-_NUXT_NAMES = re.compile(
+_WORD = lazy_regex(r"[\w$]+")
+_DECLARING_SETTINGS = lazy_regex(r"\.eslintrc.*|eslint\.config\..*|\.jshintrc|biome\.jsonc?|\.oxlintrc\.json")
+_GLOBALS = lazy_regex(r"""\bglobals["']?\s*+:\s*+(\{[^}]*+|\[[^\]]*+|(?:\s++[\w$]++:.*+)++)""")
+_DEFINED = lazy_regex(r"(?:\bdefine\s*+:|(?:Define|Provide)Plugin\(|\binject\()\s*+\{[^}]*+")
+_GLOBAL_COMMENT = lazy_regex(r"/[*/]\s*+globals?\s([^*]{0,2000}+)")
+_AUTO_IMPORTS = lazy_regex(r"\bimports\s*+:\s*+(?:\[(?:[^\[\]]++|\[(?:[^\[\]]++|\[[^\]]*+\])*+\])*+\])?")
+_DIRECTORIES = lazy_regex(r"\bdirs\s*+:\s*+\[([^\]]*+)")
+_NUXT_NAMES = lazy_regex(
     r"(use|define|on|create|get|set|read|send|clear|refresh|preload|prefetch|add|query)[A-Z]\w*"
     r"|\$\w+|navigateTo|abortNavigation|\w+Error|\w*[eE]ventHandler|callOnce|reloadNuxtApp|updateAppConfig"
 )

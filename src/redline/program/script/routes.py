@@ -1,6 +1,5 @@
 """The routes of Express."""
 
-import re
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -11,10 +10,11 @@ from redline.program.script.modules import SCRIPTS, Binding, ScriptModules
 from redline.program.symbols import BoundFunction, DeclaredFunction, Literal
 from redline.program.types import alternatives
 from redline.program.walking import called_name, dotted_name, items_of, receiver_of, strings_of
+from redline.regexes import lazy_regex
 
 _METHODS = {name: name.upper() for name in ("get", "post", "put", "patch", "delete")} | {"all": ANY_METHOD}
-_VARIABLE = re.compile(r":(\w+)\??")
-_ROUTER = re.compile(r"^express(\(\)|\.Express|\.Application)$|^\S*(express|router)\S*\bRouter(\(\))?$")
+_VARIABLE = lazy_regex(r":(\w+)\??")
+_ROUTER = lazy_regex(r"^express(\(\)|\.Express|\.Application)$|^\S*(express|router)\S*\bRouter(\(\))?$")
 
 
 class ExpressRoutes:

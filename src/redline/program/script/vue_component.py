@@ -24,15 +24,16 @@ from redline.program.script.vue_tags import Entry, Tag, tags_in
 from redline.program.script.vue_template import camel_case, pascal_case
 from redline.program.script.vue_types import properties_of
 from redline.program.walking import called_name, dotted_name, returned_values, strings_of
+from redline.regexes import lazy_regex
 
 Node = TypeVar("Node", bound=ir.Node)
 
-_SETUP = re.compile(r"<script\b[^>]*\ssetup\b")
-_UNREAD = re.compile(r"<script\b[^>]*\ssrc=|<template\s+(?:functional|src=|lang=.(?!html))")
-_MAPPERS = re.compile(r"map(?:Writable)?(?:State|Getters|Actions|Mutations|Fields)")
+_SETUP = lazy_regex(r"<script\b[^>]*\ssetup\b")
+_UNREAD = lazy_regex(r"<script\b[^>]*\ssrc=|<template\s+(?:functional|src=|lang=.(?!html))")
+_MAPPERS = lazy_regex(r"map(?:Writable)?(?:State|Getters|Actions|Mutations|Fields)")
 _SAME_KEYS = ("toRefs", "reactive", "freeze")
-_EVENT_SIGNATURE = re.compile(r"""\(\s*\w+\s*:\s*((?:\|?\s*['"][^'"\n]+['"]\s*)+)[,)]""")
-_QUOTED = re.compile(r"""['"]([^'"]+)['"]""")
+_EVENT_SIGNATURE = lazy_regex(r"""\(\s*\w+\s*:\s*((?:\|?\s*['"][^'"\n]+['"]\s*)+)[,)]""")
+_QUOTED = lazy_regex(r"""['"]([^'"]+)['"]""")
 _NAME_OPTIONS = ("props", "inject", "data", "computed", "methods", "setup")
 _PLUGIN_OPTIONS = frozenset({"asyncData", "apollo", "subscriptions", "firestore", "asyncComputed", "meteor"})
 

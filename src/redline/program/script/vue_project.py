@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import posixpath
-import re
 from functools import cached_property
 from typing import cast
 
@@ -18,20 +17,21 @@ from redline.program.script.vue_options import defined_options, uncast
 from redline.program.script.vue_tags import Tag
 from redline.program.script.vue_template import pascal_case
 from redline.program.walking import called_name, calls_in, strings_of
+from redline.regexes import lazy_regex
 
 PLAIN_SCRIPTS = tuple(language for language in SCRIPTS if language != "vue")
 
-_VERSION = re.compile(r'"vue"\s*:\s*"\D{0,12}([23])\b')
-_GLOBAL_PROPERTY = re.compile(
+_VERSION = lazy_regex(r'"vue"\s*:\s*"\D{0,12}([23])\b')
+_GLOBAL_PROPERTY = lazy_regex(
     r"""(?:\b[vV]ue\.prototype|\bglobalProperties)(?:(?:\.|\[['"]|,\s*['"])([\w$]+)|[\[,])"""
 )
-NATIVE_TAG = re.compile(
+NATIVE_TAG = lazy_regex(
     "<(a|article|aside|audio|button|canvas|code|dialog|div|footer|form|header|i|iframe|image|img|input"
     "|label|li|link|main|map|menu|nav|option|p|progress|search|section|select|span|summary|svg|switch|table"
     "|text|textarea|time|title|ul|video|view)>"
 )
 BUILT_IN_TAGS = ("<component>", "<slot>", "<template>", "<transition>")
-_GLOB = re.compile(r"require\.context|import\.meta\.glob")
+_GLOB = lazy_regex(r"require\.context|import\.meta\.glob")
 
 
 class Components:

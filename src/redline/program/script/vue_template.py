@@ -14,6 +14,7 @@ from redline.program import ir
 from redline.program.lowering import MAX_LINKS, ladder, parts
 from redline.program.script.expressions import FUNCTION_KINDS
 from redline.program.script.statements import CodeReader
+from redline.regexes import lazy_regex
 from redline.syntax.markup import Attribute, Element, Interpolation
 from redline.syntax.parsing import parse
 
@@ -22,18 +23,18 @@ TEMPLATE_GLOBALS = frozenset(
     | {"parseInt", "parseFloat", "isNaN", "isFinite", "encodeURI", "encodeURIComponent", "decodeURI"}
     | {"decodeURIComponent", "require", "console", "NaN", "Infinity", "$event"}
 )
-_DIRECTIVE = re.compile(r"(?:v-([\w-]+):?|([:@#.]))(\[[^\]]*\]|[^.]*)(.*)", re.DOTALL)
+_DIRECTIVE = lazy_regex(r"(?:v-([\w-]+):?|([:@#.]))(\[[^\]]*\]|[^.]*)(.*)", re.DOTALL)
 _SHORTHANDS = {":": "bind", ".": "bind", "@": "on", "#": "slot"}
 _MARKUP_PROPERTIES = ("innerHTML", "innerHtml", "outerHTML")
 _STRUCTURAL = frozenset({"if", "else-if", "else", "for", "slot"})
-_LOOP_SEPARATOR = re.compile(r"(?<=[\s)}\]])(?:in|of)\s")
-_OUTER_PARENTHESES = re.compile(r"\A(\s*)\((.*)\)\s*\Z", re.DOTALL)
+_LOOP_SEPARATOR = lazy_regex(r"(?<=[\s)}\]])(?:in|of)\s")
+_OUTER_PARENTHESES = lazy_regex(r"\A(\s*)\((.*)\)\s*\Z", re.DOTALL)
 _NAME = r"[A-Za-z_$][\w$]*+"
 _KEYWORD = (
     r"(?:true|false|null|undefined|this|super|import|new|await|yield|typeof|void|delete|class|function)\b"
 )
-_PATH = re.compile(rf" *+(?!{_KEYWORD}){_NAME}(?:\.{_NAME}){{0,9}} *+", re.ASCII)
-_HYPHENATED = re.compile(r"-(\w)")
+_PATH = lazy_regex(rf" *+(?!{_KEYWORD}){_NAME}(?:\.{_NAME}){{0,9}} *+", re.ASCII)
+_HYPHENATED = lazy_regex(r"-(\w)")
 
 
 class _Directive(Struct, frozen=True):

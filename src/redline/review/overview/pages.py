@@ -9,13 +9,14 @@ from redline.analysis.shapes.sources import addressing
 from redline.program.facts import MODULE_CODE
 from redline.program.index import Index
 from redline.program.routes import Route
+from redline.regexes import lazy_regex
 from redline.review.overview.edits import Edits
 from redline.syntax.languages import language_of
 from redline.text import line_at
 
-_FIXED_THEN_VARIABLES = re.compile(r"/([^{}*]+?)((?:/\{[^{}/]+\})*)")
-_VARIABLE = re.compile(r"(?<=\{)[^{}]*")
-_REQUEST = re.compile(r"""(?:\burl\s*:|\b(?:get|post|put|patch|delete|fetch)(?:<.*>)?\()\s*['"`]/?\Z""")
+_FIXED_THEN_VARIABLES = lazy_regex(r"/([^{}*]+?)((?:/\{[^{}/]+\})*)")
+_VARIABLE = lazy_regex(r"(?<=\{)[^{}]*")
+_REQUEST = lazy_regex(r"""(?:\burl\s*:|\b(?:get|post|put|patch|delete|fetch)(?:<.*>)?\()\s*['"`]/?\Z""")
 _REQUEST_REACH = 120
 
 

@@ -5,12 +5,13 @@ from functools import cache
 
 from msgspec.structs import replace
 
+from redline.regexes import lazy_regex
 from redline.rules.rule import Clause, Rule
 from redline.rules.ties.stance import takes_a_stance
 from redline.rules.ties.words import END, Phrases, Word, split_at, vocabulary, words_of
 from redline.rules.wording import is_demand
 
-_ENTRY_OF_A_LIST = re.compile(r"\|.*|[*`]*[\w./@*-]*/[\w./*-]*[*`]*\s*[-–—:：].*", re.DOTALL)
+_ENTRY_OF_A_LIST = lazy_regex(r"\|.*|[*`]*[\w./@*-]*/[\w./*-]*[*`]*\s*[-–—:：].*", re.DOTALL)
 
 
 def without_other_subjects(rule: Rule) -> Rule:

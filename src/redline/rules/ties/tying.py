@@ -9,6 +9,7 @@ from typing import NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
+from redline.regexes import lazy_regex
 from redline.rules.rule import Clause, Rule, Tie
 from redline.rules.scope import extensions_in, may_apply, named_languages
 from redline.rules.ties.stance import Sentence, Stance, sentences_of
@@ -20,7 +21,7 @@ _UNLESS = -1
 _MINOR = 5
 _CONJUNCTIONS = {"and", "&", "/", ",", "|", "、", "和", "与", "及"}
 _MAX_TERSE_WORDS = 20
-_GLOSSARY_ENTRY = re.compile(r"`[^`]+` [-–—] ")
+_GLOSSARY_ENTRY = lazy_regex(r"`[^`]+` [-–—] ")
 _UNCHECKED = "other"
 _CHOICES = (Word("or"), Word("或"), Word("者"))
 _DEMANDING: dict[str, set[Stance]] = {
@@ -29,7 +30,7 @@ _DEMANDING: dict[str, set[Stance]] = {
     "prevents": {"forbidden", "required", "stated", "subject"},
 }
 # A link alone, or code that was pasted without a fence.
-_NO_SENTENCE = re.compile(r"\A\[[^][]*\]\([^()]*\)\Z|(?:\w\)? \{|\);)$", re.MULTILINE)
+_NO_SENTENCE = lazy_regex(r"\A\[[^][]*\]\([^()]*\)\Z|(?:\w\)? \{|\);)$", re.MULTILINE)
 
 
 class _Entry(Struct, frozen=True):

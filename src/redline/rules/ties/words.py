@@ -9,6 +9,7 @@ from typing import Generic, NamedTuple, TypeVar
 from msgspec import Struct
 
 from redline.data_files import read_beside
+from redline.regexes import lazy_regex
 
 Meaning = TypeVar("Meaning")
 
@@ -16,10 +17,10 @@ END = "。"
 """Stands for whatever ends a sentence."""
 _GAP = ".."
 _MAX_GAP = 6
-_FENCED = re.compile(r"```.*?(```|$)", re.DOTALL)
-_DECORATION = re.compile(r"\*\*(?=\S)|(?<=\S)\*\*|\ufe0f|(?<=\])\([^()\s]*\)|\b(?:e\.g|i\.e|etc|vs)\.")
-_WORD = re.compile(r"\.\.(?!\.)|[a-z]+(?:'[a-z]+)?\d*|\d+|--+|->|=>|(?<!\S)-(?!\S)|[^\s_-]")
-_SENTENCE_END = re.compile(r"(?<!\.)[.!?](?=\s|$)|;")
+_FENCED = lazy_regex(r"```.*?(```|$)", re.DOTALL)
+_DECORATION = lazy_regex(r"\*\*(?=\S)|(?<=\S)\*\*|\ufe0f|(?<=\])\([^()\s]*\)|\b(?:e\.g|i\.e|etc|vs)\.")
+_WORD = lazy_regex(r"\.\.(?!\.)|[a-z]+(?:'[a-z]+)?\d*|\d+|--+|->|=>|(?<!\S)-(?!\S)|[^\s_-]")
+_SENTENCE_END = lazy_regex(r"(?<!\.)[.!?](?=\s|$)|;")
 _ARTICLES = {"a", "an", "the"}
 
 

@@ -9,21 +9,22 @@ from redline.analysis.shapes.client.outlines import Outlines
 from redline.program.index import Index
 from redline.program.script.angular import component_selector
 from redline.program.script.modules import SCRIPTS
+from redline.regexes import lazy_regex
 from redline.text import split_lines
 
-_NOT_THE_APPLICATION = re.compile(
+_NOT_THE_APPLICATION = lazy_regex(
     r"(^|/)(mocks?|dist|webjars)/|[.-](min|umd|bundle|stories)\.\w+$|\.d\.ts$"
     # Copies of libraries among a server's static files.
     r"|(^|/)(static|public|webapp)/(.*/)?(plugins?|libs?|[a-z-]+\d+\.\d[\d.]*)/"
     r"|(^|/)(jquery|bootstrap)[\w.-]*\.js$"
 )
 # Only an address is taken from an environment file, and of that neither the user nor the query.
-_ADDRESS = re.compile(
+_ADDRESS = lazy_regex(
     r"""\s*(\w+)\s*=\s*['"]?(https?://(?:[^/@\s]*@)?[\w.:-]+)?(/[\w./-]*)?['"]?\s*(?:#.*)?"""
 )
 _ENVIRONMENT_ORDER = (".env.development", ".env.dev", ".env.local", ".env")
 _MINIFIED_NAMES = 50
-AUTO_IMPORTED = re.compile(r"use[A-Z]\w+")
+AUTO_IMPORTED = lazy_regex(r"use[A-Z]\w+")
 
 
 class ClientFiles:

@@ -1,6 +1,5 @@
 """The modules and the URLs that each script spells. They are found without parsing, and cached by content."""
 
-import re
 from collections.abc import Iterable
 from functools import cached_property
 from itertools import pairwise
@@ -10,14 +9,15 @@ from msgspec import Struct, msgpack
 
 from redline.cache import Cache, code_version
 from redline.program.index import Index
+from redline.regexes import lazy_regex
 
-_MODULE = re.compile(
+_MODULE = lazy_regex(
     r"""(?:from|import|require)\s*+\(?\s*+(?:/\*[^*\n]*+\*/\s*+)?['"]([\w@~.$#][^'"\s:]*+)['"]"""
 )
-_EXPORTS_ALL = re.compile(r"export\s*+\*")
+_EXPORTS_ALL = lazy_regex(r"export\s*+\*")
 # The first two alternatives pass over imports and attributes.
-_FRAGMENT = re.compile(r"""(?:from |import\()['"].*|="\w++"|['"`/}]([\w.-]++(?:/[\w.-]++)*+)(?=['"`/?#$])""")
-_MOUNT_POINT = re.compile(r"(\w+-)?api|v\d+|rest|backend|proxy")
+_FRAGMENT = lazy_regex(r"""(?:from |import\()['"].*|="\w++"|['"`/}]([\w.-]++(?:/[\w.-]++)*+)(?=['"`/?#$])""")
+_MOUNT_POINT = lazy_regex(r"(\w+-)?api|v\d+|rest|backend|proxy")
 
 
 class Outline(Struct, frozen=True, array_like=True):
