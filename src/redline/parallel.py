@@ -29,7 +29,7 @@ def map_on_cores(
     _inherited.append(lambda position: function(items[position]))
     # A worker's collector would write to every inherited object, and so copy the whole heap.
     gc.freeze()
-    pool = ProcessPoolExecutor(workers, mp_context=get_context("fork"), initializer=_leave_interrupts)
+    pool = ProcessPoolExecutor(workers, mp_context=get_context("fork"), initializer=_set_up_worker)
     try:
         yield from pool.map(_run, range(len(items)), chunksize=max(1, len(items) // (workers * 16)))
     finally:
@@ -50,11 +50,18 @@ def _cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _leave_interrupts() -> None:
-    """Only the parent reacts to Ctrl-C."""
+def _set_up_worker() -> None:
+    """Only the parent reacts to Ctrl-C. If it is killed, its workers end too."""
     import signal
+    from multiprocessing import parent_process
+
+    def exit_with_parent() -> None:
+        if parent := parent_process():
+            parent.join()
+            os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=exit_with_parent, daemon=True).start()
 
 
 def _run(position: int) -> Any:

@@ -1,5 +1,9 @@
 import os
+import subprocess
+import sys
+from contextlib import suppress
 
+import psutil
 import pytest
 
 from redline import globs
@@ -62,6 +66,27 @@ def test_a_cache_that_cannot_be_written_is_a_miss(tmp_path):
 def test_work_on_all_cores_keeps_its_order():
     results = list(map_on_cores(lambda number: (number * 2, os.getpid()), range(200), items_per_core=10))
     assert [value for value, _ in results] == list(range(0, 400, 2))
+
+
+BUSY_WORKERS = """
+import os, time
+from redline import parallel
+parallel._cores = lambda: 2
+list(parallel.map_on_cores(lambda _: (os.write(1, b"%d\\n" % os.getpid()), time.sleep(600)), range(2), 1))
+"""
+
+
+def test_workers_end_when_their_parent_is_killed():
+    with subprocess.Popen([sys.executable, "-c", BUSY_WORKERS], stdout=subprocess.PIPE) as parent:
+        workers = [psutil.Process(int(parent.stdout.readline())) for _ in range(2)]
+        parent.kill()
+        try:
+            # The pipe ends once the last process that holds it has ended.
+            parent.communicate(timeout=30)
+        finally:
+            for worker in workers:
+                with suppress(psutil.NoSuchProcess):
+                    worker.kill()
 
 
 @pytest.mark.parametrize(
