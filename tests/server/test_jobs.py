@@ -13,7 +13,7 @@ from redline.server.jobs.reviewing import REVIEW, ReviewJob
 from redline.server.jobs.worker import MAX_ATTEMPTS
 from redline.store.records import CallFilter
 from redline.store.server_tables import JobRow
-from tests.support.server import TeamServer, wait_for
+from tests.support.server import TeamServer, has_ended, wait_for
 
 SETTINGS = "worker_timeout_seconds = 5\njobs_per_worker = 2\n"
 
@@ -131,6 +131,7 @@ def test_a_job_outlives_its_process_and_no_process_outlives_its_worker(team, mod
     held = submit(team)
     wait_for(lambda: model.requests)
     [first] = job_processes(worker)
+    assert first.nice() == min(19, psutil.Process(worker.process.pid).nice() + 10)
     first.kill()
     release()
     assert (job(team, held).result["status"], attempts(team, held)) == ("complete", 2)
@@ -140,13 +141,6 @@ def test_a_job_outlives_its_process_and_no_process_outlives_its_worker(team, mod
     assert job_processes(worker) == [second]
     worker.process.kill()
     wait_for(lambda: has_ended(second))
-
-
-def has_ended(process):
-    try:
-        return process.status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
 
 
 @pytest.mark.slow

@@ -9,6 +9,7 @@ import time
 from unittest.mock import patch
 
 import httpx2
+import psutil
 import pytest
 
 from redline.config.home import Home
@@ -53,6 +54,13 @@ def wait_for(condition, seconds=120):
         assert time.monotonic() < deadline, "it did not happen in time"
         time.sleep(0.05)
     return value
+
+
+def has_ended(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
 
 
 class Process:

@@ -10,7 +10,7 @@ from contextlib import AbstractContextManager, contextmanager
 from sqlalchemy import Connection, event, text
 from sqlalchemy.orm import Session, SessionTransaction
 
-_SECONDS_IN_LINE = 30
+_MAX_WAIT_SECONDS = 30
 
 _log = logging.getLogger(__name__)
 _sqlite_writer = threading.Lock()
@@ -18,14 +18,14 @@ _sqlite_writer = threading.Lock()
 
 def lock(session: Session, name: str) -> None:
     """Holds `name` until the transaction ends. It must be the transaction's first statement."""
-    connection = session.connection()
-    # SQLite has a writer sleep and try again, for longer each time. In a line, no time is lost between two.
-    if connection.dialect.name == "sqlite" and _sqlite_writer.acquire(timeout=_SECONDS_IN_LINE):
-        event.listen(session, "after_transaction_end", _leave_line)
-    lock_on(connection, name)
+    # SQLite has a writer sleep and try again, for longer each time; a lock passes to the next at once.
+    # It is taken before a connection, or waiting writers would leave the pool empty for the readers.
+    if session.get_bind().dialect.name == "sqlite" and _sqlite_writer.acquire(timeout=_MAX_WAIT_SECONDS):
+        event.listen(session, "after_transaction_end", _release_writer)
+    lock_on(session.connection(), name)
 
 
-def _leave_line(session: Session, transaction: SessionTransaction) -> None:
+def _release_writer(session: Session, transaction: SessionTransaction) -> None:
     if transaction.parent is None:
         _sqlite_writer.release()
 

@@ -16,7 +16,7 @@ for name in ("fcntl", "grp", "pty", "pwd", "readline", "resource", "syslog", "te
 
 _POSIX_ONLY = {
     os: "chown fchmod fchown fork forkpty getegid geteuid getgid getloadavg getpgid getuid killpg mkfifo "
-    "nice pread pwrite sched_getaffinity setpgid setsid O_DIRECTORY O_NOFOLLOW O_NONBLOCK",
+    "setpriority pread pwrite sched_getaffinity setpgid setsid O_DIRECTORY O_NOFOLLOW O_NONBLOCK",
     signal: "alarm pause setitimer SIGALRM SIGHUP SIGKILL SIGPIPE SIGQUIT SIGUSR1 SIGUSR2",
     socket: "SO_REUSEPORT",
     select: "epoll poll",

@@ -21,16 +21,11 @@ from redline.server.queue.jobs import explain
 from redline.server.services import Services
 from redline.store.database import StoreError
 
-_NICENESS = 5
-
 
 def run_assignments() -> None:
     # The worker decides when jobs stop. A handler, unlike SIG_IGN, is not inherited by git and tests.
     for number in STOP_SIGNALS:
         signal.signal(number, lambda *_: None)
-    # Requests go first when the cores are busy.
-    if hasattr(os, "nice"):
-        os.nice(_NICENESS)
     assignments, outcomes = _take_pipes()
     start_logging()
     running: set[str] = set()

@@ -25,6 +25,7 @@ STOP_SIGNALS = [number for number in signal.Signals if number.name in ("SIGINT",
 # More jobs at a time than this can only be waiting for a model, so they share the processes.
 _MOST_PROCESSES = max(4, os.cpu_count() or 1)
 _SECONDS_IDLE = 300
+_NICENESS = 10
 
 
 class Assignment(Struct, frozen=True, kw_only=True):
@@ -46,6 +47,13 @@ class Outcome(Struct, frozen=True, kw_only=True):
     """The memory of the process after the job."""
 
 
+def _lower_priority(process_id: int) -> None:
+    """Requests go first when the cores are busy. The child could do this only after its slow imports."""
+    if sys.platform != "win32" and hasattr(os, "setpriority"):
+        with suppress(OSError):
+            os.setpriority(os.PRIO_PROCESS, process_id, os.getpriority(os.PRIO_PROCESS, 0) + _NICENESS)
+
+
 class _Process:
     def __init__(self, home: Home, settings: OperatorSettings) -> None:
         self.jobs = 0
@@ -54,6 +62,7 @@ class _Process:
         # Without -P, a file in the current directory could stand in for a module.
         command = [sys.executable, "-P", "-m", "redline", "worker", "--job-process"]
         self._child = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        _lower_priority(self._child.pid)
         self._awaited: dict[str, Future[Outcome]] = {}
         self._lock = threading.Lock()
         self._has_ended = False

@@ -136,7 +136,7 @@ class Jobs:
         subject = shorten(mask(given.subject))
         with self._store.tenant(principal.tenant).session() as session:
             lock(session, f"jobs of {principal.tenant}")
-            if earlier := session.scalar(select(JobRow).filter_by(id=job_id)):
+            if once and (earlier := session.scalar(select(JobRow).filter_by(id=job_id))):
                 return _job(earlier)
             row = self._add(session, principal, job_id, kind.name, repository.name)
             row.given, row.subject = stored, subject
@@ -334,7 +334,8 @@ def _may_see(principal: Principal, row: JobRow) -> bool:
 
 def _fail_lapsed(session: Session) -> None:
     lost = update(JobRow).where(JobRow.status == "running", JobRow.lapses < clock(session))
-    session.execute(lost.values(status="failed", error="its server has stopped; ask again", finished=now()))
+    lost = lost.values(status="failed", error="its server has stopped; ask again", finished=now())
+    session.execute(lost.execution_options(synchronize_session=False))
 
 
 def _job(row: JobRow) -> Job:
