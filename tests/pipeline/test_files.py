@@ -63,6 +63,7 @@ def test_deletions_binaries_links_and_submodules_are_listed(shop, review, tmp_pa
     ("path", "header", "reason"),
     [
         ("web/package-lock.json", "", "lock file"),
+        ("infra/.terraform.lock.hcl", "", "lock file"),
         ("vendor/Library.java", "", "vendored code"),
         ("src/main/resources/static/js/libs/editor.js", "", "vendored code"),
         ("static/app.min.js", "", "minified code"),

@@ -13,10 +13,11 @@ from redline.git.change import Change, FileChange
 from redline.git.process import GitError, run_git
 from redline.git.repository import Repository
 from redline.git.snapshot import Entry
+from redline.git.writing import write_file
 from redline.secrets import mask
 from redline.secrets.private_files import is_key_content, is_private_file
 from redline.text import MAX_FILE_BYTES
-from redline.tools.disk import bytes_for_disk, remove, write_whole
+from redline.tools.disk import bytes_for_disk, remove
 
 _SUBJECT_LENGTH = 72
 _SLUG_WORDS = 5
@@ -36,7 +37,7 @@ def apply_change(root: Path, change: Change) -> None:
         if entry := change.head.entries.get(file.path):
             new_mode = 0o777 if entry.is_executable else 0o666
             mode = S_IMODE((root / file.old_path).stat().st_mode) if file.old_path else new_mode
-            write_whole(root, file.path, contents[file.path], mode)
+            write_file(root, file.path, contents[file.path], mode)
     # Removing comes last, so that a move which fails half-way loses nothing.
     for file in change.files:
         if file.old_path and file.old_path not in change.head:

@@ -14,6 +14,10 @@ _VARIABLE = lazy_regex(r"[A-Za-z_]\w*")
 _TOKEN = lazy_regex(r"gh[pousr]_|github_pat_|[0-9a-f]{32}|SEC[0-9a-f]{32}")
 
 
+def is_loopback(host: str) -> bool:
+    return re.fullmatch(r"localhost|127(\.\d+){3}|::1", host) is not None
+
+
 def check_url(url: str, what: str) -> None:
     """The URL is never repeated: it may hold a credential."""
     try:

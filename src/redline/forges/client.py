@@ -1,6 +1,5 @@
 """A forge's REST API: paging, rate limits and errors."""
 
-import re
 import time
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -10,6 +9,7 @@ import httpx2
 import msgspec
 
 from redline import __version__
+from redline.config.values import is_loopback
 from redline.errors import RedlineError
 from redline.secrets import MASK, mask
 
@@ -21,7 +21,6 @@ _LONGEST_WAIT_SECONDS = 90
 _UNSTATED_WAIT_SECONDS = 60
 _MAX_PAGES = 500
 _TIMEOUT = httpx2.Timeout(60, connect=10)
-_LOOPBACK = re.compile(r"localhost|127(\.\d+){3}|::1")
 _ADVICE = {
     401: "Check the token.",
     403: "Check what the token may do.",
@@ -56,7 +55,7 @@ def http_client(url: str, headers: dict[str, str]) -> httpx2.Client:
     return httpx2.Client(
         headers={"User-Agent": f"redline/{__version__}", "Accept": "application/json", **headers},
         timeout=_TIMEOUT,
-        trust_env=not _LOOPBACK.fullmatch(urlsplit(url).hostname or ""),
+        trust_env=not is_loopback(urlsplit(url).hostname or ""),
     )
 
 

@@ -1,7 +1,6 @@
 """Writing into a repository, whose content may be hostile."""
 
 import os
-import tempfile
 from pathlib import Path
 
 from redline.errors import RedlineError
@@ -15,16 +14,19 @@ def place_in(root: Path, path: str) -> Path:
     return place
 
 
-def write_file(root: Path, path: str, data: bytes) -> None:
-    """Replaces the file all at once, keeping its permissions."""
+def write_file(root: Path, path: str, data: bytes, mode: int = 0o666) -> None:
+    """Replaces the file all at once, keeping its permissions. `mode` is for a new one."""
     place = place_in(root, path)
+    draft = place.with_name(f".redline-{os.urandom(6).hex()}")
     try:
         place.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=place.parent, prefix=".redline-") as scratch:
-            draft = Path(scratch, "draft")
-            draft.write_bytes(data)
+        draft.touch(mode, exist_ok=False)
+        try:
             if place.exists():
                 draft.chmod(place.stat().st_mode)
+            draft.write_bytes(data)
             draft.replace(place)
+        finally:
+            draft.unlink(missing_ok=True)
     except OSError as error:
         raise RedlineError(f"cannot be written: {error.strerror}", path) from error

@@ -14,6 +14,7 @@ import anyio
 import httpx2
 from anyio.from_thread import start_blocking_portal
 
+from redline.config.values import is_loopback
 from redline.i18n import tr
 from redline.llm.dialects import says_too_long
 from redline.llm.endpoint import Endpoint
@@ -27,7 +28,6 @@ MAX_RESPONSE_BYTES = 32 * 1024**2
 # The one that other vendors imitate, and that takes a temperature.
 ANTHROPIC_VERSION = "2023-06-01"
 _CONNECT_SECONDS = 5
-_LOOPBACK = re.compile(r"localhost|127(\.\d+){3}|::1")
 # The vendors' libraries add others: facts about this machine, and whatever their environment variables hold.
 _PASSED_HEADERS = ("accept", "content-type", "anthropic-beta")
 _FAILURES: dict[int, Failure] = {
@@ -172,7 +172,7 @@ class Transport:
 
     async def _in_time(self, exchange: Callable[[Connection], Awaitable[Value]], timeout: float) -> Value:
         # What is meant for this machine does not pass through a proxy.
-        is_remote = not _LOOPBACK.fullmatch(self._endpoint.host)
+        is_remote = not is_loopback(self._endpoint.host)
         try:
             async with httpx2.AsyncClient(
                 headers={"user-agent": "redline"},

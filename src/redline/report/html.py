@@ -1,6 +1,5 @@
 """The report as one page that needs no script and no network. The server's pages share its templates."""
 
-import re
 from base64 import b64encode
 from collections import defaultdict
 from functools import cache
@@ -15,9 +14,8 @@ from redline.i18n import current_language, listed, tr, translated, trn, use_lang
 from redline.report import words
 from redline.report.diff import Diff, DiffLine, FileDiff
 from redline.report.overview import overview_lines
+from redline.report.words import CODE_SPAN
 from redline.text import counted, printable
-
-_CODE_SPAN = re.compile(r"(?<!`)`([^`]+)`(?!`)")
 
 
 class Row(Struct):
@@ -119,7 +117,7 @@ def _rows_of(finding: Finding, old_rows: dict[int | None, Row], new_rows: dict[i
 
 def _prose(text: str) -> Markup:
     """Names in backticks become code, and nothing else in the text has a meaning."""
-    parts = enumerate(_CODE_SPAN.split(printable(text)))
+    parts = enumerate(CODE_SPAN.split(printable(text)))
     return Markup().join(
         Markup("<code>{}</code>").format(part) if place % 2 else part for place, part in parts
     )

@@ -7,6 +7,7 @@ from redline.findings import SEVERITIES, Finding, Report
 from redline.i18n import listed, tr, translated, use_language
 from redline.report.overview import overview_lines
 from redline.report.words import (
+    CODE_SPAN,
     builtin_rules_passed,
     caveats,
     clauses,
@@ -20,7 +21,6 @@ Locate = Callable[[str, int], str]
 """Writes a path and a line as Markdown."""
 
 _FILES_NAMED = 10
-_CODE_SPAN = re.compile(r"(?<!`)`([^`]+)`(?!`)")
 _MARKUP = re.compile(r"[\\`*_\[\]|~$]|^[-+#=/]|(?<=^\d)[.)]")
 # A zero-width space keeps a forge from making a mention, a reference or a link.
 _FORGE_MAGIC = re.compile(r"@(?=\S)|[#!](?=\d)|:(?=//)|(?<=www)(?=\.)")
@@ -107,7 +107,7 @@ def added_ignores(report: Report) -> Iterator[str]:
 
 def escape(text: str) -> str:
     """One line of inert text. Names in backticks stay code."""
-    parts = _CODE_SPAN.split(" ".join(printable(text).split()))
+    parts = CODE_SPAN.split(" ".join(printable(text).split()))
     return "".join(code_span(part) if position % 2 else _inert(part) for position, part in enumerate(parts))
 
 

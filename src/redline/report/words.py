@@ -1,11 +1,13 @@
 """The phrases that several formats share, in the current language."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 
 from redline.findings import SEVERITIES, Finding, Report
 from redline.i18n import listed, tr, translatable, translated, trn
 
+CODE_SPAN = re.compile(r"(?<!`)`([^`]+)`(?!`)")
 # JSON keeps these values as they are. For people, they go through `translated`.
 _SHOWN_VALUES = (
     *(translatable("critical"), translatable("warning"), translatable("info")),

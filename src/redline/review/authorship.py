@@ -10,6 +10,7 @@ from redline import globs
 from redline.errors import AnalysisError
 from redline.git.snapshot import Snapshot
 from redline.i18n import tr, translatable
+from redline.lock_files import is_lock_file
 from redline.regexes import lazy_regex
 from redline.review.copied_libraries import is_built_script, is_copied_library
 from redline.review.question_files import is_question_file
@@ -43,10 +44,6 @@ _FOREIGN_WORDS = (
     *("/lib/", "/libs/", "/plugins/", "min.", ".map"),
 )
 """A vendored or minified path has one of these."""
-_LOCK_FILE = lazy_regex(
-    r"(?:^|/)(?:[^/]*\.lock|[^/]*\.lockfile|(?:package|pnpm)-lock\.(?:json|yaml)|npm-shrinkwrap\.json"
-    r"|go\.(?:work\.)?sum|packages\.lock\.json|pylock\.toml)$"
-)
 _GENERATED_PATH = lazy_regex(
     r"\.pb\.go$|_pb2(?:_grpc)?\.pyi?$|\.(?:gen|generated)\.\w+$|\.snap$"
     r"|(?:^|/)(?:__generated__|generated-sources)/|^(?:[^/]+/)?(?:dist|target/classes)/"
@@ -83,7 +80,7 @@ class Authorship:
 
     def not_handwritten(self, path: str, text: str) -> str | None:
         """Why nobody should be asked to mend this file."""
-        if _LOCK_FILE.search(path):
+        if is_lock_file(path):
             return translatable("lock file")
         marked = self._marks(path)
         for name, is_set in marked.items():

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache
 from typing import Literal
 
+from redline.lock_files import is_lock_file
 from redline.secrets.knowledge import cue_finder, labels, mention_cues, regex
 from redline.secrets.literals import Literals, is_program
 
@@ -21,9 +22,6 @@ _SETTINGS = r"""(?ix) (?: \.(?:ya?ml|properties|env|ini|cfg|conf|cnf|(?:ba|z)?sh
 _TRANSLATIONS = r"""(?ix) (?:^|/) (?: (?:i18n|l10n|locales?|langs?|languages|translations?)/
     | [\w-]*(?:messages|labels|strings)[\w-]*\.(?:properties|xml|json|ya?ml)$
     | (?:en|zh|de|fr|es|ja|ko|ru|pt)(?:[-_][a-z]{2,4})?\.\w+$ ) | \.(?:po|resx|arb|xlf)$"""
-_LOCK_FILE = (
-    r"(?:\.lock|[.-]lock\.(?:json|ya?ml)|\.lockfile|go(?:\.work)?\.sum|\.lock\.hcl|shrinkwrap\.json)$"
-)
 _DIFF_HEADER = r"(?m)^\+\+\+ ([^\t\n]+)"
 
 _REACH = 800
@@ -106,7 +104,7 @@ class Source:
 
     @cached_property
     def is_lock_file(self) -> bool:
-        return regex(_LOCK_FILE).search(self.path) is not None
+        return is_lock_file(self.path)
 
     @cached_property
     def holds_labels(self) -> bool:

@@ -1,15 +1,14 @@
-"""Writing a file of the user's, without losing anything that is in it."""
+"""Applying an agent's edit to the user's file, without losing what the file has gained meanwhile."""
 
 import os
 import re
-import secrets
-import shutil
 from contextlib import suppress
 from difflib import SequenceMatcher
 from pathlib import Path
 
 from redline.errors import RedlineError
 from redline.git.snapshot import Snapshot, disk_entry
+from redline.git.writing import place_in
 from redline.text import Document, decode
 
 _LINE_WITH_END = re.compile(r"[^\n]*\n|[^\n]+")
@@ -17,10 +16,8 @@ _LINE_WITH_END = re.compile(r"[^\n]*\n|[^\n]+")
 
 def bytes_for_disk(root: Path, path: str, data: bytes, seen: Snapshot) -> bytes:
     """What to write for `data`. Raises RedlineError unless the file is still as it was `seen`."""
-    file = root.resolve() / path
     # A snapshot does not know the links that git ignores.
-    if Path(os.path.realpath(file)) != file:
-        raise RedlineError("lies behind a symbolic link", path)
+    file = place_in(root, path)
     if path not in seen:
         if any(parent.is_file() for parent in file.parents):
             raise RedlineError("cannot be made, since a file stands where its directory would", path)
@@ -36,24 +33,6 @@ def bytes_for_disk(root: Path, path: str, data: bytes, seen: Snapshot) -> bytes:
     if not (entry and document and edited) or document.text != seen.text(path):
         raise RedlineError("has changed meanwhile", path)
     return encoded_like(current, document, edited.text)
-
-
-def write_whole(root: Path, path: str, data: bytes, mode: int = 0o666) -> None:
-    """The file is replaced as a whole, with its permissions, or not at all. `mode` is for a new one."""
-    file = root / path
-    draft = file.with_name(f".redline-{secrets.token_hex(6)}")
-    try:
-        file.parent.mkdir(parents=True, exist_ok=True)
-        draft.touch(mode, exist_ok=False)
-        try:
-            if file.exists():
-                shutil.copymode(file, draft)
-            draft.write_bytes(data)
-            draft.replace(file)
-        finally:
-            draft.unlink(missing_ok=True)
-    except OSError as error:
-        raise RedlineError(f"cannot be written: {error.strerror}", path) from error
 
 
 def remove(root: Path, path: str) -> None:

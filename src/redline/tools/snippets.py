@@ -2,18 +2,16 @@
 
 import re
 import textwrap
-import tomllib
 from collections import defaultdict
 from functools import cache
-from importlib.resources import files
 from string import Template
 from typing import Literal
 
-import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 from tree_sitter import Node
 
+from redline.data_files import read_beside
 from redline.errors import RedlineError
 from redline.findings import Category, Evidence, Finding
 from redline.git.change import Change
@@ -283,5 +281,4 @@ def _fill(template: str, **values: str) -> str:
 
 @cache
 def _scaffolds() -> dict[str, _Scaffold]:
-    table = tomllib.loads((files("redline.tools") / "snippets.toml").read_text("utf-8"))
-    return msgspec.convert(table, dict[str, _Scaffold])
+    return read_beside(__file__, dict[str, _Scaffold], "snippets.toml")

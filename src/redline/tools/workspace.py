@@ -17,9 +17,10 @@ from redline.git.repository import Repository
 from redline.git.secret_values import SecretsSeen
 from redline.git.snapshot import Snapshot, memory_entry
 from redline.git.sources import commit_change, compare, range_change, uncommitted_change
+from redline.git.writing import write_file
 from redline.review.links import LinkSource
 from redline.secrets import KnownSecrets
-from redline.tools.disk import bytes_for_disk, write_whole
+from redline.tools.disk import bytes_for_disk
 
 if TYPE_CHECKING:
     from redline.program.index import Index
@@ -153,7 +154,7 @@ class DirectoryWorkspace(Workspace):
     def write(self, path: str, data: bytes, seen: Snapshot) -> None:
         if not self.is_writable:
             super().write(path, data, seen)
-        write_whole(self.root, path, bytes_for_disk(self.root, path, data, seen))
+        write_file(self.root, path, bytes_for_disk(self.root, path, data, seen))
 
 
 class CommitWorkspace(Workspace):

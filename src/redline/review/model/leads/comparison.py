@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Sequence
 from functools import cache, cached_property
 from itertools import groupby
-from pathlib import Path
 from typing import Any
 
-from msgspec import Struct, toml
+from msgspec import Struct
 
+from redline.data_files import read_beside
 from redline.findings import Category, Evidence, Lead
 from redline.program.facts import FileFacts, Function
 from redline.program.index import Index
@@ -155,9 +155,13 @@ def quoted(names: Iterable[str]) -> str:
     return some_of([f"`{name}`" for name in dict.fromkeys(names)], 4)
 
 
-@cache
 def knowledge(table: str) -> Any:
-    return toml.decode(Path(__file__).with_name("knowledge.toml").read_bytes())[table]
+    return _tables()[table]
+
+
+@cache
+def _tables() -> dict[str, Any]:
+    return read_beside(__file__, dict[str, Any], "knowledge.toml")
 
 
 def _is_untouched(place: Place) -> bool:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from fnmatch import fnmatch
 
+from redline import lock_files
 from redline.findings import Lead
 from redline.review.model.leads.comparison import Edit, knowledge, quoted
 from redline.review.model.listing import Place, Row
@@ -23,7 +24,7 @@ def find(edit: Edit) -> Iterator[Lead]:
     changed = {
         name: entry for name, entry in (old | new).items() if _version(old, name) != _version(new, name)
     }
-    if changed and (lock := _untouched_lock(edit, manifest["locks"])):
+    if changed and (lock := _untouched_lock(edit, lock_files.BY_MANIFEST.get(name, ()))):
         question = f"{quoted(changed)} changed here, but {lock} did not. Does a locked install still work?"
         yield edit.lead(next(iter(changed.values()))[1], question)
     gone, come = [name for name in old if name not in new], [name for name in new if name not in old]
@@ -57,7 +58,7 @@ def _major(version: str) -> list[str]:
     return re.findall(r"\d+", version)[:1]
 
 
-def _untouched_lock(edit: Edit, names: list[str]) -> str | None:
+def _untouched_lock(edit: Edit, names: tuple[str, ...]) -> str | None:
     """The nearest at or above the manifest, since a workspace has one for all its packages."""
     change = edit.sources.prepared.change
     parts = edit.path.split("/")[:-1]
