@@ -31,7 +31,11 @@ class Cost:
 
 
 def measure(
-    command: list[str | Path], directory: Path, settings: dict[str, str], limit: float | None = None
+    command: list[str | Path],
+    directory: Path,
+    settings: dict[str, str],
+    limit: float | None = None,
+    accepted: tuple[int, ...] = (0,),
 ) -> Cost:
     """Without a `limit` in wall seconds, a failure stops the benchmark, since a failure is quick."""
     environment = {name: value for name, value in os.environ.items() if not name.startswith("REDLINE_")}
@@ -57,10 +61,10 @@ def measure(
         printed, failure = output.read(), ""
         if limit and wall >= limit:
             failure = f"stopped after {limit:g} s"
-        elif code and not (limit and code == _INCOMPLETE and printed):
+        elif code not in accepted and not (limit and code == _INCOMPLETE and printed):
             failure = f"ended with {code}: {errors.read()[-2000:].strip()}"
         if failure and not limit:
-            sys.exit(f"{command[0]} {failure}")
+            sys.exit(f"{' '.join(map(str, command[:3]))} {failure}")
         return Cost(wall, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, printed, failure)
 
 
