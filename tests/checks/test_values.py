@@ -94,3 +94,10 @@ def test_scripts_that_are_not_run_as_written(start, count):
     code = f"{start}function back() {{\n  return history.back()\n  uni.navigateBack()\n}}\n"
 
     assert len(scan("unreachable-code", {"back.js": code})) == count
+
+
+@pytest.mark.parametrize(("template", "count"), [("面板密码：%s", 0), ("面板地址", 1)])
+def test_a_masked_template_is_unknown(template, count):
+    code = f'package main\nimport "fmt"\nfunc show(p string) {{ fmt.Printf("{template}\\n", p) }}\n'
+
+    assert len(scan("format-arguments", {"main.go": code})) == count

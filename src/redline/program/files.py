@@ -16,7 +16,7 @@ from redline.i18n import translatable
 from redline.parallel import map_on_cores
 from redline.program.facts import FileFacts
 from redline.program.memory import Memory
-from redline.program.unmasking import with_code_restored
+from redline.program.unmasking import with_code_restored, without_masked_values
 from redline.program.words import WordTable, hash_words, words_in
 from redline.secrets import KnownSecrets, mask_keeping_offsets
 from redline.syntax.languages import language_of
@@ -222,6 +222,7 @@ class Files(ABC):
                 outcome: FileFacts | str = self._read(
                     with_code_restored(texts[key], masked, language), language
                 )
+                outcome = outcome if masked == texts[key] else without_masked_values(outcome)
             except AnalysisError as error:
                 outcome = error.message
             # Kept here too, so that work done in this process is not decoded again.

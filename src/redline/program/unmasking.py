@@ -1,9 +1,14 @@
-"""Masks are placed without a parser, so one may cover code. The real syntax tree tells which do."""
+"""What the masks over secrets mean for facts: masked code is restored, and masked text is unknown."""
 
 import re
+from typing import Any
 
+from msgspec import Struct
+from msgspec.structs import force_setattr, replace
 from tree_sitter import Node
 
+from redline.program import ir
+from redline.program.facts import Import
 from redline.regexes import lazy_regex
 from redline.syntax.parsing import parse
 
@@ -12,8 +17,32 @@ _CODE = lazy_regex(rb"[(){}\[\],;&|<>!?]")
 _TEXT = lazy_regex(r"string|comment|regex|text")
 
 
+def is_masked(text: str) -> bool:
+    return "xxx" in text
+
+
+def without_masked_values(fact: Any) -> Any:
+    """Facts in which a masked text is a sum with an unknown part, and a masked import is some library's."""
+    if type(fact) is ir.Constant and isinstance(fact.value, str) and is_masked(fact.value):
+        parts = [
+            ir.Operation(fact.line, "?", ()) if is_masked(each) else replace(fact, value=each)
+            for each in re.split(r"(x{3,}[\w$]*)", fact.value)
+        ]
+        return ir.Operation(fact.line, "+", tuple(parts), start=fact.start, end=fact.end)
+    if type(fact) is Import and "/" in fact.module and is_masked(fact.module):
+        return replace(fact, module="<masked>")
+    if type(fact) is tuple:
+        return tuple(map(without_masked_values, fact))
+    if type(fact) is dict:
+        return {key: without_masked_values(each) for key, each in fact.items()}
+    # In place, since a node may have two parents.
+    for field in fact.__struct_fields__ if isinstance(fact, Struct) else ():
+        force_setattr(fact, field, without_masked_values(getattr(fact, field)))
+    return fact
+
+
 def with_code_restored(text: str, masked: str, language: str) -> str:
-    """`masked`, but where a mask spans tokens of valid code it keeps covering only strings and comments."""
+    """Masks are placed without a parser. One that spans valid code keeps covering only its texts."""
     if masked == text or language == "xml":
         return masked
     real, shown = text.encode(), bytearray(masked.encode())

@@ -19,8 +19,6 @@ _STARTS = re.compile(
     r"(?is)\s*(select\s.*\bfrom|(insert|replace)[\w\s]+into|update\s.*\bset|delete\s+from|with\s.*\sas)\b"
 )
 _MAPPER_ANNOTATIONS = ("Select", "Insert", "Update", "Delete")
-_MASKED = re.compile(r"x{6,}[\w$]*")
-"""What facts have in place of text that looks like a secret, such as `password=$1`."""
 _GLUED = re.compile(r"(?i)(from|where|and|or|set|values|order by|group by|limit|left join|join|having)\s")
 
 
@@ -40,7 +38,6 @@ class Embedded(Struct):
 
     def append(self, text: str, line: int, breaks: int = 0) -> None:
         """`breaks` is the number of line breaks in the literal's source."""
-        text = _MASKED.sub(SPLICE, text)
         inner = text.count("\n")
         first = line + max(0, breaks - inner) if inner else line
         if not self.lines:

@@ -178,7 +178,7 @@ def code_faults(program: Program, path: str) -> Iterator[Fault]:
                     and (first := seen.setdefault((key.value, key.kind), pair)) is not pair
                 ):
                     is_same = spelling(first.value) == spelling(pair.value) != "…"
-                    if first.key and "xxxxxxxx" not in str(key.value):
+                    if first.key:
                         yield duplicate(
                             path, "key", str(key.value), key.line, first.key.line, "info" if is_same else None
                         )

@@ -19,6 +19,7 @@ from redline.program.facts import Import
 from redline.program.index import Index
 from redline.program.script.projects import ancestors, joined
 from redline.program.script.uses import Uses
+from redline.program.unmasking import is_masked
 from redline.regexes import lazy_regex
 from redline.rules.messages import hint
 
@@ -31,7 +32,7 @@ _DEFAULT = lazy_regex(r"\bexport\s++default\b|\bdefault\s*+[,}]")
 
 def import_faults(program: Program, path: str, uses: Uses) -> Iterator[Fault]:
     index, modules = program.index, program.index.resolver.scripts
-    loaded = [Import(each.name, "", "", each.line) for each in uses.loaded]
+    loaded = [Import(each.name, "", "", each.line) for each in uses.loaded if not is_masked(each.name)]
     values = {each.name for each in uses.of_top if each.role != "type"}
     reported = set()
     for imported in (*index.resolver.file(path).facts.imports, *loaded):

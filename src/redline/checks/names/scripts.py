@@ -24,7 +24,7 @@ from redline.program.index import Index
 from redline.program.script.modules import SCRIPTS
 from redline.program.script.names import ScriptNames
 from redline.program.script.uses import Use, Uses
-from redline.program.unmasking import with_code_restored
+from redline.program.unmasking import is_masked, with_code_restored
 from redline.regexes import lazy_regex
 from redline.rules.messages import hint
 from redline.secrets import mask_keeping_offsets
@@ -88,7 +88,7 @@ def _clashes(path: str, uses: Uses) -> Iterator[Fault]:
             )
         elif clash.kind == "repeated":
             yield duplicate(path, "key", name, clash.line, clash.other_line, "info")
-        elif "xxxxxxxx" not in name:  # Two masked secrets look alike.
+        elif not is_masked(name):
             severity: Severity | None = "critical" if clash.kind == "variable" else None
             yield duplicate(path, clash.kind, name, clash.line, clash.other_line, severity)
 
