@@ -1,11 +1,11 @@
 """Path patterns, with one meaning everywhere."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 
 _BY_EXTENSION = re.compile(r"(?:\*\*/)?\*\.(?:(\w+)|\{(\w+(?:,\w+)+)\})")
-_PLAIN_EXCLUSION = re.compile(r"![\w./*-]+")
+_PLAIN = re.compile(r"!?(?:[\w./*-]|\{\w*(?:,\w*)+\})+")
 
 
 # Many rules have the same patterns, and ask about one path in turn.
@@ -20,16 +20,25 @@ def _compile(patterns: tuple[str, ...]) -> Callable[[str], bool]:
     """Most patterns only list extensions, and compiling those would take a tenth of a short review."""
     exclusions = tuple(pattern for pattern in patterns if _is_exclusion(pattern))
     listed = [_BY_EXTENSION.fullmatch(pattern) for pattern in patterns if pattern not in exclusions]
-    if not listed and all(map(_PLAIN_EXCLUSION.fullmatch, patterns)):
-        # A pattern cannot exclude a path that lacks one of its words.
-        needed = [re.findall(r"\w+", pattern) for pattern in patterns]
-        return lambda path: (
-            not any(all(word in path for word in words) for words in needed) or _compile_any(patterns)(path)
-        )
-    if not listed or not all(listed):
-        return _compile_any(patterns)
+    if not listed:
+        may_exclude = _may_match(exclusions)
+        return lambda path: not may_exclude(path) or _compile_any(patterns)(path)
+    if not all(listed):
+        may_include = _may_match(pattern for pattern in patterns if pattern not in exclusions)
+        return lambda path: may_include(path) and _compile_any(patterns)(path)
     endings = tuple(f".{name}" for each in listed if each for name in (each[1] or each[2]).split(","))
     return lambda path: path.endswith(endings) and (not exclusions or matches(path, exclusions))
+
+
+def _may_match(patterns: Iterable[str]) -> Callable[[str], bool]:
+    """A plain pattern cannot match a path that lacks one of its words, or all of a choice in braces."""
+    needed = [
+        [part.strip("{}").split(",") for part in re.findall(r"\{.*?\}|\w+", pattern)]
+        if _PLAIN.fullmatch(pattern)
+        else []
+        for pattern in patterns
+    ]
+    return lambda path: any(all(any(map(path.__contains__, part)) for part in parts) for parts in needed)
 
 
 @lru_cache(maxsize=4096)

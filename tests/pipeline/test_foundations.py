@@ -5,6 +5,8 @@ from contextlib import suppress
 
 import psutil
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from redline import globs
 from redline.cache import Cache
@@ -100,3 +102,21 @@ def test_lists_of_extensions_mean_what_any_other_pattern_does(patterns):
     general = globs._compile_any(patterns)
     selected = [path for path in paths if globs.matches(path, patterns)]
     assert selected and selected == [path for path in paths if general(path)]
+
+
+_GLOB_PARTS = ("**", "*", "src", "*.ts", "*.{ts,vue}", "{test,e2e}", "*.{test,}.*", "a-b.c", "[s]rc", "")
+_PATH_PARTS = ("src", "test", "e2e", "a.ts", "a.test.ts", "a-b.c", "a.vue")
+
+
+@settings(derandomize=True, deadline=None, database=None, max_examples=300)
+@given(
+    st.lists(
+        st.tuples(st.sampled_from(["", "!"]), st.lists(st.sampled_from(_GLOB_PARTS), min_size=1, max_size=3)),
+        min_size=1,
+        max_size=2,
+    ),
+    st.lists(st.sampled_from(_PATH_PARTS), min_size=1, max_size=3),
+)
+def test_the_short_cuts_of_globs_change_no_answer(written, parts):
+    patterns, path = tuple(sign + "/".join(each) for sign, each in written), "/".join(parts)
+    assert globs.matches(path, patterns) == globs._compile_any(patterns)(path)

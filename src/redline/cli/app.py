@@ -3,8 +3,8 @@
 import errno
 import gc
 import sys
-import warnings
 from importlib import import_module
+from importlib.util import find_spec, module_from_spec
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -77,13 +77,14 @@ def run(arguments: list[str]) -> int:
 
 
 def _import_decoder_alone() -> None:
-    """Beautiful Soup decodes text for us. Its optional parts would take an eighth of a short review."""
-    unused = [name for name in ("soupsieve", "charset_normalizer") if name not in sys.modules]
-    sys.modules.update(dict.fromkeys(unused))  # type: ignore[arg-type]
-    with warnings.catch_warnings(action="ignore"):
+    """Beautiful Soup decodes text for us. The rest of it would take a sixth of a short review to import."""
+    package = find_spec("bs4")
+    stand_ins = {"bs4": package and module_from_spec(package), "charset_normalizer": None}
+    if stand_ins.keys().isdisjoint(sys.modules):
+        sys.modules.update(stand_ins)  # type: ignore[arg-type]
         import_module("bs4.dammit")
-    for name in unused:
-        del sys.modules[name]
+        for name in stand_ins:
+            del sys.modules[name]
 
 
 def main() -> None:

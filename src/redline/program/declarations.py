@@ -10,6 +10,8 @@ from redline.program.holders import HeldValue, held_by, named_lambdas, value_nam
 from redline.program.symbols import CallSite, DeclaredFunction, DeclaredType, DeclaredVariable
 from redline.program.walking import dotted_name, last_name, names_in, referenced_call, walk
 
+_MAY_CALL = frozenset({ir.Call, ir.New, ir.Operation})
+
 
 class DeclaredFile:
     def __init__(
@@ -239,7 +241,7 @@ class DeclaredFile:
 
     def sites_in(self, function: DeclaredFunction) -> list[CallSite]:
         if function not in self._sites:
-            nodes = walk(function.function.body)
+            nodes = [node for node in walk(function.function.body) if type(node) in _MAY_CALL]
             calls = [node if isinstance(node, ir.Call | ir.New) else referenced_call(node) for node in nodes]
             self._sites[function] = [CallSite(function, call) for call in calls if call]
         return self._sites[function]

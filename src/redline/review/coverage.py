@@ -94,7 +94,7 @@ def rule_outcomes(prepared: Prepared, findings: list[Finding], covered: Covered)
         if rule.id in applied or (rule.check == SECRETS_CHECK and covered.files):
             outcome = RuleOutcome(
                 rule.id,
-                mask(rule.description),
+                rule.description if rule.is_builtin else mask(rule.description),
                 rule.severity,
                 rule.category,
                 rule.cwe,

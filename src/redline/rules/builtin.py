@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 PACKAGE_DIRECTORY = Path(__file__).parent.parent
 _wordings: list["Wordings"] = []
 """Compiled once in a process, for all the files that it reads."""
+_stored: dict[str, list["Pack"]] = {}
+"""What has been read from the cache, by key."""
 _READING_SETTINGS = ("names", "unknown-key")
 
 
@@ -46,8 +48,10 @@ def builtin_packs(cache: Cache | None = None, reads_opt_in: bool = True) -> list
 def _packs(cache: Cache | None, is_opt_in: bool) -> list[Pack]:
     """All packs, with the rules of either the opt-in or the other ones read."""
     key = digest(f"built-in packs {is_opt_in}", code_version("packs", "rules", "syntax"))
+    if cache and key in _stored:
+        return _stored[key]
     if cache and (cached := cache.get(key)):
-        return msgspec.msgpack.decode(cached, type=list[Pack])
+        return _stored.setdefault(key, msgspec.msgpack.decode(cached, type=list[Pack]))
     directories = sorted({file.parent for file in PACKAGE_DIRECTORY.glob("packs/*/*.md")})
     packs = [_read_pack(directory, is_opt_in) for directory in directories]
     if cache:

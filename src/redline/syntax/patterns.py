@@ -28,6 +28,7 @@ MAX_PATTERN_CHARACTERS = 2000
 
 _DAMAGE: Config = {"rule": {"any": [{"kind": "ERROR"}, {"regex": "^$"}]}}
 _WORD_START = re.compile(r"\S")
+_ASCII_CLASSES = {r"\w": "[[:word:]]", r"\W": "[[:^word:]]", r"\d": "[0-9]"}
 _CONFIG_KEYS = ("constraints", "utils", "transform")
 _NESTED_RULES = ("inside", "has", "precedes", "follows", "not", "stopBy", "all", "any")
 _WRAPPERS = ("parenthesized_expression", "non_null_expression", "expression_statement", "type_annotation")
@@ -48,7 +49,7 @@ class Pattern:
 
     def __init__(self, match: Any) -> None:
         self._config = as_config(match)
-        self._by_language: dict[str, Config | PatternError] = {}
+        self._by_language: dict[tuple[str, bool], Config | PatternError] = {}
 
     @cached_property
     def needs(self) -> Needs:
@@ -62,24 +63,27 @@ class Pattern:
         """The matches in order. There are none in a language in which the pattern is not code."""
         if not self.needs.are_met_by(code.searched):
             return []
-        if self.problem_in(code.language):
+        is_ascii = code.searched.isascii()
+        if isinstance(self._compiled(code.language, is_ascii), PatternError):
             return []
         with _failing_as(AnalysisError):
             for language, root in code.trees.items():
-                if not isinstance(config := self._compiled(language), PatternError):
+                if not isinstance(config := self._compiled(language, is_ascii), PatternError):
                     return [_NodeMatch(code, node) for node in root.find_all(config)]
         return []
 
-    def _compiled(self, language: str) -> Config | PatternError:
-        if language not in self._by_language:
+    def _compiled(self, language: str, is_ascii: bool = False) -> Config | PatternError:
+        key = language, is_ascii
+        if key not in self._by_language:
             try:
                 with _failing_as(PatternError):
-                    config = cast(Config, _config_in(self._config, language))
-                    SgRoot("", language).root().find(config)
-                self._by_language[language] = config
+                    config = _config_in(self._config, language)
+                    usable = cast(Config, _for_ascii(config) if is_ascii else config)
+                    SgRoot("", language).root().find(usable)
+                self._by_language[key] = usable
             except PatternError as error:
-                self._by_language[language] = error
-        return self._by_language[language]
+                self._by_language[key] = error
+        return self._by_language[key]
 
 
 class Code:
@@ -352,6 +356,17 @@ def _rule_in(rule: Any, language: str) -> Any:
         return {**result, "pattern": options[0]}
     del result["pattern"]
     return {**result, "all": [{"any": [{"pattern": option} for option in options]}, *result.get("all", ())]}
+
+
+def _for_ascii(part: Any, key: str = "") -> Any:
+    """ast-grep compiles a rule's regexes again for each file, and takes far longer over Unicode's `\\w`."""
+    if isinstance(part, dict):
+        return {name: _for_ascii(each, name) for name, each in part.items()}
+    if isinstance(part, list):
+        return list(map(_for_ascii, part))
+    if key == "regex" and isinstance(part, str):
+        return re.sub(r"\\.", lambda escape: _ASCII_CLASSES.get(escape[0], escape[0]), part)
+    return part
 
 
 @contextmanager

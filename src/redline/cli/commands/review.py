@@ -2,13 +2,14 @@
 
 import os
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from redline.cli import options
-from redline.cli.reviewing import run_review
 from redline.cli.verbose import VerboseOption
 from redline.cli.workspace import open_workspace
 from redline.errors import RedlineError
@@ -106,8 +107,12 @@ def review(
         from redline.cli.pull_requests import run_pull_request_review
 
         run_pull_request_review(workspace, pr, given)
-    repository = workspace.repository()
-    run_review(workspace, lambda: _chosen_change(repository, staged, base, head, commit, patch), given)
+    load_change = partial(_chosen_change, workspace.repository(), staged, base, head, commit, patch)
+    with ThreadPoolExecutor(1) as pool:
+        # Git works while the pipeline is imported. `--fix` loads twice, and a patch may wait for its input.
+        loaded = load_change if fix or patch else pool.submit(load_change).result
+        from redline.cli.reviewing import run_review
+    run_review(workspace, loaded, given)
 
 
 def _what_was_meant(argument: str) -> str:
