@@ -22,7 +22,7 @@ from redline.config.operator import OperatorSettings
 from redline.git.repository import Repository
 from redline.git.sources import commit_change
 from redline.review.model.delegation import ExportedQuestion, export_questions
-from redline.review.model.inquiry import Inquiry
+from redline.review.model.model_review import ModelReview
 from redline.review.request import Environment, ReviewRequest
 from redline.review.session import Session
 
@@ -61,9 +61,9 @@ def measure(checkout: Path, commit: str, window: int, cache: Path) -> Counter[st
     diff = git(checkout, "diff", f"{commit}^", commit, "--", *(file.path for file in prepared.files))
     code = re.findall(r"(?m)^\+(?!\+\+)\s*(\S.{20,})", diff)
     sizes = Counter(diff=len(diff) if prepared.files else 0)
-    inquiry = Inquiry(prepared, None, window)
+    model_review = ModelReview(prepared, None, window)
     answers: dict[str, object] = {}
-    while questions := export_questions(inquiry.step(answers)).questions:
+    while questions := export_questions(model_review.step(answers)).questions:
         for each in questions:
             part = "verifying" if each.kind == "verify" else "look-ups" if each.follows else "first round"
             sizes[part] += len(each.system + each.prompt + json.dumps(each.schema, separators=(",", ":")))

@@ -4,7 +4,7 @@ from redline.git.snapshot import Snapshot
 from redline.git.sources import compare
 from redline.llm.choice import prompt_limit
 from redline.llm.tokens import estimate_messages
-from redline.review.model.inquiry import Inquiry
+from redline.review.model.model_review import ModelReview
 from redline.review.request import ISOLATED
 from tests.support.reviews import session_of
 
@@ -27,7 +27,7 @@ class Talk:
 
     def __init__(self, before, after, window=LARGE, prepared=None, **options):
         self.window = window
-        self.inquiry = Inquiry(prepared or prepared_of(before, after, **options), None, window)
+        self.model_review = ModelReview(prepared or prepared_of(before, after, **options), None, window)
         self._step({})
 
     @property
@@ -42,7 +42,7 @@ class Talk:
 
     @property
     def found(self):
-        return [(each.path, each.line) for each in self.inquiry.judgement().findings]
+        return [(each.path, each.line) for each in self.model_review.judgement().findings]
 
     def answer(self, answer):
         self._step({self.open[0].id: answer})
@@ -52,5 +52,5 @@ class Talk:
         return self.answer(NOTHING | {"look_ups": [{"kind": kind, "target": target}]}).text
 
     def _step(self, answers):
-        self.open = self.inquiry.step(answers)
+        self.open = self.model_review.step(answers)
         assert all(estimate_messages(each.messages) <= prompt_limit(self.window) for each in self.open)

@@ -269,7 +269,7 @@ def test_a_small_model_answers_a_lead_without_quoting():
     assert next(iter(talk.question.schema["properties"])) == "leads"
     talk.answer(NOTHING | {"leads": {"lead_1": {"reason": "`draw` shows None.", "valid": True}}})
     talk.answer({"verdicts": [{"number": 1, "valid": True}]})
-    [found] = talk.inquiry.judgement().findings
+    [found] = talk.model_review.judgement().findings
     assert (found.path, found.line, found.message, found.advisory) == (
         "users.py",
         2,

@@ -134,8 +134,8 @@ def test_tokens_are_bounded_and_shared_fairly():
 
 def test_an_answer_that_only_looked_up_leaves_its_files_unjudged():
     wanted = {"look_ups": [{"kind": "search", "target": "wire"}]}
-    assert "asked for look-ups" in talk().answer(wanted).inquiry.judgement().failures["cart.py"]
-    judgement = talk().answer(wanted | {"findings": [finding("return 1 / 0")]}).inquiry.judgement()
+    assert "asked for look-ups" in talk().answer(wanted).model_review.judgement().failures["cart.py"]
+    judgement = talk().answer(wanted | {"findings": [finding("return 1 / 0")]}).model_review.judgement()
     assert not judgement.failures and [each.advisory for each in judgement.findings] == [True]
 
 

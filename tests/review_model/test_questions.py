@@ -11,7 +11,7 @@ from redline.git.sources import compare
 from redline.llm.choice import prompt_limit
 from redline.llm.tokens import estimate_tokens
 from redline.review.model.delegation import export_questions
-from redline.review.model.inquiry import Inquiry
+from redline.review.model.model_review import ModelReview
 from redline.rules.rule import Rule
 from tests.review_model.samples import AFTER, BEFORE, FAULTY_LINE, change, module
 from tests.support.model_server import finding, reviewer
@@ -21,7 +21,7 @@ from tests.support.reviews import session_of
 def questions(before, after, window=8192, options=None, description=""):
     compared = compare(Snapshot.of(before), Snapshot.of(after), title="a change", description=description)
     exported = export_questions(
-        Inquiry(session_of(compared, **options or {}).prepared, None, window).step({})
+        ModelReview(session_of(compared, **options or {}).prepared, None, window).step({})
     ).questions
     assert all(estimate_tokens(each.system + each.prompt) <= prompt_limit(window) for each in exported)
     return exported

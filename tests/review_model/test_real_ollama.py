@@ -10,7 +10,7 @@ from redline.llm.errors import PromptTooLongError, ToolsRefusedError
 from redline.llm.messages import Message, Tool
 from redline.llm.recording import Recorder
 from redline.review.model.asking import ask_models
-from redline.review.model.inquiry import Inquiry
+from redline.review.model.model_review import ModelReview
 from redline.review.request import Environment
 from tests.review_model.asking import prepared_of
 from tests.review_model.samples import AFTER, BEFORE, change
@@ -50,17 +50,19 @@ def test_a_review_with_a_look_up(ollama):
     audited, calls = [], []
     environment = Environment(settings=OperatorSettings(), audit=audited.append)
     prepared = prepared_of({"cart.py": BEFORE} | limits, {"cart.py": AFTER} | limits, environment=environment)
-    inquiry = Inquiry(prepared, models)
-    [first] = inquiry.step({})
+    model_review = ModelReview(prepared, models)
+    [first] = model_review.step({})
     looking = {"findings": [], "look_ups": [{"kind": "definition", "target": "smallest_cart"}]}
     with Client(model) as client:
-        [second] = inquiry.step({first.id: client.ask(first.messages, {"const": looking}, first.read)})
+        [second] = model_review.step({first.id: client.ask(first.messages, {"const": looking}, first.read)})
     recorder = Recorder()
     recorder.record = calls.append
-    ask_models(inquiry, models, recorder)
+    ask_models(model_review, models, recorder)
     assert [(each.question, each.outcome) for each in audited] == [(second.id, "ok")]
     assert "def smallest_cart():" in calls[0].prompt and calls[0].output_tokens > 0
-    assert not inquiry.step({}) and all(RAMBLED in why for why in inquiry.judgement().failures.values())
+    assert not model_review.step({}) and all(
+        RAMBLED in why for why in model_review.judgement().failures.values()
+    )
 
 
 def test_the_doctor_tries_the_model_and_lists_the_others(repo, redline, small_ollama):

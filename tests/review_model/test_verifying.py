@@ -38,7 +38,7 @@ def verdicts(*valid, **fields):
 def test_a_claim_about_unchanged_code_is_reported_on_the_line_that_causes_it(claim, evidence):
     asking = talk().answer({"findings": [claim | {"replacement": "pass"}]})
     assert claim["quote"] in asking.question.messages[-1].content
-    [found] = asking.answer(verdicts(True)).inquiry.judgement().findings
+    [found] = asking.answer(verdicts(True)).model_review.judgement().findings
     assert (found.path, found.line, found.replacement, found.advisory) == ("users.py", 2, None, False)
     assert [(step.path, step.line) for step in found.evidence] == [evidence]
 
@@ -53,7 +53,7 @@ def test_a_claim_about_unchanged_code_is_reported_on_the_line_that_causes_it(cla
 )
 def test_a_claim_that_nothing_ties_to_the_change_is_dropped(claim, reason):
     asking = talk().answer({"findings": [claim]})
-    assert not asking.open and reason in asking.inquiry.judgement().notes[0]
+    assert not asking.open and reason in asking.model_review.judgement().notes[0]
 
 
 @pytest.mark.parametrize(
@@ -111,7 +111,7 @@ def test_one_fresh_question_with_the_finder_s_context_verifies_all_claims(window
     if window == SMALL:
         answer = {"verdicts": {f"claim_{each.pop('number')}": each for each in answer["verdicts"]}}
     validate(answer, asking.question.schema)
-    judgement = asking.answer(answer).inquiry.judgement()
+    judgement = asking.answer(answer).model_review.judgement()
     assert [(each.message, each.severity) for each in judgement.findings] == [(NULL, "critical")]
     assert not asking.open and "1 did not survive" in judgement.notes[0]
 
@@ -121,33 +121,36 @@ def test_the_verifier_looks_up_and_corrects_a_claim():
     asking.answer(verdicts(False) | {"look_ups": [{"kind": "definition", "target": "send"}]})
     assert asking.question.kind == "verify" and "registry.loader" in asking.text
     asking.answer({"verdicts": [{"number": 2, "valid": True, "message": "Corrected."}]})
-    assert [each.message for each in asking.inquiry.judgement().findings] == ["Corrected."]
+    assert [each.message for each in asking.model_review.judgement().findings] == ["Corrected."]
 
 
 def test_a_rejection_that_waits_for_a_look_up_drops_nothing():
     asking = talk().answer({"findings": [finding(NEW_LINE)]})
     asking.answer(verdicts(False) | {"look_ups": [{"kind": "definition", "target": "send"}]})
     assert asking.found == [("users.py", 2)]
-    judgement = asking.answer(ModelError("the server went away")).inquiry.judgement()
+    judgement = asking.answer(ModelError("the server went away")).model_review.judgement()
     assert judgement.findings[0].advisory and "went away" in judgement.failures["users.py"]
 
 
 def test_what_the_verifier_finds_is_verified_once_in_turn():
     asking = talk().answer({"findings": [finding(NEW_LINE, message=NULL)]})
     asking.answer(verdicts(True) | {"findings": [finding(NEW_LINE, message=each) for each in (NULL, STALE)]})
-    assert [each.advisory for each in asking.inquiry.judgement().findings] == [False, True]
+    assert [each.advisory for each in asking.model_review.judgement().findings] == [False, True]
     assert f"Claim 1 [bug] users.py:2: {STALE}" in asking.text and "Claim 2" not in asking.text
     asking.answer(
         verdicts(True) | {"findings": [finding(NEW_LINE, message="A third one, which comes late.")]}
     )
-    assert not asking.open and [each.advisory for each in asking.inquiry.judgement().findings] == [False] * 2
+    assert (
+        not asking.open
+        and [each.advisory for each in asking.model_review.judgement().findings] == [False] * 2
+    )
 
 
 def test_an_answer_that_skips_a_claim_is_asked_for_again():
     asking = talk().answer({"findings": [finding(NEW_LINE, message=each) for each in (NULL, STALE)]})
     assert "claim 2" in asking.answer(verdicts(True)).question.problem
-    assert "not verified" in asking.inquiry.judgement().failures["users.py"]
-    assert not asking.answer(verdicts(True, True)).open and not asking.inquiry.judgement().failures
+    assert "not verified" in asking.model_review.judgement().failures["users.py"]
+    assert not asking.answer(verdicts(True, True)).open and not asking.model_review.judgement().failures
 
 
 @pytest.mark.parametrize("window", [2048, SMALL, LARGE])
@@ -164,14 +167,14 @@ def test_no_claim_is_lost_to_a_full_window(window):
             asking.answer({"findings": [finding(line) for line in lines if f"{line}\n" in text]})
         else:
             asking.answer(verdicts(*[True] * text.count("\nClaim ")))
-    findings = asking.inquiry.judgement().findings
+    findings = asking.model_review.judgement().findings
     assert [each.line for each in findings if not each.advisory] == list(range(2, 202))
 
 
 def test_a_verifying_question_that_the_server_finds_too_long_is_asked_with_less():
     asking = talk().answer({"findings": [finding(NEW_LINE)]})
     assert asking.answer(PromptTooLongError("too long")).question.follows is None
-    assert NEW_LINE in asking.text and not asking.answer(verdicts(True)).inquiry.judgement().failures
+    assert NEW_LINE in asking.text and not asking.answer(verdicts(True)).model_review.judgement().failures
 
 
 def test_a_new_inquiry_resumes_from_the_answers_alone():
@@ -180,4 +183,4 @@ def test_a_new_inquiry_resumes_from_the_answers_alone():
     for answer in (looking, {"findings": [finding(NEW_LINE)]}):
         answers[asking.question.id] = answer
         asking.answer(answer)
-    assert [each.id for each in talk().inquiry.step(answers)] == [asking.question.id]
+    assert [each.id for each in talk().model_review.step(answers)] == [asking.question.id]

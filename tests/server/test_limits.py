@@ -73,7 +73,7 @@ def test_a_line_admits_its_number_and_tenants_take_turns(team):
     order, leave = [], threading.Semaphore(0)
 
     def run(tenant):
-        with limits_of(team).test_runs.place(tenant):
+        with limits_of(team).test_runs.slot(tenant):
             order.append(tenant)
             leave.acquire()
 
@@ -100,12 +100,12 @@ def test_a_line_admits_its_number_and_tenants_take_turns(team):
 def test_a_test_run_waits_for_a_place_and_a_dead_holders_place_comes_free(team):
     impatient = limits_of(team, max_test_runs=1, max_slot_wait_seconds=0, worker_timeout_seconds=3600)
     team.services.limits = impatient
-    with impatient.test_runs.place("bank"):
+    with impatient.test_runs.slot("bank"):
         call = team.services.gate(team.principal("ann"), "store").call("run_tests")
-        assert call.outcome == "refused" and "no place for test runs" in call.text
+        assert call.outcome == "refused" and "no slot for test runs" in call.text
         with shared_session(team.services.store) as session:
             session.execute(update(TicketRow).values(expires=TicketRow.expires - 3601))
-        with impatient.test_runs.place("shop"):
+        with impatient.test_runs.slot("shop"):
             assert [ticket.holder for ticket in tickets_of(team, impatient.test_runs)] == ["shop"]
 
 
@@ -126,7 +126,7 @@ def test_the_daily_budget_counts_todays_calls_and_those_under_way(team):
             held.enter_context(admit("shop", 101))
         held.enter_context(admit("shop", 100))
         held.enter_context(admit("bank", 5000))
-        with pytest.raises(CallRefusedError, match="no place for model calls"):
+        with pytest.raises(CallRefusedError, match="no slot for model calls"):
             held.enter_context(admit("bank", 1))
     with admit("shop", 600):
         assert team.services.limits.spent_today("shop") == 400

@@ -1,4 +1,4 @@
-"""The editing agent set on findings."""
+"""The editing agent that fixes findings."""
 
 from collections.abc import Sequence
 from typing import Literal
@@ -55,7 +55,7 @@ class Fixer:
         self._coder.observer(Notice(f"Fixing {describe_finding(finding)}"))
         before = self._scratch.snapshot()
         targets = [*fixed, finding]
-        current = self._prover.what_became_of(finding) if fixed else finding
+        current = self._prover.after_edits(finding) if fixed else finding
         if current is None:
             verdict, runs = self._prover.prove(targets), []
         else:

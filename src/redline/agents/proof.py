@@ -66,7 +66,7 @@ class Prover:
             verdict.faults.append(dependence)
         return verdict
 
-    def what_became_of(self, finding: Finding) -> Finding | None:
+    def after_edits(self, finding: Finding) -> Finding | None:
         """The finding as it stands after the edits so far, or None if they removed it."""
         now = self._review_source([finding]).unsuppressed
         return follow(self.review.unsuppressed, self._scratch.change(), now).get(finding.id)
@@ -75,7 +75,7 @@ class Prover:
         # Where one rewritten stretch held several findings, what is left there counts against a target.
         known = sorted(self.review.unsuppressed, key=lambda finding: finding not in targets)
         again = self._review_source(targets)
-        survivors = follow(known, edits, again.unsuppressed)
+        remaining = follow(known, edits, again.unsuppressed)
         old_paths = {file.path: file.old_path for file in edits.files if file.status == "renamed"}
         edited = {file.old_path for file in edits.files if file.hunks or file.status == "deleted"}
         was_reviewed = self.review.paths
@@ -83,8 +83,8 @@ class Prover:
             places = {target.path, *(step.path for step in target.evidence)}
             # A model may overlook the second time what it saw the first, and a rule may not reach a new path.
             is_easily_missed = target.source == "model" or target.path in old_paths.values()
-            if target.id in survivors or (is_easily_missed and edited.isdisjoint(places)):
-                still = describe_finding(survivors.get(target.id, target))
+            if target.id in remaining or (is_easily_missed and edited.isdisjoint(places)):
+                still = describe_finding(remaining.get(target.id, target))
                 verdict.faults.append(f"the finding is still there: {still}")
             for entry in again.report.coverage:
                 old_path = old_paths.get(entry.path, entry.path)
@@ -94,12 +94,12 @@ class Prover:
                     verdict.unshown.append(f"{entry.path} could not be reviewed again: {entry.reason}")
                 elif entry.path not in again.paths and old_path in was_reviewed:
                     verdict.faults.append(f"{entry.path} is no longer reviewed: {entry.reason}")
-        add_findings(verdict, _newcomers(again.unsuppressed, survivors))
+        add_findings(verdict, _new_findings(again.unsuppressed, remaining))
 
         by_model = any(target.source == "model" for target in targets)
         own = self._verifier.review(edits, "always" if by_model else "for prose rules")
         self._verifier.check_edits(verdict, own, is_strict=True)
-        add_findings(verdict, _newcomers(own.report.findings, follow(known, edits, own.report.findings)))
+        add_findings(verdict, _new_findings(own.report.findings, follow(known, edits, own.report.findings)))
 
     def _review_source(self, targets: list[Finding]) -> Review:
         by_model = any(target.source == "model" for target in targets)
@@ -152,5 +152,5 @@ def _rewritten_lines(file: FileChange, finding: Finding) -> set[int]:
     return {line for hunk in touched for line in hunk.new_lines}
 
 
-def _newcomers(findings: Sequence[Finding], survivors: dict[str, Finding]) -> list[Finding]:
-    return [finding for finding in findings if finding not in survivors.values()]
+def _new_findings(findings: Sequence[Finding], remaining: dict[str, Finding]) -> list[Finding]:
+    return [finding for finding in findings if finding not in remaining.values()]

@@ -1,4 +1,4 @@
-"""An answer on its way to the reader."""
+"""Masking an answer while it is streamed."""
 
 from collections.abc import Callable
 

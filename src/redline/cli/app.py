@@ -17,7 +17,7 @@ from redline.errors import RedlineError, did_you_mean
 
 BAD_USAGE = 2
 INCOMPLETE = 3
-_FAULTS_OF_THE_DISK = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EACCES, errno.EROFS)
+_DISK_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EACCES, errno.EROFS)
 # Front ends refuse deep nesting themselves; this leaves room for walking what they accept.
 _RECURSION_LIMIT = 10_000
 
@@ -67,7 +67,7 @@ def run(arguments: list[str]) -> int:
         return BAD_USAGE
     except Exception as error:
         # Status 1 would read as "findings", and 0 as "clean".
-        if isinstance(error, OSError) and error.errno in _FAULTS_OF_THE_DISK:
+        if isinstance(error, OSError) and error.errno in _DISK_ERRORS:
             say(f"error: {error}")
         else:
             record_crash(error)

@@ -1,4 +1,4 @@
-"""Telling the operator's chat robots of a review."""
+"""Notifying the operator's chat robots of a review."""
 
 from redline.cli.options import Options
 from redline.cli.output import say
@@ -10,7 +10,7 @@ from redline.forges.forge import verdict_of
 from redline.forges.robots import configured_robots, notify
 
 
-def robots_to_tell(workspace: Workspace, options: Options) -> dict[str, RobotSettings]:
+def robots_to_notify(workspace: Workspace, options: Options) -> dict[str, RobotSettings]:
     robots = configured_robots(workspace.operator)
     if options.notify and not robots:
         raise RedlineError(
@@ -20,7 +20,7 @@ def robots_to_tell(workspace: Workspace, options: Options) -> dict[str, RobotSet
     return robots
 
 
-def tell_robots(
+def notify_robots(
     robots: dict[str, RobotSettings], report: Report, options: Options, project: str, link: str = ""
 ) -> None:
     for problem in notify(robots, report, verdict_of(report, options.fail_on), project, link):

@@ -5,7 +5,7 @@ from typing import NoReturn
 import typer
 
 from redline.cli.app import INCOMPLETE
-from redline.cli.notices import robots_to_tell, tell_robots
+from redline.cli.notices import notify_robots, robots_to_notify
 from redline.cli.options import Options
 from redline.cli.output import say
 from redline.cli.reviewing import write_review
@@ -20,14 +20,14 @@ def run_pull_request_review(workspace: Workspace, url: str, options: Options) ->
     address = address_of_url(url, configured_sites(workspace.operator), allow_unconfigured=True)
     if not address.site.is_configured and not options.post:
         say(f"{not_configured(address.site.web_url)} Trying without.")
-    robots = robots_to_tell(workspace, options)
+    robots = robots_to_notify(workspace, options)
     publication = None
     with open_review(address, workspace.home.cache_directory, post=options.post) as review:
         report = write_review(workspace, lambda: review.change, options, review.finish)
         if options.post:
             publication = _publish(review, options)
     if options.notify or (publication and publication.is_news):
-        tell_robots(robots, report, options, address.project, address.url)
+        notify_robots(robots, report, options, address.project, address.url)
     if options.post and (publication is None or publication.failures):
         raise typer.Exit(INCOMPLETE)
     raise typer.Exit(report.exit_status(options.fail_on))

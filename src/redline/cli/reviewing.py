@@ -28,12 +28,12 @@ from redline.text import counted
 def run_review(workspace: Workspace, load_change: Callable[[], Change], options: Options) -> NoReturn:
     """Does what the options ask, and ends the command."""
     if options.notify:
-        from redline.cli.notices import robots_to_tell, tell_robots
+        from redline.cli.notices import notify_robots, robots_to_notify
 
-        robots = robots_to_tell(workspace, options)
+        robots = robots_to_notify(workspace, options)
     report = write_review(workspace, load_change, options)
     if options.notify:
-        tell_robots(robots, report, options, workspace.root.name)
+        notify_robots(robots, report, options, workspace.root.name)
     raise typer.Exit(report.exit_status(options.fail_on))
 
 

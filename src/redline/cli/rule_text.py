@@ -40,7 +40,7 @@ def clause_table(entries: list[Listed]) -> Iterator[str]:
     rows = [
         [
             f"{entry.path}:{clause.line}",
-            _fate(clause),
+            _status(clause),
             shortened(" ".join(clause.text.split()), _MAX_CLAUSE_WIDTH),
         ]
         for entry in entries
@@ -53,7 +53,7 @@ def clause_table(entries: list[Listed]) -> Iterator[str]:
         yield from clause_summary(entries)
 
 
-def _fate(clause: ListedClause) -> str:
+def _status(clause: ListedClause) -> str:
     if clause.set_aside_as:
         return f"set aside: {_SUBJECTS[clause.set_aside_as]}"
     enforcers = [*clause.checks, *([] if clause.enforced_by == "check" else [clause.enforced_by.split()[-1]])]

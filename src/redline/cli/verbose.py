@@ -39,26 +39,26 @@ class VerboseLog:
 
         match event:
             case Round(agent, number):
-                self._tell(1, f"{agent}: round {number}")
+                self._log(1, f"{agent}: round {number}")
             case Planned(steps):
-                self._tell(0, "\n".join(["Plan:", *(f"  {n}. {step}" for n, step in enumerate(steps, 1))]))
+                self._log(0, "\n".join(["Plan:", *(f"  {n}. {step}" for n, step in enumerate(steps, 1))]))
             case Notice(text):
-                self._tell(1, f"  {text}")
+                self._log(1, f"  {text}")
             case ModelAnswered(call):
                 self.model_call(call)
             case ToolFinished(call):
                 problem = "" if call.outcome == "ok" else f": {call.text[:_SHOWN_OF_A_PROBLEM]}"
                 figures = f"{call.tokens} tokens, {call.duration_ms} ms"
                 arguments = summarise_arguments(call.arguments)
-                self._tell(1, f"  tool {call.tool} {arguments}: {call.outcome} ({figures}){problem}")
+                self._log(1, f"  tool {call.tool} {arguments}: {call.outcome} ({figures}){problem}")
 
     def model_call(self, call: "ModelCall") -> None:
         figures = f"{call.input_tokens} tokens in, {call.output_tokens} out, {call.seconds:.1f} s"
         line = f"  model {call.model} ({call.purpose}): {call.error or 'ok'} ({figures})"
         texts = f"\n--- prompt\n{call.prompt}\n--- answer\n{call.answer}\n---"
-        self._tell(1, line + texts if self._verbosity > 1 else line)
+        self._log(1, line + texts if self._verbosity > 1 else line)
 
-    def _tell(self, level: int, message: str) -> None:
+    def _log(self, level: int, message: str) -> None:
         if self._verbosity >= level:
             with self._lock:
                 say(message)

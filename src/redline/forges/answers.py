@@ -1,4 +1,4 @@
-"""The words of an answer. All that a model or a person wrote stays text."""
+"""The text of a reply to a question. All that a model or a person wrote is escaped."""
 
 import re
 from collections.abc import Iterator, Sequence

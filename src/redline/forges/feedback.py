@@ -1,4 +1,4 @@
-"""What maintainers make of our findings. A comment can dismiss, rate or ask for a review, and no more."""
+"""Maintainers' reactions to findings. A comment can dismiss, rate or ask for a review, and no more."""
 
 import re
 from typing import Literal

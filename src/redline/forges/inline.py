@@ -1,4 +1,4 @@
-"""The words and the place of an inline comment."""
+"""The text and the position of an inline comment."""
 
 import posixpath
 import re

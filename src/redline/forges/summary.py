@@ -1,4 +1,4 @@
-"""The words of the summary comment and of the commit status. The same review gives the same words."""
+"""The text of the summary comment and of the commit status. The same review gives the same text."""
 
 from collections.abc import Iterable, Mapping, Sequence
 

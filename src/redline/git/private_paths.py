@@ -1,4 +1,4 @@
-"""The files of a snapshot whose text is for nobody's eyes."""
+"""The files of a snapshot that hold credentials, and are never shown."""
 
 from collections.abc import Iterable
 

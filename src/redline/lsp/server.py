@@ -150,7 +150,7 @@ class Server:
                 pass
             except Exception as error:
                 record_crash(error)
-                self._tell([f"Redline failed unexpectedly ({type(error).__name__})."])
+                self._show_errors([f"Redline failed unexpectedly ({type(error).__name__})."])
             # A review's objects form cycles, and the command has Python collect those only rarely.
             self._worker.submit(gc.collect, 1)
             if generation == self._generation:
@@ -170,7 +170,7 @@ class Server:
         )
 
     def _publish(self, results: Results) -> None:
-        self._tell(results.errors)
+        self._show_errors(results.errors)
         diagnostics = Diagnostics(self._buffers, self._lsp.workspace.position_codec)
         versions = {buffer.uri: buffer.version for buffer in self._buffers.values()}
         self._shown = {uri: [] for uri in versions}
@@ -187,7 +187,7 @@ class Server:
                 self._sent[uri] = params
                 self._lsp.text_document_publish_diagnostics(params)
 
-    def _tell(self, errors: list[str]) -> None:
+    def _show_errors(self, errors: list[str]) -> None:
         """Each once, for as long as it lasts."""
         for error in errors:
             if error not in self._errors:

@@ -1,4 +1,4 @@
-"""Standing a fault on the line that is to blame, which may be far from where the damage lies."""
+"""Putting a finding on the changed line that causes it, which may be far from where it takes effect."""
 
 import re
 from collections.abc import Iterable

@@ -95,7 +95,7 @@ class Session:
         if models is None:
             return
         from redline.review.model.asking import ask_models
-        from redline.review.model.inquiry import Inquiry
+        from redline.review.model.model_review import ModelReview
 
         environment, failed = self.prepared.environment, failed or {}
 
@@ -109,9 +109,9 @@ class Session:
             files=[file for file in self.prepared.files if file.path not in failed],
             unconfirmed=[match for match in self.prepared.unconfirmed if match.path not in failed],
         )
-        inquiry = Inquiry(prepared, models)
-        ask_models(inquiry, models, environment.recorder)
-        self.judgement = inquiry.judgement()
+        model_review = ModelReview(prepared, models)
+        ask_models(model_review, models, environment.recorder)
+        self.judgement = model_review.judgement()
         self.judgement.failures |= failed
 
     @_in_its_language
@@ -121,13 +121,13 @@ class Session:
         Answers bring the window of their questions with them; `window` is for the first step.
         """
         from redline.review.model.delegation import window_of
-        from redline.review.model.inquiry import Inquiry
+        from redline.review.model.model_review import ModelReview
 
         look_ups: list[LookUpRecord] = []
         window = window_of(answers) or window or window_from_environment()
-        inquiry = Inquiry(self._for_a_model(look_ups.append), None, window)
-        questions = inquiry.step(answers)
-        self.judgement = inquiry.judgement()
+        model_review = ModelReview(self._for_a_model(look_ups.append), None, window)
+        questions = model_review.step(answers)
+        self.judgement = model_review.judgement()
         # The look-ups of earlier rounds were made again on the way here, and are in the log already.
         new = {question.id for question in questions if question.id not in answers}
         for look_up in look_ups:

@@ -124,10 +124,10 @@ def _recorded(
     change = prepared.change
     seals = Seals(change.head)
     by_id = {record.id: record for record in records}
-    homeless = defaultdict(list)
+    of_moved_files = defaultdict(list)
     for record in records:
         if record.path not in change.head:
-            homeless[without_path(record.id, record.path)].append(record)
+            of_moved_files[without_path(record.id, record.path)].append(record)
     old_paths = {file.path: file.old_path for file in change.files}
 
     def has_moved(record: Baselined | Dismissal, finding: Finding) -> bool:
@@ -144,10 +144,10 @@ def _recorded(
         if (own := by_id.get(finding.id)) and is_same(own, finding):
             recorded.add(finding.id)
             continue
-        waiting = homeless[without_path(finding.id, finding.path)]
-        fitting = (each for each in waiting if has_moved(each, finding) and is_same(each, finding))
+        unclaimed = of_moved_files[without_path(finding.id, finding.path)]
+        fitting = (each for each in unclaimed if has_moved(each, finding) and is_same(each, finding))
         if moved := next(fitting, None):
-            waiting.remove(moved)
+            unclaimed.remove(moved)
             recorded.add(finding.id)
     return recorded
 

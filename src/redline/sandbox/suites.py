@@ -110,7 +110,7 @@ def run_suite(
     )
     try:
         tally = read_results(execution.reports, execution.output, execution.secrets)
-        problem = execution.problem or _obstacle(execution, tally)
+        problem = execution.problem or _run_problem(execution, tally)
     except (ParseError, LookupError, ValueError) as error:
         tally, problem = Tally(), tr("a test report is not valid XML: {error}", error=error)
     is_broken = not problem and not tally.failures and execution.exit_status != 0
@@ -132,7 +132,7 @@ def run_suite(
     )
 
 
-def _obstacle(execution: Execution, tally: Tally) -> str:
+def _run_problem(execution: Execution, tally: Tally) -> str:
     """What kept the tests from running, unless that was the code."""
     if tally.failures:
         return ""

@@ -1,4 +1,4 @@
-"""The two things that anyone may ask: whether the server works, and where to get a token."""
+"""The routes that need no key: the health check and OAuth's resource metadata."""
 
 from fastapi import APIRouter, Request, Response
 from sqlalchemy import select

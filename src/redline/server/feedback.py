@@ -40,7 +40,7 @@ def feedback_rows(session: Session, *conditions: ColumnElement[bool]) -> dict[Fi
     return by_finding
 
 
-def standing(rows: Iterable[FeedbackRow], review: str = "") -> list[Feedback]:
+def current_verdicts(rows: Iterable[FeedbackRow], review: str = "") -> list[Feedback]:
     """One verdict for each user: the one given in `review`, or else the latest."""
     by_user = {row.user: row for row in sorted(rows, key=lambda row: row.review == review)}
     return [msgspec.convert(row, Feedback, from_attributes=True) for row in by_user.values()]

@@ -1,4 +1,4 @@
-"""What stands before every route. A path is closed unless it is named here as open."""
+"""The middleware before every route. A path needs authentication unless it is listed here as open."""
 
 import ipaddress
 from collections.abc import Callable

@@ -61,7 +61,7 @@ class Limits:
                 self.wait_for_turn(caller)
             with ExitStack() as held:
                 if tool.effect == "execute":
-                    held.enter_context(self.test_runs.place(caller.tenant, interrupt))
+                    held.enter_context(self.test_runs.slot(caller.tenant, interrupt))
                 yield
 
         return limiter
@@ -108,7 +108,7 @@ class ModelLimits(Recorder):
         self._interrupt()
         with ExitStack() as held:
             try:
-                ticket = held.enter_context(limits.model_calls.place(tenant, self._interrupt))
+                ticket = held.enter_context(limits.model_calls.slot(tenant, self._interrupt))
                 limits.model_calls.wait_until(
                     lambda: limits.reserve_tokens(tenant, ticket, prompt_tokens, answer_tokens),
                     self._interrupt,

@@ -20,8 +20,8 @@ from redline.server.feedback import (
     VERDICTS,
     Feedback,
     Verdict,
+    current_verdicts,
     feedback_rows,
-    standing,
 )
 from redline.server.principal import Principal
 from redline.store.database import Store
@@ -165,7 +165,7 @@ class Reviews:
                 each
                 for (repository, _), rows in feedback_rows(session, FeedbackRow.finding.in_(ids)).items()
                 if repository == row.repository
-                for each in standing(rows, review_id)
+                for each in current_verdicts(rows, review_id)
             ]
             return StoredReview(
                 **{name: getattr(row, name) for name in ReviewSummary.__struct_fields__},
@@ -279,7 +279,7 @@ def _stored_findings(session: Session, rows: list[tuple[FindingRow, str]]) -> li
             review=row.review,
             repository=repository,
             finding=msgspec.json.decode(row.finding, type=Finding),
-            feedback=standing(feedback.get((repository, row.id), ()), row.review),
+            feedback=current_verdicts(feedback.get((repository, row.id), ()), row.review),
         )
         for row, repository in rows
     ]

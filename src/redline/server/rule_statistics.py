@@ -1,4 +1,4 @@
-"""How each rule fares in the stored reviews, and what it says of itself."""
+"""Each rule's description, and its findings and feedback in the stored reviews."""
 
 from collections import Counter, defaultdict
 from datetime import datetime
@@ -8,7 +8,7 @@ from msgspec import Struct
 from sqlalchemy import func, select
 
 from redline.findings import RuleOutcome
-from redline.server.feedback import VERDICTS, feedback_rows, standing
+from redline.server.feedback import VERDICTS, current_verdicts, feedback_rows
 from redline.server.principal import Principal
 from redline.server.reviews import visible_reviews
 from redline.store.database import Store
@@ -59,7 +59,7 @@ class RuleStatistics:
             reviews = session.scalar(select(func.count(ReviewRow.id)).where(counted)) or 0
         counts: dict[str, Counter[str]] = defaultdict(Counter)
         for rule, name, finding_id in found:
-            verdicts = {each.verdict for each in standing(feedback.get((name, finding_id), ()))}
+            verdicts = {each.verdict for each in current_verdicts(feedback.get((name, finding_id), ()))}
             counts[rule].update(["findings", *verdicts, *(["rejected"] if verdicts - {"useful"} else [])])
         rates = [
             RuleRate(

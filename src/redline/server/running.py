@@ -1,4 +1,4 @@
-"""The lives of the `serve` and `worker` processes."""
+"""Starting and stopping the `serve` and `worker` processes."""
 
 import logging
 import os

@@ -24,19 +24,19 @@ def never_interrupted() -> None:
 
 
 class Semaphore:
-    """Admits `places` holders at a time, over all processes. A dead process's tickets lapse."""
+    """Admits `slots` holders at a time, over all processes. A dead process's tickets lapse."""
 
-    def __init__(self, store: Store, settings: ServerSettings, name: str, places: int) -> None:
+    def __init__(self, store: Store, settings: ServerSettings, name: str, slots: int) -> None:
         self._store = store
         self._name = name
-        self._places = places
+        self._slots = slots
         self._lease = settings.worker_timeout_seconds
-        self._patience = settings.max_slot_wait_seconds
+        self._max_wait = settings.max_slot_wait_seconds
 
     @contextmanager
-    def place(self, tenant: str, interrupt: Callable[[], None] = never_interrupted) -> Iterator[str]:
-        """Waits for a place, and gives its ticket's id. `interrupt` may raise to give up waiting."""
-        ticket = self._draw(tenant)
+    def slot(self, tenant: str, interrupt: Callable[[], None] = never_interrupted) -> Iterator[str]:
+        """Waits for a slot, and gives its ticket's id. `interrupt` may raise to give up waiting."""
+        ticket = self._enqueue(tenant)
 
         def renew(session: Session) -> None:
             session.execute(
@@ -45,18 +45,18 @@ class Semaphore:
 
         try:
             with renewing(lambda: shared_session(self._store), renew, self._lease):
-                self.wait_until(lambda: self._enter(ticket), interrupt)
+                self.wait_until(lambda: self._try_admit(ticket), interrupt)
                 yield ticket
         finally:
             with shared_session(self._store) as session:
                 session.execute(delete(TicketRow).filter_by(id=ticket))
 
     def wait_until(self, is_ready: Callable[[], bool], interrupt: Callable[[], None]) -> None:
-        deadline = time.monotonic() + self._patience
+        deadline = time.monotonic() + self._max_wait
         pause = _FIRST_PAUSE
         while not is_ready():
             if time.monotonic() >= deadline:
-                raise BusyError(f"no place for {self._name} came free within {self._patience:g} seconds")
+                raise BusyError(f"no slot for {self._name} came free within {self._max_wait:g} seconds")
             interrupt()
             time.sleep(pause)
             pause = min(pause * 1.5, _LONGEST_PAUSE)
@@ -67,13 +67,13 @@ class Semaphore:
         ordered = query.order_by(TicketRow.round, TicketRow.arrived, TicketRow.id)
         return list(session.scalars(ordered))
 
-    def _draw(self, tenant: str) -> str:
-        """A tenant has one ticket in each round, so a newcomer goes before the rest of a long backlog."""
+    def _enqueue(self, tenant: str) -> str:
+        """A tenant has one ticket in each round, so its first goes before another's long backlog."""
         with shared_session(self._store) as session:
             lock(session, self._name)
             time_now = clock(session)
             session.execute(
-                delete(TicketRow).where(TicketRow.expires < time_now - self._patience - self._lease)
+                delete(TicketRow).where(TicketRow.expires < time_now - self._max_wait - self._lease)
             )
             tickets = self.tickets(session)
             first_round = tickets[0].round if tickets else 0
@@ -91,20 +91,20 @@ class Semaphore:
             session.add(ticket)
             return ticket.id
 
-    def _enter(self, ticket: str) -> bool:
-        # Most looks are in vain, and those need no lock.
+    def _try_admit(self, ticket: str) -> bool:
+        # Most polls fail, and those need no lock.
         with shared_session(self._store) as session:
-            if not self._is_its_turn(session, ticket):
+            if not self._can_admit(session, ticket):
                 return False
         with shared_session(self._store) as session:
             lock(session, self._name)
-            if not self._is_its_turn(session, ticket):
+            if not self._can_admit(session, ticket):
                 return False
             session.execute(update(TicketRow).filter_by(id=ticket).values(is_admitted=True))
             return True
 
-    def _is_its_turn(self, session: Session, ticket: str) -> bool:
+    def _can_admit(self, session: Session, ticket: str) -> bool:
         tickets = self.tickets(session)
         waiting = [one.id for one in tickets if not one.is_admitted]
-        free_places = self._places - (len(tickets) - len(waiting))
-        return ticket in waiting[: max(0, free_places)]
+        free_slots = self._slots - (len(tickets) - len(waiting))
+        return ticket in waiting[: max(0, free_slots)]

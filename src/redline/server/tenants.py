@@ -1,4 +1,4 @@
-"""The list of tenants, and the way to the few tables that belong to none."""
+"""The list of tenants, and sessions for the few tables that belong to none."""
 
 import re
 from contextlib import AbstractContextManager, suppress

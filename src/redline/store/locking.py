@@ -1,4 +1,4 @@
-"""Agreement between the processes that share a database: locks, one clock, and leases."""
+"""Locks, leases and one clock for the processes that share a database."""
 
 import logging
 import threading

@@ -1,4 +1,4 @@
-"""The one way to records: a session that is confined to a tenant."""
+"""A session that is confined to one tenant. All records are read and written through it."""
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager

@@ -92,7 +92,7 @@ class Gate:
 
     def tools(self) -> list[Tool]:
         """The tools that this caller may use here."""
-        return [tool for tool in self._tools.values() if self._objection(tool) is None]
+        return [tool for tool in self._tools.values() if self._refusal_reason(tool) is None]
 
     def narrowed(
         self,
@@ -150,9 +150,9 @@ class Gate:
                 outcome = "ok"
             except RedlineError as error:
                 outcome = "refused" if isinstance(error, RefusalError) else "failed"
-                text = self._complaint(str(error))
+                text = self._error_text(str(error))
             except Exception as error:
-                text = self._complaint(f"{name} failed unexpectedly: {error!r}")
+                text = self._error_text(f"{name} failed unexpectedly: {error!r}")
                 record_crash(error)
             finally:
                 tokens = round(len(text.encode()) / _BYTES_PER_TOKEN)
@@ -187,11 +187,11 @@ class Gate:
         if tool is None:
             allowed = [tool.name for tool in self.tools()]
             raise RefusalError(f"there is no tool `{name}`.{did_you_mean(name, allowed)}")
-        if objection := self._objection(tool):
-            raise RefusalError(f"`{name}` is not allowed: {objection}")
+        if reason := self._refusal_reason(tool):
+            raise RefusalError(f"`{name}` is not allowed: {reason}")
         return tool
 
-    def _objection(self, tool: Tool) -> str | None:
+    def _refusal_reason(self, tool: Tool) -> str | None:
         disabled = self.settings.tools.disabled
         names = [name for name in tool.granted_with if not is_among(name, disabled)]
         if not names or is_among(tool.name, disabled):
@@ -201,7 +201,9 @@ class Gate:
             others = (
                 other for other in self._tools.values() if other is not read_result and other.needs_grant
             )
-            return None if any(self._objection(other) is None for other in others) else "no tool is granted"
+            return (
+                None if any(self._refusal_reason(other) is None for other in others) else "no tool is granted"
+            )
         grants = (self.caller.tools, *self._narrowings) if tool.needs_grant else self._narrowings
         if not any(all(is_among(name, grant) for grant in grants) for name in names):
             return "it has not been granted"
@@ -224,7 +226,7 @@ class Gate:
         # A tool counts its longest text against the room, and not what stands around that.
         return result, text if room is None else fit_text(text, room * 3 // 2, keep)
 
-    def _complaint(self, message: str) -> str:
+    def _error_text(self, message: str) -> str:
         masked = redact_text(message, self._known_secrets())
         limit = self.settings.tools.max_log_characters
         return masked if len(masked) <= limit else f"{masked[: limit // 2]} [...] {masked[-limit // 2 :]}"

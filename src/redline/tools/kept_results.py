@@ -1,4 +1,4 @@
-"""The way to the rest of a trimmed result."""
+"""The `read_result` tool, which gives the rest of a trimmed result."""
 
 from typing import Annotated
 

@@ -187,7 +187,6 @@ class CommitWorkspace(Workspace):
         return self._policy
 
     def change(self) -> Change:
-
         if self._base:
             return range_change(self.repository(), self._base, self.head)
         return commit_change(self.repository(), self.head)

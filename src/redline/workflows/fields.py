@@ -32,7 +32,7 @@ class Source(Struct, kw_only=True):
         return RedlineError(message, self.path, line)
 
     @contextmanager
-    def going_on(self) -> Iterator[None]:
+    def collecting_errors(self) -> Iterator[None]:
         """Notes a fault and carries on, so that one run reports them all."""
         try:
             yield

@@ -52,7 +52,7 @@ class WorkflowFile(Struct, frozen=True, kw_only=True):
         tables = find_tables(documents)
         source = Source(path=self.path, directory=self.directory, is_spring=bool(tables))
         workflows = []
-        with source.going_on():
+        with source.collecting_errors():
             if not documents:
                 raise source.error("the file is empty", 1)
             if len(documents) > 1 and not tables:
@@ -61,7 +61,7 @@ class WorkflowFile(Struct, frozen=True, kw_only=True):
             if not tables:
                 workflows.append(read_workflow(documents[0], source))
         for name, node in tables.items():
-            with source.going_on():
+            with source.collecting_errors():
                 if table not in tables or table == name:
                     workflows.append(read_table(name, node, documents, source, environment))
         if source.problems:

@@ -15,11 +15,11 @@ from redline.workflows.workflow import (
     GroupType,
     ModelDeclaration,
     Name,
-    Sight,
     SkillSource,
     Step,
     StepOptions,
     ToolStep,
+    Visibility,
     Workflow,
 )
 
@@ -51,13 +51,13 @@ def read_workflow(document: Node, source: Source) -> Workflow:
     fields = Fields(document, source, "a workflow", _FILE_KEYS)
     models, servers, skills = {}, [], []
     for name, node in fields.mapping("models").items():
-        with source.going_on():
+        with source.collecting_errors():
             models[name] = _model(node, source)
     for name, node in fields.mapping("tools").items():
-        with source.going_on():
+        with source.collecting_errors():
             servers.append(_server(name, node, source))
     for node in fields.items("skills"):
-        with source.going_on():
+        with source.collecting_errors():
             skills.append(_skill(node, source))
     steps = read_steps(fields)
     return Workflow(
@@ -79,7 +79,7 @@ def read_steps(fields: Fields) -> dict[str, Step]:
     steps: dict[str, Step] = {}
     for key, read in (("agents", _agent), ("steps", _tool_step), ("groups", _group)):
         for node in fields.declarations(key):
-            with source.going_on():
+            with source.collecting_errors():
                 step = read(node, source)
                 if steps.setdefault(step.name, step) is not step:
                     message = f"the name `{step.name}` is already used on line {steps[step.name].line}"
@@ -129,7 +129,7 @@ def _agent(node: Node, source: Source) -> Step:
         model=fields.name("model") if fields.text("model") else None,
         tools=fields.names("tools") if fields.node("tools") else None,
         skills=fields.names("skills") if fields.node("skills") else None,
-        sees=fields.choice("sees", get_args(Sight), "all" if source.is_spring else "previous"),
+        sees=fields.choice("sees", get_args(Visibility), "all" if source.is_spring else "previous"),
         plans=fields.flag("plan"),
         max_steps=fields.number("max_steps", 1000),
     )

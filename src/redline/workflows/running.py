@@ -18,8 +18,8 @@ from redline.tools.diffs import diff_of
 from redline.tools.gate import Gate
 from redline.tools.workspace import ScratchWorkspace
 from redline.workflows.bindings import edits_files
-from redline.workflows.briefing import Output
 from redline.workflows.results import StepResult, WorkflowResult, total
+from redline.workflows.step_prompt import Output
 from redline.workflows.steps import Executor, StepOutcome, open_executor
 from redline.workflows.templates import INPUT_KEY, as_text
 from redline.workflows.workflow import AgentStep, Condition, Group, Step, ToolStep, Workflow
@@ -102,7 +102,11 @@ def run_workflow(
         outputs={key: value for key, value in state.values.items() if key != INPUT_KEY},
         steps=state.results,
         problems=[mask(problem) for problem in problems],
-        unmet=[str(wish) for wish in workflow.expect if not state.failure and wish.is_broken(state.values)],
+        unmet=[
+            str(expected)
+            for expected in workflow.expect
+            if not state.failure and expected.is_broken(state.values)
+        ],
         notes=[mask(note) for note in dict.fromkeys(state.notes)],
         diff=diff_of(gate.workspace.change()) if isinstance(gate.workspace, ScratchWorkspace) else "",
         usage=total([*executor.usages, executor.review.usage]),

@@ -42,7 +42,7 @@ def read_table(
     chat = module.section("chat-model")
     servers, borrowed, skills = [], [], []
     for item in chat.items("tool-mcp-list"):
-        with source.going_on():
+        with source.collecting_errors():
             kinds = Fields(item, source, "an item of `tool-mcp-list`", ("sse", "stdio", "local"))
             if kinds.node("local"):
                 borrowed.append(kinds.section("local").name("name"))
@@ -51,7 +51,7 @@ def read_table(
             if kinds.node("stdio"):
                 servers.append(_stdio_server(kinds.section("stdio")))
     for item in chat.items("tool-skills-list"):
-        with source.going_on():
+        with source.collecting_errors():
             skill = Fields(item, source, "an item of `tool-skills-list`", ("type", "path"))
             is_resource = skill.choice("type", ("directory", "resource"), "directory") == "resource"
             path = skill.name("path")

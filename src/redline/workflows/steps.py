@@ -19,10 +19,10 @@ from redline.tools.moving import MOVING_TOOLS
 from redline.tools.skills import SKILL_TOOLS, skill_tools, skills_prompt
 from redline.workflows import bindings
 from redline.workflows.bindings import exit_loop
-from redline.workflows.briefing import Output, brief
 from redline.workflows.review_tools import REVIEW_TOOLS, current_review
 from redline.workflows.shared_review import SharedReview
 from redline.workflows.skill_sources import skills_of_agents
+from redline.workflows.step_prompt import Output, step_prompt
 from redline.workflows.templates import fill_arguments
 from redline.workflows.workflow import AgentStep, Group, Step, ToolStep, Workflow, WorkflowError
 
@@ -76,17 +76,17 @@ class Executor:
         gate = self._gate.narrowed(names, adding=extra)
         has_tools = any(tool.name not in (exit_loop.name, "read_result") for tool in gate.tools())
         share = _SHARE_OF_WINDOW_WITH_TOOLS if has_tools else _SHARE_OF_WINDOW_WITHOUT
-        briefing = brief(step, values, earlier, int(model.prompt_tokens * share))
+        prompt = step_prompt(step, values, earlier, int(model.prompt_tokens * share))
         listing = skills_prompt(skills, model.prompt_tokens // 2, started)
         agent = Agent(
             name=step.name,
-            instruction=f"{briefing.instruction}\n\n{listing}".strip(),
+            instruction=f"{prompt.instruction}\n\n{listing}".strip(),
             plans=step.plans,
             final_tools=(exit_loop.name,),
         )
         limits = gate.settings.agent
         limits = replace(limits, max_steps=min(step.max_steps or limits.max_steps, limits.max_steps))
-        result = run_agent(agent, briefing.task, gate, model, limits=limits, observer=self._observer)
+        result = run_agent(agent, prompt.task, gate, model, limits=limits, observer=self._observer)
         self.usages.append(result.usage)
         exits_loop = any(call.tool == exit_loop.name and call.outcome == "ok" for call in result.calls)
         shortened = f"`{step.name}` saw only the start of an output that is too long for its model's window."
@@ -94,7 +94,7 @@ class Executor:
         return StepOutcome(
             value=result.answer,
             problem=result.problem or ("the model's answer was empty" if is_silent else ""),
-            note=shortened if briefing.is_shortened else "",
+            note=shortened if prompt.is_shortened else "",
             calls=result.calls,
             exits_loop=exits_loop,
         )

@@ -28,7 +28,7 @@ def structural_problems(workflow: Workflow) -> list[RedlineError]:
     checker = _Checker(workflow)
     sizes = [checker.measure(step, ()) for step in (workflow.root, *workflow.steps.values())]
     if sizes[0].runs > MAX_STEP_RUNS:
-        checker.complain(f"the workflow could run more than {MAX_STEP_RUNS:,} steps", workflow.root.line)
+        checker.report(f"the workflow could run more than {MAX_STEP_RUNS:,} steps", workflow.root.line)
     elif not checker.is_too_deep:
         end = checker.follow(workflow.root, _Keys({INPUT_KEY: ""}, {}), ())
         checker.check_reads(workflow.output.references if workflow.output else [], end)
@@ -48,7 +48,7 @@ class _Checker:
             step.output_key: step for step in workflow.steps.values() if not isinstance(step, Group)
         }
 
-    def complain(self, message: str, line: int) -> None:
+    def report(self, message: str, line: int) -> None:
         self.problems.append(RedlineError(message, self._workflow.path, line))
 
     def measure(self, step: Step, above: tuple[str, ...]) -> _Size:
@@ -61,10 +61,10 @@ class _Checker:
         for member in step.members if not sizes else ():
             if member.text not in self._workflow.steps:
                 hint = did_you_mean(member.text, self._workflow.steps) if len(self.problems) < 20 else ""
-                self.complain(f"there is no agent, step or group `{member.text}`.{hint}", member.line)
+                self.report(f"there is no agent, step or group `{member.text}`.{hint}", member.line)
             elif member.text in trail:
                 cycle = " -> ".join([*trail[trail.index(member.text) :], member.text])
-                self.complain(f"these groups form a cycle: {cycle}", member.line)
+                self.report(f"these groups form a cycle: {cycle}", member.line)
             else:
                 sizes.append(self.measure(self._workflow.steps[member.text], trail))
                 continue
@@ -74,7 +74,7 @@ class _Checker:
         self._sizes[step.name] = _Size(runs, 1 + max((size.depth for size in sizes), default=0))
         if self._sizes[step.name].depth > MAX_NESTING and not self.is_too_deep:
             self.is_too_deep = True
-            self.complain(f"groups are nested more than {MAX_NESTING} deep", step.line)
+            self.report(f"groups are nested more than {MAX_NESTING} deep", step.line)
         return self._sizes[step.name]
 
     def follow(self, step: Step, before: _Keys, siblings: tuple[str, ...]) -> _Keys:
@@ -104,7 +104,7 @@ class _Checker:
             for key in self._keys_of(step):
                 if key in claimed:
                     message = f"`{claimed[key]}` and `{step.name}` run in parallel, and both write `{key}`"
-                    self.complain(message, member.line)
+                    self.report(message, member.line)
                 claimed[key] = step.name
         self.check_reads([comparison.reference for comparison in group.until], after, siblings)
         return after
@@ -134,4 +134,4 @@ class _Checker:
             else:
                 advice = f"Reorder them, or write {optional_form}."
                 reason = f"is read before `{self._writers[key].name}` writes it. {advice}"
-            self.complain(f"`{{{reference.path}}}` {reason}", reference.line)
+            self.report(f"`{{{reference.path}}}` {reason}", reference.line)

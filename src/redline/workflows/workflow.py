@@ -10,7 +10,7 @@ from redline.tools.mcp_client.declarations import Declaration
 from redline.workflows.templates import ABSENT, Reference, Template, as_text, look_up, references_in
 
 GroupType = Literal["sequential", "parallel", "loop"]
-Sight = Literal["previous", "all", "none"]
+Visibility = Literal["previous", "all", "none"]
 
 DEFAULT_ITERATIONS = 3
 
@@ -88,7 +88,7 @@ class AgentStep(_Step, frozen=True, kw_only=True):
     """When None, the tools that only read, and those of the workflow's own servers."""
     skills: tuple[Name, ...] | None = None
     """When None, the workflow's."""
-    sees: Sight = "previous"
+    sees: Visibility = "previous"
     """Whose outputs it is given besides those that its instruction names."""
     plans: bool = False
     max_steps: int | None = None

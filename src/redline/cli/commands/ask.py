@@ -136,7 +136,7 @@ class _Printer:
     """Prints a streamed answer, and leaves every other event to the log."""
 
     def __init__(self, log: Callable[["Event"], None]) -> None:
-        self._narrator = log
+        self._log = log
         self._is_mid_line = False
 
     def __call__(self, event: "Event") -> None:
@@ -147,7 +147,7 @@ class _Printer:
             self._is_mid_line = not event.text.endswith("\n")
         elif isinstance(event, ToolStarted):
             self.end_line()
-        self._narrator(event)
+        self._log(event)
 
     def end_line(self) -> None:
         if self._is_mid_line:

@@ -9,12 +9,12 @@ from msgspec.structs import replace
 
 from redline.i18n import translatable
 from redline.review.model.answers import Claim
-from redline.review.model.briefing import Briefing, Demand
 from redline.review.model.candidates import Candidate, claimed
 from redline.review.model.listing import Listing, Place
 from redline.review.model.passages import Passage
-from redline.review.model.questionnaire import Questionnaire
+from redline.review.model.question_builder import QuestionBuilder
 from redline.review.model.quotes import Quoted, Quotes, miscopied, replacement_for, suggests_the_same
+from redline.review.model.system_prompt import Demand, SystemPrompt
 from redline.review.model.view import Shown
 from redline.review.model.words import (
     NAME,
@@ -33,11 +33,11 @@ _DEFINED = re.compile(rf"(?<![\w$])({NAME})\s*[=:(]")
 
 class Anchoring:
     def __init__(
-        self, questionnaire: Questionnaire, briefing: Briefing, passages: Sequence[Passage], shown: Shown
+        self, builder: QuestionBuilder, system_prompt: SystemPrompt, passages: Sequence[Passage], shown: Shown
     ) -> None:
-        self._questionnaire = questionnaire
-        self._sources = questionnaire.sources
-        self._briefing = briefing
+        self._builder = builder
+        self._sources = builder.sources
+        self._system_prompt = system_prompt
         self._passages = passages
         self._shown = shown
         self._quotes = Quotes()
@@ -50,7 +50,7 @@ class Anchoring:
         return [each for each in outcomes if isinstance(each, Candidate)]
 
     def _candidate(self, claim: Claim) -> Candidate | str:
-        demands = self._briefing.cited(claim.rule)
+        demands = self._system_prompt.cited(claim.rule)
         if not demands:
             return translatable("cited no real rule")
         demand = max(demands, key=lambda demand: likeness(demand.text, claim.message))
@@ -59,16 +59,16 @@ class Anchoring:
             return translatable("quoted no code that is there")
         if suggests_the_same(claim, quoted):
             return translatable("suggested the code that is already there")
-        is_at_home = quoted.is_changed or _follows_a_deletion(quoted)
-        place = quoted.place if is_at_home else self._cause(claim, quoted)
+        is_in_diff = quoted.is_changed or _follows_a_deletion(quoted)
+        place = quoted.place if is_in_diff else self._cause(claim, quoted)
         if place is None:
             return translatable("stood on code that the change does not affect")
-        if not self._questionnaire.applies(demand, place.path):
+        if not self._builder.applies(demand, place.path):
             return translatable("cited a rule that does not hold for that file")
-        site = None if is_at_home else quoted.place
+        site = None if is_in_diff else quoted.place
         candidate = claimed(self._sources.prepared, demand, place, claim.severity, claim.message, site)
         finding = replace(candidate.finding, suggestion=claim.suggestion)
-        if is_at_home and place.row.mark != "-":
+        if is_in_diff and place.row.mark != "-":
             finding = replace(
                 finding, end_line=quoted.rows[-1].line, replacement=replacement_for(claim, quoted)
             )
@@ -85,11 +85,13 @@ class Anchoring:
         if not found:
             near = (miscopied(claim.quote, listing, claim.line) for listing in named if claim.line)
             return next(filter(None, near), None)
-        best = min(found, key=lambda each: self._doubts(each, claim, demand, named))
+        best = min(found, key=lambda each: self._mismatches(each, claim, demand, named))
         self._claimed_as.setdefault((demand.label, best.place), claim.line)
         return best
 
-    def _doubts(self, quoted: Quoted, claim: Claim, demand: Demand, named: list[Listing]) -> tuple[int, ...]:
+    def _mismatches(
+        self, quoted: Quoted, claim: Claim, demand: Demand, named: list[Listing]
+    ) -> tuple[int, ...]:
         """Models miscount lines, so equal quotes with different numbers go to different places."""
         first, last = quoted.rows[0], quoted.rows[-1]
         return (
@@ -111,19 +113,19 @@ class Anchoring:
         named = self._quotes.find(claim.cause, listings, lambda each: each.is_changed)
         places = [Place(each.listing, row) for each in named for row in each.rows if row.mark != " "]
         places = places or [Place(each.listing, row) for each in self._passages for row in each.focus]
-        ties = _Ties(claim, quoted)
-        best = max(places, key=ties.of, default=None)
-        return best if best and (named or any(ties.of(best)[: 3 if claim.cause else 2])) else None
+        relevance = _Relevance(claim, quoted)
+        best = max(places, key=relevance.of, default=None)
+        return best if best and (named or any(relevance.of(best)[: 3 if claim.cause else 2])) else None
 
 
-class _Ties:
+class _Relevance:
     """What links changed lines to a claim about unchanged code."""
 
     def __init__(self, claim: Claim, quoted: Quoted) -> None:
         self._site = quoted.place
         self._block = quoted.listing.block_of(quoted.rows[0])
         self._code = "\n".join(row.text for row in quoted.rows)
-        self._telling = {word for row in quoted.rows for word in _telling_words(row.text)}
+        self._distinctive = {word for row in quoted.rows for word in _distinctive_words(row.text)}
         self._around = names_of(row.text for row in self._block.rows) if self._block.is_function else set()
         self._around |= names_of(row.text for row in quoted.rows)
         self._said = terms_of(f"{claim.message} {claim.cause} {self._code}")
@@ -134,13 +136,13 @@ class _Ties:
         block = listing.block_of(row)
         names = set(listing.declared_at(block.heading_line) if block.is_function else ())
         names |= {name for name in _DEFINED.findall(row.text[:300]) if not block.is_function}
-        linked = 2 * len(names & self._around) + len(self._telling & _telling_words(row.text))
+        linked = 2 * len(names & self._around) + len(self._distinctive & _distinctive_words(row.text))
         words = len(self._said & terms_of(" ".join([*names, row.text[:300]])))
         distance = abs(row.position - self._site.row.position) if listing is self._site.listing else 10**9
         return block is self._block, linked, words, bool(row.text.strip()), row.mark == "+", -distance
 
 
-def _telling_words(line: str) -> set[str]:
+def _distinctive_words(line: str) -> set[str]:
     """Members, keys and long names: a local `items` in two functions links nothing."""
     names = (name for owner, name in references_in(line) if owner is not None or is_distinctive(name))
     return {*names, *keys_in(line)}

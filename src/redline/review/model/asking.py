@@ -1,4 +1,4 @@
-"""Putting an inquiry's questions to the operator's models, several at a time."""
+"""Putting a review's questions to the operator's models, several at a time."""
 
 from collections import Counter
 from contextlib import ExitStack
@@ -11,29 +11,29 @@ from redline.llm.client import Client
 from redline.llm.errors import ModelError
 from redline.llm.recording import Meter, Recorder
 from redline.program.index import Index
-from redline.review.model.inquiry import Inquiry
+from redline.review.model.model_review import ModelReview
 from redline.review.model.question import Question
 
 
-def ask_models(inquiry: Inquiry, models: Models, recorder: Recorder | None = None) -> None:
+def ask_models(model_review: ModelReview, models: Models, recorder: Recorder | None = None) -> None:
     """Asks until no question is open. A model's failure is never raised: the judgement tells it.
 
     What follows from an answer is asked before the next topic, while the server still has its prefix.
     """
     meter = Meter(recorder, models.token_budget)
-    inquiry.usage = meter.usage
-    progress = inquiry.prepared.request.progress
+    model_review.usage = meter.usage
+    progress = model_review.prepared.request.progress
     clients: dict[Model, Client] = {}
     running: dict[str, Model] = {}
     outcomes: SimpleQueue[tuple[str, object]] = SimpleQueue()
     done = 0
     with ExitStack() as stack:
-        questions = inquiry.step({})
+        questions = model_review.step({})
         while questions:
             stage = "Asking the model" if any(each.kind == "review" for each in questions) else "Verifying"
             progress(stage, done, done + len(questions))
             busy = Counter(running.values())
-            for question in _due(questions, models, inquiry.prepared.index):
+            for question in _due(questions, models, model_review.prepared.index):
                 model = question.model
                 if model and question.id not in running and busy[model] < model.concurrency:
                     if model not in clients:
@@ -51,7 +51,7 @@ def ask_models(inquiry: Inquiry, models: Models, recorder: Recorder | None = Non
                 raise outcome
             del running[question_id]
             done += 1
-            questions = inquiry.step({question_id: outcome})
+            questions = model_review.step({question_id: outcome})
             if not questions:
                 progress(stage, done, done)
 

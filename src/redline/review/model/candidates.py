@@ -9,10 +9,10 @@ from redline.cache import digest
 from redline.findings import Citation, Evidence, Finding, Severity
 from redline.i18n import tr
 from redline.review.model.answers import Verdict
-from redline.review.model.briefing import Demand
 from redline.review.model.leads.placing import PlacedLead
 from redline.review.model.listing import Place
 from redline.review.model.sources import Sources
+from redline.review.model.system_prompt import Demand
 from redline.review.stages import Prepared
 from redline.rules.rule import Clause, Rule
 from redline.secrets import mask

@@ -8,7 +8,7 @@ from redline.cache import digest
 from redline.review.model.addressee import Addressee
 from redline.review.model.candidates import Candidate
 from redline.review.model.listing import Place
-from redline.review.model.rendering import clipped, defused, paragraphs, prompt, reference
+from redline.review.model.rendering import clipped, escape_control_tokens, paragraphs, prompt, reference
 from redline.review.model.sources import Sources
 from redline.review.model.words import likeness
 from redline.review.suppression import precedents
@@ -42,7 +42,7 @@ def state_claims(
         "\n".join(prompt("reported", place=place, message=text) for place, text in reported), share
     )
     dismissed = clipped("\n".join(_precedents(sources, candidates)), share)
-    text = defused(paragraphs(dismissed, near, "\n".join(lines)))
+    text = escape_control_tokens(paragraphs(dismissed, near, "\n".join(lines)))
     return Claims(text, digest(*stable, dismissed, *(text for _, text in reported)))
 
 

@@ -26,8 +26,8 @@ from redline.review.model.answers import Answer, masked
 from redline.review.model.candidates import Candidate
 from redline.review.model.lookups import Served
 from redline.review.model.question import Kind, Question
-from redline.review.model.questionnaire import Questionnaire
-from redline.review.model.rendering import defused, fenced, paragraphs, prompt, unnumbered
+from redline.review.model.question_builder import QuestionBuilder
+from redline.review.model.rendering import escape_control_tokens, fenced, paragraphs, prompt, unnumbered
 from redline.review.model.view import Shown
 from redline.review.request import LookUpRecord
 
@@ -73,14 +73,14 @@ class Conversation(ABC):
 
     def __init__(
         self,
-        questionnaire: Questionnaire,
+        builder: QuestionBuilder,
         addressee: Addressee,
         paths: list[str],
         shown: Shown,
         allowance: int,
     ) -> None:
         """`allowance` is the tokens that its look-ups may take."""
-        self.questionnaire = questionnaire
+        self.builder = builder
         self.addressee = addressee
         self.paths = paths
         self.shown = shown
@@ -105,8 +105,8 @@ class Conversation(ABC):
         opening = self._opening()
         self.key = digest(self.addressee.identity, opening.system, opening.key)
         self._may_look_up = opening.may_look_up
-        if self.questionnaire.memory.was_too_large(self.key) and self._divide():
-            self._tell_whole()
+        if self.builder.answer_cache.was_too_large(self.key) and self._divide():
+            self._retry_failed_halves()
             return
         messages = [
             _message("system", opening.system),
@@ -125,16 +125,16 @@ class Conversation(ABC):
         except (ValueError, RecursionError, BadAnswerError) as error:
             self.question = replace(self.question, problem=str(error))
             return
-        answer = masked(answer, self.questionnaire.sources.mask)
-        self.questionnaire.memory.keep_answer(self.key, answer, self.shown.numbers())
+        answer = masked(answer, self.builder.sources.mask)
+        self.builder.answer_cache.keep_answer(self.key, answer, self.shown.numbers())
         self._accept(answer)
 
     def recall(self) -> bool:
-        """Answers the open question from memory. Otherwise it will be asked, and its look-ups are audited."""
+        """Answers the open question from the cache. Otherwise it is asked, and its look-ups audited."""
         if self._sought == self.key:
             return False
         self._sought = self.key
-        answer = self.questionnaire.memory.answer(self.key, self.shown.numbers())
+        answer = self.builder.answer_cache.answer(self.key, self.shown.numbers())
         if answer is None:
             self._audit()
         else:
@@ -142,10 +142,10 @@ class Conversation(ABC):
             self._accept(answer)
         return answer is not None
 
-    def family(self) -> Iterator["Conversation"]:
+    def walk(self) -> Iterator["Conversation"]:
         yield self
         for each in (*self.halves, *self.successors):
-            yield from each.family()
+            yield from each.walk()
 
     def offer_of_look_ups(self, used: int) -> str:
         """What the opening says about look-ups, if its `used` tokens leave room for any."""
@@ -188,7 +188,7 @@ class Conversation(ABC):
 
     def _ask(self, messages: list[Message], schema: Schema, follows: str | None, new_text: str) -> None:
         content = digest(self.addressee.identity, *(message.content for message in messages))
-        self.last_id = f"w{self.questionnaire.routing.window}-{content[:12]}"
+        self.last_id = f"w{self.builder.routing.window}-{content[:12]}"
         self.question = Question(
             id=self.last_id,
             kind=self.kind,
@@ -207,7 +207,7 @@ class Conversation(ABC):
         self.answers.append(answer)
         self._note(answer)
         if len(self.answers) == 1:
-            self._tell_whole()
+            self._retry_failed_halves()
         if answer.look_ups and self._may_look_up:
             self._follow_up(asked, answer)
         else:
@@ -222,7 +222,7 @@ class Conversation(ABC):
         used = estimate_messages(asked.messages)
         room = self._room_for_look_ups(used)
         wanted = answer.look_ups[: self._most_look_ups(room)]
-        served = self.questionnaire.look_ups.serve(wanted, self.paths[0], self.shown, room)
+        served = self.builder.look_ups.serve(wanted, self.paths[0], self.shown, room)
         # A small model fills in look-ups because the schema has them. Asked again, it would repeat itself.
         if self.addressee.is_small and self._is_answered() and not any(each.has_code for each in served):
             self._end()
@@ -256,7 +256,7 @@ class Conversation(ABC):
                 outcome=each.outcome,
                 text=each.text,
             )
-            self.questionnaire.prepared.environment.audit(record)
+            self.builder.prepared.environment.audit(record)
 
     def _room_for_look_ups(self, used: int) -> int:
         return min(self.allowance, self.addressee.limit - used - _FOLLOW_UP_TOKENS)
@@ -269,7 +269,7 @@ class Conversation(ABC):
         if self.answers:
             self._end()
         elif self._whole:
-            self._tell_whole()
+            self._retry_failed_halves()
         else:
             self._recover()
 
@@ -282,7 +282,7 @@ class Conversation(ABC):
             return
         by_size = is_too_long or isinstance(self.error, AnswerCutOffError)
         if self._divide(by_size) and by_size:
-            self.questionnaire.memory.keep_too_large(self.key)
+            self.builder.answer_cache.keep_too_large(self.key)
 
     def _divide(self, by_size: bool = True) -> bool:
         self.halves = self._halves(by_size)
@@ -292,7 +292,7 @@ class Conversation(ABC):
             half.start()
         return bool(self.halves)
 
-    def _tell_whole(self) -> None:
+    def _retry_failed_halves(self) -> None:
         """Once every half has had its first answer or error, the failed ones are halved again."""
         halves = self._whole.halves if self._whole else ()
         if not all(half.answers or half.error or half.halves for half in halves):
@@ -315,7 +315,7 @@ def _lines(tokens: int) -> int:
 def _echo(answer: Answer, room: int) -> str:
     """The model's answer as it is shown back to it: all of it, or what fits."""
     for shorter in (answer, replace(answer, notes=()), Answer(look_ups=answer.look_ups)):
-        text = defused(msgspec.json.encode(shorter).decode())
+        text = escape_control_tokens(msgspec.json.encode(shorter).decode())
         if estimate_tokens(text) <= room:
             return text
     return "{}"

@@ -88,7 +88,7 @@ def _references(passages: Sequence[Passage]) -> list[tuple[Passage, Passage]]:
     for passage in passages:
         for name in dict.fromkeys(_declared(passage)):
             declaring.setdefault(name, []).append(passage)
-    ties: Counter[tuple[Passage, Passage]] = Counter()
+    relevance: Counter[tuple[Passage, Passage]] = Counter()
     for passage in passages:
         edited = names_of(row.text for row in passage.focus)
         around = passage.rows if passage.is_part else passage.block.rows
@@ -96,8 +96,8 @@ def _references(passages: Sequence[Passage]) -> list[tuple[Passage, Passage]]:
             others = declaring[name]
             for other in others if len(others) <= _MAX_NAMESAKES else ():
                 if other is not passage and (is_distinctive(name) or len(others) == 1):
-                    ties[passage, other] += (2 if name in edited else 1) * (1 + other.block.is_function)
-    return [pair for pair, _ in ties.most_common()]
+                    relevance[passage, other] += (2 if name in edited else 1) * (1 + other.block.is_function)
+    return [pair for pair, _ in relevance.most_common()]
 
 
 def _declared(passage: Passage) -> Iterator[str]:

@@ -24,7 +24,7 @@ from redline.review.model.names import Names
 from redline.review.model.passages import in_order
 from redline.review.model.rendering import (
     clipped,
-    defused,
+    escape_control_tokens,
     file_heading,
     heading_tokens,
     paragraphs,
@@ -76,7 +76,9 @@ class LookUps:
         served = {}
         by_size = sorted(wanted, key=lambda each: sum(tokens_of(one.rows) for one in found[each].excerpts))
         for done, look_up in enumerate(by_size):
-            title = clipped(defused(f"# {look_up.kind} {' '.join(look_up.target.split())}"), _TITLE_TOKENS)
+            title = clipped(
+                escape_control_tokens(f"# {look_up.kind} {' '.join(look_up.target.split())}"), _TITLE_TOKENS
+            )
             share = room // (len(wanted) - done) - estimate_tokens(title) - _NOTE_TOKENS
             code, notes = self._render(found[look_up], shown, share)
             text = "\n".join(filter(None, [title, code, notes]))
@@ -219,7 +221,7 @@ class LookUps:
             notes.append("Nothing found.")
         elif not files and not any(notes):
             notes.append("Shown before.")
-        return paragraphs(*files), defused(" ".join(filter(None, notes)))
+        return paragraphs(*files), escape_control_tokens(" ".join(filter(None, notes)))
 
     def _file(self, listing: Listing, rows: list[Row], is_before: bool) -> str:
         heading = file_heading(self._sources.mask(listing.path), ["before the change"] if is_before else [])

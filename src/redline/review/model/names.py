@@ -43,7 +43,7 @@ class Names:
     def declared_in(self, path: str, name: str) -> list[Location]:
         if path not in self._outlines:
             self._outlines[path] = {}
-            for each in outline(self._index, path) if self._sources.is_modest(path) else ():
+            for each in outline(self._index, path) if self._sources.is_small_source(path) else ():
                 if each.kind != "constructor":
                     self._outlines[path].setdefault(last_name(each.name), []).append(each)
         return self._outlines[path].get(name, [])
@@ -138,7 +138,7 @@ class Names:
             anchors = [owner] if owner else _module_words(home)
             linked = {path for word in anchors for path in self._sources.containing([name, word], home)}
             paths = self._sources.nearest({home, *linked}, home)
-        paths = list(filter(self._sources.is_modest, paths[:_MAX_FILES_SEARCHED]))
+        paths = list(filter(self._sources.is_small_source, paths[:_MAX_FILES_SEARCHED]))
         self._index.prefetch(paths)
         mentions = self._sources.mentions(name, paths)
         return [

@@ -7,7 +7,7 @@ from msgspec import Struct
 from redline.findings import Coverage
 from redline.llm.choice import Models, review_window
 from redline.llm.tokens import estimate_messages
-from redline.review.model.inquiry import Inquiry
+from redline.review.model.model_review import ModelReview
 from redline.review.model.question import Question
 from redline.review.stages import Prepared
 
@@ -45,11 +45,11 @@ class Plan(Struct, frozen=True, kw_only=True):
 def plan(prepared: Prepared, models: Models | None) -> Plan:
     models = models.offline() if models else None
     window = review_window(models)
-    inquiry = Inquiry(prepared, models, window)
-    inquiry.step({})
+    model_review = ModelReview(prepared, models, window)
+    model_review.step({})
     calls = []
     judged: dict[str, list[str]] = {file.path: [] for file in prepared.files}
-    for conversation in inquiry.conversations():
+    for conversation in model_review.conversations():
         rules = {path: conversation.rule_ids(path) for path in conversation.paths}
         for path, rule_ids in rules.items():
             judged.setdefault(path, []).extend(rule_ids)
@@ -71,7 +71,7 @@ def plan(prepared: Prepared, models: Models | None) -> Plan:
         not_reviewed=[entry for entry in prepared.coverage.values() if entry.status != "reviewed"],
         questions=calls,
         calls=len(calls),
-        cached_calls=inquiry.judgement().usage.cached_calls,
+        cached_calls=model_review.judgement().usage.cached_calls,
         input_tokens=sum(call.tokens for call in calls),
         cost=sum(call.cost for call in calls),
         token_budget=models.token_budget if models else None,

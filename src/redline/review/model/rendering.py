@@ -36,7 +36,7 @@ def render_rows(listing: Listing, rows: Iterable[Row]) -> str:
             lines.append("...")
         lines.append(f"{row.number}{' ' if listing.is_new else row.mark}{row.text}")
         previous = row
-    return defused("\n".join(lines))
+    return escape_control_tokens("\n".join(lines))
 
 
 def unnumbered(rendered: str) -> str:
@@ -46,7 +46,7 @@ def unnumbered(rendered: str) -> str:
 
 def file_heading(path: str, notes: Sequence[str] = ()) -> str:
     remark = f" ({'; '.join(notes)})" if notes else ""
-    return defused(f"File {path}{remark}".replace("\n", "\\n"))
+    return escape_control_tokens(f"File {path}{remark}".replace("\n", "\\n"))
 
 
 def reference(place: Place) -> str:
@@ -63,7 +63,7 @@ def fenced(data: str) -> str:
     return f"<{tag}>\n{data}\n</{tag}>"
 
 
-def defused(text: str) -> str:
+def escape_control_tokens(text: str) -> str:
     return _CONTROL_TOKEN.sub(r"\g<0> ", text)
 
 
@@ -111,4 +111,4 @@ def clipped(text: str, room: int) -> str:
 
 @lru_cache(maxsize=65_536)
 def _line_tokens(text: str) -> int:
-    return estimate_tokens(defused(f"+{text}\n"))
+    return estimate_tokens(escape_control_tokens(f"+{text}\n"))

@@ -37,7 +37,7 @@ class Sizes(Struct, frozen=True, kw_only=True):
         return max(int(self.look_up_share * diff_tokens(passages)), self.min_look_ups)
 
 
-AMPLE = Sizes(
+LARGE = Sizes(
     share_of_edits=0.9,
     share_of_new_code=0.5,
     min_context=600,
@@ -45,7 +45,7 @@ AMPLE = Sizes(
     look_up_share=0.45,
     min_look_ups=2400,
 )
-SMALL_WHOLE = Sizes(
+WHOLE_IN_SMALL_WINDOW = Sizes(
     share_of_edits=0.6,
     share_of_new_code=0.3,
     min_context=1000,
@@ -54,7 +54,7 @@ SMALL_WHOLE = Sizes(
     min_look_ups=1000,
 )
 """For a small window that holds the whole change."""
-SPARE = Sizes(share_of_edits=0.5, share_of_new_code=0.04, look_up_share=0.3, min_look_ups=600)
+SMALL = Sizes(share_of_edits=0.5, share_of_new_code=0.04, look_up_share=0.3, min_look_ups=600)
 """For one of many questions in a small window or a scan."""
 REPEATED = Sizes(share_of_edits=0.1, share_of_new_code=0, look_up_share=0.2, min_look_ups=600)
 """For one of many questions that each repeat long rules, or that show the code again for more of them."""

@@ -49,7 +49,7 @@ class Sources:
         self._changes = {file.path: file for file in (*(each.change for each in prepared.files), *deleted)}
         self._listings: dict[str, Listing | None] = {}
         self._containing: dict[tuple[object, ...], list[str]] = {}
-        self._modest: dict[str, bool] = {}
+        self._small_sources: dict[str, bool] = {}
         self._readable = {file.path: True for file in prepared.files}
 
     @cached_property
@@ -149,13 +149,13 @@ class Sources:
             self._containing[key] = sorted(paths)
         return self._containing[key]
 
-    def is_modest(self, path: str) -> bool:
+    def is_small_source(self, path: str) -> bool:
         """Worth parsing and masking on a guess, as a bundle or a table of data is not."""
-        if path not in self._modest:
-            self._modest[path] = path in self._changes
+        if path not in self._small_sources:
+            self._small_sources[path] = path in self._changes
             with suppress(AnalysisError, KeyError):
-                self._modest[path] |= len(self.index.snapshot.read(path)) <= _MAX_CONTEXT_BYTES
-        return self._modest[path]
+                self._small_sources[path] |= len(self.index.snapshot.read(path)) <= _MAX_CONTEXT_BYTES
+        return self._small_sources[path]
 
     def count_containing(self, word: str) -> int:
         """How common a word is in the languages that have a front end."""
@@ -163,7 +163,7 @@ class Sources:
 
     def mentions(self, word: str, paths: Iterable[str]) -> Iterator[Place]:
         pattern = whole_word(word)
-        for listing in filter(None, map(self.listing, filter(self.is_modest, paths))):
+        for listing in filter(None, map(self.listing, filter(self.is_small_source, paths))):
             yield from islice(lines_matching(listing, pattern), _MAX_MENTIONS_IN_A_FILE)
 
     def may_hold(self, path: str, *texts: str) -> bool:

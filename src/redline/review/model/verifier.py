@@ -15,14 +15,13 @@ from redline.review.model import schemas
 from redline.review.model.addressee import Addressee
 from redline.review.model.anchoring import Anchoring
 from redline.review.model.answers import Answer, Verdict, read_verdicts
-from redline.review.model.briefing import briefing_of
 from redline.review.model.candidates import Candidate, judged
 from redline.review.model.claims import Claims, state_claims
 from redline.review.model.conversation import Conversation, Opening, Tally
 from redline.review.model.excerpts import call_rows, excerpt
 from redline.review.model.merging import without_repeats
 from redline.review.model.passages import passage_around
-from redline.review.model.questionnaire import Questionnaire, Topic
+from redline.review.model.question_builder import QuestionBuilder, Topic
 from redline.review.model.rendering import (
     FENCE_TOKENS,
     clipped,
@@ -32,6 +31,7 @@ from redline.review.model.rendering import (
     prompt,
     unnumbered,
 )
+from redline.review.model.system_prompt import briefing_of
 from redline.review.model.view import Shown, View
 
 _FRAME_TOKENS = 2 * FENCE_TOKENS + 30
@@ -53,7 +53,7 @@ class Origin(Struct, frozen=True, kw_only=True):
 
 
 def verifiers(
-    questionnaire: Questionnaire,
+    builder: QuestionBuilder,
     origin: Origin,
     addressee: Addressee,
     candidates: Sequence[Candidate],
@@ -61,12 +61,10 @@ def verifiers(
 ) -> list["Verifier"]:
     """One for all the claims, where the window and the length of an answer allow."""
     most = 6 if addressee.is_small else 40
-    verifier = Verifier(questionnaire, addressee, candidates, origin, may_find and not addressee.is_small)
+    verifier = Verifier(builder, addressee, candidates, origin, may_find and not addressee.is_small)
     if len(candidates) == 1 or (len(candidates) <= most and verifier.fits()):
         return [verifier]
-    return [
-        each for half in _halved(candidates) for each in verifiers(questionnaire, origin, addressee, half)
-    ]
+    return [each for half in _halved(candidates) for each in verifiers(builder, origin, addressee, half)]
 
 
 class Verifier(Conversation):
@@ -74,7 +72,7 @@ class Verifier(Conversation):
 
     def __init__(
         self,
-        questionnaire: Questionnaire,
+        builder: QuestionBuilder,
         addressee: Addressee,
         candidates: Sequence[Candidate],
         origin: Origin | None = None,
@@ -83,7 +81,7 @@ class Verifier(Conversation):
         """Without `origin`, the one candidate is a match."""
         paths = list(dict.fromkeys(each.finding.path for each in candidates))
         allowance = origin.allowance if origin else _MATCH_LOOK_UP_TOKENS
-        super().__init__(questionnaire, addressee, paths, Shown(), allowance)
+        super().__init__(builder, addressee, paths, Shown(), allowance)
         self.kind = "verify" if origin else "confirm"
         self.candidates = sorted(candidates, key=lambda each: (each.finding.path, each.place.row.position))
         self._origin = origin
@@ -93,7 +91,7 @@ class Verifier(Conversation):
         self._found: list[Candidate] = []
         self._dropped: Counter[str] = Counter()
         earlier = (origin.earlier or ()) if origin else ()
-        self._claims: Claims = state_claims(questionnaire.sources, self.candidates, earlier, addressee)
+        self._claims: Claims = state_claims(builder.sources, self.candidates, earlier, addressee)
 
     def fits(self) -> bool:
         return self._shared() is not None or self._room_alone(0) >= _MIN_TOKENS_PER_PLACE * len(
@@ -116,7 +114,7 @@ class Verifier(Conversation):
             if verdict is None or self.error or (self.question and not verdict.valid):
                 self._add_unjudged(candidate, tally)
             elif verdict.valid:
-                tally.candidates.append(judged(self.questionnaire.prepared, candidate, verdict, counts))
+                tally.candidates.append(judged(self.builder.prepared, candidate, verdict, counts))
             elif self._origin:
                 tally.dropped[translatable("did not survive verification")] += 1
 
@@ -142,7 +140,7 @@ class Verifier(Conversation):
     def _opening(self) -> Opening:
         origin, shared = self._origin, self._shared()
         if origin and shared:
-            system, follows = origin.topic.briefing.system, origin.question_id
+            system, follows = origin.topic.system_prompt.system, origin.question_id
             known, unseen, self.shown = shared
             seen = [origin.topic.key, *map(unnumbered, origin.looked_up)]
         else:
@@ -175,12 +173,12 @@ class Verifier(Conversation):
             return None
         places = [place for each in self.candidates for place in each.places if place not in origin.shown]
         excerpts = [excerpt(place.listing, call_rows(place)) for place in places]
-        unseen = View(self.questionnaire.sources, [], excerpts).text
+        unseen = View(self.builder.sources, [], excerpts).text
         known = paragraphs(origin.topic.data, *map(fenced, origin.looked_up))
         tokens = estimate_tokens(
             paragraphs(known, unseen, self._criteria(), self._claims.text, self._task(""))
         )
-        if origin.topic.briefing.tokens + tokens + 2 * FENCE_TOKENS > self.addressee.limit:
+        if origin.topic.system_prompt.tokens + tokens + 2 * FENCE_TOKENS > self.addressee.limit:
             return None
         shown = origin.shown.copy()
         shown.add(excerpts)
@@ -191,7 +189,7 @@ class Verifier(Conversation):
         demands = list({each.demand.label: each.demand for each in self.candidates}.values())
         share = self.addressee.limit // (3 if self._origin else 2) // len(demands)
         cut = [replace(demand, text=clipped(demand.text, share)) for demand in demands]
-        return briefing_of(cut, self.questionnaire.prepared.settings.language, is_thorough=False).system
+        return briefing_of(cut, self.builder.prepared.settings.language, is_thorough=False).system
 
     def _room_alone(self, taken: int) -> int:
         fixed = estimate_tokens(
@@ -207,7 +205,7 @@ class Verifier(Conversation):
         places = list(dict.fromkeys(place for each in self.candidates for place in each.places))
         room = min(self._room_alone(estimate_tokens(looked_up)), _TOKENS_PER_PLACE * len(places))
         passages = [passage_around(each, room // len(places) - heading_tokens(each.path)) for each in places]
-        view = self.questionnaire.view_for_claims(passages, room)
+        view = self.builder.view_for_claims(passages, room)
         return paragraphs(view.text, looked_up), view.shown()
 
     def _criteria(self) -> str:
@@ -232,7 +230,9 @@ class Verifier(Conversation):
             verdicts=schemas.verdict_slots(len(self.candidates))
             if self.addressee.is_small
             else schemas.verdicts(),
-            findings=schemas.findings(self._origin.topic.briefing.labels, True) if self._may_find else None,
+            findings=schemas.findings(self._origin.topic.system_prompt.labels, True)
+            if self._may_find
+            else None,
             look_ups=look_ups,
         )
 
@@ -243,9 +243,9 @@ class Verifier(Conversation):
         self._verdicts |= {verdict.number: verdict for verdict in answer.verdicts}
         if self._origin and answer.findings:
             topic = self._origin.topic
-            anchoring = Anchoring(self.questionnaire, topic.briefing, topic.view.passages, self.shown)
+            anchoring = Anchoring(self.builder, topic.system_prompt, topic.view.passages, self.shown)
             found = [*self._found, *anchoring.candidates(answer.findings, self._dropped)]
-            self._found = without_repeats(found, self.questionnaire.prepared.findings, self._standing())
+            self._found = without_repeats(found, self.builder.prepared.findings, self._standing())
 
     def _is_answered(self) -> bool:
         return not self._missing()
@@ -268,13 +268,13 @@ class Verifier(Conversation):
             allowance=self.allowance,
             earlier=tuple(self._standing()),
         )
-        return verifiers(self.questionnaire, origin, self.addressee, self._found)
+        return verifiers(self.builder, origin, self.addressee, self._found)
 
     def _halves(self, by_size: bool) -> Sequence[Conversation]:
         if len(self.candidates) == 1 and not (by_size and self._shared()):
             return []
         parts = filter(None, _halved(self.candidates))
-        halves = [Verifier(self.questionnaire, self.addressee, part, self._origin) for part in parts]
+        halves = [Verifier(self.builder, self.addressee, part, self._origin) for part in parts]
         for half in halves:
             half._may_share = self._may_share and not by_size
         return halves

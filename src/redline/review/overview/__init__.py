@@ -26,7 +26,7 @@ def overview_of(prepared: Prepared, description: str) -> Overview | None:
         return None
     known = program.shared(_remembered)
     if not known:
-        known.append(_survey(Edits(prepared, program, program.base)))
+        known.append(_overview_of(Edits(prepared, program, program.base)))
     mask = prepared.secrets.mask
     lists = {name: _shown(getattr(known[0], name), mask) for name in OVERVIEW_LISTS}
     return replace(known[0], description=mask(description), **lists)
@@ -37,7 +37,7 @@ def _remembered(_: Program) -> list[Overview]:
     return []
 
 
-def _survey(edits: Edits) -> Overview:
+def _overview_of(edits: Edits) -> Overview:
     found = Overview(tests=tuple(edits.tests), has_code=bool(edits.code_paths))
     try:
         found = replace(found, settings=touched_settings(edits))

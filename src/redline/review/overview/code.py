@@ -29,7 +29,7 @@ class Code:
             if each.label in old_labels and (each.label, without_positions(each.function)) not in texts
         ]
         edited = list(dict.fromkeys([*edited, *(each for file in kept for each in self._mapped_in(file))]))
-        self.reached_routes = self._climb(edited)
+        self.reached_routes = self._routes_reaching(edited)
         found: list[tuple[DeclaredFunction, Alteration]] = [(each, "changed") for each in edited]
         found += [
             (each, "added")
@@ -61,7 +61,7 @@ class Code:
             if file.hunks_in(each.statement.line, each.statement.end_line):
                 yield from resolver.mapper_methods(each)
 
-    def _climb(self, edited: list[DeclaredFunction]) -> list[Route]:
+    def _routes_reaching(self, edited: list[DeclaredFunction]) -> list[Route]:
         """Through callers, the nearest first. Only where routes are served is there a reason to go on."""
         routes: list[Route] = []
         reached = list(edited)

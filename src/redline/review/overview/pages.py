@@ -86,10 +86,10 @@ def _plain_users(files: ClientFiles, route: Route) -> tuple[str, ...]:
             else:
                 users = files.users_of(path, function.function.owner or function.name)
                 pages += index.mentioning(function.name, among=users) or [path]
-    return () if pages and _has_rival(index, route, parts[1]) else tuple(sorted(set(pages)))
+    return () if pages and _has_competing_route(index, route, parts[1]) else tuple(sorted(set(pages)))
 
 
-def _has_rival(index: Index, route: Route, fixed: str) -> bool:
+def _has_competing_route(index: Index, route: Route, fixed: str) -> bool:
     """Another method, or another application, with this URL."""
     language = language_of(route.path) or ""
     paths = filter(index.routes.may_serve, index.mentioning(fixed, languages=(language,)))

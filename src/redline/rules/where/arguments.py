@@ -12,11 +12,11 @@ from redline.errors import RedlineError, did_you_mean
 from redline.program.differences import Aspect
 from redline.program.elements import Element
 from redline.rules.where.answers import Answer, all_of, any_of, negated
-from redline.rules.where.asking import Asking
+from redline.rules.where.match_context import MatchContext
 from redline.rules.where.names import Names
 from redline.syntax.patterns import Pattern
 
-Test = Callable[[Element, Asking], Answer]
+Test = Callable[[Element, MatchContext], Answer]
 Reach = Literal["innermost", "each", "class", "match"]
 """What `enclosing` asks a condition about: the function or else the class; both; the class; the match."""
 
@@ -70,7 +70,7 @@ class Argument(Struct, frozen=True):
         """`ask` for `true`, and its opposite for `false`."""
         if not isinstance(self.value, bool):
             raise self.error("must be `true` or `false`")
-        return ask if self.value else lambda element, asking: negated(ask(element, asking))
+        return ask if self.value else lambda element, context: negated(ask(element, context))
 
     def texts(self) -> list[str]:
         texts = [item.value for item in self.items()]
@@ -157,22 +157,22 @@ class Argument(Struct, frozen=True):
 
 
 def _all(tests: list[Test]) -> Test:
-    def holds(element: Element, asking: Asking) -> Answer:
-        said = len(asking.remarks)
-        answer = all_of(test(element, asking) for test in tests)
+    def holds(element: Element, context: MatchContext) -> Answer:
+        said = len(context.remarks)
+        answer = all_of(test(element, context) for test in tests)
         if not answer:
-            del asking.remarks[said:]
+            del context.remarks[said:]
         return answer
 
     return holds
 
 
 def _any(tests: list[Test]) -> Test:
-    return lambda element, asking: any_of(test(element, asking) for test in tests)
+    return lambda element, context: any_of(test(element, context) for test in tests)
 
 
 def _none(tests: list[Test]) -> Test:
-    return lambda element, asking: negated(_any(tests)(element, asking))
+    return lambda element, context: negated(_any(tests)(element, context))
 
 
 COMBINERS: dict[str, Callable[[list[Test]], Test]] = {"not": _none, "any": _any, "all": _all}

@@ -13,7 +13,7 @@ from redline.program.symbols import DeclaredFunction, DeclaredType, DeclaredVari
 from redline.program.walking import last_name
 from redline.rules.where.answers import Answer, agreed, all_of, any_of
 from redline.rules.where.arguments import Argument, Condition, Test
-from redline.rules.where.asking import Asking
+from redline.rules.where.match_context import MatchContext
 from redline.rules.where.names import Names
 from redline.rules.where.types import of_type
 
@@ -24,7 +24,7 @@ _KINDS = (
 
 
 def _of_declaration(ask: Callable[[Declaration, Element], Answer]) -> Test:
-    return lambda element, asking: agreed(ask(each, element) for each in element.declarations())
+    return lambda element, context: agreed(ask(each, element) for each in element.declarations())
 
 
 def _facts(declaration: Declaration) -> Function | TypeDeclaration | Variable:
@@ -36,7 +36,7 @@ def _facts(declaration: Declaration) -> Function | TypeDeclaration | Variable:
 def _name(argument: Argument) -> Test:
     names = argument.names()
 
-    def holds(element: Element, asking: Asking) -> Answer:
+    def holds(element: Element, context: MatchContext) -> Answer:
         name = element.name()
         if name is None:
             return False if element.node else None
@@ -68,19 +68,20 @@ def _annotated(argument: Argument) -> Test:
         argument = argument.part("name")
     names = argument.names_of("annotations")
 
-    def has(declaration: Declaration, asking: Asking) -> Answer:
+    def has(declaration: Declaration, context: MatchContext) -> Answer:
         return any_of(
-            _is_named(asking, holder, annotation, names) and _has_arguments(asking, holder, annotation, given)
-            for holder, annotation in _annotations(asking.whole.resolver, declaration)
+            _is_named(context, holder, annotation, names)
+            and _has_arguments(context, holder, annotation, given)
+            for holder, annotation in _annotations(context.whole.resolver, declaration)
         )
 
-    def holds(element: Element, asking: Asking) -> Answer:
-        own = agreed(has(each, asking) for each in element.declarations())
+    def holds(element: Element, context: MatchContext) -> Answer:
+        own = agreed(has(each, context) for each in element.declarations())
         # An object counts as annotated when its class is.
         is_object = element.call is None or isinstance(element.call, ir.New)
         is_object = is_object and not isinstance(element.declaration, DeclaredFunction | DeclaredType)
         found = element.type() if is_object and not own else None
-        return True if found and found.declared and has(found.declared, asking) else own
+        return True if found and found.declared and has(found.declared, context) else own
 
     return holds
 
@@ -102,8 +103,8 @@ def _annotations(resolver: Resolver, declaration: Declaration) -> Iterator[tuple
                 holders.append(defined)
 
 
-def _is_named(asking: Asking, holder: Declaration, annotation: Annotation, names: Names) -> Answer:
-    element = _in_header(asking, holder, None)
+def _is_named(context: MatchContext, holder: Declaration, annotation: Annotation, names: Names) -> Answer:
+    element = _in_header(context, holder, None)
     assert element.body
     first, *rest = annotation.name.split(".")
     reference: ir.Expression = ir.Name(annotation.line, first)
@@ -118,19 +119,20 @@ def _is_named(asking: Asking, holder: Declaration, annotation: Annotation, names
 
 
 def _has_arguments(
-    asking: Asking, holder: Declaration, annotation: Annotation, given: dict[str, Test]
+    context: MatchContext, holder: Declaration, annotation: Annotation, given: dict[str, Test]
 ) -> Answer:
     values = annotation.arguments
     return all_of(
-        key in values and test(_in_header(asking, holder, values[key]), asking) for key, test in given.items()
+        key in values and test(_in_header(context, holder, values[key]), context)
+        for key, test in given.items()
     )
 
 
-def _in_header(asking: Asking, holder: Declaration, value: ir.Expression | None) -> Element:
+def _in_header(context: MatchContext, holder: Declaration, value: ir.Expression | None) -> Element:
     """An expression in front of a declaration, where no local variable is in sight."""
     owner = holder if isinstance(holder, DeclaredType) else holder.owner
-    body = Body(asking.sources.of(holder.path).locator.scope_in(owner))
-    element = Element(asking.whole.resolver, holder.path, body)
+    body = Body(context.sources.of(holder.path).locator.scope_in(owner))
+    element = Element(context.whole.resolver, holder.path, body)
     return element.beside(value) if value else element
 
 
@@ -153,7 +155,7 @@ def _kind(argument: Argument) -> Test:
 
 
 def _in_project(argument: Argument) -> Test:
-    def holds(element: Element, asking: Asking) -> Answer:
+    def holds(element: Element, context: MatchContext) -> Answer:
         return True if element.declarations() else False if element.is_of_library() else None
 
     return argument.flag(holds)
@@ -162,17 +164,19 @@ def _in_project(argument: Argument) -> Test:
 def _owner(argument: Argument) -> Test:
     test = of_type(argument)
 
-    def holds(element: Element, asking: Asking) -> Answer:
+    def holds(element: Element, context: MatchContext) -> Answer:
         if owner := element.owner_type():
-            return test(element.typing(owner), asking)
+            return test(element.typing(owner), context)
         return False if element.declarations() else None
 
     return holds
 
 
 def _own(argument: Argument) -> Test:
-    def holds(element: Element, asking: Asking) -> Answer:
-        around = [each.declaration for each in asking.enclosing if isinstance(each.declaration, DeclaredType)]
+    def holds(element: Element, context: MatchContext) -> Answer:
+        around = [
+            each.declaration for each in context.enclosing if isinstance(each.declaration, DeclaredType)
+        ]
         family = {each for one in around for each in element.resolver.lineage(one)}
         if declarations := element.declarations():
             return agreed(owner_of(each) in family for each in declarations)
@@ -183,8 +187,8 @@ def _own(argument: Argument) -> Test:
 
 
 def _of_routes(is_wanted: Callable[[Route], bool]) -> Callable[[Argument], Test]:
-    def holds(element: Element, asking: Asking) -> Answer:
-        routes = asking.sources.index.routes
+    def holds(element: Element, context: MatchContext) -> Answer:
+        routes = context.sources.index.routes
         return agreed(
             isinstance(each, DeclaredFunction) and any(map(is_wanted, routes.of(each)))
             for each in element.declarations()
@@ -196,14 +200,14 @@ def _of_routes(is_wanted: Callable[[Route], bool]) -> Callable[[Argument], Test]
 def _target(argument: Argument) -> Test:
     test = argument.conditions(short_for="name")
 
-    def holds(element: Element, asking: Asking) -> Answer:
+    def holds(element: Element, context: MatchContext) -> Answer:
         if element.body is None or element.expression is None:
             return False if element.declaration else None
         value = element.body.scope.only_value(element.expression)
         while isinstance(value, ir.Operation) and value.operator == "await" and value.operands:
             value = value.operands[0]
         if isinstance(value, ir.Call | ir.New):
-            return test(replace(element, node=value, call=value), asking)
+            return test(replace(element, node=value, call=value), context)
         return None if isinstance(value, ir.Name | ir.Member | ir.Conditional) else False
 
     return holds

@@ -11,7 +11,7 @@ from redline.program.symbols import DeclaredFunction, DeclaredType
 from redline.program.walking import called_name, receiver_of, referenced_call, walk
 from redline.rules.where.answers import Answer, any_of
 from redline.rules.where.arguments import Argument, Condition, Test
-from redline.rules.where.asking import Asking
+from redline.rules.where.match_context import MatchContext
 from redline.syntax.patterns import Pattern
 
 _FOR_EACH = frozenset({"forEach", "forEachOrdered"})
@@ -36,8 +36,8 @@ _NEGATION = re.compile(r"(?:!|not\s)\s*(.+)", re.DOTALL)
 _OPPOSITES = {" != ": " == ", " !== ": " === ", " is not ": " is ", " not in ": " in "}
 
 
-def _is_in_loop(element: Element, asking: Asking) -> Answer:
-    placed = asking.placed(element)
+def _is_in_loop(element: Element, context: MatchContext) -> Answer:
+    placed = context.placed(element)
     if placed is None or placed.body is None or placed.node is None:
         return False
     body = placed.body
@@ -72,7 +72,7 @@ def _in_loop(argument: Argument) -> Test:
 
 
 def _unused(argument: Argument) -> Test:
-    def holds(element: Element, asking: Asking) -> Answer:
+    def holds(element: Element, context: MatchContext) -> Answer:
         if element.body is None or element.expression is None:
             return None
         return isinstance(element.body.scope.parents.get(element.expression), ir.Evaluate)
@@ -81,7 +81,7 @@ def _unused(argument: Argument) -> Test:
 
 
 def _in_test(argument: Argument) -> Test:
-    return argument.flag(lambda element, asking: asking.sources.index.is_test(element.path))
+    return argument.flag(lambda element, context: context.sources.index.is_test(element.path))
 
 
 def tests_before(element: Element) -> list[tuple[ir.Node, bool]]:
@@ -100,14 +100,14 @@ def _guarded_by(argument: Argument) -> Test:
     ]
     shared = list(argument.reading.metavariables)
 
-    def holds(element: Element, asking: Asking) -> Answer:
-        placed = asking.placed(element)
+    def holds(element: Element, context: MatchContext) -> Answer:
+        placed = context.placed(element)
         if placed is None:
             return False
-        source = asking.sources.of(placed.path)
+        source = context.sources.of(placed.path)
         return any(
             (source.byte(match.start), source.byte(match.end)) == (test.start, test.end)
-            and asking.agrees_with(match, shared)
+            and context.agrees_with(match, shared)
             for test, outcome in tests_before(placed)
             for pattern, wanted in guards
             if outcome == wanted
@@ -133,8 +133,8 @@ def _has(argument: Argument) -> Test:
     patterns: list[Pattern] = [argument.pattern(item.value) for item in argument.items()]
     shared = list(argument.reading.metavariables)
 
-    def holds(element: Element, asking: Asking) -> Answer:
-        source = asking.sources.of(element.path)
+    def holds(element: Element, context: MatchContext) -> Answer:
+        source = context.sources.of(element.path)
         declared = element.declaration
         if isinstance(declared, DeclaredFunction | DeclaredType):
             facts = declared.function if isinstance(declared, DeclaredFunction) else declared.declaration
@@ -145,7 +145,7 @@ def _has(argument: Argument) -> Test:
             inside = (each for one in patterns for each in source.matches_in(one, node))
         else:
             return None
-        return any(asking.agrees_with(each, shared) for each in inside)
+        return any(context.agrees_with(each, shared) for each in inside)
 
     return holds
 
@@ -153,22 +153,22 @@ def _has(argument: Argument) -> Test:
 def _reaches(argument: Argument) -> Test:
     test = argument.conditions(short_for="name")
 
-    def among(calls: list[Element], asking: Asking) -> Answer:
+    def among(calls: list[Element], context: MatchContext) -> Answer:
         answers = []
         for call in calls:
             assert call.call
-            answer = test(call, asking)
+            answer = test(call, context)
             if answer:
                 note = Note(
                     call.path, call.call.line, Message.shared("calls `$NAME`", name=call.name() or "")
                 )
-                asking.remarks.append(note)
+                context.remarks.append(note)
                 return True
             answers.append(None if answer is False and _may_hide_calls(call) else answer)
         return any_of(answers)
 
-    def holds(element: Element, asking: Asking) -> Answer:
-        graph, resolver = asking.sources.index.calls, element.resolver
+    def holds(element: Element, context: MatchContext) -> Answer:
+        graph, resolver = context.sources.index.calls, element.resolver
         if isinstance(element.declaration, DeclaredFunction):
             first: list[Element] = []
             starts: dict[DeclaredFunction, list[Note]] = {element.declaration: []}
@@ -188,15 +188,15 @@ def _reaches(argument: Argument) -> Test:
                 function = reached.function
                 here = Element(resolver, function.path, Body(resolver.scope(function)))
                 calls = [here.beside(site.call) for site in graph.sites_in(function)]
-                said = len(asking.remarks)
-                answer = among(calls, asking)
+                said = len(context.remarks)
+                answer = among(calls, context)
                 if answer:
                     edges = reached.edges()
                     way = [_step(each.site.caller.path, each.site.call, each.callee) for each in edges]
-                    asking.remarks[said:said] = [*starts[edges[0].site.caller if edges else function], *way]
+                    context.remarks[said:said] = [*starts[edges[0].site.caller if edges else function], *way]
                 yield answer
 
-        return any_of(chain([among(first, asking)], below()))
+        return any_of(chain([among(first, context)], below()))
 
     return holds
 

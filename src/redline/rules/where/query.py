@@ -19,7 +19,7 @@ from redline.rules.scope import named_languages
 from redline.rules.where import declarations, flow, types, values
 from redline.rules.where.answers import Answer, any_of
 from redline.rules.where.arguments import COMBINERS, Argument, Reading, Test, WhereError
-from redline.rules.where.asking import Asking, Sources
+from redline.rules.where.match_context import MatchContext, Sources
 
 CONDITIONS = declarations.CONDITIONS | types.CONDITIONS | values.CONDITIONS | flow.CONDITIONS
 
@@ -46,14 +46,14 @@ class Query:
         self._test = Argument(where, (), self.reading).combined(_subject) if where else None
 
     def kept(self, sources: Sources, path: str, found: Found, asked: list[str]) -> Found | None:
-        asking = Asking(sources, path, found)
-        if self._test and not self._test(asking.whole, asking):
+        context = MatchContext(sources, path, found)
+        if self._test and not self._test(context.whole, context):
             return None
         return msgspec.structs.replace(
             found,
-            values=found.values | {name: _attribute(asking, name) for name in asked},
-            notes=tuple(each for each in asking.remarks if isinstance(each, Note)),
-            message=next((each for each in asking.remarks if isinstance(each, str)), ""),
+            values=found.values | {name: _attribute(context, name) for name in asked},
+            notes=tuple(each for each in context.remarks if isinstance(each, Note)),
+            message=next((each for each in context.remarks if isinstance(each, str)), ""),
         )
 
 
@@ -86,12 +86,12 @@ def _query(encoded: bytes) -> Query:
     return Query(*msgspec.json.decode(encoded))
 
 
-def _attribute(asking: Asking, placeholder: str) -> str:
+def _attribute(context: MatchContext, placeholder: str) -> str:
     """What is not known is shown as the code itself."""
     name, _, attribute = placeholder.partition(".")
-    element = next(iter(asking.enclosing), None) if name == ENCLOSING else asking.element(name)
-    capture = asking.found.captures.get(name)
-    code = asking.source.text[capture.start : capture.end] if capture else ""
+    element = next(iter(context.enclosing), None) if name == ENCLOSING else context.element(name)
+    capture = context.found.captures.get(name)
+    code = context.source.text[capture.start : capture.end] if capture else ""
     return (ATTRIBUTES[attribute](element) if element else None) or code
 
 
@@ -107,9 +107,9 @@ def _subject(argument: Argument) -> Test:
         raise WhereError(_why_no_subject(name, reading), argument.keys)
     test = argument.conditions()
 
-    def holds(_: Element, asking: Asking) -> Answer:
-        element = asking.element(name)
-        return test(element, asking) if element else None
+    def holds(_: Element, context: MatchContext) -> Answer:
+        element = context.element(name)
+        return test(element, context) if element else None
 
     return holds
 
@@ -123,8 +123,8 @@ def _why_no_subject(name: str, reading: Reading) -> str:
 
 
 def _message(name: str) -> Test:
-    def holds(_: Element, asking: Asking) -> Answer:
-        asking.remarks.append(name)
+    def holds(_: Element, context: MatchContext) -> Answer:
+        context.remarks.append(name)
         return True
 
     return holds
@@ -134,23 +134,23 @@ def _of_enclosing(argument: Argument) -> Test:
     condition = argument.known(argument.keys[-1])
     test = condition.read(argument)
 
-    def holds(_: Element, asking: Asking) -> Answer:
+    def holds(_: Element, context: MatchContext) -> Answer:
         match condition.reach:
             case "match":
-                asked = [asking.whole]
+                asked = [context.whole]
             case "class":
-                asked = [each for each in asking.enclosing if isinstance(each.declaration, DeclaredType)]
+                asked = [each for each in context.enclosing if isinstance(each.declaration, DeclaredType)]
             case "each":
-                asked = asking.enclosing
+                asked = context.enclosing
             case "innermost":
-                asked = asking.enclosing[:1] or [_top_level(asking)]
-        return any_of(test(each, asking) for each in asked)
+                asked = context.enclosing[:1] or [_top_level(context)]
+        return any_of(test(each, context) for each in asked)
 
     return holds
 
 
-def _top_level(asking: Asking) -> Element:
+def _top_level(context: MatchContext) -> Element:
     """Outside any function or class, the code of the file itself."""
-    body = (asking.placed(asking.whole) or asking.whole).body
-    whole = asking.whole
+    body = (context.placed(context.whole) or context.whole).body
+    whole = context.whole
     return whole.declaring(body.scope.function) if body else Element(whole.resolver, whole.path)

@@ -5,7 +5,7 @@ from redline.program.symbols import ResolvedType
 from redline.program.walking import last_name
 from redline.rules.where.answers import Answer, any_of
 from redline.rules.where.arguments import Argument, Condition, Test
-from redline.rules.where.asking import Asking
+from redline.rules.where.match_context import MatchContext
 from redline.rules.where.names import Names
 
 
@@ -52,30 +52,34 @@ def of_type(argument: Argument) -> Test:
     if not argument.is_names:
         return argument.conditions()
     names = argument.names_of("supertypes")
-    return lambda element, asking: is_subtype(element, element.type(), names)
+    return lambda element, context: is_subtype(element, element.type(), names)
 
 
 def _type(argument: Argument) -> Test:
     if argument.is_names:
         return of_type(argument)
     test = of_type(argument)
-    return lambda element, asking: test(element.typing(found), asking) if (found := element.type()) else None
+    return lambda element, context: (
+        test(element.typing(found), context) if (found := element.type()) else None
+    )
 
 
 def _boxed_type(argument: Argument) -> Test:
     test = of_type(argument)
-    return lambda element, asking: test(element.typing(found), asking) if (found := boxed(element)) else None
+    return lambda element, context: (
+        test(element.typing(found), context) if (found := boxed(element)) else None
+    )
 
 
 def _has_type(argument: Argument) -> Test:
-    return argument.flag(lambda element, asking: element.type() is not None)
+    return argument.flag(lambda element, context: element.type() is not None)
 
 
 def _same_type(argument: Argument) -> Test:
     name = argument.metavariable()
 
-    def holds(element: Element, asking: Asking) -> Answer:
-        other = asking.element(name)
+    def holds(element: Element, context: MatchContext) -> Answer:
+        other = context.element(name)
         own, theirs = boxed(element), boxed(other) if other else None
         if own is None or theirs is None:
             return None
@@ -91,7 +95,7 @@ def _method(argument: Argument) -> Test:
         raise argument.error("must map types to their methods, such as `{String: trim strip}`")
     rows = [(Names(types.split()), argument.part(types).names()) for types in argument.value]
 
-    def holds(element: Element, asking: Asking) -> Answer:
+    def holds(element: Element, context: MatchContext) -> Answer:
         name = element.name() or ""
         return any_of(
             is_subtype(element, element.owner_type(), types) for types, methods in rows if methods.match(name)

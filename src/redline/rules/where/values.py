@@ -7,8 +7,8 @@ from redline.program.symbols import DeclaredFunction, DeclaredVariable
 from redline.program.walking import annotation_named, dotted_name, returned_values, walk
 from redline.rules.where.answers import Answer, agreed, any_of
 from redline.rules.where.arguments import Argument, Condition, Test
-from redline.rules.where.asking import Asking
 from redline.rules.where.flow import tests_before
+from redline.rules.where.match_context import MatchContext
 
 _NULLABLE = ("Nullable", "CheckForNull")
 _NULL_TYPES = frozenset({"None", "null", "undefined"})
@@ -25,7 +25,7 @@ def _value_of(element: Element) -> Value:
     return None
 
 
-def _is_constant(element: Element, asking: Asking) -> Answer:
+def _is_constant(element: Element, context: MatchContext) -> Answer:
     if _value_of(element) is not None or _is_null(element.expression):
         return True
     if element.body is None or element.expression is None:
@@ -48,20 +48,20 @@ def _constant(argument: Argument) -> Test:
 
 
 def _literal(argument: Argument) -> Test:
-    return argument.flag(lambda element, asking: isinstance(element.node, ir.Constant))
+    return argument.flag(lambda element, context: isinstance(element.node, ir.Constant))
 
 
 def _value(argument: Argument) -> Test:
     if isinstance(argument.value, dict):
         names = argument.names()
-        return lambda element, asking: None if (own := _value_of(element)) is None else names.match(str(own))
+        return lambda element, context: None if (own := _value_of(element)) is None else names.match(str(own))
     wanted = [item.value for item in argument.items()]
     if not all(isinstance(each, str | int | float) for each in wanted):
         raise argument.error(
             "must be a text, a number, `true`, `false` or a list of them. For null, use `nullable`."
         )
 
-    def holds(element: Element, asking: Asking) -> Answer:
+    def holds(element: Element, context: MatchContext) -> Answer:
         own = _value_of(element)
         if own is None:
             return False if _is_null(element.expression) else None
@@ -74,7 +74,7 @@ def _is_null(expression: ir.Node | None) -> bool:
     return isinstance(expression, ir.Constant) and expression.value is None
 
 
-def _may_be_null(element: Element, asking: Asking) -> Answer:
+def _may_be_null(element: Element, context: MatchContext) -> Answer:
     """True only where the program itself shows a null."""
     expression = element.expression
     if element.body and expression:
@@ -87,7 +87,7 @@ def _may_be_null(element: Element, asking: Asking) -> Answer:
                 return False
             case ir.Conditional():
                 return any_of(
-                    _may_be_null(element.beside(each), asking) for each in (value.then, value.otherwise)
+                    _may_be_null(element.beside(each), context) for each in (value.then, value.otherwise)
                 )
             case ir.Member(access="?") | ir.Call(callee=ir.Member(access="?")):
                 return True
@@ -140,8 +140,8 @@ def _tested_for_null(element: Element) -> Answer:
 
 
 def _nullable(argument: Argument) -> Test:
-    def holds(element: Element, asking: Asking) -> Answer:
-        answer = _may_be_null(element, asking)
+    def holds(element: Element, context: MatchContext) -> Answer:
+        answer = _may_be_null(element, context)
         name = dotted_name(element.expression)
         if not answer or name is None or _tested_for_null(element):
             return answer

@@ -25,7 +25,7 @@ from redline.i18n import language_named, tr, use_language
 from redline.llm.choice import Model, choose_models
 from redline.llm.prompting import render_prompt
 from redline.review.links import no_links
-from redline.review.model.rendering import clipped, defused, fenced
+from redline.review.model.rendering import clipped, escape_control_tokens, fenced
 from redline.server.jobs.context import JobContext
 from redline.server.jobs.locks import exclusively, posting_lock
 from redline.server.mirrors import tenant_cache
@@ -153,7 +153,7 @@ class _Answerer:
 
         def said(comment: Comment, text: str) -> str:
             speaker = "Redline" if is_ours(self._forge, comment) else comment.author.login
-            return fenced(defused(f"{speaker} {comment.place}".strip() + f": {text}"))
+            return fenced(escape_control_tokens(f"{speaker} {comment.place}".strip() + f": {text}"))
 
         comments = "\n".join(said(each, clipped(mask(without_marker(each.body)), room)) for each in shown)
         return render_prompt(

@@ -1,4 +1,4 @@
-"""The inside of a job process. Assignments come on its standard input, and outcomes leave on its output."""
+"""The main loop of a job process. It reads assignments on standard input, and writes outcomes."""
 
 import os
 import pickle

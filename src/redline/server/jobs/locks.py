@@ -15,4 +15,4 @@ def posting_lock(context: JobContext, address: Address) -> AbstractContextManage
 
 def exclusively(context: JobContext, name: str) -> AbstractContextManager[str]:
     lock = Semaphore(context.services.store, context.services.settings.server, name, 1)
-    return lock.place(context.principal.tenant, context.check)
+    return lock.slot(context.principal.tenant, context.check)

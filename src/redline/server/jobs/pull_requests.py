@@ -24,8 +24,8 @@ from redline.server.principal import REVIEW_TOOL
 from redline.server.queue.jobs import JobRequest
 from redline.server.repositories import RegisteredRepository
 
-_SECONDS_BETWEEN_LOOKS = 5
-_LOOKS_FOR_A_PUSH = 4
+_POLL_SECONDS = 5
+_POLLS_FOR_A_PUSH = 4
 
 _log = logging.getLogger(__name__)
 
@@ -52,12 +52,12 @@ class _PullRequestContext(JobContext):
     def __init__(self, context: JobContext, review: PullRequestReview) -> None:
         super().__init__(context.services, context.id, context.principal, context.repository)
         self._review = review
-        self._looked = time.monotonic()
+        self._polled_at = time.monotonic()
 
     def check(self, at_once: bool = False) -> None:
         super().check(at_once)
-        if time.monotonic() - self._looked > _SECONDS_BETWEEN_LOOKS:
-            self._looked = time.monotonic()
+        if time.monotonic() - self._polled_at > _POLL_SECONDS:
+            self._polled_at = time.monotonic()
             # A forge that is down for a moment is no reason to lose the work.
             with suppress(ForgeError):
                 self._review.check_is_current()
@@ -98,7 +98,7 @@ def _run(context: JobContext, delivery: Delivery) -> dict[str, object]:
 def _needs_review(context: JobContext, forge: Forge, delivery: Delivery) -> bool:
     pull = forge.pull_request()
     # A webhook can be ahead of the API.
-    for _ in range(_LOOKS_FOR_A_PUSH):
+    for _ in range(_POLLS_FOR_A_PUSH):
         if delivery.head not in (None, pull.head):
             time.sleep(1)
             pull = forge.pull_request()

@@ -89,7 +89,7 @@ def run_session(context: JobContext, change: Change, wanted: ReviewJob) -> Sessi
         links=services.workspaces.links(principal, context.repository),
         limits=ModelLimits(services.limits, principal.tenant, context.check),
     )
-    test_slot = partial(services.limits.test_runs.place, principal.tenant, context.check)
+    test_slot = partial(services.limits.test_runs.slot, principal.tenant, context.check)
     session = Session(request, replace(environment, test_slot=test_slot))
     session.ask(models)
     return session

@@ -33,7 +33,7 @@ _SECONDS_BETWEEN_DELETIONS = 3600
 _log = logging.getLogger(__name__)
 
 
-class _CutShortError(Exception):
+class _JobInterruptedError(Exception):
     """The job lost its process or the database."""
 
 
@@ -78,14 +78,14 @@ class Worker:
         def workflow(tenant: str, job_id: str) -> None:
             perform(tenant, job_id)
 
-        self._show_life()
+        self._heartbeat()
         DBOS.launch()
-        places = self._settings.jobs_per_worker
+        slots = self._settings.jobs_per_worker
         # DBOS offers a free place to the tenants in random order, and one place is never the busiest's.
         DBOS.register_queue(
             durability.QUEUE,
-            worker_concurrency=places,
-            partition_worker_concurrency=max(1, places - 1),
+            worker_concurrency=slots,
+            partition_worker_concurrency=max(1, slots - 1),
             polling_interval_sec=_SECONDS_BETWEEN_POLLS,
             on_conflict="always_update",
         )
@@ -94,7 +94,7 @@ class Worker:
         while not self._stopped.wait(self._settings.worker_timeout_seconds / 5):
             self._processes.close_unused()
             try:
-                self._show_life()
+                self._heartbeat()
                 if not self._stopping.is_set():
                     self._take_over()
             except StoreError as error:
@@ -112,7 +112,7 @@ class Worker:
                 )
             self._stopping.wait(_SECONDS_BETWEEN_DELETIONS)
 
-    def _show_life(self) -> None:
+    def _heartbeat(self) -> None:
         with shared_session(self._services.store) as session:
             expires = clock(session) + self._settings.worker_timeout_seconds
             session.merge(WorkerRow(id=self.id, expires=expires))
@@ -136,7 +136,7 @@ class Worker:
                 self._attempt(tenant, job_id)
                 break
             except Exception as error:
-                is_a_bug = not isinstance(error, StoreError | _CutShortError)
+                is_a_bug = not isinstance(error, StoreError | _JobInterruptedError)
                 _log.error("job %s will be tried again: %s", job_id, error, exc_info=is_a_bug)
                 time.sleep(_SECONDS_BETWEEN_RETRIES)
         self._running.discard(job_id)
@@ -153,7 +153,7 @@ class Worker:
             # The signal that stops this process has reached its git and its sandbox too.
             threading.Event().wait()
         if outcome.is_temporary:
-            raise _CutShortError(outcome.problem)
+            raise _JobInterruptedError(outcome.problem)
         status: Status = "succeeded" if outcome.problem is None else "failed"
         self._services.jobs.finish(tenant, job_id, status, outcome.result, outcome.problem or "")
 

@@ -1,4 +1,4 @@
-"""What one caller can reach: a checkout of their own, or a share of the team server."""
+"""What one caller can reach: a local checkout, or their part of the team server."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping

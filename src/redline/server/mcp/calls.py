@@ -27,7 +27,7 @@ _LONG_RESULTS = {"anthropic/maxResultSizeChars": 500_000}
 
 class _Started(NamedTuple):
     call: Call
-    patience: float
+    max_wait: float
 
 
 async def in_thread(function: Callable[..., Value], *arguments: Any) -> Value:
@@ -47,9 +47,9 @@ async def call_tool(
     """A refusal or a failure is a tool error, which the model can read and act on."""
     began = anyio.current_time()
     try:
-        call, patience = await in_thread(_start, access, params.name, dict(params.arguments or {}))
+        call, max_wait = await in_thread(_start, access, params.name, dict(params.arguments or {}))
         try:
-            job = await _follow(call, request, began + patience)
+            job = await _follow(call, request, began + max_wait)
             if not job.has_ended:
                 waiting = pending(await in_thread(call.publish), job)
                 return _answer(as_text(waiting), msgspec.to_builtins(waiting))
@@ -74,8 +74,8 @@ def _start(access: Access, name: str, arguments: dict[str, Any]) -> _Started:
         except RedlineError as error:
             veto = access.explain(error)
     may_become_job = is_granted and not veto and name not in JOB_TOOLS
-    patience = gate.settings.tools.job_after_seconds if may_become_job else math.inf
-    return _Started(access.start(repository, name, arguments, veto), patience)
+    max_wait = gate.settings.tools.job_after_seconds if may_become_job else math.inf
+    return _Started(access.start(repository, name, arguments, veto), max_wait)
 
 
 async def _follow(call: Call, request: Request, deadline: float) -> Job:

@@ -22,7 +22,7 @@ class ClientLog:
             self._level = params.level
         return types.EmptyResult()
 
-    async def tell_outcome(self, request: Request, tool: str, result: types.CallToolResult) -> None:
+    async def log_outcome(self, request: Request, tool: str, result: types.CallToolResult) -> None:
         level: types.LoggingLevel = "warning" if result.is_error else "info"
         is_modern = request.protocol_version in MODERN_PROTOCOL_VERSIONS
         wanted = dict(request.meta or {}).get(types.LOG_LEVEL_META_KEY) if is_modern else self._level

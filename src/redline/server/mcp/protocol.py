@@ -33,7 +33,7 @@ def build_server(access_of: AccessOf, place: str, *, is_one_session: bool = True
 
     async def call_tool(request: Request, params: types.CallToolRequestParams) -> types.CallToolResult:
         result = await calls.call_tool(access_of(request), request, params)
-        await log.tell_outcome(request, params.name, result)
+        await log.log_outcome(request, params.name, result)
         return result
 
     async def list_resources(request: Request, params: Paging) -> types.ListResourcesResult:

@@ -1,4 +1,4 @@
-"""A caller's share of the team server. It lives for one request; all that lasts is in the database."""
+"""What one caller can reach on the team server. It lasts one request; all state is in the database."""
 
 from collections.abc import Mapping
 from functools import cached_property

@@ -1,4 +1,4 @@
-"""How each rule fares, and one rule with its findings."""
+"""Each rule's statistics, and one rule with its findings."""
 
 from datetime import datetime, timedelta
 from operator import attrgetter
@@ -6,7 +6,7 @@ from typing import Literal
 
 from fastapi import APIRouter, Request, Response
 
-from redline.review.model.briefing import general_concerns
+from redline.review.model.system_prompt import general_concerns
 from redline.server.errors import NotFoundError
 from redline.server.pages.rendering import (
     PAGE_SIZE,

@@ -41,7 +41,7 @@ Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 UNFINISHED: tuple[Status, ...] = ("queued", "running")
 Revision = Annotated[str, Meta(pattern=REVISION_PATTERN, max_length=MAX_REVISION_LENGTH)]
 
-SECONDS_BETWEEN_LOOKS = 0.2
+POLL_SECONDS = 0.2
 # Their reviews are stored under their own ids.
 _REVIEWING_KINDS = ("review", "pull_request", "mcp:generate_review", "mcp:submit_review")
 
@@ -113,7 +113,7 @@ class Jobs:
         self._dispatcher: Dispatcher | None = None
         self._connecting = threading.Lock()
         self._unfinished: dict[str, tuple[float, set[str]]] = {}
-        self._looking = threading.Lock()
+        self._poll_lock = threading.Lock()
 
     def connect(self) -> "Dispatcher":
         """Creates DBOS's tables if need be."""
@@ -257,16 +257,16 @@ class Jobs:
         """The job once it has finished, or as it is after `seconds`."""
         deadline = time.monotonic() + seconds
         while not (job := self.get(principal, job_id)).is_finished and time.monotonic() < deadline:
-            time.sleep(SECONDS_BETWEEN_LOOKS)
+            time.sleep(POLL_SECONDS)
             while self.is_under_way(principal.tenant, job_id) and time.monotonic() < deadline:
-                time.sleep(SECONDS_BETWEEN_LOOKS)
+                time.sleep(POLL_SECONDS)
         return job
 
     def is_under_way(self, tenant: str, job_id: str) -> bool:
         """As of a moment ago. One query answers all who wait, however many they are."""
-        with self._looking:
-            looked, ids = self._unfinished.get(tenant, (-inf, set()))
-            if time.monotonic() - looked > SECONDS_BETWEEN_LOOKS / 2:
+        with self._poll_lock:
+            polled_at, ids = self._unfinished.get(tenant, (-inf, set()))
+            if time.monotonic() - polled_at > POLL_SECONDS / 2:
                 with self._store.tenant(tenant).session() as session:
                     is_alive = JobRow.lapses.is_(None) | (JobRow.lapses >= clock(session))
                     ids = set(

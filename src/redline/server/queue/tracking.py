@@ -1,4 +1,4 @@
-"""A running job's progress, and its noticing that it was cancelled."""
+"""Recording a running job's progress, and checking whether it was cancelled."""
 
 import time
 

@@ -12,7 +12,7 @@ from redline.server.jobs.context import JobKind
 from redline.server.jobs.testing import TESTS, SuiteRequest
 from redline.server.jobs.workflows import WORKFLOW, WorkflowRequest
 from redline.server.principal import Principal
-from redline.server.queue.jobs import SECONDS_BETWEEN_LOOKS, Given, Job, Status
+from redline.server.queue.jobs import POLL_SECONDS, Given, Job, Status
 from redline.server.rest.shapes import Limit, Offset, body_of, documented
 from redline.server.services import Services
 from redline.server.web import Authenticated, Served, json_response
@@ -103,7 +103,7 @@ async def get_job(
             return json_response(job)
         is_under_way = True
         while is_under_way and time.monotonic() < deadline:
-            await anyio.sleep(SECONDS_BETWEEN_LOOKS)
+            await anyio.sleep(POLL_SECONDS)
             is_under_way = await run_sync(services.jobs.is_under_way, principal.tenant, job_id)
 
 

@@ -1,4 +1,4 @@
-"""Who calls a changed function, and what stands in for it."""
+"""The callers of a changed function, and of its overrides and namesakes."""
 
 from collections.abc import Iterator
 

@@ -29,7 +29,7 @@ _WRITTEN = re.compile(rf"({NAME})(?:\.value|\.current)?(?:\[[^\]]*+\])?\s*[-+|]?
 def mentions(passage: Passage, sources: Sources, names: Names, most: int) -> Iterator[Excerpt]:
     """Of at most `most` words. The fewer places a word has, the more each of them tells."""
     for word, weight, is_key in islice(_words(passage, names), most):
-        is_shared = is_key or (is_distinctive(word) and not _stays_at_home(word, passage, names))
+        is_shared = is_key or (is_distinctive(word) and not _is_local(word, passage, names))
         paths = sources.containing([word], passage.path, in_settings=is_key) if is_shared else []
         if not 0 < len(paths) <= _MAX_FILES:
             paths = [passage.path]
@@ -86,7 +86,7 @@ def _writes(word: str, text: str) -> bool:
     return any(word in (found[1], f"set{found[2]}") for found in _WRITTEN.finditer(code_of(text)))
 
 
-def _stays_at_home(word: str, passage: Passage, names: Names) -> bool:
+def _is_local(word: str, passage: Passage, names: Names) -> bool:
     """A variable of the function, or a call that the index follows: namesakes elsewhere say nothing."""
     if not passage.block.is_function:
         return False

@@ -1,4 +1,4 @@
-"""Choosing, among the excerpts on offer, those that tell most for their tokens."""
+"""Choosing the excerpts with the most value per token."""
 
 import heapq
 from collections.abc import Iterable, Iterator, Sequence

@@ -14,7 +14,7 @@ from redline.review.model.leads.comparison import Comparison, Edit
 from redline.review.model.listing import Listing, Place
 from redline.review.model.names import Names
 from redline.review.model.passages import Passage
-from redline.review.model.rendering import clipped, defused, reference
+from redline.review.model.rendering import clipped, escape_control_tokens, reference
 from redline.review.model.sources import Sources
 from redline.syntax.languages import language_of
 
@@ -38,7 +38,7 @@ class PlacedLead(Struct, frozen=True, eq=False):
 
     def text(self, number: int) -> str:
         see = f" ({', '.join(map(reference, self.evidence))})" if self.evidence else ""
-        return defused(f"{number}. {reference(self.place)}: {self.question}{see}")
+        return escape_control_tokens(f"{number}. {reference(self.place)}: {self.question}{see}")
 
     def excerpts(self) -> list[Excerpt]:
         """The first piece of evidence with what is around it, and the others in a line or three."""

@@ -59,7 +59,7 @@ class Demand(Struct, frozen=True):
     is_general: bool = False
 
 
-class Briefing(Struct, frozen=True):
+class SystemPrompt(Struct, frozen=True):
     system: str
     demands: tuple[Demand, ...]
     tokens: int
@@ -73,7 +73,7 @@ class Briefing(Struct, frozen=True):
         """It asks for defects, and not only for breaches of the team's rules."""
         return any(demand.is_general for demand in self.demands)
 
-    def crowds(self, limit: int) -> bool:
+    def is_large_for(self, limit: int) -> bool:
         """Whether it takes much of a prompt of `limit` tokens."""
         return self.tokens > limit // 4
 
@@ -131,12 +131,12 @@ def pitfalls(paths: Iterable[str]) -> str:
     return "".join(f"\n- {prompt(f'pitfalls_{name}')}" for name in sorted(names))
 
 
-def briefing_of(demands: Sequence[Demand], language: str, is_thorough: bool) -> Briefing:
+def briefing_of(demands: Sequence[Demand], language: str, is_thorough: bool) -> SystemPrompt:
     """A thorough one says what a finding is, since its verifier may add some."""
     rules = "\n".join(_render(demand, demands[i - 1] if i else None) for i, demand in enumerate(demands))
     form = f"\n\n{prompt('finding')}" if is_thorough else ""
     system = prompt("system", rules=rules.strip(), language=_language_request(language), form=form)
-    return Briefing(system, tuple(demands), estimate_tokens(system))
+    return SystemPrompt(system, tuple(demands), estimate_tokens(system))
 
 
 def _plain(label: str) -> str:

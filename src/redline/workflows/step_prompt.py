@@ -19,7 +19,7 @@ class Output(Struct, frozen=True):
     value: Any
 
 
-class Briefing(Struct, frozen=True):
+class StepPrompt(Struct, frozen=True):
     instruction: str
     task: str
     is_shortened: bool = False
@@ -29,13 +29,15 @@ class Briefing(Struct, frozen=True):
         return estimate_tokens(self.instruction) + estimate_tokens(self.task)
 
 
-def brief(agent: AgentStep, values: Mapping[str, Any], earlier: Sequence[Output], tokens: int) -> Briefing:
+def step_prompt(
+    agent: AgentStep, values: Mapping[str, Any], earlier: Sequence[Output], tokens: int
+) -> StepPrompt:
     """The longest outputs are cut until all fits into `tokens`. The user's input never is."""
     named = {reference.key for reference in agent.instruction.references}
     unnamed = [output for output in earlier if output.key not in named and as_text(output.value)]
     given = as_text(values[INPUT_KEY])
 
-    def compose(most: int) -> Briefing:
+    def compose(most: int) -> StepPrompt:
         cuts = []
 
         def shorten(text: str) -> str:
@@ -52,10 +54,10 @@ def brief(agent: AgentStep, values: Mapping[str, Any], earlier: Sequence[Output]
         ]
         request = given if given.strip() else render_prompt("redline.workflows", "no_input")
         instruction = agent.instruction.fill(values, shorten).strip()
-        return Briefing(instruction, "\n\n".join([*parts, request]), bool(cuts))
+        return StepPrompt(instruction, "\n\n".join([*parts, request]), bool(cuts))
 
     # No token has more than a few characters.
     most = tokens * 8
-    while (briefing := compose(most)).tokens > tokens and most > _SHORTEST_OUTPUT:
+    while (prompt := compose(most)).tokens > tokens and most > _SHORTEST_OUTPUT:
         most = most * 4 // 5
-    return briefing
+    return prompt

@@ -8,22 +8,13 @@ from msgspec import Struct
 from redline.cache import digest
 from redline.llm.tokens import estimate_tokens
 from redline.review.model.addressee import Addressee, Routing
-from redline.review.model.briefing import (
-    Briefing,
-    Demand,
-    briefing_of,
-    demands_of,
-    general_demands,
-    pitfalls,
-    shared_out,
-)
+from redline.review.model.answer_cache import AnswerCache
 from redline.review.model.context.choosing import Choice
 from redline.review.model.context.for_rules import is_about_top_of_file
 from redline.review.model.context.surroundings import function_around
 from redline.review.model.grouping import grouped, regrouped
 from redline.review.model.leads.placing import Leads, PlacedLead
 from redline.review.model.lookups import LookUps
-from redline.review.model.memory import Memory
 from redline.review.model.names import Names
 from redline.review.model.passages import Passage, passage_around, passages_of, split_passage
 from redline.review.model.preface import Prefaces
@@ -36,8 +27,25 @@ from redline.review.model.rendering import (
     tokens_of,
     unnumbered,
 )
-from redline.review.model.sizes import AMPLE, REPEATED, SMALL_WHOLE, SPARE, Sizes, bare_tokens, diff_tokens
+from redline.review.model.sizes import (
+    LARGE,
+    REPEATED,
+    SMALL,
+    WHOLE_IN_SMALL_WINDOW,
+    Sizes,
+    bare_tokens,
+    diff_tokens,
+)
 from redline.review.model.sources import Sources
+from redline.review.model.system_prompt import (
+    Demand,
+    SystemPrompt,
+    briefing_of,
+    demands_of,
+    general_demands,
+    pitfalls,
+    shared_out,
+)
 from redline.review.model.view import View
 from redline.review.stages import Prepared
 
@@ -58,7 +66,7 @@ class _Assignment(Struct, frozen=True, eq=False):
     prefaces: Prefaces
     is_first: bool
     """The others of its addressee show the same code again."""
-    is_crowded: bool
+    has_long_rules: bool
     """Its rules are long, and each further question repeats them."""
     is_thorough: bool
     room: int
@@ -67,7 +75,7 @@ class _Assignment(Struct, frozen=True, eq=False):
 
 class Topic(Struct, frozen=True, kw_only=True, eq=False):
     assignment: _Assignment
-    briefing: Briefing
+    system_prompt: SystemPrompt
     view: View
     leads: list[PlacedLead]
     data: str
@@ -82,15 +90,15 @@ class Topic(Struct, frozen=True, kw_only=True, eq=False):
 
     @property
     def is_thorough(self) -> bool:
-        return self.assignment.is_thorough and self.briefing.is_general
+        return self.assignment.is_thorough and self.system_prompt.is_general
 
 
-class Questionnaire:
+class QuestionBuilder:
     def __init__(self, prepared: Prepared, routing: Routing) -> None:
         self.prepared = prepared
         self.routing = routing
         # A caller's answers belong to its own run, and its questions must not depend on earlier runs.
-        self.memory = Memory(prepared.environment.cache_directory if routing.models else None)
+        self.answer_cache = AnswerCache(prepared.environment.cache_directory if routing.models else None)
         self.sources = Sources(prepared)
         self._names = Names(self.sources)
         self.look_ups = LookUps(self.sources, self._names)
@@ -123,11 +131,11 @@ class Questionnaire:
             )
         else:
             groups = [list(passages)] if topic.tokens >= bare + _MIN_TOKENS_TO_HALVE else []
-        sizes = AMPLE if topic.is_thorough else SPARE
+        sizes = LARGE if topic.is_thorough else SMALL
         return [self._topic(topic.assignment, group, sizes, topic.tokens // 2) for group in groups]
 
     def view_for_claims(self, passages: Sequence[Passage], room: int) -> View:
-        return Choice(self.sources, self._names, passages, SMALL_WHOLE, room).view()
+        return Choice(self.sources, self._names, passages, WHOLE_IN_SMALL_WINDOW, room).view()
 
     @cached_property
     def _passages(self) -> list[Passage]:
@@ -147,10 +155,16 @@ class Questionnaire:
             prefaces = Prefaces(self.sources, addressee.limit, self.applies)
             for number, share in enumerate(shared_out(demands, addressee.limit)):
                 is_thorough = not addressee.is_small and any(demand.is_general for demand in share)
-                briefing = briefing_of(share, self.prepared.settings.language, is_thorough)
+                system_prompt = briefing_of(share, self.prepared.settings.language, is_thorough)
                 name = "find" if is_thorough else "find_briefly"
                 task = prompt(name, leads="", pitfalls=pitfalls(paths), look_ups=prompt("summary"))
-                taken = briefing.tokens + estimate_tokens(task) + prefaces.room(briefing) + FENCE_TOKENS + 20
+                taken = (
+                    system_prompt.tokens
+                    + estimate_tokens(task)
+                    + prefaces.room(system_prompt)
+                    + FENCE_TOKENS
+                    + 20
+                )
                 room = addressee.limit - taken
                 room -= 0 if addressee.is_small else int(room * _SHARE_FOR_FOLLOW_UPS)
                 yield _Assignment(
@@ -158,7 +172,7 @@ class Questionnaire:
                     share,
                     prefaces,
                     number == 0,
-                    briefing.crowds(addressee.limit),
+                    system_prompt.is_large_for(addressee.limit),
                     is_thorough,
                     room,
                 )
@@ -166,20 +180,21 @@ class Questionnaire:
     def _topics(self, assignment: _Assignment) -> Iterator[Topic]:
         room = assignment.room
         is_general = any(demand.is_general for demand in assignment.demands)
-        strays = self._leads.outside(self._passages) if is_general else []
+        outside = self._leads.outside(self._passages) if is_general else []
         passages = [
             part
-            for passage in (*self._passages, *(passage_around(place, room // 3) for place in strays))
+            for passage in (*self._passages, *(passage_around(place, room // 3) for place in outside))
             if any(self.applies(demand, passage.path) for demand in assignment.demands)
             for part in split_passage(passage, max(room - heading_tokens(passage.path), _MIN_ROOM))
         ]
-        is_ample = assignment.is_thorough and not self.prepared.change.is_scan
-        sizes = (
-            AMPLE if is_ample else SPARE if assignment.is_first and not assignment.is_crowded else REPEATED
-        )
+        is_large = assignment.is_thorough and not self.prepared.change.is_scan
+        is_repeated = not assignment.is_first or assignment.has_long_rules
+        sizes = LARGE if is_large else REPEATED if is_repeated else SMALL
         groups = self._groups(assignment, passages, sizes)
         if is_whole := len(groups) == 1:
-            sizes = AMPLE if assignment.is_thorough else SMALL_WHOLE if assignment.is_first else SPARE
+            sizes = (
+                LARGE if assignment.is_thorough else WHOLE_IN_SMALL_WINDOW if assignment.is_first else SMALL
+            )
         topics = [self._topic(assignment, group, sizes, room, is_whole) for group in groups]
         yield from topics
         # What a check suspects is always asked, if need be by itself.
@@ -187,14 +202,18 @@ class Questionnaire:
         for lead in self._leads.of_checks if is_general else ():
             if lead not in asked and any(self.applies(each, lead.place.path) for each in assignment.demands):
                 yield self._topic(
-                    assignment, [passage_around(lead.place, room // 3)], SMALL_WHOLE, room, only=lead
+                    assignment,
+                    [passage_around(lead.place, room // 3)],
+                    WHOLE_IN_SMALL_WINDOW,
+                    room,
+                    only=lead,
                 )
 
     def _groups(self, assignment: _Assignment, passages: list[Passage], sizes: Sizes) -> list[list[Passage]]:
         room = assignment.room
 
         def size(passage: Passage) -> int:
-            function = function_around(passage) if sizes is AMPLE else None
+            function = function_around(passage) if sizes is LARGE else None
             whole = tokens_of(function.rows) + passage.tokens // 4 if function else 0
             wanted = max(passage.tokens + sizes.context_of(passage), whole)
             return min(wanted, max(passage.tokens, room - heading_tokens(passage.path)))
@@ -204,9 +223,9 @@ class Questionnaire:
         if bare <= room and (assignment.addressee.is_small or sum(map(size, passages)) <= room * _SQUEEZE):
             return [passages] if passages else []
         scope = digest(assignment.addressee.identity, assignment.demands[0].label, assignment.demands[0].text)
-        earlier = self.memory.groups(scope, (passage.key for passage in passages))
+        earlier = self.answer_cache.groups(scope, (passage.key for passage in passages))
         groups = regrouped(passages, earlier, size, room, self.sources)
-        self.memory.keep_groups(scope, ([passage.key for passage in group] for group in groups))
+        self.answer_cache.keep_groups(scope, ([passage.key for passage in group] for group in groups))
         return groups
 
     def _topic(
@@ -222,21 +241,21 @@ class Questionnaire:
         demands = [
             each for each in assignment.demands if any(self.applies(each, one.path) for one in listings)
         ]
-        briefing = briefing_of(demands, self.prepared.settings.language, assignment.is_thorough)
+        system_prompt = briefing_of(demands, self.prepared.settings.language, assignment.is_thorough)
         choice = Choice(self.sources, self._names, passages, sizes, room)
         leads = choice.add_leads(
-            [only] if only else self._leads.within(passages) if briefing.is_general else []
+            [only] if only else self._leads.within(passages) if system_prompt.is_general else []
         )
         rules = [each for each in demands if not each.is_general and is_about_top_of_file(each.text)]
         choice.add_tops([each for each in listings if any(self.applies(rule, each.path) for rule in rules)])
         view = choice.view()
         author_room = max(_MIN_FOR_AUTHOR, int(diff_tokens(passages) * _SHARE_FOR_AUTHOR))
         preface = assignment.prefaces.of(
-            briefing, listings, author_room, room - choice.tokens, is_whole and assignment.is_thorough
+            system_prompt, listings, author_room, room - choice.tokens, is_whole and assignment.is_thorough
         )
         return Topic(
             assignment=assignment,
-            briefing=briefing,
+            system_prompt=system_prompt,
             view=view,
             leads=leads,
             data=fenced(paragraphs(preface.author, preface.facts, view.text)),

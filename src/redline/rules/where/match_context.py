@@ -1,4 +1,4 @@
-"""One match while its conditions are being asked, and the file that it lies in."""
+"""One match while its conditions are evaluated, and its file."""
 
 import re
 from bisect import bisect_left, bisect_right
@@ -85,7 +85,7 @@ class Sources:
         return self._sources[path]
 
 
-class Asking:
+class MatchContext:
     def __init__(self, sources: Sources, path: str, found: Found) -> None:
         self.sources = sources
         self.source = sources.of(path)

@@ -14,7 +14,7 @@ from redline.review.model.conversation import Conversation, Tally
 from redline.review.model.finder import Finder
 from redline.review.model.merging import without_repeats
 from redline.review.model.question import Question
-from redline.review.model.questionnaire import Questionnaire
+from redline.review.model.question_builder import QuestionBuilder
 from redline.review.model.verifier import Verifier
 from redline.review.stages import Judgement, Prepared
 from redline.text import shortened
@@ -23,7 +23,7 @@ _PARTS_DESCRIBED = 3
 _LONGEST_DESCRIPTION = 700
 
 
-class Inquiry:
+class ModelReview:
     """Without models, the same review and the same answers always give the same questions."""
 
     def __init__(self, prepared: Prepared, models: Models | None, window: int | None = None) -> None:
@@ -32,12 +32,12 @@ class Inquiry:
         self.usage = Usage()
         """What answering has cost, as told by whoever asks."""
         self._models = models
-        self._questionnaire = questionnaire = Questionnaire(prepared, Routing(models, window))
-        matches = list(matched(questionnaire.sources))
+        self._builder = builder = QuestionBuilder(prepared, Routing(models, window))
+        matches = list(matched(builder.sources))
         self._unreadable = [each for each in matches if isinstance(each, Finding)]
-        self._roots: list[Conversation] = [Finder(questionnaire, topic) for topic in questionnaire.topics()]
+        self._roots: list[Conversation] = [Finder(builder, topic) for topic in builder.topics()]
         self._roots += [
-            Verifier(questionnaire, questionnaire.routing.finder(each.demand.rule), [each])
+            Verifier(builder, builder.routing.finder(each.demand.rule), [each])
             for each in matches
             if isinstance(each, Candidate)
         ]
@@ -63,7 +63,7 @@ class Inquiry:
 
     def conversations(self) -> Iterator[Conversation]:
         for root in self._roots:
-            yield from root.family()
+            yield from root.walk()
 
     def judgement(self) -> Judgement:
         self.step({})
@@ -116,7 +116,7 @@ class Inquiry:
             yield from _routing_notes(self.prepared, self._models)
         # A model whose every finding is thrown away must not pass for one that found nothing.
         if reasons := tr("; ").join(
-            tr("{count} {fate}", count=count, fate=translated(reason))
+            tr("{count} {reason}", count=count, reason=translated(reason))
             for reason, count in tally.dropped.most_common()
         ):
             yield trn(
@@ -127,7 +127,7 @@ class Inquiry:
             )
         if self._models is None and any(finding.advisory for finding in claimed):
             yield tr("The caller's findings that were not verified are advisory.")
-        if crashes := self._questionnaire.sources.crashes:
+        if crashes := self._builder.sources.crashes:
             yield tr(
                 "The model was shown less context, because the search for it stopped: {error}",
                 error=crashes[0],

@@ -21,7 +21,7 @@ class _Stored(Struct):
     numbers: dict[str, list[int]]
 
 
-class Memory:
+class AnswerCache:
     def __init__(self, directory: Path | None) -> None:
         self._cache = Cache(directory, f"answers-{_FORMAT}")
 
