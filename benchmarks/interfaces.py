@@ -112,7 +112,11 @@ def prepare(bench: Bench, repository: str) -> tuple[Path, Values]:
         (clone / name).parent.mkdir(parents=True, exist_ok=True)
         (clone / name).write_text(text)
     git(clone, "add", ".redline")
-    git(clone, "commit", "-m", "Add rules")
+    # Without history, since the server cannot fetch from a partial clone.
+    first = git(clone, "commit-tree", git(clone, "write-tree").strip(), "-m", "Add rules").strip()
+    for reference in git(clone, "for-each-ref", "--format=%(refname)", "refs/heads", "refs/tags").split():
+        git(clone, "update-ref", "-d", reference)
+    git(clone, "update-ref", "refs/heads/base", first)
     before, last, after = (clone / file).read_bytes().rpartition(b"return ")
     (clone / file).write_bytes(before + b"long startedAt = System.nanoTime(); " + last + after)
     git(clone, "add", ".")
