@@ -25,6 +25,8 @@ Ways = dict[tuple[Hashable, ...], int]
 SOURCE, INPUT, OTHER = "source", "input", "other"
 LOST = "lost"
 """Ends the key of a check, or of a harmless value, that the base had and the head lacks."""
+ASKED = "asked"
+"""Ends the key of an input that can make a finding without being tainted."""
 
 
 def ways_of(summary: Summary) -> Ways:
@@ -39,7 +41,7 @@ def ways_of(summary: Summary) -> Ways:
         for taint in value.taints:
             way = (*_start_of(taint), output)  # type: ignore[assignment]
             ways[way] = ways.get(way, 0) | taint.kinds
-    return ways | {(INPUT, place, "asked"): -1 for place in summary.asks}
+    return ways | {(INPUT, place, ASKED): -1 for place in summary.asks}
 
 
 def _start_of(taint: Taint) -> tuple[Hashable, ...]:
@@ -92,6 +94,14 @@ def new_ways(head: Summary, base: Summary | None) -> Ways:
 def is_passing(way: tuple[Hashable, ...]) -> bool:
     """Whether it ends at an output."""
     return isinstance(way[-1], tuple)
+
+
+def is_to_sink(way: tuple[Hashable, ...]) -> bool:
+    return type(way[-1]) is int
+
+
+def sink_of(way: tuple[Hashable, ...]) -> Hashable:
+    return way[2:-1]
 
 
 def without_known(ways: Ways, base: Summary, doubt: int) -> Ways:

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from redline.analysis.taint.declarations import receiver_key, signature
 from redline.analysis.taint.estimates import Estimate, rough
+from redline.analysis.taint.invoking import may_open_flow
 from redline.analysis.taint.memo import Memo
 from redline.analysis.taint.project import Project, function_of, label_of, path_of
 from redline.analysis.taint.state import MARK, STATICS
@@ -48,7 +49,7 @@ class Engine:
         self._head = head
         self.project = project
         self.failures: dict[str, str] = {}
-        self.memo = Memo(project, self.summary)
+        self.memo: Memo = Memo(project, self.summary, head.memo if head else None)
         self._summaries = Summaries(self._compute, BOTTOM, widen)
         self._work: Counter[str] = Counter()
         self._allowance = self._left = _WORK_FOR_A_SEARCH
@@ -107,9 +108,7 @@ class Engine:
         return not any(self._is_essential(fact) for _, fact in context.facts)
 
     def _is_essential(self, fact: Value) -> bool:
-        library = self.project.library
-        is_misused = any(library.may_be_misused(str(each)) for each in fact.constants or ())
-        return is_misused or fact.is_function or library.is_request(fact.type)
+        return may_open_flow(self.project.library, fact)
 
     def _merged(self, routine: str, context: Context) -> Context:
         """For all of each input that any caller has had tainted, and with few facts."""

@@ -81,6 +81,7 @@ def summarise(frame: Frame, result: Value | None) -> Summary:
         exposed=unknowns.inputs(unknowns.exposed),
         touched=tuple(dict.fromkeys([place[:2] for place in frame.touched])),
         mappers=tuple(frame.mappers),
+        followed=tuple(frame.followed),
         work=frame.work,
         is_partial=bool(basis & unknowns.calls),
     )

@@ -109,7 +109,9 @@ class Frame(Collections, ABC):
         self.closures: dict[str, tuple[Value, State]] = {}
         """The lambdas that were made here and have not run, each with the state in which it was made."""
         self.mappers: dict[str, None] = {}
+        self.followed: dict[str, None] = {}
         self.initial_values: dict[str, Value] = {}
+        self._last_joined: dict[State, State] = {}
 
     @abstractmethod
     def apply(
@@ -152,7 +154,9 @@ class Frame(Collections, ABC):
         return value
 
     def joined(self, known: State, other: State) -> State:
-        return join_states(known, other, self.live_kinds)
+        joined = join_states(known, other, self.live_kinds, self._last_joined.pop(known, None))
+        self._last_joined[joined] = other
+        return joined
 
     @property
     def this(self) -> Value:

@@ -10,6 +10,7 @@ from redline.analysis.taint.cues import may_start
 from redline.analysis.taint.declarations import Signature, may_log, signature
 from redline.analysis.taint.endpoints import advice, endpoint
 from redline.analysis.taint.frame import Call, Frame
+from redline.analysis.taint.library import Library
 from redline.analysis.taint.names import result_type
 from redline.analysis.taint.project import called_name, function_of
 from redline.analysis.taint.services import fields_used
@@ -164,8 +165,11 @@ def invoke(
         frame.expose(*inputs.values())
     if frame.context.is_thorough:
         frame.mappers |= dict.fromkeys(summary.mappers if called.has_body else [called.routine])
-    if frame.context.focus and (context.focus or is_traced or frame.is_in_focus(inputs.values())):
+    is_changed = not frame.context.through[0].only_takes if is_traced else context.focus
+    if frame.context.focus and (is_changed or frame.is_in_focus(inputs.values())):
         binding.bring_into_focus()
+        if frame.context.is_thorough:
+            frame.followed |= dict.fromkeys(summary.followed if called.is_lambda else [call.name])
     return binding.apply(summary, context, is_traced)
 
 
@@ -208,6 +212,13 @@ def solved(
         hop = own.through[0]
         for place in hop.places:
             frame.unknowns.exposed |= frame.deep_basis(binding.actual(place))
+        if hop.solved and not exact:
+            asked = replace(hop.solved, through=own.through[1:])
+            summary = frame.summary_of(Question(routine, asked))
+            facts = binding.specialised(context, summary).facts
+            if not any(may_open_flow(frame.library, fact) or _is_library_type(fact) for _, fact in facts):
+                frame.is_waiting = frame.is_waiting or summary is BOTTOM
+                return asked, replace(summary, is_widened=True, flows=())
         context = replace(
             context,
             live=united(live, hop.live),
@@ -223,6 +234,16 @@ def solved(
         context, summary = special, frame.summary_of(Question(routine, special))
     frame.is_waiting = frame.is_waiting or summary is BOTTOM
     return context, summary
+
+
+def may_open_flow(library: Library, fact: Value) -> bool:
+    """Whether it is a request, a callback or a weak algorithm, of which no general summary knows."""
+    is_misused = any(library.may_be_misused(str(each)) for each in fact.constants or ())
+    return is_misused or fact.is_function or library.is_request(fact.type)
+
+
+def _is_library_type(fact: Value) -> bool:
+    return fact.type is not None and fact.type.is_known and not fact.type.is_scalar
 
 
 def _plain_facts(frame: Frame, called: Signature, inputs: dict[str, Value]) -> tuple[tuple[Path, Value], ...]:

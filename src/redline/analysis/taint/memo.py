@@ -40,7 +40,11 @@ _ENTRIES, _SUMMARIES, _DIGESTS = (
 
 
 class Memo:
-    def __init__(self, project: Project, summary_of: Callable[[Question], Summary]) -> None:
+    def __init__(
+        self, project: Project, summary_of: Callable[[Question], Summary], head: "Memo | None" = None
+    ) -> None:
+        """The base side is given the `head`, which has just solved most of what the base will ask."""
+        self._head = head
         self._project = project
         self._summary_of = summary_of
         self._cache = project.index.cache("summaries")
@@ -52,7 +56,8 @@ class Memo:
     def recall(self, question: Question) -> Summary | None:
         """It asks in the order in which solving asked, so a run takes the same course with or without it."""
         with suppress(LookupError, *_UNENCODABLE):
-            stored = self._cache.get(self._key(question)) if self._cache.is_on else None
+            key = self._key(question) if self._cache.is_on else ""
+            stored = key and ((self._head and self._head._unsaved.get(key)) or self._cache.get(key))
             entry = _ENTRIES.decode(stored) if stored else None
             if entry and all(
                 self._use(use.question or (use.query, use.arguments)).answer == use.answer

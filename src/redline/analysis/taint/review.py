@@ -3,11 +3,21 @@
 from collections import Counter, deque
 from collections.abc import Hashable, Iterator, Sequence
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from redline.analysis.taint import mybatis, pages
 from redline.analysis.taint.binding import SPLICE
-from redline.analysis.taint.differences import INPUT, SOURCE, Ways, is_passing, new_ways, without_known
+from redline.analysis.taint.differences import (
+    ASKED,
+    INPUT,
+    SOURCE,
+    Ways,
+    is_passing,
+    new_ways,
+    sink_of,
+    without_known,
+)
 from redline.analysis.taint.endpoints import endpoint
 from redline.analysis.taint.focus import focus_of
 from redline.analysis.taint.project import called_name, is_table, label_of, path_of
@@ -21,6 +31,17 @@ from redline.program.walking import names_any, without_positions
 _EDITED = Context(is_root=True, is_thorough=True)
 
 
+class _Look(Struct, frozen=True):
+    """A routine to compare on both sides."""
+
+    question: Question
+    old: Question | None
+    cause: str
+    """The change that it is looked at for."""
+    sinks: frozenset[Hashable] = frozenset()
+    """Those to which a callee has new ways, if nothing else about that callee is new."""
+
+
 class Review:
     def __init__(self, head: Search, base: Search | None, old_paths: Sequence[str]) -> None:
         self._head = head
@@ -29,6 +50,7 @@ class Review:
         self._mappers: dict[str, None] = {}
         self._left: dict[tuple[str, str], int] = {}
         self._edited: set[str] = set()
+        self._seen: dict[Hashable, int] = {}
         self._old_focus: dict[str, Focus | None] = {}
         kinds = head.project.library.kinds
         self._kinds = kinds.injections | kinds.verbatim | kinds.mask(["weak-random"])
@@ -44,18 +66,15 @@ class Review:
             }
         self._mappers = dict.fromkeys(head.mappers_in(mappers, is_whole=False))
         starts = {name: name for name in self._mappers} | starts
-        pending = deque([(*self._start(routine, cause), cause) for routine, cause in starts.items()])
-        seen: dict[Hashable, int] = {}
+        pending = deque([_Look(*self._start(routine, cause), cause) for routine, cause in starts.items()])
         while pending:
-            question, old, cause = pending.popleft()
+            look = pending.popleft()
             for search in filter(None, (head, self._base)):
-                if question.context.through:
+                if look.question.context.through:
                     search.engine.add_caller()
                 else:
                     search.engine.start_search()
-            pending += [
-                (above, self._on_base(above), cause) for above in self._compare(question, old, cause, seen)
-            ]
+            pending += self._compare(look)
         head.trace_splices(self._mappers)
         if self._base and head.found:
             self._recheck(self._base)
@@ -84,36 +103,57 @@ class Review:
         project = self._head.project
         return project.code(routine)[0].function.body is not None or mybatis.is_mapper(project, routine)
 
-    def _compare(
-        self, question: Question, old: Question | None, cause: str, seen: dict[Hashable, int]
-    ) -> list[Question]:
-        head, base = self._head, self._base
+    def _compare(self, look: _Look) -> list[_Look]:
+        head, base, question, old = self._head, self._base, look.question, look.old
         has_more = bool(own := _flows_in(head.engine.summary(question)))
         if base and old and has_more:
             has_more = bool(own - _flows_in(base.engine.summary(old)))
         question = head.probing(question, self._kinds)
+        before = None
         if base and old:
-            old = base.probing(
-                Question(old.routine, replace(old.context, live=question.context.live)), self._kinds
-            )
-            question = Question(question.routine, replace(question.context, live=old.context.live))
-            self._old_focus[question.routine] = old.context.focus
-        causes = [*(hop.routine for hop in question.context.through), cause]
+            # Old data that shares a call with the edit's would seem new, unless the base follows it too.
+            if focus := old.context.focus:
+                names = {*focus.names, *head.engine.summary(question).followed} - {""}
+                focus = Focus(focus.lines, tuple(sorted(names)))
+            old = Question(old.routine, replace(old.context, live=question.context.live, focus=focus))
+            self._old_focus[question.routine] = focus
+            # Which ways lead to the sinks that the search came for is plain without the base.
+            if not look.sinks or head.engine.summary(question).flows:
+                old = base.probing(old, self._kinds)
+                question = Question(question.routine, replace(question.context, live=old.context.live))
+                before = base.engine.summary(old)
+        causes = [*(hop.routine for hop in question.context.through), look.cause]
         summary = head.engine.summary(question)
-        before = base.engine.summary(old) if base and old else None
         if has_more or _flows_in(summary) - _flows_in(before):
             # What lies out of focus may still make these harmless, or show that they are not new.
             head.ask(unfocused(question), causes)
             if base and old:
                 base.ask(unfocused(old), causes)
         ways = head.worth_climbing(new_ways(summary, before))
+        if look.sinks:
+            ways = {
+                way: kinds for way, kinds in ways.items() if sink_of(way) in look.sinks or way[-1] == ASKED
+            }
         if base and old and any(map(is_passing, ways)):
             ways = head.worth_climbing(self._less_old_outputs(ways, question, base, old))
         self._note_mappers(question, summary)
         read = [way[1] for way in ways if way[0] == INPUT and isinstance(way[1], tuple)]
         variables = head.state_in(question.routine, [*read, *summary.exposed])
-        self._follow_state(question, old, variables if ways or before is None else [], causes)
-        return head.climb(question, ways, seen, is_review=True)
+        self._follow_state(question, old, variables if ways or old is None else [], causes)
+        return [
+            _Look(above, self._on_base(above), look.cause, _sinks_of(ways, above))
+            for above in head.climb(question, ways, self._seen, is_review=True)
+            if not self._is_new_use(above.routine, question.routine)
+        ]
+
+    def _is_new_use(self, user: str, routine: str) -> bool:
+        """Such a call is among the changed lines of an edited routine, and was followed from there."""
+        if user not in self._edited or self._base is None:
+            return False
+        old, name = self._counterpart(user), called_name(routine)
+        return name in self._head.starts.words_of(user) and (
+            old is None or name not in self._base.starts.words_of(old)
+        )
 
     def _less_old_outputs(self, ways: Ways, question: Question, base: Search, old: Question) -> Ways:
         """What a function handed out before, by any way, its callers have already got."""
@@ -131,8 +171,9 @@ class Review:
     ) -> None:
         """Into the edit from the writers of `variables`, and out of it to the readers of what it leaves."""
         head, base = self._head, self._base
-        before = base.leftovers(old) if base and old else {}
-        new = {name: kinds & ~before.get(name, 0) for name, kinds in head.leftovers(question).items()}
+        left = head.leftovers(question)
+        before = base.leftovers(old) if base and old and left else {}
+        new = {name: kinds & ~before.get(name, 0) for name, kinds in left.items()}
         leaves_more = any(kinds & ~self._left.get(name, 0) for name, kinds in new.items())
         self._left |= {name: kinds | self._left.get(name, 0) for name, kinds in new.items()}
         count = len(head.found)
@@ -154,14 +195,12 @@ class Review:
 
     def _on_base(self, question: Question) -> Question | None:
         routine = self._counterpart(question.routine)
-        hops = [
-            replace(
-                hop,
-                routine=self._counterpart(hop.routine) or hop.routine,
-                focus=hop.focus and self._old_focus.get(hop.routine),
-            )
-            for hop in question.context.through
-        ]
+        hops = []
+        for hop in question.context.through:
+            focus = hop.focus and self._old_focus.get(hop.routine)
+            solved = hop.solved and replace(hop.solved, focus=focus)
+            name = self._counterpart(hop.routine) or hop.routine
+            hops.append(replace(hop, routine=name, focus=focus, solved=solved))
         return Question(routine, replace(question.context, through=tuple(hops))) if routine else None
 
     def _counterpart(self, routine: str) -> str | None:
@@ -228,6 +267,10 @@ class Review:
                         base.ask(Question(routine, _EDITED))
         base.trace_splices(filter(None, map(self._counterpart, self._mappers)))
         list(base.mappers_in([path for path in self._old_paths if path.endswith(".xml")], is_whole=False))
+
+
+def _sinks_of(ways: Ways, above: Question) -> frozenset[Hashable]:
+    return frozenset(map(sink_of, ways) if above.context.through[0].only_takes else ())
 
 
 def _flows_in(summary: Summary | None) -> Counter[Hashable]:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from redline.analysis.taint import mybatis
 from redline.analysis.taint.binding import SPLICE
 from redline.analysis.taint.declarations import field, members, owner_of, receiver_key, signature
-from redline.analysis.taint.differences import INPUT, LOST, OTHER, SOURCE, Ways, new_ways
+from redline.analysis.taint.differences import ASKED, INPUT, LOST, OTHER, SOURCE, Ways, is_to_sink, new_ways
 from redline.analysis.taint.endpoints import endpoint
 from redline.analysis.taint.engine import Engine
 from redline.analysis.taint.heap import is_input
@@ -108,17 +108,22 @@ class Search:
         places = {way[1][:2] for way in ways if way[0] == INPUT and isinstance(way[1], tuple)}
         roots = {place[0] for place in places}
         live = tuple([each for each in context.live if each[0][0] in roots])
-        through = (
-            Hop(
-                routine,
-                live,
-                tuple(sorted(places, key=str)),
-                context.focus,
-                any(way[-1] == LOST for way in ways),
-            ),
-            *context.through,
-        )
         is_thorough = any(way[0] == OTHER for way in ways)
+        has_lost_check = any(way[-1] == LOST for way in ways)
+        is_general = not (is_thorough or has_lost_check or any(way[-1] == ASKED for way in ways))
+        hop = Hop(
+            routine,
+            live,
+            tuple(sorted(places, key=str)),
+            context.focus,
+            has_lost_check,
+            only_takes=all(map(is_to_sink, ways)),
+            # A review confirms what it finds, and a scan has no second look.
+            solved=replace(context, through=())
+            if is_general and (is_review or self.engine.is_spent)
+            else None,
+        )
+        through = (hop, *context.through)
         is_narrow = is_review and not is_thorough
         above = Context(
             is_root=True, is_thorough=is_thorough, focus=Focus() if is_narrow else None, through=through
@@ -276,5 +281,5 @@ def _is_static(place: Path) -> bool:
 
 def unfocused(question: Question) -> Question:
     """Also without the taint that a search supposes, which would hide a field's constant or setting."""
-    hops = tuple([replace(hop, focus=None, live=()) for hop in question.context.through])
+    hops = tuple([replace(hop, focus=None, live=(), solved=None) for hop in question.context.through])
     return Question(question.routine, replace(question.context, focus=None, live=(), through=hops))

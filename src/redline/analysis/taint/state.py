@@ -99,8 +99,11 @@ class State(Struct, frozen=True, eq=False):
         return self if is_same else State(self.recent, self.older, self.cleared, known, gates)
 
 
-def join_states(known: State, other: State, live: int) -> State:
-    """`known` itself if `other` adds nothing. `live` is what the function's inputs may harm."""
+def join_states(known: State, other: State, live: int, last: State | None = None) -> State:
+    """`known` itself if `other` adds nothing. `live` is what the function's inputs may harm.
+
+    `last` was joined into `known` before. Without it, the many ways into one handler take quadratic time.
+    """
     cleared = either(known.cleared, other.cleared)
     # A check that only one side has passed still counts for what only that side holds.
     mine = known.cleared if cleared is not known.cleared else {}
@@ -108,7 +111,13 @@ def join_states(known: State, other: State, live: int) -> State:
     split = next((each for each, holds in known.known.items() if other.known.get(each, holds) != holds), None)
     gates = meet_maps(known.gates, other.gates)
     changes = {}
-    for key, first, second in known.differences(other):
+    if last and not split and either(last.cleared, other.cleared) is last.cleared:
+        differences = [(key, known.get(key), second) for key, _, second in last.differences(other)]
+    else:
+        differences = known.differences(other)
+    for key, first, second in differences:
+        if first is second:
+            continue
         if isinstance(key, tuple):
             joined: Any = _joined_object(key, first, second, (known.cleared, other.cleared), live)
         elif first is None or second is None:

@@ -94,6 +94,10 @@ class Hop(Struct, frozen=True, array_like=True):
     """The inputs for whose sake the search climbed."""
     focus: Focus | None = None
     has_lost_check: bool = False
+    only_takes: bool = False
+    """The search is after its sinks, and not after what it hands back."""
+    solved: Context | None = None
+    """In which it was solved, less `through`. That summary spares solving the whole chain for each caller."""
 
 
 class Context(Struct, frozen=True, omit_defaults=True, cache_hash=True):
@@ -157,6 +161,8 @@ class Summary(Struct, frozen=True, omit_defaults=True):
     """The inputs that it gives to calls which were not followed."""
     mappers: tuple[str, ...] = ()
     """The methods with a `${}` that an edited routine calls."""
+    followed: tuple[str, ...] = ()
+    """The names of the calls that an edited routine followed, since they were in focus."""
     work: int = 0
     """What it took to make, in steps and in values bound. It is the same on any machine."""
     rounds: int = 0
@@ -261,6 +267,7 @@ def widen(known: Summary, new: Summary) -> Summary:
         exposed=tuple(dict.fromkeys(known.exposed + new.exposed)),
         touched=tuple(dict.fromkeys(known.touched + new.touched)),
         mappers=tuple(dict.fromkeys(known.mappers + new.mappers)),
+        followed=tuple(dict.fromkeys(known.followed + new.followed)),
         is_partial=known.is_partial or new.is_partial,
     )
     if merged == known:

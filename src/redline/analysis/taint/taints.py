@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from functools import reduce
+from functools import lru_cache, reduce
 from operator import or_
 from typing import Literal
 
@@ -159,6 +159,8 @@ def merge(first: Taints, second: Taints) -> Taints:
         return first
     if not first:
         return second
+    if first == second:
+        return first
     known: dict[Path, int] = {}
     for taint in first:
         known[taint.identity] = known.get(taint.identity, 0) | taint.kinds
@@ -217,9 +219,15 @@ def only(taints: Taints, kinds: int) -> Taints:
 
 def cleared_kinds(clearances: Clearances, identity: Path) -> int:
     kinds = 0
-    for length in range(1, len(identity) + 1):
-        kinds |= clearances.get(identity[:length], 0)
+    for path in _prefixes(identity) if clearances else ():
+        if path in clearances:
+            kinds |= clearances[path]
     return kinds
+
+
+@lru_cache(maxsize=4096)
+def _prefixes(identity: Path) -> tuple[Path, ...]:
+    return tuple([identity[:length] for length in range(1, len(identity) + 1)])
 
 
 def without_cleared(taints: Taints, clearances: Clearances) -> Taints:
