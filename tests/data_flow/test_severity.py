@@ -24,3 +24,118 @@ def test_a_weak_hash_is_an_info_unless_it_may_guard_a_secret(function, parameter
 def test_deleting_a_file_is_graver_than_testing_for_it(method, severity):
     code = f'@RestController class A {{ @GetMapping("/") void a(String p) {{ new File(p).{method}(); }} }}'
     assert [hit.severity for hit in run({"A.java": code})[0]["path"]] == [severity]
+
+
+def severities(files, kind):
+    return [hit.severity for hit in run(files)[0].get(kind, ())]
+
+
+ADMIN = "@PreAuthorize(\"@ss.hasPermission('report:query')\")"
+
+
+@pytest.mark.parametrize(
+    ("guard", "statement", "severity"),
+    [
+        (ADMIN, "form.sql", "warning"),
+        ("@PreAuthorize(\"@ss.hasPermission('system:user:list')\")", "form.sql", "warning"),
+        (ADMIN, '"select * from t where " + form.sql', None),
+        (ADMIN, "form.order", None),
+        ("", "form.sql", None),
+        ('@PreAuthorize("isAuthenticated()")', "form.sql", None),
+        ("@PreAuthorize(\"hasAnyRole('USER', 'ADMIN')\")", "form.sql", None),
+    ],
+)
+def test_an_administrators_console_is_not_critical(guard, statement, severity):
+    code = f"""
+    class Form {{ String sql; String order; }}
+    @RestController class A {{
+        JdbcTemplate jdbc;
+        {guard} @PostMapping("/") void a(@RequestBody Form form) {{ run({statement}); }}
+        void run(String sql) {{ jdbc.execute(sql); }}
+    }}"""
+    assert severities({"A.java": code}, "sql") == [severity]
+
+
+@pytest.mark.parametrize(
+    ("middleware", "others", "path", "severity"),
+    [
+        ("r.Use(JwtAuth())", "Rename Compress Chmod", "p", "info"),
+        ("r.Use(JwtAuth())", "Rename Compress Chmod", 'filepath.Join(p, "a")', "info"),
+        ("r.Use(JwtAuth())", "Rename Compress Chmod", "filepath.Join(root, p)", None),
+        ("r.Use(JwtAuth())", "Rename Compress Chmod", "root + p", None),
+        ("r.Use(JwtAuth())", "Upload Rename", "p", None),
+        ("r.Use(Logger())", "Rename Compress Chmod", "p", None),
+    ],
+)
+def test_a_file_manager_for_the_whole_host_crosses_no_boundary(middleware, others, path, severity):
+    siblings = "\n".join(f"func {name}(c *gin.Context) {{}}" for name in others.split())
+    code = f"""package main
+import ("os"; "path/filepath"; "github.com/gin-gonic/gin")
+var root = os.TempDir()
+func routes(r *gin.Engine) {{
+    {middleware}
+    r.GET("/files/read", Read)
+}}
+func Read(c *gin.Context) {{
+    p := c.Query("path")
+    os.ReadFile({path})
+}}
+{siblings}
+"""
+    assert severities({"go.mod": "module a", "main.go": code}, "path") == [severity]
+
+
+@pytest.mark.parametrize(
+    ("signs", "found"),
+    [("; | & $ ` < > \\n", []), ("; | & $", ["warning"]), ("; $", [None]), ("a b c d", [None])],
+)
+def test_a_chain_of_refused_signs_counts_as_one_test(signs, found):
+    chain = " || ".join(f'strings.Contains(each, "{sign}")' for sign in signs.split())
+    go = f"""package main
+import ("os/exec"; "strings"; "github.com/gin-gonic/gin")
+func isIllegal(values ...string) bool {{
+    if values == nil {{
+        return false
+    }}
+    for _, each := range values {{
+        if {chain} {{
+            return true
+        }}
+    }}
+    return false
+}}
+func Ping(c *gin.Context) {{
+    host, count := c.Query("host"), c.Query("count")
+    if isIllegal(host, count) {{
+        return
+    }}
+    exec.Command("sh", "-c", "ping " + host)
+}}
+"""
+    assert severities({"go.mod": "module a", "main.go": go}, "command") == found
+    chain = " or ".join(f'"{sign}" in host' for sign in signs.split())
+    python = f"""import os
+from flask import request
+def ping():
+    host = request.args["host"]
+    if {chain}:
+        return
+    os.system("ping " + host)
+"""
+    assert severities({"a.py": python}, "command") == found
+
+
+def test_a_type_of_the_project_that_ends_in_entity_is_no_text():
+    code = """
+    class RichEntity<T> { T body; RichEntity(T body) { this.body = body; } }
+    @RestController class A {
+        @GetMapping("/") RichEntity<String> a(String name) { return new RichEntity<>(name); }
+    }"""
+    assert severities({"A.java": code}, "xss") == []
+
+
+@pytest.mark.parametrize(("folder", "severity"), [("examples", "info"), ("shop", None)])
+def test_what_an_example_gives_a_library_is_an_info(folder, severity):
+    user = "from flask import request\nfrom store import read\ndef show():\n    read(request.args['name'])\n"
+    files = {f"{folder}/show.py": user, "store.py": "def read(name):\n    open(name)\n"}
+    assert severities(files, "path") == [severity]

@@ -1,5 +1,6 @@
 """The report for a terminal, in the manner of a compiler."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from rich.cells import cell_len
@@ -25,6 +26,7 @@ _STYLES = {
     "added": "32",
 }
 _FAILED_FILES_NAMED = 10
+_SHOWN_IN_FULL = 10
 
 
 def render(report: Report, use_colour: bool = False) -> str:
@@ -32,7 +34,16 @@ def render(report: Report, use_colour: bool = False) -> str:
     with use_language(report.language):
         lines = overview_lines(report.overview)
         blocks = [writer.overview(lines)] if lines else []
-        blocks += [writer.finding(finding) for finding in report.findings]
+        counts: Counter[tuple[str, str]] = Counter()
+        further = []
+        for finding in report.findings:
+            counts[finding.rule, finding.severity] += 1
+            is_routine = finding.severity == "info" or (finding.clause and finding.source == "check")
+            if is_routine and counts[finding.rule, finding.severity] > _SHOWN_IN_FULL:
+                further.append(finding)
+            else:
+                blocks.append(writer.finding(finding))
+        blocks += [map(writer.line, further)] if further else []
         blocks.append(writer.closing(report))
         return "\n\n".join("\n".join(block) for block in blocks) + "\n"
 
@@ -48,8 +59,7 @@ class _Writer:
     def finding(self, finding: Finding) -> Iterator[str]:
         width = len(str(max(finding.end_line, finding.removed_line or 0)))
         margin = " " * width
-        heading = self._paint(f"{translated(finding.severity)}[{_one_line(finding.rule)}]", finding.severity)
-        yield labelled(heading, self._paint(_one_line(finding.message), "strong"))
+        yield labelled(self._heading(finding), self._paint(_one_line(finding.message), "strong"))
         yield f"{margin}{self._paint('-->', 'margin')} {_one_line(finding.path)}:{finding.line}"
         if finding.code:
             yield from self._source(finding, width)
@@ -68,6 +78,14 @@ class _Writer:
                 yield self._paint(f"{margin} + {_shown(line)}", "added")
         facts = [f"id {finding.id}", *(f"CWE-{number}" for number in finding.cwe), *caveats(finding)]
         yield self._paint(f"{margin} = {clauses(facts)}", "faint")
+
+    def line(self, finding: Finding) -> str:
+        """For a finding of a rule whose help and clause have been shown often enough."""
+        text = _one_line(f"{finding.path}:{finding.line} {finding.message}")
+        return f"{labelled(self._heading(finding), text)} {self._paint(f'id {finding.id}', 'faint')}"
+
+    def _heading(self, finding: Finding) -> str:
+        return self._paint(f"{translated(finding.severity)}[{_one_line(finding.rule)}]", finding.severity)
 
     def closing(self, report: Report) -> Iterator[str]:
         for reason, paths in _paths_by_reason(report, "failed").items():

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from msgspec import structs
 
 from redline.errors import UnreadableError
-from redline.findings import SEVERITIES, Citation, Coverage, Evidence, Finding, Hit, Lead, Severity
+from redline.findings import SEVERITIES, Citation, Coverage, Evidence, Finding, Hit, Lead
 from redline.i18n import tr, translated
+from redline.review.grading import severity_of
 from redline.review.novelty import Novelty
 from redline.review.placement import Place, Placement
 from redline.review.running import SECRETS_CHECK, Outcome, Runner, Scope
@@ -164,7 +165,7 @@ def _finding(prepared: Prepared, rule: Rule, hit: Hit, place: Place) -> Finding:
     return Finding(
         rule=rule.id,
         severity=prepared.rules.severity_set_for(rule.id, place.path)
-        or _severity(prepared, rule, hit, demand),
+        or severity_of(prepared, rule, hit, demand),
         category=rule.category,
         source="check",
         path=place.path,
@@ -186,17 +187,6 @@ def _demand_for(prepared: Prepared, rule: Rule, path: str) -> TiedClause | None:
     if rule.id not in prepared.rules.demands:
         return None
     return prepared.rules.demand_for(rule.id, path, _text_for_scope(prepared, rule, path))
-
-
-def _severity(prepared: Prepared, rule: Rule, hit: Hit, demand: TiedClause | None) -> Severity:
-    """A clause never makes a fault less grave than it is without it, nor a doubtful hit certain."""
-    if not demand and rule.options.get("matters_in_production") and prepared.index.is_auxiliary(hit.path):
-        return "info"
-    if hit.severity or not demand:
-        return hit.severity or rule.severity
-    if rule.id in prepared.rules.on_demand:
-        return demand.severity
-    return min(rule.severity, demand.severity, key=SEVERITIES.index)
 
 
 def _merged(findings: list[Finding]) -> list[Finding]:

@@ -16,6 +16,7 @@ from redline.program.index import Index
 from redline.review.authorship import GENERATED, foreign_paths
 from redline.review.checking import run_checks
 from redline.review.coverage import cover, for_secrets_only, rule_outcomes
+from redline.review.grading import one_for_each_cause
 from redline.review.overview import overview_of
 from redline.review.presentation import present
 from redline.review.question_files import question_files
@@ -84,6 +85,7 @@ def finish(prepared: Prepared, judgement: Judgement | None = None) -> Report:
     coverage = covered.files
     found = present(prepared, [*prepared.findings, *(judgement.findings if judgement else ())])
     findings, suppressed = suppress(prepared, found)
+    findings = one_for_each_cause(prepared, findings)
     is_complete = all(entry.status != "failed" for entry in coverage.values())
     has_subject = findings or any(entry.status == "reviewed" for entry in coverage.values())
     report = Report(

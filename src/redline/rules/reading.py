@@ -109,6 +109,7 @@ def read_rule(
         languages=_languages(fields),
         priority=priority or _PRIORITY_OF[severity or "warning"],
         severity=severity or _SEVERITY_OF[priority or "medium"],
+        states_severity=bool(severity or priority),
         category=fields.choice("category", {name: name for name in get_args(Category)}) or "quality",
         cwe=_weaknesses(fields),
         match=_with_options(fields, "match", _match(fields), options),

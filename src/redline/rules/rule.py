@@ -95,6 +95,8 @@ class Rule(Struct, frozen=True, kw_only=True):
     languages: tuple[str, ...] = ()
     priority: Priority = "medium"
     severity: Severity = "warning"
+    states_severity: bool = False
+    """Its file gives a `severity` or a `priority`."""
     category: Category = "quality"
     cwe: tuple[int, ...] = ()
     match: str | dict[str, Any] | None = None

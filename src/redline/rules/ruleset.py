@@ -24,10 +24,8 @@ class TiedClause(Struct, frozen=True):
     clause: Clause
     globs: tuple[str, ...]
     """Narrows the scope of `source`."""
-
-    @property
-    def severity(self) -> Severity:
-        return self.clause.severity or self.source.severity
+    severity: Severity
+    """What the clause or its file states, or else that of the built-in rule."""
 
 
 class RuleSet(Struct, frozen=True, dict=True):
@@ -72,9 +70,7 @@ class RuleSet(Struct, frozen=True, dict=True):
             setting = self._setting(demand.source.id, path)
             is_inside = not demand.globs or globs.matches(path, demand.globs)
             if setting != "off" and is_inside and not why_not(demand.source, path, text):
-                demands.append(
-                    replace(demand, clause=replace(demand.clause, severity=setting or demand.severity))
-                )
+                demands.append(replace(demand, severity=setting or demand.severity))
         return min(demands, key=lambda demand: SEVERITIES.index(demand.severity), default=None)
 
     def severity_set_for(self, rule_id: str, path: str | None) -> Severity | None:

@@ -381,9 +381,13 @@ class Binding:
 
     def _clearances(self, clearances: Clearances) -> Clearances:
         own: Clearances = {}
+        collection = self._frame.library.collection
         for identity, kinds in clearances.items():
             is_outside = str(identity[0]).startswith(OUTSIDE)
-            for each in [identity] if is_outside else [taint.identity for taint in self._at(identity, True)]:
+            # What holds for variable arguments holds for each of them.
+            is_list = not identity[1:] and not is_outside and self.actual(identity).type == collection
+            found = () if is_outside else self._at(identity, not is_list)
+            for each in [identity] if is_outside else [taint.identity for taint in found]:
                 own[each] = own.get(each, 0) | kinds
         return own
 

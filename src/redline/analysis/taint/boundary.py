@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from redline.analysis.taint import invoking, names, pages, sinks, sources
 from redline.analysis.taint.binding import Binding
 from redline.analysis.taint.declarations import class_facts, owner_of, signature
-from redline.analysis.taint.endpoints import Endpoint
+from redline.analysis.taint.endpoints import RESPONSE_ENTITIES, Endpoint
 from redline.analysis.taint.expressions import name
 from redline.analysis.taint.frame import Call, Frame
 from redline.analysis.taint.heap import is_input
@@ -115,7 +115,7 @@ def check_response(frame: Frame, endpoint: Endpoint, value: Value) -> None:
 def _text_response(frame: Frame, value: Value) -> Value:
     """The text that a handler returns, perhaps in a wrapper such as `ResponseEntity`."""
     declared = frame.type_named(frame.function.function.returns) if frame.contents(value) else None
-    while declared is not None and declared.simple_name.endswith(("Entity", *_LATER)):
+    while declared is not None and declared.simple_name.endswith((*RESPONSE_ENTITIES, *_LATER)):
         if declared.simple_name.endswith(_LATER):
             value = frame.elements(value)
         declared = next((each for each in declared.arguments if each != frame.library.unknown), None)

@@ -17,6 +17,10 @@ from redline.program.python.expressions import annotation_of
 from redline.program.symbols import DeclaredFunction
 from redline.program.walking import annotation_named, dotted_name, items_of, last_name
 
+RESPONSE_ENTITIES = ("ResponseEntity", "HttpEntity")
+
+# It lets in whoever has an account.
+_ANY_USER = re.compile(r"is\w*(?:Authenticated|Anonymous)|permitAll|(?<![\w:.])(?i:(?:ROLE_)?user)(?![\w:.])")
 _POINTCUT_PART = re.compile(r"@(?:annotation|within)\(\s*([\w.$]+)\s*\)|(\w+)\(")
 
 
@@ -90,7 +94,7 @@ def _fits(
     if handler.supertypes and not (owner and resolver.is_subtype(owner.as_type(), *handler.supertypes)):
         return False
     around = [*annotations, *(owner.declaration.annotations if owner else ())]
-    is_entity = function.returns is not None and function.returns.name.endswith("Entity")
+    is_entity = function.returns is not None and function.returns.name.endswith(RESPONSE_ENTITIES)
     return not handler.also_annotated or is_entity or bool(annotation_named(around, *handler.also_annotated))
 
 
@@ -134,12 +138,14 @@ def _described(
         for each in parameters[len(bound) :]
         if handler.binds and each.name != handler.first_parameter
     ]
+    permission = annotation_named(reversed(around), *project.library.parameters.permission_annotations)
+    demanded = " ".join(spelt(permission.arguments.get("value"))) if permission else ""
     return Endpoint(
         origin=handler.origin,
         returns=handler.returns,
         parameters=tuple(bound),
         options={name: text for name, text in options.items() if text},
-        needs_permission=bool(annotation_named(around, *project.library.parameters.permission_annotations)),
+        needs_permission=permission is not None and not _ANY_USER.search(demanded),
         has_fixed_route=bool(mapping and routes) and not any("<" in each or "{" in each for each in routes),
     )
 

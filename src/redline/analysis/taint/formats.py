@@ -38,8 +38,14 @@ class Kind(Section, frozen=True):
     """A misuse does no harm in a class or function whose name matches this."""
     harmful_beside: str | None = None
     """A misuse is only an info unless this matches its function's name, a line break and its text."""
-    is_configurable: bool = False
-    """Administrators often choose this, so a flow behind a permission is at most a warning."""
+    doubtful_if_free_of: str | None = None
+    """A flow is at most a warning once this kind has been removed."""
+    behind_permission: Severity | None = None
+    """Administrators often choose this, so a flow from an endpoint with a permission is at most so grave."""
+    asked_for_as: str | None = None
+    """Behind a permission, whole text under such a name is what the endpoint is for: at most a warning."""
+    tool_operations: tuple[str, ...] = ()
+    """Handlers with several of these names make a tool, to which a signed-in user gives whole values."""
     excused_by: str | None = None
     """A misuse does no harm if its result reaches a sink of this kind."""
     consumes: bool = False

@@ -244,18 +244,20 @@ class Frame(Collections, ABC):
             place = place_of(taint.identity)
             known = self.reaches.get((place, site))
             if known is None or taint.doubt < known.taint.doubt:
+                kept = taint.kinds & (kind | self.kinds.grading)
                 checked = {
                     each: kinds
                     for each, kinds in self.state.cleared.items()
                     if self.facts.get(each[:1], NOTHING_KNOWN).is_function
                 }
-                self.reaches[place, site] = Reach(taint.named(place).keeping(kind), site, checked)
+                self.reaches[place, site] = Reach(taint.named(place).keeping(kept), site, checked)
             elif known.checked:
                 self.reaches[place, site] = replace(known, checked=either(known.checked, self.state.cleared))
         elif (not site.origins or source.origin in site.origins) and not (
             source.needs_open_route and self.endpoint and self.endpoint.has_fixed_route
         ):
-            self.report(Flow(source, site, self.routine, taint.trail, taint.doubt))
+            name = " ".join([source.label, *map(str, taint.identity)])
+            self.report(Flow(source, site, self.routine, taint.trail, taint.doubt, taint.kinds, name))
 
     def report(self, flow: Flow) -> None:
         known = self.flows.get(flow.key)

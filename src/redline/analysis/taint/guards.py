@@ -18,6 +18,8 @@ from redline.analysis.taint.taints import (
     kinds_of,
 )
 from redline.analysis.taint.values import NOTHING_KNOWN, Truth, Type, Value, condition, constant, negated
+from redline.program import ir
+from redline.program.walking import names_in
 
 _RANGE_ENDS = tuple("zZ9fF")
 
@@ -142,7 +144,25 @@ def containment(frame: Frame, whole: Value, part: Value) -> Value:
     if all(_last_step(taint.identity) == "parents" for taint in whole.taints):
         return condition({identity[:-1]: kinds for identity, kinds in confined(frame, whole).items()}, {})
     frame.want(part, SHAPE)
-    return condition({}, clearing(whole.taints, _harmless_without(frame, part.texts)))
+    absent = _refused_with(frame, part.texts[0]) if len(part.texts) == 1 else part.texts
+    return condition({}, clearing(whole.taints, _harmless_without(frame, absent)))
+
+
+def _refused_with(frame: Frame, sign: str) -> list[str]:
+    """All that the function looks for by the same test, as in `has(text, ";") || has(text, "|")`."""
+    if len(sign) > 1:
+        return [sign]
+    scope = frame.layout.scope
+    tests: list[tuple[ir.Node, tuple[ir.Expression, ...]]] = [
+        *((each, each.arguments) for each in scope.nodes(ir.Call)),
+        *((each, each.operands) for each in scope.nodes(ir.Operation) if each.operator == "in"),
+    ]
+    sought: dict[frozenset[str], list[str]] = {}
+    for test, parts in tests:
+        if texts := [each.value for each in parts if type(each) is ir.Constant and type(each.value) is str]:
+            sought.setdefault(frozenset(names_in(test)), []).extend(texts)
+    alike = [each for each in sought.values() if sign in each]
+    return min(alike, key=len, default=[sign])
 
 
 def without(frame: Frame, removed: Value) -> int:

@@ -20,6 +20,8 @@ HINT_MARK = "?"
 """Starts a name that is only a variable's: all there is to go on when its type is unknown."""
 UNVALIDATED = "unvalidated"
 """The kind that request data loses once a framework has checked the constraints on its fields."""
+LEADING = "leading"
+"""The kind that data loses once other text is put before it."""
 _MAX_LINKS = 6
 
 
@@ -40,6 +42,10 @@ class Kinds:
         self.injections = self.mask(self.by_name) & ~self.verbatim & ~self.any_type
         """The kinds that checking a value's content can rule out."""
         self.lost_in_text = self.mask(name for name, kind in self.by_name.items() if kind.lost_in_text)
+        self.grading = self.mask(
+            filter(None, [LEADING, *(kind.doubtful_if_free_of for kind in self.by_name.values())])
+        )
+        """The kinds that only tell how grave a flow is."""
 
         halves: list[tuple[tuple[str, ...], str | None]] = []
         halves += [((name,), kind.confined_if_free_of) for name, kind in self.by_name.items()]
@@ -70,7 +76,8 @@ class Kinds:
         return bool(kinds & self.bits["command"] and kinds & self.bits["nosql"])
 
     def of_source(self, source: formats.Source) -> int:
-        kinds = self.mask(source.kinds) if source.kinds else self.of_origin[source.origin]
+        kinds = self.of_origin[source.origin]
+        kinds = self.mask(source.kinds) | (kinds & self.grading) if source.kinds else kinds
         return kinds & ~self.mask(source.except_kinds)
 
     def _of_origins(self, origins: Iterable[str]) -> int:

@@ -13,6 +13,7 @@ from redline.analysis.taint.values import (
     FIXED,
     NOTHING_KNOWN,
     NULL,
+    OPAQUE,
     Referent,
     Value,
     basis_of,
@@ -63,7 +64,8 @@ def _binary(frame: Frame, sign: str, left: Value, right: Value) -> Value:
                 frame, left, (frame.is_closed(right) and frame.items_of(right)) or [right]
             )
         if sign == "/":
-            return frame.opaque(frame.library.named("Path"), merge(left.taints, right.taints))
+            joined = strings.in_context(frame, OPAQUE, right.taints)
+            return frame.opaque(frame.library.named("Path"), merge(left.taints, joined))
         if sign == "*":
             return (
                 frame.new_bag([frame.elements(left)])

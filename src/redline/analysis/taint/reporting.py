@@ -1,18 +1,16 @@
 """Turning flows into hits that a person can check line by line."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from redline.analysis.taint.binding import SPLICE
-from redline.analysis.taint.cues import WORD
-from redline.analysis.taint.endpoints import endpoint
+from redline.analysis.taint.grading import severity_of
 from redline.analysis.taint.project import Project, called_name, function_of, label_of, path_of
 from redline.analysis.taint.summary import Flow, Site
 from redline.analysis.taint.taints import MERGED, ROUGH, Source, Step, steps_of
-from redline.findings import SEVERITIES, Hit, Message, Note, Severity, Span, Value
+from redline.findings import SEVERITIES, Hit, Message, Note, Span, Value
 from redline.program.index import Index
 
 
@@ -102,20 +100,12 @@ def _of_flow(project: Project, flow: Flow, source: Source, causes: Sequence[str]
             "$DATA from `$SOURCE` may reach $KIND, in $SINK. This is an estimate.", **values
         )
     place = first if kind.stands_at_source else evidence[-1]
-    limits: list[Severity | None] = [
-        origin.severity,
-        site.severity,
-        "warning" if site.is_minor and not site.severity else None,
-        "warning" if flow.doubt or _is_unused(project, flow.routine) else None,
-        "info" if flow.doubt == ROUGH else None,
-        "warning" if kind.is_configurable and _needs_permission(project, source.routine) else None,
-    ]
     on_the_way = [*(step.routine for step in reversed(steps)), source.routine, flow.routine, site.routine]
     hit = Hit(
         path=place.path,
         line=place.line,
         message=message,
-        severity=max(filter(None, limits), key=SEVERITIES.index, default=None),
+        severity=severity_of(project, flow, source),
         evidence=tuple(evidence),
         is_flow=not kind.stands_at_source,
         key=f"{label_of(source.routine)}:{source.label} -> "
@@ -139,22 +129,6 @@ def _one_for_each_line(project: Project, source: Note, steps: Sequence[Step]) ->
             continue
         kept[-1], last = note, step
     return kept[1:]
-
-
-def _needs_permission(project: Project, routine: str) -> bool:
-    handler = endpoint(project, routine) if project.function(routine) else None
-    return handler is not None and handler.needs_permission
-
-
-def _is_unused(project: Project, routine: str) -> bool:
-    """Whether it is a static or private method that nothing names, and so no framework calls either."""
-    declared = project.function(routine)
-    if declared is None or declared.owner is None or declared.function.annotations:
-        return False
-    if declared.name == "main" or {"static", "private"}.isdisjoint(declared.function.modifiers):
-        return False
-    texts = map(project.index.text, project.files_with(declared.name, declared.owner.name))
-    return sum(WORD.findall(text).count(declared.name) for text in islice(texts, 2)) == 1
 
 
 def _of_misuse(project: Project, site: Site, causes: Sequence[str]) -> Found:

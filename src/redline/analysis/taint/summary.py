@@ -72,6 +72,10 @@ class Flow(Struct, frozen=True, array_like=True):
     """Where the data meets the way to the sink."""
     trail: Trail | None = None
     doubt: int = 0
+    kinds: int = 0
+    """What the data can still harm."""
+    name: str = ""
+    """What the request calls it."""
 
     @property
     def key(self) -> tuple[Source | None, Site, str]:

@@ -256,6 +256,13 @@ def _joined_truth(first: Value, second: Value) -> Truth | None:
         sides.append(
             either(mine, theirs) if mine is not None and theirs is not None else mine or theirs or {}
         )
+    if not (first.constants and second.constants) and first.shows(False) is second.shows(False) is None:
+        # As the operands that decide `a || b || c` are.
+        return (
+            known
+            if known and known.is_sure and known.when_true == sides[0]
+            else Truth(sides[0], is_sure=True)
+        )
     if known and not (known.is_position or known.is_sure) and sides == [known.when_true, known.when_false]:
         return known
     return Truth(sides[0], sides[1]) if any(sides) else None

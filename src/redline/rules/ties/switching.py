@@ -12,7 +12,9 @@ from redline.rules.ruleset import RuleSet, TiedClause
 def with_tied_rules(rules: RuleSet, named: Collection[str]) -> RuleSet:
     """`named` are the rules that the user chose. Otherwise a model decides where a description fits."""
     available = {
-        rule.id for rule in (*rules.rules, *rules.dormant) if rule.is_builtin and not _is_off(rules, rule.id)
+        rule.id: rule
+        for rule in (*rules.rules, *rules.dormant)
+        if rule.is_builtin and not _is_off(rules, rule.id)
     }
     demands: dict[str, list[TiedClause]] = defaultdict(list)
     active: list[Rule] = []
@@ -25,7 +27,8 @@ def with_tied_rules(rules: RuleSet, named: Collection[str]) -> RuleSet:
         for clause in rule.clauses:
             for tie in clause.ties:
                 if tie.rule in available and not tie.has_exception:
-                    demands[tie.rule].append(TiedClause(rule, clause, tie.globs))
+                    usual = (rule if rule.states_severity else available[tie.rule]).severity
+                    demands[tie.rule].append(TiedClause(rule, clause, tie.globs, clause.severity or usual))
         enforced = tuple(clause for clause in rule.clauses if _is_enforced(clause, available))
         left = tuple(clause for clause in rule.clauses if clause not in enforced)
         (active if left else finished).append(replace(rule, clauses=left, enforced_clauses=enforced))
@@ -43,7 +46,7 @@ def _is_off(rules: RuleSet, rule_id: str) -> bool:
     return bool(rules.overrides) and rules.is_off(rule_id, None)
 
 
-def _is_enforced(clause: Clause, available: set[str]) -> bool:
+def _is_enforced(clause: Clause, available: Collection[str]) -> bool:
     return clause.is_covered and all(tie.rule in available for tie in clause.ties)
 
 

@@ -151,6 +151,14 @@ def _contains_any(frame: Frame, call: Call) -> Value:
     return condition({}, guards.containment(frame, text, choices).shows(False) or {})
 
 
+def _contains_character(frame: Frame, call: Call) -> Value:
+    """Any character of the second operand."""
+    if len(call.operands) != 2:
+        return NOTHING_KNOWN
+    text, characters = call.operands
+    return condition({}, guards.containment(frame, text, frame.elements(characters)).shows(False) or {})
+
+
 def _exits(frame: Frame, call: Call) -> Value:
     frame.is_dead = True
     return NOTHING_KNOWN
@@ -160,6 +168,7 @@ OPERATIONS: dict[str, Operation] = {
     "equals": _of_two(guards.equality),
     "differs": _opposite(_of_two(guards.equality)),
     "contains-any": _contains_any,
+    "contains-character": _contains_character,
     "contains": _of_two(guards.containment),
     "starts-with": _of_two(guards.prefix),
     "ends-with": _of_two(guards.suffix),
