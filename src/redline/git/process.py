@@ -62,8 +62,8 @@ def _run(
     except subprocess.TimeoutExpired as error:
         raise GitError(f"git did not finish within {timeout} seconds") from error
     if result.returncode not in accepted:
-        complaint = result.stderr.decode(errors="replace").strip().removeprefix("fatal: ")
-        raise GitError(complaint or f"git ended with status {result.returncode}")
+        message = result.stderr.decode(errors="replace").strip().removeprefix("fatal: ")
+        raise GitError(message or f"git ended with status {result.returncode}")
     return result
 
 

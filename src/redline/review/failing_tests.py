@@ -3,11 +3,13 @@
 import posixpath
 import re
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from redline.config.sandbox import SandboxSettings
 from redline.findings import Coverage, Evidence, Finding
 from redline.git.change import Change
+from redline.git.secret_values import SecretsSeen
 from redline.i18n import tr, translatable, translated
 from redline.review.stages import Prepared
 from redline.sandbox.results import Failure
@@ -39,9 +41,10 @@ def add_failing_tests(
     command, and when there is no sandbox. `watch` may raise to end the run.
     """
     change = prepared.change
+    secrets_of = partial(SecretsSeen().learn, cache_directory=prepared.environment.cache_directory)
     command = command_for(scope, prepared.settings, change.policy, change.head)
     prepared.request.progress(f"Running the {scope} tests", 0, 1)
-    head = run_suite(command, change.head, sandbox, checkout, watch)
+    head = run_suite(command, change.head, sandbox, checkout, watch, secrets_of)
     prepared.notes += [
         tr("The {scope} tests: {summary}.", scope=translated(scope), summary=head.summary),
         *head.execution.notes,
@@ -49,7 +52,7 @@ def add_failing_tests(
     if head.status == "passed":
         return
     prepared.request.progress(f"Running the {scope} tests on the base", 0, 1)
-    base = run_suite(command, change.base, sandbox, checkout, watch)
+    base = run_suite(command, change.base, sandbox, checkout, watch, secrets_of)
     broken = [failure for failure in head.failures if _is_broken_by_change(failure, base, change)]
     stops_running = head.status == "error" and base.status != "error"
     if stops_running:

@@ -22,6 +22,7 @@ from redline.sandbox.toolchain import Toolchain, find_toolchain
 from redline.secrets import KnownSecrets, find_secrets, recurring_values
 
 Purpose = Literal["build", "test", "script"]
+SecretsOf = Callable[[Snapshot], KnownSecrets]
 
 _ENVIRONMENT = {"LANG": "C.UTF-8", "USER": "sandbox", "TERM": "dumb", "CI": "true", "NO_COLOR": "1"}
 _OFFLINE = {
@@ -66,12 +67,14 @@ def run_in_sandbox(
     checkout: Path | None = None,
     environment: Mapping[str, str] | None = None,
     watch: Callable[[], None] | None = None,
+    secrets_of: SecretsOf | None = None,
 ) -> Execution:
     """Runs a shell line, or a program with its arguments, on a copy of `snapshot` that is then thrown away.
 
     `checkout` is the user's directory. The copy takes its path, so that editable installs lead to the copy,
     and its virtualenvs and `node_modules` are shown read-only. Raises SandboxError if nothing could run.
-    `watch` is called several times a second, and ends the sandbox by raising.
+    `watch` is called several times a second, and ends the sandbox by raising. `secrets_of` spares a search of
+    every file for the secrets that the output must not show.
     """
     backend = find_backend(settings)
     is_container = Path(backend).stem != "bwrap"
@@ -115,14 +118,15 @@ def run_in_sandbox(
         ended = supervise(
             [backend, *command_line[1:]], feed, settings, None if is_container else memory_mb, watch
         )
-    return _execution(ended, job, settings, purpose, notes, _printable_secrets(snapshot, settings))
+    in_files = secrets_of(snapshot).values if secrets_of else values_in_files(snapshot, snapshot.entries)
+    secrets = KnownSecrets(_secrets_in_variables(settings).union(in_files))
+    return _execution(ended, job, settings, purpose, notes, secrets)
 
 
-def _printable_secrets(snapshot: Snapshot, settings: SandboxSettings) -> KnownSecrets:
-    """A command may print a secret of any file, or of the operator's variables, without its name."""
+def _secrets_in_variables(settings: SandboxSettings) -> set[str]:
+    """A command may print one of the operator's variables without its name."""
     variables = "".join(f"{name}={value}\n" for name, value in settings.environment.items())
-    values = recurring_values(variables, find_secrets(variables, ".env"))
-    return KnownSecrets(values | values_in_files(snapshot, snapshot.entries))
+    return recurring_values(variables, find_secrets(variables, ".env"))
 
 
 def _operator_mounts(settings: SandboxSettings, home: Path) -> dict[Path, Path]:

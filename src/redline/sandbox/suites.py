@@ -16,7 +16,7 @@ from redline.git.snapshot import Snapshot
 from redline.i18n import tr
 from redline.sandbox.job import REPORT_DIRECTORY, Execution
 from redline.sandbox.results import Failure, Tally, read_results
-from redline.sandbox.runner import run_in_sandbox
+from redline.sandbox.runner import SecretsOf, run_in_sandbox
 
 Scope = Literal["unit", "integration", "e2e"]
 
@@ -97,6 +97,7 @@ def run_suite(
     settings: SandboxSettings,
     checkout: Path | None = None,
     watch: Callable[[], None] | None = None,
+    secrets_of: SecretsOf | None = None,
 ) -> SuiteResult:
     """Raises SandboxError when there is no sandbox to run it in."""
     execution = run_in_sandbox(
@@ -107,6 +108,7 @@ def run_suite(
         checkout=checkout,
         environment=_REPORTING,
         watch=watch,
+        secrets_of=secrets_of,
     )
     try:
         tally = read_results(execution.reports, execution.output, execution.secrets)

@@ -1,6 +1,7 @@
 """Files that hold credentials by their nature. No tool reads them, and no sandbox gets a copy."""
 
 import re
+from functools import lru_cache
 
 from redline.regexes import lazy_regex
 
@@ -18,6 +19,8 @@ _TEMPLATE_SUFFIXES = (".example", ".sample", ".template", ".dist")
 _KEY_FILE_START = lazy_regex(rb"\s*(?:-----BEGIN [A-Z ]{0,20}PRIVATE KEY|PuTTY-User-Key-File)")
 
 
+# Every call of a tool asks about every path of the repository.
+@lru_cache(maxsize=2**15)
 def is_private_file(path: str) -> bool:
     """Whether a `/`-separated path is `.env`, a key file or the like. Resolve symbolic links first."""
     # Some file systems ignore case, and trailing dots and spaces.

@@ -161,5 +161,6 @@ def _run_script(skill: Skill, wanted: SkillScript, context: ToolContext) -> Scri
         checkout=context.workspace.checkout,
         environment={"SKILL_DIR": _SKILL_DIRECTORY_IN_COPY, "PYTHONPATH": _SKILL_DIRECTORY_IN_COPY},
         watch=partial(context.progress, f"Running {script}", 0, 1),
+        secrets_of=context.workspace.known_secrets,
     )
     return ScriptRun(exit_status=execution.exit_status, problem=execution.problem, output=execution.output)

@@ -40,10 +40,12 @@ def run_tests(context: ToolContext, wanted: ScopeParameters) -> SuiteRun:
     files = VisibleFiles(context).public()
     # A change may bring a project its first tests.
     command = command_for(wanted.scope, workspace.repository_settings(), workspace.policy(), files)
-    # Telling the progress is how a call learns that it was cancelled.
+    # Reporting progress is how a call learns that it was cancelled.
     watch = partial(context.progress, f"Running the {wanted.scope} tests", 0, 1)
     watch()
-    result = run_suite(command, files, context.settings.sandbox, workspace.checkout, watch)
+    result = run_suite(
+        command, files, context.settings.sandbox, workspace.checkout, watch, workspace.known_secrets
+    )
     return SuiteRun(
         status=result.status,
         problem=result.problem,
