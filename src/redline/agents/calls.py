@@ -10,7 +10,7 @@ from itertools import groupby
 from redline.agents.events import Observer, ToolFinished, ToolStarted
 from redline.llm.messages import ToolCall as RequestedCall
 from redline.llm.prompting import render_prompt
-from redline.tools.context import Progress
+from redline.progress import Progress
 from redline.tools.gate import Gate, ToolCall
 from redline.tools.redaction import redact
 

@@ -10,18 +10,12 @@ from redline.checks.program import Program
 from redline.program.facts import Variable
 from redline.program.ir import TypeName
 from redline.program.resolver import Resolver
-from redline.program.routes import Routes
 from redline.program.symbols import DeclaredFunction, DeclaredType, ResolvedType
 from redline.program.walking import annotation_named
 from redline.rules.rule import Rule
 
 ENTITY_ANNOTATIONS = ("Entity", "Table", "TableName", "Document")
 _ENTITY_NAME = re.compile(r"\w*[a-z](Entity|DO|PO)")
-
-
-def routes_of(program: Program) -> Routes:
-    """For `Program.shared`, so that all checks read each controller once."""
-    return program.index.routes
 
 
 def endpoints(program: Program, rule: Rule) -> Iterator[DeclaredFunction]:

@@ -18,9 +18,10 @@ from redline.git.change import Change
 from redline.git.titles import is_of_uncommitted_work
 from redline.i18n import tr, use_language
 from redline.llm.choice import Models, choose_models
+from redline.progress import Progress
 from redline.report.json import format_json
 from redline.review.links import linked_directories, no_links, unread_links
-from redline.review.request import Environment, Progress, ReviewRequest
+from redline.review.request import Environment, ReviewRequest
 from redline.review.session import Session
 from redline.text import counted
 

@@ -15,7 +15,7 @@ from redline.config.operator import OperatorSettings, load_operator_settings
 from redline.errors import RedlineError
 from redline.findings import Report
 from redline.git.directory import find_root, working_snapshot
-from redline.git.policy import load_repository_settings
+from redline.git.policy import load_repository_settings, with_own_encodings
 from redline.git.repository import Repository
 from redline.git.snapshot import Snapshot
 from redline.review.links import LinkSource, checkout_links
@@ -37,8 +37,7 @@ class Workspace(msgspec.Struct, frozen=True):
 
     def snapshot(self) -> Snapshot:
         """The files as they are now."""
-        snapshot = working_snapshot(self.root)
-        return snapshot.decoded_as(load_repository_settings(snapshot).encodings)
+        return with_own_encodings(working_snapshot(self.root))
 
     def rules(self, snapshot: Snapshot, selected: Sequence[str] = ()) -> "RuleSet":
         from redline.checks.program import check_names

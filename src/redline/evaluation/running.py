@@ -13,8 +13,8 @@ from redline.evaluation.matching import match
 from redline.evaluation.scoring import Attempt, CaseResult, Evaluation, Reported, advise, score
 from redline.evaluation.trials import Reviewer, Trial, seconds_since
 from redline.git.change import Change
+from redline.progress import Progress, no_progress
 from redline.review.model.question import Question
-from redline.review.request import Progress, no_progress
 from redline.secrets import mask
 
 _UNANSWERED_CASES_BEFORE_STOPPING = 3

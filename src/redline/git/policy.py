@@ -15,6 +15,11 @@ def language_of_reports(policy: Snapshot) -> Language:
         return "en"
 
 
+def with_own_encodings(snapshot: Snapshot) -> Snapshot:
+    """Decoded as the settings in it say."""
+    return snapshot.decoded_as(load_repository_settings(snapshot).encodings)
+
+
 def load_repository_settings(policy: Snapshot) -> RepositorySettings:
     path = policy.resolve(SETTINGS_PATH)
     if path is None:

@@ -18,8 +18,9 @@ from redline.lsp.buffers import Buffer
 from redline.lsp.overlay import Overlay, is_own_file, is_repository
 from redline.lsp.problems import Problem, problems_of
 from redline.program.memory import Memory
+from redline.progress import Progress
 from redline.review.links import Links
-from redline.review.request import Environment, Progress, ReviewRequest
+from redline.review.request import Environment, ReviewRequest
 from redline.review.session import Session
 from redline.tools.caller import reviewing_caller
 from redline.tools.review_environment import review_environment

@@ -13,7 +13,7 @@ from redline.lsp.buffers import Buffer
 from redline.lsp.overlay import is_repository, repository_around
 from redline.lsp.problems import Place, Problem
 from redline.lsp.project import Project
-from redline.review.request import Progress
+from redline.progress import Progress
 from redline.secrets import mask
 
 

@@ -12,7 +12,7 @@ from redline.findings import Hit, Span
 from redline.i18n import tr
 from redline.parallel import map_on_cores
 from redline.program.index import Index
-from redline.review.request import Progress
+from redline.progress import Progress
 from redline.review.stages import Prepared, ReviewedFile
 from redline.rules.found import Found
 from redline.rules.matching import find_matches, hits_of, kept_by_program

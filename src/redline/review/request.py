@@ -13,16 +13,10 @@ from redline.git.change import Change
 from redline.git.snapshot import Snapshot
 from redline.llm.recording import Recorder
 from redline.program.memory import Memory
+from redline.progress import Progress, no_progress
 from redline.review.links import LinkSource, no_links
 from redline.rules.rule import Rule
 from redline.store.records import Outcome
-
-Progress = Callable[[str, int, int], None]
-"""Told the stage, the steps done and the steps in all. It may raise to cancel the review."""
-
-
-def no_progress(stage: str, done: int, total: int) -> None:
-    pass
 
 
 class ReviewRequest(Struct, frozen=True, kw_only=True):

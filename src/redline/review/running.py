@@ -13,8 +13,8 @@ from redline.git.change import FileChange
 from redline.i18n import tr
 from redline.parallel import map_on_cores, workers_for
 from redline.program.index import Index
+from redline.progress import Progress, no_progress
 from redline.review.patterns import Patterns
-from redline.review.request import Progress, no_progress
 from redline.review.stages import Prepared
 from redline.rules.rule import Rule
 

@@ -1,21 +1,18 @@
 """What the gate hands to a tool."""
 
-from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 from redline.config.home import Home
 from redline.config.operator import OperatorSettings
+from redline.progress import Progress
 from redline.tools.caller import Caller, RefusalError, is_among
 from redline.tools.workspace import Workspace
 
 if TYPE_CHECKING:
     from redline.llm.recording import Recorder
     from redline.store.tenant import Tenant
-
-Progress = Callable[[str, int, int], None]
-"""Told the stage, the steps done and the steps in all. It may raise to cancel the call."""
 
 
 class ToolContext(Struct, frozen=True, kw_only=True):

@@ -14,10 +14,11 @@ from redline.config.home import Home
 from redline.config.operator import OperatorSettings
 from redline.crashes import record_crash
 from redline.errors import RedlineError, did_you_mean
+from redline.progress import Progress, no_progress
 from redline.secrets import KnownSecrets
 from redline.store.records import CallRecord, Outcome, now
 from redline.tools.caller import Caller, is_among
-from redline.tools.context import Progress, ToolContext
+from redline.tools.context import ToolContext
 from redline.tools.kept_results import read_result
 from redline.tools.redaction import as_text, redact, redact_text, shorten, summarise_arguments
 from redline.tools.tool import RefusalError, Tool
@@ -88,7 +89,7 @@ class Gate:
 
     @property
     def records(self) -> "Tenant":
-        return self._context(_ignore_progress).records
+        return self._context(no_progress).records
 
     def tools(self) -> list[Tool]:
         """The tools that this caller may use here."""
@@ -131,7 +132,7 @@ class Gate:
 
         `veto` is the caller's own reason to have the call refused and recorded as such.
         """
-        context = self._context(progress or _ignore_progress)
+        context = self._context(progress or no_progress)
         audit_log = context.records.calls
         started, clock = now(), time.monotonic()
         given: dict[str, Any] = {}
@@ -264,7 +265,3 @@ def _for_reading(result: dict[str, Any]) -> str:
     blocks = {key: value for key, value in result.items() if isinstance(value, str) and "\n" in value}
     fields = {key: value for key, value in result.items() if key not in blocks and value not in ("", None)}
     return "\n".join([as_text(fields), *(f"{key}:\n{value}" for key, value in blocks.items())])
-
-
-def _ignore_progress(stage: str, done: int, total: int) -> None:
-    pass

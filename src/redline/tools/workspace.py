@@ -12,7 +12,7 @@ from redline.config.repository import RepositorySettings
 from redline.errors import RedlineError
 from redline.git.change import Change
 from redline.git.directory import working_snapshot
-from redline.git.policy import load_repository_settings
+from redline.git.policy import load_repository_settings, with_own_encodings
 from redline.git.repository import Repository
 from redline.git.secret_values import SecretsSeen
 from redline.git.snapshot import Snapshot, memory_entry
@@ -142,8 +142,7 @@ class DirectoryWorkspace(Workspace):
         return self.root
 
     def snapshot(self) -> Snapshot:
-        snapshot = working_snapshot(self.root)
-        return snapshot.decoded_as(load_repository_settings(snapshot).encodings)
+        return with_own_encodings(working_snapshot(self.root))
 
     def policy(self) -> Snapshot:
         return self.snapshot()

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from redline.errors import RedlineError
+from redline.progress import Progress
 from redline.server.errors import NotFoundError
 from redline.server.jobs.tool_calls import CONVERSATION, DURABLE_CALLS, KIND_PREFIX, CallRequest
 from redline.server.mcp.access import Access, Call, served_tools
@@ -13,7 +14,6 @@ from redline.server.principal import Principal
 from redline.server.services import Services
 from redline.server.team_reviews import TeamReviews
 from redline.server.web import problem_of
-from redline.tools.context import Progress
 from redline.tools.gate import Gate, ToolCall
 from redline.tools.jobs import POLL_SECONDS, Job, State, Step, Work
 from redline.tools.redaction import redact

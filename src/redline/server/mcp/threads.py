@@ -8,8 +8,8 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from redline.errors import RedlineError
+from redline.progress import Progress
 from redline.secrets import mask
-from redline.tools.context import Progress
 from redline.tools.gate import ToolCall
 from redline.tools.jobs import Job, Step, Work
 

@@ -19,6 +19,7 @@ from sqlalchemy.orm import Session
 from redline.cache import digest
 from redline.config.operator import OperatorSettings
 from redline.errors import RedlineError
+from redline.progress import Progress
 from redline.secrets import mask
 from redline.server.errors import BusyError, NotFoundError
 from redline.server.mirrors import MAX_REVISION_LENGTH, REVISION_PATTERN
@@ -31,7 +32,6 @@ from redline.store.database import Store, StoreError
 from redline.store.locking import clock, lock, renewing
 from redline.store.records import CallRecord, now
 from redline.store.server_tables import JobRow, ReviewRow
-from redline.tools.context import Progress
 from redline.tools.redaction import shorten
 
 if TYPE_CHECKING:
