@@ -107,3 +107,10 @@ def test_a_bad_source_is_refused_and_runs_nothing(repo, redline, pack, arguments
 )
 def test_the_ref_is_told_from_the_url(text, url, ref):
     assert parse_source(text) == Source(url, ref)
+
+
+@pytest.mark.parametrize("scheme", ["", "file://"])
+def test_a_directory_with_a_generated_name_is_not_taken_for_a_credential(scheme):
+    url = f"{scheme}/tmp/tmpcguz6m6g/tmp4k2x9qzv/pack"
+
+    assert Source(url).url == url

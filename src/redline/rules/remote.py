@@ -29,7 +29,9 @@ class Source(Struct, frozen=True):
     def __post_init__(self) -> None:
         if not _AUTHORITY.match(self.url) and not Path(self.url).is_absolute():
             raise RedlineError(f"`{self.url}` is neither an https, ssh, git or file URL nor a directory")
-        if re.match(r"\w+://[^/@]*:[^/@]*@", self.url) or mask(self.url) != self.url:
+        # A directory needs none, and a generated name, such as a temporary directory's, would pass for one.
+        is_local = self.url.startswith("file:///") or Path(self.url).is_absolute()
+        if not is_local and (re.match(r"\w+://[^/@]*:[^/@]*@", self.url) or mask(self.url) != self.url):
             raise RedlineError(
                 "the URL holds a credential, which would be committed. Use git's credential helper."
             )
