@@ -4,6 +4,8 @@ import random
 
 import pytest
 
+from redline.git.secret_values import values_in_files
+from redline.git.snapshot import Snapshot
 from redline.secrets import MASK
 from tests.secrets.places import ANYWHERE, IN_PROSE, IN_URLS, NAMED, NEAR
 from tests.secrets.samples import ALPHABETS, URL_SAFE_ALPHABETS, chosen_password, filled, generated, shows
@@ -149,3 +151,14 @@ def test_no_secret_that_a_failing_test_prints_comes_out(repo, redline, home, mod
     assert "'settings.py'" in texts["prompt"] and "classified" not in texts["prompt"] + texts["tool"]
     (home / "config.toml").unlink()
     assert leaks(values, texts | stored_in(home)) == []
+
+
+def test_a_second_search_takes_the_places_of_secrets_from_the_cache(tmp_path, monkeypatch):
+    files, values = planted(random.Random(0), 40)
+    first = values_in_files(Snapshot.of(files), files, tmp_path)
+    monkeypatch.setattr("redline.git.snapshot.find_secrets", lambda *_: pytest.fail("searched again"))
+    later = Snapshot.of(files)
+
+    assert first and values_in_files(later, files, tmp_path) == first
+    assert not any(later.searched.values())
+    assert leaks(values, stored_in(tmp_path)) == []

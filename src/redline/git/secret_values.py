@@ -6,6 +6,9 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
+import msgspec
+from msgspec.structs import replace
+
 from redline.cache import Cache, code_version, digest
 from redline.errors import AnalysisError
 from redline.git.change import Change
@@ -60,33 +63,41 @@ def values_in_files(
 ) -> set[str]:
     """A file that cannot be read adds none: it is shown to nobody, and whatever needs it reports why."""
     files = [path for path in paths if path in snapshot and not has_binary_name(path)]
-    _search(snapshot, files, Cache(cache_directory, "without-secrets"))
     values = set()
-    for path in files:
-        with suppress(AnalysisError):
-            if secrets := snapshot.secrets(path):
+    for path, secrets in _secrets_by_path(snapshot, files, Cache(cache_directory, "secret-places")).items():
+        if secrets:
+            with suppress(AnalysisError):
                 values |= recurring_values(snapshot.text(path) or "", secrets)
     return values
 
 
-def _search(snapshot: Snapshot, paths: list[str], harmless: Cache) -> None:
-    """On all cores. The cache knows only which files hold nothing."""
+def _secrets_by_path(snapshot: Snapshot, paths: list[str], cache: Cache) -> dict[str, list[Secret]]:
+    """Searches on all cores. The cache holds only offsets and kinds, and no text of any file."""
     version = digest(code_version("secrets"), *snapshot.encodings)
-    unsearched = [
-        path for path in paths if (path, snapshot.entries[path].content_id) not in snapshot.searched
-    ]
-    keys = {path: digest(version, path, snapshot.entries[path].content_id) for path in unsearched}
-    known = harmless.get_many(keys.values())
-    found: dict[str, list[Secret] | None] = {path: [] for path, key in keys.items() if key in known}
-    missing = [path for path in unsearched if path not in found]
+    files = {path: (path, snapshot.entries[path].content_id) for path in paths}
+    found = {path: snapshot.searched[file] for path, file in files.items() if file in snapshot.searched}
+    keys = {path: digest(version, *file) for path, file in files.items() if path not in found}
+    stored = cache.get_many(keys.values())
+    for path, key in keys.items():
+        if key in stored:
+            found[path] = msgspec.json.decode(stored[key], type=list[Secret])
+            # A report needs the names of the secrets, which are not stored.
+            if not found[path]:
+                snapshot.searched[files[path]] = []
 
     def search(path: str) -> list[Secret] | None:
         with suppress(AnalysisError):
             return snapshot.secrets(path)
         return None
 
-    found |= zip(missing, map_on_cores(search, missing, _FILES_PER_CORE), strict=True)
-    for path, secrets in found.items():
+    missing = [path for path in keys if path not in found]
+    for path, secrets in zip(missing, map_on_cores(search, missing, _FILES_PER_CORE), strict=True):
         if secrets is not None:
-            snapshot.searched[path, snapshot.entries[path].content_id] = secrets
-    harmless.put_many({keys[path]: b"" for path in missing if found[path] == []})
+            found[path] = snapshot.searched[files[path]] = secrets
+    cache.put_many({keys[path]: _without_names(found[path]) for path in missing if path in found})
+    return found
+
+
+def _without_names(secrets: list[Secret]) -> bytes:
+    """Which values recur depends on whether a secret has a name, but not on the name."""
+    return msgspec.json.encode([replace(each, name="named" if each.name else "") for each in secrets])
