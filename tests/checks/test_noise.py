@@ -2,6 +2,8 @@
 
 import base64
 import json
+import re
+from pathlib import Path
 
 import pytest
 
@@ -261,3 +263,22 @@ def test_an_old_write_without_a_condition_that_nothing_calls(called, severity):
         "Shop.java": f"class Shop {{ Orders orders; void cancel(Long id) {{ {called} }} }}",
     }
     assert severities("sql-write-without-where", files) == [severity]
+
+
+@pytest.mark.parametrize("path", ["app/uni_modules/uni-forms/forms.vue", ".mvn/wrapper/Downloader.java"])
+def test_what_a_tool_installs_is_vendored(path):
+    assert Authorship(Snapshot.of({})).not_handwritten(path, "") == "vendored code"
+
+
+_, *SECTIONS = Path(__file__).with_name("twins.md").read_text(encoding="utf-8").split("\n## ")
+TWINS = dict(each.split("\n", 1) for each in SECTIONS)
+
+
+@pytest.mark.parametrize("title", TWINS)
+def test_the_harmless_twin_is_milder(title):
+    text = TWINS[title].replace("SOME_KEY", KEY).replace("SOME_PASSWORD", PASSWORD)
+    found = []
+    for side in (r"\1", r"\2"):
+        files = re.findall(r"(?ms)^```(\S+)\n(.*?)^```", re.sub("«([^¦]*)¦([^»]*)»", side, text))
+        found += severities(title.partition(",")[0], dict(files)) or ["none"]
+    assert ", ".join(found) == title.rpartition(": ")[2]

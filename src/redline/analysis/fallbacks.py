@@ -21,7 +21,18 @@ def has_fallback(scope: Scope, attempt: ir.Try) -> bool:
     )
     if not results.keys().isdisjoint(map(dotted_name, tested)):
         return True
+    if results and all(_is_always_tested(scope, attempt, name) for name in results):
+        return True
     return bool(results) and all(results.values()) and _only_computes(attempt.body)
+
+
+def _is_always_tested(scope: Scope, attempt: ir.Try, name: str) -> bool:
+    """Whether the next mention of a result, however late, is a test for null."""
+    inside = set(walk(attempt))
+    later = (each for each in scope.nodes(ir.Name) if each.name == name and each.line > attempt.line)
+    first = min((each for each in later if each not in inside), key=lambda each: each.start, default=None)
+    test = scope.parents.get(first) if first else None
+    return isinstance(test, ir.Operation) and test.operator in ("==", "!=")
 
 
 def _following(scope: Scope, attempt: ir.Try) -> Iterator[ir.Node]:

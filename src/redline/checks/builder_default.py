@@ -29,7 +29,7 @@ def _lost(index: Index, owner: DeclaredType) -> Iterator[Hit]:
         )
         if is_zero or {"static", "final"}.intersection(field.modifiers):
             continue
-        if annotation_named(field.annotations, "Default", "Singular"):
+        if annotation_named(field.annotations, "Default", "Singular", "Deprecated"):
             continue
         message = Message.of("built", name=field.name)
         notes = [

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from redline.analysis.loops import CUE, collection_name
 from redline.analysis.memoising import memory_in
 from redline.analysis.round_trips.batching import Batching, Unbatched
@@ -24,7 +26,9 @@ def check(program: Program, rule: Rule) -> Iterator[Hit]:
     paths = [path for path in program.paths_in(*LANGUAGES) if not batching.is_exempt(path)]
     if base is None:
         for function in (body.declared for path in paths for body in bodies_in(program.index, path, CUE)):
-            yield from (_hit(function, each, each.trips[0]) for each in batching.unbatched_in(function))
+            for loop in batching.unbatched_in(function):
+                hit = _hit(function, loop, loop.trips[0])
+                yield hit if loop.is_traced else replace(hit, severity="info")
         return
     edited = dict.fromkeys(each for path in paths for each in edited_functions(program, path, with_held=True))
     for function in [each for each in edited if each.outer is None]:
@@ -119,6 +123,7 @@ def _hit(function: DeclaredFunction, unbatched: Unbatched, trip: Trip, old_name:
         path=function.path,
         line=trip.call.line,
         message=Message.of("indirect" if way else "", **values),
+        severity="info" if unbatched.is_local else None,
         evidence=(*evidence, Note(last.path, last.call.line, Message.of("trip", **values))),
         key=f"{function.label} {old_name or name}",
         causes=(Span(function.path, line, line),),

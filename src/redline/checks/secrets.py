@@ -33,7 +33,7 @@ _FOR_TRYING_OUT = lazy_regex(
 # In Java these are packages, which say nothing about the code.
 _PACKAGES = lazy_regex(r"(?<=src/main/java/).*")
 _CALLED_A_SAMPLE = lazy_regex(
-    r"示例|样例|演示|\s(#|//|--) .*\b(example|sample|demo|dummy|fake)\b", re.IGNORECASE
+    r"示例|样例|案例|演示|\s(#|//|--) .*\b(example|sample|demo|dummy|fake)\b", re.IGNORECASE
 )
 _CALLED_MADE_UP = lazy_regex(r"(?i)\s*(#|//|--) .*\b(dummy|fake|not a real)\b")
 _MADE_UP_WORDS = frozenset({"test", "testing", "demo", "dev", "development", "local", "insecure", "ci"})
@@ -48,6 +48,12 @@ _WELL_KNOWN = lazy_regex(r"(?i)[a-z]*[@_-]?1234?5?6?7?8?9?|(\d)\1+")
 _FOR_BROWSERS = lazy_regex(r"^(VITE|VUE_APP|REACT_APP|NEXT_PUBLIC)_\w*MAP\w*KEY$|(?i:publishable)")
 _PUBLIC_VALUE = lazy_regex(r"phc_|pk_(live|test)_|MIGfMA0G|MIIBIjAN|MFwwDQYJ")
 _REFERS = lazy_regex(r"\$t\(|\$\$[A-Z_]+$")
+_COMMENT_START = lazy_regex(r"^\s*(#|//|-- |/?\* )|[;,)] +(//|#) ")
+_FALLBACK = lazy_regex(
+    r"""(?i)(\$\{[\w.-]+:-?|(getenv|environ\.get|env)\(["']\w+["'], *(default=)?["']"""
+    r"""|\benv\.\w+ *(\|\||\?\?) *["'`])$"""
+)
+_FILE_OF_DEFAULTS = lazy_regex(r"(?i)(?<![a-z])defaults?(?![a-z])[^/]*\.(ya?ml|toml|ini|json|properties)$")
 _LINES_OF_A_DATA_SOURCE = 3
 _MAX_SHOWN = 20
 
@@ -134,20 +140,28 @@ def _lower_severity(index: Index, secret: Secret, path: str, text: str) -> Sever
     if _CALLED_A_SAMPLE.search(f"{before} {after}"):
         return "info"
     is_local = index.is_test(path) or _FOR_TRYING_OUT.search(_PACKAGES.sub("", path))
+    is_commented = _COMMENT_START.search(before) is not None
     if secret.certainty == "issued":
-        return None
+        return "warning" if is_commented and secret.kind == "private key" else None
+    is_aside = is_local or is_commented
+    is_default = _is_default(path, text, before)
     if _CALLED_MADE_UP.match("".join(above[-1:])) or _is_setting_of_tests(path, text[: secret.start]):
         return "info"
     if secret.certainty == "random":
-        return "warning" if is_local else None
+        return "warning" if is_aside or is_default else None
     if (index.is_auxiliary(path) and "deploy" not in path) or _DEVELOPMENT_COMPOSE.match(path):
         return "info"
     near = "\n".join(above[-_LINES_OF_A_DATA_SOURCE:] + below[:_LINES_OF_A_DATA_SOURCE])
-    is_aside = is_local or before.lstrip().startswith(("#", "//", "-- "))
     is_known = _WELL_KNOWN.fullmatch(value) or not _MADE_UP_WORDS.isdisjoint(split_words(value))
     if _EMBEDDED_DATABASE.search(near) or (is_known and is_aside):
         return "info"
-    return "warning" if is_aside or is_known else None
+    return "warning" if is_aside or is_known or is_default else None
+
+
+def _is_default(path: str, text: str, before: str) -> bool:
+    """It serves only until a setting replaces it."""
+    is_property = "@ConfigurationProperties" in text and before.lstrip().startswith("private ")
+    return bool(is_property or _FALLBACK.search(before) or _FILE_OF_DEFAULTS.search(path))
 
 
 def _is_setting_of_tests(path: str, before: str) -> bool:

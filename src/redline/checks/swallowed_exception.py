@@ -1,6 +1,7 @@
 """A handler that does nothing about its exception, and does not say why.
 
 Options: `broad` names the types that stand for any failure; with `only_broad`, others may be ignored.
+`unlikely` names those that it is enough to print.
 `declining` is a regex for the calls that fail when the user says no. With `effects`, a regex for the calls
 that change something for good, a handler around none of them, or with any comment, is only a note.
 """
@@ -73,7 +74,8 @@ def _judge(program: Program, body: Body, rule: Rule, attempt: ir.Try, catch: ir.
             return None
         if body.declared.name == "main":
             return None
-        is_minor = has_fallback(body.scope, attempt) or _is_unused_helper(program, body)
+        is_remote = bool(caught) and set(caught) <= set(rule.options.get("unlikely", ()))
+        is_minor = is_remote or has_fallback(body.scope, attempt) or _is_unused_helper(program, body)
         message = Message.of("printed", what=what)
         return Hit(path=body.path, line=catch.line, message=message, severity="info" if is_minor else None)
     if has_fallback(body.scope, attempt):

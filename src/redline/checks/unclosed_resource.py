@@ -64,6 +64,8 @@ def _hit(function: DeclaredFunction, node: ir.Node, opener: str, fault: Fault) -
     evidence = (Note(path, fault.line, Message.of("left")),) if fault.line else ()
     # The stream of a connection or a process goes with it, if a failure skips its own close.
     is_minor = fault.kind == "exception" and opener.endswith(("getInputStream", "getOutputStream"))
+    # So does everything with a program that runs once.
+    is_minor |= fault.kind == "exception" and (function.name == "main" or "/upgrade/" in path)
     return Hit(
         path=path,
         line=line,

@@ -10,7 +10,7 @@ _SUFFIXES = (".js", ".mjs", ".cjs", ".css")
 _LIBRARY_FOLDER = lazy_regex(r"(?:^|/)(?:libs?|plugins|js_sdk)/")
 _ASSET_FOLDER = lazy_regex(r"(?:^|/)(?:static|assets|public|webapp)/")
 _NAMED_RELEASE = lazy_regex(r"[A-Za-z][-@_]?v?\d+\.\d+\.\d+(?:/|[\w.-]*$)")
-_INSTALLED_FOLDER = lazy_regex(r"(?:^|/)miniprogram_npm/")
+_INSTALLED_FOLDER = lazy_regex(r"(?:^|/)(?:miniprogram_npm|uni_modules|uview-ui|\.mvn/wrapper)/")
 _BANNER = lazy_regex(r"(?:\s|;|/\*.*?\*/|//[^\n]*)*+", re.DOTALL)
 _CREDIT = lazy_regex(r"(?i)/\*!|licen[sc]e|copyright|\(c\)|©|author")
 # Licences have versions too, of two numbers.

@@ -9,6 +9,7 @@ from redline.review.stages import Prepared
 from redline.rules.rule import Rule
 from redline.rules.ruleset import TiedClause
 
+_TEST_HELPER = re.compile(r"(?:^|/)(?:testutils?|(?:tests?|e2e)/fixtures)/")
 _ABOUT_NEW_CODE = re.compile(
     r"\b[Nn]ew(?:ly)?(?: [\w/-]+){0,3}? "
     r"(?:code|files|classes|methods|functions|components|tables|modules|endpoints)\b"
@@ -18,7 +19,9 @@ _ABOUT_NEW_CODE = re.compile(
 
 def severity_of(prepared: Prepared, rule: Rule, hit: Hit, demand: TiedClause | None) -> Severity:
     """A clause never makes a fault less grave than it is without it, nor a doubtful hit certain."""
-    if not demand and rule.options.get("matters_in_production") and prepared.index.is_auxiliary(hit.path):
+    # A helper for tests may be imported by production code, and still serves only tests.
+    is_minor = not demand and rule.options.get("matters_in_production")
+    if is_minor and (prepared.index.is_auxiliary(hit.path) or _TEST_HELPER.search(hit.path)):
         return "info"
     if hit.severity or not demand:
         return hit.severity or rule.severity

@@ -52,7 +52,7 @@ _TEST_PATH = lazy_regex(
 _AUXILIARY_PATH = lazy_regex(
     r"^(?!(.*/)?(src|app|static|public|assets|internal|pkg)/(.*/)?(examples?|samples?|demos?|scripts|playground)/)"
     r"(.*/)?(examples?|samples?|demos?|scripts|playground)/"
-    r"|^((sql|db|build)/)?(tools|hack|docs?|benchmarks?|evals)/|^\.(github|gitlab|circleci|devcontainer)/"
+    r"|^((sql|db|build)/)?(tools|hack|docs?|benchmarks?|evals?)/|^\.(github|gitlab|circleci|devcontainer)/"
     r"|^(?!(.*/)?src/main/)((.*/)?(mocks?|fixtures)/|(.*/)?mock_[^/]*$)|_mock\.go$|\.(stories|mock)\.\w+$"
 )
 
@@ -87,3 +87,8 @@ def is_auxiliary_path(path: str) -> bool:
 def is_built_for_tests_only(path: str) -> bool:
     """Whether Maven, Gradle or Go leaves the file out of the product."""
     return _NEVER_BUILT.search(path) is not None
+
+
+def is_compiled_conditionally(text: str) -> bool:
+    """Whether it has uni-app's comments, of whose alternatives each platform gets only one."""
+    return "// #ifdef " in text or "// #ifndef " in text

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import cached_property
 
 from msgspec import Struct
 
@@ -47,6 +48,9 @@ class _Knowledge(Struct, frozen=True, forbid_unknown_fields=True):
     checking_name: str
     working_name: str
     inserting_name: str
+    manifests: tuple[str, ...]
+    server_driver: str
+    gorm_server_driver: str
 
 
 _KNOWN = read_beside(__file__, _Knowledge, "batching.toml")
@@ -58,6 +62,10 @@ class Unbatched(Struct, frozen=True):
     """In the order in which they run."""
     is_sure: bool
     """Otherwise they are made only for elements of one kind, of which there may be few."""
+    is_local: bool
+    """The database runs in the process."""
+    is_traced: bool
+    """Its elements come from a query or from the caller. Others are mostly a few, as from a configuration."""
 
 
 class Batching:
@@ -142,7 +150,16 @@ class Batching:
             # A helper that asks only sometimes mostly falls back on a query for what it was not given.
             asks_always = any(self._trips.of_call(scope, each.call).is_for_all for each in trips)
             is_sure = bool(for_all) or (asks_always and self._is_loaded(scope, loop))
-        return Unbatched(loop, for_all or trips, is_sure)
+        is_local = trips[0].access.kind == "query" and self._has_only_sqlite
+        is_traced = loop.source is None or _is_given(scope, loop.source) or self._is_loaded(scope, loop)
+        return Unbatched(loop, for_all or trips, is_sure, is_local, is_traced)
+
+    @cached_property
+    def _has_only_sqlite(self) -> bool:
+        manifests = [each for each in _KNOWN.manifests if each in self._index.snapshot]
+        text = "\n".join(self._index.snapshot.text(each) or "" for each in manifests)
+        servers = _KNOWN.gorm_server_driver if "gorm.io/gorm" in text else _KNOWN.server_driver
+        return "sqlite" in text and not re.search(servers, text)
 
     def _is_loaded(self, scope: Scope, loop: Loop) -> bool:
         """Whether its elements come from a query of the same function."""
@@ -199,6 +216,12 @@ class Batching:
             or annotation_named(function.function.annotations, *_KNOWN.set_up_annotations)
             or self._index.resolver.is_subtype(owner, *_KNOWN.set_up_supertypes)
         )
+
+
+def _is_given(scope: Scope, source: ir.Expression) -> bool:
+    """Whether it is a parameter or a part of one, as opposed to what a helper has made."""
+    last = derivation(scope, source)[-1]
+    return not isinstance(last, ir.Call) and any(parameters_behind(scope, last))
 
 
 def _is_element(scope: Scope, loop: Loop, value: ir.Expression | None) -> bool:

@@ -9,10 +9,11 @@ from redline.analysis.taint.endpoints import endpoint
 from redline.analysis.taint.library import LEADING
 from redline.analysis.taint.project import Project, path_of
 from redline.analysis.taint.summary import Flow
-from redline.analysis.taint.taints import ROUGH, Source
+from redline.analysis.taint.taints import ROUGH, Source, steps_of
 from redline.findings import SEVERITIES, Severity
 
 _SIGN_IN_MIDDLEWARE = re.compile(r"(?i)\buse\(.*(?:auth(?!or\b)|jwt|admin)")
+_MASKING = re.compile(r"(?i)(?:mask|redact|sensiti|scrub|obfuscat|saniti[sz]e)\w*$")
 _OPERATIONS_OF_A_TOOL = 3
 
 
@@ -32,6 +33,9 @@ def _limits(project: Project, flow: Flow, source: Source) -> Iterator[Severity |
         yield "warning"
     if kind.doubtful_if_free_of and not flow.kinds & kinds.bits[kind.doubtful_if_free_of]:
         yield "warning"
+    steps = steps_of(flow.trail) if kinds.origins[source.origin].verbatim else ()
+    if any(each.move == "comes back from" and _MASKING.search(each.name) for each in steps):
+        yield "info"
     # A library does what its own example tells it to.
     if index.is_auxiliary(path_of(source.routine)) and not index.is_auxiliary(path_of(site.routine)):
         yield "info"

@@ -1,5 +1,6 @@
 """Turning flows into hits that a person can check line by line."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from msgspec import Struct
@@ -12,6 +13,8 @@ from redline.analysis.taint.summary import Flow, Site
 from redline.analysis.taint.taints import MERGED, ROUGH, Source, Step, steps_of
 from redline.findings import SEVERITIES, Hit, Message, Note, Span, Value
 from redline.program.index import Index
+
+_DEFINES = re.compile(r"\b(?:create|alter|drop|truncate|describe|rename)\w*(?:Table|Column|Index|Partition)")
 
 
 class Found(Struct, frozen=True):
@@ -159,7 +162,8 @@ def _of_open_splice(project: Project, flow: Flow, causes: Sequence[str]) -> Foun
             statement=label_of(site.routine),
             reason=reason,
         ),
-        severity="warning",
+        # A definition takes no bound parameters, so there is nothing to mend unless a request reaches it.
+        severity="info" if _DEFINES.search(label_of(site.routine)) else "warning",
         evidence=(_evidence(project, calls[0], _worded(calls[0])), place) if calls else (),
         key=f"{label_of(site.routine)}:{site.label}",
         causes=_spans(project, [flow.routine, *causes]),

@@ -11,7 +11,7 @@ from redline.checks.names.syntax_errors import syntax_errors
 from redline.checks.program import Program
 from redline.findings import Hit, Message, Note, Span
 from redline.rules.rule import Rule
-from redline.syntax.languages import SCRIPT_LANGUAGES, language_of
+from redline.syntax.languages import SCRIPT_LANGUAGES, is_compiled_conditionally, language_of
 from redline.text import split_lines
 
 _LANGUAGES = {"java": ("java",), "scripts": tuple(SCRIPT_LANGUAGES), "python": ("python",), "go": ("go",)}
@@ -67,6 +67,11 @@ def _faults(program: Program) -> list[Fault]:
         is_concerned = module == "scripts" and removed_files(program) and program.index.paths_in(*languages)
         if is_concerned or any(side.whole.paths_in(*languages) for side in sides):
             found += import_module(f"{__name__}.{module}").faults(program)
+    found = [
+        each
+        for each in found
+        if each.kind != "duplicate" or not is_compiled_conditionally(program.index.text(each.path))
+    ]
     # After a lost argument, the others meet the wrong parameters.
     miscounted = {(each.path, each.line) for each in found if each.kind == "arguments"}
     found = [each for each in found if each.kind != "type" or (each.path, each.line) not in miscounted]

@@ -271,7 +271,8 @@ def _arguments(program: Program, found: Diagnostic, quoted: list[str]) -> Fault 
     index, callee = program.index, _CALLEE.search(found.text.rpartition(": ")[0] or found.text)
     if catches(index.resolver, found.path, found.line, "TypeError"):
         return None
-    called = [called_name(each) for each in _calls_at(program, found)]
+    calls = list(_calls_at(program, found))
+    called = [called_name(each) for each in calls]
     if callee:
         name = callee[1] if callee[1] != "object" and {callee[1], "__init__"}.intersection(called) else None
     else:
@@ -279,6 +280,10 @@ def _arguments(program: Program, found: Diagnostic, quoted: list[str]) -> Fault 
         name = next((each for each in called if each[:1].isupper() and _class(program, each, found)), None)
     declared = _class(program, name, found) if name else None
     if name is None or (declared and _is_rewritten(program, declared)):
+        return None
+    # ty takes `*args` after a keyword to fill every position, though it is mostly empty.
+    spread = (getattr(given, "operator", "") == "..." for each in calls for given in each.arguments)
+    if found.rule == "parameter-already-assigned" and any(spread):
         return None
     if found.rule == "too-many-positional-arguments":
         most, given = map(int, re.findall(r"\d+", found.text.rpartition(": ")[2]))

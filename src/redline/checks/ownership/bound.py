@@ -197,6 +197,8 @@ class _Saving:
     def _note_names(self, scope: Scope) -> None:
         names = names_in(scope.function.function.body)
         names |= {text for each in scope.nodes(ir.Constant) for text in strings_of(each)}
+        compared = [each for each in scope.nodes(ir.Call) if "equal" in called_name(each).lower()]
+        names |= {name.removeprefix("get") for name in names_in(compared)}
         names |= {word.name for each in scope.nodes(ir.Call) for word in each.keywords}
         self._names |= {each.lower().replace("_", "") for each in names}
 

@@ -166,6 +166,9 @@ def _read_elsewhere(code: Code, pair: _Pair) -> str:
     kind = code.scope.type_of(owner)
     if not isinstance(owner, ir.Name) or code.scope.semantics.has_static_types or (kind and kind.declared):
         return ""
+    written = getattr(code.scope.local(owner), "type", None)
+    if written and written.name != "any":
+        return ""
     read = re.compile(rf"= {re.escape(owner.name)}\.{re.escape(pair.label)}\b")
     paths = index.mentioning(owner.name, pair.label, pair.value.name, languages=code.scope.names.languages)
     return pair.label if any(read.search(index.text(path)) for path in paths) else ""

@@ -73,10 +73,8 @@ def _passed_over(code: Code, parameter: Variable) -> Hit | None:
             and code.scope.local(value) in code.function.parameters
         )
         is_delegation = isinstance(call, ir.Call) and called_name(call) == code.function.name
-        if value and (
-            is_other
-            or (isinstance(value, ir.Constant) and (is_delegation or not _is_dictated(code, parameter)))
-        ):
+        is_passed_over = is_other or isinstance(value, ir.Constant)
+        if value and is_passed_over and (is_delegation or not _is_dictated(code, parameter)):
             return code.hit(value.line, "other", name=parameter.name, value=code.shown(value))
         namesake = next((each for each in wanted if each.name == parameter.name), None)
         if (

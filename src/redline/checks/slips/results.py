@@ -56,6 +56,7 @@ def find(program: Program) -> Iterator[Hit]:
                 and (hit := _dropped(code, value))
                 and not _is_probe(code, statement)
                 and not _is_failure(code, statement)
+                and not _is_stub(code, statement)
             ):
                 yield hit
         for call in code.nodes(ir.Call) if code.scope.semantics.has_prototypes else ():
@@ -182,6 +183,14 @@ def _is_failure(code: Code, statement: ir.Evaluate) -> bool:
         and isinstance(code.scope.parents.get(statement), ir.If | ir.Catch)
         and is_named("makes_failure", callee)
     )
+
+
+def _is_stub(code: Code, statement: ir.Evaluate) -> bool:
+    """A method that must do nothing hands its parameters to a helper, lest they count as unused."""
+    call, returns = statement.value, code.function.returns
+    is_alone = code.function.body == (statement,) and returns is not None and returns.name == "void"
+    is_own = isinstance(call, ir.Call) and spelling(receiver_of(call)) == "this"
+    return is_alone and is_own and code.scope.semantics.has_prototypes
 
 
 def _is_probe(code: Code, statement: ir.Evaluate) -> bool:

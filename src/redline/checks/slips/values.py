@@ -14,6 +14,7 @@ from redline.findings import Hit
 from redline.program import ir
 from redline.program.facts import MODULE_CODE, TEMPLATE_CODE, Variable
 from redline.program.walking import called_name, last_name, walk, walk_here
+from redline.syntax.languages import is_compiled_conditionally
 
 _IMPROVED = re.compile(r"\w+ed|new|safe|clean|final|real|valid|full|unique")
 _CONTAINERS = (
@@ -79,8 +80,7 @@ def _overwritten(code: Code) -> Iterator[Hit]:
                 bodies.setdefault(around.pop(), set()).add(key)
     for inner, variables_there in bodies.items():
         for store in unread_stores(scope, inner, variables_there):
-            # With uni-app's conditional compilation, only one of two stores is there.
-            if _is_loss(code, store) and b"#ifdef" not in code.source:
+            if _is_loss(code, store) and not is_compiled_conditionally(code.program.index.text(code.path)):
                 name = store.name if isinstance(store, ir.Declare) else getattr(store.target, "name", "")
                 is_parameter = any(each.name == name for each in code.function.parameters)
                 yield code.hit(
@@ -134,7 +134,11 @@ def _is_loss(code: Code, store: Store) -> bool:
         if isinstance(store, ir.Assign) and isinstance(store.target, ir.Name)
         else None
     )
-    if isinstance(value, ir.Name) and (not isinstance(target, Variable) or value.name == target.name):
+    if isinstance(value, ir.Name) and (
+        not isinstance(target, Variable)
+        or value.name == target.name
+        or any(each.start > value.end for each in code.names[value.name])
+    ):
         return False
     is_temporary = any(isinstance(each, ir.Name) and each.name.startswith("<") for each in walk(value))
     return not is_first and not is_temporary and code.program.index.shared(Purity).is_pure(code.scope, value)
@@ -146,8 +150,8 @@ def _never_used(code: Code, store: Store, name: str, value: ir.Expression) -> It
         if original := _used_instead(code, store, name, value):
             yield code.hit(store.line, "instead", name=name, original=original)
     elif _is_new(code, value) and not any(_escapes(code, each) for each in mentions):
-        # In old code, a list that nobody reads is mostly what a rewrite left behind.
-        is_list = isinstance(value, ir.Items) or (
+        # In old code, a collection that nobody reads is mostly what a rewrite left behind.
+        is_list = (isinstance(value, ir.Items) or (isinstance(value, ir.Record) and not value.pairs)) or (
             isinstance(value, ir.New) and value.type.name.endswith(("List", "Set"))
         )
         hit = code.hit(store.line, "filled", name=name)

@@ -14,6 +14,7 @@ from redline.checks.program import Program
 from redline.findings import Hit, Message, Severity, Span
 from redline.program.files import LANGUAGES
 from redline.program.symbols import DeclaredFunction
+from redline.program.walking import last_name
 
 ENTITY_CUES = ("@TableName", "@Table(")
 WRAPPER_CUES = ("Wrapper", "lambdaUpdate")
@@ -83,9 +84,13 @@ class Reviewed:
         return methods[0] if len(methods) == 1 else None
 
     def _is_idle(self, statement: Statement) -> bool:
-        """Whether a scan finds it in a mapper's method that nothing calls."""
-        method = self.method_of(statement) if self.program.other is None else None
-        return method is not None and not self.index.resolver.is_called(method)
+        """Whether a scan finds it in a mapper's method that nothing calls, or whose interface is gone."""
+        if self.program.other is not None:
+            return False
+        if method := self.method_of(statement):
+            return not self.index.resolver.is_called(method)
+        is_xml = statement.path.endswith(".xml") and bool(self.index.paths_in("java"))
+        return is_xml and not self.index.mentioning(last_name(statement.label), languages=("java",))
 
     def hits(
         self,

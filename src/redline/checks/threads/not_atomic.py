@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from redline.analysis.access.threads import runs_alone
 from redline.analysis.fields import field_of
 from redline.analysis.locks import is_unlocked
@@ -22,7 +24,9 @@ def find(inspection: Inspection) -> Iterator[Hit]:
     for scope in inspection.scopes():
         for node, field, fault in _suspects(inspection, scope) if not runs_alone(scope.function) else ():
             if is_unlocked(inspection.index, scope, node):
-                yield inspection.hit(scope, node, fault, field=field.variable.name)
+                hit = inspection.hit(scope, node, fault, field=field.variable.name)
+                # The map stays right, and only the first use of a key can go astray.
+                yield replace(hit, severity="info") if fault == "dropped" else hit
 
 
 def _suspects(inspection: Inspection, scope: Scope) -> Iterator[tuple[ir.Node, DeclaredVariable, str]]:

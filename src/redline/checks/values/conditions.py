@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from redline.analysis.values.flow import Flow
 from redline.analysis.values.library import is_call_of, is_named
@@ -15,7 +16,7 @@ from redline.program import ir
 from redline.program.scope import Scope
 from redline.program.states import tests_before
 from redline.program.symbols import BoundFunction, DeclaredFunction
-from redline.program.walking import called_name, receiver_of, spelling, walk
+from redline.program.walking import called_name, receiver_of, spelling, walk, without_positions
 
 _LOGIC = ("&&", "||", "!")
 _COMPARISONS = ("==", "!=", "<", ">", "<=", ">=")
@@ -49,7 +50,8 @@ def faults(values: Values, scope: Scope) -> Iterator[Hit]:
                 else []
             )
             outcome = Message.of("always" if _as_written(scope, culprit) else "never")
-            yield fault(scope, culprit.atom, culprit.reason, *notes, outcome=outcome, value=culprit.subject)
+            hit = fault(scope, culprit.atom, culprit.reason, *notes, outcome=outcome, value=culprit.subject)
+            yield replace(hit, severity="info") if _repeats_branch(scope, holder) else hit
         elif type(holder) is ir.If:
             yield from _consumed_members(flow, holder, atoms)
         elif type(holder) is ir.While and never_changes(flow, holder):
@@ -345,6 +347,15 @@ def _is_forgotten(flow: Flow, decided: _Decided, dead: ir.Block) -> bool:
         and by.keyword != "const"
         and bool(dead)
         and not flow.scope.lambda_around(decided.atom)
+    )
+
+
+def _repeats_branch(scope: Scope, branch: ir.Node | None) -> bool:
+    """A whole `else if` that stands twice loses nothing."""
+    return type(branch) is ir.If and any(
+        without_positions((each.test, each.then)) == without_positions((branch.test, branch.then))
+        for each, _ in scope.ancestors(branch)
+        if type(each) is ir.If
     )
 
 

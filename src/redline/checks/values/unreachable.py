@@ -3,12 +3,16 @@
 from collections.abc import Iterator
 from itertools import pairwise
 
+from msgspec.structs import replace
+
 from redline.analysis.values.results import Values
 from redline.checks.values.reporting import blocks_of, does_work, fault
 from redline.findings import Hit
 from redline.program import ir
 from redline.program.scope import Scope
 from redline.program.walking import walk
+from redline.syntax.languages import is_compiled_conditionally
+from redline.text import split_lines
 
 _NO_EXCEPTIONS = ("CancelledError", "BaseException")
 
@@ -30,7 +34,7 @@ def faults(values: Values, scope: Scope) -> Iterator[Hit]:
                     else False
                 )
                 if rest and does_work(tuple(rest)) and not is_target and following.line > jump.line:
-                    yield fault(scope, rest[0], "after_jump")
+                    yield from _after_jump(values, scope, jump, rest[0])
                     break
     for attempt in scope.nodes(ir.Try) if not scope.semantics.has_overloads else ():
         for earlier, catch in pairwise(attempt.catches):
@@ -47,14 +51,23 @@ def faults(values: Values, scope: Scope) -> Iterator[Hit]:
         if _always_leaves(loop.body) and not any(
             type(each) is ir.Jump and each.kind in ("continue", "goto") for each in walk(loop.body)
         ):
-            # Without a test inside, it is the usual way to take the first element.
+            # Without a test at its end, it is the usual way to take the first element.
             is_block = type(loop) is ir.While and not loop.step
             if (
                 not is_block
-                and any(type(each) is ir.If for each in loop.body)
+                and any(type(each) is ir.If for each in loop.body[-2:])
                 and not any(type(each) is ir.Try for each in loop.body)
             ):
                 yield fault(scope, _last_jump(loop.body), "one_pass")
+
+
+def _after_jump(values: Values, scope: Scope, jump: ir.Node, dead: ir.Node) -> Iterator[Hit]:
+    """Whoever explains a bare `return` has switched the rest off on purpose."""
+    text = values.index.text(scope.path)
+    if not is_compiled_conditionally(text):
+        *_, above, own = ["", *split_lines(text)[: jump.line]]
+        is_meant = own.strip(" \t;") == "return" and above.lstrip().startswith(("//", "#"))
+        yield replace(fault(scope, dead, "after_jump"), severity="info" if is_meant else None)
 
 
 def _would_run(statement: ir.Statement) -> bool:
