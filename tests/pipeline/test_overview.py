@@ -199,3 +199,11 @@ def test_a_url_of_two_routes_is_told_apart_by_its_method():
 def test_a_scan_has_none(repo, redline):
     repo.commit({"rates.py": "def rate():\n    return 1\n"})
     assert redline("scan", "--format", "json").json["overview"] is None
+
+
+@pytest.mark.parametrize(("users", "is_partial"), [(5, False), (80, True)])
+def test_a_search_through_a_widely_used_holder_stays_within_its_allowance(users, is_partial):
+    before = {f"use{n}.py": f"from api import run\n\ndef use{n}():\n    return run()\n" for n in range(users)}
+    before |= {"rates.py": "def rate():\n    return 1\n", "api.py": "from rates import rate\nrun = rate\n"}
+    found = overview(before | {"rates.py": "def rate():\n    return 2\n"}, before)
+    assert (found.is_partial, len(found.functions[0].callers)) == (is_partial, 0 if is_partial else users)

@@ -13,6 +13,7 @@ _KINDS: dict[bytes, EntryKind] = {b"120000": "symlink", b"160000": "submodule"}
 # Git cuts a long line off before its reason.
 _UNLISTED_DIRECTORY = lazy_regex(rb"(?m)^warning: could not open directory '(.+?)/?(?:': (.+))?$")
 _UNSEEN_FILE = lazy_regex(rb"^(?!warning: )(.+): [^:\n]+$", re.MULTILINE)
+_RAW_DIFF = ("--raw", "-z", "--no-renames", "--no-abbrev")
 _OTHER_TRUNK = {"main": "master", "master": "main"}
 _FETCH_HISTORY = "Run `git fetch --unshallow`, or check out with full history (`fetch-depth: 0` in CI)."
 
@@ -82,11 +83,22 @@ class Repository:
             entries[display_path(name)] = self._entry(mode, content_id)
         return Snapshot(entries)
 
+    def snapshots(self, base_id: str | None, head_id: str) -> tuple[Snapshot, Snapshot]:
+        """Those of two commits that share most of their files, which are listed only once."""
+        base = self.snapshot(base_id)
+        if base_id is None:
+            return base, self.snapshot(head_id)
+        listing = self.git("diff-tree", "-r", *_RAW_DIFF, "--ignore-submodules=none", base_id, head_id, "--")
+        entries = base.updated(self._changes(listing)).entries
+        return base, Snapshot({path: entries[path] for path in sorted(entries)})
+
     def index_changes(self, commit_id: str | None, environment: dict[str, str]) -> dict[str, Entry | None]:
         """How the index that `environment` selects differs from a commit."""
         tree = commit_id or run_git(self.root, "hash-object", "-t", "tree", "--stdin").decode().strip()
-        options = ("--cached", "--raw", "-z", "--no-renames", "--no-abbrev", "--ita-invisible-in-index")
-        listing = run_git(self.root, "diff-index", *options, tree, "--", environment=environment)
+        options = ("--cached", *_RAW_DIFF, "--ita-invisible-in-index")
+        return self._changes(run_git(self.root, "diff-index", *options, tree, "--", environment=environment))
+
+    def _changes(self, listing: bytes) -> dict[str, Entry | None]:
         fields = listing.split(b"\0")[:-1]
         changes: dict[str, Entry | None] = {}
         for description, name in zip(fields[::2], fields[1::2], strict=True):

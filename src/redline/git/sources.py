@@ -69,8 +69,7 @@ def range_change(repository: Repository, base: str, head: str = "HEAD") -> Chang
     fork_point = repository.merge_base(base, head)
     base_id, head_id = repository.resolve(base), repository.resolve(head)
     change = compare(
-        repository.snapshot(fork_point),
-        repository.snapshot(head_id),
+        *repository.snapshots(fork_point, head_id),
         title=f"{base}...{head}",
         policy=None if base_id == fork_point else repository.snapshot(base_id),
         description=author_text(commit_messages(repository, base_id, head_id)),
@@ -82,8 +81,7 @@ def commit_change(repository: Repository, revision: str) -> Change:
     """A commit against its first parent, which for a merge is all that the merge brought in."""
     commit_id = repository.resolve(revision)
     change = compare(
-        repository.snapshot(repository.first_parent(commit_id)),
-        repository.snapshot(commit_id),
+        *repository.snapshots(repository.first_parent(commit_id), commit_id),
         title=COMMIT.format(name=commit_id[:10]),
         description=author_text(messages_of_commit(repository, commit_id)),
     )

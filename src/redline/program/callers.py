@@ -1,6 +1,6 @@
 """Finding every call of a function while reading few files."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from redline.program import ir
 from redline.program.declarations import DeclaredFile
@@ -20,16 +20,24 @@ from redline.program.walking import last_name, names_any, names_in, returned_val
 _FEW_FILES = 25
 _CONSTRUCTOR_CALLS = (CONSTRUCTOR, "__init__", "super", "cls", "this")
 
+MayRead = Callable[[list[str]], bool]
 
-def find_callers(resolver: Scopes, function: DeclaredFunction) -> list[CallSite]:
-    """The calls that may run `function`: through its interfaces, imports that rename it, and variables."""
-    search = _Search(resolver, function)
+
+def find_callers(
+    resolver: Scopes, function: DeclaredFunction, may_read: MayRead = lambda _: True
+) -> list[CallSite]:
+    """The calls that may run `function`: through its interfaces, imports that rename it, and variables.
+
+    Files that `may_read` refuses are left out, so only what decides nothing may pass it.
+    """
+    search = _Search(resolver, function, may_read)
     return [site for site in dict.fromkeys(search.sites()) if search.may_run(site)]
 
 
 class _Search:
-    def __init__(self, resolver: Scopes, function: DeclaredFunction) -> None:
+    def __init__(self, resolver: Scopes, function: DeclaredFunction, may_read: MayRead) -> None:
         self._resolver = resolver
+        self._may_read = may_read
         self._index = resolver.index
         self._names = resolver.names(function.path)
         self._function = function
@@ -58,6 +66,8 @@ class _Search:
         seen = {(spelling, path) for spelling, paths in searches for path in paths}
         shared: set[str] = set()
         for spelling, paths in searches:
+            if not self._may_read(paths):
+                continue
             self._index.prefetch(paths)
             for file in map(self._resolver.file, paths):
                 keys = (spelling, *_CONSTRUCTOR_CALLS) if self._is_constructor else (spelling,)
@@ -124,7 +134,7 @@ class _Search:
         if len(paths) <= _FEW_FILES or self._is_constructor:
             return paths
         if function.owner or function.outer:
-            words = _Reach(self._resolver, function, len(paths)).words(self._holders())
+            words = _Reach(self._resolver, function, len(paths)).words(self._holders(), self._may_read)
             near = self._index.mentioning_any(words, self._names.languages, among=paths) if words else paths
         else:
             near = self._names.files_seeing(function.path, paths)
@@ -154,7 +164,7 @@ class _Reach:
         self._limit = limit
         """Past this many files to read, all that mention the function's name are searched instead."""
 
-    def words(self, holders: set[str]) -> set[str] | None:
+    def words(self, holders: set[str], may_read: MayRead) -> set[str] | None:
         index = self._resolver.index
         found = set(holders)
         pending = sorted(holders)
@@ -162,7 +172,7 @@ class _Reach:
         for word in pending:
             paths = index.mentioning(word, languages=self._names.languages)
             read.update(paths)
-            if len(read) > self._limit:
+            if len(read) > self._limit or not may_read(paths):
                 return None
             index.prefetch(paths)
             for file in map(self._resolver.file, paths):

@@ -219,10 +219,10 @@ class Files(ABC):
                 )
             try:
                 language = language_of(path) or ""
-                outcome: FileFacts | str = self._read(
-                    with_code_restored(texts[key], masked, language), language
-                )
-                outcome = outcome if masked == texts[key] else without_masked_values(outcome)
+                shown = with_code_restored(texts[key], masked, language)
+                outcome: FileFacts | str = self._read(shown, language)
+                if masked != texts[key]:
+                    outcome = without_masked_values(outcome, shown.encode())
             except AnalysisError as error:
                 outcome = error.message
             # Kept here too, so that work done in this process is not decoded again.

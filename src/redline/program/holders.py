@@ -10,6 +10,8 @@ from redline.program.facts import FIELDS, MODULE_CODE
 from redline.program.symbols import DeclaredFunction
 from redline.program.walking import children, returned_values, walk
 
+_HOLDING = frozenset({ir.Declare, ir.Assign, ir.ForEach, ir.Record})
+
 
 def value_names(value: ir.Expression) -> list[str]:
     """The last names of what `value` may be or pass on: `a`, `wrap` and `c` in `x ? m.a : wrap(c)`."""
@@ -52,7 +54,7 @@ def held_by(declared: DeclaredFunction) -> Iterator[HeldValue]:
     fields = declared.owner.declaration.fields if declared.owner and function.name == FIELDS else ()
     yield from (held((each.name,), each.value) for each in fields if each.value)
     around: dict[ir.Node, tuple[str, ...]] = {}
-    for node in walk(function.body):
+    for node in (each for each in walk(function.body) if type(each) in _HOLDING):
         match node:
             case ir.Declare(name=name, value=value) | ir.Assign(target=ir.Name(name=name), value=value) if (
                 value

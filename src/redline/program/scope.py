@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
-from typing import ClassVar, TypeVar, cast
+from typing import Any, ClassVar, TypeVar
 
 from redline.program import ir
 from redline.program.conditions import Conditions
@@ -27,7 +27,7 @@ from redline.program.symbols import (
     ResolvedType,
 )
 from redline.program.types import union
-from redline.program.walking import called_name, children, dotted_name, receiver_of, returned_values, walk
+from redline.program.walking import called_name, dotted_name, parents_in, receiver_of, returned_values, walk
 
 Node = TypeVar("Node", bound=ir.Node)
 
@@ -90,14 +90,14 @@ class Scope(ABC):
     @cached_property
     def parents(self) -> dict[ir.Node, ir.Node]:
         """The node around each node of the body, but for its outermost statements."""
-        return {child: node for node in walk(self.function.function.body) for child in children(node)}
+        return parents_in(self.function.function.body)
 
     def nodes(self, kind: type[Node]) -> list[Node]:
         """Those of the body, lambdas included, in their order. All who ask share one walk."""
-        return cast("list[Node]", self._nodes.get(kind, []))
+        return self._nodes.get(kind) or []
 
     @cached_property
-    def _nodes(self) -> dict[type[ir.Node], list[ir.Node]]:
+    def _nodes(self) -> dict[type[ir.Node], list[Any]]:
         found = defaultdict(list)
         for node in walk(self.function.function.body):
             found[type(node)].append(node)

@@ -15,14 +15,20 @@ from redline.syntax.parsing import parse
 _FILLING = lazy_regex(rb"x{2,}")
 _CODE = lazy_regex(rb"[(){}\[\],;&|<>!?]")
 _TEXT = lazy_regex(r"string|comment|regex|text")
+_WITHOUT_VALUES = frozenset({int, str, bool, ir.Name, ir.TypeName})
 
 
 def is_masked(text: str) -> bool:
     return "xxx" in text
 
 
-def without_masked_values(fact: Any) -> Any:
-    """Facts in which a masked text is a sum with an unknown part, and a masked import is some library's."""
+def without_masked_values(fact: Any, source: bytes) -> Any:
+    """Facts in which a masked text is a sum with an unknown part, and a masked import is some library's.
+
+    `source` is the masked text that they were read from.
+    """
+    if type(fact) is ir.Record and fact.end and source.find(b"xxx", fact.start, fact.end) < 0:
+        return fact
     if type(fact) is ir.Constant and isinstance(fact.value, str) and is_masked(fact.value):
         parts = [
             ir.Operation(fact.line, "?", ()) if is_masked(each) else replace(fact, value=each)
@@ -32,12 +38,13 @@ def without_masked_values(fact: Any) -> Any:
     if type(fact) is Import and "/" in fact.module and is_masked(fact.module):
         return replace(fact, module="<masked>")
     if type(fact) is tuple:
-        return tuple(map(without_masked_values, fact))
+        return tuple([without_masked_values(each, source) for each in fact])
     if type(fact) is dict:
-        return {key: without_masked_values(each) for key, each in fact.items()}
+        return {key: without_masked_values(each, source) for key, each in fact.items()}
     # In place, since a node may have two parents.
     for field in fact.__struct_fields__ if isinstance(fact, Struct) else ():
-        force_setattr(fact, field, without_masked_values(getattr(fact, field)))
+        if (part := getattr(fact, field)) and type(part) not in _WITHOUT_VALUES:
+            force_setattr(fact, field, without_masked_values(part, source))
     return fact
 
 

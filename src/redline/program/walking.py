@@ -52,7 +52,21 @@ def walk(start: ir.Node | Sequence[ir.Node] | None) -> Iterator[ir.Node]:
         node = pending.pop()
         yield node
         if get_children := _CHILDREN.get(type(node)):
-            pending += reversed(get_children(node))
+            pending += get_children(node)[::-1]
+
+
+def parents_in(body: ir.Block | None) -> dict[ir.Node, ir.Node]:
+    """The node around each node, but for the outermost. Of two parents, the later one."""
+    parents = {}
+    pending: list[ir.Node] = list(reversed(body or ()))
+    while pending:
+        node = pending.pop()
+        if get_children := _CHILDREN.get(type(node)):
+            inner = get_children(node)
+            for child in inner:
+                parents[child] = node
+            pending += inner[::-1]
+    return parents
 
 
 def walk_here(start: ir.Node | Sequence[ir.Node] | None) -> Iterator[ir.Node]:

@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterable, Mapping
 from functools import cache, cached_property
+from itertools import islice
 
 from msgspec.structs import replace
 
@@ -158,7 +159,7 @@ class Comparison:
         if self.new.backend.count_controllers() > _MANY_SOURCES:
             return None
         files = self.new.files
-        sources = addressing(files, self._checked_routes)
+        sources = list(islice(addressing(files, self._checked_routes), _FEW_SOURCES + 1))
         if len(sources) > _FEW_SOURCES:
             return None
         survey = Survey(files, Focus(lambda _: None, lambda _: False, lambda *_: False))

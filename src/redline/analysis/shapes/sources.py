@@ -1,7 +1,7 @@
 """Which scripts may call a route or read a field, told before any of them is parsed."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from redline.analysis.shapes.client.files import ClientFiles
 from redline.analysis.shapes.client.outlines import is_mount_point, spelling
@@ -13,28 +13,26 @@ _NAMED_URL = re.compile(r"""\b(\w++)\s*+[:=][^'"`\n]{0,80}+['"`]([^'"`?\s]*/[^'"
 _OPTIONS = frozenset({"url", "path", "component", "redirect"})
 
 
-def addressing(files: ClientFiles, routes: Iterable[Route]) -> list[str]:
+def addressing(files: ClientFiles, routes: Iterable[Route]) -> Iterator[str]:
     """The scripts that spell the end of one of these routes, and those that complete or import such a URL."""
     endings = set(filter(None, map(_ending, routes)))
     words = {word for _, word in endings}
     whole = {spelling(before, word) for before, word in endings}
-    found = []
     for path, outline in files.outlines.of(files.mentioning_any(words)).items():
         started = {before for before, word in endings if before and spelling("", word) in outline.segments}
         if not started and whole.isdisjoint(outline.segments):
             continue
-        found.append(path)
+        yield path
         if path.endswith(".vue"):
             continue
         constants = _NAMED_URL.findall(files.index.text(path))
         for name in {name for name, url in constants if not words.isdisjoint(url.split("/"))} - _OPTIONS:
-            found += files.index.mentioning(name, among=files.users_of(path))
+            yield from files.index.mentioning(name, among=files.users_of(path))
         if started and any(f"/{word}" in files.index.text(path) for word in words):
             # A base class or a factory has `/page`, and each of its users the resource.
             starts = {spelling(None, before) for before in started}
             users = files.outlines.of(files.users_of(path))
-            found += [user for user, each in users.items() if not starts.isdisjoint(each.segments)]
-    return found
+            yield from (user for user, each in users.items() if not starts.isdisjoint(each.segments))
 
 
 def spelling_any_segment(

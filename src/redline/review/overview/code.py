@@ -6,6 +6,7 @@ from redline.checks.edits import edited_functions, namesakes
 from redline.checks.program import Program
 from redline.findings import Alteration, Touched
 from redline.git.change import FileChange
+from redline.program.callers import find_callers
 from redline.program.routes import Route
 from redline.program.symbols import DeclaredFunction
 from redline.program.walking import last_name, without_positions
@@ -77,7 +78,8 @@ class Code:
                 if not serving[language] or not _is_named(function):
                     continue
             if self._edits.may_read(self._naming(function)):
-                callers = dict.fromkeys(edge.site.caller for edge in self._index.calls.incoming(function))
+                sites = find_callers(self._index.resolver, function, self._edits.may_search)
+                callers = dict.fromkeys(site.caller for site in sites)
                 self._callers[function] = [each for each in callers if not self._index.is_test(each.path)]
                 reached += [each for each in self._callers[function] if each not in reached]
         return routes

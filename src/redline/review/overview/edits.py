@@ -12,6 +12,7 @@ from redline.syntax.languages import language_of
 # These keep the overview near a tenth of a review's time, however widely the changed code is used.
 _FILES_TO_READ = 12
 _MORE_FOR_EACH_CHANGED_FILE = 2
+_FILES_TO_SEARCH = 50
 
 
 class Edits:
@@ -38,6 +39,7 @@ class Edits:
         ]
         self.is_partial = False
         self._read = set(self.paths)
+        self._searched: set[str] = set()
         self._most = _FILES_TO_READ + (1 + _MORE_FOR_EACH_CHANGED_FILE) * len(self.paths)
 
     def may_read(self, paths: Collection[str]) -> bool:
@@ -47,4 +49,13 @@ class Edits:
             self.is_partial = True
             return False
         self._read |= new
+        return True
+
+    def may_search(self, paths: Collection[str]) -> bool:
+        """As `may_read`, for what a search for callers turns out to need beyond its estimate."""
+        searched = self._searched | (set(paths) - self._read)
+        if len(searched) > _FILES_TO_SEARCH:
+            self.is_partial = True
+            return False
+        self._searched = searched
         return True

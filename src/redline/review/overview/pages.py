@@ -34,7 +34,7 @@ def users_of(index: Index, routes: list[Route], edits: Edits | None) -> dict[Rou
     for route in routes:
         if edits and (pages := _plain_users(files, route)):
             found[route] = Users(pages)
-        elif (paths := addressing(files, [route])) and (
+        elif (paths := list(addressing(files, [route]))) and (
             not edits
             or (
                 edits.may_read(paths)
