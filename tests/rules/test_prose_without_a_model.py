@@ -117,3 +117,16 @@ def test_list_and_doctor_tell_what_becomes_of_each_clause(repo, redline):
     assert "set aside: git workflow" in redline("rules", "list").stdout
     doctor = redline("doctor").stdout
     assert "1 enforced exactly" in doctor and "The pack `spring-team` would help" in doctor
+
+
+def test_a_clause_about_new_code_holds_in_a_review_and_not_in_a_scan(repo, redline):
+    repo.write({"AGENTS.md": "- 新增类必须写类注释\n", "Old.java": "public class Old {}\n"})
+    repo.commit()
+    repo.write({"New.java": "public class New {}\n"})
+
+    def found(*command):
+        findings = redline(*command, "--no-model", "--format", "json").json["findings"]
+        return [(each["rule"], each["path"]) for each in findings]
+
+    assert found("scan", ".") == []
+    assert found("review") == [("documented-class", "New.java")]

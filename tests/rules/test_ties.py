@@ -1,5 +1,7 @@
 """Clauses of prose that are tied to built-in rules."""
 
+from pathlib import Path
+
 import pytest
 
 from redline.rules.ties.switching import all_clauses
@@ -57,6 +59,55 @@ def tied(clauses):
 )
 def test_a_demand_is_tied_however_it_is_worded(clauses, rule, text):
     assert rule in tied(clauses(text))
+
+
+@pytest.mark.parametrize(
+    "file", sorted(Path(__file__).parent.glob("clauses/*.txt")), ids=lambda file: file.stem
+)
+def test_whole_rule_files_are_tied_as_labelled(clauses, file):
+    """The right rules follow ` @@ `. One of them must be tied, unless all are marked `?`."""
+    lines = [line.partition(" @@ ") for line in file.read_text("utf-8").split("\n")]
+    read = clauses("\n".join(text for text, _, _ in lines))
+    wrong, missed = [], []
+    for number, (text, _, label) in enumerate(lines, 1):
+        found = tied(clause for clause in read if clause.line == number)
+        if not found <= set(label.replace("?", "").split()):
+            wrong.append((text, found))
+        if not found and any(name[0] != "?" for name in label.split()):
+            missed.append(text)
+    assert (wrong, missed) == ([], [])
+
+
+@pytest.mark.parametrize(
+    ("text", "rule", "limit"),
+    [
+        ("类不超过 500 行，方法不超过 120 行", "short-method", 120),
+        ("Keep methods under 20-30 lines.", "short-method", 30),
+        ("- Methods: at most 20 lines\n- Service methods: at most 40 lines", "short-method", 40),
+        ("| 指标 | 上限 |\n|---|---|\n| 方法参数个数 | 3 |", "few-parameters", 3),
+        ("关联查询不超过五张表", "few-joins", 5),
+        ("Maximum line length: 140.", "max-line-length", 140),
+    ],
+)
+def test_a_number_in_the_clause_is_the_limit_of_the_rule(load, text, rule, limit):
+    (limited,) = (each for each in load({".cursorrules": text}).rules if each.id == rule)
+    assert limited.options["max"] == limit
+    assert f" {limit} " in limited.message
+    assert f" {limit} " in limited.zh.message
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Complex classes need Javadoc.",
+        "Add Javadoc to every class when its purpose is unclear.",
+        "核心类必须写类注释",
+        "如果逻辑不直观，所有类都要写 Javadoc",
+        "## 技术栈\n- 文档：Javadoc（类与方法）",
+    ],
+)
+def test_javadoc_for_some_classes_is_not_demanded_of_all(load, text):
+    assert "documented-class" not in load({".cursorrules": text}).on_demand
 
 
 @pytest.mark.parametrize(

@@ -116,7 +116,14 @@ def _rules_in_force(
         return RuleSet(rules=tuple(map(in_current_language, extra)))
     policy, cache_directory = request.change.policy, environment.cache_directory
     rules = load_rules(
-        policy, settings, check_names(), request.selected_rules, cache_directory, extra, lists_dormant=False
+        policy,
+        settings,
+        check_names(),
+        request.selected_rules,
+        cache_directory,
+        extra,
+        lists_dormant=False,
+        is_scan=request.change.is_scan,
     )
     return structs.replace(rules, rules=tuple(map(in_current_language, rules.rules)))
 

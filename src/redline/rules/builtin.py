@@ -118,6 +118,16 @@ def with_clauses_sorted(rule: Rule, cache: Cache | None = None) -> Rule:
     return tied if rule.dialect == OURS.name else without_other_subjects(tied)
 
 
+def with_limit(rule: Rule, limit: int, cache: Cache) -> Rule:
+    """The built-in rule with another number for its option `max`."""
+    key = digest(f"{rule.path} {limit}", code_version("packs", "rules", "syntax"))
+    if cached := cache.get(key):
+        return msgspec.msgpack.decode(cached, type=Rule)
+    limited = read_builtin(PACKAGE_DIRECTORY / rule.path, {"max": limit})
+    cache.put(key, msgspec.msgpack.encode(limited))
+    return limited
+
+
 def builtin_text(path: str) -> str:
     """The file of a built-in rule, by the rule's `path`."""
     return read_text(PACKAGE_DIRECTORY / path, ("utf_8",))

@@ -14,7 +14,7 @@ from redline.errors import RedlineError, did_you_mean
 from redline.findings import Category
 from redline.git.snapshot import Snapshot
 from redline.i18n import tr
-from redline.rules.builtin import builtin_packs, builtin_text
+from redline.rules.builtin import builtin_packs, builtin_text, with_limit
 from redline.rules.dialects import (
     find_rule_files,
     misnamed_rule_files,
@@ -22,7 +22,7 @@ from redline.rules.dialects import (
     unreachable_rule_directories,
 )
 from redline.rules.rule import ARCHITECTURE_CHECK, Priority, Rule
-from redline.rules.ruleset import RuleSet
+from redline.rules.ruleset import RuleSet, TiedClause
 from redline.rules.ties.switching import with_tied_rules
 from redline.text import DEFAULT_ENCODINGS, Document, line_at
 
@@ -35,11 +35,13 @@ def load_rules(
     cache_directory: Path | None = None,
     extra: Sequence[Rule] = (),
     lists_dormant: bool = True,
+    is_scan: bool = False,
 ) -> RuleSet:
     """The built-in and the team's rules. `selected` names the manual rules and packs to switch on.
 
     `extra` rules, such as a skill's, come first and take the place of others with their ids. Without
-    `lists_dormant`, an opt-in rule that nothing can switch on has only its id.
+    `lists_dormant`, an opt-in rule that nothing can switch on has only its id. In a scan, a clause about new
+    code switches nothing on.
     """
     cache = Cache(cache_directory, "rules")
     team: list[Rule] = []
@@ -96,7 +98,15 @@ def load_rules(
         dormant=tuple(rule for rule in rules if not is_active(rule) and rule.id not in taken),
         overrides=_overrides(policy, settings, rules, names),
     )
-    return with_tied_rules(in_force, switched_on)
+    tied = with_tied_rules(in_force, switched_on, is_scan)
+    return replace(tied, rules=tuple(_limited(rule, tied.demands.get(rule.id), cache) for rule in tied.rules))
+
+
+def _limited(rule: Rule, demands: list[TiedClause] | None, cache: Cache) -> Rule:
+    """Where clauses name different numbers, the highest reports nothing that one of them allows."""
+    if not demands or "max" not in rule.options:
+        return rule
+    return with_limit(rule, max(each.limit or rule.options["max"] for each in demands), cache)
 
 
 def is_policy_path(path: str) -> bool:

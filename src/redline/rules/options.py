@@ -1,4 +1,4 @@
-"""A rule's `options` as the parameters of its `match` and `where`."""
+"""A rule's `options` as the parameters of its `match`, `where` and `message`."""
 
 import re
 from collections.abc import Iterator

@@ -128,6 +128,12 @@ def read_rule(
         model=fields.text("model") or None,
     )
     _check_combinations(rule, fields)
+    if options:
+        zh = msgspec.structs.replace(
+            rule.zh, message=str(_with_options(fields, "zh", rule.zh.message, options))
+        )
+        message = str(_with_options(fields, "message", rule.message, options))
+        rule = msgspec.structs.replace(rule, message=message, zh=zh)
     rule = _with_groups_as_metavariables(rule) if rule.regex else rule
     return Reading(rule, imports, "code-review" not in fields.words("excludeAgent"))
 
@@ -204,14 +210,14 @@ def _messages(fields: Fields) -> dict[str, str]:
 
 
 def _wording(fields: Fields) -> dict[str, tuple[str, ...]]:
-    kinds = Literal["forbids", "requires", "prevents", "unless"]
+    kinds = Literal["forbids", "requires", "prevents", "unless", "allows"]
     try:
         wording: dict[str, tuple[str, ...]] = msgspec.convert(
             _mapping(fields, "wording"), dict[kinds, tuple[str, ...]]
         )
     except msgspec.ValidationError as error:
         raise fields.error(
-            "wording", "`wording` has the lists `forbids`, `requires`, `prevents` and `unless`"
+            "wording", "`wording` has the lists `forbids`, `requires`, `prevents`, `unless` and `allows`"
         ) from error
     return wording
 

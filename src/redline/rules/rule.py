@@ -19,6 +19,9 @@ class Tie(Struct, frozen=True):
     """The files that the clause's own words narrow it to."""
     has_exception: bool = False
     """The rule would also report what the clause allows, so it is only suggested."""
+    limit: int | None = None
+    """The clause's own number, for the rule's option `max`."""
+    is_for_new_code: bool = False
 
 
 ARCHITECTURE_CHECK = "architecture"

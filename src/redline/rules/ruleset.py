@@ -26,6 +26,8 @@ class TiedClause(Struct, frozen=True):
     """Narrows the scope of `source`."""
     severity: Severity
     """What the clause or its file states, or else that of the built-in rule."""
+    limit: int | None = None
+    """The clause's number, for the rule's option `max`."""
 
 
 class RuleSet(Struct, frozen=True, dict=True):

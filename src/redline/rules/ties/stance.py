@@ -5,12 +5,14 @@ from typing import Literal
 
 from msgspec import Struct
 
-from redline.rules.ties.words import END, Found, Phrases, Word, split_at, vocabulary, words_of
+from redline.rules.ties.words import END, Found, Phrases, Word, length_of, split_at, vocabulary, words_of
 
-Stance = Literal["forbidden", "required", "stated", "permitted", "optional", "subject", "reason"]
-"""A word is "stated" where nothing marks it, and the "subject" before a negation, as in "A never calls B"."""
+Stance = Literal["forbidden", "required", "stated", "permitted", "optional", "subject", "reason", "asked"]
+"""A word is "stated" where nothing marks it, the "subject" before a negation, as in "A never calls B", and
+"asked" in a checklist's question."""
 
 _BREAKS = {",", ":", "(", ")", "—", "–", "-", "--", "|", "→", "->", "=>", "【", "】", "[", "]"}
+_UNDER_HEADING: dict[str, Stance] = {"forbids": "forbidden", "permits": "permitted", "asks": "asked"}
 _ARROWS = {"→", "->", "=>"}
 
 
@@ -21,6 +23,12 @@ class Sentence(Struct):
     is_plain: list[bool]
     """For each word, whether it is a marker, filler or a sign, and so demands nothing of its own."""
     has_exception: bool = False
+
+    def phrase_at(self, at: int) -> range:
+        """The words between the commas, or the like, on both sides of this one."""
+        breaks = [place for place, word in enumerate(self.words) if _is_break(word)]
+        start = max((place + 1 for place in breaks if place < at), default=0)
+        return range(start, min((place for place in breaks if place > at), default=len(self.words)))
 
 
 def sentences_of(text: str, headings: list[str]) -> list[Sentence]:
@@ -33,7 +41,11 @@ def sentences_of(text: str, headings: list[str]) -> list[Sentence]:
 
 
 def takes_a_stance(words: list[Word]) -> bool:
-    return any(each.meaning not in ("neutral", "reason", "verb") for each in _markers().longest(words))
+    return any(each.meaning not in ("neutral", "reason", "verb", "to") for each in _markers().longest(words))
+
+
+def _is_break(word: Word) -> bool:
+    return not word.is_code and word.text in _BREAKS
 
 
 @cache
@@ -53,14 +65,16 @@ def _filler() -> Phrases[str]:
 
 def _stance_under(headings: list[str]) -> Stance:
     """A heading such as "Never" or "禁止事项" speaks for its list; "No magic numbers" does not."""
-    for heading in reversed(headings[-2:]):
+    for heading in reversed(headings[-3:]):
         words = [word for word in words_of(heading) if word.text[0].isalpha() or word.text in "❌🚫✅"]
         found = list(_heading_markers().longest(words))
         kinds = {each.meaning for each in found} - {"noun"}
         unexplained = len(words) - sum(each.end - each.start for each in found)
         is_bare = unexplained <= (1 if heading.isascii() else 4)
-        if len(kinds) == 1 and (is_bare or found[-1].end == len(words)):
-            return "forbidden" if "forbids" in kinds else "permitted" if "permits" in kinds else "stated"
+        if len(kinds) > 1:
+            break
+        if kinds and (is_bare or found[-1].end == len(words)):
+            return _UNDER_HEADING.get(kinds.pop(), "stated")
     return "stated"
 
 
@@ -73,7 +87,7 @@ def _row(words: list[Word], header: str, default: Stance) -> Sentence:
         is_explained = any(each.meaning == "reason" for each in _markers().find(words_of(title)))
         stance: Stance = "reason" if is_explained else default if own == "stated" and column == 1 else own
         for words_in_cell in split_at(cell, END):
-            part = _sentence([*words_in_cell, Word(",")], stance)
+            part = _sentence([*words_in_cell, Word(":")], stance)
             row.words += part.words
             row.stances += part.stances
             row.is_plain += part.is_plain
@@ -85,7 +99,7 @@ def _sentence(words: list[Word], default: Stance) -> Sentence:
     markers = [each for each in _markers().longest(words) if not words[each.start].is_code]
     markers = [each for each in markers if each.meaning != "neutral"]
     is_plain = [not word.text.isalnum() for word in words]
-    for each in (*markers, *_filler().longest(words)):
+    for each in (*markers, *(each for each in _filler().longest(words) if not words[each.start].is_code)):
         is_plain[each.start : each.end] = [True] * (each.end - each.start)
     sentence = Sentence(words, [default] * len(words), is_plain)
     # "Must not" and "应避免" are one negation.
@@ -96,13 +110,15 @@ def _sentence(words: list[Word], default: Stance) -> Sentence:
     carried, start, previous = default, 0, 0
     outside_brackets: list[Stance] = []
     for end, word in enumerate([*words, Word(",")]):
-        if word.is_code or word.text not in _BREAKS:
+        if not _is_break(word):
             continue
         if start < end:
             is_after_negation = any(previous <= at < start for at in negations) and previous < start
-            if words[start].text == "and" and is_after_negation:
-                # "Never X, and log Y" has two demands, and "Never X, Y, and Z" one.
-                carried = default
+            # "Never X, and log Y" has two demands, and "Never X, Y, and Z" one. Chinese lists have 、.
+            chinese = [each for each in words[start:end] if not each.text.isascii()]
+            is_statement = words[start - 1].text == "," and length_of(chinese) > 2
+            if (words[start].text == "and" and is_after_negation) or is_statement:
+                carried = default if carried in ("forbidden", "permitted") else carried
             inside = [each for each in markers if start <= each.start < end]
             carried = _read_phrase(sentence, range(start, end), inside, carried, previous)
             previous = start
@@ -133,6 +149,15 @@ def _read_phrase(
     mark(span.start, span.stop, stance)
     for marker in markers:
         kind, is_last = marker.meaning, says_nothing(marker.end, span.stop)
+        if stance == "asked" and kind in ("verb", "lacks") and marker.start > span.start:
+            continue
+        if kind == "to" and any(each.meaning == "prefers" and each.end < marker.start for each in markers):
+            kind = "contrast"
+        elif kind == "prefers":
+            kind = "requires"
+        elif kind in ("lacks", "misses") and not is_negated and stance != "reason":
+            # "Omit X" and "没有 X" forbid it, and "missing X" names a fault.
+            kind = "forbids" if kind == "lacks" else "requires"
         if kind in ("permits", "condition"):
             is_about_previous = says_nothing(span.start, span.stop)
             stance = "permitted" if kind == "permits" else "optional"
@@ -153,15 +178,22 @@ def _read_phrase(
                 mark(span.start, marker.start, "forbidden" if kind == "turns" and is_negated else "stated")
             stance, is_negated = "required", False
             mark(marker.start, marker.end, stance)
-        elif stance != "reason" and (kind == "contrast" or (kind == "lacks" and is_negated)):
+        elif stance != "reason" and (kind == "contrast" or kind in ("lacks", "misses")):
             stance, is_negated = "required" if is_negated else "forbidden", True
         elif kind == "reason":
             stance, is_negated = "reason", True
+        elif kind == "asks" and not is_negated:
+            stance = "asked"
+            mark(span.start, marker.end, stance)
         else:
             continue
         is_opened = is_opened or kind != "verb" or marker.start == span.start
         mark(marker.end, span.stop, stance)
-        if kind == "lacks" and Word("的") in sentence.words[marker.end : span.stop]:
+        if (
+            kind in ("lacks", "misses")
+            and stance == "required"
+            and Word("的") in sentence.words[marker.end : span.stop]
+        ):
             # In "禁止没有 WHERE 的更新", the update is forbidden again.
             stance = "forbidden"
             mark(sentence.words.index(Word("的"), marker.end), span.stop, stance)

@@ -9,7 +9,7 @@ from redline.rules.rule import Clause, Rule
 from redline.rules.ruleset import RuleSet, TiedClause
 
 
-def with_tied_rules(rules: RuleSet, named: Collection[str]) -> RuleSet:
+def with_tied_rules(rules: RuleSet, named: Collection[str], is_scan: bool) -> RuleSet:
     """`named` are the rules that the user chose. Otherwise a model decides where a description fits."""
     available = {
         rule.id: rule
@@ -26,9 +26,11 @@ def with_tied_rules(rules: RuleSet, named: Collection[str]) -> RuleSet:
             continue
         for clause in rule.clauses:
             for tie in clause.ties:
-                if tie.rule in available and not tie.has_exception:
+                if tie.rule in available and not tie.has_exception and not (is_scan and tie.is_for_new_code):
                     usual = (rule if rule.states_severity else available[tie.rule]).severity
-                    demands[tie.rule].append(TiedClause(rule, clause, tie.globs, clause.severity or usual))
+                    demands[tie.rule].append(
+                        TiedClause(rule, clause, tie.globs, clause.severity or usual, tie.limit)
+                    )
         enforced = tuple(clause for clause in rule.clauses if _is_enforced(clause, available))
         left = tuple(clause for clause in rule.clauses if clause not in enforced)
         (active if left else finished).append(replace(rule, clauses=left, enforced_clauses=enforced))

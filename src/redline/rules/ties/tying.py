@@ -1,9 +1,8 @@
 """Which built-in rules check what a clause demands."""
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from functools import cache
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -11,26 +10,24 @@ from msgspec.structs import replace
 
 from redline.regexes import lazy_regex
 from redline.rules.rule import Clause, Rule, Tie
-from redline.rules.scope import extensions_in, may_apply, named_languages
+from redline.rules.scope import extensions_in, may_apply
+from redline.rules.ties import context
 from redline.rules.ties.stance import Sentence, Stance, sentences_of
-from redline.rules.ties.words import Found, Phrases, Place, Word, vocabulary, words_of
-from redline.syntax.languages import SCRIPT_LANGUAGES
+from redline.rules.ties.words import Found, Phrases, Word, length_of, words_of
 
+_ABOUT_THROWING = lazy_regex(r"catch|throw|handl|exception|error", re.IGNORECASE)
+_FEW = 10
+_NEAR = 10
+"""In words."""
 _FULLY = " (fully)"
-_UNLESS = -1
-_MINOR = 5
-_CONJUNCTIONS = {"and", "&", "/", ",", "|", "、", "和", "与", "及"}
-_MAX_TERSE_WORDS = 20
-_GLOSSARY_ENTRY = lazy_regex(r"`[^`]+` [-–—] ")
-_UNCHECKED = "other"
 _CHOICES = (Word("or"), Word("或"), Word("者"))
 _DEMANDING: dict[str, set[Stance]] = {
-    "forbids": {"forbidden"},
-    "requires": {"required", "stated"},
-    "prevents": {"forbidden", "required", "stated", "subject"},
+    "forbids": {"forbidden", "asked"},
+    "requires": {"required", "stated", "asked"},
+    "prevents": {"forbidden", "required", "stated", "subject", "asked"},
 }
-# A link alone, or code that was pasted without a fence.
-_NO_SENTENCE = lazy_regex(r"\A\[[^][]*\]\([^()]*\)\Z|(?:\w\)? \{|\);)$", re.MULTILINE)
+# A link alone, code that was pasted without a fence, or a regular expression.
+_NO_SENTENCE = lazy_regex(r"\A\[[^][]*\]\([^()]*\)\Z|(?:\w\)? \{|\);)$|\(\?[:i]", re.MULTILINE)
 
 
 class _Entry(Struct, frozen=True):
@@ -47,12 +44,17 @@ class _Thing(NamedTuple):
     position: int
 
 
+_Mentions = list[Found[_Thing]]
+
+
 class _Reading(Struct):
     """What one clause says about one rule."""
 
     is_demanded: bool = False
     is_excepted: bool = False
     is_permitted: bool = False
+    is_for_new_code: bool = False
+    limit: int | None = None
     globs: tuple[str, ...] = ()
     explained: set[tuple[int, int]] = set()
     """The words, by sentence and position, whose demand the rule checks in full."""
@@ -67,19 +69,29 @@ class Wordings:
         self._rules = {rule.id: rule for rule in rules if rule.wording}
         things = []
         for rule in self._rules.values():
-            for kind, lines in rule.wording.items():
+            spares_tests = any(glob.startswith("!") and "test" in glob for glob in rule.globs)
+            for kind, lines in (*rule.wording.items(), ("allows", ("~test",) if spares_tests else ())):
                 for line in lines:
                     parts = tuple(line.removesuffix(_FULLY).split(" + "))
                     entry = _Entry(rule.id, kind, parts, line.endswith(_FULLY))
-                    for position, part in enumerate(parts):
-                        things.append((part, _Thing(entry, _UNLESS if kind == "unless" else position)))
+                    things += [(part, _Thing(entry, position)) for position, part in enumerate(parts)]
         self._things = Phrases(things)
 
     def tied(self, rule: Rule) -> Rule:
         """The prose rule, with the ties of each clause."""
-        spoken_of = _families_in(" ".join([rule.description, *rule.globs, rule.prose.replace("```", "")]))
         sentences = [sentences_of(clause.text, clause.heading.split(" > ")) for clause in rule.clauses]
-        readings = [self._read(*pair) for pair in zip(rule.clauses, sentences, strict=True)]
+        titles = {clause.heading.partition(" > ")[0] for clause in rule.clauses}
+        title = min(titles) if len(titles) == 1 and len(rule.clauses) > _FEW else ""
+        readings = []
+        for clause, previous, own in zip(rule.clauses, (None, *rule.clauses), sentences, strict=False):
+            is_prose = not _NO_SENTENCE.search(clause.text.partition("```")[0])
+            section = context.section_of(clause, title)
+            said = self._read(clause, section, own) if is_prose else {}
+            if not said:
+                said = self._read(clause, section, context.sentences_around(clause, previous))
+                said = {name: replace(reading, explained=set()) for name, reading in said.items()}
+            said = said or self._read_example(clause)
+            readings.append(said)
         permitted = {
             (clause.heading, name)
             for clause, said in zip(rule.clauses, readings, strict=True)
@@ -87,109 +99,148 @@ class Wordings:
             if reading.is_permitted
         }
         clauses = []
-        for position, (clause, said) in enumerate(zip(rule.clauses, readings, strict=True)):
-            nearest = next(filter(None, map(_families_in, reversed(clause.heading.split(" > ")))), None)
-            families = (nearest or spoken_of) | _families_in(clause.text)
-            is_qualified = _is_exception_to(clause, rule.clauses[position + 1 :], sentences[position + 1 :])
+        for position, around in enumerate(context.families_of_clauses(rule)):
+            clause, said = rule.clauses[position], readings[position]
+            named = context.families_in(clause.text)
+            following = slice(position + 1, position + 2)
+            is_qualified = _is_exception_to(clause, rule.clauses[following], sentences[following])
             ties = [
-                Tie(name, each.globs, each.is_excepted or is_qualified or (clause.heading, name) in permitted)
+                Tie(
+                    name,
+                    each.globs,
+                    each.is_excepted or is_qualified or (clause.heading, name) in permitted,
+                    each.limit,
+                    each.is_for_new_code,
+                )
                 for name, each in said.items()
-                if each.is_demanded and self._is_for(name, families) and _share_files(self._rules[name], rule)
+                if each.is_demanded and _is_for(self._rules[name], around | named, rule)
             ]
             explained = {word for tie in ties if not tie.has_exception for word in said[tie.rule].explained}
             # A check for scripts leaves "no `var`" unchecked in Java, and one for Java leaves out Kotlin.
-            about = (_families_in(clause.text) or families) | (families & {_UNCHECKED})
-            checked = {family for tie in ties for family in self._families_of(tie.rule)}
+            about = (named or around) | (around & {context.UNCHECKED})
+            checked = {family for tie in ties for family in context.families_of(self._rules[tie.rule])}
+            checked |= {"vue", "script"} if checked & {"vue", "script"} else set()
             is_covered = bool(explained and about and about <= checked)
             is_covered = is_covered and _is_all_of(clause, sentences[position], explained)
             clauses.append(replace(clause, ties=tuple(ties), is_covered=is_covered))
         return replace(rule, clauses=tuple(clauses))
 
-    def _families_of(self, name: str) -> set[str]:
-        return set(map(_family, named_languages(self._rules[name]))) & vocabulary().languages.keys()
+    def _lent_by(self, heading: str) -> set[_Thing]:
+        """What a heading names for its clauses. Below "Errors and logging", a ban may be about either."""
+        words = words_of(heading)
+        things = {each.meaning for each in self._things.whole(words)}
+        if context.lists_subjects(heading):
+            things = {each for each in things if each.entry.kind in ("requires", "prevents")}
+        return things if length_of(words) <= _NEAR else set()
 
-    def _is_for(self, name: str, families: set[str]) -> bool:
-        own = self._families_of(name)
-        return not own or not families or not own.isdisjoint(families)
+    def _read_example(self, clause: Clause) -> dict[str, _Reading]:
+        """The one rule whose subject the bad code has and the good code lacks."""
+        bad, good = context.example_of(clause)
+        in_bad, in_good = (
+            {
+                entry.rule
+                for entry in (each.meaning.entry for each in self._things.find(words))
+                if entry.kind == "forbids" and len(entry.things) == 1 and entry.is_whole
+            }
+            for words in (bad, good)
+        )
+        names = in_bad - in_good
+        return {names.pop(): _Reading(is_demanded=True)} if good and len(names) == 1 else {}
 
-    def _read(self, clause: Clause, sentences: list[Sentence]) -> dict[str, _Reading]:
-        if _NO_SENTENCE.search(clause.text.partition("```")[0]):
-            return {}
-        above = words_of(" , ".join(clause.heading.split(" > ")[-2:]))
-        in_headings = {found.meaning for found in self._things.find(above)}
+    def _read(self, clause: Clause, section: str | None, sentences: list[Sentence]) -> dict[str, _Reading]:
+        headings = clause.heading.split(" > ")[-3:]
+        lent = {thing for heading in headings for thing in self._lent_by(heading)}
+        mentions = [self._things.whole(sentence.words) for sentence in sentences]
         readings: dict[str, _Reading] = defaultdict(_Reading)
         for number, sentence in enumerate(sentences):
-            named: dict[_Entry, list[Found[_Thing]]] = defaultdict(list)
-            for mention in self._things.find(sentence.words):
+            named: dict[_Entry, _Mentions] = defaultdict(list)
+            for mention in mentions[number]:
                 named[mention.meaning.entry].append(mention)
-            things = in_headings | {each.meaning for found in named.values() for each in found}
-            elsewhere = {thing.entry.rule for thing in things if thing.position == _UNLESS}
+            things = lent | {each.meaning for each in mentions[number]}
+            elsewhere = {thing.entry.rule for thing in things if thing.entry.kind == "unless"}
             for entry, found in named.items():
-                if entry.rule in elsewhere or not _names_all(entry, found, in_headings, sentence):
+                name = entry.rule
+                if entry.kind not in _DEMANDING or name in elsewhere:
                     continue
-                own = [each for other in named if other.rule == entry.rule for each in named[other]]
-                reading, stances = readings[entry.rule], _stances(entry, found, sentence)
-                reading.is_permitted |= "permitted" in stances
-                if entry.rule in self._opt_in and _is_one_choice(found, own, sentence):
+                stances = _stances(entry, found, sentence)
+                if not stances or not _names_all(entry, found, lent, sentence):
                     continue
-                if stances.isdisjoint(_DEMANDING[entry.kind]) or _only_describes(clause, sentence, stances):
+                own = [each for each in mentions[number] if each.meaning.entry.rule == name]
+                reading = readings[name]
+                reading.is_permitted |= "permitted" in stances and not _allows(own, name)
+                if (
+                    stances.isdisjoint(_DEMANDING[entry.kind])
+                    or context.only_describes(clause, section, sentence, len(entry.things) == 1)
+                    or (name in self._opt_in and _is_one_choice(found, own, sentence))
+                ):
                     continue
-                places = _places_in(sentence, own)
-                if not any(thing.entry.rule == entry.rule for thing in in_headings):
-                    places = places or _places_of(clause.heading.rpartition(" > ")[2])
                 reading.is_demanded = True
-                reading.is_excepted |= any(each.has_exception for each in sentences[number : number + 2])
-                reading.is_excepted |= not all(place.globs for place in places)
-                reading.globs += tuple(glob for place in places for glob in place.globs)
-                if entry.is_whole and not places:
-                    reading.explained |= {
-                        (number, at) for each in found for at in range(each.start, each.end)
-                    }
+                for each, there in list(zip(sentences, mentions, strict=True))[number : number + 2]:
+                    reading.is_excepted |= each.has_exception and not _allows(there, name)
+                if name in self._opt_in:
+                    _read_limits(reading, found, own, sentence)
+                is_topic = any(thing.entry.rule == name and thing.entry.kind in _DEMANDING for thing in lent)
+                _read_places(reading, own, sentence, "" if is_topic else headings[-1])
+                if entry.is_whole and not reading.globs:
+                    reading.explained |= {(number, at) for each in found for at in _span(each)}
+            lent |= {each.meaning for each in mentions[number] if each.meaning.entry.kind == "requires"}
         return readings
 
 
-def _share_files(builtin: Rule, rule: Rule) -> bool:
+def _span(mention: Found[_Thing]) -> range:
+    return range(mention.start, mention.end)
+
+
+def _allows(mentions: _Mentions, rule: str) -> bool:
+    """Whether they name an exception that the rule makes too."""
+    return any(each.meaning.entry.kind == "allows" and each.meaning.entry.rule == rule for each in mentions)
+
+
+def _is_for(builtin: Rule, families: set[str], rule: Rule) -> bool:
+    own = context.families_of(builtin)
+    if own and families - {context.UNCHECKED} and own.isdisjoint(families):
+        return False
     extensions = extensions_in(builtin.globs) | {name for name in builtin.languages if name == "java"}
-    return (
+    return not (own and families == {context.UNCHECKED}) and (
         any(may_apply(rule, each) for each in extensions)
         or any(may_apply(builtin, each) for each in extensions_in(rule.globs))
         or not (extensions or extensions_in(rule.globs))
     )
 
 
-def _stances(entry: _Entry, found: list[Found[_Thing]], sentence: Sentence) -> set[Stance]:
-    """What the sentence says about the entry's first thing."""
-    first = {sentence.stances[each.start] for each in found if each.meaning.position == 0}
-    others = {sentence.stances[each.start] for each in found if each.meaning.position > 0}
-    if entry.kind == "forbids" and "subject" in first and "forbidden" in others:
+def _stances(entry: _Entry, found: _Mentions, sentence: Sentence) -> set[Stance]:
+    """What the sentence says about the entry's first thing. In "三元不要嵌套" its end decides."""
+    first = {
+        sentence.stances[each.end - 1 if sentence.stances[each.start] == "subject" else each.start]
+        for each in found
+        if each.meaning.position == 0
+    }
+    others = {sentence.stances[each.end - 1] for each in found if each.meaning.position > 0}
+    if entry.kind == "forbids" and first & {"subject", "stated"} and "forbidden" in others:
         # "Entities are never returned".
         return {*first, "forbidden"}
     return first
 
 
-def _only_describes(clause: Clause, sentence: Sentence, stances: set[Stance]) -> bool:
-    """ "Constants: UPPER_CASE" is a demand. A long sentence that demands nothing, or a glossary, is none."""
-    is_unmarked = stances == {"stated"} and {"required", "forbidden"}.isdisjoint(sentence.stances)
-    prose = [word for word in sentence.words if word.text.isalpha() and not word.is_code]
-    length = sum(1 if word.text.isascii() else 0.5 for word in prose)
-    return is_unmarked and (length > _MAX_TERSE_WORDS or _GLOSSARY_ENTRY.match(clause.text) is not None)
+def _names_all(entry: _Entry, found: _Mentions, lent: set[_Thing], sentence: Sentence) -> bool:
+    """The things stand near each other, and what follows the end of a prohibition is no part of it."""
+    words, stances = sentence.words, sentence.stances
+    for first in (each for each in found if each.meaning.position == 0):
+        is_forbidden = entry.kind == "forbids" and stances[first.start] == "forbidden"
+        named = {
+            each.meaning
+            for each in found
+            if length_of(words[min(first.end, each.end) : max(first.start, each.start)]) <= _NEAR
+            and (not is_forbidden or each.start <= first.start or stances[each.start] == "forbidden")
+        }
+        # A long sentence says for itself what it is about.
+        named |= lent if length_of(sentence.words) <= 2 * _NEAR else set()
+        if all(_Thing(entry, at) in named for at in range(len(entry.things))):
+            return True
+    return False
 
 
-def _names_all(
-    entry: _Entry, found: list[Found[_Thing]], in_headings: set[_Thing], sentence: Sentence
-) -> bool:
-    """What stands after the end of a prohibition is no part of it."""
-    first = [each.start for each in found if each.meaning.position == 0]
-    forbidden = [at for at in first if entry.kind == "forbids" and sentence.stances[at] == "forbidden"]
-    named = in_headings | {
-        each.meaning
-        for each in found
-        if not forbidden or each.start <= forbidden[-1] or sentence.stances[each.start] == "forbidden"
-    }
-    return all(_Thing(entry, at) in named for at in range(len(entry.things)))
-
-
-def _is_one_choice(found: list[Found[_Thing]], own: list[Found[_Thing]], sentence: Sentence) -> bool:
+def _is_one_choice(found: _Mentions, own: _Mentions, sentence: Sentence) -> bool:
     """Whether the first thing stands in "X or Y", where the rule does not ask for Y as well."""
     choices = [at for at, word in enumerate(sentence.words) if word in _CHOICES]
     first = [
@@ -197,26 +248,52 @@ def _is_one_choice(found: list[Found[_Thing]], own: list[Found[_Thing]], sentenc
     ]
     others = [at + 1 for at in choices if any(each.end == at for each in first)]
     others += [at - 1 for at in choices if any(each.start == at + 1 for each in first)]
-    asked = [each for each in own if each.meaning.entry.kind == "requires" and each.meaning.position == 0]
-    return any(not any(each.start - 1 <= at <= each.end for each in asked) for at in others)
-
-
-def _places_in(sentence: Sentence, own: list[Found[_Thing]]) -> list[Place]:
-    """The places that the sentence limits its demand to, beyond those that the rule is about."""
-    return [
-        place.meaning
-        for place in _places().longest(sentence.words)
-        if sentence.stances[place.start] != "reason"
-        and not any(each.start < place.end and place.start < each.end for each in own)
+    asked = [
+        each
+        for each in own
+        if each.meaning.entry.kind in ("requires", "allows") and not each.meaning.position
     ]
+    return any(not any(each.start - 2 <= at <= each.end for each in asked) for at in others)
 
 
-def _places_of(heading: str) -> list[Place]:
-    """The place that a heading such as "Controllers" is about. One that lists several subjects names none."""
-    words = words_of(f"in {heading}")
-    if any(word.text in _CONJUNCTIONS for word in words):
-        return []
-    return [place.meaning for place in _places().longest(words)]
+def _read_limits(reading: _Reading, found: _Mentions, own: _Mentions, sentence: Sentence) -> None:
+    """Notes the demand's number, and words such as "complex" or "when" that no check can judge."""
+    first = next(each for each in found if each.meaning.position == 0)
+    phrase = sentence.phrase_at(first.start)
+    named = {at for each in own for at in _span(each)}
+    for limit in context.phrases_of("limits").longest(sentence.words):
+        its_phrase = sentence.phrase_at(limit.start)
+        if limit.meaning == "new":
+            reading.is_for_new_code |= limit.start not in named
+        elif limit.meaning == "some":
+            # In "routes and large components", the routes are not limited.
+            is_second = (
+                limit.start > first.end and sentence.words[limit.start - 1].text in context.CONJUNCTIONS
+            )
+            reading.is_excepted |= limit.start in phrase and limit.start not in named and not is_second
+        elif limit.meaning == "when" and phrase.start - 1 <= its_phrase.stop and limit.start < phrase.stop:
+            condition = set(
+                range(limit.start, its_phrase.stop) if limit.end < its_phrase.stop else its_phrase
+            )
+            reading.is_excepted |= named.isdisjoint(condition)
+    if "~number" in first.meaning.entry.things[0]:
+        words = (sentence.words[at] for each in found if each.meaning.position == 0 for at in _span(each))
+        reading.limit = max(reading.limit or 0, *(word.number or 0 for word in words))
+
+
+def _read_places(reading: _Reading, own: _Mentions, sentence: Sentence, heading: str) -> None:
+    """Notes the places that the demand is limited to, beyond those that the rule is about."""
+    named = {at for each in own if each.meaning.entry.kind in _DEMANDING for at in _span(each)}
+    places = [
+        place.meaning
+        for place in context.places_in(sentence.words)
+        if sentence.stances[place.start] != "reason"
+        and named.isdisjoint(range(place.start, place.end))
+        and not sentence.has_exception
+    ]
+    places = places or context.places_of(heading)
+    reading.is_excepted |= not all(place.globs for place in places)
+    reading.globs += tuple(glob for place in places for glob in place.globs)
 
 
 def _is_exception_to(clause: Clause, later: Sequence[Clause], sentences: list[list[Sentence]]) -> bool:
@@ -231,6 +308,7 @@ def _is_exception_to(clause: Clause, later: Sequence[Clause], sentences: list[li
         ["例"],
     )
     is_label = opens and ":" in [word.text for word in first.words[:5]]
+    is_label = is_label and not _ABOUT_THROWING.search(later[0].text.partition(":")[2])
     return (first.has_exception and (is_below or opens)) or is_label
 
 
@@ -241,24 +319,3 @@ def _is_all_of(clause: Clause, sentences: list[Sentence], explained: set[tuple[i
         for number, sentence in enumerate(sentences)
         for at, (is_plain, stance) in enumerate(zip(sentence.is_plain, sentence.stances, strict=True))
     )
-
-
-@cache
-def _places() -> Phrases[Place]:
-    return Phrases((place.named, place) for place in vocabulary().places)
-
-
-@cache
-def _languages() -> Phrases[str]:
-    return Phrases((phrases, family) for family, phrases in vocabulary().languages.items())
-
-
-def _families_in(text: str) -> set[str]:
-    """A file about Vue that mentions its Java server once is not about Java."""
-    mentions = Counter(found.meaning for found in _languages().find(words_of(text)))
-    main = {family for family, count in mentions.items() if count * _MINOR > max(mentions.values())}
-    return main | (mentions.keys() & {_UNCHECKED})
-
-
-def _family(language: str) -> str:
-    return "script" if language in SCRIPT_LANGUAGES or language == "vue" else language

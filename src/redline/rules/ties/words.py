@@ -16,11 +16,22 @@ Meaning = TypeVar("Meaning")
 END = "。"
 """Stands for whatever ends a sentence."""
 _GAP = ".."
-_MAX_GAP = 6
+_MAX_GAP = 5
+_NUMBER = "§"
+"""In a phrase, any number."""
+_NUMERALS = {
+    numeral: value
+    for value, names in enumerate(["two 二 两", "three 三", "four 四", "five 五", "six 六", "seven 七"], 2)
+    for numeral in names.split()
+}
+_CHINESE = lazy_regex(r"[一-鿿]")
 _FENCED = lazy_regex(r"```.*?(```|$)", re.DOTALL)
-_DECORATION = lazy_regex(r"\*\*(?=\S)|(?<=\S)\*\*|\ufe0f|(?<=\])\([^()\s]*\)|\b(?:e\.g|i\.e|etc|vs)\.")
-_WORD = lazy_regex(r"\.\.(?!\.)|[a-z]+(?:'[a-z]+)?\d*|\d+|--+|->|=>|(?<!\S)-(?!\S)|[^\s_-]")
-_SENTENCE_END = lazy_regex(r"(?<!\.)[.!?](?=\s|$)|;")
+_DECORATION = lazy_regex(r"\*\*(?=\S)|(?<=\S)\*\*|\ufe0f|(?<=\])\([^()\s]*\)|\b(?:[Ee]\.g|i\.e|etc|vs)\.")
+_WORD = lazy_regex(r"\.\.(?!\.)|[A-Za-z]+(?:'[A-Za-z]+)?\d*|\d+|--+|->|=>|(?<!\S)-(?!\S)|[^\s_\"“”「」-]")
+_SENTENCE_END = lazy_regex(r"(?<!\.)[.!?](?=\s|$)|;|(?<=[一-鿿])[!?](?=[一-鿿])")
+_LONE_ANY = lazy_regex(
+    r"(?:(?<=using )|(?<=use )|(?<=no )|(?<=never )|(?<=void ))any(?=[.,;](?!.*`)|$)", re.I
+)
 _ARTICLES = {"a", "an", "the"}
 
 
@@ -35,6 +46,10 @@ class Vocabulary(Struct, frozen=True):
     markers: dict[str, str]
     headings: dict[str, str]
     filler: str
+    compounds: str
+    tone: dict[str, str]
+    sections: dict[str, str]
+    limits: dict[str, str]
     things: dict[str, str]
     places: list[Place]
     languages: dict[str, str]
@@ -44,6 +59,12 @@ class Vocabulary(Struct, frozen=True):
 class Word(NamedTuple):
     text: str
     is_code: bool = False
+    is_name: bool = False
+    """Written like a name from code, though without backticks."""
+
+    @property
+    def number(self) -> int | None:
+        return int(self.text) if re.fullmatch("[0-9]{1,5}", self.text) else _numerals().get(self.text)
 
 
 class Found(NamedTuple, Generic[Meaning]):
@@ -59,17 +80,38 @@ def vocabulary() -> Vocabulary:
 
 def words_of(text: str) -> list[Word]:
     """English words without their endings, and single Chinese characters and signs."""
-    text = unicodedata.normalize("NFKC", _FENCED.sub("", text)).lower().replace("’", "'")
+    text = unicodedata.normalize("NFKC", _FENCED.sub("", text)).replace("’", "'")
+    text = _LONE_ANY.sub("`any`", text)
+    is_chinese = _CHINESE.search(text) is not None
     words: list[Word] = []
+    previous = ""
     for position, part in enumerate(text.split("`")):
         is_code = position % 2 == 1
         spaced = part if is_code else _SENTENCE_END.sub(END, _DECORATION.sub(" ", part))
-        words += [Word(_stem(word), is_code) for word in _WORD.findall(spaced) if word not in _ARTICLES]
+        for word in _WORD.findall(spaced):
+            # "Throw Exception" and "抛出 exception" name a class; "Handle Exceptions" does not.
+            is_capitalised = word[0].isupper() and previous.islower() and not word.endswith(("s", "ANY"))
+            is_name = word.isascii() and word.isalpha() and (is_chinese or is_capitalised)
+            if word.lower() not in _ARTICLES:
+                words.append(Word(_stem(word.lower()), is_code, is_name))
+            previous = word
     return words
+
+
+def length_of(words: Iterable[Word]) -> float:
+    """In words, where two Chinese characters make one."""
+    return sum(1 if word.text.isascii() else 0.5 for word in words if word.text.isalnum())
+
+
+@cache
+def _numerals() -> dict[str, int]:
+    return {_stem(numeral): value for numeral, value in _NUMERALS.items()}
 
 
 @lru_cache(maxsize=4096)
 def _stem(word: str) -> str:
+    if not re.search("[aeiouy].", word):
+        return word.removesuffix("s") if len(word) > 3 else word
     stem = re.sub(r"(?<=\w{2})(ies|ied)$", "y", word.removesuffix("'s"))
     stem = re.sub(r"(?<=\w[^sui])s$|(?<=api)s$", "", stem)
     stem = re.sub(r"(?<=\w{2})(?<!not)(ing|(?<!e)ed|e)$", "", stem)
@@ -102,14 +144,20 @@ class Phrases(Generic[Meaning]):
     def __init__(self, listed: Iterable[tuple[str, Meaning]]) -> None:
         self._by_first: dict[str, list[tuple[list[Word], Meaning]]] = {}
         for phrases, meaning in listed:
-            for words in map(words_of, alternatives(phrases)):
+            for words in _compiled(phrases):
                 self._by_first.setdefault(words[0].text, []).append((words, meaning))
 
     def find(self, words: list[Word]) -> Iterator[Found[Meaning]]:
         for start, word in enumerate(words):
-            for phrase, meaning in self._by_first.get(word.text, ()):
-                if end := _end_of(phrase, words, start):
-                    yield Found(start, end, meaning)
+            for first in (word.text,) if word.number is None else (word.text, _NUMBER):
+                for phrase, meaning in self._by_first.get(first, ()):
+                    if end := _end_of(phrase, words, start):
+                        yield Found(start, end, meaning)
+
+    def whole(self, words: list[Word]) -> list[Found[Meaning]]:
+        """Without those that cut through a Chinese word, as 类 does in 类型."""
+        inside = {at for each in _compounds().longest(words) for at in range(each.start + 1, each.end)}
+        return [found for found in self.find(words) if inside.isdisjoint((found.start, found.end))]
 
     def longest(self, words: list[Word]) -> Iterator[Found[Meaning]]:
         """From left to right, without overlaps."""
@@ -120,16 +168,34 @@ class Phrases(Generic[Meaning]):
                 yield found
 
 
+@cache
+def _compiled(phrases: str) -> list[list[Word]]:
+    return [words_of(phrase) for phrase in alternatives(phrases)]
+
+
+@cache
+def _compounds() -> Phrases[None]:
+    return Phrases([(vocabulary().compounds, None)])
+
+
 def _end_of(phrase: list[Word], words: list[Word], at: int) -> int | None:
     for position, wanted in enumerate(phrase):
         if wanted.text == _GAP:
-            for start in range(at, min(at + _MAX_GAP + 1, len(words))):
+            for start in range(at, len(words)):
                 if end := _end_of(phrase[position + 1 :], words, start):
                     return end
-                if words[start].text in (",", END):
+                if words[start].text in (",", END) or length_of(words[at : start + 1]) > _MAX_GAP:
                     break
             return None
-        if at == len(words) or words[at].text != wanted.text or (wanted.is_code and not words[at].is_code):
+        if position and at < len(words) and words[at].text in {"的", "了"} - {wanted.text}:
+            at += 1
+        if at == len(words) or not _is_same(wanted, words[at]):
             return None
         at += 1
     return at
+
+
+def _is_same(wanted: Word, word: Word) -> bool:
+    if wanted.text == _NUMBER:
+        return word.number is not None
+    return word.text == wanted.text and (not wanted.is_code or word.is_code or word.is_name)

@@ -1,0 +1,181 @@
+"""What a sentence's surroundings say: its language, its places, and whether it only describes."""
+
+import re
+from collections import Counter, defaultdict
+from functools import cache, lru_cache
+
+from redline.regexes import lazy_regex
+from redline.rules.rule import Clause, Rule
+from redline.rules.scope import named_languages
+from redline.rules.ties.stance import Sentence, sentences_of
+from redline.rules.ties.words import Found, Phrases, Place, Word, length_of, vocabulary, words_of
+from redline.syntax.languages import SCRIPT_LANGUAGES
+
+UNCHECKED = "other"
+_MINOR = 5
+_MAX_TERSE_WORDS = 18
+_MAX_LABEL = 8
+_MARKED = {"required", "forbidden", "asked"}
+CONJUNCTIONS = {"and", "&", "/", ",", "、", "和", "与", "及"}
+# "`Name` - what it is", "`Name` maps ..." or "Name 1.5".
+_GLOSSARY_ENTRY = lazy_regex(
+    r"[|*\s]*`[^`]+`\**\s[-–—]\s|[|*\s]*`?(?:(?:\w+/)*(?:[A-Z][a-z]+){3,}|[\w./-]+/|[\w/]+\.java)`?\**(?:\s*[:：|(（-]|\s[a-z]+s\s)"
+    r"|“[^“”]*”$|.{0,20}[A-Za-z]{2}[`*]* v?\d+\.[\dx]+[^,，]{0,16}$"
+)
+_COMMENT = lazy_regex(r"(?:(?<!\S)(?://|/\*+|<!--|--|#)|^\s*(?=[❌✅]))(.*?)(?:\*/|-->)?\s*$", re.MULTILINE)
+_VERDICT = lazy_regex(
+    r"\s*(?:(❌|bad|wrong|incorrect|错误|反例)|✅|good|correct|正确|正例|推荐)", re.IGNORECASE
+)
+
+
+@cache
+def phrases_of(table: str) -> Phrases[str]:
+    """A table of the vocabulary, where each phrase means its key."""
+    return Phrases((phrases, key) for key, phrases in getattr(vocabulary(), table).items())
+
+
+def section_of(clause: Clause, title: str) -> str | None:
+    """Whether the nearest heading that tells is about "rules" or not. A title describes no section."""
+    kinds = ((each, _kind_of(each)) for each in reversed(clause.heading.split(" > ")))
+    return next((kind for each, kind in kinds if kind == "rules" or (kind and each != title)), None)
+
+
+def only_describes(clause: Clause, section: str | None, sentence: Sentence, is_one_name: bool) -> bool:
+    """ "Constants: UPPER_CASE" is a demand. A list of features, a glossary or a long statement is none.
+
+    `is_one_name` says that the wording is as little as "MapStruct", which any text may mention.
+    """
+    words, stances = sentence.words, sentence.stances
+    tones = {each.meaning for each in phrases_of("tone").longest(words)}
+    if "binds" in tones:
+        return False
+    if section == "inventory" or _GLOSSARY_ENTRY.match(clause.text):
+        return True
+    # The first word after a label such as "Mapping:".
+    opening = next((at + 1 for at, word in enumerate(words[:-1][:_MAX_LABEL]) if word.text in ":】"), 0)
+    is_command = stances[opening] in _MARKED and (section != "describes" or sentence.is_plain[opening])
+    if section == "describes":
+        # "Use X" is a command, while "使用 X" may be a statement.
+        return not (is_command and (stances[opening] == "forbidden" or words[opening].text.isascii()))
+    if is_command:
+        return False
+    is_doubtful = is_one_name and section is None
+    if "reports" in tones or (not _MARKED.isdisjoint(stances) and not is_doubtful):
+        return "reports" in tones
+    most = _MAX_TERSE_WORDS / (2.5 if is_doubtful else 1)
+    return "describes" in tones or length_of(word for word in words if not word.is_code) > most
+
+
+@lru_cache(maxsize=256)
+def _kind_of(heading: str) -> str | None:
+    kinds = {each.meaning for each in phrases_of("sections").longest(words_of(heading))}
+    return next((kind for kind in ("inventory", "rules", "describes") if kind in kinds), None)
+
+
+def sentences_around(clause: Clause, previous: Clause | None) -> list[Sentence]:
+    """The demands in the comments of the clause's example, and in a heading that it is the first below."""
+    *above, heading = clause.heading.split(" > ")
+    is_first = not previous or not (
+        previous.heading.startswith(clause.heading) or previous.text.strip("*_:： ") == heading
+    )
+    found = sentences_of(heading, above) if is_first and not heading.startswith("|") else []
+    found = [each for each in found if _binds(each.words)]
+    for comment in _COMMENT.findall(clause.text.partition("```")[2]):
+        if verdict := _VERDICT.match(comment):
+            found += sentences_of(f"{'never' if verdict[1] else 'always'}: {comment[verdict.end() :]}", [])
+        elif _binds(words_of(comment)):
+            found += sentences_of(comment, [])
+    return found
+
+
+def example_of(clause: Clause) -> tuple[list[Word], list[Word]]:
+    """The code that the comments of the clause's example call bad, and that which they call good."""
+    bad: list[Word] = []
+    good: list[Word] = []
+    current: list[Word] = []
+    for line in clause.text.partition("```")[2].splitlines():
+        comment = _COMMENT.search(line)
+        if comment and (verdict := _VERDICT.match(comment[1])):
+            current = bad if verdict[1] else good
+        code = line[: comment.start() if comment else None].replace("`", "")
+        current += words_of(f"`{code}`,")
+    return bad, good
+
+
+def _binds(words: list[Word]) -> bool:
+    return any(each.meaning == "binds" for each in phrases_of("tone").longest(words))
+
+
+def lists_subjects(heading: str) -> bool:
+    return any(word.text in CONJUNCTIONS for word in words_of(heading))
+
+
+def places_in(words: list[Word]) -> list[Found[Place]]:
+    return list(_places().longest(words))
+
+
+def places_of(heading: str) -> list[Place]:
+    """The place that a heading such as "Controllers" is about. One that lists several subjects names none."""
+    if lists_subjects(heading) or heading.startswith("|"):
+        return []
+    return [place.meaning for place in places_in(words_of(f"in {heading.lstrip('0123456789. ')}"))]
+
+
+@cache
+def _places() -> Phrases[Place]:
+    return Phrases((place.named, place) for place in vocabulary().places)
+
+
+def families_of_clauses(rule: Rule) -> list[set[str]]:
+    """The languages that each clause may be about: those of its nearest section that names any."""
+    below: dict[tuple[str, ...], Counter[str]] = defaultdict(Counter)
+    trails = [tuple(clause.heading.split(" > ")) for clause in rule.clauses]
+    for clause, trail in zip(rule.clauses, trails, strict=True):
+        mentions = _mentions(clause.text.replace("```", " "))
+        for depth in range(1, len(trail) + 1):
+            below[trail[:depth]] += mentions
+    of_file = _main(_mentions(" ".join([rule.description, *rule.globs, rule.prose.replace("```", " ")])))
+    families = []
+    for trail in trails:
+        named = (_main(_mentions(each, is_heading=True)) for each in reversed(trail[1:] or trail))
+        around = (_main(below[trail[:depth]]) for depth in range(len(trail), 0, -1))
+        nearest = next(filter(None, named), None)
+        nearest = nearest or next(
+            (each & of_file for each in around if each & of_file - {UNCHECKED}), of_file
+        )
+        families.append(nearest | (of_file & {UNCHECKED}))
+    return families
+
+
+def families_in(text: str) -> set[str]:
+    return _main(_mentions(text))
+
+
+def families_of(builtin: Rule) -> set[str]:
+    if builtin.pack and builtin.pack.startswith("vue"):
+        return {"vue"}
+    languages = named_languages(builtin)
+    named = {"script" if each in SCRIPT_LANGUAGES or each == "vue" else each for each in languages}
+    return named & vocabulary().languages.keys() - {"kotlin"}
+
+
+def _mentions(text: str, is_heading: bool = False) -> Counter[str]:
+    """In a sentence, "the front end" is as often whom a server answers."""
+    named = (each.meaning for each in phrases_of("languages").longest(words_of(text)))
+    return Counter(each.removesuffix("_heading") for each in named if is_heading or "_heading" not in each)
+
+
+def _main(mentions: Counter[str]) -> set[str]:
+    """A text on Vue that mentions its Java server once is not about Java, nor is one on Kotlin."""
+    main = {family for family, count in mentions.items() if count * _MINOR > max(mentions.values())}
+    if mentions.keys() & {"kotlin", UNCHECKED}:
+        main.add(UNCHECKED)
+    if "jvm" in main:
+        main.add("java")
+    if "kotlin" in main and mentions["kotlin"] > 2 * mentions["java"]:
+        main.discard("java")
+    if "script" in main and "react" not in main:
+        main.add("vue")
+    if main & {"vue", "react"}:
+        main.add("script")
+    return main - {"jvm", "kotlin", "react"}
