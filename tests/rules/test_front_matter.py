@@ -22,13 +22,11 @@ seeded = settings(derandomize=True, deadline=None, database=None, max_examples=1
         ('key: log("a # b")', 'log("a # b")'),
         ('key: "a".equals($B)', '"a".equals($B)'),
         ("key: @Autowired", "@Autowired"),
-        ("key：警告", "警告"),
         ("key: “quoted”", "quoted"),
         ("key: one\n  two", "one two"),
         ("key: >\n  one\n  two", "one two\n"),
         ("key: |\n  # kept\n  two", "# kept\ntwo\n"),
         ("key:\n- **/*.java\n- *.kt", ["**/*.java", "*.kt"]),
-        ("key:\n\t- a\n\t- b", ["a", "b"]),
         (
             "key:\n  pattern: @Test\n  inside: {kind: block}",
             {"pattern": "@Test", "inside": {"kind": "block"}},
@@ -42,8 +40,8 @@ def test_values_are_read_as_meant(written, value):
     assert read_front_matter(f"---\n{written}\n---\nBody", "r.md").fields == {"key": value}
 
 
-def test_a_comment_and_blank_lines_may_come_first():
-    read = read_front_matter("\n<!-- pasted\nfrom a blog -->\n--- \nkey: a\n---\nBody\n", "r.md")
+def test_blank_lines_may_come_first():
+    read = read_front_matter("\n\n\n--- \nkey: a\n---\nBody\n", "r.md")
     assert (read.lines, read.body, read.body_line) == ({"key": 5}, "Body\n", 7)
 
 
@@ -58,6 +56,8 @@ def test_horizontal_rules_are_no_front_matter():
         ("---\nkey: a\nBody", 1, "never closed"),
         ("---\nkey: a\nkey: b\n---\n", 3, "twice"),
         ("---\nkey: a\nseverity warning\n---\n", 3, "name: value"),
+        ("---\nkey: a\nseverity：info\n---\n", 3, "plain `:`"),
+        ("---\nkey:\n\t- a\n---\n", 3, "spaces"),
         ("---\nkey: a\n  severity: info\n---\n", 3, "indented"),
         ("---\nkey:\n    a: 1\n  b: 2\n---\n", 4, "not valid YAML"),
         ("---\nkey: " + "[" * 5000 + "\n---\n", 2, "nested"),

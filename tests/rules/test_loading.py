@@ -256,9 +256,19 @@ def test_unusable_settings_are_refused(load, line):
         load({SETTINGS: line})
 
 
-def test_a_rule_pasted_with_its_fence_is_the_same_rule(team):
-    (pasted,) = team({".redline/rules/r.md": f"```markdown\n{rule('globs: *.ts')}```\n"}).values()
-    assert (pasted.globs, pasted.prose, pasted.clauses[0].line) == (("*.ts",), PROSE.strip(), 5)
+@pytest.mark.parametrize(
+    "text",
+    [
+        "```markdown\n---\nglobs: *.ts\n---\nBe brief.\n```\n",
+        "<!-- from a blog -->\n---\nglobs: *.ts\n---\nBe brief.\n",
+        "\n—\nglobs: *.ts\n—\nBe brief.\n",
+        "\n---\nglobs：*.ts\n---\nBe brief.\n",
+    ],
+)
+def test_fields_that_are_no_front_matter_are_refused(team, text):
+    with pytest.raises(RedlineError, match="`globs` stands outside the front matter") as raised:
+        team({".redline/rules/r.md": text})
+    assert raised.value.line == 3
 
 
 @pytest.mark.parametrize(

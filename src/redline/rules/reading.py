@@ -40,6 +40,7 @@ _TRIGGERS: dict[str, Trigger] = {
 _EXACT_KEYS = ("match", "regex", "check", "layers", "forbid")
 _MAX_DESCRIPTION_CHARACTERS = 100
 _IMPORT = lazy_regex(r"(?<![^\s(（：])@((?:[\w.~/-]|\\ )*[\w])")
+_STRAY_FIELD = lazy_regex(r"(match|regex|globs|severity|check|trigger|alwaysApply)[:：]")
 _IMPORTED_ENDINGS = (".md", ".mdc", ".markdown", ".txt")
 
 
@@ -147,9 +148,12 @@ def examples_in(text: str, path: str) -> list[Example]:
 def _refuse_stray_fields(blocks: list[Block], path: str) -> None:
     """Read as prose, they would silently make an exact rule one for the model, about every file."""
     for block in blocks[:3]:
-        for number, line in enumerate(block.lines if block.kind != "fence" else [], block.line):
-            if stray := re.match(r"(match|regex|globs|severity|check|trigger|alwaysApply):", line):
-                how = "Start the file with a line `---`, then the fields, then another `---`."
+        for number, line in enumerate(block.lines, block.line + (block.kind == "fence")):
+            is_text = block.kind != "fence" or block.lines[0] == "---"
+            if is_text and (stray := _STRAY_FIELD.match(line)):
+                how = (
+                    "Start the file with a line `---`, then lines such as `name: value`, then another `---`."
+                )
                 raise RedlineError(f"`{stray[1]}` stands outside the front matter. {how}", path, number)
 
 

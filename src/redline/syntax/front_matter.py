@@ -1,4 +1,4 @@
-"""The fields at the top of a Markdown file, read as people write them rather than as YAML demands."""
+"""The fields at the top of a Markdown file, whose values need no quotes even where YAML would want them."""
 
 import re
 import textwrap
@@ -15,10 +15,9 @@ MAX_DEPTH = 40
 _MAX_BRACKETS = 2000
 _MAX_VALUES = 20_000
 
-_OPENING = lazy_regex(r"(?:\s|\ufeff|<!--(?:(?!-->).)*+-->)*+(?:-{3,}|[—–]-?)[^\S\n]*\n", re.DOTALL)
-_PASTED_FENCE = lazy_regex(r"\s*+(`{3,}+)\w*+[ \t]*+\n(?=---)")
-_CLOSING = lazy_regex(r"^ ?(?:-{3,}|[—–]-?|\.\.\.)[^\S\n]*$", re.MULTILINE)
-_ENTRY = lazy_regex(r"""["']?([^\W\d][\w.-]*+)["']?[^\S\n]*+[:：](?!//)(.*)""")
+_OPENING = lazy_regex(r"[\s\ufeff]*+-{3,}[^\S\n]*\n")
+_CLOSING = lazy_regex(r"^ ?(?:-{3,}|\.\.\.)[^\S\n]*$", re.MULTILINE)
+_ENTRY = lazy_regex(r"""["']?([^\W\d][\w.-]*+)["']?[^\S\n]*+:(?!//)(.*)""")
 _NESTED_SCALAR = lazy_regex(r"(\s*+(?:-\s++)*+(?:(?:[\w$./-]++|'[^']++'):\s++)?+)(\S.*)")
 _SIMPLY_QUOTED = lazy_regex(r""""([^"\\]*)"|'([^']*)'""")
 _BLOCK_SCALAR = lazy_regex(r"[|>][-+\d]{0,2}(\s+#.*)?")
@@ -51,16 +50,13 @@ def read_front_matter(text: str, path: str, is_builtin: bool = False) -> FrontMa
 
     A built-in file goes to a far quicker parser, which has no guard against aliases that multiply.
     """
-    if fence := _PASTED_FENCE.match(text):
-        # Copied from a chat, fence and all. Lines keep their numbers.
-        text = "\n" * fence[0].count("\n") + text[fence.end() :].rstrip().removesuffix(fence[1])
     opening = _OPENING.match(text)
     if opening is None:
         return FrontMatter({}, {}, text, 1)
     first_line = text.count("\n", 0, opening.end()) + 1
     closing = _CLOSING.search(text, opening.end())
     block = text[opening.end() : closing.start() if closing else None]
-    lines = textwrap.dedent(_plain_indentation(block)).split("\n")
+    lines = textwrap.dedent(block).split("\n")
     content = [line for line in lines if line.strip() and not line.startswith("#")]
     if content and not any(_ENTRY.fullmatch(line) for line in (content if closing else content[:1])):
         # Only a horizontal rule at the top of the page.
@@ -86,13 +82,6 @@ def read_front_matter(text: str, path: str, is_builtin: bool = False) -> FrontMa
     return FrontMatter(fields, field_lines, text[closing.end() + 1 :], first_line + block.count("\n") + 1)
 
 
-def _plain_indentation(block: str) -> str:
-    def as_spaces(indentation: re.Match[str]) -> str:
-        return indentation[0].replace("\t", "    ").replace("\u3000", "  ").replace("\u00a0", " ")
-
-    return re.sub(r"(?m)^[ \t\u00a0\u3000]+", as_spaces, block)
-
-
 def _entries(lines: list[str], first_line: int, path: str, is_builtin: bool) -> list[_Entry]:
     entries: list[_Entry] = []
     for number, line in enumerate(lines, first_line):
@@ -104,7 +93,8 @@ def _entries(lines: list[str], first_line: int, path: str, is_builtin: bool) -> 
         elif entries and (line[0] in " -]}" or entries[-1].inline.startswith(("[", "{", '"', "'"))):
             entries[-1].following.append(line)
         else:
-            raise RedlineError("this line of the front matter is not `name: value`", path, number)
+            how = "Use a plain `:`, and indent with spaces."
+            raise RedlineError(f"this line of the front matter is not `name: value`. {how}", path, number)
     return entries
 
 
