@@ -25,7 +25,7 @@ _REFUSED = {
     **dict.fromkeys(("AssertTrue", "AssertFalse"), f"{_NUMBER}|String"),
 }
 """The types for which a constraint has no validator."""
-_CUE = re.compile(rf"@(?:NotNull|RequestBody|{'|'.join(_REFUSED)})\b")
+_CUE = re.compile(rf"@(?:NotNull|RequestBody|PostMapping|PutMapping|{'|'.join(_REFUSED)})\b")
 _VALID = ("Valid", "Validated")
 
 
@@ -90,7 +90,10 @@ def _unchecked(program: Program, path: str) -> Iterator[Hit]:
         for parameter in function.function.parameters if function.function.body else ():
             # A callback's sender is a program, whose message is checked by its signature or against a record.
             is_callback = re.search("(?i)notify|callback", parameter.name)
-            if annotation_named(parameter.annotations, "RequestBody") and not is_callback:
+            is_form = not parameter.annotations and annotation_named(
+                function.function.annotations, "PostMapping", "PutMapping"
+            )
+            if (is_form or annotation_named(parameter.annotations, "RequestBody")) and not is_callback:
                 hits = list(_without_valid(program, function, parameter))
                 yield from hits if hits and not _validates(index, function) else ()
 

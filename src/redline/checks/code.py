@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
+from typing import Any, TypeVar, cast
 
 from redline.checks.affected import affected_functions
 from redline.checks.edits import edited_functions
@@ -11,6 +12,8 @@ from redline.program import ir
 from redline.program.facts import MODULE_CODE, Variable
 from redline.program.symbols import DeclaredFunction
 from redline.program.walking import spelling, without_positions
+
+Found = TypeVar("Found")
 
 LANGUAGES = ("java", "python", "typescript", "tsx", "javascript", "vue", "go")
 
@@ -24,13 +27,13 @@ class Code:
         self.resolver = program.index.resolver
         self.scope = self.resolver.scope(declared)
         self.nodes = self.scope.nodes
-        self._hits: dict[Callable[[Code], list[Hit]], list[Hit]] = {}
+        self._found: dict[object, Any] = {}
 
-    def shared(self, find: Callable[["Code"], list[Hit]]) -> list[Hit]:
-        """The hits of one rule, for another that must not report the same fault."""
-        if find not in self._hits:
-            self._hits[find] = find(self)
-        return self._hits[find]
+    def shared(self, find: Callable[["Code"], Found]) -> Found:
+        """What several rules need, such as the hits of one that another must not repeat."""
+        if find not in self._found:
+            self._found[find] = find(self)
+        return cast(Found, self._found[find])
 
     @cached_property
     def source(self) -> bytes:

@@ -77,6 +77,7 @@ class Inspection:
         scope: Scope,
         node: ir.Node,
         name: str = "",
+        /,
         notes: tuple[Note, ...] = (),
         callee: DeclaredFunction | None = None,
         **values: Value,

@@ -110,11 +110,17 @@ class Statements:
         from redline.analysis.sql.reading import read_statement
         from redline.analysis.sql.templates import Template
 
-        found = MapperFile()
+        found, seen = MapperFile(), set()
         for element in self._mapper(path).elements():
             name = element.attributes.get("id", "").strip()
             if element.tag in STATEMENT_KINDS and "lang" not in element.attributes:
                 statement = Statement(f"{last_name(namespace)}.{name}", path, element.line, element.end_line)
+                identity = (name, element.attributes.get("databaseId"))
+                if identity in seen:
+                    statement.faults.append(
+                        Fault("syntax", "duplicate", path, element.line, {"word": name}, True)
+                    )
+                seen.add(identity)
                 found.statements.append(read_statement(statement, Template(element, path, self._fragment)))
             elif element.tag == "resultMap":
                 found.mapped.extend(_mapped(element, name, "", ""))

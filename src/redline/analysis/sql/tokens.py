@@ -94,3 +94,10 @@ def listed(tokens: Sequence[Token], start: int) -> tuple[list[list[Token]], int]
 def plain(name: str) -> str:
     """Equal for a column and the property that is named after it."""
     return name.rpartition(".")[2].lower().replace("_", "")
+
+
+def bound_side(name: str) -> str:
+    """`start` or `end` for a name such as `beginTime` or `price_max`."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", name.rpartition(".")[2]).lower()
+    found = re.search(r"\b(?:(begin|start|min|from)|end|max)\b", spaced)
+    return "" if found is None else "start" if found[1] else "end"

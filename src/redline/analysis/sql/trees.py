@@ -12,7 +12,7 @@ from sqlglot.errors import SqlglotError
 
 from redline.analysis.sql.model import BareAlias, Column, Fault, Pairing, Statement
 from redline.analysis.sql.syntax import fault_at
-from redline.analysis.sql.tokens import Token, plain
+from redline.analysis.sql.tokens import Token, bound_side, plain
 
 _DIALECTS = ("mysql", "postgres", "oracle", "tsql", "sqlite")
 _UNKNOWN = "spliced__"
@@ -106,6 +106,7 @@ class Tree:
                 self._add_equality(equality, statement)
             for where in root.find_all(exp.Where):
                 statement.faults += self._loose_alternatives(where.this)
+            statement.faults += self._idle_conditions(root)
             for select in root.find_all(exp.Select):
                 statement.aliases += self._bare_aliases(select)
             if isinstance(root, exp.Insert):
@@ -254,6 +255,25 @@ class Tree:
             column, alias = bare[0]
             if plain(alias.name) != plain(column.name):
                 yield BareAlias(column, alias.name, (alias.path, alias.line) != (column.path, column.line))
+
+    def _idle_conditions(self, root: exp.Expr) -> Iterator[Fault]:
+        """A condition that repeats its neighbour, compares a column with itself, or bounds it backwards."""
+        bounds: dict[tuple[str, str], tuple[Token, bool]] = {}
+        for node in root.find_all(exp.Or, exp.EQ, exp.GT, exp.GTE, exp.LT, exp.LTE):
+            left, right = node.this.unnest(), node.expression.unnest()
+            is_test = isinstance(node, exp.Or) or isinstance(node.parent, exp.Where | exp.Join | exp.And)
+            token = self._token(right.find(exp.Identifier)) if is_test and left == right else None
+            if token and token.is_name:
+                yield fault_at(token, "idle", "" if isinstance(node, exp.Or) else "itself", name=token.name)
+            value = (
+                self._token(right.find(exp.Placeholder)) if not isinstance(node, exp.Or | exp.EQ) else None
+            )
+            column = left.find(exp.Column)
+            if value and column and (side := bound_side(value.bound)) and not bound_side(column.name):
+                bounds[column.name, side] = value, (side == "start") != isinstance(node, exp.GT | exp.GTE)
+        for (name, side), (value, is_backwards) in bounds.items():
+            if is_backwards and (name, "end" if side == "start" else "start") in bounds:
+                yield fault_at(value, "idle", "bound", name=name, value=value.bound)
 
     def _loose_alternatives(self, condition: exp.Expr) -> Iterator[Fault]:
         """`a AND b OR c`, where `b` and `c` are about the same column or parameter, and `a` is not."""

@@ -21,9 +21,11 @@ def repeated_constants(program: Program) -> Iterator[Hit]:
                 if not second.annotations and not first.annotations and not program.index.is_test(path):
                     message = Message.of("constant", name=second.name, other=first.name)
                     note = Note(path, first.line, Message.of("first"))
-                    # In a long list of error codes, a twin rarely changes what the program does.
-                    is_listed = isinstance(second.value, ir.New) and (
-                        len(row) > _LONGEST_ENUM or "constant" not in second.modifiers
+                    # In a long list of error codes, a twin that is far away may be meant.
+                    is_listed = (
+                        isinstance(second.value, ir.New)
+                        and second.line > first.line + 1
+                        and (len(row) > _LONGEST_ENUM or "constant" not in second.modifiers)
                     )
                     yield Hit(
                         path=path,
@@ -43,7 +45,7 @@ def _same_codes(row: Sequence[Variable]) -> Iterator[tuple[Variable, Variable]]:
             case ir.New(type=kind, arguments=(ir.Constant(value=int(code)), _, *_)) if type(code) is int:
                 if (first := firsts.setdefault((kind.name, code), each)) is not each:
                     twins.append((first, each))
-    return iter(twins if len(firsts) > 2 and len(twins) <= max(1, len(firsts) // 20) else ())
+    return iter(twins if len(firsts) > 1 and len(twins) <= max(1, len(firsts) // 20) else ())
 
 
 def _copied_texts(row: Sequence[Variable]) -> Iterator[tuple[Variable, Variable]]:

@@ -10,8 +10,9 @@ from redline.checks.program import Program
 from redline.findings import Hit
 from redline.program import ir
 from redline.program.walking import called_name
+from redline.regexes import lazy_regex
 
-_MEANT = re.compile(rb"(?i)fall|no.?break|continue|intention|proceed|" + "穿透|继续|故意".encode())
+_MEANT = lazy_regex(rb"(?i)fall|no.?break|continue|intention|proceed|" + "穿透|继续|故意".encode())
 
 
 def find(program: Program) -> Iterator[Hit]:

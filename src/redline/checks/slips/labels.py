@@ -13,15 +13,17 @@ from redline.analysis.origins import inputs_of
 from redline.checks.code import Code, edited_code
 from redline.checks.program import Program
 from redline.checks.slips.arguments import REVERSES
-from redline.checks.slips.namesakes import comparisons, is_read, misnamed
+from redline.checks.slips.labelled import VARIABLES, labelled_values
+from redline.checks.slips.misfits import is_read, misfits
+from redline.checks.slips.namesakes import misnamed
 from redline.findings import Hit
 from redline.program import ir
-from redline.program.walking import called_name, chain_of, spelling
+from redline.program.walking import spelling
 from redline.regexes import lazy_regex
 
 _LABEL = lazy_regex(r"(?<![a-z] )(?<![A-Za-z0-9_])([A-Za-z_][A-Za-z0-9_]*)[\"']? ?(?:[:=：]|->) ?[\[('\"]?$")
 _ANY_VALUE = ("value", "key", "label", "text", "title", "message", "content", "data")
-_TEXT, _VARIABLES = "<text>", "<variables>"
+_TEXT = "<text>"
 
 
 class _Pair(Struct, frozen=True):
@@ -45,52 +47,13 @@ def mislabelled(code: Code) -> list[Hit]:
     if REVERSES.search(code.function.name):
         return []
     groups: dict[object, list[_Pair]] = defaultdict(list)
-    for group, label, value in (*_stores(code), *_labels(code)):
+    stores = code.shared(labelled_values)
+    for group, label, value in (*((each.group, each.label, each.value) for each in stores), *_labels(code)):
         if len(label) > 1 and words_of(label) and (found := named(value)) and found.source != group:
             groups[group].append(_Pair(label, found))
     right = {(each.words, each.value.source) for pairs in groups.values() for each in pairs if each.agrees}
     hits = [hit for group, pairs in groups.items() for hit in _in_group(code, pairs, group, right)]
-    return list({hit.line: hit for hit in (*misnamed(code), *hits)}.values())
-
-
-def _stores(code: Code) -> Iterator[tuple[object, str, ir.Expression]]:
-    """What is given a value, under which name, and the value."""
-    for call in code.nodes(ir.Call):
-        yield from ((call, each.name, each.value) for each in call.keywords)
-        if not call.arguments or not isinstance(call.callee, ir.Member):
-            continue
-        name, label = call.callee.name, None
-        match call.arguments[-2:]:
-            case (
-                ir.Constant(value=str(key)) | ir.Operation(operator="::", operands=(ir.Member(name=key),)),
-                _,
-            ):
-                label = key if key.isidentifier() else None
-            case (_,) if name.startswith("set") or isinstance(call.callee.owner, ir.Call):
-                label = name
-        if label:
-            chain, start = chain_of(call)
-            if label != name or name.startswith("set") or "uilder" in called_name(chain[0]):
-                yield (
-                    (spelling(start) if spelling(start)[:1].islower() else start),
-                    label,
-                    call.arguments[-1],
-                )
-    for assign in code.nodes(ir.Assign):
-        if not assign.operator and (target := named(assign.target)):
-            yield target.source or "<own>", target.name, assign.value
-    for declare in code.nodes(ir.Declare):
-        if declare.value and declare.end:
-            yield _VARIABLES, declare.name, declare.value
-    for left, right in comparisons(code):
-        if (field := named(left)) and (other := named(right)) and field.source != other.source:
-            yield f"<compared with {field.source}>", field.name, right
-    for record in code.nodes(ir.Record):
-        yield from (
-            (record, str(each.key.value), each.value)
-            for each in record.pairs
-            if isinstance(each.key, ir.Constant)
-        )
+    return list({hit.line: hit for hit in (*misfits(code, stores), *misnamed(code), *hits)}.values())
 
 
 def _labels(code: Code) -> Iterator[tuple[object, str, ir.Expression]]:
@@ -139,9 +102,7 @@ def _in_group(code: Code, pairs: list[_Pair], group: object, right: set[tuple[Wo
         else:
             is_suspect = not set(words) <= set(label) and (
                 is_repeated
-                or (
-                    (bool(source) or value.name.startswith("get")) and len(beside) > 1 and group != _VARIABLES
-                )
+                or ((bool(source) or value.name.startswith("get")) and len(beside) > 1 and group != VARIABLES)
             )
         if (
             is_suspect

@@ -13,8 +13,11 @@ from redline.findings import Hit
 from redline.program import ir
 from redline.program.arguments import parameters_for
 from redline.program.facts import Variable
-from redline.program.walking import called_name
+from redline.program.walking import called_name, spelling
+from redline.regexes import lazy_regex
 
+_OWNER = lazy_regex(r"(user|member|owner|tenant|customer)(Id|ID|_id)")
+_BY_ID = lazy_regex(r"(select|find|get|delete|remove)(By(Ids?|PrimaryKey)|BatchIds)|validate\w+Exists")
 _SUPPLIED = frozenset(
     {"ctx", "context", "request", "req", "response", "res", "e"}
     | {"event", "args", "kwargs", "model", "session", "cls", "self"}
@@ -31,6 +34,7 @@ def find(program: Program) -> Iterator[Hit]:
                 name in code.names
                 or name in _SUPPLIED
                 or len(name) < 2
+                or not words_of(name)
                 or not name[0].isalpha()
                 or _is_stored(code, parameter)
             ):
@@ -42,6 +46,17 @@ def find(program: Program) -> Iterator[Hit]:
                     yield hit
             elif _is_added(code, parameter) and not _is_dictated(code, parameter):
                 yield code.hit(parameter.line, name=name, function=code.declared.label)
+            elif (
+                _OWNER.fullmatch(name) and not _is_dictated(code, parameter) and (call := _lookup_by_id(code))
+            ):
+                yield code.hit(call.line, "owner", name=name, function=called_name(call))
+
+
+def _lookup_by_id(code: Code) -> ir.Call | None:
+    """One by an id that the function is given."""
+    ids = {each.name for each in code.function.parameters if words_of(each.name)[-1:] in (("id",), ("ids",))}
+    calls = (each for each in code.nodes(ir.Call) if _BY_ID.fullmatch(called_name(each)) and each.arguments)
+    return next((each for each in calls if spelling(each.arguments[0]) in ids), None)
 
 
 def _is_stored(code: Code, parameter: Variable) -> bool:
@@ -63,17 +78,17 @@ def _passed_over(code: Code, parameter: Variable) -> Hit | None:
             given |= {each.name: each.value for each in call.keywords}
             if called_name(call).startswith("set") and len(call.arguments) == 1:
                 given = {called_name(call): call.arguments[0]}
-        value = next((value for name, value in given.items() if words_of(name) == words), None)
+        value = next((value for name, value in given.items() if words_of(name)[-len(words) :] == words), None)
         other = named(value) if value else None
         is_other = (
             other
-            and len(words) > 1
+            and (len(words) > 1 or parameter.name not in given)
             and not set(words) <= set(other.words)
             and isinstance(value, ir.Name)
             and code.scope.local(value) in code.function.parameters
         )
         is_delegation = isinstance(call, ir.Call) and called_name(call) == code.function.name
-        is_passed_over = is_other or isinstance(value, ir.Constant)
+        is_passed_over = is_other or (isinstance(value, ir.Constant) and words in map(words_of, given))
         if value and is_passed_over and (is_delegation or not _is_dictated(code, parameter)):
             return code.hit(value.line, "other", name=parameter.name, value=code.shown(value))
         namesake = next((each for each in wanted if each.name == parameter.name), None)

@@ -1,11 +1,13 @@
 """Operators that bind otherwise than the code suggests."""
 
+import re
 from collections.abc import Iterator
 
 from redline.checks.code import Code, edited_code
 from redline.checks.program import Program
 from redline.findings import Hit
 from redline.program import ir
+from redline.program.walking import children, spelling, walk
 from redline.regexes import lazy_regex
 
 _COMPARISONS = ("==", "!=", "<", ">", "<=", ">=")
@@ -20,6 +22,20 @@ def find(program: Program) -> Iterator[Hit]:
         for operation in code.nodes(ir.Operation):
             if len(operation.operands) > 1 and (hit := _misread(code, operation)):
                 yield hit
+        for assign in code.nodes(ir.Assign):
+            if re.match(r"[\w.]+ =[-+] ", code.text(assign)) if type(assign.value) is not ir.Call else None:
+                yield code.hit(assign.line, "sign")
+            elif getattr(assign.value, "operator", "") in ("x++", "x--") and spelling(
+                assign.target
+            ) == spelling(getattr(assign.value, "target", None)):
+                yield code.hit(assign.line, "increment", name=spelling(assign.target))
+        for branch in code.nodes(ir.If):
+            if (
+                not branch.otherwise
+                and not any(map(children, branch.then))
+                and re.match(rb"\s*\)+ ?;", code.source[branch.test.end : branch.test.end + 9])
+            ):
+                yield code.hit(branch.line, "semicolon")
         for items in code.nodes(ir.Items) if code.scope.semantics.overloads_operators else ():
             for item in items.items if len(items.items) > 2 else ():
                 if (
@@ -36,6 +52,27 @@ def _misread(code: Code, operation: ir.Operation) -> Hit | None:
     is_null_test = sign in ("==", "!=") and isinstance(second, ir.Constant) and second.value is None
     if (is_null_test or sign in ("||", "??")) and _is_bare_text(code, first):
         return code.hit(operation.line, "text", operator=sign)
+    if (
+        sign in ("&", "|")
+        and isinstance(first, ir.Operation)
+        and first.operator == ("!=" if sign == "&" else "==")
+    ):
+        tested = {spelling(each) for each in first.operands}
+        if "None" in tested and any(
+            isinstance(each, ir.Member) and spelling(each.owner) in tested for each in walk(second)
+        ):
+            return code.hit(operation.line, "eager", operator=sign)
+    if (
+        sign in ("*", "/")
+        and isinstance(first, ir.Cast)
+        and first.type.name in ("int", "long")
+        and _is_bare(code, first)
+    ):
+        inner = code.text(first.value)
+        if inner == "Math.random()" or (
+            first.type.name == "int" and sign == "/" and re.search(r"(getTime|Millis)\(\)", inner)
+        ):
+            return code.hit(operation.line, "cast", operator=sign)
     if not is_script:
         return None
     if isinstance(first, ir.Operation) and first.operator == "!" and _is_bare(code, first):

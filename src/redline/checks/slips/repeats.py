@@ -1,6 +1,8 @@
 """The same code twice where two different things were meant."""
 
+import re
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 from msgspec.structs import replace
 
@@ -43,6 +45,8 @@ def find(program: Program) -> Iterator[Hit]:
         yield from _self_assignments(code)
         for block in code.blocks:
             yield from _set_twice(code, block)
+            yield from _missing_else(code, block)
+        yield from _endless_recursion(code)
 
 
 def _repeated(code: Code, nodes: Sequence[ir.Expression]) -> ir.Expression | None:
@@ -172,6 +176,52 @@ def _set_twice(code: Code, block: ir.Block) -> Iterator[Hit]:
             seen[holder, name] = (line, value)
 
 
+def _missing_else(code: Code, block: ir.Block) -> Iterator[Hit]:
+    """A branch that only stores a value, which the next statement replaces."""
+    for branch, following in pairwise(block):
+        match branch, following:
+            case ir.If(then=(ir.Evaluate(value=first),), otherwise=()), ir.Evaluate(value=second):
+                target, other = _target(first), _target(second)
+                if (
+                    target
+                    and other
+                    and "…" not in spelling(target)
+                    and code.same(target, other)
+                    and not code.same(first, second)
+                ):
+                    read = second.value if isinstance(second, ir.Assign) else getattr(second, "arguments", ())
+                    if not any(_may_read(each, re.split(r"\W", spelling(target))[0]) for each in walk(read)):
+                        yield replace(
+                            code.hit(first.line, "else", name=spelling(target)), end_line=second.line
+                        )
+
+
+def _target(value: ir.Expression) -> ir.Expression | None:
+    match value:
+        case ir.Assign(operator="", target=target) | ir.Call(callee=ir.Member() as target, arguments=(_,)):
+            return (
+                target if isinstance(value, ir.Assign) or re.match("set[A-Z]", called_name(value)) else None
+            )
+    return None
+
+
+def _endless_recursion(code: Code) -> Iterator[Hit]:
+    """A function that calls itself before it does anything else."""
+    match code.function.body:
+        case (ir.Jump(value=ir.Call() as call) | ir.Evaluate(value=ir.Call() as call), *_) if (
+            called_name(call) == code.function.name and code.scope.semantics.has_static_types
+        ):
+            is_own = spelling(receiver_of(call)) in ("…", "this")
+            given, own = list(map(spelling, call.arguments)), [each.name for each in code.function.parameters]
+            if (
+                is_own
+                and given == own
+                and code.scope.declared_targets(call) == [code.declared]
+                and not any(isinstance(each, ir.Cast) for each in call.arguments)
+            ):
+                yield code.hit(call.line, "recursion", name=code.function.name)
+
+
 def _stores(code: Code, value: ir.Expression | None) -> list[tuple[str, str, int, ir.Expression]]:
     """The object, the property or key, the line and the value of each store that an expression makes."""
     if isinstance(value, ir.Assign):
@@ -216,6 +266,6 @@ def _stores(code: Code, value: ir.Expression | None) -> list[tuple[str, str, int
     )
 
 
-def _may_read(value: ir.Expression, holder: str) -> bool:
+def _may_read(value: ir.Node, holder: str) -> bool:
     root = holder.partition(".")[0]
     return any(isinstance(each, ir.Name) and each.name in (root, "this", "self") for each in walk(value))

@@ -34,7 +34,7 @@ _REPORTED_ELSEWHERE = lazy_regex(
     r"|java\.time\.(LocalDate(Time)?|ZonedDateTime|Instant)\.(plus|minus)(Days|Months|Hours|Minutes|Seconds)?"
     r"|([sS]tring|Array)\.(trim|to(Low|Upp)erCase|concat)"
 )
-_TRANSFORMS = lazy_regex(
+TRANSFORMS = lazy_regex(
     r"(?i)(convert|replace|parse|format|filter|transform|decode|encode|decrypt|encrypt|trim|strip|clean|(un)?escape"
     r"|merge|normali[sz]e|saniti[sz]e|desensiti[sz]e|mask|truncate|to(?-i:[A-Z_]))"
 )
@@ -120,7 +120,7 @@ def _dropped(code: Code, value: ir.Expression) -> Hit | None:
     if purity.lazy.fullmatch(library):
         return code.hit(value.line, "lazy", name=name)
     if not (purity.is_pure_call(scope, value) or (name == "build" and purity.is_pure(scope, value))):
-        old = _transformed(code, value, targets) if targets and _TRANSFORMS.match(name) else None
+        old = _transformed(code, value, targets) if targets and TRANSFORMS.match(name) else None
         return code.hit(value.line, "transformed", name=name, old=old.name) if old else None
     is_acting = library and any(_may_run_code(code, purity, each) for each in (value, *chain_of(value)[0]))
     return None if is_acting or _returns_itself(code, targets) else code.hit(value.line, name=name)

@@ -1,6 +1,5 @@
 """A value that is put into a local variable, or an object that is filled, and then never used."""
 
-import re
 from collections.abc import Iterator
 
 from msgspec.structs import replace
@@ -10,13 +9,26 @@ from redline.analysis.purity import Purity
 from redline.analysis.stores import Store, unread_stores
 from redline.checks.code import Code, edited_code
 from redline.checks.program import Program
+from redline.checks.slips.arguments import parameters_of
+from redline.checks.slips.guards import is_only_tested
+from redline.checks.slips.results import TRANSFORMS
 from redline.findings import Hit
 from redline.program import ir
 from redline.program.facts import MODULE_CODE, TEMPLATE_CODE, Variable
-from redline.program.walking import called_name, last_name, walk, walk_here
+from redline.program.walking import (
+    annotation_named,
+    called_name,
+    last_name,
+    receiver_of,
+    spelling,
+    walk,
+    walk_here,
+)
+from redline.regexes import lazy_regex
 from redline.syntax.languages import is_compiled_conditionally
 
-_IMPROVED = re.compile(r"\w+ed|new|safe|clean|final|real|valid|full|unique")
+_IMPROVED = lazy_regex(r"\w+ed|new|safe|clean|final|real|valid|full|unique")
+_EXISTING = lazy_regex(r"exist\w*|old|db|same|other|duplicate\w*|conflict\w*|parent|invalid|missing")
 _CONTAINERS = (
     "ArrayList",
     "LinkedList",
@@ -146,37 +158,86 @@ def _is_loss(code: Code, store: Store) -> bool:
 
 def _never_used(code: Code, store: Store, name: str, value: ir.Expression) -> Iterator[Hit]:
     mentions = [each for each in code.names.get(name, ()) if each is not getattr(store, "target", None)]
-    if not mentions:
-        if original := _used_instead(code, store, name, value):
-            yield code.hit(store.line, "instead", name=name, original=original)
+    if all(is_only_tested(code, each) for each in mentions):
+        if null := _null_instead(code, store, name):
+            yield code.hit(null.line, "null", name=name)
+        elif later := _used_instead(code, store, name, value, bool(mentions)):
+            line = later.line if mentions else store.line
+            yield code.hit(line, "tested" if mentions else "instead", name=name, original=later.name)
     elif _is_new(code, value) and not any(_escapes(code, each) for each in mentions):
         # In old code, a collection that nobody reads is mostly what a rewrite left behind.
         is_list = (isinstance(value, ir.Items) or (isinstance(value, ir.Record) and not value.pairs)) or (
             isinstance(value, ir.New) and value.type.name.endswith(("List", "Set"))
         )
-        hit = code.hit(store.line, "filled", name=name)
+        hit = replace(
+            code.hit(store.line, "filled", name=name), end_line=min(mentions[-1].line, store.line + 15)
+        )
         yield replace(hit, severity="info") if is_list and code.program.other is None else hit
+    elif code.scope.semantics.has_overloads and not _escapes(code, mentions[-1]):
+        yield from _unsaved(code, store, value, mentions)
 
 
-def _used_instead(code: Code, store: Store, name: str, value: ir.Expression) -> str:
-    """The variable that `name` is an improved form of, if the code goes on with that."""
+def _null_instead(code: Code, store: Store, name: str) -> ir.Expression | None:
+    """A null for a parameter of the variable's very name."""
+    for call in code.nodes(ir.Call):
+        for position, each in enumerate(call.arguments if call.start > store.end else ()):
+            if spelling(each) == "None" and [
+                one.name for one in parameters_of(code, call)[1][position : position + 1]
+            ] == [name]:
+                return each
+    return None
+
+
+def _unsaved(code: Code, store: Store, value: ir.Expression, mentions: list[ir.Name]) -> Iterator[Hit]:
+    """A row that is changed after the last time that it is saved or read."""
+    kind = code.scope.type_of(value)
+    if not (kind and kind.declared) or annotation_named(kind.declared.declaration.annotations, "Entity"):
+        return
+    if not (_is_new(code, value) or _is_of_store(value)):
+        return
+    for each in mentions:
+        parent = code.scope.parents.get(each)
+        if not (isinstance(parent, ir.Member) or _is_of_store(parent) or is_only_tested(code, each)):
+            return
+    last = mentions[-1]
+    setter = code.scope.parents.get(code.scope.parents.get(last) or last)
+    if isinstance(setter, ir.Call) and list(map(spelling, setter.arguments)) == ["None"]:
+        return
+    for around, _ in code.scope.ancestors(last):
+        if isinstance(around, ir.While | ir.ForEach | ir.Lambda) and around.line > store.line:
+            return
+    yield code.hit(last.line, "unsaved", name=last.name)
+
+
+def _is_of_store(call: ir.Node | None) -> bool:
+    return isinstance(call, ir.Call) and spelling(receiver_of(call)).endswith(("Mapper", "Dao", "DAO"))
+
+
+def _used_instead(
+    code: Code, store: Store, name: str, value: ir.Expression, is_tested: bool
+) -> ir.Name | None:
+    """Where the code goes on with the variable that `name` is an improved form of."""
     if (
         not isinstance(value, ir.Call | ir.Conditional | ir.Operation)
         or id(store) in code.scope.locals.resources
     ):
-        return ""
+        return None
     for each in walk_here(value):
-        if (
-            isinstance(each, ir.Name)
-            and code.scope.local(each)
-            and set(words_of(each.name)) < set(words_of(name))
-        ):
-            kinds = code.scope.type_of(each), code.scope.type_of(value)
-            is_alike = kinds[0] == kinds[1] if all(kinds) else _IMPROVED.fullmatch(words_of(name)[0])
-            is_form = words_of(name)[-1:] == words_of(each.name)[-1:]
-            if is_alike and is_form and any(later.start > value.end for later in code.names[each.name]):
-                return each.name
-    return ""
+        if not isinstance(each, ir.Name) or not code.scope.local(each):
+            continue
+        old, new = words_of(each.name), words_of(name)
+        kinds = code.scope.type_of(each), code.scope.type_of(value)
+        is_form = set(old) < set(new) and old[-1:] == new[-1:] and not _EXISTING.fullmatch(new[0])
+        is_reworked = isinstance(value, ir.Call) and TRANSFORMS.match(called_name(value)) and not is_tested
+        if kinds[0] and kinds[1]:
+            is_improved = kinds[0] == kinds[1] and bool(is_form or is_reworked)
+        else:
+            is_improved = bool(
+                new and (is_form or is_reworked) and not is_tested and _IMPROVED.fullmatch(new[0])
+            )
+        if is_improved and (later := [one for one in code.names[each.name] if one.start > value.end]):
+            return later[-1]
+    return None
 
 
 def _is_new(code: Code, value: ir.Expression) -> bool:

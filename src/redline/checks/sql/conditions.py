@@ -21,10 +21,10 @@ _GUARDING = re.compile(
     r"(tenant|org|organization|company|shop|merchant|store|workspace|dept|user|member|owner|account|creator)(id|code)"
     r"|owner|creator|created?by|(is)?del(eted?)?(flag|status|at)?"
 )
-_WRITING = re.compile(r"\b(?:update|delete|remove|lambdaUpdate)\(")
-_WRAPPER = re.compile(r"(Lambda)?(Update|Query)WrapperX?")
+_WRITING = re.compile(r"\b(?:update|delete|remove|lambdaUpdate|\w+ByExample\w*)\(")
+_WRAPPER = re.compile(r"(Lambda)?(Update|Query)WrapperX?|\w+Example")
 _STARTS_WRAPPER = ("lambdaUpdate", "lambdaQuery")
-_WITHOUT_CONDITION = re.compile(r"set(Sql|IncrBy|DecrBy)?|lambda|select|orderBy\w*")
+_WITHOUT_CONDITION = re.compile(r"set(Sql|IncrBy|DecrBy|OrderByClause)?|lambda|select|orderBy\w*")
 _OPERANDS = dict.fromkeys(("eq", "ne", "gt", "ge", "lt", "le", "like", "likeLeft", "likeRight"), 2) | {
     "between": 3
 }
@@ -44,7 +44,7 @@ def unrestricted_writes(reviewed: Reviewed) -> Iterator[Hit]:
     for path in reviewed.java_with(*WRAPPER_CUES):
         for body in bodies_in(reviewed.index, path, _WRITING):
             for call in body.scope.nodes(ir.Call) if not _MEANS_ALL.search(body.declared.name) else ():
-                if called_name(call) in ("update", "delete", "remove") and (
+                if re.fullmatch(r"(update|delete|remove)(ByExample\w*)?", called_name(call)) and (
                     fault := _loose(body.scope, call)
                 ):
                     message = Message.of(fault, name=called_name(call))

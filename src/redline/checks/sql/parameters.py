@@ -12,6 +12,7 @@ from redline.checks.mapper_parameter import Parameters
 from redline.checks.sql.reviewed import Reviewed, hit_in
 from redline.findings import Hit, Message, Note
 from redline.program.symbols import Property, ResolvedType
+from redline.syntax.languages import language_of
 
 _NUMBERS = re.compile(r"(?i)byte|short|int(eger)?|long|float|double|BigDecimal|BigInteger|boolean")
 _TIMES = re.compile(r"Date|Timestamp|Instant|(Local|Offset|Zoned)(Date|Time|DateTime)")
@@ -22,6 +23,7 @@ _STAMP = re.compile(r"(gmt|last)?(creat|updat|modif|edit).*")
 
 def wrong_parameters(reviewed: Reviewed) -> Iterator[Hit]:
     yield from reviewed.hits("wrong-parameter")
+    yield from _unused_parameters(reviewed)
     for statement in reviewed.statements:
         tested = {each.values["name"] for each in statement.faults if each.kind == "wrong-parameter"}
         strays = [each for each in statement.pairings if plain(each.column.name) != plain(each.parameter)]
@@ -33,6 +35,43 @@ def wrong_parameters(reviewed: Reviewed) -> Iterator[Hit]:
             column = pairing.column
             message = Message.of(name=column.name, parameter=pairing.parameter)
             yield hit_in(statement, column.path, column.line, message, column.name)
+
+
+def _unused_parameters(reviewed: Reviewed) -> Iterator[Hit]:
+    """A value that callers pass to a mapper's method, and that its statement never reads."""
+    resolver = reviewed.index.resolver
+    for statement in reviewed.statements:
+        method = reviewed.method_of(statement) if language_of(statement.path) == "xml" else None
+        declared = resolver.statements_of(method) if method and method.function.parameters else []
+        if method is None or len(declared) != 1 or declared[0].statement.inclusions:
+            continue
+        facts = declared[0].statement
+        read = {re.split(r"\W", each.expression)[0] for each in (*facts.placeholders, *facts.conditions)}
+        parameters = Parameters(resolver, method)
+        text = reviewed.index.text(statement.path).split("\n")[statement.line - 1 : statement.end_line]
+        # A count often takes the parameters of its page.
+        if statement.label.endswith("Count") or statement.is_spliced:
+            continue
+        if parameters.is_open or not read <= set(parameters.named) or (read and len(parameters.named) == 1):
+            continue
+        for name, kind in parameters.named.items():
+            is_plain = (
+                _NUMBERS.fullmatch(kind.simple_name)
+                or _TIMES.fullmatch(kind.simple_name)
+                or kind.simple_name == "String"
+            )
+            if (
+                is_plain
+                and name not in read
+                and not any(re.search(rf"[{{\"(]\s*{name}\b", each) for each in text)
+                and resolver.is_called(method)
+            ):
+                hit = hit_in(statement, statement.path, statement.line, Message.of("unused", name=name), name)
+                yield replace(
+                    hit,
+                    end_line=statement.end_line,
+                    causes=(*hit.causes, span_of(method.path, method.function)),
+                )
 
 
 def _is_wrong(reviewed: Reviewed, statement: Statement, pairing: Pairing) -> bool:

@@ -17,7 +17,7 @@ from redline.program.symbols import DeclaredFunction
 from redline.program.walking import last_name
 
 ENTITY_CUES = ("@TableName", "@Table(")
-WRAPPER_CUES = ("Wrapper", "lambdaUpdate")
+WRAPPER_CUES = ("Wrapper", "lambdaUpdate", "ByExample")
 
 
 class Reviewed:

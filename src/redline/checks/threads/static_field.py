@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from redline.analysis.access.knowledge import KNOWLEDGE
 from redline.analysis.access.threads import is_configuring, is_singleton, runs_alone
 from redline.analysis.fields import field_name
@@ -33,8 +35,10 @@ def find(inspection: Inspection) -> Iterator[Hit]:
                 field, kind = fields[name]
                 if _changes(scope, call, kind) and is_unlocked(inspection.index, scope, call):
                     del fields[name]
-                    notes = (note(owner.path, field.line, "field"),)
-                    yield inspection.hit(scope, call, "", notes, field=name, type=kind)
+                    hit = inspection.hit(
+                        scope, call, "", (note(owner.path, call.line, "used"),), field=name, type=kind
+                    )
+                    yield replace(hit, line=field.line)
 
 
 def _made_as(field: Variable) -> str:

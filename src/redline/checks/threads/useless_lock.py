@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from redline.analysis.fields import field_name, field_of
 from redline.analysis.locks import lock_in, locking_by
 from redline.checks.inspection import Inspection
@@ -45,7 +47,9 @@ def _of_block(inspection: Inspection, scope: Scope, block: ir.Try, lock: ir.Expr
         tests = [each.test for each in tests_before(scope, assignment)]
         lines = [each.line for each in tests if _tests_for_null(scope, each, field.variable.name)]
         if lines and min(lines) < block.line <= max(lines):
-            yield inspection.hit(scope, assignment, "double-checked", field=field.variable.name)
+            hit = inspection.hit(scope, assignment, "double-checked", field=field.variable.name)
+            # What is missing is a word in the declaration.
+            yield replace(hit, line=field.variable.line) if field.path == scope.path else hit
 
 
 def _tests_for_null(scope: Scope, test: ir.Node, name: str) -> bool:

@@ -1,0 +1,134 @@
+"""Annotations that cannot work where they stand, or that were copied and not edited."""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+
+from redline.analysis.naming import words_of
+from redline.checks.inspection import Inspection
+from redline.findings import Hit, Message, Value
+from redline.program import ir
+from redline.program.facts import Annotation
+from redline.program.symbols import DeclaredFunction, DeclaredType
+from redline.program.walking import annotation_named, last_name, names_any, spelling, strings_of
+
+_KEY = r"[a-z][\w-]*(?:\.[\w-]+)+"
+
+
+def find(inspection: Inspection) -> Iterator[Hit]:
+    for owner in inspection.types():
+        methods = inspection.resolver.file(owner.path).functions_of(owner)
+        methods = [each for each in methods if each.function.annotations]
+        for method in methods:
+            yield from _of_method(inspection, owner, method)
+        marks = [mark for each in owner.declaration.fields for mark in each.annotations]
+        for mark in (*marks, *(mark for each in methods for mark in each.function.annotations)):
+            yield from _of_text(owner, mark)
+        yield from _other_verbs(inspection, methods)
+
+
+def _hit(path: str, line: int, message: str, /, **values: Value) -> Hit:
+    return Hit(path=path, line=line, message=Message.of(message, **values))
+
+
+def _of_method(inspection: Inspection, owner: DeclaredType, method: DeclaredFunction) -> Iterator[Hit]:
+    function, path = method.function, method.path
+    returns = last_name(function.returns.name) if function.returns else ""
+    marks = {last_name(each.name): each for each in function.annotations}
+    if "Cacheable" in marks and returns == "void":
+        yield _hit(path, marks["Cacheable"].line, "", name=function.name)
+    if "Scheduled" in marks and function.parameters:
+        yield _hit(path, function.line, "scheduled", name=function.name)
+    if not any(each.endswith("Mapping") for each in marks) or function.body is None:
+        return
+    is_page = annotation_named(owner.declaration.annotations, "Controller") and "ResponseBody" not in marks
+    if (
+        is_page
+        and inspection.fits("payloads", returns)
+        and not annotation_named(owner.declaration.annotations, "ResponseBody")
+    ):
+        yield _hit(path, function.line, "view", type=returns)
+    for before, parameter in pairwise(function.parameters):
+        if (
+            names_any(parameter.type, ("BindingResult",))
+            and not annotation_named(before.annotations, "Valid", "Validated")
+            and any(annotation_named(each.annotations, "Valid", "Validated") for each in function.parameters)
+        ):
+            yield _hit(path, parameter.line, "binding", name=before.name)
+    for parameter in function.parameters:
+        if parameter.type and (mark := annotation_named(parameter.annotations, "RequestParam")):
+            default = "".join(strings_of(mark.arguments.get("defaultValue")))
+            if names_any(parameter.type, ("Integer", "int", "Long", "long")) and re.fullmatch(
+                r"[^\d$#]+|\d+\.\d+", default
+            ):
+                yield _hit(path, parameter.line, "default", name=parameter.name, text=default)
+            elif re.search(r"[a-z](VO|Vo|DTO|Dto|Param|Request|Form|Query)$", parameter.type.name):
+                yield _hit(path, parameter.line, "object", name=parameter.name)
+        elif parameter.type and annotation_named(parameter.annotations, "RequestBody"):
+            body = inspection.resolver.resolve_type(parameter.type, path, method).declared
+            if any(
+                names_any(each.type, ("MultipartFile",)) for each in (body.declaration.fields if body else ())
+            ):
+                yield _hit(path, parameter.line, "multipart", name=parameter.name)
+            elif "GetMapping" in marks:
+                yield _hit(path, parameter.line, "get", name=parameter.name)
+
+
+def _of_text(owner: DeclaredType, mark: Annotation) -> Iterator[Hit]:
+    name = last_name(mark.name)
+    for key, value in mark.arguments.items():
+        for text in strings_of(value):
+            is_open = re.search(r"[$#]\{|\{#", text) and text.count("{") > text.count("}")
+            if is_open or (
+                name == "Value"
+                and re.fullmatch(rf"\$?\(?{_KEY}\)?|(\$ )?\{{{_KEY}\}}", text)
+                and text.count(".") < 9
+                and not re.search(r"\.(com|cn|org|net|\w?ml|json|txt|properties)$", text)
+            ):
+                yield _hit(owner.path, value.line, "placeholder", text=text[:60])
+            elif key == "message" and name in ("Size", "Length", "Range", "Max", "Min"):
+                limits = {
+                    str(each.value) for each in mark.arguments.values() if isinstance(each, ir.Constant)
+                }
+                said = set(re.findall(r"(?<![\w.])\d+(?![\d.%])", text, re.ASCII)) - {"0", "1"}
+                if (
+                    said
+                    and said.isdisjoint(limits)
+                    and len(limits) == len(mark.arguments)
+                    and not re.search(r"(?i)位|[kmg]b|天|小时|分|万|元", text)
+                ):
+                    yield _hit(owner.path, mark.line, "limit", name=name, said=min(said))
+
+
+def _other_verbs(inspection: Inspection, methods: list[DeclaredFunction]) -> Iterator[Hit]:
+    """A permission or a kind of operation that names another action than its method."""
+    actions = {verb: group.split()[0] for group in inspection.options["actions"] for verb in group.split()}
+    agreeing: list[str] = []
+    odd: list[tuple[str, Hit]] = []
+    for method in methods:
+        own = [actions[each] for each in words_of(method.name) if each in actions]
+        for mark in method.function.annotations if own and own[0] != "query" else ():
+            for value in mark.arguments.values():
+                text = spelling(value)
+                found = re.search(r"\w:\w[\w-]*:(\w+)'|Type(?:Enum)?\.([A-Z]+)$", text)
+                if said := found and actions.get((found[1] or found[2]).lower()):
+                    if said in own:
+                        agreeing.append(mark.name)
+                    elif (
+                        said != "update"
+                        and (own[0] != "export" or said != "query")
+                        and len(words_of(method.name)) < 4
+                    ):
+                        odd.append(
+                            (
+                                mark.name,
+                                _hit(
+                                    method.path,
+                                    mark.line,
+                                    "action",
+                                    name=method.name,
+                                    said=(found[1] or found[2]) if found else "",
+                                ),
+                            )
+                        )
+    return (hit for name, hit in odd if agreeing.count(name) > 1)
