@@ -21,6 +21,8 @@ class Flows(Struct):
 
     kinds: set[str] = set()
     hits: dict[str, list[Hit]] = {}
+    error: Exception | None = None
+    """What stopped the search. It would stop the same way for each rule."""
 
 
 def check(program: Program, rule: Rule) -> Iterator[Hit]:
@@ -43,10 +45,16 @@ def flows_of(program: Program) -> Flows:
     from redline.analysis.taint.flows import Side, find_flows
 
     flows = program.shared(_unfilled)
+    if flows.error:
+        raise flows.error
     if not flows.kinds:
         head = Side(program.index, program.paths)
         base = Side(program.base.index, program.base.paths) if program.base else None
-        flows.kinds = find_flows(head, base, program.policy, partial(edited_functions, program))
+        try:
+            flows.kinds = find_flows(head, base, program.policy, partial(edited_functions, program))
+        except Exception as error:
+            flows.error = error
+            raise
         flows.hits = head.hits
         program.failures |= head.failures
         if program.base and base:

@@ -92,7 +92,9 @@ def _is_unused_helper(program: Program, body: Body) -> bool:
     """One that tests alone call."""
     resolver, declared = program.index.resolver, body.declared
     is_static = "static" in declared.function.modifiers
-    return is_static and bool(resolver.callers(declared)) and not resolver.is_called(declared)
+    return (
+        is_static and bool(resolver.callers(declared, with_tests=True)) and not resolver.is_called(declared)
+    )
 
 
 def _hides_an_effect(body: Body, attempt: ir.Try, effects: str) -> bool:

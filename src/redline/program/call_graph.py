@@ -51,6 +51,7 @@ class CallGraph:
         return self._outgoing[function]
 
     def incoming(self, function: DeclaredFunction) -> list[Edge]:
+        """Without those from tests."""
         return [Edge(site, function) for site in self._resolver.callers(function)]
 
     def below(

@@ -18,24 +18,31 @@ from redline.program.walking import last_name, names_any, names_in, returned_val
 
 # Up to this many files with the name, reading them all is cheaper than finding out which can matter.
 _FEW_FILES = 25
+# What starts so is no name that another file could call: a made-up function, or a listener in a template.
+_NO_NAMES = ("<", "@")
 _CONSTRUCTOR_CALLS = (CONSTRUCTOR, "__init__", "super", "cls", "this")
 
 MayRead = Callable[[list[str]], bool]
 
 
 def find_callers(
-    resolver: Scopes, function: DeclaredFunction, may_read: MayRead = lambda _: True
+    resolver: Scopes, function: DeclaredFunction, with_tests: bool = False, may_read: MayRead = lambda _: True
 ) -> list[CallSite]:
     """The calls that may run `function`: through its interfaces, imports that rename it, and variables.
 
     Files that `may_read` refuses are left out, so only what decides nothing may pass it.
     """
-    search = _Search(resolver, function, may_read)
+    if function.name == MODULE_CODE:
+        return []
+    search = _Search(resolver, function, with_tests, may_read)
     return [site for site in dict.fromkeys(search.sites()) if search.may_run(site)]
 
 
 class _Search:
-    def __init__(self, resolver: Scopes, function: DeclaredFunction, may_read: MayRead) -> None:
+    def __init__(
+        self, resolver: Scopes, function: DeclaredFunction, with_tests: bool, may_read: MayRead
+    ) -> None:
+        self._with_tests = with_tests
         self._resolver = resolver
         self._may_read = may_read
         self._index = resolver.index
@@ -66,16 +73,20 @@ class _Search:
         seen = {(spelling, path) for spelling, paths in searches for path in paths}
         shared: set[str] = set()
         for spelling, paths in searches:
-            if not self._may_read(paths):
-                continue
-            self._index.prefetch(paths)
-            for file in map(self._resolver.file, paths):
+            for file in self._read(paths):
                 keys = (spelling, *_CONSTRUCTOR_CALLS) if self._is_constructor else (spelling,)
                 yield from (site for key in keys for site in file.call_sites.get(key, ()))
                 for name, places in self._holders_in(file, spelling, shared):
                     if fresh := [path for path in places if (name, path) not in seen]:
                         seen.update((name, path) for path in fresh)
                         searches.append((name, fresh))
+
+    def _read(self, paths: list[str]) -> list[DeclaredFile]:
+        wanted = [path for path in paths if self._with_tests or not self._index.is_test(path)]
+        if not self._may_read(wanted):
+            return []
+        self._index.prefetch(wanted)
+        return list(map(self._resolver.file, wanted))
 
     def _holders_in(
         self, file: DeclaredFile, spelling: str, shared: set[str]
@@ -86,7 +97,7 @@ class _Search:
                 continue
             for name in held.names:
                 yield name, [file.path]
-                is_local = held.is_local or name.startswith("<")
+                is_local = held.is_local or name.startswith(_NO_NAMES)
                 for each in () if is_local else sorted(self._spelt(name, file.path) - shared):
                     shared.add(each)
                     yield each, self._index.mentioning(each, languages=self._names.languages)
@@ -134,7 +145,7 @@ class _Search:
         if len(paths) <= _FEW_FILES or self._is_constructor:
             return paths
         if function.owner or function.outer:
-            words = _Reach(self._resolver, function, len(paths)).words(self._holders(), self._may_read)
+            words = _Reach(self._resolver, function, len(paths)).words(self._holders(), self._read)
             near = self._index.mentioning_any(words, self._names.languages, among=paths) if words else paths
         else:
             near = self._names.files_seeing(function.path, paths)
@@ -154,6 +165,13 @@ class _Search:
         return {name for each in family for name in self._spelt(each.name, each.path)}
 
 
+def _made_of(file: DeclaredFile, function: DeclaredFunction, value: ir.Expression) -> set[str]:
+    """The names that may tell a value's type."""
+    if isinstance(value, ir.New):
+        return names_in(None, value.type)
+    return set() if isinstance(value, ir.Constant) else file.names_in(function)
+
+
 class _Reach:
     """The words that give a file an object: its type `Orders`, or the `orders` of `orders().get()`."""
 
@@ -164,7 +182,9 @@ class _Reach:
         self._limit = limit
         """Past this many files to read, all that mention the function's name are searched instead."""
 
-    def words(self, holders: set[str], may_read: MayRead) -> set[str] | None:
+    def words(
+        self, holders: set[str], files_at: Callable[[list[str]], list[DeclaredFile]]
+    ) -> set[str] | None:
         index = self._resolver.index
         found = set(holders)
         pending = sorted(holders)
@@ -172,10 +192,9 @@ class _Reach:
         for word in pending:
             paths = index.mentioning(word, languages=self._names.languages)
             read.update(paths)
-            if len(read) > self._limit or not may_read(paths):
+            if len(read) > self._limit:
                 return None
-            index.prefetch(paths)
-            for file in map(self._resolver.file, paths):
+            for file in files_at(paths):
                 types, members = set(self._types_with(file, word)), set(self._members_with(file, word))
                 # Where all types are written, a member's users pass the object on only under its type's name.
                 further = types if self._is_typed else types | members
@@ -207,7 +226,7 @@ class _Reach:
                 ):
                     yield from self._names.accessor_names(declared)
             for name, assigned in () if self._is_typed or not owner else file.assignments(owner).items():
-                if any(word in file.names_in(function) for function, _ in assigned):
+                if any(word in _made_of(file, function, each.value) for function, each in assigned):
                     yield name
 
     def _gives(self, file: DeclaredFile, declared: DeclaredFunction, word: str) -> bool:

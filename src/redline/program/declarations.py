@@ -1,16 +1,17 @@
 """The declarations of each file, tied to their owners."""
 
 from bisect import bisect_right
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from functools import cached_property
 
 from redline.program import ir
 from redline.program.facts import CONSTRUCTOR, FIELDS, MODULE_CODE, FileFacts, Function, Import, Variable
-from redline.program.holders import HeldValue, held_by, named_lambdas, value_names
+from redline.program.holders import HOLDING, HeldValue, held_by, named_lambdas, value_names
 from redline.program.symbols import CallSite, DeclaredFunction, DeclaredType, DeclaredVariable
 from redline.program.walking import dotted_name, last_name, names_in, referenced_call, walk
 
 _MAY_CALL = frozenset({ir.Call, ir.New, ir.Operation})
+_KEPT = _MAY_CALL | HOLDING
 
 
 class DeclaredFile:
@@ -23,6 +24,7 @@ class DeclaredFile:
         self._owner_elsewhere = owner_elsewhere
         self.path = path
         self.facts = facts
+        self._nodes: dict[DeclaredFunction, list[ir.Node]] = {}
         self._sites: dict[DeclaredFunction, list[CallSite]] = {}
         self._variables: dict[DeclaredType | None, dict[str, DeclaredVariable]] = {}
         self._assignments: dict[DeclaredType | None, dict[str, list[tuple[DeclaredFunction, ir.Assign]]]] = {}
@@ -227,7 +229,7 @@ class DeclaredFile:
         """By each name in a value that a variable, a field or a key holds, or that a function returns."""
         found: dict[str, list[HeldValue]] = {}
         for function in (*self.functions, *map(self.initialiser, self.types.values())):
-            for held in held_by(function):
+            for held in held_by(function, self._nodes_in(function, HOLDING)):
                 for name in value_names(held.value):
                     found.setdefault(name, []).append(held)
         return found
@@ -241,7 +243,13 @@ class DeclaredFile:
 
     def sites_in(self, function: DeclaredFunction) -> list[CallSite]:
         if function not in self._sites:
-            nodes = [node for node in walk(function.function.body) if type(node) in _MAY_CALL]
+            nodes = self._nodes_in(function, _MAY_CALL)
             calls = [node if isinstance(node, ir.Call | ir.New) else referenced_call(node) for node in nodes]
             self._sites[function] = [CallSite(function, call) for call in calls if call]
         return self._sites[function]
+
+    def _nodes_in(self, function: DeclaredFunction, kinds: Container[type]) -> list[ir.Node]:
+        """One walk serves both the calls and the holders."""
+        if function not in self._nodes:
+            self._nodes[function] = [node for node in walk(function.function.body) if type(node) in _KEPT]
+        return [node for node in self._nodes[function] if type(node) in kinds]

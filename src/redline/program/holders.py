@@ -1,6 +1,6 @@
 """Under which names code keeps a value, so that a function's calls are found by those names too."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 
 from msgspec import Struct
@@ -8,9 +8,7 @@ from msgspec import Struct
 from redline.program import ir
 from redline.program.facts import FIELDS, MODULE_CODE
 from redline.program.symbols import DeclaredFunction
-from redline.program.walking import children, returned_values, walk
-
-_HOLDING = frozenset({ir.Declare, ir.Assign, ir.ForEach, ir.Record})
+from redline.program.walking import children, returned_values
 
 
 def value_names(value: ir.Expression) -> list[str]:
@@ -47,14 +45,17 @@ class HeldValue(Struct, frozen=True):
     """No other file can use the names."""
 
 
-def held_by(declared: DeclaredFunction) -> Iterator[HeldValue]:
-    """Each value that a function puts under a name or returns."""
+HOLDING = frozenset({ir.Declare, ir.Assign, ir.ForEach, ir.Record})
+
+
+def held_by(declared: DeclaredFunction, nodes: Iterable[ir.Node]) -> Iterator[HeldValue]:
+    """Each value that a function puts under a name or returns. `nodes` are its `HOLDING` ones, in order."""
     function, held = declared.function, partial(HeldValue, declared)
     yield from (held((function.name,), value) for value in returned_values(function.body))
     fields = declared.owner.declaration.fields if declared.owner and function.name == FIELDS else ()
     yield from (held((each.name,), each.value) for each in fields if each.value)
     around: dict[ir.Node, tuple[str, ...]] = {}
-    for node in (each for each in walk(function.body) if type(each) in _HOLDING):
+    for node in nodes:
         match node:
             case ir.Declare(name=name, value=value) | ir.Assign(target=ir.Name(name=name), value=value) if (
                 value

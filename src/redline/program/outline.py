@@ -6,9 +6,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from redline.program import ir
-from redline.program.facts import CONSTRUCTOR, MODULE_CODE, FileFacts, Import, Variable
+from redline.program.facts import CONSTRUCTOR, MODULE_CODE, FileFacts, Function, Import, Variable
 from redline.program.walking import last_name, without_positions
 from redline.regexes import lazy_regex
+from redline.syntax.languages import SCRIPT_LANGUAGES
 
 _USED_NAME = lazy_regex(r"Name\((?:line, )?name='(\w+)")
 _WRITES_ACCESSORS = ("Data", "Value", "Getter", "Setter")
@@ -53,7 +54,8 @@ def named_declarations(facts: FileFacts, path: str) -> Iterator[Declaration]:
             is_private = "private" in each.modifiers and "component" not in each.modifiers and not is_offered
             yield Declaration(each.name, text, each.line, each.line, last_name(owner.name), words, is_private)
     for each in facts.variables:
-        yield Declaration(each.name, repr(_signature(each)), each.line, each.line)
+        is_private = is_unexported(facts, path, each)
+        yield Declaration(each.name, repr(_signature(each)), each.line, each.line, is_private=is_private)
         # The members of a table of constants or of functions.
         for pair in (
             each.value.pairs if isinstance(each.value, ir.Record) and "export" in each.modifiers else ()
@@ -77,6 +79,14 @@ def named_declarations(facts: FileFacts, path: str) -> Iterator[Declaration]:
     for imported in facts.imports:
         if imported.is_exported or path.endswith("__init__.py"):
             yield Declaration(imported.alias, imported.alias, imported.line, imported.line)
+
+
+def is_unexported(facts: FileFacts, path: str, declared: Variable | Function) -> bool:
+    """Whether it stands at the top of a script that is a module, and other files cannot name it."""
+    is_module = facts.language == "vue" or (facts.language in SCRIPT_LANGUAGES and bool(facts.imports))
+    if not is_module or "export" in declared.modifiers or path.endswith(".d.ts"):
+        return False
+    return not any(each.is_exported and each.name == declared.name for each in facts.imports)
 
 
 def _signature(variable: Variable) -> tuple[object, ...]:

@@ -29,7 +29,7 @@ class Resolver(Scopes):
         self._languages: dict[type[Language], Language] = {}
         self._by_path: dict[str, Language] = {}
         self._scopes: dict[DeclaredFunction, Scope] = {}
-        self._callers: dict[DeclaredFunction, list[CallSite]] = {}
+        self._callers: dict[tuple[DeclaredFunction, bool], list[CallSite]] = {}
 
     def language(self, path: str) -> Language:
         if path not in self._by_path:
@@ -44,15 +44,16 @@ class Resolver(Scopes):
             self._scopes[function] = self.language(function.path).scope(function)
         return self._scopes[function]
 
-    def callers(self, function: DeclaredFunction) -> list[CallSite]:
+    def callers(self, function: DeclaredFunction, with_tests: bool = False) -> list[CallSite]:
         """The calls that may run `function`, those through its interfaces included."""
-        if function not in self._callers:
-            self._callers[function] = find_callers(self, function)
-        return self._callers[function]
+        key = function, with_tests or self.index.is_test(function.path)
+        if key not in self._callers:
+            self._callers[key] = find_callers(self, *key)
+        return self._callers[key]
 
     def is_called(self, function: DeclaredFunction) -> bool:
         """By anything but a test."""
-        return any(not self.index.is_test(site.caller.path) for site in self.callers(function))
+        return not self.index.is_test(function.path) and bool(self.callers(function))
 
     @cached_property
     def java(self) -> "JavaNames":

@@ -118,7 +118,10 @@ class Usage:
 
     def _script_importers(self, path: str) -> Iterator[str]:
         candidates = self._resolver.scripts.possible_importers(path)
-        return (other for other in candidates if path in self._imported_by(other))
+        stem = posixpath.splitext(posixpath.basename(path))[0].removesuffix(".d")
+        # Many files have both words of `orders.test`, and hardly any has that name.
+        spelling = (other for other in candidates if "." not in stem or stem in self._index.text(other))
+        return (other for other in spelling if path in self._imported_by(other))
 
     def _go_importers(self, path: str) -> Iterator[str]:
         """The other files of its package, and those that import the package."""

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from typing import Any
 
+from msgspec import Struct
+
 from redline.program import ir
 from redline.program.facts import Annotation
 from redline.regexes import lazy_regex
@@ -11,6 +13,7 @@ TESTS = frozenset({"==", "!=", "<", ">", "<=", ">=", "!", "in", "instanceof"})
 """The operators that give a truth value in every language."""
 
 _POSITION = lazy_regex(r"=(?:(?<=[\W_]line=)|(?<=[\W_]start=)|(?<=[\W_]end=))\d+")
+_POSITIONS = frozenset({"line", "start_line", "end_line", "start", "end"})
 _CHILDREN: dict[type, Callable[[Any], Sequence[ir.Node]]] = {
     ir.Member: lambda node: (node.owner,),
     ir.Subscript: lambda node: (node.owner, node.key),
@@ -92,6 +95,20 @@ def returned_values(body: ir.Block | None) -> Iterator[ir.Expression]:
 def without_positions(fact: object) -> str:
     """A form of a node or a declaration that is equal wherever in its file it stands."""
     return _POSITION.sub("", repr(fact))
+
+
+def is_same_code(first: object, second: object) -> bool:
+    """As comparing both `without_positions`, but it stops at the first difference."""
+    if type(first) is not type(second):
+        return False
+    if isinstance(first, Struct):
+        names = (name for name in first.__struct_fields__ if name not in _POSITIONS)
+        return all(is_same_code(getattr(first, name), getattr(second, name)) for name in names)
+    if isinstance(first, tuple) and isinstance(second, tuple):
+        return len(first) == len(second) and all(map(is_same_code, first, second))
+    if isinstance(first, dict) and isinstance(second, dict):
+        return is_same_code(tuple(first.items()), tuple(second.items()))
+    return first == second
 
 
 def calls_in(start: ir.Node | Sequence[ir.Node] | None) -> list[ir.Call]:

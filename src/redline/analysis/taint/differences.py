@@ -12,6 +12,7 @@ from redline.analysis.taint.summary import CONSTANT, Summary
 from redline.analysis.taint.taints import (
     DEEP,
     OUTSIDE,
+    ROUGH,
     Clearances,
     Path,
     Taint,
@@ -105,11 +106,16 @@ def sink_of(way: tuple[Hashable, ...]) -> Hashable:
 
 
 def without_known(ways: Ways, base: Summary, doubt: int) -> Ways:
-    """Less those to an output that data of the same origin, or the same input, already took on the base."""
+    """Less those to an output that data of the same origin, or the same input, already took on the base.
+
+    With a `doubt` of ROUGH, the parts of a result or of a field are not told apart.
+    """
     known: Ways = {}
     # A caller's constant may have closed the old way and not the new one.
     has_switch = any(aspects & CONSTANT and len(place) == 1 for place, aspects in base.wants.items())
     for output, value in _outputs(base):
+        if doubt == ROUGH:
+            output = output[: 1 if output[0] == "result" else 2]
         for taint in value.taints:
             if taint.doubt <= doubt and (taint.source or not has_switch):
                 way = (*_start_of(taint)[:2], output)
@@ -137,6 +143,8 @@ def _lost(when: Hashable, before: Clearances, now: Clearances | None) -> Ways:
         (OTHER if str(identity[0]).startswith(OUTSIDE) else INPUT, place_of(identity), when, LOST): kinds
         & ~cleared_kinds(now, identity)
         for identity, kinds in before.items()
+        # Only a request gives a caller the same data again.
+        if not str(identity[0]).startswith(OUTSIDE) or str(identity[0]).startswith(f"{OUTSIDE}request")
     }
 
 

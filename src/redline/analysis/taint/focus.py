@@ -10,7 +10,7 @@ from redline.analysis.taint.project import Project
 from redline.analysis.taint.summary import Focus
 from redline.program import ir
 from redline.program.symbols import DeclaredFunction
-from redline.program.walking import called_name, walk, without_positions
+from redline.program.walking import called_name, is_same_code, walk, without_positions
 
 _MAX_COMPARED_LINES = 2000
 
@@ -19,7 +19,7 @@ def focus_of(
     head: Project, new: DeclaredFunction, base: Project, old: DeclaredFunction
 ) -> tuple[Focus, Focus] | None:
     """For the head and for the base. None if the edit may bear on all of the function."""
-    if without_positions(new.function.annotations) != without_positions(old.function.annotations):
+    if not is_same_code(new.function.annotations, old.function.annotations):
         return None
     added, removed = _changed_lines(head.text_of(new), base.text_of(old))
     if not (added or removed):

@@ -156,6 +156,7 @@ class Frame(Collections, ABC):
     def joined(self, known: State, other: State) -> State:
         joined = join_states(known, other, self.live_kinds, self._last_joined.pop(known, None))
         self._last_joined[joined] = other
+        self.work += joined is not known
         return joined
 
     @property

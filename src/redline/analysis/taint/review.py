@@ -2,6 +2,7 @@
 
 from collections import Counter, deque
 from collections.abc import Hashable, Iterator, Sequence
+from functools import partial, reduce
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -20,13 +21,13 @@ from redline.analysis.taint.differences import (
 )
 from redline.analysis.taint.endpoints import endpoint
 from redline.analysis.taint.focus import focus_of
-from redline.analysis.taint.project import called_name, is_table, label_of, path_of
-from redline.analysis.taint.search import Search, unfocused
+from redline.analysis.taint.project import Project, called_name, is_table, label_of, path_of
+from redline.analysis.taint.search import ROOT, Search, unfocused
 from redline.analysis.taint.summary import RESULT, Context, Focus, Question, Summary
 from redline.analysis.taint.taints import MERGED, ROUGH
 from redline.program import ir
 from redline.program.symbols import DeclaredFunction, DeclaredVariable
-from redline.program.walking import names_any, without_positions
+from redline.program.walking import is_same_code, names_any
 
 _EDITED = Context(is_root=True, is_thorough=True)
 
@@ -58,7 +59,8 @@ class Review:
     def run(self, edited: Sequence[DeclaredFunction], paths: Sequence[str], mappers: Sequence[str]) -> None:
         head = self._head
         # Each routine to look at, with the change that it is looked at for.
-        starts = {name: name for name in map(head.project.name_of, edited) if self._has_code(name)}
+        names = (name for name in map(head.project.name_of, edited) if self._has_code(name))
+        starts = {name: name for name in names if not self._is_only_reformatted(name)}
         self._edited = set(starts)
         for path in paths:
             starts |= {
@@ -158,11 +160,13 @@ class Review:
     def _less_old_outputs(self, ways: Ways, question: Question, base: Search, old: Question) -> Ways:
         """What a function handed out before, by any way, its callers have already got."""
         whole = Context(live=question.context.live, exact=RESULT, reads_sources=True)
+        has_source = any(way[0] == SOURCE for way in ways)
         if self._head.engine.is_spent:
-            return without_known(
-                ways, base.engine.estimated(Question(old.routine, whole), is_alone=True), ROUGH
-            )
-        if question.context.through or any(way[0] == SOURCE for way in ways):
+            known = [base.engine.estimated(Question(old.routine, whole), is_alone=True)]
+            # An estimate knows only some sources.
+            known += map(base.engine.summary, (old, Question(old.routine, ROOT)) if has_source else ())
+            return reduce(partial(without_known, doubt=ROUGH), known, ways)
+        if question.context.through or has_source:
             return without_known(ways, base.engine.summary(Question(old.routine, whole)), MERGED)
         return ways
 
@@ -225,8 +229,7 @@ class Review:
         for name, declared in project.variables_in(path).items():
             old = self._old_variable(name)
             if old is not None and (
-                is_table(declared.variable.value)
-                or without_positions(old.variable) == without_positions(declared.variable)
+                is_table(declared.variable.value) or is_same_code(self._as_run(old), self._as_run(declared))
             ):
                 continue
             if name in head.starts.routines_in(path):
@@ -237,6 +240,27 @@ class Review:
                 yield from ((handler, name) for handler in self._handlers_taking(declared))
         advice = next(iter(head.starts.routines_in(path)), "")
         yield from ((each, advice) for each in head.starts.advised_by(path))
+
+    def _as_run(self, declared: DeclaredVariable) -> object:
+        """Where types are not enforced, no data depends on what a variable at the top is declared as."""
+        variable = declared.variable
+        if declared.owner or self._head.project.scope_at(f"{declared.path}\0").semantics.has_static_types:
+            return variable
+        value = variable.value
+        return replace(value, type_arguments=()) if isinstance(value, ir.Call) else value
+
+    def _is_only_reformatted(self, routine: str) -> bool:
+        head, old = self._head.project, self._counterpart(routine)
+        if self._base is None or old is None:
+            return False
+        base = self._base.project
+        now, before = head.code(routine)[0], base.code(old)[0]
+        # With equal text, it counts as edited because a name in it means something else.
+        return (
+            head.text_of(now) != base.text_of(before)
+            and is_same_code(now.function, before.function)
+            and is_same_code(_surroundings(head, now), _surroundings(base, before))
+        )
 
     def _old_variable(self, name: str) -> DeclaredVariable | None:
         old = self._counterpart(name)
@@ -267,6 +291,11 @@ class Review:
                         base.ask(Question(routine, _EDITED))
         base.trace_splices(filter(None, map(self._counterpart, self._mappers)))
         list(base.mappers_in([path for path in self._old_paths if path.endswith(".xml")], is_whole=False))
+
+
+def _surroundings(project: Project, declared: DeclaredFunction) -> object:
+    facts = project.resolver.file(declared.path).facts
+    return facts.imports, facts.types
 
 
 def _sinks_of(ways: Ways, above: Question) -> frozenset[Hashable]:

@@ -11,6 +11,7 @@ from redline.analysis.taint.names import may_name, words_for
 from redline.analysis.taint.project import Project, called_name, path_of
 from redline.program import ir
 from redline.program.facts import FIELDS, MODULE_CODE
+from redline.program.outline import is_unexported
 from redline.program.symbols import CallSite, DeclaredFunction
 from redline.program.walking import annotation_named, last_name, walk
 
@@ -21,10 +22,17 @@ class Starts:
     def __init__(self, project: Project) -> None:
         self._project = project
         self._starts: dict[str, list[str]] = {}
+        self._routines: dict[str, list[str]] = {}
+        self._naming: dict[tuple[str, str], list[str]] = {}
         self._words: dict[str, frozenset[str]] = {}
 
     def routines_in(self, path: str) -> list[str]:
         """Its functions that have a body, and its variables that have a value which is computed."""
+        if path not in self._routines:
+            self._routines[path] = self._routines_in(path)
+        return self._routines[path]
+
+    def _routines_in(self, path: str) -> list[str]:
         project = self._project
         functions = [
             project.name_of(each) for each in project.resolver.functions_in(path) if each.function.body
@@ -41,8 +49,7 @@ class Starts:
         if routine not in self._words:
             project = self._project
             declared = project.code(routine)[0]
-            if declared.name == MODULE_CODE or "initialiser" in declared.function.modifiers:
-                # Its lines are not its own.
+            if _has_other_lines(declared):
                 words = project.layout(declared).names[None] | _type_names(declared)
             else:
                 words = set(WORD.findall(project.text_of(declared)))
@@ -101,7 +108,7 @@ class Starts:
             )
         found = [each for site in resolver.callers(declared) for each in self._routines_of(site)]
         if not resolver.scope(declared).semantics.has_static_types:
-            paths = project.files_with(name)
+            paths = resolver.names(declared.path).calling_files(declared) or project.files_with(name)
             found += self.naming(name, paths if len(paths) <= _MAX_NAMING_FILES else [declared.path])
         elif annotation_named(function.annotations, *project.library.parameters.listener_annotations):
             events = [last_name(each.type.name) for each in function.parameters if each.type]
@@ -150,13 +157,30 @@ class Starts:
         declared = self._project.variable(variable)
         name, words = declared.variable.name, words_for(self._project, variable)
         is_hidden = "private" in declared.variable.modifiers or name.startswith("<")
+        facts = self._project.resolver.file(declared.path).facts
+        is_hidden = is_hidden or (
+            not declared.owner and is_unexported(facts, declared.path, declared.variable)
+        )
         others = [] if is_hidden else self._project.files_with(*words)
         paths = [declared.path, *(path for path in others if may_name(self._project, path, variable))]
         return [each for each in self.naming(name, list(dict.fromkeys(paths))) if each != variable]
 
     def naming(self, word: str, paths: list[str]) -> list[str]:
         self._project.index.prefetch(paths)
-        return [each for path in paths for each in self.routines_in(path) if word in self.words_of(each)]
+        for path in paths:
+            if (word, path) not in self._naming:
+                self._naming[word, path] = [
+                    each for each in self.routines_in(path) if self._names(each, word)
+                ]
+        return [each for path in paths for each in self._naming[word, path]]
+
+    def _names(self, routine: str, word: str) -> bool:
+        """Searching its text spares most routines the making of their words."""
+        declared = self._project.code(routine)[0]
+        is_in_text = (
+            routine in self._words or _has_other_lines(declared) or word in self._project.text_of(declared)
+        )
+        return is_in_text and word in self.words_of(routine)
 
     def tops(self, routines: list[str]) -> tuple[list[str], tuple[str, ...]]:
         """The functions of their files that lead to these and are not called there, and the names between."""
@@ -178,6 +202,10 @@ class Starts:
             *(name for each in self._project.library.handlers for name in each.also_annotated),
             "Controller",
         )
+
+
+def _has_other_lines(declared: DeclaredFunction) -> bool:
+    return declared.name == MODULE_CODE or "initialiser" in declared.function.modifiers
 
 
 def _type_names(declared: DeclaredFunction) -> set[str]:

@@ -5,6 +5,7 @@ from functools import cached_property
 from redline.program import ir
 from redline.program.facts import Import
 from redline.program.hierarchy import Hierarchy, Names
+from redline.program.outline import is_unexported
 from redline.program.script.modules import SCRIPTS, Binding, External, ScriptModules
 from redline.program.script.projects import joined
 from redline.program.script.provided import ProvidedNames
@@ -94,6 +95,11 @@ class ScriptNames(Names):
             self.modules.resolve(each.module, settings) == path for each, settings in automatic
         )
         return None if is_automatic else self.modules.possible_importers(path)
+
+    def calling_files(self, function: DeclaredFunction) -> list[str] | None:
+        facts, path = self._resolver.file(function.path).facts, function.path
+        is_at_top = function.function.owner is None and function.outer is None
+        return [path] if is_at_top and is_unexported(facts, path, function.function) else None
 
     def exports_from(self, path: str, module: str) -> bool:
         imports = self._resolver.file(path).facts.imports

@@ -188,7 +188,7 @@ class Names:
         owner = [function.owner.name] if function.owner else []
         if len(self._index.mentioning(function.called_as, *owner)) > _MAX_FILES_RESOLVED:
             return []
-        sites = (edge.site for edge in self._index.calls.incoming(function))
+        sites = self._index.resolver.callers(function, with_tests=True)
         return list(filter(None, (self._sources.place(site.caller.path, site.call.line) for site in sites)))
 
     def _nearest(self, places: list[Place], near: str) -> list[str]:

@@ -9,7 +9,7 @@ from redline.git.change import FileChange
 from redline.program.callers import find_callers
 from redline.program.routes import Route
 from redline.program.symbols import DeclaredFunction
-from redline.program.walking import last_name, without_positions
+from redline.program.walking import is_same_code, last_name
 from redline.review.overview.edits import Edits
 from redline.syntax.languages import language_of
 
@@ -22,20 +22,21 @@ class Code:
         self._callers: dict[DeclaredFunction, list[DeclaredFunction]] = {}
         kept = [file for file in edits.files if file.old_path and file.status != "deleted" and file.hunks]
         before, now = _edited_on(edits.base, edits), _edited_on(edits.head, edits)
-        texts = {(each.label, without_positions(each.function)) for each in before}
-        old_labels, new_labels = {each.label for each in before}, {each.label for each in now}
+        new_labels = {each.label for each in now}
+        earlier: dict[str, list[DeclaredFunction]] = {}
+        for each in before:
+            earlier.setdefault(each.label, []).append(each)
         edited = [
             each
             for each in now
-            if each.label in old_labels and (each.label, without_positions(each.function)) not in texts
+            if each.label in earlier
+            and not any(is_same_code(each.function, old.function) for old in earlier[each.label])
         ]
         edited = list(dict.fromkeys([*edited, *(each for file in kept for each in self._mapped_in(file))]))
         self.reached_routes = self._routes_reaching(edited)
         found: list[tuple[DeclaredFunction, Alteration]] = [(each, "changed") for each in edited]
         found += [
-            (each, "added")
-            for each in now
-            if each.label not in old_labels and not namesakes(edits.base, each)
+            (each, "added") for each in now if each.label not in earlier and not namesakes(edits.base, each)
         ]
         found = [(each, change) for each, change in found if not self._routes_of(each)]
         found += [
@@ -78,9 +79,8 @@ class Code:
                 if not serving[language] or not _is_named(function):
                     continue
             if self._edits.may_read(self._naming(function)):
-                sites = find_callers(self._index.resolver, function, self._edits.may_search)
-                callers = dict.fromkeys(site.caller for site in sites)
-                self._callers[function] = [each for each in callers if not self._index.is_test(each.path)]
+                sites = find_callers(self._index.resolver, function, may_read=self._edits.may_search)
+                self._callers[function] = list(dict.fromkeys(site.caller for site in sites))
                 reached += [each for each in self._callers[function] if each not in reached]
         return routes
 
