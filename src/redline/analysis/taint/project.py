@@ -59,7 +59,8 @@ def path_of(name: str) -> str:
 
 
 def label_of(routine: str) -> str:
-    return routine.split("\0")[1]
+    """Empty for what is no routine or variable, such as a static that is stored under an unknown key."""
+    return routine.partition("\0")[2].partition("\0")[0]
 
 
 def called_name(routine: str) -> str:
