@@ -64,6 +64,8 @@ def test_an_administrators_console_is_not_critical(guard, statement, severity):
         ("r.Use(JwtAuth())", "Rename Compress Chmod", "filepath.Join(root, p)", None),
         ("r.Use(JwtAuth())", "Rename Compress Chmod", "root + p", None),
         ("r.Use(JwtAuth())", "Upload Rename", "p", None),
+        ('r = r.Group("a").Use(middleware.JwtAuth())', "Rename Compress Chmod", "p", "info"),
+        ("other.Use(JwtAuth())", "Rename Compress Chmod", "p", None),
         ("r.Use(Logger())", "Rename Compress Chmod", "p", None),
     ],
 )
@@ -139,3 +141,36 @@ def test_what_an_example_gives_a_library_is_an_info(folder, severity):
     user = "from flask import request\nfrom store import read\ndef show():\n    read(request.args['name'])\n"
     files = {f"{folder}/show.py": user, "store.py": "def read(name):\n    open(name)\n"}
     assert severities(files, "path") == [severity]
+
+
+@pytest.mark.parametrize(
+    ("routes", "severity"),
+    [
+        ('g := r.Group("/a", middleware.RequireAdmin); g.GET("/b", Fetch)', "warning"),
+        ('r.GET("/b", CasbinHandler(), Fetch)', "warning"),
+        ('g := r.Group("/admin"); g.GET("/b", Fetch)', None),
+        ('r.Use(JwtAuth()); r.GET("/b", Fetch)', None),
+        ('r.GET("/b", RequireAdmin, Fetch)\nr.GET("/c", Fetch)', None),
+    ],
+)
+def test_middleware_may_demand_a_permission(routes, severity):
+    code = f"""package main
+import ("net/http"; "github.com/gin-gonic/gin")
+func routes(r *gin.Engine) {{
+{routes.replace("; ", chr(10))}
+}}
+func Fetch(c *gin.Context) {{ http.Get(c.Query("url")) }}
+"""
+    assert severities({"go.mod": "module a", "main.go": code}, "ssrf") == [severity]
+
+
+@pytest.mark.parametrize(("user", "severity"), [("current_superuser", "warning"), ("current_user", None)])
+def test_a_dependency_may_demand_a_permission(user, severity):
+    code = f"""import requests
+from fastapi import Depends, FastAPI
+app = FastAPI()
+@app.get("/", dependencies=[Depends({user})])
+def fetch(url: str):
+    requests.get(url)
+"""
+    assert severities({"a.py": code}, "ssrf") == [severity]

@@ -12,7 +12,9 @@ from redline.analysis.taint.summary import Flow
 from redline.analysis.taint.taints import ROUGH, Source, steps_of
 from redline.findings import SEVERITIES, Severity
 
-_SIGN_IN_MIDDLEWARE = re.compile(r"(?i)\buse\(.*(?:auth(?!or\b)|jwt|admin)")
+_SIGN_IN = r"auth(?!or\b)|jwt"
+_RIGHTS = "admin|casbin|rbac|permission"
+_DEPENDS_ON_RIGHTS = re.compile(r"(?:Depends|Security)\([\w.]*(?:superuser|admin)|\bIsAdminUser\b")
 _MASKING = re.compile(r"(?i)(?:mask|redact|sensiti|scrub|obfuscat|saniti[sz]e)\w*$")
 _OPERATIONS_OF_A_TOOL = 3
 
@@ -37,17 +39,17 @@ def _limits(project: Project, flow: Flow, source: Source) -> Iterator[Severity |
     if any(each.move == "comes back from" and _MASKING.search(each.name) for each in steps):
         yield "info"
     # A library does what its own example tells it to.
-    if index.is_auxiliary(path_of(source.routine)) and not index.is_auxiliary(path_of(site.routine)):
-        yield "info"
-    handler = endpoint(project, source.routine) if project.function(source.routine) else None
-    needs_permission = handler is not None and handler.needs_permission
+    if index.is_auxiliary(path_of(source.routine)):
+        yield "warning" if index.is_auxiliary(path_of(site.routine)) else "info"
+    is_decided_by_rights = kind.behind_permission or flow.kinds & kinds.bits[LEADING]
+    needs_permission = is_decided_by_rights and _needs_permission(project, source.routine)
     if needs_permission:
         yield kind.behind_permission
     if flow.kinds & kinds.bits[LEADING]:
         if needs_permission and kind.asked_for_as and re.search(kind.asked_for_as, flow.name):
             yield "warning"
         if _is_in_tool(project, source.routine, kind.tool_operations) and (
-            needs_permission or _is_behind_middleware(project, source.routine)
+            needs_permission or _is_behind_middleware(project, source.routine, _SIGN_IN)
         ):
             yield "info"
 
@@ -59,17 +61,33 @@ def _is_in_tool(project: Project, routine: str, operations: tuple[str, ...]) -> 
     return sum(re.search(each, names) is not None for each in operations) >= _OPERATIONS_OF_A_TOOL
 
 
-def _is_behind_middleware(project: Project, routine: str) -> bool:
-    """Whether a router is given it after something that signs the caller in."""
+def _needs_permission(project: Project, routine: str) -> bool:
     declared = project.function(routine)
     if declared is None:
         return False
-    route = re.compile(rf"""\(\s*["'`]/.*\b{re.escape(declared.name)}\s*\)""")
-    return any(
-        _SIGN_IN_MIDDLEWARE.search(text, 0, found.start())
-        for text in map(project.index.text, project.files_with(declared.name))
-        for found in route.finditer(text)
+    handler = endpoint(project, routine)
+    if handler and (handler.needs_permission or _DEPENDS_ON_RIGHTS.search(project.text_of(declared))):
+        return True
+    return _is_behind_middleware(project, routine, _RIGHTS)
+
+
+def _is_behind_middleware(project: Project, routine: str, words: str) -> bool:
+    """Whether each router that is given the handler has middleware with such a name, or its route has."""
+    declared = project.function(routine)
+    if declared is None or declared.function.annotations:
+        return False
+    route = re.compile(
+        rf"""\b(\w+)\.\w+\(\s*["'`][^"'`\n]*["'`],(.{{0,300}}?)[\w.]*\b{re.escape(declared.name)}\s*\)"""
     )
+    middleware = rf"[(,]\s*[\w.]*(?i:{words})"
+    verdicts = []
+    for text in map(project.index.text, project.files_with(declared.name)):
+        for found in route.finditer(text):
+            uses = rf"\b{found[1]}(?:\.[uU]se|\s*:?=)(?:.*\.\n)*.*{middleware}"
+            start = max(text.rfind("\nfunc ", 0, found.start()), 0)
+            is_shared = re.search(uses, text[start : found.start()])
+            verdicts.append(bool(is_shared or re.search(middleware, f",{found[2]}")))
+    return bool(verdicts) and all(verdicts)
 
 
 def _is_unused(project: Project, routine: str) -> bool:
