@@ -28,7 +28,7 @@ def check(program: Program, rule: Rule) -> Iterator[Hit]:
         for function in (body.declared for path in paths for body in bodies_in(program.index, path, CUE)):
             for loop in batching.unbatched_in(function):
                 hit = _hit(function, loop, loop.trips[0])
-                yield hit if loop.is_traced else replace(hit, severity="info")
+                yield hit if loop.is_worth_rework else replace(hit, severity="info")
         return
     edited = dict.fromkeys(each for path in paths for each in edited_functions(program, path, with_held=True))
     for function in [each for each in edited if each.outer is None]:

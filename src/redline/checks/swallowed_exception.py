@@ -33,11 +33,13 @@ _NO_REASON = lazy_regex(
 )
 _DELIBERATE_NAME = lazy_regex(r"_.*|ignored?\w*|expected\w*|unused\w*")
 _PROMISES_NULL = lazy_regex(r"^(try|safe)|OrNull|Quiet|Safe|Silent")
+_CONVERTS = lazy_regex(r"parse|convert|decode|format|(to|as|from|str2?)[A-Z]|valueOf")
 _CLEANUP = lazy_regex(
     r"(a?close|disconnect|shutdown|stop|unlink|rm|unsubscribe)\w*"
     r"|detach|dispose|destroy|release|cancel|abort|kill|terminate",
     re.IGNORECASE,
 )
+_STORES = lazy_regex(r"save|insert|update|delete|remove|send|write|commit|execute|put|upload|pay|refund")
 _BEST_EFFORT = lazy_regex(
     r"(?i:cache|telemetry|metric|analytics|storage|std(out|err))|Session|_task|Temp\b|\blog"
 )
@@ -67,15 +69,21 @@ def _judge(program: Program, body: Body, rule: Rule, attempt: ir.Try, catch: ir.
     what = Message.of("named" if caught else "any", type=" | ".join(caught))
     if any(isinstance(each, ir.Jump) and each.kind == "return" for each in catch.body):
         is_hidden = caught and is_broad and not _PROMISES_NULL.search(body.declared.name)
+        is_minor = _CONVERTS.match(body.declared.name) is not None
         message = Message.of("hidden", what=what)
-        return Hit(path=body.path, line=catch.line, message=message) if is_hidden else None
+        hit = Hit(path=body.path, line=catch.line, message=message, severity="info" if is_minor else None)
+        return hit if is_hidden else None
     if calls_in(catch.body):
         if _reports_failure_after(body, attempt):
             return None
         if body.declared.name == "main":
             return None
         is_remote = bool(caught) and set(caught) <= set(rule.options.get("unlikely", ()))
-        is_minor = is_remote or has_fallback(body.scope, attempt) or _is_unused_helper(program, body)
+        # Nothing goes on, and nothing that was to be stored or sent is lost.
+        is_end = body.block[-1] is attempt and not any(map(_STORES.match, called))
+        is_minor = (
+            is_remote or is_end or has_fallback(body.scope, attempt) or _is_unused_helper(program, body)
+        )
         message = Message.of("printed", what=what)
         return Hit(path=body.path, line=catch.line, message=message, severity="info" if is_minor else None)
     if has_fallback(body.scope, attempt):

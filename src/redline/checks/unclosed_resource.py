@@ -65,7 +65,7 @@ def _hit(function: DeclaredFunction, node: ir.Node, opener: str, fault: Fault) -
     # The stream of a connection or a process goes with it, if a failure skips its own close.
     is_minor = fault.kind == "exception" and opener.endswith(("getInputStream", "getOutputStream"))
     # So does everything with a program that runs once.
-    is_minor |= fault.kind == "exception" and (function.name == "main" or "/upgrade/" in path)
+    is_minor |= function.name == "main" or (fault.kind == "exception" and "/upgrade/" in path)
     return Hit(
         path=path,
         line=line,

@@ -48,6 +48,7 @@ class _Knowledge(Struct, frozen=True, forbid_unknown_fields=True):
     checking_name: str
     working_name: str
     inserting_name: str
+    entity_write: str
     manifests: tuple[str, ...]
     server_driver: str
     gorm_server_driver: str
@@ -64,8 +65,8 @@ class Unbatched(Struct, frozen=True):
     """Otherwise they are made only for elements of one kind, of which there may be few."""
     is_local: bool
     """The database runs in the process."""
-    is_traced: bool
-    """Its elements come from a query or from the caller. Others are mostly a few, as from a configuration."""
+    is_worth_rework: bool
+    """Its elements come from a query or the caller, not from a configuration, and it saves no entities."""
 
 
 class Batching:
@@ -150,9 +151,12 @@ class Batching:
             # A helper that asks only sometimes mostly falls back on a query for what it was not given.
             asks_always = any(self._trips.of_call(scope, each.call).is_for_all for each in trips)
             is_sure = bool(for_all) or (asks_always and self._is_loaded(scope, loop))
-        is_local = trips[0].access.kind == "query" and self._has_only_sqlite
+        is_local = trips[0].access.kind == "query" and (
+            self._has_only_sqlite or "sqlite3" in self._index.text(scope.path)
+        )
         is_traced = loop.source is None or _is_given(scope, loop.source) or self._is_loaded(scope, loop)
-        return Unbatched(loop, for_all or trips, is_sure, is_local, is_traced)
+        is_of_entity = re.fullmatch(_KNOWN.entity_write, called_name(trips[0].call))
+        return Unbatched(loop, for_all or trips, is_sure, is_local, is_traced and not is_of_entity)
 
     @cached_property
     def _has_only_sqlite(self) -> bool:

@@ -37,7 +37,11 @@ class Kind(Section, frozen=True):
     harmless_inside: str | None = None
     """A misuse does no harm in a class or function whose name matches this."""
     harmful_beside: str | None = None
-    """A misuse is only an info unless this matches its function's name, a line break and its text."""
+    """It is only an info unless this matches its function's name, a line break and its text."""
+    harmless_from: str | None = None
+    """No attacker chooses the data whose source and fields match this, with spaces between them."""
+    minor_from: str | None = None
+    """The same for data of which an attacker can make little: an info."""
     doubtful_if_free_of: str | None = None
     """A flow is at most a warning once this kind has been removed."""
     behind_permission: Severity | None = None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 
@@ -258,7 +259,9 @@ class Frame(Collections, ABC):
             source.needs_open_route and self.endpoint and self.endpoint.has_fixed_route
         ):
             name = " ".join([source.label, *map(str, taint.identity)])
-            self.report(Flow(source, site, self.routine, taint.trail, taint.doubt, taint.kinds, name))
+            harmless = self.kinds.by_name[site.kind].harmless_from
+            if not (harmless and re.search(harmless, name)):
+                self.report(Flow(source, site, self.routine, taint.trail, taint.doubt, taint.kinds, name))
 
     def report(self, flow: Flow) -> None:
         known = self.flows.get(flow.key)

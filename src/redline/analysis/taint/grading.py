@@ -35,6 +35,10 @@ def _limits(project: Project, flow: Flow, source: Source) -> Iterator[Severity |
         yield "warning"
     if kind.doubtful_if_free_of and not flow.kinds & kinds.bits[kind.doubtful_if_free_of]:
         yield "warning"
+    if kind.harmful_beside and (user := project.function(site.routine)):
+        yield None if re.search(kind.harmful_beside, f"{user.label}\n{project.text_of(user)}") else "info"
+    if kind.minor_from and re.search(kind.minor_from, flow.name):
+        yield "info"
     steps = steps_of(flow.trail) if kinds.origins[source.origin].verbatim else ()
     if any(each.move == "comes back from" and _MASKING.search(each.name) for each in steps):
         yield "info"

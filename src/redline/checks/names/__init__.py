@@ -1,5 +1,6 @@
 """Names that nothing declares, and uses that do not fit their declaration. `options.kind` picks the fault."""
 
+import re
 from collections.abc import Iterator
 from importlib import import_module
 
@@ -10,11 +11,14 @@ from redline.checks.names.faults import Fault, removed_files
 from redline.checks.names.syntax_errors import syntax_errors
 from redline.checks.program import Program
 from redline.findings import Hit, Message, Note, Span
+from redline.regexes import lazy_regex
 from redline.rules.rule import Rule
 from redline.syntax.languages import SCRIPT_LANGUAGES, is_compiled_conditionally, language_of
 from redline.text import split_lines
 
 _LANGUAGES = {"java": ("java",), "scripts": tuple(SCRIPT_LANGUAGES), "python": ("python",), "go": ("go",)}
+_OWN_FUNCTION = lazy_regex(r"(?:const |(?:async )?function )(\w+)(?:\(| = (?:async )?\(.*=> \{$)")
+_MODULE = lazy_regex(r"(?m)^(?:import|export) ")
 _COMPILED = ("java", "go")
 
 
@@ -55,8 +59,21 @@ def _is_doubtful(program: Program, rule: Rule, fault: Fault) -> bool:
     if fault.kind == "import" or fault.name in program.shared(altered_declarations):
         return False
     # What is not indented runs when the module is loaded.
-    line = "".join(split_lines(program.index.text(fault.path))[fault.line - 1 : fault.line])
-    return line[:1].isspace() and program.index.is_auxiliary(fault.path)
+    text = program.index.text(fault.path)
+    *above, line = ["", *split_lines(text)[: fault.line]]
+    if not line[:1].isspace():
+        return False
+    head = next((each for each in reversed(above) if each[:1].strip()), "")
+    own = _OWN_FUNCTION.match(head) if _keeps_its_names(fault.path, text) else None
+    is_unused = own is not None and len(re.findall(rf"\b{own[1]}\b", text)) == 1
+    return is_unused or program.index.is_auxiliary(fault.path)
+
+
+def _keeps_its_names(path: str, text: str) -> bool:
+    """A script that is no module shares its functions with the page."""
+    return language_of(path) in SCRIPT_LANGUAGES and (
+        path.endswith(".vue") or _MODULE.search(text) is not None
+    )
 
 
 def _faults(program: Program) -> list[Fault]:

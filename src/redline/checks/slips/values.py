@@ -103,7 +103,7 @@ def _overwritten(code: Code) -> Iterator[Hit]:
 
 
 def _is_exempt(code: Code, name: str, local: object) -> bool:
-    """A named result is read by a bare `return`, and a pointer or a `nonlocal` reads at any time."""
+    """A named result or a record's component is read at the end; a pointer or a `nonlocal` at any time."""
     operations = (
         each for each in code.nodes(ir.Operation) if each.operator in ("address", "nonlocal", "global")
     )
@@ -112,7 +112,8 @@ def _is_exempt(code: Code, name: str, local: object) -> bool:
         for operation in operations
         for each in walk(operation)
     )
-    return is_aliased or getattr(local, "keyword", "") == "result"
+    is_component = "component" in getattr(local, "modifiers", ())
+    return is_aliased or is_component or getattr(local, "keyword", "") == "result"
 
 
 def _is_assigned_later(code: Code, store: Store, name: str) -> bool:

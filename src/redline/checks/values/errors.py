@@ -1,13 +1,13 @@
 """A failure that is passed on as a success, or lost before anything looks at it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from redline.analysis.values.flow import Flow
 from redline.analysis.values.library import is_call_of, is_named, short_name
 from redline.analysis.values.results import Values
 from redline.analysis.values.terms import is_null
-from redline.checks.values.reporting import does_work, fault, note, shown
+from redline.checks.values.reporting import calls_before, does_work, fault, note, shown
 from redline.findings import Hit
 from redline.program import ir
 from redline.program.scope import Scope
@@ -97,6 +97,7 @@ def _returned_error(values: Values, flow: Flow, jump: ir.Jump) -> Iterator[Hit]:
                 len(branch.then) == 1
                 and not _is_explained(values, scope, branch, jump)
                 and not scope.lambda_around(jump)
+                and not _is_answer(scope, branch, results[:-1])
             )
             is_examined = any(
                 spelling(each) == spelling(tested)
@@ -111,6 +112,17 @@ def _returned_error(values: Values, flow: Flow, jump: ir.Jump) -> Iterator[Hit]:
         is_inverted = known.by is test
         if not is_inverted or results[1:] or is_wrapped:
             yield fault(scope, jump, "wrong", note(scope, known.by, "nil_here"), value=shown(error))
+
+
+def _is_answer(scope: Scope, branch: ir.If, results: Sequence[ir.Expression | None]) -> bool:
+    """The call was a question, such as whether a file exists, and its failure says no."""
+    asked = max(
+        (each for each in calls_before(scope, branch.test) if each.end),
+        key=lambda each: each.end,
+        default=None,
+    )
+    says_no = len(results) == 1 and getattr(results[0], "value", None) is False
+    return says_no or (asked is not None and is_named("probes", called_name(asked)))
 
 
 def _ignored(values: Values, scope: Scope) -> Iterator[Hit]:

@@ -172,7 +172,11 @@ def _removed_by(frame: Frame, pattern: Value, new: Value) -> int:
 
 def _substituted(frame: Frame, call: Call, subject: Value, new: Value, removed: int) -> Value:
     kept: Taints = frame.derive(frame.contents(subject), f"{call.name}@{frame.line}")
-    taints = merge(only(kept, ~removed), new.taints)
+    # A placeholder that stands once in a known text gives its place to what replaces it.
+    placeholder = call.operands[1].constant
+    is_placed = isinstance(placeholder, str) and subject.text.count(placeholder) == 1
+    before = subject.text.partition(str(placeholder))[0] if is_placed else OPAQUE * (subject.text == OPAQUE)
+    taints = merge(only(kept, ~removed), strings.in_context(frame, before, new.taints))
     is_fixed = subject.is_fixed and new.is_fixed and not taints
     return Value(taints, () if is_fixed else None, OPAQUE if kept else subject.text, frame.library.text)
 
