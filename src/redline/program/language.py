@@ -1,5 +1,6 @@
 """What the folder of a language gives the rest of the program model."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from typing import ClassVar
@@ -16,6 +17,8 @@ class Language(ABC):
 
     route_words: ClassVar[tuple[str, ...]] = ()
     """A file that serves routes has one of these."""
+    route_cue: ClassVar[re.Pattern[str] | None] = None
+    """Where those words are common: what the text of a file that declares a route has."""
 
     def __init__(self, resolver: Scopes) -> None:
         self.resolver = resolver

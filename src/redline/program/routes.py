@@ -56,6 +56,10 @@ class Routes:
         return any(word in text for word in words) and not self._index.is_test(path)
 
     def all(self, *languages: str) -> list[Route]:
-        paths = self.serving_files(*languages)
+        paths = list(filter(self._has_cue, self.serving_files(*languages)))
         self._index.prefetch(paths)
         return [route for path in paths for route in self.in_file(path)]
+
+    def _has_cue(self, path: str) -> bool:
+        cue = self._resolver.language(path).route_cue
+        return cue is None or cue.search(self._index.text(path)) is not None

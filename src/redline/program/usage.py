@@ -23,10 +23,6 @@ _PYTHON_IMPORT = lazy_regex(r"\b(?:from[ \t]+([\w.]+)[ \t]+)?import\b[ \t]*(\([^
 # Frameworks and `importlib` name a module in a string: `include("shop.urls")`.
 _PYTHON_NAMED_MODULE = lazy_regex(r"""["'](\w+(?:\.\w+)+)[:"']""")
 # A pattern that starts with a letter is searched for far sooner than one that starts with `\b`.
-_SCRIPT_IMPORT = lazy_regex(
-    r"(?:from(?<!\wfrom)|import(?<!\wimport)|require(?<!\wrequire)|src(?<!\wsrc))"
-    r"""\s*[(=]?\s*["'`]([^"'`\n]+)["'`]"""
-)
 # They import tests' helpers, and are not deployed.
 _TOOLING = lazy_regex(r"\.(?:config|stories|setup)\.[cm]?[jt]sx?$|(?:^|/)setupTests\.\w+$")
 
@@ -69,7 +65,7 @@ class Usage:
                 "java": self._java_importers,
                 "xml": self._mapper_interfaces,
                 "python": self._python_importers,
-                "script": self._script_importers,
+                "script": lambda script: self._resolver.scripts.spelling_importers(script),
                 "go": self._go_importers,
             }
             finder = finders.get(_family(path))
@@ -116,13 +112,6 @@ class Usage:
             candidates += [other for other in self._index.paths_in("python") if other.startswith(directory)]
         return (other for other in candidates if path in self._imported_by(other))
 
-    def _script_importers(self, path: str) -> Iterator[str]:
-        candidates = self._resolver.scripts.possible_importers(path)
-        stem = posixpath.splitext(posixpath.basename(path))[0].removesuffix(".d")
-        # Many files have both words of `orders.test`, and hardly any has that name.
-        spelling = (other for other in candidates if "." not in stem or stem in self._index.text(other))
-        return (other for other in spelling if path in self._imported_by(other))
-
     def _go_importers(self, path: str) -> Iterator[str]:
         """The other files of its package, and those that import the package."""
         directory = posixpath.dirname(path)
@@ -136,11 +125,8 @@ class Usage:
 
     def _imported_by(self, path: str) -> set[str]:
         if path not in self._imports:
-            resolver, code = self._resolver, self._code(path)
-            if language_of(path) == "python":
-                files = (resolver.python.module_path(module, path) for module in _python_modules(code))
-            else:
-                files = (resolver.scripts.resolve(module, path) for module in _SCRIPT_IMPORT.findall(code))
+            modules = _python_modules(self._code(path))
+            files = (self._resolver.python.module_path(module, path) for module in modules)
             self._imports[path] = set(filter(None, files))
         return self._imports[path]
 

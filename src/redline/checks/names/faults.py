@@ -19,7 +19,7 @@ from redline.program.symbols import DeclaredFunction, DeclaredType
 from redline.program.walking import dotted_name
 from redline.regexes import lazy_regex
 from redline.rules.messages import hint
-from redline.syntax.languages import language_of
+from redline.syntax.languages import SCRIPT_LANGUAGES, language_of
 from redline.syntax.vue import split_vue
 
 Kind = Literal[
@@ -126,7 +126,15 @@ def importers_of_removed(program: Program, *languages: str) -> list[str]:
     removed = [
         path for path in removed_files(program) if language_of(path) in (*languages, None, "css", "json")
     ]
-    return program.index.mentioning_any(map(import_word, removed), languages) if removed else []
+    # A script's name is often a common word. Only one such as `list.ios.ts` is found without its full path.
+    scripts = [
+        path for path in removed if language_of(path) in SCRIPT_LANGUAGES and "." not in import_word(path)
+    ]
+    words = [import_word(path) for path in removed if path not in scripts]
+    found = program.index.mentioning_any(words, languages) if words else []
+    base = (program.base or program).index
+    spelling = [each for path in scripts for each in base.resolver.scripts.spelling_importers(path)]
+    return sorted({*found, *filter(program.index.snapshot.__contains__, spelling)})
 
 
 def before(program: Program, declared: DeclaredType) -> DeclaredType | None:

@@ -7,7 +7,7 @@ from redline.program.facts import FileFacts
 from redline.program.language import Language
 from redline.program.python.members import PythonMembers
 from redline.program.python.names import PythonNames
-from redline.program.python.routes import PythonRoutes
+from redline.program.python.routes import ROUTE_CUE, PythonRoutes
 from redline.program.python.scope import PythonScope
 from redline.program.route import Route
 from redline.program.symbols import DeclaredFunction
@@ -15,6 +15,7 @@ from redline.program.symbols import DeclaredFunction
 
 class Python(Language):
     route_words = ("fastapi", "flask", "router", "route", "app")
+    route_cue = ROUTE_CUE
 
     @staticmethod
     def read(text: str, language: str) -> FileFacts:

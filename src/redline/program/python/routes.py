@@ -35,6 +35,7 @@ from redline.regexes import lazy_regex
 
 _METHODS = frozenset({"get", "post", "put", "patch", "delete", "head", "options"})
 _DECORATORS = _METHODS | {"route", "api_route"}
+ROUTE_CUE = lazy_regex(rf"@.{{0,200}}\.(?:{'|'.join(sorted(_DECORATORS))})\b")
 _FLASK_MAKERS = frozenset({"Flask", "Blueprint", "Quart"})
 _MAKERS = _FLASK_MAKERS | {"FastAPI", "APIRouter"}
 _MOUNTS = ("include_router", "register_blueprint", "mount")

@@ -16,6 +16,10 @@ _EXTENSIONS = (".ts", ".tsx", ".js", ".jsx", ".vue", ".d.ts", ".mts", ".mjs", ".
 _ENDINGS = ("", *_EXTENSIONS, *(f"/index{extension}" for extension in _EXTENSIONS))
 _COMPILED_EXTENSION = lazy_regex(r"\.[cm]?jsx?$")
 _EXPORT_ALL = lazy_regex(r"export\s*+(?:type\s*+)?\*")
+_SPELT_MODULE = lazy_regex(
+    r"(?:from(?<!\wfrom)|import(?<!\wimport)|require(?<!\wrequire)|src(?<!\wsrc))"
+    r"""(?:[\s(=]|/\*[^*]*+\*/|//.{0,300}+\n){0,200}+(?=["'`]([^"'`\n]+)["'`])"""
+)
 _IDENTIFIER = lazy_regex(r"\w+")
 
 
@@ -47,6 +51,7 @@ class ScriptModules:
         self._imports: dict[str, dict[str, Import]] = {}
         self._passing: dict[str, bool] = {}
         self._exports: dict[str, dict[str, Import]] = {}
+        self._spelt: dict[str, set[str | None]] = {}
         self._importers: dict[str, list[str]] = {}
 
     def resolve(self, module: str, importer: str) -> str | None:
@@ -82,17 +87,29 @@ class ScriptModules:
         return self._declarations[path]
 
     def importers(self, path: str) -> list[str]:
-        """The files that import or re-export `path`. Only those that mention its name are parsed."""
+        """The files that import or re-export `path`. Only those that spell its path are parsed."""
         if path not in self._importers:
             self._importers[path] = [
-                each for each in self.possible_importers(path) if path in self.imported_by(each)
+                each for each in self.spelling_importers(path) if path in self.imported_by(each)
             ]
         return self._importers[path]
 
+    def spelling_importers(self, path: str) -> list[str]:
+        """The files whose text loads `path` in any way, perhaps in a comment. None is parsed."""
+        stem, candidates = _stem(path), self.possible_importers(path)
+        # Many files have both words of `orders.test`, and hardly any has that name.
+        spelling = (each for each in candidates if "." not in stem or stem in self._index.text(each))
+        return [each for each in spelling if path in self._spelt_in(each)]
+
+    def _spelt_in(self, path: str) -> set[str | None]:
+        if path not in self._spelt:
+            modules = _SPELT_MODULE.findall(self._index.text(path))
+            self._spelt[path] = {self.resolve(module, path) for module in modules}
+        return self._spelt[path]
+
     def possible_importers(self, path: str) -> list[str]:
         """The files that mention a name by which `path` can be imported."""
-        directory, file = posixpath.split(path)
-        stem = posixpath.splitext(file)[0].removesuffix(".d")
+        directory, stem = posixpath.dirname(path), _stem(path)
         names = [stem]
         if stem == "index":
             aliases = [alias for alias in self.projects.aliases(path) if alias.target == directory]
@@ -188,3 +205,7 @@ class ScriptModules:
         if path not in self._passing:
             self._passing[path] = _EXPORT_ALL.search(self._index.text(path)) is not None
         return self._passing[path]
+
+
+def _stem(path: str) -> str:
+    return posixpath.splitext(posixpath.basename(path))[0].removesuffix(".d")

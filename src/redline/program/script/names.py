@@ -21,6 +21,7 @@ from redline.program.symbols import (
     ResolvedType,
 )
 from redline.program.walking import last_name, strings_of, walk
+from redline.syntax.languages import language_of
 
 _PRESETS = {
     "vue-router": ("useRoute", "useRouter", "useLink", "onBeforeRouteLeave", "onBeforeRouteUpdate"),
@@ -94,7 +95,11 @@ class ScriptNames(Names):
         is_automatic = any(
             self.modules.resolve(each.module, settings) == path for each, settings in automatic
         )
-        return None if is_automatic else self.modules.possible_importers(path)
+        if is_automatic:
+            return None
+        # A component may be used by its tag alone.
+        is_component = language_of(path) == "vue"
+        return (self.modules.possible_importers if is_component else self.modules.spelling_importers)(path)
 
     def calling_files(self, function: DeclaredFunction) -> list[str] | None:
         facts, path = self._resolver.file(function.path).facts, function.path
@@ -102,8 +107,15 @@ class ScriptNames(Names):
         return [path] if is_at_top and is_unexported(facts, path, function.function) else None
 
     def exports_from(self, path: str, module: str) -> bool:
-        imports = self._resolver.file(path).facts.imports
-        return any(each.is_exported for each in imports) and module in self.modules.imported_by(path)
+        facts = self._resolver.file(path).facts
+        taken = [
+            each
+            for each in facts.imports
+            if each.module and self.modules.resolve(each.module, path) == module
+        ]
+        # A variable may be another name for an import.
+        names = {each.alias for each in taken} | {each.name for each in facts.variables if taken}
+        return any(each in taken or each.name in names for each in facts.imports if each.is_exported)
 
     def other_names(self, name: str, path: str) -> set[tuple[str, str]]:
         """A default export may be imported under any name."""
