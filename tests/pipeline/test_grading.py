@@ -25,20 +25,19 @@ def test_one_unchecked_path_is_critical_once(shop, review, ignore, found):
 
 
 @pytest.mark.parametrize(
-    ("guide", "in_review", "in_scan"),
+    ("guide", "severity"),
     [
-        ("- Every class has a Javadoc comment.", "info", "info"),
-        ("---\nseverity: warning\n---\n- Every class has a Javadoc comment.", "warning", "warning"),
-        ("## Must\n- Every class has a Javadoc comment.", "critical", "critical"),
-        ("## Must\n- All new classes have a Javadoc comment.", "critical", "info"),
+        ("- Every class has a Javadoc comment.", "info"),
+        ("---\nseverity: warning\n---\n- Every class has a Javadoc comment.", "warning"),
+        ("## Must\n- Every class has a Javadoc comment.", "critical"),
     ],
 )
-def test_a_clause_gives_the_severity_that_it_states(shop, review, redline, guide, in_review, in_scan):
+def test_a_clause_gives_the_severity_that_it_states(shop, review, redline, guide, severity):
     shop.write({".redline/rules/style.md": guide})
     shop.commit()
     shop.write({"src/Cart.java": "public class Cart {}\n"})
-    assert graded(review("--no-model"), "documented-class") == [(1, in_review)]
-    assert graded(redline("scan", "src/Cart.java", "--format", "json"), "documented-class") == [(1, in_scan)]
+    assert graded(review("--no-model"), "documented-class") == [(1, severity)]
+    assert graded(redline("scan", "src/Cart.java", "--format", "json"), "documented-class") == [(1, severity)]
 
 
 def test_a_terminal_shows_the_further_breaches_of_a_clause_in_a_line_each(shop, redline):

@@ -53,6 +53,9 @@ _FALLBACK = lazy_regex(
     r"""(?i)(\$\{[\w.-]+:-?|(getenv|environ\.get|env)\(["']\w+["'], *(default=)?["']"""
     r"""|\benv\.\w+ *(\|\||\?\?) *["'`])$"""
 )
+_CALLED_A_DEFAULT = lazy_regex(
+    r"(?i)\A\S*default_?(pass|secret|key|token)|default value|\bchanged?\b|默认|修改"
+)
 _FILE_OF_DEFAULTS = lazy_regex(r"(?i)(?<![a-z])defaults?(?![a-z])[^/]*\.(ya?ml|toml|ini|json|properties)$")
 _LINES_OF_A_DATA_SOURCE = 3
 _MAX_SHOWN = 20
@@ -144,7 +147,7 @@ def _lower_severity(index: Index, secret: Secret, path: str, text: str) -> Sever
     if secret.certainty == "issued":
         return "warning" if is_commented and secret.kind == "private key" else None
     is_aside = is_local or is_commented
-    is_default = _is_default(path, text, before)
+    is_default = _is_default(secret, path, text, before, above[-2:])
     if _CALLED_MADE_UP.match("".join(above[-1:])) or _is_setting_of_tests(path, text[: secret.start]):
         return "info"
     if secret.certainty == "random":
@@ -158,10 +161,12 @@ def _lower_severity(index: Index, secret: Secret, path: str, text: str) -> Sever
     return "warning" if is_aside or is_known or is_default else None
 
 
-def _is_default(path: str, text: str, before: str) -> bool:
+def _is_default(secret: Secret, path: str, text: str, before: str, above: list[str]) -> bool:
     """It serves only until a setting replaces it."""
     is_property = "@ConfigurationProperties" in text and before.lstrip().startswith("private ")
-    return bool(is_property or _FALLBACK.search(before) or _FILE_OF_DEFAULTS.search(path))
+    comments = " ".join(each for each in above if _COMMENT_START.match(each))
+    is_called_so = _CALLED_A_DEFAULT.search(f"{secret.name} {comments}")
+    return bool(is_called_so or is_property or _FALLBACK.search(before) or _FILE_OF_DEFAULTS.search(path))
 
 
 def _is_setting_of_tests(path: str, before: str) -> bool:

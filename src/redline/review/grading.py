@@ -10,11 +10,6 @@ from redline.rules.rule import Rule
 from redline.rules.ruleset import TiedClause
 
 _TEST_HELPER = re.compile(r"(?:^|/)(?:testutils?|(?:tests?|e2e)/fixtures)/")
-_ABOUT_NEW_CODE = re.compile(
-    r"\b[Nn]ew(?:ly)?(?: [\w/-]+){0,3}? "
-    r"(?:code|files|classes|methods|functions|components|tables|modules|endpoints)\b"
-    r"|新(?:增|建|写|加|代码)"
-)
 
 
 def severity_of(prepared: Prepared, rule: Rule, hit: Hit, demand: TiedClause | None) -> Severity:
@@ -25,25 +20,24 @@ def severity_of(prepared: Prepared, rule: Rule, hit: Hit, demand: TiedClause | N
         return "info"
     if hit.severity or not demand:
         return hit.severity or rule.severity
-    if rule.id not in prepared.rules.on_demand:
-        return min(rule.severity, demand.severity, key=SEVERITIES.index)
-    is_exempt = prepared.change.is_scan and _ABOUT_NEW_CODE.search(demand.clause.text)
-    return "info" if is_exempt else demand.severity
+    if rule.id in prepared.rules.on_demand:
+        return demand.severity
+    return min(rule.severity, demand.severity, key=SEVERITIES.index)
 
 
 def one_for_each_cause(prepared: Prepared, findings: list[Finding]) -> list[Finding]:
-    """Where one check of the data would protect all its uses in a file, only the first keeps its severity.
+    """Where one check of the data would protect all its uses, only the first keeps its severity.
 
     It follows suppression, so that accepting one use does not make light of the others.
     """
     rules = {rule.id for rule in prepared.rules.rules if rule.options.get("checked_at_source")}
-    firsts: dict[tuple[str, str, int, str], Finding] = {}
+    firsts: dict[tuple[str, str, int], Finding] = {}
     graded = []
     for each in findings:
         is_open = each.rule in rules and not prepared.rules.severity_set_for(each.rule, each.path)
         if is_open and each.is_flow and each.evidence:
             source = each.evidence[0]
-            first = firsts.setdefault((each.rule, source.path, source.line, each.evidence[-1].path), each)
+            first = firsts.setdefault((each.rule, source.path, source.line), each)
             graded.append(each if first is each else replace(each, severity="info"))
         else:
             graded.append(each)

@@ -18,6 +18,7 @@ from redline.analysis.taint.values import (
     NOTHING_KNOWN,
     OPAQUE,
     Referent,
+    Type,
     Value,
     constant,
     join_all,
@@ -118,9 +119,14 @@ def read_field(frame: Frame, owner: Value, field: Field) -> Value:
         value = value.with_taints(tuple(kept))
     if value.taints or value.type is None:
         value = frame.typed(value, field.type)
-    if field.type and field.type.is_safe and owner.taints:
+    if field.type and (field.type.is_safe or _lists_safe_values(frame, field.type)) and owner.taints:
         value = replace(value, taints=only(value.taints, frame.kinds.any_type), type=field.type)
     return sources.by_name(frame, field.name, value)
+
+
+def _lists_safe_values(frame: Frame, found: Type) -> bool:
+    is_container = frame.semantics.has_static_types and bool(found.arguments) and not found.declared
+    return is_container and all(each.is_safe for each in found.arguments)
 
 
 def _holds_service(frame: Frame, field: Field) -> bool:

@@ -34,6 +34,7 @@ from redline.text import split_lines
 _SILENCED = lazy_regex(r"@ts-(?:ignore|expect-error)|eslint-disable.*no-(?:undef|dupe)")
 _FILE_SILENCED = lazy_regex(r"eslint-disable\s[^\n]*no-undef\b|\bwith\s*\(\w+\)\s*\{")
 _GENERIC = lazy_regex(r"""\sgeneric=("[^"]*"|'[^']*')""")
+_SCRIPT_TAG = lazy_regex(r"""<script(?![^>]*\btype=.module)[^>]*\bsrc=["']([^"']*)""")
 _WINDOW_PROPERTIES = ("name", "status", "length")
 """Nobody means these, but a missing declaration silently falls back on them."""
 _SAMPLE = 12
@@ -127,6 +128,8 @@ def _undefined(program: Program, path: str, uses: Uses) -> Iterator[Fault]:
 
 def _may_be_global(index: Index, path: str, use: Use) -> bool:
     """Whether it looks like one that a package or a page supplies, by how the other files treat it."""
+    if re.search(rf"(?i)[/-]{re.escape(use.name)}\b", index.shared(_loaded_by_pages)):
+        return True
     others = [each for each in index.mentioning(use.name, languages=SCRIPTS) if each != path]
     sample = [each for each in others[:: 1 + len(others) // _SAMPLE] if index.facts(each)]
     found = _uses(index, sample).values()
@@ -136,6 +139,12 @@ def _may_be_global(index: Index, path: str, use: Use) -> bool:
     return (free >= 2 and 2 * free > len(sample)) or (
         is_namespace and not bound and not _is_declared(index, use)
     )
+
+
+def _loaded_by_pages(index: Index) -> str:
+    """The addresses in the script tags of the pages that applications start from."""
+    pages = [path for path in index.snapshot.entries if path.endswith("index.html")]
+    return " ".join(address for path in pages for address in _SCRIPT_TAG.findall(index.text(path)))
 
 
 def _is_declared(index: Index, use: Use) -> bool:
