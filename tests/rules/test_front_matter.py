@@ -3,9 +3,12 @@ import json
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from redline.errors import RedlineError
-from redline.rules.builtin import PACKAGE_DIRECTORY
+from redline.rules.builtin import PACKAGE_DIRECTORY, read_builtin
+from redline.rules.dialects import OURS, RuleFile
+from redline.rules.reading import read_rule
 from redline.rules.scope import split_globs
 from redline.syntax.front_matter import read_front_matter
 
@@ -122,3 +125,8 @@ def test_built_in_rules_read_the_same_when_a_team_copies_them():
     for file in files:
         text = file.read_text("utf-8")
         assert read_front_matter(text, file.name, is_builtin=True) == read_front_matter(text, file.name)
+        own = read_builtin(file)
+        copy = read_rule(text, RuleFile(own.path, OURS, "", file.stem)).rule
+        # Only a rule that the model judges is split into clauses for a purpose.
+        clauses = copy.clauses if copy.is_prose else own.clauses
+        assert own == replace(copy, pack=own.pack, is_builtin=True, clauses=clauses)

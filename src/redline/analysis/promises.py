@@ -36,7 +36,7 @@ def pending(scope: Scope, call: ir.Call) -> Pending | None:
         is_pending = found is not None and all(
             each.name == "Promise" and not each.declared for each in alternatives(found)
         )
-        is_pending = is_pending and not any(map(_is_generator, scope.lambdas(call)))
+        is_pending = is_pending and all("generator" not in each.modifiers for each in scope.lambdas(call))
         is_pending = is_pending and not any(_may_return_plainly(each.function) for each in targets)
     return Pending(call, next(iter(targets), None)) if is_pending else None
 
@@ -90,7 +90,7 @@ def _operations(code: ir.Node | ir.Block | None, operator: str) -> Iterator[ir.O
 
 def _may_return_plainly(function: Function) -> bool:
     """An inferred type leaves out the results that are not known, and that a generator gives no promise."""
-    if _is_generator(function):
+    if "generator" in function.modifiers:
         return True
     if "async" in function.modifiers or function.returns:
         return False

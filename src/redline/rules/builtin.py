@@ -138,7 +138,9 @@ def read_builtin(file: Path, options: dict[str, Any] | None = None) -> Rule:
 
     pack = file.parent.name
     path = f"packs/{pack}/{file.name}"
-    rule = read_rule(builtin_text(path), RuleFile(path, OURS, "", file.stem), options, is_builtin=True).rule
+    # The examples come last, and are most of the Markdown to be parsed.
+    text = builtin_text(path).partition("\n## Bad\n")[0]
+    rule = read_rule(text, RuleFile(path, OURS, "", file.stem), options, is_builtin=True).rule
     return replace(rule, pack=pack, is_builtin=True)
 
 

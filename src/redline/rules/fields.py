@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Mapping
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any, TypeVar
 
 from redline.errors import RedlineError, did_you_mean
@@ -33,7 +33,7 @@ class Fields:
         self._values: dict[str, Any] = {}
         self._lines: dict[str, int] = {}
         keys = _SHARED_KEYS + _OUR_KEYS + _IGNORED_KEYS if is_ours else _SHARED_KEYS
-        by_spelling = {_plain(key): key for key in keys}
+        by_spelling = _by_spelling(keys)
         for written, value in front_matter.fields.items():
             line = front_matter.lines[written]
             if key := by_spelling.get(_plain(written)):
@@ -89,6 +89,11 @@ class Fields:
             hint = did_you_mean(written.lower(), choices) or f" It is one of {', '.join(shown or choices)}."
             raise self.error(key, f"`{key}` cannot be `{written}`.{hint}")
         return by_spelling.get(_plain(written))
+
+
+@cache
+def _by_spelling(keys: tuple[str, ...]) -> dict[str, str]:
+    return {_plain(key): key for key in keys}
 
 
 @lru_cache(maxsize=512)

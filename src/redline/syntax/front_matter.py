@@ -24,6 +24,7 @@ _BLOCK_SCALAR = lazy_regex(r"[|>][-+\d]{0,2}(\s+#.*)?")
 _COMMENT = lazy_regex(r"\s#(?![{\d])")
 _BARE_KEY = lazy_regex(r"^(\s++)([*@][\w./*-]++)(?=:(?:\s|$))")
 _BARE_IN_BRACKETS = lazy_regex(r"""("(?:[^"\\]|\\.)*+"|'[^']*+')|((?:[\[,]|:\s)\s*+)([*@!][^\s,\]}']*+)""")
+_TOO_DEEP = lazy_regex(rf"(?:[\[{{]\s*+|[-?:]\s++){{{MAX_DEPTH}}}")
 _WORDS = {"true": True, "false": False, "": None, "~": None, "null": None}
 
 
@@ -165,7 +166,7 @@ def _load(inline: str, following: list[str], entry: _Entry, path: str) -> Any:
     too_deep = RedlineError(f"`{entry.key}` is too large, or nested over {MAX_DEPTH} deep", path, entry.line)
     # Refused before the parser recurses into it.
     brackets = source.count("[") + source.count("{")
-    if brackets > _MAX_BRACKETS or re.search(rf"(?:[\[{{]\s*+|[-?:]\s++){{{MAX_DEPTH}}}", source):
+    if not entry.is_builtin and (brackets > _MAX_BRACKETS or _TOO_DEEP.search(source)):
         raise too_deep
     try:
         value = _parse(source, entry, path)

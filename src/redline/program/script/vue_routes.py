@@ -10,7 +10,9 @@ from redline.program import ir
 from redline.program.script.vue_options import entries, uncast
 from redline.program.script.vue_project import Project
 from redline.program.walking import items_of, strings_of
+from redline.regexes import lazy_regex
 
+_PATH_KEY = lazy_regex(r"""path(?:["']?\s*+:\s*+[^{]|\s*+[,}])""")
 _PARAMETER = re.compile(r":(\w+)(?:\((?:[^()]|\([^()]*\))*\))?([?*+]?)")
 
 
@@ -42,7 +44,8 @@ class Router:
     def pages(self) -> list[Page]:
         found: list[Page] = []
         paths = {*self._project.scripts("path", "component"), *self._project.scripts("path", "redirect")}
-        for path in sorted(paths):
+        index = self._project.components.resolver.index
+        for path in (each for each in sorted(paths) if _PATH_KEY.search(index.text(each))):
             seen: set[ir.Node] = set()
             for _, record in self._project.components.of(path).nodes(ir.Record):
                 if record not in seen:
