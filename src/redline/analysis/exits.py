@@ -30,6 +30,17 @@ class Exits:
             return all(self._throwing.get(each) for each in targets)
         return is_named_like_exit(call)
 
+    def may_fall_off(self, scope: Scope, inner: ir.Lambda | None = None) -> bool:
+        """Whether the function, or a lambda in it, may come to its end with no `return`."""
+        statements = {each.value for each in scope.nodes(ir.Evaluate)}
+
+        def ends(step: Step) -> bool:
+            if type(step) is ir.Call and step in statements:
+                return self.never_returns(scope, step)
+            return type(step) is ir.Jump and step.kind == "return"
+
+        return can_return_without(scope.graph(inner), ends)
+
     def _always_throws(self, function: DeclaredFunction) -> bool:
         scope, body = self._resolver.scope(function), function.function.body
         if not body:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from itertools import takewhile
 
 from redline.checks.bodies import Body, bodies_with
 from redline.checks.program import Program
@@ -128,6 +129,8 @@ def _handlers(body: Body) -> Iterator[Fault]:
                 continue
             if type(value) is ir.Call and _returns_nothing(scope, value):
                 yield value.line, "", called_name(value)
+            elif type(value) is ir.Lambda and (named := _only_named(scope, value)):
+                yield value.line, "uncalled", named
             elif type(value) is ir.Member and dotted_name(value.owner) == "this" and value.name in methods:
                 function = methods[value.name][0].function
                 is_method = re.search(rf"^\s*(?:async )?{re.escape(value.name)}\(", text, re.MULTILINE)
@@ -150,6 +153,14 @@ def _handlers(body: Body) -> Iterator[Fault]:
             yield call.line, "missing", name
 
 
+def _only_named(scope: Scope, handler: ir.Lambda) -> str:
+    """The function in `() => save`."""
+    match handler.body:
+        case (ir.Jump(value=ir.Name() as value),) if type(scope.only_value(value)) is ir.Lambda:
+            return value.name
+    return ""
+
+
 def _returns_nothing(scope: Scope, call: ir.Call) -> bool:
     if dotted_name(call.callee) in (*_states(scope), "this.setState"):
         return True
@@ -167,6 +178,8 @@ def _hooks(body: Body) -> Iterator[Fault]:
         first = call.arguments[0] if call.arguments else None
         if name.endswith("Effect") and type(first) is ir.Lambda and "async" in first.modifiers:
             yield call.line, "async", name
+        if type(first) is ir.Lambda and call.end:
+            yield from _dependencies(scope, call, first)
         inner = scope.lambda_around(call)
         block = inner.body if inner else body.block
         statement = next((each for each in block if call in walk_here(each)), None)
@@ -177,8 +190,27 @@ def _hooks(body: Body) -> Iterator[Fault]:
             return
 
 
+def _dependencies(scope: Scope, hook: ir.Call, function: ir.Lambda) -> Iterator[Fault]:
+    states, listed = _states(scope), hook.arguments[1] if len(hook.arguments) == 2 else None
+    named = {each.name for each in walk(listed) if type(each) is ir.Name}
+    if called_name(hook).endswith("Effect"):
+        # A new object or number on every run, with nothing to stop it, renders for ever.
+        for statement in takewhile(lambda each: type(each) is not ir.If, function.body):
+            call = statement.value if isinstance(statement, ir.Evaluate | ir.Jump) else None
+            state = states.get(dotted_name(call.callee) or "") if type(call) is ir.Call else None
+            if state and type(call) is ir.Call and (len(hook.arguments) == 1 or state in named):
+                given = next(iter(call.arguments), None)
+                if isinstance(given, ir.Items | ir.Record) or getattr(given, "operator", "") == "+":
+                    yield call.line, "loop", state
+    elif type(listed) is ir.Items and "exhaustive" not in scope.resolver.index.text(scope.path).lower():
+        reads = (each for each in walk(function.body) if type(each) is ir.Name and each.name not in named)
+        for read in (each for each in reads if each.name in states.values() and _is_state(scope, each)):
+            yield listed.line, "stale", read.name
+            break
+
+
 _FINDERS: dict[str, tuple[str, Callable[[Body], Iterator[Fault]]]] = {
     "state": (r"useState\b|this\.state\.\w+ =", _state),
-    "handlers": (r"\bon[A-Z]\w*=\{[\w.]+\(|this\.\w+[.(}]", _handlers),
+    "handlers": (r"\bon[A-Z]\w*=\{(?:[\w.]+\(|\(\) => \w+\})|this\.\w+[.(}]", _handlers),
     "hooks": (rf"{_HOOK.pattern}[(<]", _hooks),
 }

@@ -123,6 +123,8 @@ class Claims:
         ):
             left, right = right, left
         term, constant = terms.of(left), terms.constant(right)
+        if is_equal and type(left) is ir.Call and called_name(left) == "type" and len(left.arguments) == 1:
+            yield from self._present(left.arguments[0], replace(NOT_NULL, is_stale=True))
         if type(right) is ir.Constant and right.value is None:
             yield from self._null(left, is_equal, right.kind or "null" if is_strict else "")
         elif (
@@ -136,6 +138,8 @@ class Claims:
                 yield from self._present(left.operands[0], replace(NOT_NULL, is_stale=True))
             yield from self._among(left, [constant], is_equal)
         elif constant and term:
+            if constant == "''" and not is_equal and self._semantics.has_pointers:
+                yield Claim(self._terms.length(term), NOT_EMPTY)
             number = number_of(right)
             if number is not None and is_equal:
                 fact = Fact(False, None, frozenset({constant}), low=number, high=number)
@@ -174,6 +178,9 @@ class Claims:
                 yield Claim(self._terms.length(term), replace(NOT_EMPTY, is_stale=True))
             return
         constants = [constant for each in holder.items if (constant := self._terms.constant(each))]
+        numbers = [number for each in holder.items if (number := number_of(each)) is not None]
+        if outcome and numbers and len(numbers) == len(holder.items) and (term := self._terms.of(item)):
+            yield Claim(term, Fact(low=min(numbers), high=max(numbers)))
         if constants and (len(constants) == len(holder.items) or not outcome):
             yield from self._among(item, constants, outcome)
         if not outcome and any(map(is_null, holder.items)):

@@ -70,7 +70,7 @@ UNKNOWN = Source()
 class Values:
     def __init__(self, index: Index) -> None:
         self.index = index
-        self._exits = index.shared(Exits)
+        self.exits = index.shared(Exits)
         self._flows: dict[Scope, Flow] = {}
         self._sources = Summaries(self._returned, UNKNOWN, _stronger)
         self._needs = Summaries(self._needs_parameter, 0, lambda known, new: known or new)
@@ -78,7 +78,7 @@ class Values:
 
     def flow(self, scope: Scope) -> Flow:
         if scope not in self._flows:
-            self._flows[scope] = Flow(scope, self._exits)
+            self._flows[scope] = Flow(scope, self.exits)
         return self._flows[scope]
 
     def of_function(self, function: DeclaredFunction) -> Source:
@@ -218,6 +218,10 @@ class Values:
         last = facts.body[-1]
         if type(last) is ir.ForEach and not scope.semantics.has_static_types and not last.otherwise:
             return Source("search", function.path, last.line)
+        if type(last) is ir.If and not last.otherwise and not scope.semantics.has_static_types:
+            return Source(
+                self._why_null(scope, last.then[-1] if last.then else last), function.path, last.line
+            )
         options = [each for value in values for each in options_of(scope, value, set())]
         if not any(is_null(each) or self.source(scope, each).kind for each in options):
             return UNKNOWN
@@ -380,4 +384,14 @@ def _of_library(scope: Scope, call: ir.Call, name: str) -> Source:
             re.search(result.owner, each) for each in (scope.library_name(call) or "", spelling(call.callee))
         ):
             return Source(result.kind)
+    match call.arguments:
+        # Whatever has keys like names is a dictionary, or acts as one.
+        case (ir.Constant(value=str(key)),) | (ir.Constant(value=str(key)), ir.Constant(value=None)):
+            if (
+                name == "get"
+                and scope.semantics.missing_keys_throw
+                and key.isidentifier()
+                and not call.keywords
+            ):
+                return Source("entry")
     return UNKNOWN

@@ -9,13 +9,16 @@ from redline.checks.names.faults import Fault, duplicate
 from redline.checks.program import Program
 from redline.findings import Message
 from redline.program import ir
+from redline.program.arguments import parameters_for
 from redline.program.declarations import DeclaredFile
 from redline.program.facts import MODULE_CODE
 from redline.program.scope import Scope, Scopes
+from redline.program.symbols import DeclaredFunction, DeclaredType
 from redline.program.walking import (
     called_name,
     last_name,
     names_in,
+    receiver_of,
     returned_values,
     spelling,
     walk,
@@ -27,6 +30,7 @@ from redline.text import split_lines
 _BROAD = ("Exception", "BaseException")
 _NO_CODE = lazy_regex(r"""("(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|#.*)""")
 _ENDING = lazy_regex(r"exit|abort|fail|die|error|raise|skip", re.IGNORECASE)
+_SAMPLE = 8
 _PLAIN_DECORATORS = ("staticmethod", "classmethod", "cache", "lru_cache")
 
 
@@ -99,16 +103,95 @@ def _reason(scope: Scope, use: ir.Name, bindings: list[ir.Node]) -> str:
         if isinstance(holder, ir.Try) and child in holder.body:
             if any(isinstance(each, ir.Try) and each.catches for each in between):
                 return ""
+            # A handler may set a flag that keeps the use from running.
+            flags = {spelling(each.target) for each in walk_here(holder.catches) if type(each) is ir.Assign}
+            asked = [each.test for each in scope.nodes(ir.If) if holder.line < each.line < use.line]
             if reason := _after_failure(holder, child, bindings[0].line, around_use.get(holder)):
-                return reason
-        elif isinstance(holder, ir.If) and not holder.otherwise and holder not in around_use:
-            later = [each for each in scope.nodes(ir.Jump) if holder.line < each.line < use.line]
-            parent = scope.parents.get(holder)
-            is_beside = parent is None or parent in around_use
-            return "branch" if is_beside and not later and child in holder.then else ""
+                return "" if reason == "swallowed" and flags & _variables(scope, asked) else reason
         if holder in around_use:
             break
-    return ""
+    tops = {
+        next((each for each, _ in reversed(list(scope.ancestors(one))) if each not in around_use), one)
+        for one in bindings
+    }
+    top = tops.pop()
+    if (
+        tops
+        or not isinstance(top, ir.If | ir.ForEach)
+        or scope.lambda_around(use) is not scope.lambda_around(top)
+    ):
+        return ""
+    outside = dict(scope.ancestors(top))
+    if any(_is_conditional(each, child) for each, child in around_use.items() if each not in outside):
+        return ""
+    # A test of what the statement tests or sets may rule the path out, before the statement or after it.
+    branches = [each for each in walk_here(top) if type(each) is ir.If]
+    related = _variables(
+        scope, [each.test for each in branches] + ([top.iterable] if type(top) is ir.ForEach else [])
+    )
+    related |= {spelling(each.target) for each in walk_here(top) if type(each) is ir.Assign} - {use.name}
+    others = [
+        each.test
+        for each in scope.nodes(ir.If)
+        if each.line < use.line
+        and each not in branches
+        and (each in outside or _leaves(each.then) or _leaves(each.otherwise))
+    ]
+    if related & _variables(scope, others):
+        return ""
+    if isinstance(top, ir.If):
+        return "branch" if _may_skip((top,), bindings, []) else ""
+    is_search = all(
+        type(scope.parents.get(scope.parents.get(each, each))) in (ir.If, ir.Try) for each in bindings
+    )
+    is_refused = any(type(each) is ir.Jump and each.kind == "throw" for each in walk_here(top))
+    return (
+        "loop"
+        if is_search and not is_refused and not top.otherwise and _may_skip(top.body, bindings, [])
+        else ""
+    )
+
+
+def _variables(scope: Scope, tests: list[ir.Expression]) -> set[str]:
+    values = (each for each in walk(tests) if isinstance(each, ir.Name | ir.Member))
+    parts = {
+        (each.callee if type(each) is ir.Call else getattr(each, "owner", None))
+        for each in walk(tests)
+        if not (type(each) is ir.Member and type(scope.parents.get(each)) is ir.Call)
+    }
+    return {spelling(each) for each in values if each not in parts}
+
+
+def _leaves(block: ir.Block) -> bool:
+    last = block[-1] if block else None
+    called = spelling(last.value.callee) if type(last) is ir.Evaluate and type(last.value) is ir.Call else ""
+    return type(last) is ir.Jump or (_ENDING.search(called) is not None and "log" not in called.lower())
+
+
+def _may_skip(block: ir.Block, bindings: list[ir.Node], failed: list[ir.Expression]) -> bool:
+    """Whether a way through the block binds nothing. `failed` are the tests of the arms before it."""
+    if _leaves(block) and getattr(block[-1], "kind", "") != "break":
+        return False
+    for each in block:
+        if type(each) is ir.If:
+            # `elif not a` after `if a` stands for `else`.
+            is_last = any(_is_opposite(each.test, other) for other in failed)
+            is_skipped = not is_last and _may_skip(each.otherwise, bindings, [*failed, each.test])
+            if not is_skipped and not _may_skip(each.then, bindings, []):
+                return False
+        elif not (
+            type(each) is ir.Try and any(_may_skip(catch.body, bindings, []) for catch in each.catches)
+        ) and any(node in bindings for node in walk_here(each)):
+            return False
+    return True
+
+
+def _is_opposite(test: ir.Expression, other: ir.Expression) -> bool:
+    """The same values under another operator."""
+    leaves = [
+        [spelling(each) for each in walk(one) if type(each) is not ir.Operation] for one in (test, other)
+    ]
+    return leaves[0] == leaves[1]
 
 
 def _is_conditional(node: ir.Node, child: ir.Node) -> bool:
@@ -143,11 +226,7 @@ def _after_failure(attempt: ir.Try, binding: ir.Node, line: int, place: ir.Node 
 
 
 def _goes_on(handler: ir.Catch) -> bool:
-    for node in walk_here(handler.body):
-        called = spelling(node.callee) if isinstance(node, ir.Call) else ""
-        if isinstance(node, ir.Jump) or (_ENDING.search(called) and "log" not in called.lower()):
-            return False
-    return True
+    return not any(_leaves((each,)) for each in walk_here(handler.body) if isinstance(each, ir.Statement))
 
 
 def _unbound_in_finally(scope: Scope) -> Iterator[Fault]:
@@ -182,9 +261,76 @@ def code_faults(program: Program, path: str) -> Iterator[Fault]:
                         yield duplicate(
                             path, "key", str(key.value), key.line, first.key.line, "info" if is_same else None
                         )
+        yield from _decorated_calls(scope)
         for operation in scope.nodes(ir.Operation) if "await" in text else ():
             if operation.operator == "await" and isinstance(call := operation.operands[0], ir.Call):
                 yield from _awaited(scope, call)
+
+
+def _decorated_calls(scope: Scope) -> Iterator[Fault]:
+    """ty loses a signature to a decorator. Another call that fits shows that the decorator keeps it."""
+    resolver = scope.resolver
+    for call in scope.nodes(ir.Call):
+        targets = scope.declared_targets(call) if call.end else []
+        if len(targets) != 1 or called_name(call) != targets[0].name:
+            continue
+        callee = targets[0]
+        marks = {
+            each.name for each in callee.function.annotations if last_name(each.name) not in _PLAIN_DECORATORS
+        }
+        if not marks or not (message := _misfit(scope, call, callee)):
+            continue
+        alike = [
+            each
+            for each in resolver.functions_in(callee.path)
+            if marks <= {mark.name for mark in each.function.annotations}
+        ]
+        fits = [
+            _misfit(resolver.scope(site.caller), site.call, each) is None
+            for each in sorted(alike, key=lambda each: each is not callee)[:_SAMPLE]
+            for site in resolver.callers(each)
+            if type(site.call) is ir.Call and not _is_spread(site.call) and each.function.parameters
+        ]
+        if 2 * sum(fits) >= len(fits) > 0:
+            yield Fault(
+                "arguments",
+                scope.path,
+                call.line,
+                callee.name,
+                message,
+                "warning",
+                (callee.path, callee.function.line),
+            )
+
+
+def _is_spread(call: ir.Call) -> bool:
+    return any(getattr(each, "operator", "") == "..." for each in call.arguments) or not all(
+        each.name.isidentifier() for each in call.keywords
+    )
+
+
+def _misfit(scope: Scope, call: ir.Call, callee: DeclaredFunction) -> Message | None:
+    parameters, name = parameters_for(scope.semantics, callee), callee.name
+    receiver = scope.inferred_type(receiver_of(call))
+    is_unbound = (
+        receiver
+        and isinstance(receiver.origin, DeclaredType)
+        and callee.function.parameters[:1]
+        and callee.function.parameters[0].name == "self"
+    )
+    if _is_spread(call) or is_unbound:
+        return None
+    signs = {sign for each in parameters for sign in each.modifiers}
+    named = [each for each in parameters if {"variadic", "keywords"}.isdisjoint(each.modifiers)]
+    places = [each.name for each in named if "keyword-only" not in each.modifiers]
+    keywords = [each.name for each in call.keywords]
+    if "keywords" not in signs and (unknown := sorted({*keywords} - {each.name for each in named})):
+        return Message.of("unknown-argument", name=name, parameters=tuple(unknown))
+    if "variadic" not in signs and len(call.arguments) > len(places):
+        return Message.of("too-many-positional", name=name, surplus=len(call.arguments) - len(places))
+    given = (*places[: len(call.arguments)], *keywords)
+    missing = tuple(each.name for each in named if each.value is None and each.name not in given)
+    return Message.of("missing-argument", name=name, parameters=missing) if missing else None
 
 
 def _awaited(scope: Scope, call: ir.Call) -> Iterator[Fault]:

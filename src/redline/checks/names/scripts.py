@@ -9,12 +9,14 @@ from redline.cache import code_version
 from redline.checks.names.faults import (
     Fault,
     checked_files,
+    checked_functions,
     duplicate,
     importers_of_removed,
     is_in_package,
     unless_sure,
 )
 from redline.checks.names.lost_members import lost_members
+from redline.checks.names.script_builtins import builtin_members, repeated_options
 from redline.checks.names.script_imports import import_faults
 from redline.checks.names.script_members import ScriptMembers
 from redline.checks.program import Program
@@ -53,6 +55,9 @@ def faults(program: Program) -> Iterator[Fault]:
             *_clashes(path, uses),
         ]
         found += members.of_uses(path, uses)
+    for functions in checked_functions(program, paths, *SCRIPTS).values():
+        for scope in map(index.resolver.scope, functions):
+            found += (*builtin_members(scope), *repeated_options(scope))
     for fault in found:
         lines = split_lines(index.text(fault.path))[max(0, fault.line - 2) : fault.line]
         if not any(map(_SILENCED.search, lines)):

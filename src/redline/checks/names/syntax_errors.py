@@ -18,6 +18,7 @@ _CONFLICT = lazy_regex(r"(?m)^(?:<{7} \S|>{7} \S)")
 _WITHOUT_PROSE = ("json", "yaml", "properties", "toml", "sql", "css", "html", "xml", "vue")
 _NEEDS_OPERAND = frozenset({"==", "!=", "===", "!==", "&&", "||", "<=", "=", "+=", "-=", "+", "-", "%", "??"})
 _NO_OPERAND = frozenset({")", ";", ",", "]", "&&", "||"})
+_FULL_WIDTH = lazy_regex("，|；|：|（|）|“|”".encode())
 _BRACKETS = {"(": ")", "[": "]", "{": "}"}
 _TEMPLATE = lazy_regex(r"\{\{\s*+[#/\w.]|\{%|<%|<#|^#(?:if|foreach|set)\b|@flow|// #if", re.MULTILINE)
 _TEMPLATE_PATH = lazy_regex(r"templates?/|archetype-resources/|fixtures?/|\{\{")
@@ -69,6 +70,14 @@ def _broken_tokens(path: str, text: str, language: str) -> Iterator[Fault]:
         is_damaged = any(start - 1 <= line_of(first) <= end + 1 for start, end in damaged)
         if first.type in _NEEDS_OPERAND and second.type in _NO_OPERAND and is_damaged:
             yield Fault("syntax", path, line_of(first), "", Message.of("operand", token=first.type))
+            return
+    for leaf in (each for each in written if each.is_error or (each.parent and each.parent.is_error)):
+        is_text = re.search("string|text|regex", leaf.type)
+        mark = None if is_text else _FULL_WIDTH.search(leaf.text or b"")
+        quotes = (each for each in written if each.type == leaf.type and line_of(each) == line_of(leaf))
+        if mark or (leaf.type in ("'", '"') and len(list(quotes)) % 2):
+            message = Message.of("stray", token=mark[0].decode() if mark else leaf.type)
+            yield Fault("syntax", path, line_of(leaf), "", message, "warning")
             return
     counts = Counter({"${": "{", "{|": "{", "|}": "}"}.get(each.type, each.type) for each in written)
     missing = [each for each in tokens if each.is_missing]

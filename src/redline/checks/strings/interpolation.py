@@ -13,7 +13,7 @@ _FIELD = re.compile(r"(?<![{$\\])\{([A-Za-z_]\w*)(?:[.\[(][^{}\s]*)?(?:![rsa])?(
 _SUBSTITUTION = re.compile(r"\$\{([A-Za-z_$][\w$]*)[^{}]*\}")
 _ROUTE = re.compile(r"""["']/[^$]*$""")
 _FILLS_LATER = re.compile(
-    r"(?i).*(format|replace|template|render|route|sub|split|parse|includes|with|index|find).*|_|t"
+    r"(?i).*(format|replace|template|render|route|sub|split|parse|includes|with|index|find).*|_|t|trn?|\w*gettext\w*"
 )
 
 
@@ -60,7 +60,7 @@ def _is_final(code: Code, literal: ir.Constant, field: str) -> bool:
                 keywords |= {each.name for each in parent.keywords}
                 return (
                     not _FILLS_LATER.fullmatch(called_name(parent))
-                    and field.strip("${}") not in keywords
+                    and re.split("[:!]", field.strip("${}"))[0] not in keywords
                     and not _ROUTE.match(written)
                 )
             case ir.Declare(name=name) | ir.Assign(target=ir.Name(name=name) | ir.Member(name=name)):

@@ -108,10 +108,22 @@ def _deviations(
         if access.is_write and not _is_replaced(access) and all(each.is_shared for each in access.held):
             yield inspection.hit(access.scope, access.node, "read-lock", field=field.variable.name, lock=lock)
     users = {each.scope for each in guarded}
-    if len(users) < _ENOUGH or not any(each.is_write for each in guarded):
-        return
     # Reading a map while another thread writes it ends a Go program.
     is_fragile = field.variable.type is not None and field.variable.type.name == "map"
+    for access in others if is_fragile and any(each.is_write for each in guarded) else ():
+        is_entry = type(access.scope.parents.get(access.node)) is ir.Subscript
+        if (
+            is_entry
+            and not access.held
+            and any(each.scope is access.scope and each.node.start < access.node.start for each in guarded)
+            and not access.scope.lambda_around(access.node)
+        ):
+            here = note(guarded[0].scope.path, guarded[0].node.line, "guarded", lock=lock)
+            yield inspection.hit(
+                access.scope, access.node, "none", (here,), field=field.variable.name, lock=lock
+            )
+    if len(users) < _ENOUGH or not any(each.is_write for each in guarded):
+        return
     is_changed = any(each.is_write and not _is_replaced(each) for each in guarded)
     suspects = [each for each in others if each.is_write or is_fragile or (is_changed and _is_iterated(each))]
     # In Python an assignment is one step.

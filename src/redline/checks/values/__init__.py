@@ -7,7 +7,19 @@ from msgspec.structs import replace
 from redline.analysis.values.results import Values
 from redline.checks.affected import affected_functions
 from redline.checks.program import Program
-from redline.checks.values import conditions, divisions, errors, indices, keys, nulls, responses, unreachable
+from redline.checks.values import (
+    conditions,
+    divisions,
+    errors,
+    indices,
+    keys,
+    nulls,
+    responses,
+    results,
+    returns,
+    unreachable,
+    zeros,
+)
 from redline.checks.values.removed_checks import is_told_as_removed, removed_checks
 from redline.errors import AnalysisError
 from redline.findings import Hit
@@ -20,7 +32,19 @@ from redline.rules.rule import Rule
 _LANGUAGES = ("java", "python", "typescript", "tsx", "javascript", "vue", "go")
 _KINDS = {
     module.__name__.rpartition(".")[2]: module.faults
-    for module in (nulls, conditions, unreachable, indices, keys, divisions, errors, responses)
+    for module in (
+        nulls,
+        conditions,
+        unreachable,
+        indices,
+        keys,
+        divisions,
+        errors,
+        responses,
+        returns,
+        results,
+        zeros,
+    )
 }
 
 

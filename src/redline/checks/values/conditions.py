@@ -15,8 +15,16 @@ from redline.findings import Hit, Message
 from redline.program import ir
 from redline.program.scope import Scope
 from redline.program.states import tests_before
-from redline.program.symbols import BoundFunction, DeclaredFunction
-from redline.program.walking import called_name, receiver_of, spelling, walk, without_positions
+from redline.program.symbols import BoundFunction, DeclaredFunction, DeclaredType
+from redline.program.walking import (
+    called_name,
+    last_name,
+    receiver_of,
+    spelling,
+    strings_of,
+    walk,
+    without_positions,
+)
 
 _LOGIC = ("&&", "||", "!")
 _COMPARISONS = ("==", "!=", "<", ">", "<=", ">=")
@@ -54,9 +62,24 @@ def faults(values: Values, scope: Scope) -> Iterator[Hit]:
             yield replace(hit, severity="info") if _repeats_branch(scope, holder) else hit
         elif type(holder) is ir.If:
             yield from _consumed_members(flow, holder, atoms)
+            yield from _inverted_default(flow, holder)
         elif type(holder) is ir.While and never_changes(flow, holder):
             yield fault(scope, holder, "endless")
     yield from empty_loops(values, scope)
+
+
+def _inverted_default(flow: Flow, branch: ir.If) -> Iterator[Hit]:
+    """A value gets its default only if it already has one."""
+    match branch:
+        case ir.If(
+            test=ir.Operation(operator="!=", operands=(tested, ir.Constant(value=None | ""))),
+            then=(ir.Evaluate(value=ir.Assign(target=target, value=value)),),
+            otherwise=(),
+        ) if spelling(target) == spelling(tested) and spelling(tested) not in map(spelling, walk(value)):
+            if type(value) is ir.New or (
+                type(value) is ir.Call and is_named("gives_default", called_name(value))
+            ):
+                yield fault(flow.scope, branch, "inverted", value=shown(tested))
 
 
 def _as_written(scope: Scope, decided: _Decided) -> bool:
@@ -120,7 +143,11 @@ def _decide(values: Values, flow: Flow, atom: ir.Expression, is_tested: bool) ->
         return odd
     if is_tested and (earlier := _earlier_supertype(scope, atom)):
         return _Decided(atom, False, "subtype", shown(getattr(atom, "operands", (atom,))[-1]), earlier)
-    if is_tested and flow.terms.constant(atom) and (bare := _bare_name(flow, atom)):
+    if (
+        is_tested
+        and (flow.terms.constant(atom) or spelling(atom).endswith(".value"))
+        and (bare := _bare_name(flow, atom))
+    ):
         return bare
     for outcome in (True, False):
         if conflict := flow.conflict(atom, outcome, state):
@@ -172,7 +199,7 @@ def _bare_constant(scope: Scope, atom: ir.Constant | ir.Items, is_tested: bool) 
 
 def _bare_name(flow: Flow, atom: ir.Expression) -> _Decided | None:
     """The `Kind.B` of `x == Kind.A || Kind.B`."""
-    parent, holder = flow.scope.parents.get(atom), spelling(atom).rpartition(".")[0]
+    parent, holder = flow.scope.parents.get(atom), _holder(atom)
     if (
         not holder
         or type(parent) is not ir.Operation
@@ -183,8 +210,16 @@ def _bare_name(flow: Flow, atom: ir.Expression) -> _Decided | None:
     compared = [
         each.operands[-1] for each in parent.operands if type(each) is ir.Operation and each.operator == "=="
     ]
-    is_alike = any(spelling(each).rpartition(".")[0] == holder for each in compared)
+    is_alike = any(_holder(each) == holder for each in compared)
     return _Decided(atom, True, "literal", shown(atom)) if is_alike else None
+
+
+def _holder(constant: ir.Expression) -> str:
+    return (
+        spelling(constant).removesuffix(".value").rpartition(".")[0]
+        if spelling(constant)[:1].isupper()
+        else ""
+    )
 
 
 def _never_equal(
@@ -198,11 +233,51 @@ def _never_equal(
             and getattr(atom, "is_strict", False)
         ):
             return _Decided(atom, sign == "!=", "fresh")
+        is_read = type(one) is ir.Constant or (
+            isinstance(one, ir.Subscript | ir.Call)
+            and bool(
+                strings_of(one.key if isinstance(one, ir.Subscript) else next(iter(one.arguments), None))
+            )
+            and is_named("reads_input", spelling(one).partition(".")[0].partition("[")[0])
+        )
+        if is_read and not is_null(one) and scope.semantics.empty_is_false and _is_plain_member(scope, other):
+            return _Decided(atom, sign == "!=", "no_text", shown(other))
+        if (
+            type(other) is ir.Constant
+            and other.value is not None
+            and (kind := _other_kind(scope, atom, one, other))
+        ):
+            return _Decided(atom, sign == "!=", kind, shown(one))
         if type(one) is ir.Call and type(other) is ir.Constant and isinstance(text := other.value, str):
             name = called_name(one).lower().removeprefix("to").removesuffix("case")
             if (name == "lower" and text != text.lower()) or (name == "upper" and text != text.upper()):
                 return _Decided(atom, sign == "!=", "letter_case", shown(other))
     return None
+
+
+def _other_kind(scope: Scope, atom: ir.Expression, value: ir.Expression, literal: ir.Constant) -> str:
+    """Why a value can never equal a literal of this kind."""
+    written, is_text = spelling(value), isinstance(literal.value, str)
+    is_exact = scope.semantics.empty_is_false or getattr(atom, "is_strict", False)
+    if scope.semantics.has_static_types:
+        return ""
+    if is_exact and not is_text and is_named("settings", written):
+        return "setting"
+    if is_text and (written.endswith(("LowerCase", "UpperCase", ".lower", ".upper", ".strip", ".trim"))):
+        return "function" if written.endswith("Case") or scope.semantics.empty_is_false else ""
+    if is_text and scope.semantics.empty_is_false and written.startswith("type(") and written.endswith(")"):
+        return "no_text"
+    return ""
+
+
+def _is_plain_member(scope: Scope, value: ir.Expression) -> bool:
+    """A member of a Python enum that is no text and no number itself."""
+    owner = (
+        scope.meaning(value.owner.name) if type(value) is ir.Member and type(value.owner) is ir.Name else None
+    )
+    return isinstance(owner, DeclaredType) and [
+        last_name(each.name) for each in owner.declaration.supertypes
+    ] == ["Enum"]
 
 
 def _earlier_supertype(scope: Scope, atom: ir.Expression) -> ir.Node | None:
@@ -269,7 +344,16 @@ def _is_harmful(
     flow: Flow, decided: _Decided, holder: ir.Node | None, atoms: list[ir.Expression], whole: bool | None
 ) -> bool:
     scope, by = flow.scope, decided.by
-    if decided.reason in ("literal", "function", "fresh", "filtered", "letter_case", "subtype"):
+    if decided.reason in (
+        "literal",
+        "function",
+        "fresh",
+        "filtered",
+        "letter_case",
+        "subtype",
+        "setting",
+        "no_text",
+    ):
         return True
     if decided.reason == "length":
         # `size() < 0` beside other tests was meant to catch the empty case, too.

@@ -6,14 +6,21 @@ from redline.analysis.values.flow import Flow
 from redline.analysis.values.library import is_call_of, is_named
 from redline.analysis.values.results import Source, Values
 from redline.analysis.values.terms import is_null
-from redline.checks.values.reporting import calls_before, note
-from redline.findings import Note
+from redline.checks.values.reporting import calls_before
 from redline.program import ir
-from redline.program.facts import CONSTRUCTOR, Variable
+from redline.program.facts import Variable
 from redline.program.scope import Scope
 from redline.program.states import tests_before
 from redline.program.symbols import DeclaredFunction, Property
-from redline.program.walking import annotation_named, called_name, last_name, receiver_of, spelling, walk
+from redline.program.walking import (
+    annotation_named,
+    called_name,
+    last_name,
+    receiver_of,
+    spelling,
+    strings_of,
+    walk,
+)
 
 # More than these many callers would tell nothing new about a function's habits.
 _SAMPLED_CALLERS = 12
@@ -115,7 +122,14 @@ def is_expected(values: Values, flow: Flow, call: ir.Call, source: Source) -> bo
             return False
         return any(is_from_request(values, scope, each) for each in call.arguments)
     if source.kind == "entry":
-        return not source.path and (_is_new_map(scope, call) or _is_tested_elsewhere(values, flow, call))
+        # `get` says that the key may be missing, and what follows it at once says that it is not.
+        is_chain = scope.semantics.missing_keys_throw and isinstance(
+            scope.parents.get(call), ir.Member | ir.Subscript
+        )
+        is_chain = is_chain and bool(strings_of(call.arguments[0] if call.arguments else None))
+        return not source.path and (
+            is_chain or _is_new_map(scope, call) or _is_tested_elsewhere(values, flow, call)
+        )
     if source.kind == "argument":
         return any(map(is_null, call.arguments))
     return False
@@ -143,32 +157,6 @@ def _is_tested_elsewhere(values: Values, flow: Flow, call: ir.Call) -> bool:
     ]
     votes = _votes(values, reads)
     return 2 * sum(votes) > len(votes)
-
-
-def is_tested_by_siblings(values: Values, flow: Flow, value: ir.Expression) -> Note | None:
-    """Where another method tests for null a field that the object does not get when it is made."""
-    scope, resolver = flow.scope, values.index.resolver
-    owner, parts = scope.function.owner, spelling(value).split(".")
-    if (
-        owner is None
-        or len(parts) != 1 + scope.semantics.receiver_is_parameter
-        or not isinstance(value, ir.Name | ir.Member)
-    ):
-        return None
-    field = resolver.field_named(owner, value.name)
-    if field is None or (type(value) is ir.Name and scope.local(value)) or field.variable.annotations:
-        return None
-    if "final" in field.variable.modifiers or (field.variable.value and not is_null(field.variable.value)):
-        return None
-    for other in map(resolver.scope, resolver.file(scope.path).functions_of(owner)):
-        for test in other.nodes(ir.Operation) if other.function.name not in (CONSTRUCTOR, "__init__") else ():
-            if (
-                test.operator in ("==", "!=")
-                and is_null(test.operands[-1])
-                and spelling(test.operands[0]) == spelling(value)
-            ):
-                return note(other, test, "tested_here")
-    return None
 
 
 def is_of_table(scope: Scope, call: ir.Call) -> bool:

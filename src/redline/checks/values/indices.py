@@ -26,7 +26,7 @@ from redline.findings import Hit
 from redline.program import ir
 from redline.program.scope import Scope
 from redline.program.states import tests_before
-from redline.program.walking import called_name, receiver_of, spelling, walk
+from redline.program.walking import called_name, last_name, receiver_of, spelling, walk
 
 _HANDLED = ("IndexError", "OutOfBounds", "LookupError", "NoSuchElement")
 
@@ -41,6 +41,13 @@ def faults(values: Values, scope: Scope) -> Iterator[Hit]:
         number = 0 if position is None else number_of(position)
         if position and term and flow.terms.linear(position) == (flow.terms.length(term), -1):
             number = 0
+        if (
+            number == -1
+            and scope.semantics.has_undefined
+            and type(step) is ir.Subscript
+            and not _is_map(scope, holder)
+        ):
+            yield fault(scope, step, "negative")
         if type(made := flow.fact(holder, state).origin) is ir.Call and _is_made_empty(flow, term, made):
             hit: Hit | None = fault(scope, step, "made_empty", value=shown(holder))
         elif number is not None:
@@ -122,6 +129,14 @@ def _is_felt(flow: Flow, step: ir.Node) -> bool:
     return any(each is step for each in flow.uses.values()) and not flow.tests.get(term or "")
 
 
+def _may_bound(tests: list[ir.Expression], holder: ir.Expression) -> bool:
+    """Whether one of them may tell more of a length than a test of an element does."""
+    elements = {each.owner for each in walk(tests) if type(each) is ir.Subscript}
+    return any(spelling(each) == spelling(holder) and each not in elements for each in walk(tests)) or any(
+        not any(part in elements for part in walk(each)) for each in tests
+    )
+
+
 def _too_short(
     values: Values, flow: Flow, step: ir.Node, holder: ir.Expression, position: int, state: State
 ) -> Hit | None:
@@ -164,7 +179,7 @@ def _too_short(
         and known.by
         and not known.excluded
         and _is_felt(flow, step)
-        and not later_tests(scope, known.by, step)
+        and not _may_bound(later_tests(scope, known.by, step), holder)
     ):
         return fault(scope, step, "loose", note(scope, known.by, "tested_here"), value=shown(holder))
     if (
@@ -186,15 +201,18 @@ def _too_short(
         tests = [each.test for each in tests_before(scope, step) if not isinstance(each.test, ir.ForEach)]
         if text is None or any(spelling(each) == spelling(text) for each in walk(tests)):
             return None
-        source = values.source(scope, flow.fact(text, state).origin)
-        return fault(
-            scope,
-            step,
-            "split",
-            is_sure=(source.kind == "input" or is_from_request(values, scope, text))
-            and not is_caught(scope, step),
-            value=shown(text),
+        is_foreign = values.source(scope, flow.fact(text, state).origin).kind == "input"
+        is_foreign = (
+            is_foreign
+            or is_named("foreign_texts", last_name(spelling(text)))
+            or is_from_request(values, scope, text)
         )
+        is_sure = (
+            is_foreign
+            and not is_caught(scope, step)
+            and any(scope.constant(each) for each in origin.arguments)
+        )
+        return fault(scope, step, "split", is_sure=is_sure, value=shown(text))
     source = values.source(scope, origin)
     if (
         source.kind in ("rows", "filtered")

@@ -1,13 +1,23 @@
 """A key that a map lacks on some path, read or deleted where that throws."""
 
+import re
 from collections.abc import Iterator
+from itertools import takewhile
 
 from redline.analysis.values.results import Values
-from redline.checks.values.reporting import fault, is_caught, is_excused, note, shown
+from redline.checks.values.reporting import (
+    block_around,
+    ends_in_jump,
+    fault,
+    is_caught,
+    is_excused,
+    note,
+    shown,
+)
 from redline.findings import Hit
 from redline.program import ir
 from redline.program.scope import Scope
-from redline.program.walking import spelling
+from redline.program.walking import last_name, spelling, walk
 
 
 def faults(values: Values, scope: Scope) -> Iterator[Hit]:
@@ -21,12 +31,18 @@ def faults(values: Values, scope: Scope) -> Iterator[Hit]:
         if made is None or made.simple_name.lower() not in ("defaultdict", "counter"):
             is_deleted = getattr(scope.parents.get(read), "operator", "") == "delete"
             why = note(scope, doubt.node, "made_here" if doubt.cause == "assigned" else "tested_here")
-            is_sure = is_deleted or not is_excused(flow, doubt, read)
+            # A loop over nothing, where the key is missing, has no turn.
+            is_looped = any(
+                type(each) is ir.ForEach and doubt.node in walk(each.iterable)
+                for each, _ in scope.ancestors(read)
+            )
+            is_sure = is_deleted or not (is_looped or is_excused(flow, doubt, read))
             yield fault(
                 scope, read, "missing", why, is_sure=is_sure, value=shown(read.owner), key=shown(read.key)
             )
     if scope.semantics.has_pointers:
         yield from _asserted_entries(scope)
+        yield from _despite_flag(values, scope)
 
 
 def _asserted_entries(scope: Scope) -> Iterator[Hit]:
@@ -44,3 +60,62 @@ def _asserted_entries(scope: Scope) -> Iterator[Hit]:
             yield fault(
                 scope, cast, "asserted", is_sure=is_sure, value=shown(entry.owner), key=shown(entry.key)
             )
+
+
+def _despite_flag(values: Values, scope: Scope) -> Iterator[Hit]:
+    """`v, ok := m[k]` or `a.(*T)`, where `v` is used on the path on which `ok` is false."""
+    for made in scope.nodes(ir.Declare):
+        block = block_around(scope, made) if isinstance(made.value, ir.Subscript | ir.Cast) else ()
+        match block[block.index(made) + 1 :] if made in block else ():
+            case (
+                ir.Declare(name=flag) | ir.Evaluate(value=ir.Assign(target=ir.Name(name=flag))) as second,
+                ir.If() as guard,
+                *rest,
+            ):
+                is_negated = type(guard.test) is ir.Operation and guard.test.operator == "!"
+                tested = (
+                    guard.test.operands[0] if type(guard.test) is ir.Operation and is_negated else guard.test
+                )
+                missing = guard.then if is_negated else guard.otherwise
+                if (
+                    second.line != made.line
+                    or spelling(tested) != flag
+                    or len(scope.values_of(made)) > 1
+                    or not _is_pointer(scope, made)
+                ):
+                    continue
+                goes_on = not ends_in_jump(missing) and not any(
+                    type(each) is ir.Call and values.exits.never_returns(scope, each)
+                    for each in walk(missing)
+                )
+                reached = list(
+                    walk(
+                        [
+                            *missing,
+                            *(takewhile(lambda each: type(each) is not ir.If, rest) if goes_on else ()),
+                        ]
+                    )
+                )
+                reads = (
+                    each for each in reached if type(each) is ir.Member and each.owner in scope.mentions(made)
+                )
+                for read in reads:
+                    if values.fails_for_null(
+                        scope,
+                        scope.parents[read] if getattr(scope.parents[read], "callee", None) is read else read,
+                    ):
+                        yield fault(
+                            scope, read, "flag", note(scope, guard, "tested_here"), value=made.name, key=flag
+                        )
+                        break
+
+
+def _is_pointer(scope: Scope, made: ir.Declare) -> bool:
+    if type(made.value) is ir.Cast:
+        return made.value.type.name == "*"
+    holder = scope.type_of(getattr(made.value, "owner", None))
+    written = re.findall(
+        rf"\b{re.escape(last_name(spelling(getattr(made.value, 'owner', None))))}\b.*map\[\w+\](\*?)",
+        scope.resolver.index.text(scope.path),
+    )
+    return holder is not None and written[:1] == ["*"]

@@ -17,7 +17,7 @@ from redline.program import ir
 from redline.program.facts import TEMPLATE_CODE
 from redline.program.scope import Scope
 from redline.program.states import tests_before
-from redline.program.walking import called_name, receiver_of, walk
+from redline.program.walking import called_name, receiver_of, strings_of, walk
 
 # Further down, a test of a field is usually about what other code may have done to it.
 _NEAR_LINES = 10
@@ -54,8 +54,9 @@ def of_doubt(
         is_sure = is_sure and (doubt.is_certain or _is_left_null(flow, step, value))
         return "assigned", note(scope, doubt.node, "assigned_here"), is_sure
     if doubt.cause == "falsy":
+        is_keyed = type(step) is ir.Subscript and bool(strings_of(step.key))
         if (
-            not name
+            not (name or is_keyed)
             or not member.end
             or (
                 is_named("of_empty_values", name)

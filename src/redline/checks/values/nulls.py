@@ -10,9 +10,9 @@ from redline.analysis.values.terms import is_chained, is_null, is_optional
 from redline.checks.values.evidence import (
     is_expected,
     is_optional_input,
-    is_tested_by_siblings,
     is_vouched_for,
 )
+from redline.checks.values.fields import guarded_fields, unguarded_field
 from redline.checks.values.null_paths import absent_key, of_doubt, of_other_test
 from redline.checks.values.reporting import (
     fault,
@@ -28,7 +28,6 @@ from redline.findings import Hit, Message, Note
 from redline.program import ir
 from redline.program.facts import TEMPLATE_CODE, Variable
 from redline.program.scope import Scope
-from redline.program.states import tests_before
 from redline.program.walking import called_name, spelling
 
 _HANDLED = ("NullPointerException", "AttributeError", "TypeError")
@@ -44,6 +43,9 @@ def faults(values: Values, scope: Scope) -> Iterator[Hit]:
         (each.iterable, each.iterable, "used")
         for each in scope.nodes(ir.ForEach)
         if not scope.semantics.has_pointers and scope.function.name != TEMPLATE_CODE
+    ]
+    uses += [
+        (each, value, "used") for each in scope.nodes(ir.Operation) for value in _needed_operands(scope, each)
     ]
     uses += [(value, value, "unboxed") for value in unboxed(scope)]
     uses += [
@@ -63,6 +65,15 @@ def faults(values: Values, scope: Scope) -> Iterator[Hit]:
             yield hit
 
 
+def _needed_operands(scope: Scope, operation: ir.Operation) -> tuple[ir.Expression, ...]:
+    """Where operators are methods, null has none."""
+    if not scope.semantics.overloads_operators or not operation.end:
+        return ()
+    if operation.operator in ("+", "-", "*", "/", "//", "<", ">", "<=", ">="):
+        return operation.operands
+    return {"in": operation.operands[1:], "slice": operation.operands[:1]}.get(operation.operator, ())
+
+
 def _has_cue(values: Values, scope: Scope) -> bool:
     """Most functions have no test, no null and no result that can be null."""
     function = scope.function
@@ -70,7 +81,7 @@ def _has_cue(values: Values, scope: Scope) -> bool:
         map(is_null, scope.nodes(ir.Constant))
     ):
         return True
-    if any(map(is_optional, function.function.parameters)) or is_named("tears_down", function.name):
+    if any(map(is_optional, function.function.parameters)) or guarded_fields(values, scope):
         return True
     if any(each.operator in ("&&", "||", "result") for each in scope.nodes(ir.Operation)) or scope.nodes(
         ir.ForEach
@@ -79,6 +90,7 @@ def _has_cue(values: Values, scope: Scope) -> bool:
     owners = [each.owner for each in (*scope.nodes(ir.Member), *scope.nodes(ir.Subscript))]  # type: ignore[attr-defined]
     if next(unboxed(scope), None) or any(map(is_chained, scope.nodes(ir.Member))):
         return True
+    owners += [value for each in scope.nodes(ir.Operation) for value in _needed_operands(scope, each)]
     names = {each.name for each in owners if type(each) is ir.Name}
     owners += [each.value for each in scope.nodes(ir.Declare) if each.name in names]
     owners += [each.value for each in scope.nodes(ir.Assign) if spelling(each.target) in names]
@@ -164,14 +176,9 @@ def _of_field(values: Values, flow: Flow, step: ir.Node, value: ir.Expression) -
         and spelling(getattr(value, "owner", None)) not in ("props", "this")
     ):
         return fault(scope, step, "used", why=Message.of("chained", value=shown(value)))
-    if is_named("tears_down", scope.function.name) and (test := is_tested_by_siblings(values, flow, value)):
-        if is_caught(scope, step) or tests_before(scope, step) or not values.fails_for_null(scope, step):
-            return None
-        # The function shows that it expects a half-made object if it tests its other fields.
-        is_careful = any(claim.fact.is_null for tests in flow.tests.values() for claim in tests.values())
-        is_sure = is_careful and not is_call_of("logs", step)
+    if found := unguarded_field(values, scope, step, value):
         return fault(
-            scope, step, "used", test, is_sure=is_sure, why=Message.of("sibling", value=shown(value))
+            scope, step, "used", found[0], is_sure=found[1], why=Message.of("sibling", value=shown(value))
         )
     return None
 
@@ -199,7 +206,10 @@ def _of_origin(
         return None
     if source.kind == "failure" and scope.semantics.error_type:
         return _of_unchecked_error(flow, step, call)
-    if is_vouched_for(flow, call, source):
+    # An assignment inside a test is tested there.
+    holder = scope.parents.get(call)
+    is_tested = type(holder) is ir.Assign and type(scope.parents.get(holder)) is not ir.Evaluate
+    if is_tested or is_vouched_for(flow, call, source):
         return None
     why = (
         Note(source.path, source.line, Message.of("returned_here"))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from redline.analysis.values.library import is_named
+from redline.analysis.values.library import is_call_of, is_named
 from redline.analysis.values.results import Values
 from redline.analysis.values.terms import number_of
 from redline.checks.values.reporting import (
@@ -11,6 +11,7 @@ from redline.checks.values.reporting import (
 )
 from redline.findings import Hit
 from redline.program import ir
+from redline.program.facts import Variable
 from redline.program.scope import Scope
 from redline.program.states import tests_before
 from redline.program.walking import called_name, receiver_of, spelling, walk
@@ -19,6 +20,8 @@ from redline.program.walking import called_name, receiver_of, spelling, walk
 def finds_position(scope: Scope, call: ir.Call) -> bool:
     if called_name(call) in ("find", "rfind") and scope.semantics.empty_is_false:
         return getattr(scope.type_of(receiver_of(call)), "simple_name", "") == "str"
+    if scope.semantics.has_pointers:
+        return is_call_of("finds_position", call) or is_named("finds_position", called_name(call))
     return is_named("finds_position", called_name(call))
 
 
@@ -31,31 +34,53 @@ def unchecked_position(values: Values, scope: Scope, call: ir.Call) -> Iterator[
         or any(term in flow.terms.parts[each] for each in flow.tests)
     ):
         return
-    for use in scope.nodes(ir.Call):
-        # Elsewhere -1 counts from the end, or is taken for 0.
-        positions = (
-            use.arguments[:1]
-            if called_name(use) == "splice"
-            else use.arguments
-            if called_name(use) == "substring" and scope.semantics.has_overloads
-            else ()
-        )
+    for use, positions in _position_uses(scope):
         if term in map(flow.terms.of, positions) and not is_caught(scope, use):
             tests = [each.test for each in tests_before(scope, use) if not isinstance(each.test, ir.ForEach)]
-            subject = spelling(receiver_of(call))
-            if not any(
-                type(each) is ir.Call
-                and spelling(receiver_of(each)) == subject
-                and called_name(each) != "isEmpty"
-                for each in walk(tests)
-            ):
-                yield fault(scope, use, "not_found", is_sure=False, value=called_name(call))
+            subject = spelling(call.arguments[0] if scope.semantics.has_pointers else receiver_of(call))
+            asked = (each for each in walk(tests) if type(each) is ir.Call and called_name(each) != "isEmpty")
+            if not any(subject in map(spelling, (receiver_of(each), *each.arguments)) for each in asked):
+                # What a handler is asked to remove is mostly there.
+                is_removal = type(use) is ir.Call and called_name(use) == "splice"
+                is_given = any(
+                    type(each) is ir.Name and isinstance(scope.local(each), Variable)
+                    for each in walk(call.arguments)
+                )
+                is_sure = not (is_removal and (is_given or scope.lambda_around(call)))
+                yield fault(scope, use, "not_found", is_sure=is_sure, value=called_name(call))
             return
+
+
+def _position_uses(scope: Scope) -> Iterator[tuple[ir.Node, tuple[ir.Expression, ...]]]:
+    """Where -1 fails or removes the wrong element. Elsewhere it counts from the end, or is taken for 0."""
+    for call in scope.nodes(ir.Call):
+        if called_name(call) == "splice" and len(call.arguments) == 2:
+            yield call, call.arguments[:1]
+        elif called_name(call) in ("substring", "get", "charAt") and scope.semantics.has_overloads:
+            yield call, call.arguments
+    if scope.semantics.has_static_types:
+        yield from (
+            (each, each.operands[1:]) for each in scope.nodes(ir.Operation) if each.operator == "slice"
+        )
+        yield from ((each, (each.key,)) for each in scope.nodes(ir.Subscript))
 
 
 def misread_position(scope: Scope, call: ir.Call) -> Iterator[Hit]:
     """A search gives 0 for the first element and -1 for none."""
     parent, name = scope.parents.get(call), called_name(call)
+    if (
+        type(parent) is ir.Declare
+        and not scope.semantics.has_static_types
+        and len(scope.values_of(parent)) == 1
+    ):
+        takers = [(each, scope.parents.get(each)) for each in scope.mentions(parent)]
+        if not any(getattr(taker, "operator", "") in ("==", "!=", "<", ">", ">=") for _, taker in takers):
+            tested = (
+                each
+                for each, taker in takers
+                if getattr(taker, "test", None) is each or getattr(taker, "operator", "") == "!"
+            )
+            yield from (fault(scope, each, "as_truth", value=name) for each in tested)
     # `!text.indexOf(a)` is an old way to ask whether it starts so.
     is_truth = getattr(parent, "test", None) is call or (
         getattr(parent, "operator", "") == "!" and name != "indexOf"

@@ -77,6 +77,8 @@ def props(view: View) -> Iterator[Hit]:
             if is_required(declared[name]):
                 is_minor = view.is_scan and not _relies_on(child, name)
                 yield hit(tag.line, name, "missing", at=declared[name], is_minor=is_minor)
+            elif prop_types(declared[name]) and _has_no_default(child, name) and _relies_on(child, name):
+                yield hit(tag.line, name, "needed", at=declared[name])
 
 
 def _model_names(view: View, child: Component) -> tuple[str, str]:
@@ -118,6 +120,13 @@ def _passes_on(view: View, child: Component, name: str, seen: tuple[Component, .
         elif tag.name not in libraries() or name.startswith("@update:") or name in library_words():
             return True
     return False
+
+
+def _has_no_default(child: Component, prop: str) -> bool:
+    is_set = "default" in entries(child.props[prop].value) or child.mentions(
+        "withDefaults", "} = defineProps"
+    )
+    return not is_set and "Boolean" not in prop_types(child.props[prop])
 
 
 def _relies_on(child: Component, prop: str) -> bool:

@@ -10,6 +10,7 @@ from redline.program import ir
 from redline.program.script.scope import ScriptScope
 from redline.program.script.vue_component import Component
 from redline.program.script.vue_options import entries, is_closed, uncast
+from redline.program.states import tests_before
 from redline.program.walking import called_name
 
 _WRAPPERS = ("ref", "reactive", "shallowRef", "toRefs")
@@ -53,6 +54,8 @@ def _unwrapped(view: View, value: ir.Expression | None) -> ir.Expression | None:
 
 def unloaded(view: View) -> Iterator[Hit]:
     template = view.component.template
+    if template and "row." in view.text:
+        yield from _unguarded(view, template)
     for member in template.nodes(ir.Member) if template else ():
         owner = member.owner
         if not isinstance(owner, ir.Member | ir.Subscript) or member.access == "?" or not member.end:
@@ -65,6 +68,20 @@ def unloaded(view: View) -> Iterator[Hit]:
             loads = _late_loads(view, path)
             if loads and _is_shown_before(view, template, member, loads):
                 yield view.hit(member.line, f"{path}[…]" if is_item else path, member=member.name)
+
+
+def _unguarded(view: View, template: ScriptScope) -> Iterator[Hit]:
+    """A part of a row that the template tests in one place, and reads from with no test in another."""
+    reads = [each for each in template.nodes(ir.Member) if type(each.owner) is ir.Member and each.end]
+    optional = {path_of(each.owner) for each in reads if each.access == "?"}
+    optional |= {path_of(each.test) for each in template.nodes(ir.If)}
+    for read in reads:
+        path = path_of(read.owner)
+        if read.access or path not in optional or not re.match(r"(\w+\.)?row\.", path):
+            continue
+        tests = [each.test for each in tests_before(template, read) if not isinstance(each.test, ir.ForEach)]
+        if not tests:
+            yield view.hit(read.line, path, "tested", member=read.name)
 
 
 def _late_loads(view: View, path: str) -> list[tuple[ScriptScope, ir.Assign]]:

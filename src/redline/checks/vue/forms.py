@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from redline.checks.vue.data import first_record, first_value
-from redline.checks.vue.knowledge import known, meant
+from redline.checks.vue.knowledge import known, meant, words
 from redline.checks.vue.view import View, path_of
 from redline.findings import Hit
 from redline.program import ir
@@ -56,6 +56,10 @@ class _Form:
                         item.line, is_unnamed[0], "unnamed", attribute=attribute, is_minor=is_filled
                     )
         yield from self._idle_rules()
+        for record in walk([each.value for each in self.rules.values()]):
+            for key, entry in entries(record).items():
+                if similar := meant(key, words(known().rule_keys) - entries(record).keys()):
+                    yield view.hit(entry.line, key, "rule-key", meant=similar, is_minor=similar == "trigger")
         yield from self._repeated_fields()
 
     def _idle_rules(self) -> Iterator[Hit]:

@@ -24,6 +24,13 @@ class Knowledge(Struct, frozen=True, forbid_unknown_fields=True):
     flags: str
     bound_attributes: str
     path_attributes: str
+    takes_functions: str
+    inputs: str
+    instance: str
+    cell: str
+    rule_keys: str
+    labelled: str
+    need_native: dict[str, str]
     renamed_in_3: dict[str, str]
     form_items: dict[str, str]
     plugins: dict[str, str]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from redline.checks.vue.data import first_record
-from redline.checks.vue.knowledge import meant
+from redline.checks.vue.knowledge import known, meant, words
 from redline.checks.vue.view import View, is_top_level, path_of
 from redline.findings import Hit
 from redline.program import ir
@@ -36,11 +36,48 @@ def unknown_members(view: View) -> Iterator[Hit]:
         if initial and initial.pairs and is_closed(initial):
             if name not in entries(initial) and name in view.text and _is_of_component(scope, member):
                 yield from _not_in_data(view, member, path, initial)
-        elif scope is component.template and name not in keys and name in view.text:
-            similar = _other_word(name, keys) or not view.project.scripts(name)
-            if similar and (right := _other_word(name, _fields(scope, member.owner)) or _rare(view, name)):
+        elif name not in keys and name in view.text:
+            is_shown = scope is component.template
+            is_odd = _other_word(name, keys) or view.project.scripts(name) in ([], [view.path])
+            fields = _fields(scope, member.owner) if is_odd or not view.is_scan else set()
+            if right := _other_word(name, fields) or (is_odd and is_shown and _rare(view, name)):
                 yield view.hit(member.line, name, "misspelt", owner=path, meant=right)
+            elif fields and name not in fields and _is_declared(scope, member.owner):
+                # Types of what a server sends are often incomplete.
+                yield view.hit(member.line, name, "typed", owner=path, is_minor=view.is_scan or not is_odd)
     yield from _dictionaries(view)
+    yield from _cells(view)
+
+
+def _cells(view: View) -> Iterator[Hit]:
+    """A column's slot is given the row inside an object, and its `prop` names a field of the rows."""
+    template = view.component.template
+    for tag in view.component.tags:
+        if tag.name != "ElTableColumn" or template is None:
+            continue
+        slot = tag.slots["default"].value if "default" in tag.slots else None
+        for given in slot.parameters[:1] if type(slot) is ir.Lambda else ():
+            for read in map(template.parents.get, template.mentions(given)):
+                if type(read) is ir.Member and read.name not in words(known().cell):
+                    yield view.hit(
+                        read.line,
+                        read.name,
+                        "cell",
+                        owner=given.name,
+                        is_minor=type(template.parents.get(read)) is ir.Call and view.is_scan,
+                    )
+        table = next((each for each in tag.ancestors() if "data" in each.attributes), None)
+        if (
+            (field := tag.text("prop"))
+            and table
+            and not slot
+            and "formatter" not in tag.attributes
+            and view.occurrences(field) == 1
+        ):
+            rows = template.members.element(template.inferred_type(table.attributes["data"].value))
+            typed = properties_of(template, rows) if rows and rows.declared else None
+            if typed and field.isidentifier() and field not in typed and (similar := meant(field, typed)):
+                yield view.hit(tag.attributes["prop"].line, field, "misspelt", owner=str(rows), meant=similar)
 
 
 def _other_word(name: str, candidates: set[str]) -> str | None:
@@ -111,6 +148,11 @@ def _never_changes(view: View, path: str) -> bool:
             if is_whole and type(scope.parents.get(node)) is not ir.Member:
                 return False
     return type(component.names[names[0]].value) is not ir.Member
+
+
+def _is_declared(scope: ScriptScope, value: ir.Expression) -> bool:
+    found = scope.type_of(value)
+    return found is not None and found.declared is not None and found.declared.declaration.kind == "interface"
 
 
 def _fields(scope: ScriptScope, value: ir.Expression) -> set[str]:

@@ -40,6 +40,16 @@ def undefined_names(view: View) -> Iterator[Hit]:
     filters = component.table("filters")
     for scope, node in _uses(view):
         name = node.name
+        if (
+            (
+                name[:1] == "$"
+                and (similar := meant(name, words(known().instance)))
+                and name not in words(known().instance)
+            )
+            and not view.project.provides(name, view.path)
+            and name not in names
+        ):
+            yield view.hit(node.line, name, "misspelt", meant=similar)
         if name in names or name[:1] in "$_<" or name in _OF_ANY_TEMPLATE or not node.end:
             continue
         # What looks like a secret is masked in the facts.
@@ -237,15 +247,15 @@ def _equal_siblings(view: View) -> Iterator[Hit]:
             # Plain elements leave no trace, so a key counts only among columns, which have none between them.
             is_sibling = identifying != "key" or tag.name.endswith("Column")
             is_sibling &= tag.parent.name.endswith(("Group", "Select", "Tabs", "Table"))
-            guards = () if identifying == "key" and not _has_else(tag) else tag.guards
+            guards = () if identifying == "key" and not has_else(tag) else tag.guards
             place = (tag.parent, guards, identifying, repr(value.value))
-            if is_sibling and place in seen and not _has_else(tag):
+            if is_sibling and place in seen and not has_else(tag):
                 yield view.hit(
                     tag.attributes[identifying].line, identifying, "sibling", value=str(value.value)
                 )
             seen.add(place)
 
 
-def _has_else(tag: Tag) -> bool:
+def has_else(tag: Tag) -> bool:
     own = tag.guards[len(tag.parent.guards) if tag.parent else 0 :]
     return any(type(each) is ir.If and each.otherwise for each in own)

@@ -47,6 +47,23 @@ def lost_reactivity(view: View) -> Iterator[Hit]:
                     and is_top_level(scope, write.target)
                 ):
                     yield view.hit(write.line, each.name)
+    for each in component.file.facts.variables if component.is_setup and "let " in view.text else ():
+        if type(each.value) is ir.Constant and "const" not in each.modifiers and component.template:
+            writes = [
+                write
+                for scope, write in view.writes.get(each.name, ())
+                if write.end
+                and type(write.target) is ir.Name
+                and is_top_level(scope, write.target)
+                and (scope.function.name != "<module>" or scope.lambda_around(write))
+                and not maker_of(write.value)
+            ]
+            template = component.template
+            if writes and any(
+                name.name == each.name and not template.local(name) and not _is_in_handler(template, name)
+                for name in template.nodes(ir.Name)
+            ):
+                yield view.hit(writes[0].line, each.name, "plain")
     holders = props_holders(component)
     made = reactive_variables(view) if "watch(" in view.text else {}
     for scope, call in component.calls("watch"):
@@ -60,6 +77,11 @@ def lost_reactivity(view: View) -> Iterator[Hit]:
         for source in (item for each in sources for item in getattr(each, "items", (each,))):
             if type(source) is ir.Member and _is_plain_value(view, scope, source, holders):
                 yield view.hit(source.line, dotted_name(source) or source.name, "watched")
+
+
+def _is_in_handler(template: ScriptScope, node: ir.Node) -> bool:
+    around = (each for each, _ in template.ancestors(node) if type(each) is ir.Lambda)
+    return any(each.end or [given.name for given in each.parameters] == ["$event"] for each in around)
 
 
 def _unseen_writes(view: View) -> Iterator[Hit]:
@@ -145,11 +167,16 @@ def computed_values(view: View) -> Iterator[Hit]:
                 yield view.hit(write.line, name, "assigned")
     for scope, member in view.own_members:
         declared_as = component.names.get(member.name)
-        if declared_as is None or declared_as.kind not in ("computed", "methods"):
+        if declared_as is None or declared_as.kind not in ("computed", "methods", "data"):
             continue
         parent = scope.parents.get(member)
         is_called = type(parent) is ir.Call and parent.callee is member and parent.end
         function = declared_as.value
+        if is_called and (
+            isinstance(function, ir.Items | ir.Record)
+            or getattr(function, "value", None) in (True, False, "")
+        ):
+            yield view.hit(member.line, member.name, "data")
         if type(function) is not ir.Lambda:
             continue
         if declared_as.kind == "methods" and _is_tested(parent, member):

@@ -100,6 +100,10 @@ def _has_no_value(view: View, name: str, made: ir.Expression) -> bool:
             bool(given.pairs) and all(pair.key for pair in given.pairs) and "value" not in entries(given)
         )
         return is_plain and not re.search(rf"\b{re.escape(name)}\.value\s*=[^=]", view.text)
+    if given is None and maker_of(made) == "ref" and not getattr(call, "type_arguments", ()):
+        # It is filled later, with what could have a `value` only if the file knew of one.
+        others = rf"\bvalue\s*[:,]|\b{re.escape(name)}(?:\.value\??|\?)\.value\b"
+        return name not in view.component.refs and not re.search(others, view.text)
     is_literal = type(given) is ir.Items or (type(given) is ir.Constant and given.value is not None)
     return is_literal and (maker_of(made) != "reactive" or name not in view.writes)
 

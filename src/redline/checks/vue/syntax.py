@@ -17,7 +17,15 @@ from redline.syntax.markup import Element, Interpolation, parse_markup
 from redline.syntax.vue import split_vue
 
 _CUE_OF_3 = lazy_regex(r"""\sslot(?:-scope)?=|\.sync\b|\sv-(?:if|for)=(?:"[^"]*"|[^"<>])*\sv-(?:if|for)=""")
-_CUE_OF_ALL = lazy_regex(r"""="[^"<>{]*+\{\{|<template v-show=| :v-""")
+_CUE_OF_ALL = lazy_regex(
+    r"""="[^"<>{]*+\{\{|<template v-show=| :v-"""
+    r"""|v-slot="(?:append|prepend|footer|header)"|<router-link[^>]* to="http"""
+)
+_COMMENT = lazy_regex(r"(?s)<!--.*?-->")
+_OPENING = lazy_regex(r"<[A-Za-z]")
+_NO_END_TAG = (
+    "area base br col embed hr img input link meta param source track wbr p li dd dt td th tr option"
+)
 _REMOVED_IN_3 = (
     "$set",
     "$delete",
@@ -33,10 +41,16 @@ _REMOVED_IN_3 = (
 
 def template_syntax(view: View) -> Iterator[Hit]:
     is_3 = view.version == 3 and "@vue/compat" not in view.project.manifest
-    if view.component.template and ((is_3 and _CUE_OF_3.search(view.text)) or _CUE_OF_ALL.search(view.text)):
-        for element in _elements(parse_markup(split_vue(view.text).template)):
-            yield from _faults(view, element, is_3)
     if view.component.template:
+        is_suspect = (is_3 and _CUE_OF_3.search(view.text)) or _CUE_OF_ALL.search(view.text)
+        if is_suspect or not view.is_scan or _is_unbalanced(view.text):
+            markup = split_vue(view.text).template
+            for element in _elements(parse_markup(markup)):
+                end = element.extent.end
+                is_open = end == element.extent.inner_start and markup[end - 2 : end] != "/>"
+                if is_open and element.tag.lower() not in words(_NO_END_TAG):
+                    yield view.hit(element.line, element.tag, "unclosed")
+                yield from _faults(view, element, is_3)
         yield from _slips(view, view.component.template)
     for _, member in view.own_members if is_3 else ():
         if member.name in _REMOVED_IN_3 and not view.project.provides(member.name, view.path):
@@ -52,6 +66,12 @@ def template_syntax(view: View) -> Iterator[Hit]:
                         declared.kind == "methods" or name in view.component.file.methods.get(None, ())
                     ):
                         yield view.hit(handler.line, name, "uncalled", event=event)
+
+
+def _is_unbalanced(text: str) -> bool:
+    markup = text[text.find("<template") : text.rfind("</template>") + 2]
+    markup = _COMMENT.sub("", markup) if "<!--" in markup else markup
+    return len(_OPENING.findall(markup)) > markup.count("</") + markup.count("/>")
 
 
 def _unbound(view: View, tag: Tag) -> Iterator[Hit]:
@@ -97,6 +117,15 @@ def _slips(view: View, template: ScriptScope) -> Iterator[Hit]:
             reads = (each for each in template.nodes(ir.Member) if dotted_name(each.owner) == second.name)
             if any(reads):
                 yield view.hit(loop.line, second.name, "swapped")
+    for shown in (
+        each.value
+        for each in template.nodes(ir.Evaluate)
+        if each.value.end and not template.lambda_around(each)
+    ):
+        name = (dotted_name(shown) or "").removeprefix("this.")
+        declared = view.component.names.get(name)
+        if declared and (declared.kind == "methods" or name in view.component.file.methods.get(None, ())):
+            yield view.hit(shown.line, name, "shown")
     tests: list[ir.If | ir.Conditional] = [*template.nodes(ir.If), *template.nodes(ir.Conditional)]
     for each in tests:
         if type(each.test) is ir.Assign:
@@ -112,6 +141,17 @@ def _elements(markup: list[Element | Interpolation]) -> Iterator[Element]:
 
 def _faults(view: View, element: Element, is_3: bool) -> Iterator[Hit]:
     given = {each.name: each for each in element.attributes}
+    if element.tag == "router-link" and "to" in given and given["to"].code.startswith("http"):
+        yield view.hit(given["to"].line, "to", "external")
+    if "v-slot" in given and given["v-slot"].code in ("append", "prepend", "footer", "header"):
+        yield view.hit(given["v-slot"].line, given["v-slot"].code, "slot-value")
+    siblings = [
+        {each.name for each in child.attributes} if isinstance(child, Element) else set()
+        for child in element.children
+    ]
+    for child, before, own in zip(element.children, [set(), *siblings], siblings, strict=False):
+        if own & {"v-else", "v-else-if"} and not before & {"v-if", "v-else-if"}:
+            yield view.hit(child.line, "v-else", "orphan")
     for name, attribute in given.items():
         if is_3 and (name == "slot-scope" or (name == "slot" and element.tag == "template")):
             yield view.hit(attribute.line, name, "removed")

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from redline.checks.vue.view import View, is_top_level, may_run
 from redline.findings import Hit
 from redline.program import ir
+from redline.program.script.scope import ScriptScope
 from redline.program.script.vue_component import Component
 from redline.program.script.vue_project import tag_name
 from redline.program.walking import called_name, dotted_name, strings_of
@@ -21,6 +22,8 @@ def refs(view: View) -> Iterator[Hit]:
         name, is_variable = _ref_name(member.owner)
         if not name or (is_variable and name not in empty and name not in component.refs):
             continue
+        if name in component.refs and member.access != "?" and _is_before_mounting(scope, member):
+            yield view.hit(member.line, name, "early")
         if tags := component.refs.get(name):
             children = [view.components.child(component, tag) for tag in tags]
             is_list = any(type(each) is ir.ForEach for tag in tags for each in tag.guards)
@@ -51,6 +54,14 @@ def refs(view: View) -> Iterator[Hit]:
             is_ref = called_name(call) == "useTemplateRef" or _resets_by_ref(view, call)
             if is_ref and name not in component.refs and "" not in component.refs:
                 yield view.hit(call.line, name, is_minor=not component.refs)
+
+
+def _is_before_mounting(scope: ScriptScope, node: ir.Node) -> bool:
+    is_early = scope.function.name in ("created", "beforeCreate", "beforeMount", "<module>")
+    waits = (
+        each for each in scope.nodes(ir.Operation) if each.operator == "await" and each.start < node.start
+    )
+    return is_early and not scope.lambda_around(node) and not any(waits)
 
 
 def _code(view: View) -> str:

@@ -1,0 +1,106 @@
+"""Members that JavaScript's own arrays, texts, sets and maps do not have."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+
+from redline.checks.names.faults import Fault, duplicate
+from redline.checks.vue.knowledge import meant, words
+from redline.data_files import read_beside
+from redline.findings import Message
+from redline.program import ir
+from redline.program.scope import Scope
+from redline.program.walking import dotted_name, spelling
+from redline.rules.messages import hint
+
+
+@cache
+def _tables() -> dict[str, dict[str, str]]:
+    return read_beside(__file__, dict[str, dict[str, str]], "script_builtins.toml")
+
+
+@cache
+def _lacking(name: str) -> frozenset[str]:
+    """The types on which this name would be a mistake that people make. Only then is a type inferred."""
+    members, foreign = _tables()["members"], _tables()["foreign"]
+    return frozenset(
+        owner
+        for owner, listed in members.items()
+        if name not in words(listed) and (name in words(foreign.get(owner, "")) or meant(name, words(listed)))
+    )
+
+
+def builtin_members(scope: Scope) -> Iterator[Fault]:
+    for member in scope.nodes(ir.Member):
+        name, parent = (
+            member.name,
+            scope.parents.get(member) if member.name == "length" or _lacking(member.name) else None,
+        )
+        is_called = type(parent) is ir.Call and parent.callee is member
+        owners = {"[]", "string", *_lacking(name)} if name == "length" and is_called else _lacking(name)
+        if (
+            not owners
+            or not member.end
+            or (member.access == "?" and not is_called and name in ("size", "length"))
+        ):
+            continue
+        owner = _built_in(scope, member.owner)
+        is_stored = type(parent) is ir.Assign and parent.target is member
+        if (
+            (owner in owners or name in ("lenght", "lengh", "legth"))
+            and not is_stored
+            and not _is_added(scope, name)
+        ):
+            known = words(_tables()["members"].get(owner, "length"))
+            message = Message.of(
+                name=name + "()" * (name == "length"),
+                owner=spelling(member.owner),
+                hint=hint(name, known - {name}),
+            )
+            yield Fault("member", scope.path, member.line, name, message, "warning")
+
+
+def _built_in(scope: Scope, value: ir.Expression) -> str:
+    if (
+        type(value) is ir.Name
+        and value.name[0].isupper()
+        and not scope.local(value)
+        and not scope.meaning(value.name)
+    ):
+        return value.name
+    found = scope.type_of(value)
+    if found is None or found.declared:
+        return ""
+    # Inference leaves out what it does not know, so a first value counts only while nothing replaces it.
+    is_replaced = re.search(
+        rf"\b{re.escape(spelling(value))} = (?![\['\"`]|new )", scope.resolver.index.text(scope.path)
+    )
+    return "" if is_replaced and found.name == "[]" and not found.arguments[0].declared else found.name
+
+
+def _is_added(scope: Scope, name: str) -> bool:
+    index = scope.resolver.index
+    return any(f"prototype.{name}" in index.text(path) for path in index.mentioning("prototype", name))
+
+
+def repeated_options(scope: Scope) -> Iterator[Fault]:
+    """Two entries of a list of choices with one value."""
+    for listed in scope.nodes(ir.Items):
+        seen: dict[str, int] = {}
+        for item in listed.items:
+            given = {spelling(pair.key): pair.value for pair in item.pairs} if type(item) is ir.Record else {}
+            value = given.get("'value'")
+            if (
+                (
+                    value
+                    and given.keys() == {"'label'", "'value'"}
+                    and (type(value) is ir.Constant or _is_member(value))
+                )
+                and (first := seen.setdefault(spelling(value), item.line)) != item.line
+                and spelling(value) not in ("''", "None", "0")
+            ):
+                yield duplicate(scope.path, "option", spelling(value), item.line, first)
+
+
+def _is_member(value: ir.Expression) -> bool:
+    return (dotted_name(value) or "")[:1].isupper()
