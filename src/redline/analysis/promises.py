@@ -9,7 +9,7 @@ from redline.program.facts import Function
 from redline.program.scope import Scope
 from redline.program.symbols import DeclaredFunction
 from redline.program.types import alternatives
-from redline.program.walking import called_name, last_name, walk_here
+from redline.program.walking import called_name, last_name, spelling, walk_here
 
 _PLAIN_DECORATORS = ("staticmethod", "classmethod", "abstractmethod", "override")
 
@@ -38,7 +38,17 @@ def pending(scope: Scope, call: ir.Call) -> Pending | None:
         )
         is_pending = is_pending and all("generator" not in each.modifiers for each in scope.lambdas(call))
         is_pending = is_pending and not any(_may_return_plainly(each.function) for each in targets)
+        is_pending = is_pending or (bool(targets) and all(_sends_request(each.function) for each in targets))
     return Pending(call, next(iter(targets), None)) if is_pending else None
+
+
+def _sends_request(function: Function) -> bool:
+    """It only returns what the project's HTTP client gives for an address, whose type is seldom known."""
+    match function.body:
+        case (ir.Jump(kind="return", value=ir.Call(callee=callee, arguments=(first, *_))),):
+            is_client = spelling(callee).partition(".")[0].lower().endswith(("request", "http", "axios"))
+            return is_client and any(str(getattr(each, "value", ""))[:1] == "/" for each in walk_here(first))
+    return False
 
 
 def is_coroutine_function(scope: Scope, function: Function | ir.Lambda) -> bool:

@@ -23,6 +23,14 @@ from redline.secrets import mask_keeping_offsets
 from redline.text import read_text
 
 _MODELS = Path(__file__).with_name("ty_models.pyi.txt")
+_HTTP = Path(__file__).with_name("ty_http.pyi.txt")
+_STUBS = {
+    "pydantic": _MODELS,
+    "pydantic_settings": _MODELS,
+    "sqlmodel": _MODELS,
+    "requests": _HTTP,
+    "httpx": _HTTP,
+}
 _PYTHON = "3.14"
 _TIMEOUT_SECONDS = 300
 _IMPORT = lazy_regex(
@@ -41,7 +49,7 @@ class Diagnostic(Struct, frozen=True, array_like=True):
 
 
 def diagnostics(index: Index, paths: Sequence[str], rules: Sequence[str]) -> list[Diagnostic]:
-    """Those of `rules`, and syntax errors. Of libraries, only pydantic's models are known.
+    """Those of `rules`, and syntax errors. Of libraries, only those of `_STUBS` are known.
 
     Raises AnalysisError if ty fails.
     """
@@ -123,7 +131,7 @@ def _modules(text: str) -> set[str]:
 def _version() -> str:
     from ty import find_ty_bin
 
-    stamps = [str(os.stat(each).st_mtime_ns) for each in (__file__, _MODELS, find_ty_bin())]
+    stamps = [str(os.stat(each).st_mtime_ns) for each in (__file__, _MODELS, _HTTP, find_ty_bin())]
     return digest(code_version("secrets"), *stamps)
 
 
@@ -136,8 +144,8 @@ def _run(
         top = Path(name).resolve()
         # Without an environment of its own, ty would take the one in which it is installed.
         for packages in (f"lib/python{_PYTHON}/site-packages", "Lib/site-packages"):
-            for package in ("pydantic", "pydantic_settings", "sqlmodel"):
-                _write(top / "environment" / packages, f"{package}/__init__.pyi", read_text(_MODELS))
+            for package, stub in _STUBS.items():
+                _write(top / "environment" / packages, f"{package}/__init__.pyi", read_text(stub))
         project, checked = top / "project", set(paths)
         for path in files:
             text = index.text(path)

@@ -18,7 +18,7 @@ from redline.rules.rule import Rule
 
 def check(program: Program, rule: Rule) -> Iterator[Hit]:
     changing = rule.options["changing"]
-    for body in bodies_with(program, rule, rf"\.(?:{'|'.join(changing)})\("):
+    for body in bodies_with(program, rule, rf"\.(?:{'|'.join(changing)})\(|\bdel \w"):
         for loop in walk(body.block):
             if not isinstance(loop, ir.ForEach):
                 continue
@@ -26,10 +26,18 @@ def check(program: Program, rule: Rule) -> Iterator[Hit]:
             if isinstance(collection, ir.Call) and called_name(collection) in rule.options["views"]:
                 collection = receiver_of(collection) or collection
             name = spelling(collection)
-            changes = [
+            changes: list[ir.Call | ir.Operation] = [
                 call
                 for call in calls_in(loop.body)
                 if called_name(call) in changing and spelling(receiver_of(call)) == name
+            ]
+            changes += [
+                each
+                for each in walk(loop.body)
+                if type(each) is ir.Operation
+                and each.operator == "delete"
+                and "del" in changing
+                and any(type(part) is ir.Subscript and spelling(part.owner) == name for part in each.operands)
             ]
             if not changes or "…" in name or _is_tolerant(body, collection, rule):
                 continue
@@ -39,7 +47,9 @@ def check(program: Program, rule: Rule) -> Iterator[Hit]:
                 yield Hit(
                     path=body.path,
                     line=call.line,
-                    message=Message.of(method=called_name(call), collection=name),
+                    message=Message.of(
+                        method=called_name(call) if isinstance(call, ir.Call) else "del", collection=name
+                    ),
                     evidence=(Note(body.path, loop.line, Message.of("loop")),),
                 )
 

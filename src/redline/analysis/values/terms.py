@@ -60,7 +60,11 @@ class Terms:
 
     @cached_property
     def _imported(self) -> set[str]:
-        return {each.alias for each in self.scope.resolver.file(self.scope.path).facts.imports}
+        return {
+            each.alias
+            for each in self.scope.resolver.file(self.scope.path).facts.imports
+            if each.within or self.scope.function.name == MODULE_CODE
+        }
 
     def made(self, text: str, *parts: str, is_stable: bool = False) -> str:
         if text not in self.parts:

@@ -45,6 +45,9 @@ def _reason(inspection: Inspection, scope: Scope, statement: ir.Evaluate | ir.Ju
         return ""
     inner = scope.lambda_around(call)
     taker = scope.locals.arguments.get(id(inner)) if inner else None
+    follower = scope.parents.get(taker.call) if taker and called_name(taker.call) == "then" else None
+    if inner and statement is inner.body[-1] and getattr(follower, "name", "") == "then":
+        return "chain"
     if inner and taker and inspection.fits("transactions", called_name(taker.call)):
         given = {each.name for each in inner.parameters}
         if any(type(each) is ir.Name and each.name in given for each in walk_here(call)):

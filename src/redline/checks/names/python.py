@@ -27,7 +27,7 @@ from redline.program.walking import called_name, spelling, walk
 from redline.regexes import lazy_regex
 from redline.rules.messages import hint
 
-_CALLEE = lazy_regex(r" of (?:[\w ]+ )?`(?:\w+\.)*?(\w+)(?:\.__init__|\.__new__)?`$")
+_CALLEE = lazy_regex(r" (?:of|to) (?:[\w ]+ )?`(?:\w+\.)*?(\w+)(?:\.__init__|\.__new__)?`$")
 _MAKES_NAMES = lazy_regex(
     r"(?m)\b(?:globals|locals|vars)\(\)(?:\[[^\n]*\] *=[^=]|\.update)|^exec\("
     r"|\bexec\(.*globals\(|builtins(?:_*\.\w+ *=|,|\.__dict__)"
@@ -83,7 +83,7 @@ def faults(program: Program) -> Iterator[Fault]:
                 fault = fault if fault.name in program.shared(altered_declarations) else None
             if fault and fault.kind in ("type", "member") and _reads_rebound(program, each):
                 continue
-            if fault and reported.isdisjoint(keys := _keys(program, fault)):
+            if fault and reported.isdisjoint(keys := _keys(program, each, fault)):
                 reported.update(keys)
                 said.add(same)
                 yield fault
@@ -104,12 +104,16 @@ def _reads_rebound(program: Program, found: Diagnostic) -> bool:
     return bool(declared & rebound & read)
 
 
-def _keys(program: Program, fault: Fault) -> list[object]:
+def _keys(program: Program, found: Diagnostic, fault: Fault) -> list[object]:
     """A fault that shares one with an earlier fault has the same cause."""
     if fault.kind == "unbound":
         return [
             (program.index.resolver.function_at(fault.path, fault.line), fault.name),
             (fault.path, fault.line),
+        ]
+    if fault.kind == "arguments" and (calls := _calls_at(program, found)):
+        return [
+            next((each for each in calls if called_name(each) == fault.name), (fault.path, fault.line, ""))
         ]
     is_repeated = fault.kind == "undefined" or fault.message.name == "optional"
     return [(fault.path, fault.name)] if is_repeated else []
@@ -230,6 +234,7 @@ _READERS: dict[str, Reader] = {
     "unsupported-operator": python_types.operands,
     "missing-union-attribute": python_types.optional,
     "invalid-assignment": python_types.unpacked,
+    "no-matching-overload": python_types.no_overload,
     "invalid-raise": python_types.raised,
     "redundant-condition": python_types.always_true,
     "invalid-typed-dict-key": python_types.unknown_key,

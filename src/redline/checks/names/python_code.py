@@ -6,20 +6,17 @@ from itertools import pairwise
 
 from redline.analysis.ty import Diagnostic
 from redline.checks.names.faults import Fault, duplicate
+from redline.checks.names.python_calls import PLAIN_DECORATORS, call_faults
 from redline.checks.program import Program
 from redline.findings import Message
 from redline.program import ir
-from redline.program.arguments import parameters_for
 from redline.program.declarations import DeclaredFile
 from redline.program.facts import MODULE_CODE
 from redline.program.scope import Scope, Scopes
-from redline.program.symbols import DeclaredFunction, DeclaredType
 from redline.program.walking import (
     called_name,
     last_name,
     names_in,
-    receiver_of,
-    returned_values,
     spelling,
     walk,
     walk_here,
@@ -30,8 +27,6 @@ from redline.text import split_lines
 _BROAD = ("Exception", "BaseException")
 _NO_CODE = lazy_regex(r"""("(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|#.*)""")
 _ENDING = lazy_regex(r"exit|abort|fail|die|error|raise|skip", re.IGNORECASE)
-_SAMPLE = 8
-_PLAIN_DECORATORS = ("staticmethod", "classmethod", "cache", "lru_cache")
 
 
 def catches(resolver: Scopes, path: str, line: int, *exceptions: str, broadly: bool = False) -> bool:
@@ -122,7 +117,10 @@ def _reason(scope: Scope, use: ir.Name, bindings: list[ir.Node]) -> str:
     ):
         return ""
     outside = dict(scope.ancestors(top))
-    if any(_is_conditional(each, child) for each, child in around_use.items() if each not in outside):
+    inside = [
+        each for each, child in around_use.items() if each not in outside and _is_conditional(each, child)
+    ]
+    if any(not isinstance(each, ir.If | ir.ForEach) for each in inside):
         return ""
     # A test of what the statement tests or sets may rule the path out, before the statement or after it.
     branches = [each for each in walk_here(top) if type(each) is ir.If]
@@ -137,6 +135,18 @@ def _reason(scope: Scope, use: ir.Name, bindings: list[ir.Node]) -> str:
         and each not in branches
         and (each in outside or _leaves(each.then) or _leaves(each.otherwise))
     ]
+    others += [each.test for each in inside if type(each) is ir.If]
+    others += [each.iterable for each in inside if type(each) is ir.ForEach]
+    others += [scope.only_value(each) for each in walk(others) if type(each) is ir.Name]
+    related |= _variables(
+        scope,
+        [
+            scope.only_value(each)
+            for branch in branches
+            for each in walk(branch.test)
+            if type(each) is ir.Name
+        ],
+    )
     if related & _variables(scope, others):
         return ""
     if isinstance(top, ir.If):
@@ -261,103 +271,7 @@ def code_faults(program: Program, path: str) -> Iterator[Fault]:
                         yield duplicate(
                             path, "key", str(key.value), key.line, first.key.line, "info" if is_same else None
                         )
-        yield from _decorated_calls(scope)
-        for operation in scope.nodes(ir.Operation) if "await" in text else ():
-            if operation.operator == "await" and isinstance(call := operation.operands[0], ir.Call):
-                yield from _awaited(scope, call)
-
-
-def _decorated_calls(scope: Scope) -> Iterator[Fault]:
-    """ty loses a signature to a decorator. Another call that fits shows that the decorator keeps it."""
-    resolver = scope.resolver
-    for call in scope.nodes(ir.Call):
-        targets = scope.declared_targets(call) if call.end else []
-        if len(targets) != 1 or called_name(call) != targets[0].name:
-            continue
-        callee = targets[0]
-        marks = {
-            each.name for each in callee.function.annotations if last_name(each.name) not in _PLAIN_DECORATORS
-        }
-        if not marks or not (message := _misfit(scope, call, callee)):
-            continue
-        alike = [
-            each
-            for each in resolver.functions_in(callee.path)
-            if marks <= {mark.name for mark in each.function.annotations}
-        ]
-        fits = [
-            _misfit(resolver.scope(site.caller), site.call, each) is None
-            for each in sorted(alike, key=lambda each: each is not callee)[:_SAMPLE]
-            for site in resolver.callers(each)
-            if type(site.call) is ir.Call and not _is_spread(site.call) and each.function.parameters
-        ]
-        if 2 * sum(fits) >= len(fits) > 0:
-            yield Fault(
-                "arguments",
-                scope.path,
-                call.line,
-                callee.name,
-                message,
-                "warning",
-                (callee.path, callee.function.line),
-            )
-
-
-def _is_spread(call: ir.Call) -> bool:
-    return any(getattr(each, "operator", "") == "..." for each in call.arguments) or not all(
-        each.name.isidentifier() for each in call.keywords
-    )
-
-
-def _misfit(scope: Scope, call: ir.Call, callee: DeclaredFunction) -> Message | None:
-    parameters, name = parameters_for(scope.semantics, callee), callee.name
-    receiver = scope.inferred_type(receiver_of(call))
-    is_unbound = (
-        receiver
-        and isinstance(receiver.origin, DeclaredType)
-        and callee.function.parameters[:1]
-        and callee.function.parameters[0].name == "self"
-    )
-    if _is_spread(call) or is_unbound:
-        return None
-    signs = {sign for each in parameters for sign in each.modifiers}
-    named = [each for each in parameters if {"variadic", "keywords"}.isdisjoint(each.modifiers)]
-    places = [each.name for each in named if "keyword-only" not in each.modifiers]
-    keywords = [each.name for each in call.keywords]
-    if "keywords" not in signs and (unknown := sorted({*keywords} - {each.name for each in named})):
-        return Message.of("unknown-argument", name=name, parameters=tuple(unknown))
-    if "variadic" not in signs and len(call.arguments) > len(places):
-        return Message.of("too-many-positional", name=name, surplus=len(call.arguments) - len(places))
-    given = (*places[: len(call.arguments)], *keywords)
-    missing = tuple(each.name for each in named if each.value is None and each.name not in given)
-    return Message.of("missing-argument", name=name, parameters=missing) if missing else None
-
-
-def _awaited(scope: Scope, call: ir.Call) -> Iterator[Fault]:
-    """ty takes an unannotated function, or one that returns `Any`, for one that may return anything."""
-    declared = scope.declared_targets(call)
-    if len(declared) != 1 or "async" in declared[0].function.modifiers or declared[0].name.startswith("__"):
-        return
-    function = declared[0].function
-    if (
-        any(last_name(each.name) not in _PLAIN_DECORATORS for each in function.annotations)
-        or scope.targets(call) != declared
-    ):
-        return
-    values = list(returned_values(function.body))
-    works = any(isinstance(each, ir.Call | ir.Assign) for each in walk(function.body)) and not isinstance(
-        (function.body or (None,))[-1], ir.Jump
-    )
-    is_optional = function.returns is not None and re.search(
-        "Await|Future|Task|Coroutine|Deferred", repr(function.returns)
-    )
-    if not is_optional and (
-        any(isinstance(each, ir.Constant | ir.Items | ir.Record) for each in values) or (works and not values)
-    ):
-        message = Message.of("not-async", name=function.name)
-        yield Fault(
-            "type", scope.path, call.line, function.name, message, None, (declared[0].path, function.line)
-        )
+        yield from call_faults(scope)
 
 
 def _indent(line: str) -> int:
@@ -374,7 +288,7 @@ def _duplicate_functions(file: DeclaredFile, lines: list[str]) -> Iterator[Fault
                 _indent(each) == depth and re.search(rf"\b{first.name}\b", each) for each in between
             )
             is_registered = any(
-                last_name(each.name) not in _PLAIN_DECORATORS
+                last_name(each.name) not in PLAIN_DECORATORS
                 for each in (*first.annotations, *second.annotations)
             )
             if not (is_branch or is_used or is_registered) and first.name != "_":

@@ -11,6 +11,7 @@ from redline.checks.names.python_imports import missing_name
 from redline.checks.program import Program
 from redline.findings import Message, Value
 from redline.program import ir
+from redline.program.facts import Variable
 from redline.program.symbols import DeclaredType
 from redline.program.walking import called_name, last_name, spelling, walk
 from redline.regexes import lazy_regex
@@ -24,6 +25,9 @@ Path Decimal UUID Match Pattern BytesIO StringIO TextIOWrapper BufferedReader by
 _CLOSED = (*_SCALARS, *_CONTAINERS, *_OTHERS.split())
 """Types of the standard library that no subclass is expected to stand in for."""
 _ALIKE = {"bool": "int", "float": "int", "tuple": "list", "set": "list", "Path": "str"}
+_OF_MODELS = lazy_regex(
+    r"_sa_.*|model_(dump|validate|fields|copy|config|json|construct|rebuild|post|extra|computed|param)\w*"
+)
 _METACLASS = lazy_regex(r"metaclass=(?!(?:abc\.)?ABCMeta)")
 _SETS_ANYTHING = lazy_regex(r"\bsetattr\((?:self|cls)|__dict__(?:\.update|\[| =)|extra\W+(?:Extra\.)?allow")
 _COMMON_TYPES = ("Task", "Path", "Event", "Queue", "Logger", "Thread", "Process", "Message", "Match", "Node")
@@ -82,6 +86,8 @@ def _known(program: Program, written: str, found: Diagnostic) -> str:
     name = _simple(written)
     if declared := class_named(program, name, found):
         return "" if is_rewritten(program, declared) else name
+    if name == "HttpAnswer":
+        return "Response"
     return name if name in _CLOSED or name.endswith(("Error", "Exception")) else ""
 
 
@@ -107,7 +113,7 @@ def attribute(program: Program, found: Diagnostic, quoted: list[str]) -> Fault |
             return None
         message = Message.of(name=name, owner=owner, hint="")
         return Fault("member", found.path, found.line, name, message, unless_sure(not _is_standard(owner)))
-    if _is_column(program, found) or name.startswith(("model_", "_sa_")):
+    if _is_column(program, found) or _OF_MODELS.fullmatch(name):
         return None
     declared = class_named(program, _simple(owner) or owner, found)
     kind = "function" if found.text.startswith("Function") else _known(program, owner, found)
@@ -197,7 +203,7 @@ def optional(program: Program, found: Diagnostic, quoted: list[str]) -> Fault | 
     scope, value = resolver.scope(function), uses[0].owner
     # Variables and results are for `null-dereference`, and an object mostly sets its own fields early.
     read = scope.only_value(value)
-    if type(read) is not ir.Member or spelling(read.owner) in ("self", "cls"):
+    if type(read) is not ir.Member or spelling(read.owner) in ("self", "cls", "super()"):
         return None
     holders: list[ir.If | ir.While | ir.Conditional] = [*scope.nodes(ir.If), *scope.nodes(ir.Conditional)]
     holders += scope.nodes(ir.While)
@@ -223,7 +229,9 @@ def argument_type(program: Program, found: Diagnostic, quoted: list[str]) -> Fau
         return None
     if program.index.declaring(owner, ("python",)):
         # Nothing enforces an annotation, so only a value of quite another kind counts.
+        classes = filter(None, (class_named(program, each, found) for each in wanted))
         kinds = [_ALIKE.get(each, each) for each in wanted]
+        kinds += [parent.name for each in classes for parent in each.declaration.supertypes]
         is_wrong = (
             all(_known(program, each, found) for each in wanted) and _ALIKE.get(given, given) not in kinds
         )
@@ -289,6 +297,21 @@ def unpacked(program: Program, found: Diagnostic, quoted: list[str]) -> Fault | 
     if "values to unpack" not in found.text or not calls:
         return None
     return _wrong_type(program, found, "results", name=called_name(calls[0]))
+
+
+def no_overload(program: Program, found: Diagnostic, quoted: list[str]) -> Fault | None:
+    """Where every argument is a literal or has no type, so that no guess of ty's is to blame."""
+    function, name = program.index.resolver.function_at(found.path, found.line), last_name(quoted[0])
+    calls = [each for each in nodes_at(program, found) if type(each) is ir.Call and called_name(each) == name]
+    if function is None or len(calls) != 1 or quoted[0].partition(".")[0] in _CONTAINERS:
+        return None
+    scope = program.index.resolver.scope(function)
+    for given in (*calls[0].arguments, *(each.value for each in calls[0].keywords)):
+        local = scope.local(given) if type(given) is ir.Name else None
+        is_untyped = type(local) is Variable and not (local.type or scope.values_of(local))
+        if type(given) is not ir.Constant and not (is_untyped and not scope.nodes(ir.If)):
+            return None
+    return _wrong_type(program, found, "overload", name=name)
 
 
 def raised(program: Program, found: Diagnostic, quoted: list[str]) -> Fault | None:

@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from itertools import takewhile
 
+from redline.analysis.values.parameters import needs_value
 from redline.checks.affected import altered_declarations
 from redline.checks.names.faults import (
     Fault,
@@ -23,7 +23,7 @@ from redline.program.facts import CONSTRUCTOR
 from redline.program.script.modules import SCRIPTS
 from redline.program.script.uses import Use, Uses
 from redline.program.symbols import DeclaredFunction, DeclaredType, DeclaredVariable, Meaning, Module
-from redline.program.walking import called_name, children, dotted_name, last_name, walk, walk_here
+from redline.program.walking import called_name, dotted_name, last_name, walk
 from redline.rules.messages import hint
 from redline.text import split_lines
 
@@ -219,31 +219,3 @@ class ScriptMembers:
         elif earlier and not missing:
             # JavaScript drops a surplus argument, and takes any trailing parameter for optional.
             yield wrong_count(path, line, callee, given, severity="warning")
-
-
-def needs_value(body: ir.Block, parameter: str, is_sent: bool = False) -> bool:
-    """Whether a function at once reads from a parameter or puts it into a text, and never asks for it.
-
-    With `is_sent`, passing it on counts too.
-    """
-    parents = {child: node for node in walk(body) for child in children(node)}
-    takers = {
-        each: parents.get(each) for each in walk(body) if type(each) is ir.Name and each.name == parameter
-    }
-    direct = {
-        node for each in takewhile(lambda each: type(each) is not ir.If, body) for node in walk_here(each)
-    }
-    is_needed = False
-    for name, taker in takers.items():
-        is_read = type(taker) is ir.Member and taker.access != "?"
-        is_read = (
-            is_read
-            or getattr(taker, "operator", "") in ("+", "template")
-            or (is_sent and type(taker) is ir.Call)
-        )
-        if not is_read and not isinstance(taker, ir.Call | ir.Record):
-            return False
-        is_needed |= is_read and (is_sent or name in direct)
-    return is_needed and not any(
-        type(each) is ir.Conditional or getattr(each, "operator", "") in ("&&", "||") for each in direct
-    )

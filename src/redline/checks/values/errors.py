@@ -26,6 +26,7 @@ def faults(values: Values, scope: Scope) -> Iterator[Hit]:
                 yield from _returned_error(values, values.flow(scope), jump)
         yield from _overwritten(values, scope)
         yield from _ignored(values, scope)
+        yield from _shadowed(scope)
 
 
 def _caught_as_success(values: Values, scope: Scope, catch: ir.Catch) -> Iterator[Hit]:
@@ -123,6 +124,30 @@ def _is_answer(scope: Scope, branch: ir.If, results: Sequence[ir.Expression | No
     )
     says_no = len(results) == 1 and getattr(results[0], "value", None) is False
     return says_no or (asked is not None and is_named("probes", called_name(asked)))
+
+
+def _shadowed(scope: Scope) -> Iterator[Hit]:
+    """`:=` in a block makes a new `err`, which is let go there, and the code after it reads the old one."""
+    for made in scope.nodes(ir.Declare):
+        if made.value is None or not is_named("errors", made.name) or scope.parents.get(made) is None:
+            continue
+        own = scope.mentions(made)
+        is_passed_on = any(not isinstance(scope.parents.get(each), ir.Operation) for each in own)
+        later = (
+            each
+            for each in scope.nodes(ir.Name)
+            if each.name == made.name and each.line > made.line and each not in own
+        )
+        read = next(later, None)
+        outer = scope.local(read) if read else None
+        if (
+            read
+            and outer
+            and outer.line < made.line
+            and not is_passed_on
+            and all(is_null(each) or type(each) is ir.New for each in scope.values_of(outer))
+        ):
+            yield fault(scope, made, "shadowed", note(scope, read, "nil_here"), value=made.name)
 
 
 def _ignored(values: Values, scope: Scope) -> Iterator[Hit]:

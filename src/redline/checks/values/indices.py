@@ -194,6 +194,8 @@ def _too_short(
         for each in (*scope.nodes(ir.Call), *scope.nodes(ir.Member))
     ):
         return None
+    if spelling(origin.callee) in ("strings.Fields", "bytes.Fields") and not tests_before(scope, step):
+        return fault(scope, step, "empty", value=shown(origin))
     if called_name(origin) in ("split", "Split", "SplitN") and position > 0:
         text = (
             origin.arguments[0] if called_name(origin)[0] == "S" and origin.arguments else receiver_of(origin)

@@ -47,6 +47,7 @@ def faults(values: Values, scope: Scope) -> Iterator[Hit]:
     uses += [
         (each, value, "used") for each in scope.nodes(ir.Operation) for value in _needed_operands(scope, each)
     ]
+    uses += [(each, each.callee, "used") for each in scope.nodes(ir.Call) if _calls_variable(scope, each)]
     uses += [(value, value, "unboxed") for value in unboxed(scope)]
     uses += [
         (call, value, "passed")
@@ -63,6 +64,11 @@ def faults(values: Values, scope: Scope) -> Iterator[Hit]:
         if state and (hit := _judge(values, flow, step, value, how, state)):
             seen.add(term)
             yield hit
+
+
+def _calls_variable(scope: Scope, call: ir.Call) -> bool:
+    is_plain = type(call.callee) is ir.Name and not call.access and not scope.semantics.has_overloads
+    return is_plain and type(call.callee) is ir.Name and scope.local(call.callee) is not None
 
 
 def _needed_operands(scope: Scope, operation: ir.Operation) -> tuple[ir.Expression, ...]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from redline.analysis.values.library import is_call_of
 from redline.analysis.values.results import Values
+from redline.analysis.values.terms import number_of
 from redline.checks.values.reporting import fault, note
 from redline.findings import Hit
 from redline.program import ir
@@ -38,6 +39,7 @@ def faults(values: Values, scope: Scope) -> Iterator[Hit]:
     if is_named_function:
         yield from _never_true(values, scope, function)
         yield from _against_its_type(values, scope)
+        yield from _odd_shape(scope)
     for call in scope.nodes(ir.Call) if scope.semantics.has_undefined else ():
         parent, callback = scope.parents.get(call), next(iter(call.arguments), None)
         if type(parent) is ir.Evaluate and spelling(call.callee) == "Promise.reject":
@@ -114,6 +116,46 @@ def _against_its_type(values: Values, scope: Scope) -> Iterator[Hit]:
     ends = [each for each in ends if type(each) is ir.Evaluate and type(each.value) is not ir.Constant]
     if ends and (is_promised or any(returned_values(body))) and values.exits.may_fall_off(scope):
         yield fault(scope, ends[-1], "falls_off", value=function.name)
+
+
+def _odd_shape(scope: Scope) -> Iterator[Hit]:
+    """A handler, or one path of several, that returns another number of values than the rest."""
+    jumps = [
+        each
+        for each in scope.nodes(ir.Jump)
+        if each.kind == "return" and each.value and not scope.lambda_around(each)
+    ]
+    sizes = {each: _size(each.value) for each in jumps}
+    tuples = [size for size in sizes.values() if size > 1]
+    usual = max(tuples, key=tuples.count, default=0)
+    odd = [each for each, size in sizes.items() if size not in (0, usual)]
+    # A web framework takes a result with or without its status.
+    if (
+        len(odd) == 1
+        and usual
+        and scope.function.function.returns is None
+        and not any(_has_status(each.value) for each in jumps)
+    ):
+        is_handler = any(type(each) is ir.Catch for each, _ in scope.ancestors(odd[0]))
+        if is_handler or tuples.count(usual) > 2:
+            yield fault(scope, odd[0], "shape", value=scope.function.name, count=usual)
+
+
+def _size(value: ir.Expression | None) -> int:
+    """How many values it is; 0 if that is not known."""
+    if type(value) is ir.Items and value.kind == "tuple":
+        return 0 if any(getattr(each, "operator", "") == "..." for each in value.items) else len(value.items)
+    first = value.operands[0] if type(value) is ir.Operation and value.operator == "+" else value
+    return int(
+        (type(first) is ir.Constant and first.value is not None)
+        or getattr(first, "operator", "") == "template"
+    )
+
+
+def _has_status(value: ir.Expression | None) -> bool:
+    return type(value) is ir.Items and any(
+        (number_of(each) or 0) >= 100 or "HTTP" in spelling(each) for each in value.items[1:]
+    )
 
 
 def _last_statements(block: ir.Block) -> Iterator[ir.Statement]:

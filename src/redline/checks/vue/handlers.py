@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from redline.checks.names.script_members import needs_value
+from redline.analysis.values.parameters import needs_value
 from redline.checks.vue.knowledge import known, words
 from redline.checks.vue.view import View, is_top_level, path_of
 from redline.findings import Hit
@@ -35,6 +35,18 @@ def misuse(view: View) -> Iterator[Hit]:
             ):
                 if re.fullmatch("(is)?[vV]alid|ok", valid.name) and done.body and not scope.mentions(valid):
                     yield view.hit(call.line, valid.name, "unvalidated")
+                for guard in (each for each in done.body[:-1] if type(each) is ir.If and not each.otherwise):
+                    is_refusal = (
+                        type(guard.test) is ir.Operation
+                        and guard.test.operator == "!"
+                        and dotted_name(guard.test.operands[0]) == valid.name
+                    )
+                    if (
+                        is_refusal
+                        and not any(type(each) is ir.Jump for each in guard.then)
+                        and not any(each.start > guard.test.end for each in scope.mentions(valid))
+                    ):
+                        yield view.hit(guard.line, valid.name, "goes-on")
 
 
 def _function(view: View, scope: ScriptScope | None, value: ir.Expression) -> Function | None:
