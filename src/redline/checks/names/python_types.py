@@ -113,9 +113,9 @@ def attribute(program: Program, found: Diagnostic, quoted: list[str]) -> Fault |
             return None
         message = Message.of(name=name, owner=owner, hint="")
         return Fault("member", found.path, found.line, name, message, unless_sure(not _is_standard(owner)))
-    if _is_column(program, found) or _OF_MODELS.fullmatch(name):
-        return None
     declared = class_named(program, _simple(owner) or owner, found)
+    if _is_column(program, found) or (declared and _OF_MODELS.fullmatch(name)):
+        return None
     kind = "function" if found.text.startswith("Function") else _known(program, owner, found)
     if kind not in (*_SCALARS, *_CONTAINERS) and _is_assigned_outside(program, found, name, declared):
         return None

@@ -49,6 +49,9 @@ def find(program: Program) -> Iterator[Hit]:
 def _misread(code: Code, operation: ir.Operation) -> Hit | None:
     sign, (first, second, *_) = operation.operator, operation.operands
     is_script = code.scope.semantics.has_prototypes
+    if sign in ("||", "??") and type(second) is ir.Operation and second.operator in ("+", "-", "*", "/"):
+        starts_at_zero = len(second.operands) > 1 and code.text(second.operands[0]) == "0"
+        return code.hit(operation.line, "default") if starts_at_zero and _is_bare(code, second) else None
     is_null_test = sign in ("==", "!=") and isinstance(second, ir.Constant) and second.value is None
     if (is_null_test or sign in ("||", "??")) and _is_bare_text(code, first):
         return code.hit(operation.line, "text", operator=sign)

@@ -120,7 +120,18 @@ def is_expected(values: Values, flow: Flow, call: ir.Call, source: Source) -> bo
             spelling(given) in keys and scope.targets(each) for each in earlier for given in each.arguments
         ):
             return False
-        return any(is_from_request(values, scope, each) for each in call.arguments)
+        # A function that others call does not know that its key is sound.
+        is_given = all(
+            type(each) is ir.Name and type(scope.local(each)) is Variable for each in call.arguments
+        )
+        is_open = (
+            "public" in scope.function.function.modifiers
+            and not source.path
+            and not tests_before(scope, call)
+        )
+        return bool(call.arguments and is_given and is_open) or any(
+            is_from_request(values, scope, each) for each in call.arguments
+        )
     if source.kind == "entry":
         # `get` says that the key may be missing, and what follows it at once says that it is not.
         is_chain = scope.semantics.missing_keys_throw and isinstance(

@@ -53,8 +53,8 @@ def _permissions(view: View) -> Iterator[Hit]:
     ]
     counts = Counter(resource for _, resource, _ in asked)
     named = re.sub(r"[\w-]+:[\w-]+:[\w-]+|[-_]", "", f"{view.path} {view.text}").lower()
-    folder = re.sub("[-_]", "", view.path).lower()
-    own = [each for each in counts if each and _noun(each) in folder]
+    folder = re.sub("[-_/]", "", view.path).lower()
+    own = [each for each, _ in counts.most_common() if each and _noun(each) in folder][:1]
     for line, resource, action in asked if own else ():
         is_foreign = resource not in own and _noun(resource) not in named.replace(_noun(own[0]), "")
         if (

@@ -235,7 +235,7 @@ def wrong_this(view: View) -> Iterator[Hit]:
                 and (function.name == "<module>" or member.name[:1] == "$" or member.name in component.names)
             ):
                 yield view.hit(member.line, member.name, "setup")
-            elif holder and (member.name in component.names or member.name[:1] == "$"):
+            elif holder:
                 call = scope.parents.get(holder)
                 if type(call) is not ir.Call or call.callee is holder:
                     continue

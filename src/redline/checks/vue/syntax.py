@@ -57,6 +57,10 @@ def template_syntax(view: View) -> Iterator[Hit]:
             yield view.hit(member.line, member.name, "removed")
     for tag in view.component.tags:
         yield from _unbound(view, tag)
+        for name in ("format", "valueFormat") if tag.name.startswith(("ElDate", "ElTime")) else ():
+            wrong = {2: "YYYY|DD|", 3: "yyyy|-dd|"}.get(view.version or 0, "") + "HH:MM|-mm-"
+            if found := re.search(wrong, tag.text(name) or ""):
+                yield view.hit(tag.attributes[name].line, found[0].strip("-"), "date")
         for event, handler in tag.events.items():
             match handler.value:
                 case ir.Lambda(body=(ir.Jump(value=ir.Name() | ir.Member() as value),)) if value:
