@@ -117,8 +117,9 @@ def clause_summary(entries: list[Listed]) -> list[str]:
     for name, pack in (pair for clause in clauses for pair in clause.suggested.items()):
         by_pack[pack].add(name)
     return lines + [
-        f"The pack `{pack}` would help, with {', '.join(sorted(names))}. Its clauses make an exception, or "
-        "their file does not always apply. Name the rules in `packs`, and narrow them with `[[overrides]]`."
+        f"The pack `{pack}` would help, with {', '.join(sorted(names))}. Its clauses have an exception "
+        "or a limit, or their file does not always apply. Name the rules in `packs`, and narrow them with "
+        "`[[overrides]]`."
         for pack, names in sorted(by_pack.items())
     ]
 

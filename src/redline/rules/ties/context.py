@@ -62,7 +62,7 @@ def only_describes(clause: Clause, section: str | None, sentence: Sentence, is_o
     is_doubtful = is_one_name and section is None
     if "reports" in tones or (not _MARKED.isdisjoint(stances) and not is_doubtful):
         return "reports" in tones
-    most = _MAX_TERSE_WORDS / (2.5 if is_doubtful else 1)
+    most = _MAX_TERSE_WORDS / (3 if is_doubtful else 1)
     return "describes" in tones or length_of(word for word in words if not word.is_code) > most
 
 

@@ -163,8 +163,8 @@ def _read_phrase(
             stance = "permitted" if kind == "permits" else "optional"
             mark(previous if is_about_previous else span.start, span.stop, stance)
             return stance
-        if kind in ("forbids", "forbids_subject"):
-            if (is_last or kind == "forbids_subject") and not is_opened:
+        if kind in ("forbids", "forbids_subject", "excludes"):
+            if kind == "excludes" or ((is_last or kind == "forbids_subject") and not is_opened):
                 # "X is not allowed", and "X: never use it".
                 mark(
                     previous if says_nothing(span.start, marker.start) else span.start, span.stop, "forbidden"

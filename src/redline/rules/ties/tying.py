@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -17,8 +18,10 @@ from redline.rules.ties.words import Found, Phrases, Word, length_of, words_of
 
 _ABOUT_THROWING = lazy_regex(r"catch|throw|handl|exception|error", re.IGNORECASE)
 _FEW = 10
+"""In a file with more clauses, a heading above them all is its title."""
+_MAX_LABEL = 4
 _NEAR = 10
-"""In words."""
+"""Both in words."""
 _FULLY = " (fully)"
 _CHOICES = (Word("or"), Word("或"), Word("者"))
 _DEMANDING: dict[str, set[Stance]] = {
@@ -87,11 +90,7 @@ class Wordings:
             is_prose = not _NO_SENTENCE.search(clause.text.partition("```")[0])
             section = context.section_of(clause, title)
             said = self._read(clause, section, own) if is_prose else {}
-            if not said:
-                said = self._read(clause, section, context.sentences_around(clause, previous))
-                said = {name: replace(reading, explained=set()) for name, reading in said.items()}
-            said = said or self._read_example(clause)
-            readings.append(said)
+            readings.append(said or self._read_around(clause, section, previous, is_prose))
         permitted = {
             (clause.heading, name)
             for clause, said in zip(rule.clauses, readings, strict=True)
@@ -133,6 +132,21 @@ class Wordings:
             things = {each for each in things if each.entry.kind in ("requires", "prevents")}
         return things if length_of(words) <= _NEAR else set()
 
+    def _read_around(
+        self, clause: Clause, section: str | None, previous: Clause | None, is_prose: bool
+    ) -> dict[str, _Reading]:
+        """What the clause says only together with its heading or its example."""
+        *above, heading = clause.heading.split(" > ")
+        label = words_of(f"{heading}:")
+        said = {}
+        if is_prose and length_of(label) <= _MAX_LABEL and not clause.text.startswith("|"):
+            # "Props" and "must have a type".
+            joined = sentences_of(f"{heading}: {clause.text}", above)[:1]
+            said = self._read(clause, section, joined, joint=len(label))
+        said = said or self._read(clause, section, context.sentences_around(clause, previous))
+        said = said or self._read_example(clause)
+        return {name: replace(each, explained=set()) for name, each in said.items()}
+
     def _read_example(self, clause: Clause) -> dict[str, _Reading]:
         """The one rule whose subject the bad code has and the good code lacks."""
         bad, good = context.example_of(clause)
@@ -147,7 +161,10 @@ class Wordings:
         names = in_bad - in_good
         return {names.pop(): _Reading(is_demanded=True)} if good and len(names) == 1 else {}
 
-    def _read(self, clause: Clause, section: str | None, sentences: list[Sentence]) -> dict[str, _Reading]:
+    def _read(
+        self, clause: Clause, section: str | None, sentences: list[Sentence], joint: int = 0
+    ) -> dict[str, _Reading]:
+        """With `joint`, only what is named on both sides of that word counts."""
         headings = clause.heading.split(" > ")[-3:]
         lent = {thing for heading in headings for thing in self._lent_by(heading)}
         mentions = [self._things.whole(sentence.words) for sentence in sentences]
@@ -161,6 +178,8 @@ class Wordings:
             for entry, found in named.items():
                 name = entry.rule
                 if entry.kind not in _DEMANDING or name in elsewhere:
+                    continue
+                if joint and not min(each.start for each in found) < joint < max(each.end for each in found):
                     continue
                 stances = _stances(entry, found, sentence)
                 if not stances or not _names_all(entry, found, lent, sentence):
@@ -224,17 +243,18 @@ def _stances(entry: _Entry, found: _Mentions, sentence: Sentence) -> set[Stance]
 
 def _names_all(entry: _Entry, found: _Mentions, lent: set[_Thing], sentence: Sentence) -> bool:
     """The things stand near each other, and what follows the end of a prohibition is no part of it."""
-    words, stances = sentence.words, sentence.stances
+    stances = sentence.stances
+    before = [0, *accumulate(length_of([word]) for word in sentence.words)]
     for first in (each for each in found if each.meaning.position == 0):
         is_forbidden = entry.kind == "forbids" and stances[first.start] == "forbidden"
         named = {
             each.meaning
             for each in found
-            if length_of(words[min(first.end, each.end) : max(first.start, each.start)]) <= _NEAR
+            if max(before[each.start] - before[first.end], before[first.start] - before[each.end]) <= _NEAR
             and (not is_forbidden or each.start <= first.start or stances[each.start] == "forbidden")
         }
         # A long sentence says for itself what it is about.
-        named |= lent if length_of(sentence.words) <= 2 * _NEAR else set()
+        named |= lent if before[-1] <= 2 * _NEAR else set()
         if all(_Thing(entry, at) in named for at in range(len(entry.things))):
             return True
     return False
@@ -298,7 +318,12 @@ def _read_places(reading: _Reading, own: _Mentions, sentence: Sentence, heading:
 
 def _is_exception_to(clause: Clause, later: Sequence[Clause], sentences: list[list[Sentence]]) -> bool:
     """Whether the next clause is an exception that stands below this one, or opens with its marker."""
-    if not later or not sentences[0] or not later[0].heading.startswith(clause.heading):
+    if (
+        not later
+        or later[0].text.startswith("|")
+        or not sentences[0]
+        or not later[0].heading.startswith(clause.heading)
+    ):
         return False
     first = sentences[0][0]
     is_below = later[0].heading.endswith(clause.text.strip("*_:： "))

@@ -155,7 +155,7 @@ class Phrases(Generic[Meaning]):
                         yield Found(start, end, meaning)
 
     def whole(self, words: list[Word]) -> list[Found[Meaning]]:
-        """Without those that cut through a Chinese word, as 类 does in 类型."""
+        """Without those that cut through a longer word, as 类 does in 类型."""
         inside = {at for each in _compounds().longest(words) for at in range(each.start + 1, each.end)}
         return [found for found in self.find(words) if inside.isdisjoint((found.start, found.end))]
 
