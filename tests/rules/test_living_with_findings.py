@@ -93,6 +93,17 @@ def test_a_dismissal_survives_moved_lines_and_is_a_precedent(repo, redline):
     assert redline("dismiss", "0" * 12, "--why", "x").status == 2
 
 
+def test_dismissing_a_finding_of_uncommitted_work_needs_no_scan(repo, redline, home, monkeypatch):
+    repo.commit(SAY)
+    repo.write({"a.py": "say(1)\n"})
+    [finding] = redline("review", "--format", "json").json["findings"]
+    (home / "cache" / "reports.sqlite").unlink()
+    monkeypatch.setattr("redline.git.sources.whole_files", lambda *_, **__: pytest.fail("it scanned"))
+
+    assert redline("dismiss", finding["id"], "--why", "a banner").status == 0
+    assert redline("review").status == 0
+
+
 def accept(redline, how):
     if how == "baseline":
         assert redline("baseline").status == 0
