@@ -12,6 +12,7 @@ from redline.server import discovery, metrics, pages, rest, webhooks
 from redline.server.guard import Guard
 from redline.server.mcp import http as mcp
 from redline.server.pages.rendering import failure_page
+from redline.server.query_threads import limit_query_threads
 from redline.server.services import Services
 
 # A call that queues for its turn holds a thread, and with too few one caller could hold them all.
@@ -51,4 +52,5 @@ def create_app(services: Services) -> FastAPI:
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     current_default_thread_limiter().total_tokens = _THREADS
+    limit_query_threads(app.state.services.store)
     yield

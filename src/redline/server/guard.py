@@ -15,6 +15,7 @@ from redline.config.server import LOOPBACK_HOSTS, ServerSettings
 from redline.errors import RedlineError
 from redline.server.errors import ForbiddenError, MisdirectedError, TooLargeError, UnauthenticatedError
 from redline.server.principal import Principal
+from redline.server.query_threads import run_query
 from redline.server.services import Services
 from redline.server.web import NO_CREDENTIAL, PRINCIPAL_KEY, SESSION_COOKIE, problem_response
 
@@ -90,11 +91,17 @@ class Guard:
         self._check_size(int(request.headers.get("content-length", 0)))
         if _is_under(request, _OPEN):
             return await self._read_body(request)
-        principal = request.scope[PRINCIPAL_KEY] = await run_sync(self._authenticate, request)
+        # Verifying an access token may wait for the issuer's keys.
+        run = run_sync if self._settings.oidc else run_query
+        request.scope[PRINCIPAL_KEY], delay = await run(self._principal_and_delay, request)
         body = await self._read_body(request)
-        if not _is_under(request, _MCP):
-            await anyio.sleep(await run_sync(self._services.limits.take_token, principal))
+        await anyio.sleep(delay)
         return body
+
+    def _principal_and_delay(self, request: Request) -> tuple[Principal, float]:
+        """One call, since on a busy machine each switch to a thread costs more than these queries."""
+        principal = self._authenticate(request)
+        return principal, 0 if _is_under(request, _MCP) else self._services.limits.take_token(principal)
 
     def _check_host(self, request: Request) -> None:
         """Against DNS rebinding, by which a page of any site could otherwise talk to this server."""

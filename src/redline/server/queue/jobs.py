@@ -262,6 +262,11 @@ class Jobs:
                 time.sleep(POLL_SECONDS)
         return job
 
+    def was_just_under_way(self, tenant: str, job_id: str) -> bool:
+        """Whether a recent `is_under_way` has seen it. This never blocks, so it needs no thread."""
+        polled_at, ids = self._unfinished.get(tenant, (-inf, set()))
+        return job_id in ids and time.monotonic() - polled_at <= POLL_SECONDS / 2
+
     def is_under_way(self, tenant: str, job_id: str) -> bool:
         """As of a moment ago. One query answers all who wait, however many they are."""
         with self._poll_lock:

@@ -4,7 +4,6 @@ import time
 from typing import Annotated
 
 import anyio
-from anyio.to_thread import run_sync
 from fastapi import APIRouter, Depends, Header, Query, Response
 from msgspec import Struct
 
@@ -12,6 +11,7 @@ from redline.server.jobs.context import JobKind
 from redline.server.jobs.testing import TESTS, SuiteRequest
 from redline.server.jobs.workflows import WORKFLOW, WorkflowRequest
 from redline.server.principal import Principal
+from redline.server.query_threads import run_query
 from redline.server.queue.jobs import POLL_SECONDS, Given, Job, Status
 from redline.server.rest.shapes import Limit, Offset, body_of, documented
 from redline.server.services import Services
@@ -38,22 +38,22 @@ class KnownWorkflows(Struct):
     problems: list[str]
 
 
-def submitted(
+async def submitted(
     services: Services, principal: Principal, kind: JobKind[Given], given: Given, once: str
 ) -> Response:
-    job = services.jobs.submit(principal, kind, given, once)
+    job = await run_query(services.jobs.submit, principal, kind, given, once)
     return json_response(job, 202, {"Location": f"/api/jobs/{job.id}"})
 
 
 @router.post("/tests", **documented(Job, SuiteRequest, 202))
-def start_tests(
+async def start_tests(
     principal: Authenticated,
     services: Served,
     wanted: Annotated[SuiteRequest, Depends(body_of(SuiteRequest))],
     idempotency_key: IdempotencyKey = "",
 ) -> Response:
     """Run a repository's tests in the sandbox."""
-    return submitted(services, principal, TESTS, wanted, idempotency_key)
+    return await submitted(services, principal, TESTS, wanted, idempotency_key)
 
 
 @router.get("/workflows", **documented(KnownWorkflows))
@@ -66,14 +66,14 @@ def list_workflows(principal: Authenticated, services: Served, repository: str |
 
 
 @router.post("/workflows/run", **documented(Job, WorkflowRequest, 202))
-def start_workflow(
+async def start_workflow(
     principal: Authenticated,
     services: Served,
     wanted: Annotated[WorkflowRequest, Depends(body_of(WorkflowRequest))],
     idempotency_key: IdempotencyKey = "",
 ) -> Response:
     """Run a workflow or a skill. Its edits come back as a diff."""
-    return submitted(services, principal, WORKFLOW, wanted, idempotency_key)
+    return await submitted(services, principal, WORKFLOW, wanted, idempotency_key)
 
 
 @router.get("/jobs", **documented(list[Job]))
@@ -98,13 +98,14 @@ async def get_job(
     """A job's status, progress and result."""
     deadline = time.monotonic() + wait
     while True:
-        job = await run_sync(services.jobs.get, principal, job_id)
+        job = await run_query(services.jobs.get, principal, job_id)
         if job.is_finished or time.monotonic() >= deadline:
             return json_response(job)
         is_under_way = True
         while is_under_way and time.monotonic() < deadline:
             await anyio.sleep(POLL_SECONDS)
-            is_under_way = await run_sync(services.jobs.is_under_way, principal.tenant, job_id)
+            if not services.jobs.was_just_under_way(principal.tenant, job_id):
+                is_under_way = await run_query(services.jobs.is_under_way, principal.tenant, job_id)
 
 
 @router.post("/jobs/{job_id}/cancel", **documented(Job))

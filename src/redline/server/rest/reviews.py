@@ -33,14 +33,14 @@ class Opinion(Struct, forbid_unknown_fields=True):
 
 
 @router.post("/reviews", **documented(Job, ReviewJob, 202))
-def start_review(
+async def start_review(
     principal: Authenticated,
     services: Served,
     wanted: Annotated[ReviewJob, Depends(body_of(ReviewJob))],
     idempotency_key: IdempotencyKey = "",
 ) -> Response:
     """Start a review. Once the job has succeeded, the review has the job's id."""
-    return submitted(services, principal, REVIEW, wanted, idempotency_key)
+    return await submitted(services, principal, REVIEW, wanted, idempotency_key)
 
 
 @router.get("/reviews", **documented(list[ReviewSummary]))
