@@ -33,7 +33,7 @@ OPEN = {
     "GET /sign-in",
 }
 # Closed by something other than a key in a header.
-SELF_GUARDED = {"POST /sign-in", "POST /webhooks/{tenant}/{repository}"}
+SELF_GUARDED = {"POST /sign-in", "POST /webhooks/{tenant}", "POST /webhooks/{tenant}/{repository}"}
 # What lies behind them is walked tool by tool.
 MCP = {"POST /mcp", "GET /sse", "HEAD /sse", "POST /messages/"}
 

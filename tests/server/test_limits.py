@@ -68,7 +68,7 @@ def test_two_servers_and_the_gate_share_one_bucket(tmp_path):
         assert team.services.gate(team.principal("ann"), "store").call("list_files").outcome == "refused"
 
 
-def test_a_line_admits_its_number_and_tenants_take_turns(team):
+def test_a_semaphore_admits_its_number_and_tenants_take_turns(team):
     line = limits_of(team).test_runs
     order, leave = [], threading.Semaphore(0)
 
