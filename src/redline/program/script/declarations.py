@@ -177,6 +177,8 @@ class Declarations:
 
 def _modifiers(node: Node) -> tuple[str, ...]:
     written = tuple(text_of(child) for child in node.children if child.type in _KEYWORDS)
+    if any(child.type == "*" for child in node.children):
+        written = (*written, "generator")
     return (*written, "optional") if is_optional(node) else written
 
 
