@@ -34,6 +34,7 @@ class Search:
         self.project = engine.project
         self.starts = Starts(engine.project)
         self.found: list[Found] = []
+        self._left: dict[tuple[str, str], int] = {}
         kinds = self.project.library.kinds
         self._excuses = kinds.mask(kind.excused_by for kind in kinds.by_name.values() if kind.excused_by)
 
@@ -58,7 +59,14 @@ class Search:
                 questions += self.climb(question, self._emitted(question, summary), seen)
                 asked.setdefault(path_of(question.routine), []).append(question)
         for questions in asked.values():
-            self.follow_leftovers(questions)
+            self.follow_leftovers([each for each in questions if self._leaves_more(each)])
+
+    def _leaves_more(self, question: Question) -> bool:
+        """The many callers of a routine that leaves data behind all leave that same data."""
+        left = self.leftovers(question)
+        is_more = any(kinds & ~self._left.get(name, 0) for name, kinds in left.items())
+        self._left |= {name: kinds | self._left.get(name, 0) for name, kinds in left.items()}
+        return is_more
 
     def _emitted(self, question: Question, summary: Summary) -> Ways:
         ways = self.worth_climbing(new_ways(summary, None))
