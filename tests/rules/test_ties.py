@@ -55,6 +55,8 @@ def tied(clauses):
         ("hardcoded-secret", "Passwords must never be hard-coded."),
         ("secret-in-log", "Keep tokens and passwords out of logs."),
         ("no-null-collection", "无结果时返回空集合"),
+        ("xss", "Sanitize user inputs to prevent XSS attacks"),
+        ("null-dereference", "Prevent NPEs."),
         ("xss", "注意 SQL 注入、XSS 等安全问题"),
         ("query-in-loop", "避免在循环中查询数据库"),
     ],

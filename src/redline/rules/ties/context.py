@@ -59,7 +59,7 @@ def only_describes(clause: Clause, section: str | None, sentence: Sentence, is_o
         return not (is_command and (stances[opening] == "forbidden" or words[opening].text.isascii()))
     if is_command:
         return False
-    is_doubtful = is_one_name and section is None
+    is_doubtful = is_one_name and section is None and ("forbidden" not in stances or "describes" in tones)
     if "reports" in tones or (not _MARKED.isdisjoint(stances) and not is_doubtful):
         return "reports" in tones
     most = _MAX_TERSE_WORDS / (3 if is_doubtful else 1)

@@ -100,7 +100,8 @@ class Wordings:
         clauses = []
         for position, around in enumerate(context.families_of_clauses(rule)):
             clause, said = rule.clauses[position], readings[position]
-            named = context.families_in(clause.text)
+            # In a text on React, "TypeScript" does not mean Vue.
+            named = context.families_in(clause.text) - ({"vue"} if "script" in around else set())
             following = slice(position + 1, position + 2)
             is_qualified = _is_exception_to(clause, rule.clauses[following], sentences[following])
             ties = [

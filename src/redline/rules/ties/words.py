@@ -110,7 +110,8 @@ def _numerals() -> dict[str, int]:
 
 @lru_cache(maxsize=4096)
 def _stem(word: str) -> str:
-    if not re.search("[aeiouy].", word):
+    if re.fullmatch("[^aeiouy]+e?s?", word):
+        # An acronym, such as XXE or NPEs.
         return word.removesuffix("s") if len(word) > 3 else word
     stem = re.sub(r"(?<=\w{2})(ies|ied)$", "y", word.removesuffix("'s"))
     stem = re.sub(r"(?<=\w[^sui])s$|(?<=api)s$", "", stem)
