@@ -5,6 +5,7 @@ import pytest
 from redline.analysis.taint.engine import Engine
 from redline.analysis.taint.operations import OPERATIONS
 from redline.analysis.taint.project import label_of
+from redline.analysis.taint.taints import ANY
 from tests.data_flow.programs import run
 
 SHOP = {
@@ -284,18 +285,54 @@ def test_a_review_reports_only_what_the_edit_opens(repo, redline, path, old, new
     assert [(each["rule"], each["path"], each["line"]) for each in flows] == expected
 
 
-def test_a_review_solves_only_the_edited_function(repo, redline, monkeypatch):
-    solved = set()
+@pytest.fixture
+def solved(monkeypatch):
+    labels = set()
     solve = Engine.solve
     monkeypatch.setattr(
         Engine,
         "solve",
-        lambda engine, question: solved.add(label_of(question.routine)) or solve(engine, question),
+        lambda engine, question: labels.add(label_of(question.routine)) or solve(engine, question),
     )
+    return labels
+
+
+@pytest.mark.parametrize(
+    ("new", "expected"), [("long marker;", {"Pages.edited"}), ("int   marker ; // kept", set())]
+)
+def test_a_review_solves_only_code_that_changed(repo, redline, solved, new, expected):
     repo.commit(OLD_FAULTS)
-    repo.write(edited(OLD_FAULTS, "Pages.java", "int marker;", "long marker;"))
+    repo.write(edited(OLD_FAULTS, "Pages.java", "int marker;", new))
     redline("review")
-    assert solved == {"Pages.edited"}
+    assert solved == expected
+
+
+def test_a_new_helper_is_followed_from_the_call_that_came_with_it(repo, redline):
+    helper = "    static void show(String text) { Runtime.getRuntime().exec(text); }\n    static void md5"
+    after = edited(OLD_FAULTS, "Tools.java", "    static void md5", helper)
+    repo.commit(OLD_FAULTS)
+    repo.write(edited(after, "Pages.java", "int marker;", "Tools.show(text);"))
+    findings = redline("review", "--format", "json").json["findings"]
+    assert [each["rule"] for each in findings if each["category"] == "security"] == ["command-injection"]
+
+
+@pytest.mark.parametrize(("export", "is_read"), [("export ", True), ("", False)])
+def test_only_an_exported_variable_has_readers_in_other_files(repo, redline, solved, export, is_read):
+    files = {
+        "limits.js": f"import pick from 'pick'\n{export}const table = pick('a')\n"
+        "export function own() { return table }\n",
+        "other.js": "import * as limits from './limits'\nexport function other(row) { return row.table }\n",
+        **{f"unrelated{number}.js": "export const one = 1\n" for number in range(8)},
+    }
+    repo.commit(files)
+    repo.write(edited(files, "limits.js", "'a'", "'b'"))
+    redline("review")
+    assert "own" in solved
+    assert ("other" in solved) == is_read
+
+
+def test_a_static_under_an_unknown_key_has_no_label():
+    assert label_of(ANY) == ""
 
 
 @pytest.mark.parametrize(
