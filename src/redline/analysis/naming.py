@@ -9,10 +9,15 @@ from redline.program import ir
 from redline.program.scope import Scope
 from redline.program.symbols import ResolvedType
 from redline.program.walking import spelling
+from redline.regexes import lazy_regex
 
 Words = tuple[str, ...]
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
+_ROLE = lazy_regex(
+    r"parent|head|(?!user|order|member|customer)\w+[eo]r|target|source|from|to|old|new|current|root|child|biz"
+    r"|business|reply|next|previous|sub"
+)
 _ACCESSORS = ("get", "set", "is")
 
 
@@ -88,6 +93,11 @@ def siblings_of(scope: Scope, value: Named, of_any_type: bool = False) -> dict[W
             if each.line < value.node.line or each in scope.function.function.parameters
         }
     return {words_of(name): name for name, each in found.items() if _are_alike(each, kind)}
+
+
+def is_role(word: str) -> bool:
+    """Anything may play a role, so `ownerId` does not say what it is the id of."""
+    return _ROLE.fullmatch(word) is not None
 
 
 def contains(words: Words, part: Words) -> bool:

@@ -40,12 +40,14 @@ class Pairing(Struct, frozen=True, array_like=True, gc=False):
 
 
 class Comparison(Struct, frozen=True, array_like=True, gc=False):
-    """A MyBatis test that compares a property with `''` or with one character."""
+    """A MyBatis test that compares a property with `''` or with one character, or measures it."""
 
     property: str
     is_with_empty: bool
     path: str
     line: int
+    measure: str = ""
+    """`length` or `size`, if it reads that of the property."""
 
 
 class Statement(Struct, array_like=True):
@@ -68,6 +70,8 @@ class Statement(Struct, array_like=True):
     """How many results a row has."""
     aliases: list[BareAlias] = []
     pairings: list[Pairing] = []
+    joins: list[tuple[Column, Column]] = []
+    """Columns that must be equal."""
     comparisons: list[Comparison] = []
     parameters: list[str] = []
     placeholders: int | None = None

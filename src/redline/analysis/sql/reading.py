@@ -124,6 +124,8 @@ def _read_tests(statement: Statement, branches: list[Branch]) -> None:
     for branch in branches:
         if assigned := _ASSIGNMENT.search(_LITERAL.sub("", branch.test)):
             statement.faults.append(Fault("test", "assigns", branch.path, branch.line, {"name": assigned[1]}))
+        for name, measure in re.findall(r"([\w.]+)\.(length|size)\b", branch.test):
+            statement.comparisons.append(Comparison(name, False, branch.path, branch.line, measure))
         for left, right_text, left_text, right in _COMPARED.findall(branch.test):
             is_empty = not (right_text or left_text)
             # `or status == 0` makes up for the fault.

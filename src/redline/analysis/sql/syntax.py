@@ -122,7 +122,9 @@ def insert_faults(tokens: list[Token]) -> Iterator[Fault]:
         is_open = any(
             each.is_separator for each in tokens[:end] + tokens[start + 1 : stop] if each.key == ","
         )
-        is_open = is_open and _repeats(columns + values)
+        # A loop that gives whole rows inside one pair of brackets does make too many values.
+        has_rows = len(columns) == len({each[0] for each in values if each}) > 1 and not _repeats(columns)
+        is_open = is_open and _repeats(columns + values) and not has_rows
         is_open |= any(len(each) == 1 and each[0].kind == "splice" for each in (*columns, *values))
         if len(values) != len(columns) and not is_open:
             counts = {"columns": str(len(columns)), "values": str(len(values))}

@@ -203,6 +203,8 @@ class Tree:
             statement.faults.append(
                 Fault("null-comparison", message, column.path, column.line, {"name": column.name})
             )
+        if is_test and isinstance(node, exp.EQ) and (other := self._column(node.expression)):
+            statement.joins.append((column, other))
         token = self._token(node.expression)
         is_required = isinstance(node.parent, exp.Where | exp.And) and not node.find_ancestor(exp.Or)
         if token and token.bound and isinstance(node, exp.EQ) and (is_written or is_required):

@@ -17,12 +17,15 @@ def foreign_cases(code: Code) -> Iterator[Hit]:
         labels = _distinct([words_of(last_name(spelling(label)).strip("'")) for label, _ in arms])
         if not all(labels) or len(set(labels)) < len(labels):
             continue
-        names = [[(each, _name(each)) for each in walk(body) if _name(each)] for _, body in arms]
+        names = [
+            [(each, _name(each)) for each in walk(body) if _name(each) and "Util" not in _name(each)]
+            for _, body in arms
+        ]
         has_own = [
             any(contains(words_of(name), own) for _, name in row)
             for own, row in zip(labels, names, strict=True)
         ]
-        for position, row in enumerate(names) if 0 < has_own.count(False) <= max(1, len(arms) // 3) else ():
+        for position, row in enumerate(names) if 0 < has_own.count(False) <= max(1, len(arms) // 2) else ():
             for node, name in row if not has_own[position] else ():
                 # The name is what sets another case apart.
                 models = [
@@ -99,7 +102,7 @@ def _renamed(code: Code, name: str, old: Words, new: Words) -> str:
         + name[found.end() :]
     )
     if name in code.scope.locals.by_name:
-        return meant if meant in code.scope.locals.by_name else ""
+        return next((each for each in code.scope.locals.by_name if words_of(each) == words_of(meant)), "")
     index = code.program.index
     is_known = meant.encode() in code.source or (
         name[0].isupper() and index.declaring(meant, code.scope.names.languages)

@@ -3,18 +3,19 @@
 import re
 from collections.abc import Iterator
 from functools import cache
+from itertools import pairwise
 
 from msgspec import Struct
 
 from redline.analysis.naming import Named, named, words_of
 from redline.analysis.sql.tokens import bound_side
-from redline.analysis.values.library import is_named
+from redline.analysis.values.library import is_call_of, is_named
 from redline.checks.code import Code, edited_code
 from redline.checks.program import Program
 from redline.data_files import read_beside
 from redline.findings import Hit
 from redline.program import ir
-from redline.program.walking import called_name, receiver_of, spelling, walk
+from redline.program.walking import called_name, calls_in, receiver_of, spelling, walk
 from redline.regexes import lazy_regex
 
 _SUPPLY = lazy_regex(r"(?i)stock|balance|remain|available|quota")
@@ -56,9 +57,11 @@ def find(program: Program) -> Iterator[Hit]:
     for code in program.shared(edited_code):
         for branch in code.nodes(ir.If):
             for block, holds in ((branch.then, True), (branch.otherwise, False)):
-                if _only_fails(block):
+                if _is_outcome(block):
                     yield from _contradicted(code, branch.test, holds, block)
             yield from _against_its_subject(code, branch)
+            yield from _refuses_the_last(code, branch)
+            yield from _leaves_when_full(code, branch)
         for call in code.nodes(ir.Call):
             if len(call.arguments) > 1 and (name := called_name(call)) in _ASSERTS:
                 yield from _contradicted(code, call.arguments[0], not _ASSERTS[name], call.arguments[1:])
@@ -120,6 +123,7 @@ def _compared(code: Code, left: ir.Expression, sign: str, right: ir.Expression) 
         ("==", 0): False,
         ("<=", 0): False,
         ("<", 1): False,
+        ("<", 0): False,
     }
     source = code.scope.only_value(left)
     if (sign, right.value) not in answer or type(right.value) is not int or not isinstance(source, ir.Call):
@@ -151,34 +155,92 @@ def _ordered(code: Code, left: ir.Expression, sign: str, right: ir.Expression) -
 
 def _against_its_subject(code: Code, branch: ir.If) -> Iterator[Hit]:
     """A value is stored or searched for only when it is absent, or gets its default only when it is there."""
-    match branch.then:
-        case (ir.Evaluate(value=ir.Call() | ir.Assign() as only),) if not branch.otherwise:
-            asked = question_of(code, branch.test)
-        case _:
-            return
+    first = branch.then[0].value if branch.then and isinstance(branch.then[0], ir.Evaluate) else None
+    asked = question_of(code, branch.test) if first and not branch.otherwise else None
     if not asked or asked.kind != "present" or not named(asked.subject) or asked.subject is branch.test:
         return
     subject = spelling(asked.subject)
-    if isinstance(only, ir.Call):
-        is_kept = _KEEPS.fullmatch(called_name(only)) and subject in map(spelling, only.arguments[-1:])
+    if (
+        isinstance(first, ir.Call)
+        and not asked.answer
+        and first.arguments
+        and _KEEPS.fullmatch(called_name(first))
+    ):
+        given = first.arguments[-1]
+        parts = (
+            given.operands if isinstance(given, ir.Operation) and "ike" in called_name(first) else (given,)
+        )
         if (
-            is_kept
-            and not asked.answer
-            and not re.search("(?i)null|empty|blank|miss|remove", spelling(only.callee))
+            subject in map(spelling, parts)
+            and not _ends(branch.then)
+            and not re.search("(?i)null|empty|blank|miss|remove", spelling(first.callee))
         ):
             yield code.hit(branch.line, "absent", value=subject)
-    elif asked.answer and spelling(only.target) == subject and isinstance(only.target, ir.Name):
-        is_default = (isinstance(only.value, ir.Constant) and only.value.value) or "DEFAULT" in spelling(
-            only.value
+    elif (
+        isinstance(first, ir.Assign)
+        and asked.answer
+        and len(branch.then) == 1
+        and spelling(first.target) == subject
+    ):
+        value = spelling(first.value)
+        is_default = (isinstance(first.value, ir.Constant) and first.value.value) or "DEFAULT" in value
+        is_given = (
+            isinstance(first.target, ir.Name) and code.scope.local(first.target) in code.function.parameters
         )
-        is_read = subject in map(spelling, walk(only.value))
-        if (
-            is_default
-            and not is_read
-            and code.scope.local(only.target) in code.function.parameters
-            and "*" not in spelling(only.value)
-        ):
+        if is_default and is_given and subject not in map(spelling, walk(first.value)) and "*" not in value:
             yield code.hit(branch.line, "default", value=subject)
+
+
+def _leaves_when_full(code: Code, branch: ir.If) -> Iterator[Hit]:
+    """It gives up when a value is there, and hands the value on when it is null or empty."""
+    asked = question_of(code, branch.test) if _ends(branch.then) and not branch.otherwise else None
+    local = code.scope.local(asked.subject) if asked and isinstance(asked.subject, ir.Name) else None
+    if not (asked and asked.kind == "present" and asked.answer and local):
+        return
+    around = code.scope.parents.get(branch)
+    later = [
+        each
+        for each in code.scope.mentions(local)
+        if branch.end < each.start and (around is None or each.start < around.end)
+    ]
+    uses = [code.scope.parents.get(each) for each in later]
+    if not uses or any(
+        isinstance(each, ir.Assign) or re.match("add|put", getattr(each, "name", "")) for each in uses
+    ):
+        return
+    # Where the test is the language's own, `constant-condition` reports a loop over the value.
+    is_walked = isinstance(uses[0], ir.ForEach) and re.search(r"Empty\(\w", code.text(branch.test))
+    is_passed = (
+        isinstance(uses[0], ir.Call)
+        and not is_call_of("logs", uses[0])
+        and not is_only_tested(code, later[0])
+    )
+    # A branch that works with the value leaves the other case to code that may well pass it on.
+    is_worked_on = any(
+        isinstance(each, ir.Call) and local.name in map(spelling, walk(each)) for each in walk(branch.then)
+    )
+    if (is_walked or is_passed) and not is_worked_on:
+        yield code.hit(branch.line, "absent", value=local.name)
+
+
+def _ends(block: ir.Block) -> bool:
+    return bool(block) and (
+        isinstance(block[-1], ir.Jump) or "fail" in spelling(getattr(block[-1], "value", None))
+    )
+
+
+def _refuses_the_last(code: Code, branch: ir.If) -> Iterator[Hit]:
+    """`wanted >= stock` fails for a stock that is just enough."""
+    match branch.test, branch.then:
+        case ir.Operation(operator=">=" | "<="), (*_, ir.Jump(kind="throw")):
+            asked = question_of(code, branch.test)
+            if (
+                asked
+                and asked.kind == "enough"
+                and not asked.answer
+                and re.search("(?i)(stock|balance)\\W*$", spelling(asked.subject))
+            ):
+                yield code.hit(branch.line, "boundary", value=spelling(asked.subject))
 
 
 def is_only_tested(code: Code, mention: ir.Name) -> bool:
@@ -187,11 +249,9 @@ def is_only_tested(code: Code, mention: ir.Name) -> bool:
     return asked is not None and asked.kind == "present" and asked.subject is mention
 
 
-def _only_fails(block: ir.Block) -> bool:
+def _is_outcome(block: ir.Block) -> bool:
     is_straight = 0 < len(block) < 4 and all(isinstance(each, ir.Evaluate | ir.Jump) for each in block)
-    return is_straight and (
-        isinstance(block[-1], ir.Jump) or "fail" in spelling(getattr(block[-1], "value", None))
-    )
+    return is_straight and (_ends(block) or any(map(_text_of, calls_in(block))))
 
 
 def _contradicted(
@@ -222,9 +282,14 @@ def _contradicted(
 
 
 def _text_of(node: ir.Node) -> str:
-    if isinstance(node, ir.Jump) and isinstance(node.value, ir.Call) and len(node.value.arguments) < 2:
-        is_told = any(map(_text_of, walk(node.value.arguments)))
-        return called_name(node.value) if called_name(node.value) in _OUTCOMES and not is_told else ""
+    if isinstance(node, ir.Call):
+        is_result = (
+            spelling(receiver_of(node)).endswith(("…", "Result", "R", "Response")) and len(node.arguments) < 2
+        )
+        is_plain = (
+            is_result and called_name(node) in _OUTCOMES and not any(map(_text_of, walk(node.arguments)))
+        )
+        return called_name(node) if is_plain else ""
     if isinstance(node, ir.Constant):
         return node.value if isinstance(node.value, str) else ""
     return node.name if isinstance(node, ir.Name | ir.Member) and node.name.isupper() else ""
@@ -251,6 +316,10 @@ def guarded_siblings(code: Code) -> Iterator[Hit]:
     guards += [
         (each.arguments[0], each.arguments[1:]) for each in code.nodes(ir.Call) if len(each.arguments) == 3
     ]
+    for block in code.blocks if code.nodes(ir.If) else ():
+        for made, branch in pairwise(block):
+            if isinstance(made, ir.Declare) and isinstance(made.value, ir.Call) and isinstance(branch, ir.If):
+                yield from _tests_the_old(code, made, branch)
     for test, body in guards:
         if not isinstance(test, ir.Operation | ir.Call) or isinstance(body[0], ir.Jump | ir.If | ir.ForEach):
             continue
@@ -275,6 +344,30 @@ def guarded_siblings(code: Code) -> Iterator[Hit]:
             uses = sum(spelling(each) == spelling(tested.node) for each in code.nodes(type(tested.node)))
             if other.words != ("id",) and (uses == 1 or set(other.words) & set(tested.words) - {"id"}):
                 yield code.hit(test.line, "guard", tested=spelling(tested.node), value=shown)
+
+
+def _tests_the_old(code: Code, made: ir.Declare, branch: ir.If) -> Iterator[Hit]:
+    """Right after a value is fetched, an older one of its type is tested in its place."""
+    asked = question_of(code, branch.test)
+    old = code.scope.local(asked.subject) if asked and isinstance(asked.subject, ir.Name) else None
+    if (
+        not (asked and asked.kind == "present" and isinstance(old, ir.Declare))
+        or old is made
+        or old.type is None
+        or old.type != made.type
+    ):
+        return
+    tests = [each for each in code.scope.mentions(old) if is_only_tested(code, each)]
+    inside = {each.name for each in walk(branch.then) if isinstance(each, ir.Name)}
+    is_untested = not any(is_only_tested(code, each) for each in code.scope.mentions(made))
+    if (
+        is_untested
+        and len(tests) > 1
+        and tests[0] is not asked.subject
+        and len(code.scope.values_of(old)) == 1
+        and old.name not in inside
+    ):
+        yield code.hit(branch.line, "guard", tested=old.name, value=made.name)
 
 
 def _are_siblings(code: Code, first: Named, second: Named) -> bool:

@@ -6,6 +6,7 @@ from itertools import pairwise
 from msgspec import Struct
 
 from redline.analysis.naming import Named, Words, named, words_of
+from redline.analysis.origins import inputs_of
 from redline.checks.code import Code
 from redline.checks.slips.arguments import parameters_of
 from redline.program import ir
@@ -152,7 +153,7 @@ def _key_of_map(code: Code, table: ir.Name) -> str:
         key = words_of(called_name(getter)) if getter else ()
         if key != ("id",):
             return called_name(getter) if getter else ""
-    kind = code.scope.type_of(table)
+    kind = code.scope.type_of(table) if words[-1] == "map" else None
     held = kind.arguments[-1] if kind and len(kind.arguments) == 2 else None
     is_named_after = (
         held and held.declared and words[:-1] and set(words[:-1]) <= set(words_of(held.simple_name))
@@ -177,6 +178,12 @@ def value_named(code: Code, value: ir.Expression) -> Named | None:
             return named(getter) if getter and called_name(getter).startswith("get") else None
         else:
             break
+    # An element that is just called `id` is what its list says.
+    if isinstance(value, ir.Name) and value.name == "id":
+        lists = [each for each in inputs_of(code.scope, value) if isinstance(each, ir.Call | ir.Name)][1:3]
+        local = id(code.scope.local(value))
+        if local in code.scope.locals.lambda_parameters or local in code.scope.locals.iterables:
+            return next((each for each in map(named, lists) if each and each.words[-1] == "ids"), None)
     return named(value)
 
 

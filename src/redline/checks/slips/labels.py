@@ -8,12 +8,12 @@ from msgspec import Struct
 
 from redline.analysis.formats.calls import Formats
 from redline.analysis.formats.placeholders import placeholders
-from redline.analysis.naming import Named, Words, named, siblings_of, words_of
+from redline.analysis.naming import Named, Words, siblings_of, words_of
 from redline.analysis.origins import inputs_of
 from redline.checks.code import Code, edited_code
 from redline.checks.program import Program
 from redline.checks.slips.arguments import REVERSES
-from redline.checks.slips.labelled import VARIABLES, labelled_values
+from redline.checks.slips.labelled import VARIABLES, labelled_values, value_named
 from redline.checks.slips.misfits import is_read, misfits
 from redline.checks.slips.namesakes import misnamed
 from redline.findings import Hit
@@ -49,7 +49,12 @@ def mislabelled(code: Code) -> list[Hit]:
     groups: dict[object, list[_Pair]] = defaultdict(list)
     stores = code.shared(labelled_values)
     for group, label, value in (*((each.group, each.label, each.value) for each in stores), *_labels(code)):
-        if len(label) > 1 and words_of(label) and (found := named(value)) and found.source != group:
+        if (
+            len(label) > 1
+            and words_of(label)
+            and (found := value_named(code, value))
+            and found.source != group
+        ):
             groups[group].append(_Pair(label, found))
     right = {(each.words, each.value.source) for pairs in groups.values() for each in pairs if each.agrees}
     hits = [hit for group, pairs in groups.items() for hit in _in_group(code, pairs, group, right)]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from posixpath import basename
 
-from redline.analysis.naming import Named, Words, contains, named, siblings_of, words_of
+from redline.analysis.naming import Named, Words, contains, is_role, named, siblings_of, words_of
 from redline.checks.code import Code
 from redline.checks.slips.arguments import swapped
 from redline.checks.slips.labelled import VARIABLES, Labelled, class_of, passed_values, value_named
@@ -12,18 +12,13 @@ from redline.findings import Hit
 from redline.program import ir
 from redline.program.index import Index
 from redline.program.symbols import Property
-from redline.program.walking import called_name, receiver_of, spelling
-from redline.regexes import lazy_regex
-
-_ROLES = lazy_regex(
-    r"parent|head|(?!user|order|member|customer)\w+[eo]r|target|source|from|to|old|new|current|root|child|biz"
-    r"|business|reply|next|previous|sub"
-)
-"""Anything may play these, so `ownerId` does not say what it is the id of."""
+from redline.program.walking import called_name, receiver_of, spelling, walk
 
 
 def misfits(code: Code, stores: list[Labelled]) -> Iterator[Hit]:
-    for each in (*stores, *passed_values(code)):
+    passed = list(passed_values(code))
+    yield from _one_id_for_two(code, [*stores, *passed])
+    for each in (*stores, *passed):
         if each.label.isupper() or not each.words:
             continue
         if subject := _subject_of(each.value):
@@ -34,10 +29,19 @@ def misfits(code: Code, stores: list[Labelled]) -> Iterator[Hit]:
         label, words = _singular(each.words), _singular(value.words)
         if label == words:
             continue
+        if each.how == "lookup" and words == ("id",) and (meant := _right_store(code, each, value)):
+            yield code.hit(
+                value.node.line,
+                "store",
+                value=spelling(value.node),
+                label=spelling(getattr(each.group, "callee", None)),
+                meant=meant,
+            )
+            continue
         if label[-1] == words[-1] == "id" and len(label) > 1:
             meant, message = _right_identifier(code, each, value), "identifier"
         else:
-            meant, message = _right_property(code, each, value), ""
+            meant, message = _right_property(code, each, value, stores), ""
         if (
             not meant
             and each.holder
@@ -53,10 +57,42 @@ def misfits(code: Code, stores: list[Labelled]) -> Iterator[Hit]:
             )
 
 
+def _one_id_for_two(code: Code, labelled: list[Labelled]) -> Iterator[Hit]:
+    """A parameter `id` that the stores of two different things each take for their own."""
+    uses = [(each.value, _store_taking(code, each)) for each in labelled if spelling(each.value) == "id"]
+    uses = sorted(((value, store) for value, store in uses if store), key=lambda each: each[0].start)
+    for value, store in uses[1:]:
+        (first, other), own = (uses[0][0], uses[0][1]), words_of(store)[-2]
+        is_same = (
+            isinstance(value, ir.Name)
+            and isinstance(first, ir.Name)
+            and code.scope.local(value) is code.scope.local(first)
+        )
+        if is_same and own != words_of(other)[-2] and _is_entity(code.program.index, own):
+            yield code.hit(value.line, "shared", label=store, other=other)
+
+
+def _store_taking(code: Code, labelled: Labelled) -> str:
+    """The mapper, service or example to which a value goes as the id of one of its rows."""
+    call = labelled.group
+    if labelled.words != ("id",) and labelled.how != "lookup":
+        return ""
+    if isinstance(call, ir.Call):
+        is_by_other = "by" in words_of(re.sub("By(Id|PrimaryKey)", "", called_name(call)))
+        store = "" if is_by_other else spelling(receiver_of(call))
+    else:
+        store = str(call)
+    return store if re.fullmatch(r"(?!.*[cC]ache)\w+(Mapper|Dao|Repository|Service|Example)", store) else ""
+
+
 def is_read(code: Code, value: Named, words: Words) -> bool:
     """Whoever uses the namesake for something else has seen it, and chosen."""
     reads: list[ir.Expression] = [each for each in code.nodes(ir.Member) if not each.name.startswith("set")]
-    targets = {each.target for each in code.nodes(ir.Assign)}
+    targets: set[ir.Node | None] = {each.target for each in code.nodes(ir.Assign)}
+    # To fill an object is not to read it.
+    targets |= {
+        receiver_of(each.value) for each in code.nodes(ir.Evaluate) if isinstance(each.value, ir.Call)
+    }
     found = map(named, [each for each in (*reads, *code.nodes(ir.Name)) if each not in targets])
     return any(each and each.words == words and each.source == value.source for each in found)
 
@@ -65,12 +101,11 @@ def _right_identifier(code: Code, labelled: Labelled, value: Named) -> str:
     """For the id of one thing where that of another is asked for."""
     label, about = _singular(labelled.words), _about(code, value.owner)
     thing = _singular(value.words)[:-1] or about
-    if (
-        not thing
-        or any(map(label[-2].startswith, thing))
-        or _ROLES.fullmatch(label[-2])
-        or _ROLES.fullmatch(thing[-1])
-    ):
+    # A row that links to a user is none, though its class may be called `RoleUser`.
+    is_link = len(label) == 2 and words_of(value.source) != label[:1] and label in _fields(code, value.owner)
+    if value.words == ("id",) and is_link:
+        thing = tuple(each for each in thing if each != label[0])
+    if not thing or any(map(label[-2].startswith, thing)) or is_role(label[-2]) or is_role(thing[-1]):
         return ""
     # The method's own name may ask for what it is given.
     if (
@@ -80,6 +115,15 @@ def _right_identifier(code: Code, labelled: Labelled, value: Named) -> str:
         and value.words != ("id",)
     ):
         return ""
+    # Who reads the namesake in the same test has told the two apart.
+    for around, _ in code.scope.ancestors(value.node):
+        if (
+            isinstance(around, ir.If)
+            and value.node in walk(around.test)
+            and labelled.how == "parameter"
+            and labelled.label in map(spelling, walk(around.test))
+        ):
+            return ""
     # Where no store tells a thing from a role, only a call's own words are evidence enough.
     is_java = code.scope.semantics.has_overloads
     if not is_java and (
@@ -109,7 +153,23 @@ def _right_identifier(code: Code, labelled: Labelled, value: Named) -> str:
     return fitting[0] if fitting and is_known and _is_entity(code.program.index, label[-2]) else ""
 
 
-def _right_property(code: Code, labelled: Labelled, value: Named) -> str:
+def _right_store(code: Code, labelled: Labelled, value: Named) -> str:
+    """For a row's own id that is given to the mapper of other rows: the mapper of its own."""
+    owner, row = code.declared.owner, class_of(code, value.owner)
+    if not (
+        owner
+        and row
+        and isinstance(labelled.group, ir.Call)
+        and called_name(labelled.group).startswith(("delete", "remove"))
+    ):
+        return ""
+    used = spelling(receiver_of(labelled.group))
+    stored = re.sub("(DO|PO|Entity)$", "", row.simple_name) + "Mapper"
+    fields = {each.type.name: each.name for each in owner.declaration.fields if each.type}
+    return fields[stored] if used.endswith("Mapper") and fields.get(stored, used) != used else ""
+
+
+def _right_property(code: Code, labelled: Labelled, value: Named, stores: list[Labelled]) -> str:
     """The namesake of the label in the value's own object, if nothing reads it."""
     label, words, owner = labelled.words, value.words, class_of(code, value.owner)
     is_direct = labelled.how == "store" or (labelled.how == "parameter" and len(label) > 1)
@@ -124,8 +184,13 @@ def _right_property(code: Code, labelled: Labelled, value: Named) -> str:
     # A total price may well be the price that is refunded; an id or a name says nothing so particular.
     if given is None or (set(words) <= set(label) and words not in (("name",), ("code",), ("type",))):
         return ""
-    if _fits(words, about, label) or (_ROLES.fullmatch(label[0]) and label[0] != words[0]):
+    if _fits(words, about, label) or (is_role(label[0]) and label[-1] == words[-1]):
         return ""
+    # The neighbours show what the labels put in front, as `receiver` in `setReceiverCity(address.getCity())`.
+    for each in stores:
+        beside = named(each.value) if each.group == labelled.group and each is not labelled else None
+        if beside and beside.source == value.source and each.words[-len(beside.words) :] == beside.words:
+            about = (*each.words[: -len(beside.words)], *about)
     fitting = (own for own, each in fields.items() if each.type == given.type and _fits(own, about, label))
     return next((fields[own].name for own in fitting if not is_read(code, value, own)), "")
 

@@ -13,7 +13,7 @@ from redline.findings import Hit
 from redline.program import ir
 from redline.program.facts import FIELDS
 from redline.program.symbols import enclosing
-from redline.program.walking import called_name, spelling, walk
+from redline.program.walking import called_name, calls_in, receiver_of, spelling, walk
 from redline.regexes import lazy_regex
 
 _ASSERTIONS = lazy_regex(
@@ -23,6 +23,7 @@ _DEMAND = lazy_regex(
     r"(?i)(?:the |param(?:eter)? )?\W?([a-z]\w*(?: [a-z]+){0,2}?)\W? ?"
     r"(?:must|can ?not|can't|should|is (?:required|null|empty|blank)|不能|不可)"
 )
+_FAILED = lazy_regex(r"(?i)^!.*(success|\bisOk)|!= *[\w.]*success|success[\w.()]* *!=|\.isFail")
 _OPPOSITES = dict(
     pair.split()
     for pair in (
@@ -43,7 +44,9 @@ def misnamed(code: Code) -> Iterator[Hit]:
     yield from _wrong_field(code)
     yield from guarded_siblings(code)
     yield from foreign_cases(code)
+    yield from _wrong_delegate(code)
     for branch in code.nodes(ir.If):
+        yield from _wrong_result(code, branch)
         if (
             len(branch.then) == 1
             and isinstance(failure := branch.then[0], ir.Jump)
@@ -109,6 +112,48 @@ def _half_a_pair(code: Code, call: ir.Call | ir.New) -> Iterator[Hit]:
             meant = siblings_of(code.scope, value).get(wanted) if wanted != value.words else None
             if meant and not is_read(code, value, wanted):
                 yield code.hit(second.line, "pair", value=spelling(second), meant=meant)
+
+
+def _wrong_delegate(code: Code) -> Iterator[Hit]:
+    """A copy of its neighbour that still hands the work to that neighbour's namesake."""
+    name, owner, calls = code.function.name, code.declared.owner, code.nodes(ir.Call)
+    if owner is None or len(code.function.body or ()) > 3 or name in map(called_name, calls):
+        return
+    for call in calls:
+        models = code.resolver.own_methods_named(owner, called_name(call)) if receiver_of(call) else ()
+        if any(
+            spelling(one.callee) == spelling(call.callee)
+            for each in models
+            for one in calls_in(each.function.body)
+        ):
+            for target in code.scope.declared_targets(call)[:1]:
+                own = (
+                    code.resolver.methods_named(target.owner, name)
+                    if target.owner not in (None, owner) and target.owner
+                    else ()
+                )
+                shape = [each.type for each in target.function.parameters], target.function.returns
+                if any(
+                    ([one.type for one in each.function.parameters], each.function.returns) == shape
+                    for each in own
+                ):
+                    yield code.hit(call.line, "delegate", method=name, value=called_name(call))
+
+
+def _wrong_result(code: Code, branch: ir.If) -> Iterator[Hit]:
+    """The outcome of a check is tested for failure, and another outcome is returned."""
+    match branch.then:
+        case (ir.Jump(kind="return", value=ir.Name() as returned),) if _FAILED.search(code.text(branch.test)):
+            tested = [
+                each for each in walk(branch.test) if isinstance(each, ir.Name) and code.scope.local(each)
+            ]
+        case _:
+            return
+    if len(tested) == 1 and tested[0].name != returned.name and (kind := code.scope.type_of(returned)):
+        made = code.scope.only_value(tested[0])
+        is_filled = isinstance(made, ir.Call) and returned.name in map(spelling, made.arguments)
+        if kind == code.scope.type_of(tested[0]) and isinstance(made, ir.Call) and not is_filled:
+            yield code.hit(returned.line, "result", tested=tested[0].name, value=returned.name)
 
 
 def _foreign_logger(code: Code, argument: ir.Expression) -> Iterator[Hit]:

@@ -47,7 +47,10 @@ def find(program: Program) -> Iterator[Hit]:
             elif _is_added(code, parameter) and not _is_dictated(code, parameter):
                 yield code.hit(parameter.line, name=name, function=code.declared.label)
             elif (
-                _OWNER.fullmatch(name) and not _is_dictated(code, parameter) and (call := _lookup_by_id(code))
+                _OWNER.fullmatch(name)
+                and not _is_dictated(code, parameter)
+                and (call := _lookup_by_id(code))
+                and not _serves_administrators(code)
             ):
                 yield code.hit(call.line, "owner", name=name, function=called_name(call))
 
@@ -57,6 +60,12 @@ def _lookup_by_id(code: Code) -> ir.Call | None:
     ids = {each.name for each in code.function.parameters if words_of(each.name)[-1:] in (("id",), ("ids",))}
     calls = (each for each in code.nodes(ir.Call) if _BY_ID.fullmatch(called_name(each)) and each.arguments)
     return next((each for each in calls if spelling(each.arguments[0]) in ids), None)
+
+
+def _serves_administrators(code: Code) -> bool:
+    """There the user is the operator, who may reach every row."""
+    paths = [site.caller.path for site in code.resolver.callers(code.declared)]
+    return bool(paths) and all("admin/" in each for each in paths)
 
 
 def _is_stored(code: Code, parameter: Variable) -> bool:
@@ -86,6 +95,15 @@ def _passed_over(code: Code, parameter: Variable) -> Hit | None:
             and not set(words) <= set(other.words)
             and isinstance(value, ir.Name)
             and code.scope.local(value) in code.function.parameters
+        )
+        # A property of that name, of an object that may well lack it.
+        is_other = is_other or bool(
+            other
+            and other.words == words
+            and other.owner
+            and isinstance(call, ir.Call)
+            and called_name(call).startswith("set")
+            and not _is_dictated(code, parameter)
         )
         is_delegation = isinstance(call, ir.Call) and called_name(call) == code.function.name
         is_passed_over = is_other or (isinstance(value, ir.Constant) and words in map(words_of, given))

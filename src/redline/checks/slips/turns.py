@@ -12,7 +12,7 @@ from redline.program.walking import called_name, calls_in, chain_of, receiver_of
 from redline.regexes import lazy_regex
 
 Loop = ir.While | ir.ForEach
-_SUM = lazy_regex(r"(?i).*(total|sum).*")
+_SUM = lazy_regex(r"(?i).*(total|sum|amount).*")
 _WAITS = lazy_regex(r"(?i).*(sleep|wait|park|take|yield|delay|acquire|poll|select|read|receive|recv).*")
 
 
@@ -71,7 +71,7 @@ def _overwritten(code: Code, loop: ir.ForEach) -> Iterator[Hit]:
                 continue
         if not (local and local.value and any(each.start > loop.end for each in code.scope.mentions(local))):
             continue
-        first = spelling(local.value)
+        first = code.text(local.value).lower()
         uses = [
             code.scope.parents.get(each)
             for each in walk(loop)
@@ -82,9 +82,9 @@ def _overwritten(code: Code, loop: ir.ForEach) -> Iterator[Hit]:
                 getattr(each, "name", "") in ("add", "put", "addAll") for each in uses[1:]
             )
         else:
-            is_sum = _SUM.fullmatch(name) and re.fullmatch(r"0(\.0)?|.*(ZERO|\(0\))", first)
+            is_sum = _SUM.fullmatch(name) and re.fullmatch(r"0(\.0)?|.*(zero|\(\W?0\W?\))", first)
             is_total = len(uses) == 1 and bool(
-                is_sum or (first in ("True", "False") and not isinstance(value, ir.Constant))
+                is_sum or (first in ("true", "false") and not isinstance(value, ir.Constant))
             )
         if is_total and not any(
             isinstance(each, ir.Jump) and each.kind == "break" for each in walk(loop.body)

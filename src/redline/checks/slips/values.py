@@ -28,6 +28,9 @@ from redline.regexes import lazy_regex
 from redline.syntax.languages import is_compiled_conditionally
 
 _IMPROVED = lazy_regex(r"\w+ed|new|safe|clean|final|real|valid|full|unique")
+_MAKING = lazy_regex(
+    r"parse(Object|Obj|Array)|toBean|readValue|createObjectNode|new(Linked)?HashMap|newArrayList"
+)
 _EXISTING = lazy_regex(r"exist\w*|old|db|same|other|duplicate\w*|conflict\w*|parent|invalid|missing")
 _CONTAINERS = (
     "ArrayList",
@@ -133,6 +136,9 @@ def _is_loss(code: Code, store: Store) -> bool:
         ):
             return False
         if isinstance(value, ir.Operation) and value.operator in ("||", "??"):
+            return False
+        # Where operators are methods, these change a collection in place, for all who hold it.
+        if store.operator in ("|=", "&=", "^=") and code.scope.semantics.overloads_operators:
             return False
         if store.operator:
             # A cursor is moved past the last item for evenness.
@@ -242,6 +248,8 @@ def _used_instead(
 
 
 def _is_new(code: Code, value: ir.Expression) -> bool:
+    if isinstance(value, ir.Call):
+        return _MAKING.fullmatch(called_name(value)) is not None
     if isinstance(value, ir.New) and not value.methods and not value.arguments:
         made = code.scope.resolve(value.type).declared
         return bool(made and code.scope.semantics.has_overloads) or last_name(value.type.name) in _CONTAINERS

@@ -21,6 +21,14 @@ def find(inspection: Inspection) -> Iterator[Hit]:
         methods = [each for each in methods if each.function.annotations]
         for method in methods:
             yield from _of_method(inspection, owner, method)
+        for field in owner.declaration.fields:
+            column = annotation_named(field.annotations, "ExcelProperty")
+            if (
+                column
+                and "converter" not in column.arguments
+                and names_any(field.type, ("List", "Set", "Map"))
+            ):
+                yield _hit(owner.path, column.line, "cell", name=field.name)
         marks = [mark for each in owner.declaration.fields for mark in each.annotations]
         for mark in (*marks, *(mark for each in methods for mark in each.function.annotations)):
             yield from _of_text(owner, mark)
@@ -64,13 +72,13 @@ def _of_method(inspection: Inspection, owner: DeclaredType, method: DeclaredFunc
                 yield _hit(path, parameter.line, "default", name=parameter.name, text=default)
             elif re.search(r"[a-z](VO|Vo|DTO|Dto|Param|Request|Form|Query)$", parameter.type.name):
                 yield _hit(path, parameter.line, "object", name=parameter.name)
-        elif parameter.type and annotation_named(parameter.annotations, "RequestBody"):
+        elif parameter.type and (mark := annotation_named(parameter.annotations, "RequestBody")):
             body = inspection.resolver.resolve_type(parameter.type, path, method).declared
             if any(
                 names_any(each.type, ("MultipartFile",)) for each in (body.declaration.fields if body else ())
             ):
                 yield _hit(path, parameter.line, "multipart", name=parameter.name)
-            elif "GetMapping" in marks:
+            elif "GetMapping" in marks and "required" not in mark.arguments:
                 yield _hit(path, parameter.line, "get", name=parameter.name)
 
 
@@ -86,6 +94,8 @@ def _of_text(owner: DeclaredType, mark: Annotation) -> Iterator[Hit]:
                 and not re.search(r"\.(com|cn|org|net|\w?ml|json|txt|properties)$", text)
             ):
                 yield _hit(owner.path, value.line, "placeholder", text=text[:60])
+            elif (name, key) == ("Cacheable", "condition") and "#result" in text:
+                yield _hit(owner.path, value.line, "result")
             elif key == "message" and name in ("Size", "Length", "Range", "Max", "Min"):
                 limits = {
                     str(each.value) for each in mark.arguments.values() if isinstance(each, ir.Constant)

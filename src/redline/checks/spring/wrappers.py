@@ -26,6 +26,14 @@ def find(inspection: Inspection) -> Iterator[Hit]:
                 side = bound_side(value.name) if value and column and not bound_side(column) else ""
                 if value and side and side != _BOUNDS[name] and _is_alone(scope, column, name):
                     yield inspection.hit(scope, call, "bound", name=name, value=spelling(value.node))
+                elif (
+                    value
+                    and name == "gt"
+                    and re.search("(?i)(stock|balance)$", column)
+                    and not value.name.isupper()
+                    and "update" in scope.function.name
+                ):
+                    yield inspection.hit(scope, call, "boundary", value=spelling(value.node))
             elif name == "apply" and call.arguments:
                 text = next(
                     (each.value for each in walk(call.arguments[0]) if isinstance(each, ir.Constant)), ""

@@ -12,6 +12,7 @@ _FINDERS = {
     "syntax": "syntax.syntax_errors",
     "unknown-column": "columns.unknown_columns",
     "accidental-alias": "columns.accidental_aliases",
+    "keys": "keys.mismatched_keys",
     "entity": "entities.fields_without_columns",
     "wrong-parameter": "parameters.wrong_parameters",
     "test": "parameters.faulty_tests",

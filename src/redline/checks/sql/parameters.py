@@ -128,14 +128,19 @@ def faulty_tests(reviewed: Reviewed) -> Iterator[Hit]:
         for each in statement.comparisons:
             found, holder = _typed(reviewed, parameters, each.property)
             name = found.simple_name if found else ""
-            if not each.is_with_empty:
+            if each.measure:
+                is_list = reviewed.index.resolver.is_subtype(found, "Collection")
+                fault = "measure" if (is_list if each.measure == "length" else name == "[]") else ""
+            elif not each.is_with_empty:
                 fault = "character" if name == "String" else ""
             elif _NUMBERS.fullmatch(name):
                 fault = "" if _NEVER_ZERO.fullmatch(each.property) else "zero"
             else:
                 fault = "time" if _TIMES.fullmatch(name) else ""
             if fault:
-                message = Message.of(fault, name=each.property, type=name)
+                message = Message.of(
+                    fault, name=each.property, type=str(found) if each.measure else name, measure=each.measure
+                )
                 hit = hit_in(statement, each.path, each.line, message, each.property)
                 path, line = (holder.path, holder.line) if holder else (method.path, method.function.line)
                 typed = Note(path, line, Message.of("typed", name=each.property, type=name))

@@ -1,5 +1,6 @@
 """Whether a result that can be null is likely to be so where it is used."""
 
+import re
 from collections.abc import Sequence
 
 from redline.analysis.values.flow import Flow
@@ -120,18 +121,12 @@ def is_expected(values: Values, flow: Flow, call: ir.Call, source: Source) -> bo
             spelling(given) in keys and scope.targets(each) for each in earlier for given in each.arguments
         ):
             return False
-        # A function that others call does not know that its key is sound.
-        is_given = all(
-            type(each) is ir.Name and type(scope.local(each)) is Variable for each in call.arguments
-        )
-        is_open = (
-            "public" in scope.function.function.modifiers
-            and not source.path
-            and not tests_before(scope, call)
-        )
-        return bool(call.arguments and is_given and is_open) or any(
-            is_from_request(values, scope, each) for each in call.arguments
-        )
+        if any(is_from_request(values, scope, each) for each in call.arguments):
+            return True
+        # Any caller of a public function may name a row that is not there.
+        is_open = "public" in scope.function.function.modifiers and _has_given_keys(scope, call)
+        share = _tested_share(values, scope, call) if is_open else 0
+        return share is None or share >= 0.5
     if source.kind == "entry":
         # `get` says that the key may be missing, and what follows it at once says that it is not.
         is_chain = scope.semantics.missing_keys_throw and isinstance(
@@ -199,6 +194,16 @@ def _is_usually_tested(values: Values, scope: Scope, call: ir.Call) -> bool:
         return False
     votes = _votes(values, _other_calls(values, scope, call))
     return sum(votes) >= _CAREFUL_CALLERS and sum(votes) >= _CAREFUL_SHARE * len(votes)
+
+
+def _has_given_keys(scope: Scope, call: ir.Call) -> bool:
+    """Not the id of the user who is logged in, nor the bounds of a sum, which always has its row."""
+    keys = [each for each in call.arguments if type(each) is not ir.Constant]
+    if list(map(spelling, keys)) == ["userId"] or re.search("^valid|Summary|Statistic", called_name(call)):
+        return False
+    return bool(keys) and all(
+        type(each) is ir.Name and isinstance(scope.local(each), Variable) for each in keys
+    )
 
 
 def _is_row(scope: Scope, value: ir.Expression | None) -> bool:

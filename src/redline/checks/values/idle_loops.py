@@ -41,11 +41,18 @@ def never_changes(flow: Flow, loop: ir.While) -> bool:
         return False
     names = [each for each in walk(loop.test) if type(each) is ir.Name and each.name != "len"]
     nodes = list(walk([*loop.body, *loop.step]))
+    is_equality = type(loop.test) is ir.Call and is_named("equals", called_name(loop.test))
+    if is_equality:
+        names = [each for each in names if flow.scope.local(each)]
+        if any(
+            flow.scope.type_of(each) is None or str(flow.scope.type_of(each)) != "String" for each in names
+        ):
+            return False
     if not names or any(
         type(each) in (ir.Assign, ir.Member, ir.Subscript, ir.Call)
         and not measured(each)
         and not _is_length_name(each)
-        for each in walk(loop.test)
+        for each in walk(loop.test.arguments if is_equality and type(loop.test) is ir.Call else loop.test)
     ):
         return False
     if any(type(each) is ir.Jump and each.kind != "continue" for each in nodes) or any(
@@ -78,7 +85,7 @@ def never_changes(flow: Flow, loop: ir.While) -> bool:
     ):
         return False
     return (
-        is_counted
+        (is_counted or is_equality)
         and terms <= flow.terms.stable
         and terms.isdisjoint(changed)
         and bool(terms - measured_terms)

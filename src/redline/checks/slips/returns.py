@@ -1,0 +1,45 @@
+"""A branch that reports a failure and goes on, where the file's other such branches return."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from redline.checks.code import Code, edited_code
+from redline.checks.program import Program
+from redline.findings import Hit
+from redline.program import ir
+from redline.program.walking import called_name, spelling, walk
+from redline.regexes import lazy_regex
+
+_FAILURE = lazy_regex(r"[\w.]*(ERROR|FAIL|NOT_|_NO_|INVALID|_EXIST|DENIED|_NULL|_EMPTY)[A-Z_]*")
+_FEWEST_RETURNING = 3
+
+
+def find(program: Program) -> Iterator[Hit]:
+    for code in program.shared(edited_code):
+        for block in code.blocks if code.nodes(ir.If) else ():
+            for position, branch in enumerate(block[:-1]):
+                if isinstance(branch, ir.If) and not branch.otherwise and (call := _report(branch.then)):
+                    goes_on = not isinstance(block[position + 1], ir.Jump)
+                    if goes_on and _usually_returns(code, called_name(call)):
+                        yield code.hit(call.line, name=called_name(call))
+
+
+def _report(block: ir.Block) -> ir.Call | None:
+    """The call that ends a block by naming a failure."""
+    match block[-1:]:
+        case (ir.Evaluate(value=ir.Call(arguments=arguments) as call),):
+            constants = (each for each in arguments if isinstance(each, ir.Name | ir.Member))
+            return call if any(_FAILURE.fullmatch(spelling(each)) for each in constants) else None
+    return None
+
+
+def _usually_returns(code: Code, name: str) -> bool:
+    votes: Counter[bool] = Counter()
+    for function in code.resolver.functions_in(code.path):
+        for branch in (
+            each for each in walk(function.function.body) if isinstance(each, ir.If) and each.then
+        ):
+            returns = isinstance(branch.then[-1], ir.Jump)
+            if (call := _report(branch.then[: -1 if returns else None])) and called_name(call) == name:
+                votes[returns] += not branch.otherwise or returns
+    return votes[True] >= _FEWEST_RETURNING * votes[False]
