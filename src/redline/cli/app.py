@@ -90,8 +90,10 @@ def _import_decoder_alone() -> None:
 def main() -> None:
     # Analyses make millions of objects and few cycles; frequent collection would double their time.
     gc.set_threshold(200_000, 20, 20)
-    # Other commands may load a user's Python tools, which may need all of the library.
     if sys.argv[1:2] in (["review"], ["scan"]):
+        # These keep nearly all that they make until they end, so a collection would free nothing.
+        gc.set_threshold(3_000_000)
+        # Other commands may load a user's Python tools, which may need all of the library.
         _import_decoder_alone()
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]

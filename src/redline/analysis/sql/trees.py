@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import pairwise
+from typing import TypeVar
 
 import sqlglot
 from msgspec.structs import replace
@@ -13,6 +14,8 @@ from sqlglot.errors import SqlglotError
 from redline.analysis.sql.model import BareAlias, Column, Fault, Pairing, Statement
 from redline.analysis.sql.syntax import fault_at
 from redline.analysis.sql.tokens import Token, bound_side, plain
+
+Kind = TypeVar("Kind", bound=exp.Expr)
 
 _DIALECTS = ("mysql", "postgres", "oracle", "tsql", "sqlite")
 _UNKNOWN = "spliced__"
@@ -95,19 +98,20 @@ class Tree:
 
     def add_to(self, statement: Statement) -> None:
         for root in self.roots:
-            if root.find(exp.Merge, exp.Pivot, exp.MultitableInserts):
+            nodes = list(root.walk())
+            if _among(nodes, exp.Merge, exp.Pivot, exp.MultitableInserts):
                 continue
-            for table in root.find_all(exp.Table):
+            for table in _among(nodes, exp.Table):
                 if (token := self._token(table.this)) and self._table_name(table):
                     statement.tables.append(Column(token.name, (), token.path, token.line))
-            for node in root.find_all(exp.Column):
+            for node in _among(nodes, exp.Column):
                 self._add_column(node, statement)
-            for equality in root.find_all(exp.EQ, exp.NEQ):
+            for equality in _among(nodes, exp.EQ, exp.NEQ):
                 self._add_equality(equality, statement)
-            for where in root.find_all(exp.Where):
+            for where in _among(nodes, exp.Where):
                 statement.faults += self._loose_alternatives(where.this)
             statement.faults += self._idle_conditions(root)
-            for select in root.find_all(exp.Select):
+            for select in _among(nodes, exp.Select):
                 statement.aliases += self._bare_aliases(select)
             if isinstance(root, exp.Insert):
                 self._add_insert(root, statement)
@@ -299,6 +303,11 @@ class Tree:
         nodes = [node for each in conditions for node in each.find_all(exp.Column, exp.Placeholder)]
         bound = {f"#{token.bound}" for node in nodes if (token := self._token(node)) and token.bound}
         return bound | {f"{node.table}.{node.name}".lower() for node in nodes if isinstance(node, exp.Column)}
+
+
+def _among(nodes: list[exp.Expr], *kinds: type[Kind]) -> list[Kind]:
+    """As `find_all`, where several searches share one walk."""
+    return [each for each in nodes if isinstance(each, kinds)]
 
 
 def _queries_around(node: exp.Expr) -> list[exp.Expr]:
