@@ -4,10 +4,24 @@ import random
 
 import pytest
 
+from redline.analysis.shapes.client import survey
 from redline.analysis.shapes.impact import dependents
 from redline.analysis.touched_routes import touched_routes
+from redline.git.sources import whole_files
+from redline.program.backend import Backend
+from redline.program.backend_changes import changed_routes
 from redline.program.index import Index
-from tests.support.contracts import JAVA, ORDER, SPRING, edited, review_edit, scan, snapshot
+from tests.support.contracts import (
+    JAVA,
+    ORDER,
+    SPRING,
+    edited,
+    report_on,
+    review,
+    review_edit,
+    scan,
+    snapshot,
+)
 
 REMOVAL = (ORDER, "private String orderSn;", "")
 
@@ -197,3 +211,54 @@ def test_what_a_change_touches_and_what_depends_on_it():
     assert [(each.place.path, each.field.owner, each.field.name) for each in found.reads] == [
         ("web/C1.vue", "OrderVO", "orderSn")
     ]
+
+
+READER = {"web/page.js": "show((await (await fetch('/api/orders/1')).json()).orderSN)"}
+
+
+@pytest.mark.parametrize(
+    "form", ["function {}(e){{return e}}", ",{}=function(e){{return e}}", ",{}=(e,t)=>e"]
+)
+def test_a_bundle_is_not_parsed_however_its_functions_are_nested(form, monkeypatch):
+    functions = "".join(form.format(first + second) for first in "abcefgh" for second in "ABCDEFGH")
+    bundle = f"!function(){{var z=0{functions};Vue.prototype.show=z;get('/api/orders/1')}}()"
+    parsed, read = [], Index._read
+    monkeypatch.setattr(Index, "_read", lambda index, *given: parsed.append(given[0]) or read(index, *given))
+    files = SPRING | READER | {"web/combo/all.js": bundle}
+
+    (finding,) = review(edited(files, "web/page.js", "orderSN", "orderSn"), files)
+
+    assert (finding.rule, finding.path) == ("api-field-never-sent", "web/page.js")
+    assert READER["web/page.js"] in parsed and bundle not in parsed
+
+
+def test_a_file_that_runs_away_is_named_and_costs_no_other_its_findings(monkeypatch):
+    monkeypatch.setattr(survey, "_MOST_RUNS", 50)
+    steps = "\n".join(f"step({{ position: {number} }})" for number in range(500))
+    files = SPRING | READER | {"web/maze.js": f"const step = (each) => each\n{steps}\nfetch('/api/orders/2')"}
+
+    report = report_on(whole_files(snapshot(files), title="scan"))
+
+    assert [(each.rule, each.path) for each in report.findings] == [("api-field-never-sent", "web/page.js")]
+    assert report.status == "incomplete"
+    assert [each.path for each in report.coverage if "too tangled" in each.reason] == ["web/maze.js"]
+
+
+def moving(files, before, after):
+    sides = [
+        edited(files, ORDER, "package shop;", f"package shop; import {each};") for each in (before, after)
+    ]
+    return changed_routes(*(Backend(Index(snapshot(each))) for each in sides), [ORDER])
+
+
+def test_a_library_that_moves_a_class_changes_only_routes_that_send_its_fields(monkeypatch):
+    paged = edited(SPRING, ORDER, "String note", "Page<String> notes")
+    marked = edited(SPRING, ORDER, "class OrderVO", "class OrderVO implements Marker")
+
+    assert moving(
+        paged,
+        "org.springframework.data.domain.Page",
+        "com.baomidou.mybatisplus.extension.plugins.pagination.Page",
+    )
+    monkeypatch.setattr(Backend, "response", lambda *_: pytest.fail("compared a route"))
+    assert moving(marked, "com.before.Marker", "org.after.Marker") == {}

@@ -65,8 +65,12 @@ def _rules():
     return tuple(rule for rule in rules if rule.check == "api-contract")
 
 
+def report_on(change):
+    return session_of(change, extra_rules=_rules(), only_extra_rules=True).report()
+
+
 def _findings(change):
-    report = session_of(change, extra_rules=_rules(), only_extra_rules=True).report()
+    report = report_on(change)
     assert report.status == "complete", report.coverage
     return report.findings
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 
+from msgspec.structs import replace
+
 from redline.program.backend import SERVER_LANGUAGES, SETTINGS_FILE, Backend
 from redline.program.facts import FileFacts, Function
 from redline.program.outline import declarations
@@ -73,7 +75,7 @@ def _reshaped_files(old: Backend, new: Backend, paths: list[str]) -> set[str]:
     sources = [path for path in paths if language_of(path) in old.languages and path in old.index.snapshot]
     if any(side.index.mentioning_any(_SET_EVERY_ROUTE, old.languages, among=paths) for side in (old, new)):
         return old.serving_files
-    outlined = [path for path in sources if not _has_only_grown(old.index.facts(path), new.index.facts(path))]
+    outlined = [path for path in sources if not _has_only_grown(_facts(old, path), _facts(new, path))]
     return _dependent_files(old, outlined)
 
 
@@ -100,6 +102,19 @@ def _returns_map(function: Function) -> bool:
 def _settings(backend: Backend, path: str) -> list[str]:
     lines = backend.index.text(path).lower().split("\n")
     return [line for line in lines if "context" in line or "naming" in line]
+
+
+def _facts(backend: Backend, path: str) -> FileFacts | None:
+    """Without the imports of Java libraries, whose types a shape knows by their simple names alone."""
+    facts = backend.index.facts(path)
+    if facts is None or facts.language != "java":
+        return facts
+    own = [
+        each
+        for each in facts.imports
+        if each.is_static or each.name == "*" or backend.index.declaring(each.name, ("java",))
+    ]
+    return replace(facts, imports=tuple(own))
 
 
 def _has_only_grown(old: FileFacts | None, new: FileFacts | None) -> bool:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from functools import cached_property
 
-from redline.analysis.shapes.client.outlines import Outlines
+from redline.analysis.shapes.client.outlines import Outlines, may_be_bundle
 from redline.program.index import Index
 from redline.program.script.angular import component_selector
 from redline.program.script.modules import SCRIPTS
@@ -23,7 +23,6 @@ _ADDRESS = lazy_regex(
     r"""\s*(\w+)\s*=\s*['"]?(https?://(?:[^/@\s]*@)?[\w.:-]+)?(/[\w./-]*)?['"]?\s*(?:#.*)?"""
 )
 _ENVIRONMENT_ORDER = (".env.development", ".env.dev", ".env.local", ".env")
-_MINIFIED_NAMES = 50
 AUTO_IMPORTED = lazy_regex(r"use[A-Z]\w+")
 
 
@@ -50,8 +49,8 @@ class ClientFiles:
     def is_bundle(self, path: str) -> bool:
         """A library that is checked in as it was built, by the names that its minifier gave the functions."""
         if path not in self._bundles:
-            functions = self.index.resolver.file(path).facts.functions
-            self._bundles[path] = sum(len(each.name) <= 2 for each in functions) >= _MINIFIED_NAMES
+            is_possible = may_be_bundle(path) and path in self.index.snapshot
+            self._bundles[path] = is_possible and self.outlines.of([path])[path].is_bundle
         return self._bundles[path]
 
     def mentioning(self, *words: str, project: str | None = None) -> list[str]:
@@ -115,7 +114,9 @@ class ClientFiles:
 
     def _own(self, paths: list[str], project: str | None) -> list[str]:
         near = paths if project is None else [path for path in paths if self.project_of(path) == project]
-        return list(filter(self.is_client_code, near))
+        own = list(filter(self.is_client_code, near))
+        self.outlines.of(filter(may_be_bundle, own))
+        return [path for path in own if not self.is_bundle(path)]
 
     def _importers(self, path: str, name: str) -> list[str]:
         """Through any number of files that export it again, perhaps under another name."""
@@ -134,9 +135,10 @@ class ClientFiles:
                 gathering = [path for path, each in self.outlines.of(others).items() if each.exports_all]
                 candidates = sorted({*naming, *gathering})
             users = self._loading(candidates, source)
-            self.index.prefetch(users)
-            for user in users:
-                found[user] = None
+            found |= dict.fromkeys(users)
+            exporting = [user for user, each in self.outlines.of(users).items() if each.exports_names]
+            self.index.prefetch(exporting)
+            for user in exporting:
                 if (user, word) not in seen and self._gathers_exports(user):
                     seen.add((user, word))
                     pending.append((user, word))

@@ -15,8 +15,16 @@ _MODULE = lazy_regex(
     r"""(?:from|import|require)\s*+\(?\s*+(?:/\*[^*\n]*+\*/\s*+)?['"]([\w@~.$#][^'"\s:]*+)['"]"""
 )
 _EXPORTS_ALL = lazy_regex(r"export\s*+\*")
+_EXPORTS_NAMES = lazy_regex(
+    r"export(?:s\b|\s*+(?:type\s*+)?[{*=/]|\s++default\s++(?:/|[\w$]++(?![ \t]*+[\w$({<])))"
+)
 # The first two alternatives pass over imports and attributes.
 _FRAGMENT = lazy_regex(r"""(?:from |import\()['"].*|="\w++"|['"`/}]([\w.-]++(?:/[\w.-]++)*+)(?=['"`/?#$])""")
+# Functions under the names that a minifier gives.
+_SHORT_FUNCTION = lazy_regex(
+    r"function [\w$]{1,2}\(|(?:const |,)[\w$]{1,2} ?= ?(?=function\b|\([\w$, ]*+\) ?=>)"
+)
+_MINIFIED_NAMES = 40
 _MOUNT_POINT = lazy_regex(r"(\w+-)?api|v\d+|rest|backend|proxy")
 
 
@@ -24,13 +32,21 @@ class Outline(Struct, frozen=True, array_like=True):
     modules: list[str]
     exports_all: bool
     """It has an `export *`."""
+    exports_names: bool
+    """It exports in a form that may pass on an import."""
     segments: frozenset[int]
     """See `spelling`. Only hashes, since any string may be a secret."""
+    is_bundle: bool = False
+    """It holds a library as that was built. Nothing else is then told of it."""
 
 
 def is_mount_point(segment: str) -> bool:
     """Such as `api` and `v1`, which may be on one end only."""
     return _MOUNT_POINT.fullmatch(segment) is not None
+
+
+def may_be_bundle(path: str) -> bool:
+    return path.endswith((".js", ".mjs", ".cjs"))
 
 
 def spelling(before: str | None, segment: str) -> int:
@@ -46,14 +62,16 @@ class Outlines:
     def of(self, paths: Iterable[str]) -> dict[str, Outline]:
         paths, entries = list(paths), self._index.snapshot.entries
         keys = {
-            path: f"{self._version} {entries[path].content_id}" for path in paths if path not in self._known
+            path: f"{self._version} {may_be_bundle(path)} {entries[path].content_id}"
+            for path in paths
+            if path not in self._known
         }
         stored, built = self._cache.get_many(keys.values()), {}
         for path, key in keys.items():
             if key in stored:
                 self._known[path] = msgpack.decode(stored[key], type=Outline)
             else:
-                self._known[path] = _outline(self._index.text(path))
+                self._known[path] = _outline(self._index.text(path), may_be_bundle(path))
                 if path not in self._index.failures:
                     built[key] = msgpack.encode(self._known[path])
         self._cache.put_many(built)
@@ -68,10 +86,13 @@ class Outlines:
         return " ".join([code_version("analysis/shapes"), *self._index.snapshot.encodings])
 
 
-def _outline(text: str) -> Outline:
+def _outline(text: str, is_plain_script: bool) -> Outline:
+    if is_plain_script and len(set(_SHORT_FUNCTION.findall(text))) >= _MINIFIED_NAMES:
+        return Outline([], False, False, frozenset(), is_bundle=True)
     segments = set()
     for fragment in set(_FRAGMENT.findall(text)):
         for before, segment in pairwise(["", *fragment.split("/")]):
             is_telling = not is_mount_point(before) and "." not in before
             segments |= {spelling(None, segment), spelling(before if is_telling else "", segment)}
-    return Outline(sorted(set(_MODULE.findall(text))), bool(_EXPORTS_ALL.search(text)), frozenset(segments))
+    exports = bool(_EXPORTS_ALL.search(text)), bool(_EXPORTS_NAMES.search(text))
+    return Outline(sorted(set(_MODULE.findall(text))), *exports, frozenset(segments))

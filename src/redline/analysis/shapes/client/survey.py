@@ -1,7 +1,7 @@
 """Following as much of a front end as a question needs: from the files that call, to those that read."""
 
 import re
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterable
 from functools import partial
 
@@ -17,12 +17,15 @@ from redline.analysis.shapes.client.tolerance import Tolerance, tolerance_of
 from redline.analysis.shapes.client.transfer import result_of
 from redline.analysis.shapes.client.usage import Callers, Gap, Usage
 from redline.analysis.shapes.client.values import Closure, Code, Frame, Invocation, Place, Value, Values, Wire
+from redline.i18n import tr
 from redline.program import ir
 from redline.program.facts import MODULE_CODE
 from redline.program.script.modules import Binding
 from redline.text import split_lines
 
 _PATH = re.compile(r"""(?!\s*+(?:import|export \*)\b|.*\b(?:from |import\()).*['"`}][\w-]*+/\w""")
+_MOST_RUNS = 25_000
+"""For one file and what it hands data to. A hand-written library of 10,000 lines takes half as many."""
 
 
 class Survey(Context):
@@ -31,6 +34,7 @@ class Survey(Context):
         self.usage = Usage({})
         self._projects: set[str] = set()
         self._tolerances: dict[str, Tolerance] = {}
+        self._runs_for: Counter[str] = Counter()
 
     def follow(self, paths: Iterable[str], is_everything: bool = False) -> None:
         """Examines these files, and every file to which a response that matters can travel from them."""
@@ -68,6 +72,11 @@ class Survey(Context):
         return names.named_member(self, owner, name)
 
     def _evaluate(self, frame: Frame) -> Values:
+        path = frame.home.path
+        self._runs_for[path] += 1
+        if self._runs_for[path] > _MOST_RUNS:
+            self.index.failures[path] = tr("is too tangled to follow responses through it")
+            return ()
         if frame.code.model is not None:
             return frame.code.model(self, frame)
         return result_of(self, frame) if frame.code.function else ()
@@ -85,7 +94,7 @@ class Survey(Context):
             for words in knowledge().responses.settings_words
             for path in self.files.mentioning(*words, project=project)
         ]
-        self.index.prefetch([*settings, *new])
+        self.index.prefetch(path for path in (*settings, *new) if not self.files.is_bundle(path))
         for path in settings:
             self.examine(path)
         if settings:
