@@ -120,6 +120,7 @@ export async function run(ids) {
         ("return [row for row in db.query(Member)]", False),
         ("for id in ids: db.add(rows.get(id))", False),
         ("for _ in range(3): requests.get('/a')", False),
+        ("for name, id in {'first': ids[0], 'last': ids[-1]}.items(): load(db, id)", False),
         ("for at in range(0, len(ids), 100): db.execute(ids[at:])", False),
     ],
 )

@@ -152,7 +152,8 @@ def test_each_call_of_a_chain_has_its_own_line():
         (
             "match k:\n case 'a' | 'b': f()\n case [x]: g()\n case _: h()",
             "Switch(k [Case(['a' 'b'] [Call(f) Jump(break)]) Case([Operation(?)] "
-            "[Assign(x Subscript(k 0)) Call(g) Jump(break)]) "
+            "[If(Operation(! [Operation(!= [k None])]) [Jump(throw)]) "
+            "Assign(x Subscript(k 0)) Call(g) Jump(break)]) "
             "Case([Call(h) Jump(break)])])",
         ),
         ("x: Optional['list[A]'] = 1", "Declare(x TypeName(| [TypeName(list [A]) None]) 1)"),

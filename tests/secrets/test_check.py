@@ -33,6 +33,7 @@ def test_every_place_is_reported_and_no_value_is_shown(repo, redline):
         ("gradle/libs.versions.toml", '[libraries]\notp-auth = "org.example:otp:2.0"'),
         ("tests/test_keys.py", 'api_key = "sk-abc12345-very-long-api-key"'),
         ("a.py", f'client = Weather("{KEY}")  # masked, but only a guess'),
+        ("a.py", r"""NO_PASSWORD = r"[{<\[]|[\w.]+\(|[A-Za-z]+\.[a-z]|\d+[~-]\d+$" """),
         ("messages_de.properties", "password=Kennwort1"),
         ("ui.min.js", 'e("label",null,"Password:"),m?x().createElement("code",null)'),
         ("package-lock.json", f'{{"token": "1.2.3", "integrity": "sha512-{KEY}"}}'),

@@ -243,6 +243,8 @@ def _is_bounded(scope: Scope, link: ir.Expression) -> bool:
     match link:
         case ir.Items(items=items):
             return bool(items) and not any(getattr(item, "operator", "") == "..." for item in items)
+        case ir.Record(pairs=pairs):
+            return bool(pairs) and all(pair.key for pair in pairs)
         case ir.Name() | ir.Member():
             known = scope.value(link)
             return isinstance(known, Collection | Table)

@@ -96,8 +96,13 @@ def _mismatch(
     parameters: Parameters,
     read: Placeholder,
 ) -> Hit | None:
-    first, *rest = _STEP.findall(read.expression)
-    if parameters.is_open or first in KNOWLEDGE.supplied_parameters or _POSITIONAL.fullmatch(first):
+    first, *rest = _STEP.findall(read.expression) or [""]
+    if (
+        not first
+        or parameters.is_open
+        or first in KNOWLEDGE.supplied_parameters
+        or _POSITIONAL.fullmatch(first)
+    ):
         return None
     start, steps = (
         (parameters.sole, [first, *rest]) if parameters.sole else (parameters.named.get(first), rest)

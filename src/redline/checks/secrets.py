@@ -57,6 +57,7 @@ _CALLED_A_DEFAULT = lazy_regex(
     r"(?i)\A\S*default_?(pass|secret|key|token)|default value|\bchanged?\b|默认|修改"
 )
 _FILE_OF_DEFAULTS = lazy_regex(r"(?i)(?<![a-z])defaults?(?![a-z])[^/]*\.(ya?ml|toml|ini|json|properties)$")
+_PARTS_OF_A_REGEX = lazy_regex(r"A-Z|a-z|0-9|\\[dws][+*{\]]")
 _LINES_OF_A_DATA_SOURCE = 3
 _MAX_SHOWN = 20
 
@@ -123,9 +124,11 @@ def _is_reported(index: Index, secret: Secret, path: str) -> bool:
 
 
 def _is_name(secret: Secret, path: str, text: str) -> bool:
-    """A message or its key, a variable of Compose, or the first argument of `setSecret("name", value)`."""
+    """A message or its key, a regex, a variable of Compose, or the name in `setSecret("name", value)`."""
     value = secret.value(text)
     if secret.certainty != "issued" and is_translation(path) and not re.search(r"\d\S*\d", value):
+        return True
+    if secret.certainty != "issued" and len(_PARTS_OF_A_REGEX.findall(value)) > 1:
         return True
     is_first = value.isalpha() and re.match(r"""["'][ \w]*,""", text[secret.end : secret.end + 20])
     return bool(_REFERS.match(value) or (is_first and last_name(secret.name).startswith("set")))

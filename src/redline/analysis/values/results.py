@@ -135,14 +135,12 @@ class Values:
         function, position, rest = key
         scope = self.index.resolver.scope(function)
         position += scope.semantics.receiver_is_parameter and function.owner is not None
-        for parameter in (
-            function.function.parameters[position : position + 1] if function.function.body else ()
-        ):
-            written = parameter.name + rest
-            if is_tested(self.flow(scope), written):
-                return True
-            return any(self.is_tested_by(scope, call, written) for call in scope.nodes(ir.Call))
-        return False
+        if not function.function.body or position >= len(function.function.parameters):
+            return False
+        written = function.function.parameters[position].name + rest
+        return is_tested(self.flow(scope), written) or any(
+            self.is_tested_by(scope, call, written) for call in scope.nodes(ir.Call)
+        )
 
     def _needs_parameter(self, key: tuple[DeclaredFunction, int]) -> int:
         function, position = key

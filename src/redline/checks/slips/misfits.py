@@ -222,7 +222,7 @@ def _right_method(code: Code, labelled: Labelled, value: Named) -> str:
     if not (owner and owner.declared and called.endswith(f" {label}")) or label.endswith(" id"):
         return ""
     wanted = tuple((called.removesuffix(label) + words).split())
-    used = set(map(called_name, code.nodes(ir.Call)))
+    used = {code.function.name, *map(called_name, code.nodes(ir.Call))}
     return next(
         (
             each.name

@@ -36,7 +36,9 @@ def faults(values: Values, scope: Scope) -> Iterator[Hit]:
                 type(each) is ir.ForEach and doubt.node in walk(each.iterable)
                 for each, _ in scope.ancestors(read)
             )
-            is_sure = is_deleted or not (is_looped or is_excused(flow, doubt, read))
+            # Whoever gets a collection that holds the map can fill it.
+            is_shared = any(holder in map(flow.terms.of, each.items) for each in scope.nodes(ir.Items))
+            is_sure = is_deleted or not (is_looped or is_shared or is_excused(flow, doubt, read))
             yield fault(
                 scope, read, "missing", why, is_sure=is_sure, value=shown(read.owner), key=shown(read.key)
             )

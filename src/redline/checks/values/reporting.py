@@ -94,9 +94,6 @@ def is_excused(flow: Flow, doubt: Doubt, use: ir.Node) -> bool:
     """Whether a test between the doubt and the use may rule its path out, for a reason that is not known."""
     if doubt.is_certain:
         return False
-    # The guard of a case is kept as a statement that no source spells.
-    if any(type(each) is ir.Switch and not child.end for each, child in flow.scope.ancestors(doubt.node)):
-        return True
     tests = later_tests(flow.scope, doubt.node, use)
     return any(each.line >= doubt.node.line for each in tests)
 

@@ -294,7 +294,11 @@ class _PythonFile(PythonPatterns):
         patterns = [part for part in parts(clause) if part.type == "case_pattern"]
         guard = clause.child_by_field_name("guard")
         start = self.case_bindings(clause, subject)
-        start += [ir.Evaluate(test.line, test) for test in self.expressions(guard)]
+        # The label leads to the next case, so the path that fails one of these can end here.
+        if len(patterns) == 1 and isinstance(subject, ir.Name) and self.refuses_none(patterns[0]):
+            is_present = ir.Operation(line, "!=", (ir.Name(line, subject.name), ir.Constant(line, None)))
+            start.insert(0, assertion(line, (is_present,)))
+        start += [assertion(test.line, (test,)) for test in self.expressions(guard)]
         labels = self.case_labels(patterns[0]) if len(patterns) == 1 and guard is None else None
         if labels is None:
             labels = (ir.Operation(line, "?", ()),)

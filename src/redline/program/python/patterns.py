@@ -31,6 +31,16 @@ class PythonPatterns(PythonExpressions):
             return None
         return tuple([self.expression(option) for option in options])
 
+    def refuses_none(self, pattern: Node) -> bool:
+        inner = parts(pattern)
+        if pattern.type == "as_pattern":
+            return bool(inner) and self.refuses_none(inner[0])
+        if pattern.type in ("case_pattern", "union_pattern"):
+            return bool(inner) and all(map(self.refuses_none, inner))
+        if pattern.type == "class_pattern":
+            return not self.text(pattern).partition("(")[0].endswith(("object", "NoneType"))
+        return pattern.type in ("list_pattern", "dict_pattern")
+
     def case_bindings(self, clause: Node, subject: ir.Expression) -> list[ir.Statement]:
         """An assignment for each name that a `case` captures."""
         patterns = [part for part in parts(clause) if part.type == "case_pattern"]

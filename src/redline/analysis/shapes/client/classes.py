@@ -97,10 +97,11 @@ def construct_parent(context: Context, call: Invocation) -> Values:
 def inherited(context: Context, frame: Frame, name: str) -> Values:
     """`super.name`."""
     owner = frame.code.function.owner if frame.code.function else None
-    for each in _lineage(context, owner)[1:] if owner and frame.this else ():
-        for method in context.resolver.own_methods_named(each, name):
-            assert frame.this
-            return tuple([_bound(context, method, this) for this in only(Object, frame.this.values)])
+    if owner is None or frame.this is None:
+        return ()
+    for each in _lineage(context, owner)[1:]:
+        if methods := context.resolver.own_methods_named(each, name):
+            return tuple([_bound(context, methods[0], this) for this in only(Object, frame.this.values)])
     return ()
 
 
