@@ -8,7 +8,7 @@ from redline.program.backend import SERVER_LANGUAGES, SETTINGS_FILE, Backend
 from redline.program.facts import FileFacts, Function
 from redline.program.outline import declarations
 from redline.program.routes import Route
-from redline.program.shapes import Shape, is_compatible, kind_of
+from redline.program.shapes import Shape, is_compatible, kind_of, library_types
 from redline.program.walking import last_name, names_any, without_positions
 from redline.regexes import lazy_regex
 from redline.syntax.languages import language_of
@@ -105,14 +105,18 @@ def _settings(backend: Backend, path: str) -> list[str]:
 
 
 def _facts(backend: Backend, path: str) -> FileFacts | None:
-    """Without the imports of Java libraries, whose types a shape knows by their simple names alone."""
+    """Without the imports of those types of Java libraries that a shape knows by their simple names alone."""
     facts = backend.index.facts(path)
     if facts is None or facts.language != "java":
         return facts
+    known = library_types("java").objects
     own = [
         each
         for each in facts.imports
-        if each.is_static or each.name == "*" or backend.index.declaring(each.name, ("java",))
+        if each.is_static
+        or each.name == "*"
+        or f"{each.module}.{each.name}" in known
+        or backend.index.declaring(each.name, ("java",))
     ]
     return replace(facts, imports=tuple(own))
 
