@@ -83,12 +83,12 @@ def near_miss(key: str, known: Iterable[str]) -> str:
     for candidate in known:
         if abs(len(candidate) - len(key)) < 4 and candidate != key:
             other = relaxed(candidate)
-            if other == plain or (len(plain) >= _SHORTEST_MISSPELT and _is_one_slip(plain, other)):
+            if other == plain or (len(plain) >= _SHORTEST_MISSPELT and is_one_slip(plain, other)):
                 return candidate
     return ""
 
 
-def _is_one_slip(first: str, second: str) -> bool:
+def is_one_slip(first: str, second: str) -> bool:
     while first and second and first[0] == second[0]:
         first, second = first[1:], second[1:]
     while first and second and first[-1] == second[-1]:

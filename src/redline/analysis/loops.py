@@ -21,6 +21,7 @@ from redline.program.walking import (
     called_name,
     dotted_name,
     is_function,
+    is_spread,
     last_name,
     receiver_of,
     referenced_call,
@@ -242,7 +243,7 @@ def _is_data(scope: Scope, iterable: ir.Expression) -> bool:
 def _is_bounded(scope: Scope, link: ir.Expression) -> bool:
     match link:
         case ir.Items(items=items):
-            return bool(items) and not any(getattr(item, "operator", "") == "..." for item in items)
+            return bool(items) and not any(map(is_spread, items))
         case ir.Record(pairs=pairs):
             return bool(pairs) and all(pair.key for pair in pairs)
         case ir.Name() | ir.Member():

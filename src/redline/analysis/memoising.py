@@ -3,7 +3,7 @@
 from redline.analysis.origins import inputs_of
 from redline.program import ir
 from redline.program.scope import Scope
-from redline.program.states import tests_before
+from redline.program.states import tested_before
 from redline.program.symbols import DeclaredFunction
 from redline.program.walking import annotation_named, called_name, calls_in, receiver_of, spelling, walk
 
@@ -25,7 +25,7 @@ def is_memoised(scope: Scope, call: ir.Call) -> bool:
         is_loader = isinstance(child, ir.Lambda) or getattr(child, "operator", "") == "::"
         if is_loader and isinstance(parent, ir.Call) and called_name(parent) in _LOADING:
             return True
-    tests = [each.test for each in tests_before(scope, call) if not isinstance(each.test, ir.ForEach)]
+    tests = tested_before(scope, call)
     inputs = list(inputs_of(scope, tests))
     looked_in = list(filter(None, map(_container_read, inputs)))
     if any(_is_lasting_table(scope, each) for each in looked_in):

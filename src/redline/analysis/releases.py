@@ -6,6 +6,7 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
+from redline.analysis.blocks import is_in_handler
 from redline.analysis.locks import Locking
 from redline.program import ir
 from redline.program.control_flow import Caught, Step, Test
@@ -48,7 +49,7 @@ def faults_of(
                 yield Fault("not-held", step)
             elif all(each.taken_by and calls[each.taken_by].lock != calls[step].lock for each in state):
                 yield Fault("wrong-kind", step)
-    is_careful = any(each.action == "give" and _is_in_handler(scope, call) for call, each in calls.items())
+    is_careful = any(each.action == "give" and is_in_handler(scope, call) for call, each in calls.items())
     for end in (graph.returned, graph.uncaught):
         for path in sorted(solution.at(end) or (), key=lambda each: (each.has_failed, each.line)):
             if path.status != "held" or path.is_deferred or path.taken_by is None:
@@ -57,13 +58,6 @@ def faults_of(
                 yield Fault("kept", path.taken_by, path.line)
             elif not is_careful and not scope.semantics.error_type:
                 yield Fault("exception", path.taken_by)
-
-
-def _is_in_handler(scope: Scope, node: ir.Node) -> bool:
-    return any(
-        isinstance(parent, ir.Catch) or (isinstance(parent, ir.Try) and child in parent.final)
-        for parent, child in scope.ancestors(node)
-    )
 
 
 class _Holds(Analysis[_State]):

@@ -6,18 +6,13 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from redline.analysis.beans.knowledge import KNOWLEDGE
-from redline.analysis.beans.properties import (
-    Absence,
-    find_property,
-    missing_step,
-    span_of,
-    spans_of,
-)
+from redline.analysis.beans.properties import Absence, find_property, missing_step, spans_of
 from redline.checks.edited_beans import mappers_under_review
 from redline.checks.program import Program
 from redline.findings import Hit, Message, Note
 from redline.program.facts import Placeholder
 from redline.program.resolver import Resolver
+from redline.program.shapes import span_of
 from redline.program.symbols import DeclaredFunction, DeclaredStatement, ResolvedType
 from redline.program.walking import annotation_named, last_name
 from redline.rules.messages import hint

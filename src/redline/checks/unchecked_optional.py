@@ -11,7 +11,7 @@ from redline.checks.values.reporting import is_caught, is_screened
 from redline.findings import Hit, Message
 from redline.program import ir
 from redline.program.scope import Scope
-from redline.program.states import tests_before
+from redline.program.states import tested_before
 from redline.program.walking import called_name, calls_in, receiver_of, spelling, walk
 from redline.rules.rule import Rule
 
@@ -56,7 +56,7 @@ def _may_be_empty(scope: Scope, optional: ir.Expression) -> bool:
     is_of_stream = called_name(source) in _OF_STREAM and not chain.isdisjoint(("stream", "parallelStream"))
     if found is None and not is_of_stream and called_name(source) not in ("findById", "ofNullable"):
         return False
-    tests = [each.test for each in tests_before(scope, optional) if not isinstance(each.test, ir.ForEach)]
+    tests = tested_before(scope, optional)
     examined = {spelling(node) for node in walk(tests) if isinstance(node, ir.Name | ir.Call)}
     # A test of what a helper makes of it may stand for a test of its presence.
     judged = [scope.only_value(node) for node in walk(tests) if isinstance(node, ir.Name)]

@@ -10,7 +10,7 @@ from redline.checks.values.reporting import is_screened
 from redline.findings import Hit
 from redline.program import ir
 from redline.program.scope import Scope
-from redline.program.states import tests_before
+from redline.program.states import tested_before
 from redline.program.walking import called_name, calls_in, receiver_of, referenced_call, spelling
 from redline.rules.rule import Rule
 
@@ -44,7 +44,7 @@ def check(program: Program, rule: Rule) -> Iterator[Hit]:
 
 def _is_filtered(values: Values, scope: Scope, response: ir.Expression) -> bool:
     """By a test of all its results, or by an earlier step of the stream that it comes out of."""
-    tests = [each.test for each in tests_before(scope, response) if not isinstance(each.test, ir.ForEach)]
+    tests = tested_before(scope, response)
     if f"{spelling(response)}.getResults()" in map(spelling, calls_in(tests)):
         return True
     local = scope.local(response) if isinstance(response, ir.Name) else None

@@ -19,7 +19,6 @@ from redline.program.shapes import (
     library_types,
 )
 from redline.program.symbols import DeclaredFunction, ResolvedType
-from redline.program.walking import children
 
 # `Box<T>` with a field of `Box<List<T>>` has ever longer types.
 _LONGEST_TYPE = 300
@@ -111,19 +110,6 @@ class ShapeReader(ABC):
         return (
             Shape("object", label, None, members.copy, openness=resolved.name) if members else UNKNOWN_SHAPE
         )
-
-
-def returned_values(function: DeclaredFunction) -> list[ir.Expression]:
-    """What the function itself returns, apart from its lambdas."""
-    values = []
-    pending: list[ir.Node] = list(function.function.body or ())
-    while pending:
-        node = pending.pop()
-        if isinstance(node, ir.Jump) and node.kind == "return" and node.value is not None:
-            values.append(node.value)
-        elif not isinstance(node, ir.Lambda):
-            pending += children(node)
-    return values[::-1]
 
 
 def _given(shape: Shape) -> Shape:

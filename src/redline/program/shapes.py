@@ -10,8 +10,7 @@ from msgspec import Struct
 
 from redline.data_files import read_beside
 from redline.findings import Span
-from redline.program.facts import Function, Variable
-from redline.program.symbols import DeclaredType
+from redline.program.facts import Function, TypeDeclaration, Variable
 from redline.regexes import lazy_regex
 
 ELEMENT = "[]"
@@ -167,14 +166,10 @@ def renamed(name: str, convention: str) -> str:
     return pascal[:1].lower() + pascal[1:] if "camel" in convention and "_" in name else name
 
 
-def type_span(declared: DeclaredType) -> Span:
-    return Span(declared.path, declared.declaration.start_line, declared.declaration.end_line)
-
-
 def variable_span(path: str, variable: Variable) -> Span:
     lines = [variable.line, *(annotation.line for annotation in variable.annotations)]
     return Span(path, min(lines), max(lines))
 
 
-def function_span(path: str, function: Function) -> Span:
-    return Span(path, function.start_line, function.end_line)
+def span_of(path: str, declaration: Function | TypeDeclaration) -> Span:
+    return Span(path, declaration.start_line, declaration.end_line)

@@ -46,6 +46,11 @@ def tests_before(scope: Scope, node: ir.Node) -> list[Condition]:
     return found
 
 
+def tested_before(scope: Scope, node: ir.Node) -> list[ir.Expression]:
+    """The expressions of `tests_before`, whatever their outcomes."""
+    return [each.test for each in tests_before(scope, node) if not isinstance(each.test, ir.ForEach)]
+
+
 def deciding_tests(scope: Scope, node: ir.Node) -> list[ir.Node]:
     """Those before a node, also the ones around it whose variables have been assigned since."""
     around = [parent.test for parent, _ in scope.ancestors(node) if isinstance(parent, ir.If)]

@@ -136,6 +136,17 @@ def is_function(expression: ir.Expression) -> bool:
     return type(expression) is ir.Lambda or (type(expression) is ir.Operation and expression.operator == "::")
 
 
+def is_spread(node: ir.Node) -> bool:
+    """`...items` or `*items`."""
+    return type(node) is ir.Operation and node.operator == "..."
+
+
+def uncast(value: ir.Expression) -> ir.Expression:
+    while type(value) is ir.Cast:
+        value = value.value
+    return value
+
+
 def dotted_name(expression: ir.Node | None) -> str | None:
     """`a.b.c`, when the expression is nothing more."""
     names = []

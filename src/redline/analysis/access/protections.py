@@ -9,6 +9,7 @@ from msgspec import Struct
 from redline.analysis.access.guards import Guards
 from redline.analysis.access.knowledge import KNOWLEDGE, protection_words
 from redline.analysis.access.parts import Part
+from redline.analysis.blocks import is_in_catch
 from redline.program import ir
 from redline.program.facts import Annotation, Variable
 from redline.program.index import Index
@@ -304,7 +305,7 @@ def _refuses(part: Part, clause: ir.If) -> bool:
             return False
     if any(re.fullmatch(r"e|ex|\w*[eE]rr(or)?", dotted_name(each) or "") for each in walk(clause.test)):
         return False
-    return not any(isinstance(each, ir.Catch) for each, _ in part.scope.ancestors(clause))
+    return not is_in_catch(part.scope, clause)
 
 
 def _is_about_caller(part: Part, clause: ir.If, test: str) -> bool:

@@ -6,9 +6,10 @@ from msgspec import Struct
 
 from redline.analysis.beans.knowledge import KNOWLEDGE
 from redline.findings import Message, Note, Span
-from redline.program.facts import FileFacts, Function, TypeDeclaration
+from redline.program.facts import FileFacts
 from redline.program.properties import property_named
 from redline.program.resolver import Resolver
+from redline.program.shapes import span_of
 from redline.program.symbols import DeclaredType, Property, ResolvedType
 from redline.program.walking import names_any
 from redline.rules.messages import hint
@@ -82,10 +83,6 @@ class Absence(Struct, frozen=True):
 def spans_of(resolver: Resolver, declared: DeclaredType) -> tuple[Span, ...]:
     """Where a class and its ancestors are declared."""
     return tuple(span_of(each.path, each.declaration) for each in resolver.lineage(declared))
-
-
-def span_of(path: str, declaration: Function | TypeDeclaration) -> Span:
-    return Span(path, declaration.start_line, declaration.end_line)
 
 
 def files_handling(resolver: Resolver, classes: list[DeclaredType], among: Collection[str]) -> list[str]:

@@ -8,12 +8,13 @@ from redline.analysis.beans.copiers import takes_any_object
 from redline.analysis.beans.copies import Copy
 from redline.analysis.beans.knowledge import KNOWLEDGE
 from redline.analysis.beans.mapstruct import is_mapstruct_mapper, mappings_of
-from redline.analysis.beans.properties import declared_in, span_of
+from redline.analysis.beans.properties import declared_in
 from redline.findings import Message, Note, Span
 from redline.program import ir
 from redline.program.facts import CONSTRUCTOR, MapperStatement, Variable
 from redline.program.resolver import Resolver
 from redline.program.scope import Scope
+from redline.program.shapes import span_of
 from redline.program.symbols import DeclaredFunction, DeclaredType
 from redline.program.walking import annotation_named, called_name, last_name, strings_of, walk
 

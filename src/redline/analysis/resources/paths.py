@@ -5,6 +5,7 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
+from redline.analysis.blocks import is_in_handler
 from redline.analysis.resources.uses import Use
 from redline.program import ir
 from redline.program.control_flow import Caught, Next, Release, Step, Test, build_graph
@@ -98,19 +99,14 @@ def _leak(scope: Scope, uses: list[Use], returned: list[_Path], thrown: list[_Pa
         return None
     # Whoever closes it in a handler has thought of exceptions, and knows better which calls throw.
     is_careful = any(
-        use.effect in _ENDING and (use.effect != "closed" or _is_in_handler(scope, use.node)) for use in uses
+        use.effect != "closed" or is_in_handler(scope, use.node) or scope.lambda_around(use.node)
+        for use in uses
+        if use.effect in _ENDING
     )
     left = [*returned, *(each for each in thrown if each.line and not is_careful)]
     if lines := [each.line for each in left if not each.has_failed]:
         return Fault("left-open", min(filter(None, lines), default=0))
     return Fault("exception") if (returned or thrown) and not is_careful else None
-
-
-def _is_in_handler(scope: Scope, node: ir.Node) -> bool:
-    return any(
-        isinstance(parent, ir.Catch | ir.Lambda) or (isinstance(parent, ir.Try) and child in parent.final)
-        for parent, child in scope.ancestors(node)
-    )
 
 
 def _misuse(scope: Scope, mention: ir.Expression, use: Use, state: _State) -> Fault | None:

@@ -26,6 +26,7 @@ from redline.program.walking import (
     receiver_of,
     returned_values,
     spelling,
+    uncast,
     walk,
 )
 from redline.syntax.languages import language_of
@@ -271,7 +272,7 @@ class Values:
         ]
         if variables := [each for each in names if type(scope.local(each)) is ir.Declare]:
             # A missing entry stays one when a function converts it.
-            kinds = {self.source(scope, _uncast(scope.only_value(each))).kind for each in variables}
+            kinds = {self.source(scope, uncast(scope.only_value(each))).kind for each in variables}
             return kinds.pop() if len(kinds) == 1 and kinds <= {"entry", "argument", "state"} else "returned"
         is_given = [any(scope.local(each) is parameter for parameter in given) for each in names]
         return (
@@ -291,10 +292,6 @@ def _tests_in_front(scope: Scope, place: ir.Node) -> list[ir.Node]:
     if type(place) is not ir.Jump or any(scope.nodes(kind) for kind in (ir.ForEach, ir.While, ir.Switch)):
         return []
     return [each.test for each in tests_before(scope, place)] or [each.test for each in scope.nodes(ir.If)]
-
-
-def _uncast(value: ir.Expression) -> ir.Expression:
-    return value.value if type(value) is ir.Cast else value
 
 
 def is_tested(flow: Flow, written: str) -> bool:

@@ -10,7 +10,7 @@ from redline.analysis.shapes.client.values import Place, Request, Wire
 from redline.analysis.shapes.comparison import Comparison, by_site
 from redline.findings import Message, Note, Severity, Span
 from redline.program.routes import Route
-from redline.program.shapes import function_span
+from redline.program.shapes import span_of
 
 _SHOWN_PLACES = 12
 _SHOWN_ROUTES = 3
@@ -109,7 +109,7 @@ def spans_on_the_way(comparison: Comparison, wire: Wire) -> Iterator[Span]:
         yield Span(route.function.path, function.start_line, function.line)
     yield from (shape.span for shape in reversed(shapes) if shape.span)
     if route.function is not None:
-        yield function_span(route.function.path, route.function.function)
+        yield span_of(route.function.path, route.function.function)
     yield from comparison.new.backend.application(route).settings
 
 

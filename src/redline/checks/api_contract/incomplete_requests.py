@@ -9,7 +9,7 @@ from redline.checks.api_contract.evidence import answering, caller_notes, whole_
 from redline.findings import Hit, Message, Note
 from redline.program.backend import Requirement
 from redline.program.routes import Route
-from redline.program.shapes import function_span
+from redline.program.shapes import span_of
 
 
 def hits(comparison: Comparison) -> Iterator[Hit]:
@@ -22,7 +22,7 @@ def _hit(route: Route, requirement: Requirement, requests: list[Request]) -> Hit
     span, site = requirement.span, requests[0].site
     kind = "field" if requirement.place == "body" else "parameter"
     what = Message.of(kind, name=requirement.name) if requirement.name else Message.of("body")
-    handler = [function_span(route.function.path, route.function.function)] if route.function else []
+    handler = [span_of(route.function.path, route.function.function)] if route.function else []
     files = dict.fromkeys(place.path for request in requests for place in (request.site, *request.callers))
     return Hit(
         path=site.path,

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from redline.analysis.blocks import is_in_catch
 from redline.analysis.promises import function_around
 from redline.checks.inspection import Inspection, note
 from redline.findings import Hit, Note
@@ -69,6 +70,6 @@ class _Blocking:
 
     def _is_exceptional(self, scope: Scope, call: ir.Call) -> bool:
         """In a handler, or in a branch that the helper's author may have kept for synchronous callers."""
-        if any(isinstance(parent, ir.Catch) for parent, _ in scope.ancestors(call)):
+        if is_in_catch(scope, call):
             return True
         return bool(self._inspection.options.get("unconditional") and tests_before(scope, call))

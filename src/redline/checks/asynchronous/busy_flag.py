@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from redline.analysis.blocks import is_in_catch
 from redline.analysis.locks import Lock, Locking
 from redline.analysis.releases import faults_of
 from redline.checks.inspection import Inspection, note
@@ -22,7 +23,7 @@ def find(inspection: Inspection) -> Iterator[Hit]:
             is_async = "async" in (inner or scope.function.function).modifiers
             # One that only a failure resets is meant to stay, until the page changes or other code ends it.
             is_own = any(
-                scope.lambda_around(each) is inner and not _is_in_catch(scope, each) for each in resets
+                scope.lambda_around(each) is inner and not is_in_catch(scope, each) for each in resets
             )
             if not (is_async and is_own) or next(iter(steps)) in resets:
                 continue
@@ -32,10 +33,6 @@ def find(inspection: Inspection) -> Iterator[Hit]:
                 # A spinner after a failed load is ugly, but a form that stays disabled loses its input.
                 is_minor = fault.kind == "exception" and not inspection.fits("of_forms", flag)
                 yield replace(hit, severity="info") if is_minor else hit
-
-
-def _is_in_catch(scope: Scope, node: ir.Node) -> bool:
-    return any(isinstance(each, ir.Catch) for each, _ in scope.ancestors(node))
 
 
 def _is_await(step: Step) -> bool:

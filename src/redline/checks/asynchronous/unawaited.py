@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 
+from redline.analysis.blocks import statements_after
 from redline.analysis.promises import awaits, is_in_async, pending
 from redline.checks.inspection import Inspection
 from redline.findings import Hit
 from redline.program import ir
 from redline.program.scope import Scope
-from redline.program.walking import called_name, children, receiver_of, spelling, walk_here
+from redline.program.walking import called_name, receiver_of, spelling, walk_here
 
 
 def find(inspection: Inspection) -> Iterator[Hit]:
@@ -53,11 +54,11 @@ def _reason(inspection: Inspection, scope: Scope, statement: ir.Evaluate | ir.Ju
         if any(type(each) is ir.Name and each.name in given for each in walk_here(call)):
             return "transaction"
     if inspection.fits("pauses", name):
-        return "pause" if _following(scope, statement) or _is_in_loop(scope, statement) else ""
+        return "pause" if statements_after(scope, statement) or _is_in_loop(scope, statement) else ""
     if inspection.fits("checks", name):
-        return "check" if is_in_async(scope, call) and awaits(_following(scope, statement)) else ""
+        return "check" if is_in_async(scope, call) and awaits(statements_after(scope, statement)) else ""
     if inspection.fits("writes", name):
-        after = [_value(each) for each in _following(scope, statement)]
+        after = [_value(each) for each in statements_after(scope, statement)]
         if any(
             isinstance(each, ir.Call) and inspection.fits("after_writes", spelling(each)) for each in after
         ):
@@ -83,15 +84,6 @@ def _ends_what_it_uses(inspection: Inspection, attempt: ir.Try, call: ir.Call) -
         and (called_name(each).startswith(("unlock", "release")) or spelling(receiver_of(each)) in used)
         for each in walk_here(attempt.final)
     )
-
-
-def _following(scope: Scope, statement: ir.Statement) -> ir.Block:
-    parent = scope.parents.get(statement)
-    blocks = [getattr(parent, name, ()) for name in ("body", "then", "otherwise", "final")]
-    for block in blocks if parent and children(parent) else [scope.function.function.body or ()]:
-        if statement in block:
-            return tuple(block[block.index(statement) + 1 :])
-    return ()
 
 
 def _is_in_loop(scope: Scope, statement: ir.Statement) -> bool:

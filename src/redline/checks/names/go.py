@@ -27,7 +27,7 @@ from redline.program.facts import Variable
 from redline.program.go.scope import GoScope
 from redline.program.go.types import BUILT_IN, PREDECLARED, RESULTS
 from redline.program.symbols import DeclaredType, Module, ResolvedType
-from redline.program.walking import dotted_name, returned_values
+from redline.program.walking import dotted_name, is_spread, returned_values
 from redline.rules.messages import hint
 
 _KNOWN = BUILT_IN | PREDECLARED | {"_", "iota", "nil", "true", "false", "C"}
@@ -225,9 +225,7 @@ class _Check:
             or not scope.locals.by_name.get(dotted_name(call.callee) or "")
             else []
         )
-        if len(targets) != 1 or any(
-            isinstance(each, ir.Operation) and each.operator == "..." for each in call.arguments
-        ):
+        if len(targets) != 1 or any(map(is_spread, call.arguments)):
             return
         callee, receiver = targets[0], call.callee.owner if isinstance(call.callee, ir.Member) else None
         skipped = int(callee.function.owner is not None)

@@ -17,7 +17,8 @@ from redline.checks.program import Program
 from redline.findings import Message, Span
 from redline.program.facts import Import
 from redline.program.index import Index
-from redline.program.script.projects import ancestors, joined
+from redline.program.paths import joined
+from redline.program.script.projects import ancestors
 from redline.program.script.uses import Uses
 from redline.program.unmasking import is_masked
 from redline.regexes import lazy_regex

@@ -23,7 +23,7 @@ from redline.program.facts import CONSTRUCTOR
 from redline.program.script.modules import SCRIPTS
 from redline.program.script.uses import Use, Uses
 from redline.program.symbols import DeclaredFunction, DeclaredType, DeclaredVariable, Meaning, Module
-from redline.program.walking import called_name, dotted_name, last_name, walk
+from redline.program.walking import called_name, dotted_name, is_spread, last_name, walk
 from redline.rules.messages import hint
 from redline.text import split_lines
 
@@ -69,10 +69,12 @@ class ScriptMembers:
             for scope in map(resolver.scope, functions):
                 for call in scope.nodes(ir.Call):
                     targets = scope.declared_targets(call) if called_name(call) in altered else []
-                    is_spread = any(
-                        isinstance(a, ir.Operation) and a.operator == "..." for a in call.arguments
-                    )
-                    if len(targets) == 1 and not is_spread and self._earlier(targets[0], len(call.arguments)):
+                    has_spread = any(map(is_spread, call.arguments))
+                    if (
+                        len(targets) == 1
+                        and not has_spread
+                        and self._earlier(targets[0], len(call.arguments))
+                    ):
                         yield from self._of_call(path, call.line, targets[0], len(call.arguments))
 
     def _of_use(self, path: str, use: Use, meaning: Meaning | None) -> Iterator[Fault]:

@@ -12,7 +12,7 @@ from redline.findings import Hit, Message, Note, Span
 from redline.program import ir
 from redline.program.arguments import constructor_fields, parameters_for
 from redline.program.facts import Variable
-from redline.program.walking import annotation_named, called_name, spelling
+from redline.program.walking import annotation_named, called_name, is_spread, spelling
 from redline.regexes import lazy_regex
 
 REVERSES = lazy_regex(
@@ -57,8 +57,7 @@ def parameters_of(code: Code, call: ir.Call | ir.New) -> tuple[str, tuple[Variab
 
 def swapped(code: Code, call: ir.Call | ir.New) -> Hit | None:
     values = list(map(named, call.arguments))
-    is_spread = any(isinstance(each, ir.Operation) and each.operator == "..." for each in call.arguments)
-    if is_spread or sum(each is not None for each in values) < 2:
+    if any(map(is_spread, call.arguments)) or sum(each is not None for each in values) < 2:
         return None
     path, parameters = parameters_of(code, call)
     if not parameters and isinstance(call, ir.Call) and _SPANNING.fullmatch(called_name(call)):

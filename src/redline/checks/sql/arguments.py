@@ -12,7 +12,7 @@ from redline.findings import Hit, Message
 from redline.program import ir
 from redline.program.resolver import Resolver
 from redline.program.scope import Scope
-from redline.program.walking import annotation_named, called_name, is_function, receiver_of
+from redline.program.walking import annotation_named, called_name, is_function, is_spread, receiver_of
 from redline.syntax.languages import language_of
 
 _SCALAR = re.compile(
@@ -150,7 +150,7 @@ def _length(scope: Scope, argument: ir.Expression) -> int | None:
     value = value.value if isinstance(value, ir.Cast) else value
     if not isinstance(value, ir.Items) or not (is_fixed or value.kind == "tuple"):
         return None
-    is_open = any(isinstance(each, ir.Operation) and each.operator == "..." for each in value.items)
+    is_open = any(map(is_spread, value.items))
     return None if is_open else len(value.items)
 
 

@@ -6,12 +6,10 @@ from msgspec.structs import replace
 
 from redline.analysis.sql.model import Column, Fault, Statement
 from redline.analysis.sql.schema import is_upgrade_code
-from redline.checks.sql.reviewed import Reviewed, blamed_on, hit_in
+from redline.checks.sql.reviewed import Reviewed, blamed_on, hit_in, lacks_too_many
 from redline.findings import Hit, Message, Note
 from redline.rules.messages import hint
 from redline.syntax.languages import language_of
-
-_FEWEST_STRANGERS = 4
 
 
 def unknown_columns(reviewed: Reviewed) -> Iterator[Hit]:
@@ -57,8 +55,7 @@ def _absent(reviewed: Reviewed, statement: Statement) -> Iterator[Hit]:
         for each in checked.values()
         if not any(_has(reviewed, statement, table, each.name) for table in each.tables)
     ]
-    # The definition is out of date, or that of another table with the same name.
-    is_other_table = len(absent) >= _FEWEST_STRANGERS and 3 * len(absent) >= len(checked)
+    is_other_table = lacks_too_many(len(absent), len(checked))
     language = language_of(statement.path) or ""
     for column in absent:
         tables = list(filter(None, map(schema.table, column.tables)))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from redline.analysis.sql.tokens import plain
-from redline.checks.sql.reviewed import ENTITY_CUES, Reviewed, blamed_on
+from redline.checks.sql.reviewed import ENTITY_CUES, Reviewed, blamed_on, lacks_too_many
 from redline.findings import Hit, Message, Note
 from redline.program.facts import Variable
 from redline.program.index import Index
@@ -18,7 +18,6 @@ _NOT_A_COLUMN = re.compile(
 )
 _NAMING = {"TableField": "value", "TableId": "value", "Column": "name"}
 _GENERATES_TABLES = re.compile(r"(?m)^[^#\n]*(ddl-auto|hbm2ddl\.auto)\W+(update|create)")
-_FEWEST_STRANGERS = 4
 
 
 def fields_without_columns(reviewed: Reviewed) -> Iterator[Hit]:
@@ -56,7 +55,7 @@ def _absent(reviewed: Reviewed, entity: DeclaredType) -> Iterator[Hit]:
             removal = removals.get(plain(column))
             if removal or plain(column) not in known:
                 absent.append((owner, field, column, removal))
-    is_other_table = len(absent) >= _FEWEST_STRANGERS and 3 * len(absent) >= len(fields)
+    is_other_table = lacks_too_many(len(absent), len(fields))
     if absent and not annotation_named(marks, "Entity") and not _has_mapper(index, entity):
         return
     if absent and is_jpa:

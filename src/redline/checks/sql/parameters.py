@@ -5,12 +5,13 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from redline.analysis.beans.properties import find_property, span_of
+from redline.analysis.beans.properties import find_property
 from redline.analysis.sql.model import Pairing, Statement
 from redline.analysis.sql.tokens import plain
 from redline.checks.mapper_parameter import Parameters
 from redline.checks.sql.reviewed import Reviewed, hit_in
 from redline.findings import Hit, Message, Note
+from redline.program.shapes import span_of
 from redline.program.symbols import Property, ResolvedType
 from redline.syntax.languages import language_of
 

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from redline.analysis.beans.properties import span_of
 from redline.analysis.sql.model import Column, MappedColumn, Statement
 from redline.analysis.sql.statements import Statements
 from redline.analysis.sql.tokens import plain
@@ -16,6 +15,7 @@ from redline.program import ir
 from redline.program.call_graph import Edge
 from redline.program.index import Index
 from redline.program.resolver import Resolver
+from redline.program.shapes import span_of
 from redline.program.symbols import DeclaredFunction, Property, ResolvedType
 from redline.program.walking import called_name, last_name
 from redline.syntax.languages import language_of

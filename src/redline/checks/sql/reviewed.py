@@ -130,3 +130,8 @@ def blamed_on(hit: Hit, removal: Removal) -> Hit:
     """The hit, standing on the edit that takes away what it needs."""
     hit = replace(hit, severity="critical", causes=(removal.place,))
     return replace(hit, removed=removal.place) if removal.is_deleted else hit
+
+
+def lacks_too_many(absent: int, used: int) -> bool:
+    """Then a table's definition is out of date, or that of another table with the same name."""
+    return absent >= max(4, used / 3)

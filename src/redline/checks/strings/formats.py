@@ -13,7 +13,7 @@ from redline.checks.program import Program
 from redline.findings import Hit, Message, Note, Span
 from redline.program import ir
 from redline.program.java.calls import boxed_name
-from redline.program.walking import called_name, spelling
+from redline.program.walking import called_name, is_spread, spelling
 from redline.regexes import lazy_regex
 
 _BUILT_PLACEHOLDER = lazy_regex(r"%[-+#\d.]*\0|\{[\w:<>^.]*\0")
@@ -102,7 +102,7 @@ def _fault(code: Code, filling: Filling, template: Template) -> Hit | None:
 def _has_unknown_values(code: Code, filling: Filling, found: tuple[Placeholder, ...]) -> bool:
     """Whether one argument may stand for several values."""
     values = filling.values
-    if any(isinstance(each, ir.Operation) and each.operator == "..." for each in values):
+    if any(map(is_spread, values)):
         return True
     if len(values) != 1 or isinstance(values[0], ir.Constant | ir.Record):
         return False
@@ -134,8 +134,7 @@ def _unpaired(code: Code) -> Iterator[Hit]:
         for position in (at for pattern, at in knowledge().pairs.items() if re.fullmatch(pattern, name)):
             message, *rest = call.arguments[position:]
             while rest and "%" not in str(code.scope.constant(message)):
-                is_spread = isinstance(rest[0], ir.Operation) and rest[0].operator == "..."
-                kind = None if is_spread else code.scope.type_of(rest[0])
+                kind = None if is_spread(rest[0]) else code.scope.type_of(rest[0])
                 if kind is None or kind.name in ("any", "log/slog.Attr"):
                     break
                 if kind.name != "string" or len(rest) == 1:

@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from msgspec import Struct
 from msgspec.structs import replace
 
+from redline.analysis.blocks import block_around
 from redline.analysis.values.flow import Flow
 from redline.analysis.values.library import is_call_of, is_named
 from redline.analysis.values.results import Values
 from redline.analysis.values.terms import is_chained, is_null
 from redline.checks.values.idle_loops import empty_loops, never_changes
-from redline.checks.values.reporting import block_around, does_work, ends_in_jump, fault, note, shown
+from redline.checks.values.reporting import does_work, ends_in_jump, fault, note, shown
 from redline.findings import Hit, Message
 from redline.program import ir
 from redline.program.scope import Scope

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from math import floor, inf
 
+from redline.analysis.blocks import block_around
 from redline.analysis.values.facts import ANY, State
 from redline.analysis.values.flow import Flow
 from redline.analysis.values.library import is_named
@@ -11,7 +12,6 @@ from redline.analysis.values.terms import measured, number_of
 from redline.checks.values.evidence import is_from_request, is_of_table, is_vouched_for
 from redline.checks.values.positions import finds_position, misread_position, unchecked_position
 from redline.checks.values.reporting import (
-    block_around,
     calls_before,
     ends_in_jump,
     fault,
@@ -25,7 +25,7 @@ from redline.checks.values.reporting import (
 from redline.findings import Hit
 from redline.program import ir
 from redline.program.scope import Scope
-from redline.program.states import tests_before
+from redline.program.states import tested_before, tests_before
 from redline.program.walking import called_name, last_name, receiver_of, spelling, walk
 
 _HANDLED = ("IndexError", "OutOfBounds", "LookupError", "NoSuchElement")
@@ -200,7 +200,7 @@ def _too_short(
         text = (
             origin.arguments[0] if called_name(origin)[0] == "S" and origin.arguments else receiver_of(origin)
         )
-        tests = [each.test for each in tests_before(scope, step) if not isinstance(each.test, ir.ForEach)]
+        tests = tested_before(scope, step)
         if text is None or any(spelling(each) == spelling(text) for each in walk(tests)):
             return None
         is_foreign = values.source(scope, flow.fact(text, state).origin).kind == "input"

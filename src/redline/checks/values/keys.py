@@ -4,16 +4,9 @@ import re
 from collections.abc import Iterator
 from itertools import takewhile
 
+from redline.analysis.blocks import block_around
 from redline.analysis.values.results import Values
-from redline.checks.values.reporting import (
-    block_around,
-    ends_in_jump,
-    fault,
-    is_caught,
-    is_excused,
-    note,
-    shown,
-)
+from redline.checks.values.reporting import ends_in_jump, fault, is_caught, is_excused, note, shown
 from redline.findings import Hit
 from redline.program import ir
 from redline.program.scope import Scope

@@ -13,7 +13,7 @@ from redline.findings import Hit
 from redline.program import ir
 from redline.program.facts import Variable
 from redline.program.scope import Scope
-from redline.program.states import tests_before
+from redline.program.states import tested_before
 from redline.program.walking import called_name, receiver_of, spelling, walk
 
 
@@ -36,7 +36,7 @@ def unchecked_position(values: Values, scope: Scope, call: ir.Call) -> Iterator[
         return
     for use, positions in _position_uses(scope):
         if term in map(flow.terms.of, positions) and not is_caught(scope, use):
-            tests = [each.test for each in tests_before(scope, use) if not isinstance(each.test, ir.ForEach)]
+            tests = tested_before(scope, use)
             subject = spelling(call.arguments[0] if scope.semantics.has_pointers else receiver_of(call))
             asked = (each for each in walk(tests) if type(each) is ir.Call and called_name(each) != "isEmpty")
             if not any(subject in map(spelling, (receiver_of(each), *each.arguments)) for each in asked):

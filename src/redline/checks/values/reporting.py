@@ -128,18 +128,3 @@ def _is_plain(value: ir.Node) -> bool:
 
 def ends_in_jump(block: ir.Block) -> bool:
     return bool(block) and type(block[-1]) is ir.Jump
-
-
-def block_around(scope: Scope, statement: ir.Node) -> ir.Block:
-    parent = scope.parents.get(statement)
-    return next((block for block in blocks_of(scope, parent) if statement in block), ())
-
-
-def blocks_of(scope: Scope, node: ir.Node | None) -> list[ir.Block]:
-    """Those directly in a statement or a lambda; for None, the function's body."""
-    if node is None:
-        return [scope.function.function.body or ()]
-    if type(node) is ir.Switch:
-        return [case.body for case in node.cases]
-    parts = (getattr(node, name, None) for name in ("then", "otherwise", "body", "final"))
-    return [each for each in parts if type(each) is tuple]

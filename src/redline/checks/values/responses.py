@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
+from redline.analysis.blocks import statements_after
 from redline.analysis.values.library import is_call_of, is_named
 from redline.analysis.values.results import Values
 from redline.analysis.values.terms import number_of
-from redline.checks.values.reporting import block_around, does_work, fault
+from redline.checks.values.reporting import does_work, fault
 from redline.findings import Hit
 from redline.program import ir
 from redline.program.scope import Scope
@@ -59,8 +60,7 @@ def _sends_error(call: ir.Call) -> bool:
 
 def _following(scope: Scope, statement: ir.Node) -> ir.Block:
     """What runs next, also after the `if`s that end with the statement."""
-    block = block_around(scope, statement)
-    rest = block[block.index(statement) + 1 :] if statement in block else ()
+    rest = statements_after(scope, statement)
     parent = scope.parents.get(statement)
     if not rest and isinstance(parent, ir.If | ir.Nested):
         return _following(scope, parent)

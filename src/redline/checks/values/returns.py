@@ -11,7 +11,7 @@ from redline.program import ir
 from redline.program.conditions import can_return_without
 from redline.program.facts import MODULE_CODE, TEMPLATE_CODE, Function
 from redline.program.scope import Scope
-from redline.program.walking import called_name, receiver_of, returned_values, spelling, walk_here
+from redline.program.walking import called_name, is_spread, receiver_of, returned_values, spelling, walk_here
 
 _PLAIN_RESULTS = (
     "str",
@@ -144,7 +144,7 @@ def _odd_shape(scope: Scope) -> Iterator[Hit]:
 def _size(value: ir.Expression | None) -> int:
     """How many values it is; 0 if that is not known."""
     if type(value) is ir.Items and value.kind == "tuple":
-        return 0 if any(getattr(each, "operator", "") == "..." for each in value.items) else len(value.items)
+        return 0 if any(map(is_spread, value.items)) else len(value.items)
     first = value.operands[0] if type(value) is ir.Operation and value.operator == "+" else value
     return int(
         (type(first) is ir.Constant and first.value is not None)

@@ -5,8 +5,9 @@ from itertools import pairwise
 
 from msgspec.structs import replace
 
+from redline.analysis.blocks import blocks_of
 from redline.analysis.values.results import Values
-from redline.checks.values.reporting import blocks_of, does_work, fault
+from redline.checks.values.reporting import does_work, fault
 from redline.findings import Hit
 from redline.program import ir
 from redline.program.scope import Scope

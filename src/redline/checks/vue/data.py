@@ -9,9 +9,9 @@ from redline.findings import Hit
 from redline.program import ir
 from redline.program.script.scope import ScriptScope
 from redline.program.script.vue_component import Component
-from redline.program.script.vue_options import entries, is_closed, uncast
-from redline.program.states import tests_before
-from redline.program.walking import called_name
+from redline.program.script.vue_options import entries, is_closed
+from redline.program.states import tested_before
+from redline.program.walking import called_name, uncast
 
 _WRAPPERS = ("ref", "reactive", "shallowRef", "toRefs")
 _NOTHING = ir.Constant(0, None)
@@ -79,7 +79,7 @@ def _unguarded(view: View, template: ScriptScope) -> Iterator[Hit]:
         path = path_of(read.owner)
         if read.access or path not in optional or not re.match(r"(\w+\.)?row\.", path):
             continue
-        tests = [each.test for each in tests_before(template, read) if not isinstance(each.test, ir.ForEach)]
+        tests = tested_before(template, read)
         if not tests:
             yield view.hit(read.line, path, "tested", member=read.name)
 

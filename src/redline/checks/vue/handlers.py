@@ -10,7 +10,7 @@ from redline.findings import Hit
 from redline.program import ir
 from redline.program.script.scope import ScriptScope
 from redline.program.script.vue_tags import Tag
-from redline.program.walking import called_name, dotted_name, returned_values, walk
+from redline.program.walking import called_name, dotted_name, is_spread, returned_values, walk
 
 Function = tuple[list[tuple[str, bool]], ir.Block]
 """Its parameters, each with whether it may be left out, and its body."""
@@ -71,7 +71,7 @@ def _function(view: View, scope: ScriptScope | None, value: ir.Expression) -> Fu
 
 def _arguments(view: View, scope: ScriptScope, call: ir.Call, function: Function) -> Iterator[Hit]:
     (parameters, body), name = function, called_name(call)
-    if any(getattr(each, "operator", "") == "..." for each in call.arguments):
+    if any(map(is_spread, call.arguments)):
         return
     for parameter, is_optional in parameters[len(call.arguments) :]:
         if not is_optional and needs_value(body, parameter):

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 from functools import cache
-from posixpath import commonprefix
 
 from msgspec import Struct
 
+from redline.analysis.keys import is_one_slip
 from redline.data_files import read_beside
 
 _SHORTEST_SLIP = 4
@@ -68,9 +68,4 @@ def _is_slip(written: str, right: str) -> bool:
     written, right = written.lower(), right.lower()
     if written == right or min(len(written), len(right)) < _SHORTEST_SLIP:
         return written == right
-    shared = len(commonprefix([written, right]))
-    first, second = written[shared:], right[shared:]
-    if first[:1].isdigit() or second[:1].isdigit():
-        return False
-    is_swap = first[:2] == second[1::-1] and first[2:] == second[2:]
-    return is_swap or first[1:] in (second, second[1:]) or first == second[1:]
+    return is_one_slip(written, right)

@@ -11,12 +11,13 @@ from redline.program.facts import Variable
 from redline.program.locals import Local
 from redline.program.script.scope import ScriptScope
 from redline.program.script.vue import REF_MAKERS
-from redline.program.script.vue_options import entries, uncast
+from redline.program.script.vue_options import entries
 from redline.program.walking import (
     called_name,
     calls_in,
     dotted_name,
     names_in,
+    uncast,
     walk,
 )
 

@@ -5,6 +5,7 @@ from functools import cached_property
 
 from redline.program.files import Files
 from redline.program.go.library import is_library
+from redline.program.paths import joined
 from redline.program.symbols import shared_directories
 from redline.regexes import lazy_regex
 
@@ -55,11 +56,11 @@ class Packages:
 
     def _candidates(self, import_path: str, importing: str) -> list[str]:
         if import_path.startswith("."):
-            return [_joined(importing, import_path)]
+            return [joined(importing, import_path)]
         steps = import_path.split("/")
         for length in range(len(steps), 0, -1):
             if roots := self._modules.get("/".join(steps[:length])):
-                return [_joined(root, *steps[length:]) for root in roots]
+                return [joined(root, *steps[length:]) for root in roots]
         if self.import_paths(importing) or is_library(unversioned(import_path)):
             return []
         # Without a go.mod, the checkout is a GOPATH, or a project in one such as `github.com/owner/name`.
@@ -81,13 +82,8 @@ class Packages:
                 text, directory = self._index.text(path), posixpath.dirname(path)
                 places = [(name, ".") for name in _MODULE.findall(text)] + _REPLACED.findall(text)
                 for name, place in places if "vendor" not in path.split("/") else ():
-                    roots.setdefault(name, []).append(_joined(directory, place))
+                    roots.setdefault(name, []).append(joined(directory, place))
         return roots
-
-
-def _joined(*parts: str) -> str:
-    path = posixpath.normpath(posixpath.join(*parts))
-    return "" if path == "." else path
 
 
 def _below(directory: str, root: str) -> str | None:

@@ -10,16 +10,15 @@ from redline.program.facts import Annotation
 from redline.program.java.payloads import Payloads
 from redline.program.route import Route, RouteParameter
 from redline.program.scope import Scopes
-from redline.program.shape_reader import ShapeReader, returned_values
+from redline.program.shape_reader import ShapeReader
 from redline.program.shapes import (
     DEFAULT_GROUP,
     UNKNOWN_SHAPE,
     Field,
     Shape,
-    function_span,
     kind_of,
     renamed,
-    type_span,
+    span_of,
     variable_span,
 )
 from redline.program.symbols import DeclaredFunction, DeclaredType, Property, ResolvedType
@@ -28,6 +27,7 @@ from redline.program.walking import (
     dotted_name,
     items_of,
     last_name,
+    returned_values,
     strings_of,
 )
 
@@ -116,7 +116,9 @@ class JacksonShapes(ShapeReader):
             "ResponseBodyAdvice", "beforeBodyWrite", languages=("java",)
         ):
             for function in self.resolver.functions_in(path):
-                for value in returned_values(function) if function.name == "beforeBodyWrite" else ():
+                for value in (
+                    returned_values(function.function.body) if function.name == "beforeBodyWrite" else ()
+                ):
                     made = (
                         self.resolver.scope(function).type_of(value)
                         if isinstance(value, ir.Call | ir.New)
@@ -155,7 +157,7 @@ class JacksonShapes(ShapeReader):
             "object",
             declared.name,
             make_members=partial(self._members, resolved, annotations),
-            span=type_span(declared),
+            span=span_of(declared.path, declared.declaration),
             openness=is_dynamic.name if is_dynamic else self.openness(resolved),
             make_variants=lambda: [self.shape(subtype.as_type()) for subtype in resolver.subtypes(declared)],
         )
@@ -207,7 +209,7 @@ class JacksonShapes(ShapeReader):
             ):
                 name = "".join(strings_of(marker.arguments.get("value"))) or function.name
                 returns = self.resolver.resolve_type(function.returns, method.path, method)
-                spans = (function_span(method.path, function),)
+                spans = (span_of(method.path, function),)
                 yield Field(
                     name, function.name, partial(self.shape, returns), spans, function.line, declared.name
                 )
@@ -215,7 +217,7 @@ class JacksonShapes(ShapeReader):
     def _field(self, member: Property, name: str, is_sent: bool) -> Field:
         annotations, field = member.annotations, member.field
         spans = [variable_span(member.path, field)] if field else []
-        spans += [function_span(member.getter.path, member.getter.function)] if member.getter else []
+        spans += [span_of(member.getter.path, member.getter.function)] if member.getter else []
         demand = annotation_named(annotations, *_DEMANDS)
         has_default = field is not None and field.value is not None
         is_primitive = member.type is not None and member.type.name.islower()
@@ -307,7 +309,7 @@ def _has_lost_its_field(member: Property, resolver: Scopes) -> bool:
     """A getter that returns a field which is gone: a removal that is only half done."""
     if member.field is not None or member.getter is None:
         return False
-    names = [dotted_name(value) for value in returned_values(member.getter)]
+    names = [dotted_name(value) for value in returned_values(member.getter.function.body)]
     is_plain = names in ([member.name], [f"this.{member.name}"])
     return is_plain and resolver.field_named(member.owner, member.name) is None
 

@@ -4,10 +4,18 @@ from dataclasses import dataclass, field, replace
 
 from redline.program import ir
 from redline.program.scope import Scope
-from redline.program.shape_reader import ShapeReader, returned_values
+from redline.program.shape_reader import ShapeReader
 from redline.program.shapes import SCALAR_KINDS, UNKNOWN_SHAPE, Shape, kind_of
 from redline.program.symbols import DeclaredFunction, DeclaredType, ResolvedType
-from redline.program.walking import called_name, calls_in, dotted_name, last_name, receiver_of, walk
+from redline.program.walking import (
+    called_name,
+    calls_in,
+    dotted_name,
+    last_name,
+    receiver_of,
+    returned_values,
+    walk,
+)
 from redline.regexes import lazy_regex
 
 _MAX_HELPERS = 3
@@ -40,7 +48,7 @@ class Payloads:
         if not self.has_gap(declared):
             return shape
         contents = _Contents()
-        for value in returned_values(function):
+        for value in returned_values(function.function.body):
             self._gather(self._resolver.scope(function), value, envelope, contents, helpers)
         payload = next(iter(contents.payloads)) if len(contents.payloads) == 1 else UNKNOWN_SHAPE
         if envelope is None or shape.kind != "object":
@@ -104,7 +112,7 @@ class Payloads:
         if not isinstance(value, ir.Name):
             return []
         calls = calls_in(scope.function.function.body)
-        returning = {id(call) for call in calls_in(returned_values(scope.function))}
+        returning = {id(call) for call in calls_in(list(returned_values(scope.function.function.body)))}
         for call in calls:
             if id(call) not in returning and value.name in map(dotted_name, call.arguments):
                 into.is_complete = False

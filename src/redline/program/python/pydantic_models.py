@@ -7,18 +7,10 @@ from redline.program import ir
 from redline.program.python.expressions import type_of_hint
 from redline.program.python.routes import field_markers, is_required
 from redline.program.route import Route, RouteParameter
-from redline.program.shape_reader import ShapeReader, returned_values
-from redline.program.shapes import (
-    UNKNOWN_SHAPE,
-    Field,
-    Shape,
-    function_span,
-    renamed,
-    type_span,
-    variable_span,
-)
+from redline.program.shape_reader import ShapeReader
+from redline.program.shapes import UNKNOWN_SHAPE, Field, Shape, renamed, span_of, variable_span
 from redline.program.symbols import DeclaredFunction, DeclaredType, Property, ResolvedType
-from redline.program.walking import annotation_named, dotted_name, strings_of
+from redline.program.walking import annotation_named, dotted_name, returned_values, strings_of
 
 _MODEL_BASES = ("BaseModel", "SQLModel", "GenericModel", "TypedDict")
 _SCALARS = {str: "string", bool: "boolean", int: "number", float: "number"}
@@ -51,7 +43,7 @@ class PydanticShapes(ShapeReader):
 
     def _returned(self, function: DeclaredFunction) -> Shape:
         """Without a model, a handler that has one `return` tells by that."""
-        values = returned_values(function)
+        values = list(returned_values(function.function.body))
         return self._of_value(values[0], function) if len(values) == 1 else UNKNOWN_SHAPE
 
     def _of_value(self, value: ir.Expression, function: DeclaredFunction) -> Shape:
@@ -81,7 +73,7 @@ class PydanticShapes(ShapeReader):
             "object",
             declared.name,
             make_members=partial(self._members, resolved, methods, settings),
-            span=type_span(declared),
+            span=span_of(declared.path, declared.declaration),
             openness="extra fields" if allows_extra else self.openness(resolved),
         )
 
@@ -124,7 +116,7 @@ class PydanticShapes(ShapeReader):
                 returns = (
                     self.resolver.resolve_type(function.returns, method.path) if function.returns else None
                 )
-                spans = (function_span(method.path, function),)
+                spans = (span_of(method.path, function),)
                 name = renamed(method.name, naming)
                 yield Field(
                     name,

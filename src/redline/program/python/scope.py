@@ -13,7 +13,7 @@ from redline.program.python.members import PythonMembers
 from redline.program.python.names import PythonNames, Symbol
 from redline.program.symbols import LibraryName, Meaning, ResolvedType
 from redline.program.types import generic, library_value, union
-from redline.program.walking import TESTS, annotation_named, dotted_name, receiver_of
+from redline.program.walking import TESTS, annotation_named, dotted_name, is_spread, receiver_of
 
 _STRING = ResolvedType("str")
 _BUILT_IN = frozenset(dir(builtins))
@@ -121,7 +121,7 @@ class PythonScope(InferringScope):
         match expression:
             case ir.Constant(value=value, kind=kind):
                 return ResolvedType(kind or ("None" if value is None else type(value).__name__))
-            case ir.Items(items=items, kind="tuple") if not any(map(_is_spread, items)):
+            case ir.Items(items=items, kind="tuple") if not any(map(is_spread, items)):
                 return generic("[,]", *map(infer, items))
             case ir.Items(items=items, kind=kind):
                 return generic(kind or "list", union(map(infer, items)))
@@ -144,10 +144,6 @@ class PythonScope(InferringScope):
                     return ResolvedType("float") if operator == "/" else left
                 return members.special(left, _OPERATOR_METHODS.get(operator, ""))
         return None
-
-
-def _is_spread(item: ir.Expression) -> bool:
-    return isinstance(item, ir.Operation) and item.operator == "..."
 
 
 def _is_clause(value: ir.Expression | None, outer: ir.Call | ir.New) -> bool:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 from redline.program import ir
 from redline.program.facts import Function, TypeDeclaration
-from redline.program.script.projects import joined
+from redline.program.paths import joined
 from redline.program.script.types import nested_too_deep
 from redline.program.script.vue import TEMPLATE_CODE
 from redline.program.script.vue_template import TemplateReader

@@ -6,7 +6,8 @@ from msgspec import Struct
 
 from redline.program.facts import FileFacts, Function, Import, TypeDeclaration, Variable
 from redline.program.files import Files
-from redline.program.script.projects import ScriptProjects, joined
+from redline.program.paths import joined
+from redline.program.script.projects import ScriptProjects
 from redline.regexes import lazy_regex
 from redline.syntax.languages import SCRIPT_LANGUAGES, language_of
 

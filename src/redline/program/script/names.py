@@ -6,8 +6,8 @@ from redline.program import ir
 from redline.program.facts import Import
 from redline.program.hierarchy import Hierarchy, Names
 from redline.program.outline import is_unexported
+from redline.program.paths import joined
 from redline.program.script.modules import SCRIPTS, Binding, External, ScriptModules
-from redline.program.script.projects import joined
 from redline.program.script.provided import ProvidedNames
 from redline.program.semantics import SCRIPT
 from redline.program.symbols import (

@@ -12,6 +12,7 @@ from msgspec import Struct
 from redline.i18n import tr
 from redline.program import ir
 from redline.program.files import Files
+from redline.program.paths import joined
 from redline.program.walking import called_name, walk
 from redline.regexes import lazy_regex
 
@@ -39,11 +40,6 @@ def ancestors(path: str) -> Iterator[str]:
         if not directory:
             return
         directory = posixpath.dirname(directory)
-
-
-def joined(*parts: str) -> str:
-    path = posixpath.normpath(posixpath.join(*parts))
-    return "" if path == "." else path
 
 
 class ScriptProjects:

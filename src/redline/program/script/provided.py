@@ -8,8 +8,9 @@ from msgspec import Struct
 
 from redline.data_files import read_beside
 from redline.program.files import Files
+from redline.program.paths import joined
 from redline.program.script.modules import SCRIPTS
-from redline.program.script.projects import ScriptProjects, ancestors, joined
+from redline.program.script.projects import ScriptProjects, ancestors
 from redline.regexes import lazy_regex
 
 _WORD = lazy_regex(r"[\w$]+")

@@ -19,11 +19,11 @@ from redline.program.script.modules import Binding
 from redline.program.script.names import ScriptNames
 from redline.program.script.scope import ScriptScope
 from redline.program.script.vue import component_name
-from redline.program.script.vue_options import defined_options, entries, options_of, uncast
+from redline.program.script.vue_options import defined_options, entries, options_of
 from redline.program.script.vue_tags import Entry, Tag, tags_in
 from redline.program.script.vue_template import camel_case, pascal_case
 from redline.program.script.vue_types import properties_of
-from redline.program.walking import called_name, dotted_name, returned_values, strings_of
+from redline.program.walking import called_name, dotted_name, returned_values, strings_of, uncast
 from redline.regexes import lazy_regex
 
 Node = TypeVar("Node", bound=ir.Node)

@@ -19,12 +19,6 @@ def is_closed(record: ir.Record) -> bool:
     return all(type(pair.key) is ir.Constant for pair in record.pairs)
 
 
-def uncast(value: ir.Expression) -> ir.Expression:
-    while type(value) is ir.Cast:
-        value = value.value
-    return value
-
-
 def defined_options(value: ir.Expression) -> ir.Expression | None:
     """What is given to `defineComponent` and the like."""
     is_definer = type(value) is ir.Call and value.arguments and dotted_name(value.callee) in DEFINERS

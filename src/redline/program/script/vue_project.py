@@ -2,21 +2,20 @@
 
 from __future__ import annotations
 
-import posixpath
 from functools import cached_property
 from typing import cast
 
 from redline.program import ir
 from redline.program.facts import Variable
+from redline.program.paths import joined, module_name
 from redline.program.scope import Scopes
 from redline.program.script.modules import SCRIPTS, Binding
 from redline.program.script.names import ScriptNames
-from redline.program.script.projects import joined
 from redline.program.script.vue_component import Component, Table
-from redline.program.script.vue_options import defined_options, uncast
+from redline.program.script.vue_options import defined_options
 from redline.program.script.vue_tags import Tag
 from redline.program.script.vue_template import pascal_case
-from redline.program.walking import called_name, calls_in, strings_of
+from redline.program.walking import called_name, calls_in, strings_of, uncast
 from redline.regexes import lazy_regex
 
 PLAIN_SCRIPTS = tuple(language for language in SCRIPTS if language != "vue")
@@ -191,6 +190,4 @@ class Project:
 
 
 def tag_name(path: str) -> str:
-    directory, file = posixpath.split(path)
-    stem = file.partition(".")[0]
-    return pascal_case(posixpath.basename(directory) if stem.lower() == "index" else stem)
+    return pascal_case(module_name(path))

@@ -7,9 +7,9 @@ from functools import cached_property
 from msgspec import Struct
 
 from redline.program import ir
-from redline.program.script.vue_options import entries, uncast
+from redline.program.script.vue_options import entries
 from redline.program.script.vue_project import Project
-from redline.program.walking import items_of, strings_of
+from redline.program.walking import items_of, strings_of, uncast
 from redline.regexes import lazy_regex
 
 _PATH_KEY = lazy_regex(r"""path(?:["']?\s*+:\s*+[^{]|\s*+[,}])""")

@@ -1,7 +1,5 @@
 """State that pages share: Pinia, Vuex, Zustand and Redux stores, contexts and provided values."""
 
-import posixpath
-
 from msgspec.structs import replace
 
 from redline.analysis.shapes.client import classes
@@ -22,6 +20,7 @@ from redline.analysis.shapes.client.values import (
     only,
     union,
 )
+from redline.program.paths import module_name
 from redline.program.shapes import ELEMENT
 
 
@@ -182,14 +181,14 @@ def _assemble_vuex(context: Context, frame: Frame) -> Values:
     for module in _vuex_modules(context):
         own = _state_of(context, module)
         heap.merge((state,), own)
-        heap.put(state, _module_name(module.frame.path), own)
+        heap.put(state, module_name(module.frame.path), own)
         for name, inner in heap.fields(heap.member((module,), "modules")):
             heap.put(state, name, union(_state_of(context, each) for each in only(Object, inner)))
         for name, getter in _functions(context, (module,), "getters"):
             heap.put(getters, name, context.call_back((getter,), call, name, own, (getters,)))
     for path in context.files.mentioning("state", project=context.project):
         for name, held in (
-            heap.fields(context.exported(path, "default")) if _module_name(path) == "getters" else ()
+            heap.fields(context.exported(path, "default")) if module_name(path) == "getters" else ()
         ):
             heap.put(getters, name, context.call_back(held, call, name, (state,), (getters,)))
     heap.put(store, "state", (state,))
@@ -290,12 +289,6 @@ def _state_of(context: Context, module: Object) -> Values:
 def _functions(context: Context, options: Values, group: str) -> list[tuple[str, Closure]]:
     fields = context.heap.fields(context.heap.member(options, group))
     return [(name, function) for name, values in fields for function in only(Closure, values)]
-
-
-def _module_name(path: str) -> str:
-    directory, file = posixpath.split(path)
-    stem = file.partition(".")[0]
-    return posixpath.basename(directory) if stem == "index" else stem
 
 
 BEHAVIOURS = {
