@@ -34,7 +34,7 @@ class Comparison:
         self._matches: dict[Request, Match | None] = {}
         self._reaching: dict[Request, bool] = {}
         self._compatible: set[tuple[Shape, Shape]] = set()
-        self._is_telling = cache(self._is_telling_uncached)
+        self._matters = cache(self._matters_uncached)
 
     @cached_property
     def has_work(self) -> bool:
@@ -189,7 +189,7 @@ class Comparison:
             Focus(
                 lambda request: self._shapes_of(request, side),
                 self._is_wanted,
-                self._is_telling,
+                self._matters,
                 edits,
                 is_change,
                 new_words={
@@ -223,7 +223,7 @@ class Comparison:
     def _checks_reads(self) -> bool:
         return self.old is None or bool(self._edits)
 
-    def _is_telling_uncached(self, old: Shape, new: Shape) -> bool:
+    def _matters_uncached(self, old: Shape, new: Shape) -> bool:
         if self._checks_reads and (old.has_parts or new.has_parts):
             return True
         return not is_compatible(old, new, self._compatible)

@@ -40,8 +40,8 @@ from redline.analysis.taint.taints import (
     Taint,
     Taints,
     Trail,
+    is_any_element,
     is_derived,
-    is_drawn,
     merge,
     without_cleared,
 )
@@ -110,7 +110,7 @@ class Binding:
                 objects=tuple([child_of(path, DEEP) for path in owner.objects if is_input(path)]),
                 basis=owner.basis,
             )
-        if is_drawn(key):
+        if is_any_element(key):
             label = str(key)[1:]
             return frame.elements(owner, f"{label}@{frame.line}" if label else "")
         if key == KEYS:

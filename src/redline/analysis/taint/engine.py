@@ -144,9 +144,9 @@ class Engine:
         """The part of a fact without which a flow could be missed."""
         if (fact.constants and self._is_essential(fact)) or str(path[-1]).startswith(MARK):
             return fact
-        is_telling = fact.type is not None and (fact.type.is_known or fact.type.declared)
+        is_relevant = fact.type is not None and (fact.type.is_known or fact.type.declared)
         text = fact.text if UNTRUSTED in fact.text and len(path) == 1 else OPAQUE
-        return Value(text=text, type=fact.type if is_telling else None, referents=fact.referents)
+        return Value(text=text, type=fact.type if is_relevant else None, referents=fact.referents)
 
     def estimated(self, question: Question, is_alone: bool = False) -> Summary:
         """The estimates for each tainted input, and for sources if the caller asks for them, in one.

@@ -129,10 +129,10 @@ class _Export:
         if key == LENGTH and frame.holds_taint(frame.fields(path).get(ANY, NOTHING_KNOWN)):
             return True
         overwrites = not held.inherits and key not in (ANY, KEYS, LENGTH) and ANY not in path
-        is_telling = len(path) == 1 and (held.objects or held.constants or held.referents or held.type)
+        is_relevant = len(path) == 1 and (held.objects or held.constants or held.referents or held.type)
         is_shared = frame.context.exact & EFFECTS or not self._names.keys().isdisjoint(held.objects)
         if (is_shared and len(path) <= _MAX_HARMLESS_DEPTH) or (
-            overwrites and (is_telling or frame.is_live((*path, key)))
+            overwrites and (is_relevant or frame.is_live((*path, key)))
         ):
             return True
         frame.touched[path] = None

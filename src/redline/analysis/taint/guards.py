@@ -14,7 +14,7 @@ from redline.analysis.taint.taints import (
     Taints,
     both,
     clearing,
-    is_drawn,
+    is_any_element,
     kinds_of,
 )
 from redline.analysis.taint.values import NOTHING_KNOWN, Truth, Type, Value, condition, constant, negated
@@ -90,7 +90,7 @@ def _among(frame: Frame, taints: Taints, texts: Iterable[str]) -> Value:
 
 
 def _is_character(identity: Path) -> bool:
-    return is_drawn(identity[-1]) or _last_step(identity).startswith("charAt")
+    return is_any_element(identity[-1]) or _last_step(identity).startswith("charAt")
 
 
 def _characters(taints: Taints) -> Taints:

@@ -43,7 +43,7 @@ def is_worth_following(frame: Frame, called: Signature, call: Call, holder: Valu
         return True
     if context.through and context.through[0].routine == called.routine:
         return True
-    if called.is_lambda and is_telling(frame, called.routine):
+    if called.is_lambda and is_relevant(frame, called.routine):
         return True
     if (
         context.focus
@@ -103,7 +103,7 @@ def _is_whole(frame: Frame, value: Value) -> bool:
     return frame.is_parameter(value) and value.objects[0] in frame.live_fields
 
 
-def is_telling(frame: Frame, routine: str) -> bool:
+def is_relevant(frame: Frame, routine: str) -> bool:
     """Whether a lambda of this function may start a finding by itself, or holds what a search is after."""
     if function_of(routine) != function_of(frame.routine):
         return False
@@ -344,7 +344,7 @@ def run_unread_lambdas(frame: Frame) -> None:
         is_handler = is_root and routine.count("\0") == 3 and endpoint(frame.project, routine) is not None
         frame.line = -1
         is_given = (is_handler or frame.holds_taint(closure)) and frame.is_in_focus([closure])
-        if is_given or (is_searched and is_telling(frame, routine)):
+        if is_given or (is_searched and is_relevant(frame, routine)):
             frame.line = (
                 frame.project.code(routine)[1] or frame.function.function
             ).line - frame.function.function.start_line

@@ -146,8 +146,8 @@ def _first_value(frame: Frame, field: Field) -> Value:
     plain = Value(text=field.text or OPAQUE, type=field.type)
     routine = field.variable
     if not field.has_value:
-        is_telling = field.type is None or field.type.is_known
-        if field.is_static or not is_telling:
+        is_relevant = field.type is None or field.type.is_known
+        if field.is_static or not is_relevant:
             return plain
         if field.type is None and key not in frame.unknowns.followed:
             return plain.based_on(frame.unknowns.of_call(key, RESULT))

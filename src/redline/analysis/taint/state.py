@@ -15,8 +15,8 @@ from redline.analysis.taint.taints import (
     Taint,
     cleared_kinds,
     either,
+    is_any_element,
     is_computed,
-    is_drawn,
 )
 from redline.analysis.taint.values import Scalar, Value, join, knowing
 from redline.program.solver import meet_maps
@@ -208,7 +208,7 @@ def aged(head: State, state: State, is_made_inside: Callable[[int], bool]) -> St
 def _kept_in(taint: Taint, holder: str) -> Taint:
     identity = taint.identity
     for position, step in enumerate(identity):
-        if is_drawn(step) or is_computed(step):
+        if is_any_element(step) or is_computed(step):
             renamed = f"{str(step).partition(' in ')[0]} in {holder}"
             return taint.named((*identity[:position], renamed, *identity[position + 1 :]))
     return taint

@@ -123,7 +123,7 @@ def is_computed(step: Key) -> bool:
     return type(step) is str and step[:1] == DERIVED and "@" in step
 
 
-def is_drawn(step: Key) -> bool:
+def is_any_element(step: Key) -> bool:
     return type(step) is str and step[:1] == ANY
 
 
@@ -133,7 +133,7 @@ def place_of(identity: Path) -> Path:
     for step in identity:
         if is_derived(step):
             break
-        place.append(ANY if is_drawn(step) else step)
+        place.append(ANY if is_any_element(step) else step)
     return tuple(place)
 
 

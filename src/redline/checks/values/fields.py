@@ -16,22 +16,22 @@ from redline.program.walking import receiver_of
 
 _CAREFUL_METHODS = 2
 _CAREFUL_SHARE = 0.7
-Habits = dict[str, dict[Scope, ir.Node | None]]
+FieldTests = dict[str, dict[Scope, ir.Node | None]]
 """For each field, the methods that use or test it, each with its test."""
 
 
-def guarded_fields(values: Values, scope: Scope) -> Habits:
+def guarded_fields(values: Values, scope: Scope) -> FieldTests:
     owner, known = scope.function.owner, values.index.shared(_known)
     if owner and owner not in known:
-        known[owner] = _habits(values.index, owner)
+        known[owner] = _field_tests(values.index, owner)
     return known[owner] if owner else {}
 
 
-def _known(index: Index) -> dict[DeclaredType, Habits]:
+def _known(index: Index) -> dict[DeclaredType, FieldTests]:
     return {}
 
 
-def _habits(index: Index, owner: DeclaredType) -> Habits:
+def _field_tests(index: Index, owner: DeclaredType) -> FieldTests:
     """Of the fields that some method tests, and that the object does not get when it is made."""
     names = {
         each.name
@@ -40,7 +40,7 @@ def _habits(index: Index, owner: DeclaredType) -> Habits:
         and "final" not in each.modifiers
         and (each.value is None or is_null(each.value))
     }
-    found: Habits = defaultdict(dict)
+    found: FieldTests = defaultdict(dict)
     for scope in map(index.resolver.scope, index.resolver.methods(owner) if names else ()):
         stores = {_field(scope, each.target) for each in scope.nodes(ir.Assign) if not is_null(each.value)}
         if scope.function.name == scope.semantics.constructor:

@@ -34,7 +34,7 @@ def of_doubt(
     scope = flow.scope
     member = step.callee if type(step) is ir.Call and flow.uses.get(step) is value else step
     name = member.name if type(member) is ir.Member and step is not value else ""
-    is_sure = not is_excused(flow, doubt, step) and (doubt.is_certain or not _is_habit(scope, doubt))
+    is_sure = not is_excused(flow, doubt, step) and (doubt.is_certain or not _is_defensive(scope, doubt))
     if doubt.cause == "failed":
         source = values.source(scope, origin)
         return ("failed", note(scope, doubt.node, "tested_here"), is_sure) if source.may_be_null else None
@@ -102,7 +102,7 @@ def _is_behind_wrong_test(scope: Scope, use: ir.Node) -> bool:
     return False
 
 
-def _is_habit(scope: Scope, doubt: Doubt) -> bool:
+def _is_defensive(scope: Scope, doubt: Doubt) -> bool:
     """`a || b`, `a && a.b` and a template's `v-if` are written whether or not a null is expected."""
     if doubt.cause == "falsy":
         return scope.function.name == TEMPLATE_CODE or not _is_guard(scope, doubt.node)

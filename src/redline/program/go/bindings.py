@@ -106,7 +106,7 @@ class GoBindings(GoExpressions):
         if len(values) != len(targets):
             before += [ir.Evaluate(value.line, value) for value in values]
             return [(target, ir.Operation(target.line, "?", ())) for target in targets]
-        if not _is_order_felt(targets, values):
+        if not _depends_on_order(targets, values):
             return list(zip(targets, values, strict=True))
         copies = [self.held(value, before, is_copy=True) for value in values]
         return sorted(zip(targets, copies, strict=True), key=lambda pair: type(pair[0]) is ir.Name)
@@ -150,7 +150,7 @@ def specs_of(declaration: Node) -> Iterator[Node]:
         yield from parts(child) if child.type.endswith("_list") else (child,)
 
 
-def _is_order_felt(targets: list[ir.Expression], values: Sequence[ir.Expression]) -> bool:
+def _depends_on_order(targets: list[ir.Expression], values: Sequence[ir.Expression]) -> bool:
     """Whether a pair reads what an earlier one assigns, as in `a, b = b, a`."""
     assigned: set[str] = set()
     for target, value in zip(targets, values, strict=True):

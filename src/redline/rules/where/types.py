@@ -25,11 +25,11 @@ def is_subtype(element: Element, found: ResolvedType | None, names: Names) -> An
     family = [found, *resolver.supertypes(found)]
     if any(names.match(str(each) if each.name == "[]" else element.full_name(each)) for each in family):
         return True
-    strangers = [each for each in family if not resolver.definition(each) and not _is_primitive(each.name)]
-    if any("." not in each.name and names.match_simple(each.name) is None for each in strangers):
+    foreign = [each for each in family if not resolver.definition(each) and not _is_primitive(each.name)]
+    if any("." not in each.name and names.match_simple(each.name) is None for each in foreign):
         return None
     # Nothing tells what a library's type extends, except that it is none of the project's.
-    return None if strangers and not all(_is_of_project(element, glob) for glob in names.globs) else False
+    return None if foreign and not all(_is_of_project(element, glob) for glob in names.globs) else False
 
 
 def _is_primitive(name: str) -> bool:

@@ -70,13 +70,13 @@ class Cells:
             cell.values = joined if cell.values is known else join(joined, cell.values)
             # One more `true` or unknown value leads to no further read.
             is_news = not known or not _NO_DATA.issuperset(set(joined).difference(known))
-            self._wake(each for each in cell.readers if is_news or each.decides_conditions)
+            self._requeue(each for each in cell.readers if is_news or each.decides_conditions)
 
     def put(self, owner: Object, name: str, values: Values, keeps_apart: bool = False) -> Values:
         """Adds to a field, and gives the owner."""
         cell = owner.fields.get(name)
         if owner.listers and values and (cell is None or not cell.values):
-            self._wake(owner.listers)
+            self._requeue(owner.listers)
         if owner.merged is not None:
             self.add(cell or owner.fields.setdefault(name, Cell()), as_merged(values), limit=0)
         elif cell is None:
@@ -94,7 +94,7 @@ class Cells:
         known = cell.values
         self.add(cell, *((as_merged(values), 0) if holder.merged else (values, _OBJECTS)))
         if cell.values is not known or reveals:
-            self._wake(holder.readers)
+            self._requeue(holder.readers)
         if holder.frame is not self.current:
             self.note_stored(values, holder.frame)
 
@@ -182,7 +182,7 @@ class Cells:
                 new = [focus.stand_in(held[0], each) if type(each) is Wire else each for each in new]
         return bounded(old, tuple(new))
 
-    def _wake(self, readers: Iterable[Frame]) -> None:
+    def _requeue(self, readers: Iterable[Frame]) -> None:
         for reader in readers:
             self._invalidate(reader)
 
@@ -210,7 +210,7 @@ class Cells:
         if each.merged is None:
             each.merged, each.overriding = [each], frozenset()
             each.spreads, each.listers = each.spreads or Cell(), each.listers or {}
-            self._wake(each.readers)
+            self._requeue(each.readers)
             for cell in (*each.fields.values(), each.spreads):
                 cell.values = as_merged(cell.values)
         return each.merged
@@ -224,14 +224,14 @@ class Cells:
         for members in others:
             other = members[0]
             assert other.listers is not None and other.spreads
-            self._wake((*other.readers, *other.listers))
+            self._requeue((*other.readers, *other.listers))
             spreads.append(other.spreads.values)
             for name, cell in other.fields.items():
                 if first.fields.setdefault(name, cell) is not cell:
-                    self._wake(cell.readers)
+                    self._requeue(cell.readers)
                     arriving.setdefault(name, []).append(cell.values)
                 elif cell.values:
-                    self._wake(first.listers)
+                    self._requeue(first.listers)
             for each in members:
                 each.merged, each.fields, each.spreads = group, first.fields, first.spreads
                 each.readers, each.listers = first.readers, first.listers

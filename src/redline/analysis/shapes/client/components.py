@@ -83,7 +83,7 @@ def render(
     given = [
         (str(pair.key.value) if type(pair.key) is ir.Constant else "", value_of(pair.value))
         for pair in attributes.pairs
-        if type(pair.value) is not ir.Constant or _is_telling(pair)
+        if type(pair.value) is not ir.Constant or _is_reference_or_url(pair)
     ]
     for _, values in given:
         context.hand_over(values)
@@ -150,7 +150,7 @@ def emit(context: Context, props: Object, call: Invocation) -> Values:
     return NOTHING
 
 
-def _is_telling(pair: ir.Pair) -> bool:
+def _is_reference_or_url(pair: ir.Pair) -> bool:
     """Whether a constant attribute is a reference or a URL."""
     value, key = getattr(pair.value, "value", None), getattr(pair.key, "value", None)
     return key == "ref" or (type(value) is str and value.startswith("/"))

@@ -76,11 +76,11 @@ def _column(context: Context, column: Object, rows: Values, call: Invocation) ->
     known, given = knowledge().tables, _properties(context, column)
     names = _any_of(given, known.field_keys)
     # A column that draws itself may name a field only to have a key.
-    is_drawn = any(key.startswith("#") or key in known.callbacks for key in given)
+    is_rendered = any(key.startswith("#") or key in known.callbacks for key in given)
     if not only(Text, names):
-        names, is_drawn = _any_of(given, known.possible_field_keys), True
+        names, is_rendered = _any_of(given, known.possible_field_keys), True
     for name in only(Text, names):
-        context.heap.named_member(rows, (name,), call.place, is_optional=is_drawn)
+        context.heap.named_member(rows, (name,), call.place, is_optional=is_rendered)
     _call_back(context, given, rows, call)
 
 
