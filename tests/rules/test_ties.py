@@ -237,6 +237,26 @@ def test_what_is_not_about_code_is_set_aside_with_its_reason(clauses):
     ]
 
 
+@pytest.mark.parametrize(
+    ("text", "subject"),
+    [
+        ("改动较大时先给出方案，等我确认后再动手", "assistant"),
+        ("Plan first, then implement.", "assistant"),
+        ("每个 PR 至少需要一人评审", "git"),
+        ("Keep PRs small and focused.", "git"),
+        ("包管理器统一使用 pnpm", "setup"),
+        ("Run the tests after every change.", "setup"),
+        ("推送到设备的消息必须去重", ""),
+        ("订单提交信息要保存快照", ""),
+        ("用户确认后才能扣款", ""),
+        ("Ask the user to confirm before deleting.", ""),
+        ("Rebase offsets after compaction.", ""),
+    ],
+)
+def test_a_rule_of_the_business_is_not_taken_for_one_of_the_workflow(clauses, text, subject):
+    assert [clause.set_aside_as for clause in clauses(text)] == [subject]
+
+
 def test_nothing_is_set_aside_from_a_rule_written_for_redline(clauses):
     assert not any(clause.set_aside_as for clause in clauses(AGENTS, ".redline/rules/a.md"))
 

@@ -2,16 +2,19 @@
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from functools import cache, lru_cache
 
 from redline.regexes import lazy_regex
 from redline.rules.rule import Clause, Rule
 from redline.rules.scope import named_languages
-from redline.rules.ties.stance import Sentence, sentences_of
+from redline.rules.ties.stance import Sentence, neutral_words, sentences_of
 from redline.rules.ties.words import Found, Phrases, Place, Word, length_of, vocabulary, words_of
 from redline.syntax.languages import SCRIPT_LANGUAGES
 
 UNCHECKED = "other"
+_FEW = 10
+"""In a file with more clauses, a heading above them all is its title."""
 _MINOR = 5
 _MAX_TERSE_WORDS = 18
 _MAX_LABEL = 8
@@ -20,11 +23,13 @@ CONJUNCTIONS = {"and", "&", "/", ",", "、", "和", "与", "及"}
 # "`Name` - what it is", "`Name` maps ..." or "Name 1.5".
 _GLOSSARY_ENTRY = lazy_regex(
     r"[|*\s]*`[^`]+`\**\s[-–—]\s|[|*\s]*`?(?:(?:\w+/)*(?:[A-Z][a-z]+){3,}|[\w./-]+/|[\w/]+\.java)`?\**(?:\s*[:：|(（-]|\s[a-z]+s\s)"
-    r"|“[^“”]*”$|.{0,20}[A-Za-z]{2}[`*]* v?\d+\.[\dx]+[^,，]{0,16}$"
+    r"|`[\w.-]+/[\w./-]*` [一-鿿]{2,12}$|“[^“”]*”$|.{0,20}[A-Za-z]{2}[`*]* v?\d+\.[\dx]+[^,，]{0,16}$"
 )
 _COMMENT = lazy_regex(r"(?:(?<!\S)(?://|/\*+|<!--|--|#)|^\s*(?=[❌✅]))(.*?)(?:\*/|-->)?\s*$", re.MULTILINE)
 _VERDICT = lazy_regex(
-    r"\s*(?:(❌|bad|wrong|incorrect|错误|反例)|✅|good|correct|正确|正例|推荐)", re.IGNORECASE
+    r"\s*(?:(❌|bad|wrong|incorrect|avoid|don't|错误(?![处码信日])|反例|不推荐|不好)"
+    r"|✅|good|correct|prefer|正确|正例|推荐|好的)",
+    re.IGNORECASE,
 )
 
 
@@ -34,10 +39,27 @@ def phrases_of(table: str) -> Phrases[str]:
     return Phrases((phrases, key) for key, phrases in getattr(vocabulary(), table).items())
 
 
-def section_of(clause: Clause, title: str) -> str | None:
-    """Whether the nearest heading that tells is about "rules" or not. A title describes no section."""
-    kinds = ((each, _kind_of(each)) for each in reversed(clause.heading.split(" > ")))
-    return next((kind for each, kind in kinds if kind == "rules" or (kind and each != title)), None)
+def sections_of(clauses: Sequence[Clause], sentences: list[list[Sentence]]) -> list[str | None]:
+    """For each clause, whether its section has "rules" or not, going by the nearest heading that tells.
+
+    A title describes no section. Where no other heading tells, the clauses beside it do: in a "list", hardly
+    any of them is marked as a demand.
+    """
+    titles = {clause.heading.partition(" > ")[0] for clause in clauses}
+    title = min(titles) if len(titles) == 1 and len(clauses) > _FEW else None
+    marked: dict[str, list[bool]] = defaultdict(list)
+    for clause, own in zip(clauses, sentences, strict=True):
+        marked[clause.heading].append(any(not _MARKED.isdisjoint(each.stances) for each in own))
+    sections: dict[str, str | None] = {}
+    for heading, marks in marked.items():
+        trail = [each for each in reversed(heading.split(" > ")) if each != title]
+        kind = next(filter(None, map(_kind_of, trail)), None)
+        is_list = bool(trail) and len(marks) > 2 and sum(marks) * _MINOR < len(marks)
+        if title and _kind_of(title) == "rules":
+            sections[heading] = kind or (None if is_list else "rules")
+        else:
+            sections[heading] = kind or ("list" if is_list else None)
+    return [sections[clause.heading] for clause in clauses]
 
 
 def only_describes(clause: Clause, section: str | None, sentence: Sentence, is_one_name: bool) -> bool:
@@ -46,8 +68,11 @@ def only_describes(clause: Clause, section: str | None, sentence: Sentence, is_o
     `is_one_name` says that the wording is as little as "MapStruct", which any text may mention.
     """
     words, stances = sentence.words, sentence.stances
-    tones = {each.meaning for each in phrases_of("tone").longest(words)}
-    if "binds" in tones:
+    tones = _tones(words)
+    if "narrates" in tones or section == "log":
+        return True
+    is_contrast = clause.text.startswith("|") and "forbidden" in stances and section != "inventory"
+    if "binds" in tones or is_contrast:
         return False
     if section == "inventory" or _GLOSSARY_ENTRY.match(clause.text):
         return True
@@ -59,7 +84,9 @@ def only_describes(clause: Clause, section: str | None, sentence: Sentence, is_o
         return not (is_command and (stances[opening] == "forbidden" or words[opening].text.isascii()))
     if is_command:
         return False
-    is_doubtful = is_one_name and section is None and ("forbidden" not in stances or "describes" in tones)
+    if is_one_name and section == "list" and _MARKED.isdisjoint(stances):
+        return True
+    is_doubtful = is_one_name and section != "rules" and ("forbidden" not in stances or "describes" in tones)
     if "reports" in tones or (not _MARKED.isdisjoint(stances) and not is_doubtful):
         return "reports" in tones
     most = _MAX_TERSE_WORDS / (3 if is_doubtful else 1)
@@ -69,7 +96,7 @@ def only_describes(clause: Clause, section: str | None, sentence: Sentence, is_o
 @lru_cache(maxsize=256)
 def _kind_of(heading: str) -> str | None:
     kinds = {each.meaning for each in phrases_of("sections").longest(words_of(heading))}
-    return next((kind for kind in ("inventory", "rules", "describes") if kind in kinds), None)
+    return next((kind for kind in ("inventory", "rules", "log", "describes") if kind in kinds), None)
 
 
 def sentences_around(clause: Clause, previous: Clause | None) -> list[Sentence]:
@@ -79,21 +106,23 @@ def sentences_around(clause: Clause, previous: Clause | None) -> list[Sentence]:
         previous.heading.startswith(clause.heading) or previous.text.strip("*_:： ") == heading
     )
     found = sentences_of(heading, above) if is_first and not heading.startswith("|") else []
-    found = [each for each in found if _binds(each.words)]
+    found = [each for each in found if "binds" in _tones(each.words)]
     for comment in _COMMENT.findall(clause.text.partition("```")[2]):
         if verdict := _VERDICT.match(comment):
             found += sentences_of(f"{'never' if verdict[1] else 'always'}: {comment[verdict.end() :]}", [])
-        elif _binds(words_of(comment)):
+        elif "binds" in _tones(words_of(comment)):
             found += sentences_of(comment, [])
     return found
 
 
 def example_of(clause: Clause) -> tuple[list[Word], list[Word]]:
-    """The code that the comments of the clause's example call bad, and that which they call good."""
+    """The code of the clause's example that its label or its comments call bad, and that called good."""
     bad: list[Word] = []
     good: list[Word] = []
-    current: list[Word] = []
-    for line in clause.text.partition("```")[2].splitlines():
+    label, _, example = clause.text.partition("```")
+    verdict = _VERDICT.match(label.strip("*_ \n") or clause.heading.rpartition(" > ")[2])
+    current = [] if not verdict else bad if verdict[1] else good
+    for line in example.splitlines():
         comment = _COMMENT.search(line)
         if comment and (verdict := _VERDICT.match(comment[1])):
             current = bad if verdict[1] else good
@@ -102,8 +131,11 @@ def example_of(clause: Clause) -> tuple[list[Word], list[Word]]:
     return bad, good
 
 
-def _binds(words: list[Word]) -> bool:
-    return any(each.meaning == "binds" for each in phrases_of("tone").longest(words))
+def _tones(words: list[Word]) -> set[str]:
+    """The 别 of 识别 and the "only" of "read-only" bind nobody."""
+    neutral = neutral_words(words)
+    found = phrases_of("tone").longest(words)
+    return {each.meaning for each in found if each.meaning != "binds" or each.end - 1 not in neutral}
 
 
 def lists_subjects(heading: str) -> bool:

@@ -44,6 +44,12 @@ def takes_a_stance(words: list[Word]) -> bool:
     return any(each.meaning not in ("neutral", "reason", "verb", "to") for each in _markers().longest(words))
 
 
+def neutral_words(words: list[Word]) -> set[int]:
+    """The positions of the words that only look like markers."""
+    neutral = (each for each in _markers().longest(words) if each.meaning == "neutral")
+    return {at for each in neutral for at in range(each.start, each.end)}
+
+
 def _is_break(word: Word) -> bool:
     return not word.is_code and word.text in _BREAKS
 
@@ -68,7 +74,7 @@ def _stance_under(headings: list[str]) -> Stance:
     for heading in reversed(headings[-3:]):
         words = [word for word in words_of(heading) if word.text[0].isalpha() or word.text in "❌🚫✅"]
         found = list(_heading_markers().longest(words))
-        kinds = {each.meaning for each in found} - {"noun"}
+        kinds = {each.meaning for each in found} - {"noun", "faults", "remedies"}
         unexplained = len(words) - sum(each.end - each.start for each in found)
         is_bare = unexplained <= (1 if heading.isascii() else 4)
         if len(kinds) > 1:
@@ -78,13 +84,22 @@ def _stance_under(headings: list[str]) -> Stance:
     return "stated"
 
 
+def _heading_kinds(title: str) -> set[str]:
+    return {each.meaning for each in _heading_markers().longest(words_of(title))}
+
+
 def _row(words: list[Word], header: str, default: Stance) -> Sentence:
     row = Sentence([], [], [])
     titles = header.split("|")
+    # A column of "problems" forbids only beside one of "fixes".
+    has_remedies = any("remedies" in _heading_kinds(title) for title in titles)
     for column, cell in enumerate(split_at(words, "|")):
         title = titles[column] if column < len(titles) else ""
         own = _stance_under([title])
         is_explained = any(each.meaning == "reason" for each in _markers().find(words_of(title)))
+        if has_remedies and own == "stated":
+            kinds = _heading_kinds(title)
+            own = "required" if "remedies" in kinds else "forbidden" if "faults" in kinds else own
         stance: Stance = "reason" if is_explained else default if own == "stated" and column == 1 else own
         for words_in_cell in split_at(cell, END):
             part = _sentence([*words_in_cell, Word(":")], stance)

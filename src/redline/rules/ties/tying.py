@@ -17,11 +17,12 @@ from redline.rules.ties.stance import Sentence, Stance, sentences_of
 from redline.rules.ties.words import Found, Phrases, Word, length_of, words_of
 
 _ABOUT_THROWING = lazy_regex(r"catch|throw|handl|exception|error", re.IGNORECASE)
-_FEW = 10
-"""In a file with more clauses, a heading above them all is its title."""
 _MAX_LABEL = 4
 _NEAR = 10
-"""Both in words."""
+_MAX_EXAMPLE = 40
+"""All in words. A longer example shows much that it is not about."""
+_USING = {word.text for word in words_of("use 用")}
+_REMOVE = words_of("remove")[0].text
 _FULLY = " (fully)"
 _CHOICES = (Word("or"), Word("或"), Word("者"))
 _DEMANDING: dict[str, set[Stance]] = {
@@ -83,14 +84,16 @@ class Wordings:
     def tied(self, rule: Rule) -> Rule:
         """The prose rule, with the ties of each clause."""
         sentences = [sentences_of(clause.text, clause.heading.split(" > ")) for clause in rule.clauses]
-        titles = {clause.heading.partition(" > ")[0] for clause in rule.clauses}
-        title = min(titles) if len(titles) == 1 and len(rule.clauses) > _FEW else ""
+        sections = context.sections_of(rule.clauses, sentences)
         readings = []
-        for clause, previous, own in zip(rule.clauses, (None, *rule.clauses), sentences, strict=False):
+        for position, (clause, section) in enumerate(zip(rule.clauses, sections, strict=True)):
             is_prose = not _NO_SENTENCE.search(clause.text.partition("```")[0])
-            section = context.section_of(clause, title)
-            said = self._read(clause, section, own) if is_prose else {}
-            readings.append(said or self._read_around(clause, section, previous, is_prose))
+            said = self._read(clause, section, sentences[position]) if is_prose else {}
+            previous = rule.clauses[position - 1] if position else None
+            said = said or self._read_around(clause, section, previous, is_prose)
+            readings.append(
+                said or self._read_example(clause, rule.clauses[max(position - 1, 0) : position + 2])
+            )
         permitted = {
             (clause.heading, name)
             for clause, said in zip(rule.clauses, readings, strict=True)
@@ -145,17 +148,19 @@ class Wordings:
             joined = sentences_of(f"{heading}: {clause.text}", above)[:1]
             said = self._read(clause, section, joined, joint=len(label))
         said = said or self._read(clause, section, context.sentences_around(clause, previous))
-        said = said or self._read_example(clause)
         return {name: replace(each, explained=set()) for name, each in said.items()}
 
-    def _read_example(self, clause: Clause) -> dict[str, _Reading]:
-        """The one rule whose subject the bad code has and the good code lacks."""
+    def _read_example(self, clause: Clause, beside: Sequence[Clause]) -> dict[str, _Reading]:
+        """The one rule whose subject the bad code has, and the good code in it or beside it lacks."""
         bad, good = context.example_of(clause)
+        if not 0 < length_of(bad) <= _MAX_EXAMPLE:
+            return {}
+        good = good or [word for each in beside for word in context.example_of(each)[1]]
         in_bad, in_good = (
             {
                 entry.rule
                 for entry in (each.meaning.entry for each in self._things.find(words))
-                if entry.kind == "forbids" and len(entry.things) == 1 and entry.is_whole
+                if entry.kind == "forbids" and len(entry.things) == 1
             }
             for words in (bad, good)
         )
@@ -195,6 +200,7 @@ class Wordings:
                 ):
                     continue
                 reading.is_demanded = True
+                reading.is_excepted |= any(_is_opposed(each, sentence) for each in own)
                 for each, there in list(zip(sentences, mentions, strict=True))[number : number + 2]:
                     reading.is_excepted |= each.has_exception and not _allows(there, name)
                 if name in self._opt_in:
@@ -214,6 +220,16 @@ def _span(mention: Found[_Thing]) -> range:
 def _allows(mentions: _Mentions, rule: str) -> bool:
     """Whether they name an exception that the rule makes too."""
     return any(each.meaning.entry.kind == "allows" and each.meaning.entry.rule == rule for each in mentions)
+
+
+def _is_opposed(mention: Found[_Thing], sentence: Sentence) -> bool:
+    """Whether the sentence asks for the very thing that the rule reports, or removes what it requires."""
+    entry = mention.meaning.entry
+    before = sentence.words[mention.start - 1].text if mention.start else ""
+    if entry.kind == "requires" and not mention.meaning.position and before == _REMOVE:
+        return sentence.stances[mention.start] != "forbidden"
+    is_reported = entry.kind == "forbids" and entry.is_whole and len(entry.things) == 1
+    return is_reported and sentence.stances[mention.start] == "required" and before in _USING
 
 
 def _is_for(builtin: Rule, families: set[str], rule: Rule) -> bool:
