@@ -282,3 +282,12 @@ def test_the_harmless_twin_is_milder(title):
         files = re.findall(r"(?ms)^```(\S+)\n(.*?)^```", re.sub("«([^¦]*)¦([^»]*)»", side, text))
         found += severities(title.partition(",")[0], dict(files)) or ["none"]
     assert ", ".join(found) == title.rpartition(": ")[2]
+
+
+def test_breaking_a_defence_stays_critical():
+    code = """@RestController class A {
+        @GetMapping("/") void show(String name) { validatePath(name); new FileInputStream("/data/" + name); }
+        void validatePath(String name) { if (name.contains("..")) throw new IllegalArgumentException(); }
+    }"""
+    found = review("path-traversal", {"A.java": code}, "A.java", 'name.contains("..")', "name.isEmpty()")
+    assert [each.severity for each in found] == ["critical"]

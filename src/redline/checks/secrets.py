@@ -27,7 +27,8 @@ _THIRD_PARTY = lazy_regex(r"(^|/)(node_modules/|(static|public)/(.*/)?(libs?|plu
 _PROVIDER_KEY = lazy_regex(r"(api|access|app|mch)[\w.-]{0,4}(key|secret)", re.IGNORECASE)
 _FOR_TRYING_OUT = lazy_regex(
     r"(?<![a-z])(dev|local|tests?|testing|e2e|demos?|examples?|samples?|postman|tools|docs?|workflows)(?![a-z])"
-    r"|(^|/)(docker[-.])?compose[^/]*$|(^|/)docker/",
+    r"|(^|/)(docker[-.])?compose[^/]*$|(?<![a-z])docker(?![a-z])|(^|/)(Dockerfile|Makefile|Taskfile|justfile)"
+    r"|generator[^/]*$|factories|(?<![a-z])seed",
     re.IGNORECASE,
 )
 # In Java these are packages, which say nothing about the code.
@@ -45,9 +46,28 @@ _DEVELOPMENT_COMPOSE = lazy_regex(
 _EXPIRY = lazy_regex(rb'"exp": ?(\d{1,10})\b')
 _EMBEDDED_DATABASE = lazy_regex(r"jdbc:(h2|hsqldb|derby|sqlite):")
 _WELL_KNOWN = lazy_regex(r"(?i)[a-z]*[@_-]?1234?5?6?7?8?9?|(\d)\1+")
-_FOR_BROWSERS = lazy_regex(r"^(VITE|VUE_APP|REACT_APP|NEXT_PUBLIC)_\w*MAP\w*KEY$|(?i:publishable)")
-_PUBLIC_VALUE = lazy_regex(r"phc_|pk_(live|test)_|MIGfMA0G|MIIBIjAN|MFwwDQYJ")
-_REFERS = lazy_regex(r"\$t\(|\$\$[A-Z_]+$")
+_FOR_BROWSERS = lazy_regex(
+    r"(?i)^(VITE|VUE_APP|REACT_APP|NEXT_PUBLIC)_\w*(MAP|BAIDU|GAODE|FIREBASE)\w*KEY$|publishable"
+    r"|^(?!.*(secret|personal|admin|private)).*(posthog|mixpanel|amplitude|bugsnag|sentry_?dsn|search_?(api_?)?key)"
+)
+_BUILT_INTO_PAGES = lazy_regex(r"(VITE|VUE_APP|REACT_APP|NEXT_PUBLIC)_")
+_SET_UP_OF_A_PAGE = lazy_regex(
+    r"authDomain|messagingSenderId|\"current_key\"|(?i:docsearch)|algolia\W*: *\{|data-cf-beacon"
+    r"|maps\.googleapis\.com/maps/api/js"
+)
+_PUBLIC_VALUE = lazy_regex(r"phc_|pk_(live|test)_|pk\.eyJ|pub[\da-f]{32}$|MIGfMA0G|MIIBIjAN|MFwwDQYJ")
+_PUBLIC_IN_ADDRESS = lazy_regex(r"(?i)@[\w.]*sentry\.io/|%2F\d{8}|/\d{8}/[\w-]+/s3/")
+# A translation, a variable of Compose, an icon, or the template of a text message.
+_REFERS = lazy_regex(r"\$t\(|\$\$[A-Z_]+$|(i-)?(mdi|ep|ion|carbon|lucide|ant-design)[:-][a-z-]+$|SMS_\d+$")
+_SHOWN_AS_EXAMPLE = lazy_regex(r"""(?i)^\s*>>> |\b(examples?|placeholder)["']? *[:=]""")
+_EXAMPLE_BLOCK = lazy_regex(r"""(?i)["']?examples?["']? *[:=] *[|>{\[(]*$""")
+_PIPELINE = lazy_regex(r"^\.(github/workflows/|circleci/|travis|gitlab-ci|drone|woodpecker)")
+_TEST_OF_MASKING = lazy_regex(r"(?i)redact|mask|scrub|saniti[sz]|secret|leak")
+_KEY_FOR_TRYING_OUT = lazy_regex(r"(?i)localhost|self.?signed|snakeoil|dummy|\.(mdx?|rst|adoc)$")
+_SIGNS = lazy_regex(r"(?i)jwt|token|sign|session|crypt|cookie|\b(app_)?secret_key\b")
+_ADDRESS = lazy_regex(r"(?i)(?://(?:\S*@)?|\b(?:host|addr|path)\w*\W{1,5})([\w-]+(?:\.[\w-]+)*)(?![\w.@-])")
+_COUNTING = lazy_regex(r"(?i)(?:0?123456789?0?|abcdef[g-z]*){2,}|(.)\1+")
+_FIRST_PASSWORD = lazy_regex(r"(?i)init(ial)?[_.-]?pass")
 _COMMENT_START = lazy_regex(r"^\s*(#|//|-- |/?\* )|[;,)] +(//|#) ")
 _FALLBACK = lazy_regex(
     r"""(?i)(\$\{[\w.-]+:-?|(getenv|environ\.get|env)\(["']\w+["'], *(default=)?["']"""
@@ -99,7 +119,7 @@ def _hits(program: Program) -> Iterator[Hit]:
                 message=Message.of(
                     "named" if secret.name else "", kind=_kind(secret), name=secret.name.lstrip(".-")
                 ),
-                severity=_lower_severity(program.index, secret, path, text),
+                severity=_lower_severity(program.index, secret, path, text, is_new=bool(program.other)),
                 key=digest(secret.value(text)),
             )
 
@@ -134,41 +154,81 @@ def _is_name(secret: Secret, path: str, text: str) -> bool:
     return bool(_REFERS.match(value) or (is_first and last_name(secret.name).startswith("set")))
 
 
-def _lower_severity(index: Index, secret: Secret, path: str, text: str) -> Severity | None:
+def _lower_severity(index: Index, secret: Secret, path: str, text: str, is_new: bool) -> Severity | None:
     """Only what is likely to open something real stops a merge."""
     value = secret.value(text)
     if _PUBLIC_VALUE.match(value) or _FOR_BROWSERS.search(secret.name):
         return "info"
-    if _PARTLY_HIDDEN.search(value) or _has_expired(value):
+    if _PARTLY_HIDDEN.search(value) or _has_expired(value) or _COUNTING.fullmatch(value):
         return "info"
     *above, before = text[max(0, secret.start - 1000) : secret.start].split("\n")
     after, *below = text[secret.end : secret.end + 1000].split("\n")
-    if _CALLED_A_SAMPLE.search(f"{before} {after}"):
+    near = "\n".join([*above[-_LINES_OF_A_DATA_SOURCE:], before + after, *below[:_LINES_OF_A_DATA_SOURCE]])
+    if _CALLED_A_SAMPLE.search(f"{before} {after}") or _PUBLIC_IN_ADDRESS.match(after):
         return "info"
+    if _SET_UP_OF_A_PAGE.search(near) and (secret.certainty != "issued" or value.startswith("AIza")):
+        return "info"
+    if _SHOWN_AS_EXAMPLE.search(before) or any(map(_EXAMPLE_BLOCK.search, _parents(above, before))):
+        return "warning" if secret.certainty == "issued" and is_new else "info"
     is_local = index.is_test(path) or _FOR_TRYING_OUT.search(_PACKAGES.sub("", path))
     is_commented = _COMMENT_START.search(before) is not None
+    if secret.kind == "private key":
+        if _KEY_FOR_TRYING_OUT.search(path) or index.is_auxiliary(path):
+            return "warning" if is_new else "info"
+        return "warning" if is_commented or is_local else None
+    if index.is_test(path) and _TEST_OF_MASKING.search(path.rpartition("/")[2]):
+        return "info"
     if secret.certainty == "issued":
-        return "warning" if is_commented and secret.kind == "private key" else None
-    is_aside = is_local or is_commented
+        return None
+    is_aside = is_local or is_commented or _is_in_main(above, before)
     is_default = _is_default(secret, path, text, before, above[-2:])
     if _CALLED_MADE_UP.match("".join(above[-1:])) or _is_setting_of_tests(path, text[: secret.start]):
         return "info"
+    if _PIPELINE.match(path) and not _PROVIDER_KEY.search(secret.name) and "token" not in secret.name.lower():
+        return "info"
     if secret.certainty == "random":
-        return "warning" if is_aside or is_default else None
+        is_known = value.startswith("django-insecure-") or _BUILT_INTO_PAGES.match(secret.name)
+        return "warning" if is_aside or is_default or is_known else None
     if (index.is_auxiliary(path) and "deploy" not in path) or _DEVELOPMENT_COMPOSE.match(path):
         return "info"
-    near = "\n".join(above[-_LINES_OF_A_DATA_SOURCE:] + below[:_LINES_OF_A_DATA_SOURCE])
     is_known = _WELL_KNOWN.fullmatch(value) or not _MADE_UP_WORDS.isdisjoint(split_words(value))
     if _EMBEDDED_DATABASE.search(near) or (is_known and is_aside):
         return "info"
-    return "warning" if is_aside or is_known or is_default else None
+    # Whoever knows a key that signs or encrypts needs no access to any server.
+    if _SIGNS.search(" ".join([secret.name, *_parents(above, before)[:1]])):
+        return "warning" if is_aside or is_known or is_default else None
+    is_simple = re.fullmatch(r"[a-z_-]+\d*|s3cre?3?t", value) is not None
+    # A neighbouring block of settings may be about another server.
+    hosts = _ADDRESS.findall("\n".join([*above[-_LINES_OF_A_DATA_SOURCE:], before + after]))
+    hosts = hosts[-1:] or _ADDRESS.findall(near)
+    is_private = bool(hosts) and all("." not in each or each == "127.0.0.1" for each in hosts)
+    if not is_new and (is_simple or is_known) and (is_aside or is_private or is_default):
+        return "info"
+    is_doubtful = is_aside or is_known or is_default or (is_simple and (is_private or not hosts))
+    return "warning" if is_doubtful or (is_private and not is_new) else None
+
+
+def _parents(above: list[str], before: str) -> list[str]:
+    """The lines that open the blocks around a place, from the innermost on."""
+    found = [before + "."]
+    for line in filter(str.strip, reversed(above)):
+        if len(line) - len(line.lstrip()) < len(found[-1]) - len(found[-1].lstrip()):
+            found.append(line.rstrip())
+    return found[1:]
+
+
+def _is_in_main(above: list[str], before: str) -> bool:
+    """A helper's own `main` is where its author tries it out."""
+    return any("static void main(" in each or "__main__" in each for each in _parents(above, before))
 
 
 def _is_default(secret: Secret, path: str, text: str, before: str, above: list[str]) -> bool:
     """It serves only until a setting replaces it."""
     is_property = "@ConfigurationProperties" in text and before.lstrip().startswith("private ")
     comments = " ".join(each for each in above if _COMMENT_START.match(each))
-    is_called_so = _CALLED_A_DEFAULT.search(f"{secret.name} {comments}")
+    is_called_so = _CALLED_A_DEFAULT.search(f"{secret.name} {comments}") or _FIRST_PASSWORD.search(
+        secret.name
+    )
     return bool(is_called_so or is_property or _FALLBACK.search(before) or _FILE_OF_DEFAULTS.search(path))
 
 

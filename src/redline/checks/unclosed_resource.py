@@ -1,7 +1,7 @@
 """A resource that its function opens and does not close on every path, or uses once it is closed.
 
 The options are the fields of `Kinds`, and `cue`: a regex that stands in every function that opens one. It
-defaults to the rule's `contains`. `freed_after` lists the methods after which the runtime frees a resource
+defaults to the rule's `contains`. `freed_after` lists the calls after which the runtime frees a resource
 that has no name, which makes the finding a note.
 """
 
@@ -21,6 +21,7 @@ from redline.checks.program import Program
 from redline.findings import Hit, Message, Note, Span
 from redline.program import ir
 from redline.program.symbols import DeclaredFunction
+from redline.program.walking import called_name
 from redline.rules.rule import Rule
 
 
@@ -40,7 +41,8 @@ def check(program: Program, rule: Rule) -> Iterator[Hit]:
             scope = index.resolver.scope(function)
             for opening in resources.opened_in(scope):
                 user = scope.parents.get(opening.node)
-                is_freed = isinstance(user, ir.Member) and user.name in rule.options.get("freed_after", ())
+                taker = called_name(user) if isinstance(user, ir.Call) else getattr(user, "name", "")
+                is_freed = not isinstance(user, ir.Declare) and taker in rule.options.get("freed_after", ())
                 for fault in resources.faults(scope, opening):
                     hit = _hit(function, opening.node, opening.name, fault)
                     yield replace(hit, severity="info") if is_freed else hit

@@ -66,7 +66,7 @@ class Unbatched(Struct, frozen=True):
     is_local: bool
     """The database runs in the process."""
     is_worth_rework: bool
-    """Its elements come from a query or the caller, not from a configuration, and it saves no entities."""
+    """It goes through the rows of a query, or reads for a caller's elements; and it saves no entities."""
 
 
 class Batching:
@@ -154,7 +154,10 @@ class Batching:
         is_local = trips[0].access.kind == "query" and (
             self._has_only_sqlite or "sqlite3" in self._index.text(scope.path)
         )
-        is_traced = loop.source is None or _is_given(scope, loop.source) or self._is_loaded(scope, loop)
+        # What one command brings along is short, and a listing is what users wait for.
+        is_command = trips[0].access.writes or self._trips.of_function(scope.function).write
+        is_given = loop.source is None or _is_given(scope, loop.source)
+        is_traced = self._is_loaded(scope, loop) or (is_given and not is_command)
         is_of_entity = re.fullmatch(_KNOWN.entity_write, called_name(trips[0].call))
         return Unbatched(loop, for_all or trips, is_sure, is_local, is_traced and not is_of_entity)
 

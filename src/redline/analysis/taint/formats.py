@@ -15,6 +15,8 @@ class Origin(Section, frozen=True):
     phrase: str
     severity: Severity | None = None
     """The most that a flow from here can be."""
+    doubtful_without: str | None = None
+    """A flow is at most a warning unless this matches the text of the file where it starts."""
     verbatim: bool = False
     """Only the value itself matters, not what is computed from it."""
     any_type: bool = False
@@ -44,6 +46,16 @@ class Kind(Section, frozen=True):
     """The same for data of which an attacker can make little: an info."""
     doubtful_if_free_of: str | None = None
     """A flow is at most a warning once this kind has been removed."""
+    checked_by: str | None = None
+    """Or once the data was given to a call that matches this: a defence that may not be understood."""
+    doubtful_from: str | None = None
+    """Or if this matches its handler's name, a line break and what the request calls it."""
+    doubtful_in: str | None = None
+    """Or if this matches the name of its sink."""
+    doubtful_after_files: int | None = None
+    """Or if it passes more files than this: far below a handler, much is checked or chosen on purpose."""
+    needs_link: bool = False
+    """A victim must be made to send it. Data that no link can send, and that meets no markup, is an info."""
     behind_permission: Severity | None = None
     """Administrators often choose this, so a flow from an endpoint with a permission is at most so grave."""
     asked_for_as: str | None = None

@@ -7,21 +7,73 @@ from itertools import islice
 from redline.analysis.taint.cues import WORD
 from redline.analysis.taint.endpoints import endpoint
 from redline.analysis.taint.library import LEADING
-from redline.analysis.taint.project import Project, path_of
+from redline.analysis.taint.project import Project, called_name, path_of
 from redline.analysis.taint.summary import Flow
 from redline.analysis.taint.taints import ROUGH, Source, steps_of
 from redline.findings import SEVERITIES, Severity
+from redline.syntax.languages import SCRIPT_LANGUAGES, language_of
 
 _SIGN_IN = r"auth(?!or\b)|jwt"
 _RIGHTS = "admin|casbin|rbac|permission"
 _DEPENDS_ON_RIGHTS = re.compile(r"(?:Depends|Security)\([\w.]*(?:superuser|admin)|\bIsAdminUser\b")
 _MASKING = re.compile(r"(?i)(?:mask|redact|sensiti|scrub|obfuscat|saniti[sz]e)\w*$")
+_CALL = re.compile(r"""([\w.]+(?:\(['"]/)?)(?=(?:(?<=/)|\()([^\n;{]*))""")
+_NO_LINK_SENDS = re.compile(r"@(?:RequestBody|PutMapping|DeleteMapping|PatchMapping)\b")
+_MARKUP = re.compile(r"(?i)html|</\w|<(?:br|img|input)\b")
 _OPERATIONS_OF_A_TOOL = 3
 
 
 def severity_of(project: Project, flow: Flow, source: Source) -> Severity | None:
     """None leaves it to the rule."""
-    return max(filter(None, _limits(project, flow, source)), key=SEVERITIES.index, default=None)
+    limits = [*_limits(project, flow, source), *_doubts(project, flow, source)]
+    return max(filter(None, limits), key=SEVERITIES.index, default=None)
+
+
+def _doubts(project: Project, flow: Flow, source: Source) -> Iterator[Severity]:
+    """What the text along its way says against it."""
+    kinds, steps = project.library.kinds, steps_of(flow.trail)
+    kind, origin = kinds.by_name[flow.site.kind], kinds.origins[source.origin]
+    routines = dict.fromkeys([source.routine, *(each.routine for each in steps), flow.site.routine])
+    text = "\n".join(project.text_of(each) for each in map(project.function, routines) if each)
+    start = project.index.text(path_of(source.routine))
+    if origin.doubtful_without and not re.search(origin.doubtful_without, start):
+        yield "warning"
+    is_in_body = source.label.endswith(".body") or _NO_LINK_SENDS.search(text)
+    if kind.needs_link and is_in_body and not _MARKUP.search(text):
+        yield "info"
+    if kind.doubtful_in and re.search(kind.doubtful_in, flow.site.label):
+        yield "warning"
+    if kind.doubtful_after_files and len(set(map(path_of, routines))) > kind.doubtful_after_files:
+        yield "warning"
+    if kind.doubtful_from and re.search(kind.doubtful_from, f"{called_name(source.routine)}\n{flow.name}"):
+        yield "info" if _needs_permission(project, source.routine) else "warning"
+    if flow.site.kind == "path" and _is_one_segment(project, source):
+        yield "warning"
+    if kind.checked_by:
+        names = {*WORD.findall(source.label), *(each.name for each in steps if each.move == "assigned to")}
+        # The change may have broken a defence that it edits; and a function that holds the sink is none.
+        others = {*map(called_name, [*project.edited, source.routine, flow.site.routine])}
+        for called, rest in _CALL.findall(text):
+            is_given = not names.isdisjoint(WORD.findall(f"{called} {rest}"))
+            if is_given and called.rpartition(".")[2] not in others and re.search(kind.checked_by, called):
+                yield "warning"
+
+
+def _is_one_segment(project: Project, source: Source) -> bool:
+    """A variable of a route holds no slash, except with Express, which decodes it after matching."""
+    declared = project.function(source.routine)
+    if declared is None or language_of(declared.path) in SCRIPT_LANGUAGES:
+        return False
+    texts, names = [project.text_of(declared)], [source.label]
+    if source.label == "Param":
+        names = re.findall(r'\bParam\("(\w+)"', texts[0])
+        texts = [project.index.text(each) for each in project.files_with(declared.name)]
+    routes = "\n".join(texts)
+    variables = (
+        rf"""[(=] ?["'](?:/?[^"'\s]*)?(?:\{{{each}\}}|<{each}>|/:{each}\b)"""
+        for each in map(re.escape, names)
+    )
+    return bool(names) and all(re.search(each, routes) for each in variables)
 
 
 def _limits(project: Project, flow: Flow, source: Source) -> Iterator[Severity | None]:

@@ -103,6 +103,8 @@ class Project:
         self.answers: dict[Asked, Any] = {}
         self.asked: dict[Any, Any] = {}
         """What the summary that is being made has used so far, in order."""
+        self.edited: set[str] = set()
+        """The routines whose code the change under review alters."""
         self._names: dict[DeclaredFunction, str] = {}
         self._functions: dict[str, DeclaredFunction] = {}
         self._variables: dict[str, dict[str, DeclaredVariable]] = {}

@@ -50,7 +50,6 @@ class Review:
         self._old_paths = old_paths
         self._mappers: dict[str, None] = {}
         self._left: dict[tuple[str, str], int] = {}
-        self._edited: set[str] = set()
         self._seen: dict[Hashable, int] = {}
         self._old_focus: dict[str, Focus | None] = {}
         kinds = head.project.library.kinds
@@ -61,10 +60,12 @@ class Review:
         # Each routine to look at, with the change that it is looked at for.
         names = (name for name in map(head.project.name_of, edited) if self._has_code(name))
         starts = {name: name for name in names if not self._is_only_reformatted(name)}
-        self._edited = set(starts)
+        head.project.edited = set(starts)
         for path in paths:
             starts |= {
-                routine: cause for routine, cause in self._affected_by(path) if routine not in self._edited
+                routine: cause
+                for routine, cause in self._affected_by(path)
+                if routine not in self._head.project.edited
             }
         self._mappers = dict.fromkeys(head.mappers_in(mappers, is_whole=False))
         starts = {name: name for name in self._mappers} | starts
@@ -150,7 +151,7 @@ class Review:
 
     def _is_new_use(self, user: str, routine: str) -> bool:
         """Such a call is among the changed lines of an edited routine, and was followed from there."""
-        if user not in self._edited or self._base is None:
+        if user not in self._head.project.edited or self._base is None:
             return False
         old, name = self._counterpart(user), called_name(routine)
         return name in self._head.starts.words_of(user) and (

@@ -26,6 +26,7 @@ from redline.rules.messages import hint
 
 _BUILT = lazy_regex(
     r"(^|/)(node_modules|dist|build|out|target|pkg|\.\w[^/]*|[$+]types)(/|$)|generated|\.gen\b|!"
+    r"|/gen/|_pb\b|prisma/client"
 )
 _OPEN_EXPORTS = lazy_regex(r"\bexports\b\s*+[.=\[,]|\bexport\s*+=")
 _DEFAULT = lazy_regex(r"\bexport\s++default\b|\bdefault\s*+[,}]")
@@ -135,7 +136,8 @@ def _missing_file(program: Program, path: str, imported: Import, runs: bool) -> 
         return None
     siblings = [posixpath.basename(each) for each in modules.projects.files_in(posixpath.dirname(target))]
     message = Message.of("file", module=module, hint=hint(posixpath.basename(target), siblings))
-    return Fault("import", path, imported.line, module, message, unless_sure(runs))
+    # A bundler refuses this, so in code that is already there the file is generated or its importer unused.
+    return Fault("import", path, imported.line, module, message, unless_sure(runs and program.other))
 
 
 def _existing(index: Index, target: str) -> str | None:

@@ -33,6 +33,7 @@ from redline.secrets import mask_keeping_offsets
 from redline.syntax.languages import language_of
 from redline.text import split_lines
 
+_LOADS_SCRIPT = lazy_regex(r"""createElement\(["']script|\b(?:load|use)Script|<(?:Script|script[^>]* src=)""")
 _SILENCED = lazy_regex(r"@ts-(?:ignore|expect-error)|eslint-disable.*no-(?:undef|dupe)")
 _FILE_SILENCED = lazy_regex(r"eslint-disable\s[^\n]*no-undef\b|\bwith\s*\(\w+\)\s*\{")
 _GENERIC = lazy_regex(r"""\sgeneric=("[^"]*"|'[^']*')""")
@@ -125,7 +126,8 @@ def _undefined(program: Program, path: str, uses: Uses) -> Iterator[Fault]:
         elif was_declared or not _may_be_global(index, path, use):
             is_type = all(each.role == "type" for each in uses.free if each.name == name)
             # A capital may start the name of a library that a script tag loads.
-            is_sure = not is_type and (was_declared or name[0].islower())
+            may_be_loaded = not name[0].islower() or _LOADS_SCRIPT.search(index.text(path))
+            is_sure = not is_type and (was_declared or not may_be_loaded)
             known = [*declared, *(each.alias for each in facts.imports)]
             message = Message.of(name=name, hint=hint(name, known))
             yield Fault("undefined", path, use.line, name, message, unless_sure(is_sure))

@@ -46,7 +46,8 @@ def unchecked_position(values: Values, scope: Scope, call: ir.Call) -> Iterator[
                     type(each) is ir.Name and isinstance(scope.local(each), Variable)
                     for each in walk(call.arguments)
                 )
-                is_sure = not (is_removal and (is_given or scope.lambda_around(call)))
+                is_own = called_name(call) == "indexOf" and scope.parents.get(call) is use
+                is_sure = not (is_removal and (is_given or is_own or scope.lambda_around(call)))
                 yield fault(scope, use, "not_found", is_sure=is_sure, value=called_name(call))
             return
 

@@ -162,6 +162,10 @@ class ExpressionReader(ABC):
         if not links:
             return ir.Operation(self.line(node), "?", self.each(node))
         start = self.expression(node)
+        if isinstance(start, ir.Name) and start.name == "await" and links[-1].type == "call_expression":
+            start = self._awaited_chain(links, start.line)
+            if not links:
+                return start
         if is_plain and len(links) <= MAX_LINKS:
             return self._step(links[::-1], start)
         # A run of one operator is one step, and so is a method with its call.
@@ -174,6 +178,15 @@ class ExpressionReader(ABC):
         if len(steps) == 1:
             return self._step(steps[0], start)
         return long_chain(start, [partial(self._step, each) for each in steps])
+
+    def _awaited_chain(self, links: list[Node], line: int) -> ir.Expression:
+        """The grammars read `await (a).b` as a call of a function named `await`. This takes its links."""
+        last, own = links.pop(), []
+        given = self.each(last.child_by_field_name("arguments"))
+        value = given[0] if len(given) == 1 else ir.Operation(line, ",", given)
+        while links and links[-1].type != "binary_expression" and len(own) < MAX_LINKS:
+            own.append(last := links.pop())
+        return self.spanning(ir.Operation(line, "await", (self._step(own, value) if own else value,)), last)
 
     def _step(self, links: list[Node], value: ir.Expression) -> ir.Expression:
         if links[0].type == "binary_expression":
@@ -201,10 +214,7 @@ class ExpressionReader(ABC):
         if is_tagged and dotted_name(owner) == "String.raw":
             return self.field(link, "arguments")
         arguments = self._tag_arguments(given) if given and is_tagged else self.each(given)
-        # The grammars read `await (a).b` as a call of a function named `await`.
-        if isinstance(owner, ir.Name) and owner.name == "await":
-            return ir.Operation(owner.line, "await", arguments)
-        # They also read `await f<T>()` as a call of `await f`.
+        # The grammars read `await f<T>()` as a call of `await f`.
         if isinstance(owner, ir.Operation) and owner.operator == "await" and _calls_await(link):
             callee = owner.operands[0]
             call = ir.Call(callee.line, callee, arguments, (), type_arguments(link))
