@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
+from redline.analysis.naming import words_of
 from redline.checks.names.faults import Fault, duplicate
 from redline.checks.vue.knowledge import meant, words
 from redline.data_files import read_beside
@@ -28,6 +29,9 @@ def _lacking(name: str) -> frozenset[str]:
         for owner, listed in members.items()
         if name not in words(listed) and (name in words(foreign.get(owner, "")) or meant(name, words(listed)))
     )
+
+
+_FIGURES = frozenset({"stats", "statistics", "cards", "metrics", "summary", "chart", "series", "data"})
 
 
 def builtin_members(scope: Scope) -> Iterator[Fault]:
@@ -87,6 +91,11 @@ def repeated_options(scope: Scope) -> Iterator[Fault]:
     """Two entries of a list of choices with one value."""
     for listed in scope.nodes(ir.Items):
         seen: dict[str, int] = {}
+        holder = scope.parents.get(listed)
+        # Figures on a dashboard have the shape of choices.
+        name = next((spelling(each.key) for each in getattr(holder, "pairs", ()) if each.value is listed), "")
+        if _FIGURES.intersection(words_of(name or getattr(holder, "name", ""))):
+            continue
         for item in listed.items:
             given = {spelling(pair.key): pair.value for pair in item.pairs} if type(item) is ir.Record else {}
             value = given.get("'value'")

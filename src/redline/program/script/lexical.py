@@ -46,7 +46,7 @@ _IN_TYPES = frozenset({"type_query", "nested_type_identifier", "export_specifier
 _TAGS = ("jsx_opening_element", "jsx_self_closing_element")
 _WRITES = {"assignment_expression": "left", "augmented_assignment_expression": "left"}
 _WRITES["update_expression"] = "argument"
-_KEYWORDS = ("undefined", "await", "const", "this", "async", "let", "using")
+_KEYWORDS = ("undefined", "await", "const", "this", "async", "let", "using", "import")
 # The grammar reads some type arguments, as in `f<A, { id: string }>()`, as comparisons of values.
 _PRIMITIVES = ("string", "number", "boolean", "bigint", "symbol", "object", "unknown", "any", "never")
 
