@@ -187,8 +187,8 @@ def _lower_severity(index: Index, secret: Secret, path: str, text: str, is_new: 
     if _PIPELINE.match(path) and not _PROVIDER_KEY.search(secret.name) and "token" not in secret.name.lower():
         return "info"
     if secret.certainty == "random":
-        is_known = value.startswith("django-insecure-") or _BUILT_INTO_PAGES.match(secret.name)
-        return "warning" if is_aside or is_default or is_known else None
+        is_open = value.startswith("django-insecure-") or _BUILT_INTO_PAGES.match(secret.name)
+        return "warning" if is_aside or is_default or is_open else None
     if (index.is_auxiliary(path) and "deploy" not in path) or _DEVELOPMENT_COMPOSE.match(path):
         return "info"
     is_known = _WELL_KNOWN.fullmatch(value) or not _MADE_UP_WORDS.isdisjoint(split_words(value))

@@ -69,7 +69,10 @@ def _judge(program: Program, body: Body, rule: Rule, attempt: ir.Try, catch: ir.
     what = Message.of("named" if caught else "any", type=" | ".join(caught))
     if any(isinstance(each, ir.Jump) and each.kind == "return" for each in catch.body):
         is_hidden = caught and is_broad and not _PROMISES_NULL.search(body.declared.name)
-        is_minor = _CONVERTS.match(body.declared.name) is not None
+        # Where nothing is written, null is mostly the answer that the callers expect.
+        is_minor = _CONVERTS.match(body.declared.name) or not (
+            program.other or any(map(_STORES.match, called))
+        )
         message = Message.of("hidden", what=what)
         hit = Hit(path=body.path, line=catch.line, message=message, severity="info" if is_minor else None)
         return hit if is_hidden else None

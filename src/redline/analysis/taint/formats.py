@@ -40,6 +40,8 @@ class Kind(Section, frozen=True):
     """A misuse does no harm in a class or function whose name matches this."""
     harmful_beside: str | None = None
     """It is only an info unless this matches its function's name, a line break and its text."""
+    harmful_for: str | None = None
+    """A misuse in a helper is an info unless this matches its text, or that around one of its calls."""
     harmless_from: str | None = None
     """No attacker chooses the data whose source and fields match this, with spaces between them."""
     minor_from: str | None = None

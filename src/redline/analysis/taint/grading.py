@@ -8,7 +8,7 @@ from redline.analysis.taint.cues import WORD
 from redline.analysis.taint.endpoints import endpoint
 from redline.analysis.taint.library import LEADING
 from redline.analysis.taint.project import Project, called_name, path_of
-from redline.analysis.taint.summary import Flow
+from redline.analysis.taint.summary import Flow, Site
 from redline.analysis.taint.taints import ROUGH, Source, steps_of
 from redline.findings import SEVERITIES, Severity
 from redline.syntax.languages import SCRIPT_LANGUAGES, language_of
@@ -27,6 +27,21 @@ def severity_of(project: Project, flow: Flow, source: Source) -> Severity | None
     """None leaves it to the rule."""
     limits = [*_limits(project, flow, source), *_doubts(project, flow, source)]
     return max(filter(None, limits), key=SEVERITIES.index, default=None)
+
+
+def severity_of_misuse(project: Project, site: Site) -> Severity | None:
+    """A helper is judged by what it is used for."""
+    words, helper = project.library.kinds.by_name[site.kind].harmful_for, project.function(site.routine)
+    if site.severity or not words or not helper or re.search(words, project.text_of(helper)):
+        return site.severity
+    callers = [each.caller for each in project.resolver.callers(helper)]
+    # One more step sees through a wrapper, such as one that turns the bytes into text.
+    callers += [
+        site.caller for each in callers if each.path == helper.path for site in project.resolver.callers(each)
+    ]
+    return (
+        "info" if callers and not any(re.search(words, project.text_of(each)) for each in callers) else None
+    )
 
 
 def _doubts(project: Project, flow: Flow, source: Source) -> Iterator[Severity]:

@@ -177,7 +177,8 @@ def _expressions(content: LibraryFile) -> Iterator[str]:
     yield from filter(None, (content.transformers, content.programs, *content.page_loops))
     yield from filter(None, (each for output in content.output for each in (output.pattern, output.inside)))
     for kind in content.kinds.values():
-        yield from filter(None, (kind.harmless_inside, kind.harmful_beside))
+        yield from filter(None, (kind.harmless_inside, kind.harmful_beside, kind.harmful_for))
+        yield from filter(None, (kind.checked_by, kind.doubtful_from, kind.doubtful_in))
     yield from filter(None, (sanitiser.after for sanitiser in content.sanitiser))
     yield from (expression for record in content.record for expression in record.when.values())
     for entry in content.entries:

@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from redline.analysis.taint.binding import SPLICE
-from redline.analysis.taint.grading import severity_of
+from redline.analysis.taint.grading import severity_of, severity_of_misuse
 from redline.analysis.taint.project import Project, called_name, function_of, label_of, path_of
 from redline.analysis.taint.summary import Flow, Site
 from redline.analysis.taint.taints import MERGED, ROUGH, Source, Step, steps_of
@@ -140,7 +140,7 @@ def _of_misuse(project: Project, site: Site, causes: Sequence[str]) -> Found:
         path=place.path,
         line=place.line,
         message=Message.shared("`$NAME` $FAULT.", name=site.label, fault=Message(text=phrase)),
-        severity=site.severity,
+        severity=severity_of_misuse(project, site),
         key=f"{label_of(site.routine)}:{site.label}",
         causes=_spans(project, [site.routine, *causes]),
     )

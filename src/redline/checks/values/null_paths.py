@@ -143,7 +143,7 @@ def _is_left_null(flow: Flow, use: ir.Node, value: ir.Expression) -> bool:
         around = [each for each, _ in scope.ancestors(store)]
         if any(
             type(each) is ir.Try
-            and (each.catches or each.final)
+            and (each.final or not all(map(_never_happens, each.catches)))
             and not (each in around_use and _is_in_body(scope, each, use))
             for each in around
         ):
@@ -162,6 +162,10 @@ def _is_left_null(flow: Flow, use: ir.Node, value: ir.Expression) -> bool:
         ):
             return True
     return not stores
+
+
+def _never_happens(catch: ir.Catch) -> bool:
+    return catch.variable.type is not None and is_named("never_thrown", catch.variable.type.name)
 
 
 def _is_in_body(scope: Scope, attempt: ir.Try, node: ir.Node) -> bool:

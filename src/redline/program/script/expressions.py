@@ -181,7 +181,8 @@ class ExpressionReader(ABC):
 
     def _awaited_chain(self, links: list[Node], line: int) -> ir.Expression:
         """The grammars read `await (a).b` as a call of a function named `await`. This takes its links."""
-        last, own = links.pop(), []
+        last = links.pop()
+        own: list[Node] = []
         given = self.each(last.child_by_field_name("arguments"))
         value = given[0] if len(given) == 1 else ir.Operation(line, ",", given)
         while links and links[-1].type != "binary_expression" and len(own) < MAX_LINKS:
