@@ -117,3 +117,13 @@ def test_the_settings_may_require_a_model(repo, review, guides):
     outcome = review("--commit", "HEAD")
     assert outcome.status == 3 and "require_model" in outcome.coverage["cart.py"]["reason"]
     assert review("--commit", "HEAD", "--no-model").status == 0
+
+
+def test_the_evidence_shows_a_fault_far_into_its_line(shop, redline):
+    columns = ", ".join(f"column_{number}" for number in range(90))
+    query = f'    db.execute("SELECT {columns} FROM orders WHERE name = " + customer)\n'
+    shop.write(
+        {"app.py": f"from flask import request\ndef find(db):\n    customer = request.args['c']\n{query}"}
+    )
+
+    assert 'WHERE name = " + customer)' in redline("review").stdout

@@ -1,5 +1,6 @@
 """Giving findings their source lines and their ids, with every secret masked."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable
 from functools import cache, lru_cache
@@ -21,6 +22,7 @@ from redline.text import split_lines
 
 _MAX_CODE_LINES = 12
 _MAX_LINE_LENGTH = 400
+_AROUND_A_NAME = 100
 
 
 class _Source:
@@ -31,13 +33,11 @@ class _Source:
         self._secrets = secrets
         self._lines: dict[str, list[str]] = {}
 
-    def code(self, path: str, line: int, end_line: int) -> str:
+    def code(self, path: str, line: int, end_line: int, about: str = "") -> str:
         if path not in self._lines:
             self._lines[path] = split_lines(self._masked(path))
         lines = self._lines[path][line - 1 : min(end_line, line + _MAX_CODE_LINES - 1)]
-        return "\n".join(
-            text if len(text) <= _MAX_LINE_LENGTH else text[:_MAX_LINE_LENGTH] + "…" for text in lines
-        )
+        return "\n".join(text if len(text) <= _MAX_LINE_LENGTH else _shortened(text, about) for text in lines)
 
     def _masked(self, path: str) -> str:
         try:
@@ -49,6 +49,17 @@ class _Source:
         if secrets or self._secrets.occur_in(text):
             secrets = self._secrets.find(text, path, secrets)
         return masked(text, pieces_of(secrets))
+
+
+def _shortened(line: str, about: str) -> str:
+    """Its start. With a sentence `about` it, also the stretch that has a name from there, or else its end."""
+    start, rest = line[:_MAX_LINE_LENGTH], line[_MAX_LINE_LENGTH:]
+    if not about:
+        return start + "…"
+    mentions = (re.search(rf"(?<!\w){re.escape(name)}(?!\w)", rest) for name in about.split("`")[1::2])
+    middle = next((each.start() for each in mentions if each), len(rest))
+    first, last = max(0, middle - _AROUND_A_NAME), middle + _AROUND_A_NAME
+    return f"{start}{' … ' if first else ''}{rest[first:last]}{'…' if rest[last:] else ''}"
 
 
 def present(prepared: Prepared, findings: Iterable[Finding]) -> list[Finding]:
@@ -90,7 +101,7 @@ def present(prepared: Prepared, findings: Iterable[Finding]) -> list[Finding]:
                 subject=mask(finding.subject),
                 replacement=replacement,
                 clause=finding.clause and structs.replace(finding.clause, text=mask(finding.clause.text)),
-                evidence=tuple(_with_code(head, step, mask) for step in finding.evidence),
+                evidence=tuple(_with_code(head, step, finding.message, mask) for step in finding.evidence),
             )
         )
     return sorted(presented, key=lambda finding: SEVERITIES.index(finding.severity))
@@ -115,6 +126,6 @@ def _position(functions: dict[int, Function], names: LineNames, finding: Finding
     )
 
 
-def _with_code(head: _Source, step: Evidence, mask: Callable[[str], str]) -> Evidence:
-    code = mask(step.code) or head.code(step.path, step.line, step.line)
+def _with_code(head: _Source, step: Evidence, message: str, mask: Callable[[str], str]) -> Evidence:
+    code = mask(step.code) or head.code(step.path, step.line, step.line, f"{step.note} {message}")
     return Evidence(step.path, step.line, mask(step.note), code)

@@ -107,4 +107,6 @@ def _round_step(least: float) -> float:
 
 
 def _written(amount: float) -> str:
-    return f"{amount:,.6f}".rstrip("0").removesuffix(".")
+    """Short, since a phone has little room beside the bars."""
+    size, letter = next((each for each in ((1e9, "G"), (1e6, "M"), (1e3, "k")) if amount >= each[0]), (1, ""))
+    return f"{amount / size:.6f}".rstrip("0").removesuffix(".") + letter
