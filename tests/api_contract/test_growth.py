@@ -262,3 +262,20 @@ def test_a_library_that_moves_a_class_changes_only_routes_that_send_its_fields(m
     )
     monkeypatch.setattr(Backend, "response", lambda *_: pytest.fail("compared a route"))
     assert moving(marked, "com.before.Marker", "org.after.Marker") == {}
+
+
+def test_an_edited_page_does_not_run_the_other_users_of_its_calls_or_of_a_namesake(runs):
+    hook = "import { find } from '../api'\nexport async function useTable() {\n"
+    hook += "show((await find({ id: 1 })).orderSn)\nreturn find({ id: 2 }) }"
+    files = SPRING | {
+        "web/api.js": "export function find(query) {\n"
+        "return fetch(`/api/orders/${query.id}`).then((r) => r.json()) }"
+    }
+    for name in ("edited", "other"):
+        files[f"web/{name}/table.js"] = hook
+        files[f"web/{name}/page.js"] = "import { useTable } from './table'\nshow(await useTable())"
+
+    (finding,) = review_edit(files, "web/edited/table.js", "orderSn", "orderSN")
+
+    assert finding.rule == "api-field-never-sent"
+    assert "web/edited/page.js" in runs and not any(path.startswith("web/other/") for path in runs)

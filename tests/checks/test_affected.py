@@ -88,3 +88,41 @@ def test_a_common_member_in_a_file_with_a_common_name_has_only_its_importers_as_
     found = affected_files(head, "typescript", with_misfits=True)
 
     assert found == [path, "src/api/item/near.ts", "src/pages/far.ts"]
+
+
+def script_sides(files, path, old, new):
+    before, after = Snapshot.of(files), Snapshot.of(files | {path: files[path].replace(old, new)})
+    return Program(Index(after), [path], before, Program(Index(before), [path], before))
+
+
+def test_the_users_of_a_namesake_are_not_affected():
+    page = "import {{ User }} from '{}'\nexport const show = (user: User) => user.name\n"
+    files = {f"{kind}/user.ts": "export interface User { name: string }" for kind in ("shop", "staff")}
+    files |= {f"pages/staff{number}.ts": page.format("../staff/user") for number in range(50)}
+    files |= {"shop/index.ts": "export * from './user'"}
+    files |= {"pages/direct.ts": page.format("../shop/user"), "pages/gathered.ts": page.format("../shop")}
+
+    head = script_sides(files, "shop/user.ts", "string", "number")
+
+    assert affected_files(head, "typescript") == ["shop/user.ts", "pages/direct.ts", "pages/gathered.ts"]
+
+
+def test_a_component_named_by_a_common_word_affects_only_those_that_load_or_show_it():
+    files = {
+        "status/index.vue": "<script setup>\nfunction reload(all) {}\ndefineExpose({ reload })\n</script>",
+        "loads.vue": "<script setup>\nimport List from './status/index.vue'\nlist.value.reload()\n</script>",
+        "shows.vue": '<template><status ref="list" @click="$refs.list.reload()" /></template>',
+        "other.vue": "<script setup>\nconst status = reload()\n</script>",
+    }
+
+    head = script_sides(files, "status/index.vue", "(all)", "(page, all)")
+
+    assert sorted(affected_files(head, "vue")) == ["loads.vue", "shows.vue", "status/index.vue"]
+
+
+def test_generated_data_has_no_edited_function_but_generated_code_has():
+    for value, expected in (("{ a: 1 }", 0), ("load({ a: 1 })", 1)):
+        head = script_sides({"table.ts": f"export const table = {value}"}, "table.ts", "1", "2")
+        head.generated = frozenset(head.paths)
+
+        assert len(list(affected_functions(head, "typescript"))) == expected

@@ -20,7 +20,7 @@ from redline.program.outline import Declaration, named_declarations
 from redline.program.scope import Scope
 from redline.program.symbols import DeclaredFunction
 from redline.program.walking import called_name, names_in
-from redline.syntax.languages import is_test_path, language_of
+from redline.syntax.languages import SCRIPT_LANGUAGES, is_test_path, language_of
 from redline.text import split_lines
 
 _FEW_USERS = 40
@@ -168,22 +168,47 @@ def _files_with(index: Index, path: str, owner: str, word: str) -> list[str]:
         paths = list(filter(is_test_path, paths))
     if not owner and path.endswith(".vue"):
         tag = re.sub(r"(?<=\w)(?=[A-Z])", "-", import_word(path)).lower()
-        return sorted({path, *_may_import(index, path, paths), *index.mentioning(tag, among=paths)})
+        showing = index.mentioning(tag, among=paths)
+        if tag.isalnum():
+            showing = [each for each in showing if re.search(rf"(?i)<{tag}\b", index.text(each))]
+        return sorted({path, *_may_import(index, path, paths), *showing})
     if len(paths) <= _FEW_USERS:
         return paths
     if not owner:
         return names.files_seeing(path, paths)
     # Of the many files with a word such as `getId`, those that name the type, or a file that does.
     near = index.mentioning(owner if owner != "default" else import_word(path), languages=wanted)
+    if language_of(path) in SCRIPT_LANGUAGES and owner != "default":
+        near = _without_namesakes(index, path, owner, near)
     among = set(paths)
     importing = {user for each in {path, *near} for user in _may_import(index, each, among)}
     return sorted(importing | among.intersection(near))
+
+
+def _without_namesakes(index: Index, path: str, owner: str, naming: list[str]) -> list[str]:
+    """Not the scripts that declare another type of this name, or load such a file in place of `path`."""
+    others = set(index.declaring(owner, tuple(SCRIPT_LANGUAGES))) - {path}
+    others = {
+        each for each in others if re.search(rf"(?m)^export \w+ {re.escape(owner)}\b", index.text(each))
+    }
+    loaded = index.resolver.scripts.spelt_in
+    return [
+        each
+        for each in naming
+        if not others or each == path or path in loaded(each) or others.isdisjoint({each, *loaded(each)})
+    ]
 
 
 def _may_import(index: Index, path: str, among: Collection[str]) -> list[str]:
     """A common name such as `type` counts only with that of the directory above it, or from within that."""
     word, languages = import_word(path), index.resolver.names(path).languages
     found = index.mentioning(word, languages=[*languages, "xml"], among=among)
+    if language_of(path) in SCRIPT_LANGUAGES and word.isalpha() and word.islower():
+        # Such a word is mostly a variable's. Only a file beside or above can export it under that name.
+        modules = index.resolver.scripts
+        gathering = filter(None, (modules.resolve(each, path) for each in (".", "..")))
+        homes = {path, *(each for each in gathering if path in modules.spelt_in(each))}
+        return [each for each in found if each == path or not homes.isdisjoint(modules.spelt_in(each))]
     parent = path[: path.rfind(f"/{word}") + 1]
     is_root = parent.endswith("src/") or any(parent + each in index.snapshot for each in _PROJECT_FILES)
     is_root |= language_of(path) == "python" and f"{parent}__init__.py" not in index.snapshot

@@ -14,6 +14,8 @@ def edited_functions(program: Program, path: str, with_held: bool = False) -> li
     In a scan all count as edited. `with_held` adds the lambdas that top-level objects hold, which are
     otherwise a part of the top level's code.
     """
+    if program.is_generated_data(path):
+        return []
     if program.other is None:
         return list(program.index.resolver.file(path).functions)
     known = program.shared(_edited_by_path)

@@ -12,13 +12,17 @@ from typing import Any, TypeVar, cast
 
 from redline.findings import Hit, Note, Span
 from redline.git.snapshot import Snapshot
+from redline.program import ir
+from redline.program.facts import MODULE_CODE, FileFacts
 from redline.program.files import LANGUAGES
 from redline.program.index import Index
+from redline.program.walking import walk
 from redline.rules.rule import Rule
-from redline.syntax.languages import language_of
+from redline.syntax.languages import SCRIPT_LANGUAGES, language_of
 
 Analysis = TypeVar("Analysis")
 
+_RUNNING = frozenset({ir.Call, ir.New, ir.Lambda})
 _AFTER_ALL_PATHS = chr(sys.maxunicode)
 
 
@@ -49,6 +53,8 @@ class Program:
         """The program before the change, for faults that only a comparison shows. None in a scan."""
         self.other = base
         """The other side of the change, also for the base side. None in a scan."""
+        self.generated: frozenset[str] = frozenset()
+        """Those of `paths` that count only for what they break elsewhere."""
         self.whole = self
         """The scan of which this is a share; otherwise itself."""
         self._range = ("", _AFTER_ALL_PATHS)
@@ -67,6 +73,10 @@ class Program:
         if languages not in self._paths_in:
             self._paths_in[languages] = [path for path in self.paths if language_of(path) in languages]
         return list(self._paths_in[languages])
+
+    def is_generated_data(self, path: str) -> bool:
+        """Often huge. It uses no other file and runs nothing, so no fault in it would be reported."""
+        return path in self.whole.generated and path in self.whole.shared(_generated_data)
 
     def reviews_everything(self, language: str) -> bool:
         """Whether it is quicker to go through all files than to search for those that the review concerns."""
@@ -118,6 +128,18 @@ class Program:
     def forget(self) -> None:
         """Drops what was `shared`."""
         self._analyses.clear()
+
+
+def _generated_data(program: Program) -> set[str]:
+    scripts = (path for path in program.generated if language_of(path) in SCRIPT_LANGUAGES)
+    return {path for path in scripts if (facts := program.index.facts(path)) and _is_data(facts)}
+
+
+def _is_data(facts: FileFacts) -> bool:
+    return all(each.is_for_types for each in facts.imports) and all(
+        each.name == MODULE_CODE and _RUNNING.isdisjoint(map(type, walk(each.body)))
+        for each in facts.functions
+    )
 
 
 Check = Callable[[Program, Rule], Iterable[Hit]]

@@ -9,7 +9,7 @@ from redline.program.facts import FileFacts, Function
 from redline.program.outline import declarations
 from redline.program.routes import Route
 from redline.program.shapes import Shape, is_compatible, kind_of, library_types
-from redline.program.walking import last_name, names_any, without_positions
+from redline.program.walking import is_same_code, last_name, names_any, without_positions
 from redline.regexes import lazy_regex
 from redline.syntax.languages import language_of
 
@@ -64,8 +64,7 @@ def takes_as_before(old: Backend, route: Route, new: Backend, now: Route) -> boo
 
 
 def is_edited(route: Route, now: Route) -> bool:
-    before, after = (without_positions(each.function and each.function.function) for each in (route, now))
-    return before != after
+    return not is_same_code(*(each.function and each.function.function for each in (route, now)))
 
 
 def _reshaped_files(old: Backend, new: Backend, paths: list[str]) -> set[str]:

@@ -7,8 +7,9 @@ from msgspec import Struct
 
 from redline.program.facts import Function, TypeDeclaration, Variable
 from redline.program.index import Index
+from redline.program.outline import is_unexported
 from redline.program.symbols import DeclaredType
-from redline.program.walking import last_name, without_positions
+from redline.program.walking import is_same_code, last_name, without_positions
 
 Aspect = Literal["type", "supertypes", "annotations", "modifiers", "value"]
 _Facts = Function | TypeDeclaration | Variable
@@ -41,11 +42,18 @@ class Difference(Struct, frozen=True):
     def possible_users(self, index: Index) -> list[str]:
         resolver = index.resolver
         languages = resolver.names(self.path).languages
+        if self.owner is None and self._is_unexported(index):
+            return [self.path]
         paths = index.mentioning_any(self.words, languages) if self.member else None
         if paths is not None and (len(paths) <= _FEW_USERS or self.owner is None):
             return paths
         family = [self.owner, *resolver.subtypes(self.owner)] if self.owner else []
         return index.mentioning_any([each.name for each in family], languages, among=paths)
+
+    def _is_unexported(self, index: Index) -> bool:
+        facts = index.resolver.file(self.path).facts
+        declared: list[Variable | Function] = [*facts.variables, *facts.functions]
+        return all(is_unexported(facts, self.path, each) for each in declared if each.name == self.member)
 
 
 def differences(head: Index, path: str, base: Index, old_path: str) -> Iterator[Difference]:
@@ -72,7 +80,7 @@ def differences(head: Index, path: str, base: Index, old_path: str) -> Iterator[
             case Variable(), Variable():
                 if facts.type != before.type:
                     changed["type"] = frozenset()
-                if without_positions(facts.value) != without_positions(before.value):
+                if not is_same_code(facts.value, before.value):
                     changed["value"] = frozenset()
         lines = [facts.line, *(each.line for each in facts.annotations)]
         member = "" if isinstance(facts, TypeDeclaration) else facts.name

@@ -15,6 +15,7 @@ class Routes:
         self._index = resolver.index
         self._handled: dict[str, dict[DeclaredFunction | None, list[Route]]] = {}
         self._routes: dict[str, list[Route]] = {}
+        self._serving: dict[str, bool] = {}
 
     def in_file(self, path: str) -> list[Route]:
         """Those that the file's controllers and functions serve, inherited ones included."""
@@ -51,9 +52,10 @@ class Routes:
         """Whether it is among the `serving_files`."""
         if language_of(path) not in LANGUAGES or path not in self._index.snapshot:
             return False
-        text = self._index.text(path)
-        words = self._resolver.language(path).route_words
-        return any(word in text for word in words) and not self._index.is_test(path)
+        if path not in self._serving:
+            text, words = self._index.text(path), self._resolver.language(path).route_words
+            self._serving[path] = any(word in text for word in words) and not self._index.is_test(path)
+        return self._serving[path]
 
     def all(self, *languages: str) -> list[Route]:
         paths = list(filter(self._has_cue, self.serving_files(*languages)))

@@ -172,4 +172,9 @@ class Runner:
         base = Program(base_index, [file.old_path for file in files if file.old_path], change.policy)
         paths = [file.path for file in files if file.status != "deleted"]
         renamed = {file.path: file.old_path for file in files if file.old_path and file.old_path != file.path}
-        return Program(index, paths, change.policy, None if change.is_scan else base, renamed)
+        head = Program(index, paths, change.policy, None if change.is_scan else base, renamed)
+        coverage = self._prepared.coverage
+        head.generated = base.generated = frozenset(
+            path for path in paths if coverage[path].status == "skipped"
+        )
+        return head

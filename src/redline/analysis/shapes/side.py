@@ -12,7 +12,7 @@ from redline.analysis.shapes.matching import Matcher
 from redline.program.backend import Backend
 from redline.program.index import Index
 from redline.program.script.modules import SCRIPTS
-from redline.program.walking import without_positions
+from redline.program.walking import is_same_code
 from redline.syntax.languages import language_of
 from redline.text import split_lines
 
@@ -64,4 +64,4 @@ class Side:
 def _has_same_code(index: Index, other: Index, path: str) -> bool:
     """As after an edit of comments, texts between tags or styles."""
     facts = index.facts(path)
-    return facts is not None and without_positions(facts) == without_positions(other.facts(path))
+    return facts is not None and is_same_code(facts, other.facts(path))

@@ -74,7 +74,7 @@ def checked_files(program: Program, *languages: str, others: Iterable[str] = ())
     paths = list(dict.fromkeys([*affected_files(program, *languages, with_misfits=True), *others]))
     paths = paths if program.other else [path for path in paths if not index.is_test(path)]
     index.prefetch(paths)
-    return [path for path in paths if is_intact(index, path)]
+    return [path for path in paths if is_intact(index, path) and not program.is_generated_data(path)]
 
 
 def checked_functions(

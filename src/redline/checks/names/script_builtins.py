@@ -75,11 +75,13 @@ def _built_in(scope: Scope, value: ir.Expression) -> str:
     found = scope.type_of(value)
     if found is None or found.declared:
         return ""
+    if found.name != "[]" or found.arguments[0].declared:
+        return found.name
     # Inference leaves out what it does not know, so a first value counts only while nothing replaces it.
     is_replaced = re.search(
         rf"\b{re.escape(spelling(value))} = (?![\['\"`]|new )", scope.resolver.index.text(scope.path)
     )
-    return "" if is_replaced and found.name == "[]" and not found.arguments[0].declared else found.name
+    return "" if is_replaced else found.name
 
 
 def _is_added(scope: Scope, name: str) -> bool:

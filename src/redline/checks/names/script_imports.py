@@ -79,15 +79,16 @@ def lacks_export(index: Index, path: str, name: str) -> bool:
     reached = [path]
     for each in reached:
         text = index.text(each)
-        if (
-            not is_intact(index, each)
-            or each.endswith(".d.ts")
-            or ("export" not in text and each[-4:] != ".vue")
-        ):
+        if each.endswith(".d.ts") or ("export" not in text and each[-4:] != ".vue"):
             return False
         if f"{posixpath.splitext(each)[0]}.d.ts" in index.snapshot:
             return False
         if _OPEN_EXPORTS.search(text) or other_form.search(text):
+            return False
+        # An index file may gather hundreds, and one that lacks the name need not be parsed.
+        if each != path and name not in text and not modules.exports_all(each):
+            continue
+        if not is_intact(index, each):
             return False
         for passed in index.resolver.file(each).facts.imports if name != "default" else ():
             if passed.is_exported and passed.alias == name:

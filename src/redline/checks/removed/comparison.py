@@ -1,16 +1,16 @@
 """The parts that a change edits, each as it was and as it is."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator
 from functools import cached_property
 
 from redline.analysis.access.parts import Part, declared_parts
 from redline.checks.program import Program
+from redline.program import ir
 from redline.program.facts import MODULE_CODE
 from redline.program.files import LANGUAGES
 from redline.program.symbols import DeclaredFunction
-from redline.program.walking import called_name, last_name, without_positions
+from redline.program.walking import called_name, last_name, walk
 from redline.text import split_lines
 
 _LANGUAGES = tuple(each for each in LANGUAGES if each != "xml")
@@ -74,7 +74,9 @@ def is_rewritten(old: Part, new: Part) -> bool:
 
 def _code(side: Program) -> list[str]:
     return [
-        path for path in side.paths_in(*_LANGUAGES) if not side.index.is_test(path) and side.index.facts(path)
+        path
+        for path in side.paths_in(*_LANGUAGES)
+        if not side.index.is_test(path) and side.index.facts(path) and not side.is_generated_data(path)
     ]
 
 
@@ -133,4 +135,11 @@ def _by_route(part: Part, path: str) -> Hashable:
 
 def _by_body(part: Part, path: str) -> Hashable:
     body = part.function.function.body if part.function else None
-    return (path, re.sub(r"\s", "", without_positions(body))) if body else None
+    return (path, *map(_essence, walk(body))) if body else None
+
+
+def _essence(node: ir.Node) -> Hashable:
+    """What tells it from others of its kind, apart from the nodes inside it."""
+    if type(node) is ir.Constant:
+        return "".join(repr(node.value).split())
+    return type(node), getattr(node, "name", None), getattr(node, "operator", None)

@@ -100,9 +100,10 @@ class ScriptModules:
         stem, candidates = _stem(path), self.possible_importers(path)
         # Many files have both words of `orders.test`, and hardly any has that name.
         spelling = (each for each in candidates if "." not in stem or stem in self._index.text(each))
-        return [each for each in spelling if path in self._spelt_in(each)]
+        return [each for each in spelling if path in self.spelt_in(each)]
 
-    def _spelt_in(self, path: str) -> set[str | None]:
+    def spelt_in(self, path: str) -> set[str | None]:
+        """The files that the text of `path` loads."""
         if path not in self._spelt:
             modules = _SPELT_MODULE.findall(self._index.text(path))
             self._spelt[path] = {self.resolve(module, path) for module in modules}
@@ -111,12 +112,16 @@ class ScriptModules:
     def possible_importers(self, path: str) -> list[str]:
         """The files that mention a name by which `path` can be imported."""
         directory, stem = posixpath.dirname(path), _stem(path)
-        names = [stem]
+        names, candidates = [stem], set[str]()
         if stem == "index":
             aliases = [alias for alias in self.projects.aliases(path) if alias.target == directory]
+            if _IDENTIFIER.search(posixpath.basename(directory)) and not aliases:
+                # Half of all files have that word, but from outside it follows the directory's name.
+                naming = self._index.mentioning(names.pop(), languages=SCRIPTS)
+                candidates.update(each for each in naming if each.startswith(f"{directory}/"))
             names += [posixpath.basename(directory), *(alias.prefix for alias in aliases)]
+            candidates.update(self.projects.files_in(directory))
         names += [alias.prefix for alias in self.projects.aliases(path) if alias.target == path]
-        candidates = set(self.projects.files_in(directory)) if stem == "index" else set()
         for name in filter(_IDENTIFIER.search, names):
             candidates.update(self._index.mentioning(name, languages=SCRIPTS))
         return sorted(candidates)
@@ -199,10 +204,10 @@ class ScriptModules:
             return paths
         possible = self._index.mentioning(name, languages=SCRIPTS, among=paths)
         declaring = set(self._index.declaring(name, SCRIPTS))
-        passing = [path for path in paths if path not in possible and self._exports_all(path)]
+        passing = [path for path in paths if path not in possible and self.exports_all(path)]
         return [*sorted(possible, key=lambda path: path not in declaring), *passing]
 
-    def _exports_all(self, path: str) -> bool:
+    def exports_all(self, path: str) -> bool:
         if path not in self._passing:
             self._passing[path] = _EXPORT_ALL.search(self._index.text(path)) is not None
         return self._passing[path]

@@ -44,13 +44,14 @@ class Code:
             for each in before
             if each.label not in new_labels and not namesakes(edits.head, each)
         ]
+        changed = set(edited)
         self.functions = tuple(
             Touched(
                 function.label,
                 change,
                 function.path,
                 function.function.line,
-                callers=tuple(_name(each) for each in self._callers.get(function, ()) if each not in edited),
+                callers=tuple(_name(each) for each in self._callers.get(function, ()) if each not in changed),
             )
             for function, change in found
         )
@@ -66,7 +67,7 @@ class Code:
     def _routes_reaching(self, edited: list[DeclaredFunction]) -> list[Route]:
         """Through callers, the nearest first. Only where routes are served is there a reason to go on."""
         routes: list[Route] = []
-        reached = list(edited)
+        reached, seen = list(edited), set(edited)
         serving: dict[str | None, bool] = {}
         for place, function in enumerate(reached):
             language = language_of(function.path)
@@ -81,7 +82,8 @@ class Code:
             if self._edits.may_read(self._naming(function)):
                 sites = find_callers(self._index.resolver, function, may_read=self._edits.may_search)
                 self._callers[function] = list(dict.fromkeys(site.caller for site in sites))
-                reached += [each for each in self._callers[function] if each not in reached]
+                reached += [each for each in self._callers[function] if each not in seen]
+                seen.update(self._callers[function])
         return routes
 
     def _routes_of(self, function: DeclaredFunction) -> list[Route]:

@@ -6,6 +6,7 @@ from functools import cache
 from redline.analysis.shapes.client.context import Context
 from redline.analysis.shapes.client.usage import Access, Callers, Sent, Stored, Uses
 from redline.analysis.shapes.client.values import (
+    Atom,
     Closure,
     Code,
     Frame,
@@ -23,11 +24,12 @@ Export = tuple[str, str]
 
 # A function with a name as common as `list` is looked for only in files that also name its file.
 _COMMON_NAME = 30
+_ANSWERS = frozenset({Wire, Response, Atom})
 
 
 def reached_files(context: Context, callers: Callers) -> set[str]:
     """Those that have to be examined for all readers of the wanted responses, and of what an edit touches."""
-    affected = _affected(context, callers) if context.focus.edits else set()
+    affected, answering = _affected(context, callers) if context.focus.edits else (set(), set())
     exports: dict[Export, None] = {}
     reached: set[str] = set()
     given = cache(lambda unit: context.heap.reachable(union(unit.arguments)))
@@ -35,6 +37,8 @@ def reached_files(context: Context, callers: Callers) -> set[str]:
         is_wanted = context.focus.is_wanted(request)
         if not is_wanted and context.focus.shapes_of(request) is None:
             continue
+        if not is_wanted:
+            holders = {(frame, holder) for frame, holder in holders if holder.unit not in answering}
         for unit in _carriers(given, request, origins, holders, callers, None if is_wanted else affected):
             exports[unit.path, unit.exported_name] = None
             receivers = unit.this.values if unit.this else ()
@@ -142,18 +146,27 @@ def _above(frames: set[Frame], callers: Callers) -> set[Frame]:
     return found
 
 
-def _affected(context: Context, callers: Callers) -> set[Frame]:
-    """The frames whose values an edit may change: its own, those that they hand data, and their callers."""
+def _affected(context: Context, callers: Callers) -> tuple[set[Frame], set[Frame]]:
+    """The frames whose values an edit may change: its own, those that they hand data, and their callers.
+
+    Then those of them that only answer an edited caller, and keep nothing that their other callers get.
+    """
     edited = [frame for frame in callers if _is_edited(context, frame)]
     found = set(edited)
+    own = {frame.unit for frame in _above(found, callers)}
     for frame in edited:
         given = [callee for callee, _ in frame.calls if callee.is_private and callee not in found]
         edited += given
         found.update(given)
+    answering = {
+        frame
+        for frame in found - own
+        if not frame.is_mounted and _ANSWERS.issuperset(map(type, frame.result))
+    }
     found = _above(found, callers)
     # What is edited at the top of a file, or in one function of a component, is seen by the rest of it.
     units = {frame.unit for frame in found}
-    return found | {frame for frame in callers if frame.unit in units}
+    return found | {frame for frame in callers if frame.unit in units}, answering
 
 
 def _is_edited(context: Context, frame: Frame) -> bool:

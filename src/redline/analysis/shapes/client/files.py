@@ -69,7 +69,10 @@ class ClientFiles:
         if (path, name) not in self._users:
             users = dict.fromkeys(self._importers(path, name))
             if AUTO_IMPORTED.fullmatch(name):
-                users |= dict.fromkeys(self.mentioning(name, project=self.project_of(path)))
+                # Each page may have a `useTable` of its own.
+                bound = re.compile(rf"(?:import\s[\w\s{{,]*|function |const )\b{name}\b")
+                naming = self.mentioning(name, project=self.project_of(path))
+                users |= {each: None for each in naming if not bound.search(self.index.text(each))}
             self._users[path, name] = self._own([*users, *self._tag_users(path)], None)
         return self._users[path, name]
 
