@@ -26,6 +26,8 @@ def tied(clauses):
     ("rule", "text"),
     [
         (INJECTION, "禁止 @Autowired 字段注入"),
+        (INJECTION, "## MUST NOT DO\n- Use field injection"),
+        (INJECTION, "## 禁止事项（必须遵守）\n- 使用字段注入"),
         (INJECTION, "【强制】依赖统一使用构造器注入。"),
         (INJECTION, "使用构造函数注入而不是字段注入"),
         (INJECTION, "字段注入是禁止的"),
@@ -146,6 +148,7 @@ def test_javadoc_for_some_classes_is_not_demanded_of_all(load, text):
         "# Repository Guidelines\nNever call a queue from controllers.",
         "不要把 @Resource 改成构造器注入",
         "Do not flag System.out in scripts.",
+        "## Never Do\n- Use constructor injection",
         "## Allowed\n- Field injection",
         "Do not use MapStruct; copy with BeanUtils.",
     ],

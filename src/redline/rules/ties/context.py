@@ -23,6 +23,8 @@ CONJUNCTIONS = {"and", "&", "/", ",", "、", "和", "与", "及"}
 # "`Name` - what it is", "`Name` maps ..." or "Name 1.5".
 _GLOSSARY_ENTRY = lazy_regex(
     r"[|*\s]*`[^`]+`\**\s[-–—]\s|[|*\s]*`?(?:(?:\w+/)*(?:[A-Z][a-z]+){3,}|[\w./-]+/|[\w/]+\.java)`?\**(?:\s*[:：|(（-]|\s[a-z]+s\s)"
+    r"|\**`?(?:[A-Z][a-z]+){2}`?\** (?!is |has )(?:[a-z]+s |负责|会|用于|提供|实现)"
+    r"|[|*\s]*`?[A-Z]\w*(?:Filter|Interceptor|Aspect|Config|Configuration)\b"
     r"|`[\w.-]+/[\w./-]*` [一-鿿]{2,12}$|“[^“”]*”$|.{0,20}[A-Za-z]{2}[`*]* v?\d+\.[\dx]+[^,，]{0,16}$"
 )
 _COMMENT = lazy_regex(r"(?:(?<!\S)(?://|/\*+|<!--|--|#)|^\s*(?=[❌✅]))(.*?)(?:\*/|-->)?\s*$", re.MULTILINE)

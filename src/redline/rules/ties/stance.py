@@ -5,6 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from redline.regexes import lazy_regex
 from redline.rules.ties.words import END, Found, Phrases, Word, length_of, split_at, vocabulary, words_of
 
 Stance = Literal["forbidden", "required", "stated", "permitted", "optional", "subject", "reason", "asked"]
@@ -13,6 +14,7 @@ Stance = Literal["forbidden", "required", "stated", "permitted", "optional", "su
 
 _BREAKS = {",", ":", "(", ")", "—", "–", "-", "--", "|", "→", "->", "=>", "【", "】", "[", "]"}
 _UNDER_HEADING: dict[str, Stance] = {"forbids": "forbidden", "permits": "permitted", "asks": "asked"}
+_REMARK = lazy_regex(r"\s*[(（][^()（）]*[)）]$")
 _ARROWS = {"→", "->", "=>"}
 
 
@@ -71,7 +73,10 @@ def _filler() -> Phrases[str]:
 
 def _stance_under(headings: list[str]) -> Stance:
     """A heading such as "Never" or "禁止事项" speaks for its list; "No magic numbers" does not."""
-    for heading in reversed(headings[-3:]):
+    # "禁止事项（必须遵守）" forbids its own list, but not the remedies in the sections below it.
+    plain = [_REMARK.sub("", each) for each in headings[-1:]]
+    nearest = [each for each in plain if _heading_kinds(each) - {"noun"}] or headings[-1:]
+    for heading in reversed([*headings[-3:-1], *nearest]):
         words = [word for word in words_of(heading) if word.text[0].isalpha() or word.text in "❌🚫✅"]
         found = list(_heading_markers().longest(words))
         kinds = {each.meaning for each in found} - {"noun", "faults", "remedies"}

@@ -23,6 +23,7 @@ _MAX_EXAMPLE = 40
 """All in words. A longer example shows much that it is not about."""
 _USING = {word.text for word in words_of("use 用")}
 _REMOVE = words_of("remove")[0].text
+_PRONOUNS = {word.text for word in words_of("it them they these both 它 其 者 此 该")}
 _FULLY = " (fully)"
 _CHOICES = (Word("or"), Word("或"), Word("者"))
 _DEMANDING: dict[str, set[Stance]] = {
@@ -251,11 +252,24 @@ def _stances(entry: _Entry, found: _Mentions, sentence: Sentence) -> set[Stance]
         for each in found
         if each.meaning.position == 0
     }
-    others = {sentence.stances[each.end - 1] for each in found if each.meaning.position > 0}
+    start = min((each.start for each in found if each.meaning.position == 0), default=0)
+    others = {
+        sentence.stances[each.end - 1]
+        for each in found
+        if each.meaning.position > 0 and not _changes_subject(sentence, start, each.start)
+    }
     if entry.kind == "forbids" and first & {"subject", "stated"} and "forbidden" in others:
         # "Entities are never returned".
         return {*first, "forbidden"}
     return first
+
+
+def _changes_subject(sentence: Sentence, start: int, end: int) -> bool:
+    """Whether a comma lies between, and the phrase after it does not point back."""
+    phrase = sentence.phrase_at(end)
+    if not start < phrase.start < end or sentence.words[phrase.start - 1].text != ",":
+        return False
+    return _PRONOUNS.isdisjoint(sentence.words[at].text for at in phrase)
 
 
 def _names_all(entry: _Entry, found: _Mentions, lent: set[_Thing], sentence: Sentence) -> bool:
