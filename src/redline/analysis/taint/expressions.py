@@ -23,10 +23,11 @@ from redline.analysis.taint.library_calls import call_library
 from redline.analysis.taint.operators import operation
 from redline.analysis.taint.state import LENGTH
 from redline.analysis.taint.summary import CONSTANT
-from redline.analysis.taint.taints import merge, only
-from redline.analysis.taint.values import NOTHING_KNOWN, Truth, Value, constant
+from redline.analysis.taint.taints import ANY, merge, only
+from redline.analysis.taint.values import NOTHING_KNOWN, Truth, Value, constant, join_all
 from redline.program import ir
 from redline.program.facts import CONSTRUCTOR
+from redline.program.symbols import DeclaredVariable
 from redline.program.walking import dotted_name
 
 _LITERAL_OPERATORS = ("$eq", "$in", "$nin", "$ne")
@@ -107,7 +108,21 @@ def _items(frame: Frame, node: ir.Items) -> Value:
             members.write_member(frame, made, field, value)
         if fields:
             return made
+    # The first word of a command says what the others can do.
+    if is_open and (word := _first_word(frame, node)):
+        return frame.allocate(frame.library.collection, {0: constant(word), ANY: join_all(values)})
     return frame.new_bag(values) if is_open else frame.new_list(values)
+
+
+def _first_word(frame: Frame, node: ir.Items) -> str | None:
+    """Also from a module's constant that is spread at the start."""
+    scope, first = frame.layout.scope, node.items[0]
+    if isinstance(first, ir.Operation) and first.operator == "..." and first.operands:
+        name = dotted_name(first.operands[0]) or ""
+        found = scope.meaning(name) if name.isupper() else None
+        words = found.variable.value if isinstance(found, DeclaredVariable) else None
+        first = words.items[0] if isinstance(words, ir.Items) and words.items else first
+    return first.value if isinstance(first, ir.Constant) and isinstance(first.value, str) else None
 
 
 def _struct(frame: Frame, written: ir.TypeName | None) -> Value | None:

@@ -98,11 +98,12 @@ def _overwritten(code: Code) -> Iterator[Hit]:
             if _is_loss(code, store) and not is_compiled_conditionally(code.program.index.text(code.path)):
                 name = store.name if isinstance(store, ir.Declare) else getattr(store.target, "name", "")
                 is_parameter = any(each.name == name for each in code.function.parameters)
-                yield code.hit(
-                    store.line,
-                    "parameter" if is_parameter and not _is_assigned_later(code, store, name) else "",
-                    name=name,
-                )
+                is_last = not _is_assigned_later(code, store, name)
+                hit = code.hit(store.line, "parameter" if is_parameter and is_last else "", name=name)
+                # In old code, a variable that nothing reads at all is what a rewrite left behind.
+                targets = {each.target for each in code.nodes(ir.Assign) if not each.operator}
+                is_left_over = not is_parameter and targets.issuperset(code.names[name])
+                yield replace(hit, severity="info") if is_left_over and code.program.other is None else hit
 
 
 def _is_exempt(code: Code, name: str, local: object) -> bool:
