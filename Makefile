@@ -4,7 +4,7 @@ UV := $(shell command -v uv || echo .tools/bin/uv)
 RUN := $(UV) run --locked --all-extras
 PYTEST := $(RUN) pytest --numprocesses auto --dist loadfile
 
-.PHONY: demo test test-slow lint
+.PHONY: demo test test-slow lint self-review
 
 demo: $(UV)
 	@$(UV) run --quiet --locked --no-dev sh examples/demo.sh
@@ -22,6 +22,10 @@ lint: $(UV)
 	$(RUN) mypy
 	$(RUN) mypy --platform win32 --cache-dir .mypy_cache/win32
 	$(RUN) lint-imports
+
+# Redline on its own source. .redline/baseline.json lists the findings that are accepted.
+self-review: $(UV)
+	REDLINE_HOME=.tools/redline $(RUN) redline scan src --no-model --fail-on warning
 
 .tools/bin/uv:
 	$(PYTHON) -m venv .tools
