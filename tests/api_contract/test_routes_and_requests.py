@@ -68,6 +68,17 @@ def test_a_constant_or_a_context_path_that_moves_a_route_is_blamed():
     ]
 
 
+def test_a_page_that_is_told_its_context_path_follows_it():
+    settings = "server/src/main/resources/application.yml"
+    files = SPRING | {
+        settings: "server:\n  servlet:\n    context-path: /shop\n",
+        "server/src/main/resources/static/orders.js": "$.get(base_url + '/api/orders', function () {})\n",
+    }
+
+    assert review_edit(files, settings, "/shop", "/store") == []
+    assert review_edit(files, CONTROLLER, '"/api/orders"', '"/api/sales"') != []
+
+
 def test_the_route_of_a_function_that_nothing_uses_gives_a_warning():
     files = calling("export const all = () => axios.get('/api/orders')\nexport const other = () => 1")
     files[PAGE] = "<script setup>\nimport { other } from './api'\n</script>"

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from redline.analysis.shapes.client.values import Request
 from redline.analysis.shapes.comparison import Comparison, by_site
-from redline.analysis.shapes.matching import label_of
+from redline.analysis.shapes.matching import address_of, label_of
 from redline.checks.api_contract.evidence import caller_notes, whole_file
 from redline.findings import Hit, Message, Note, Span
 from redline.program.backend import SERVER_LANGUAGES
@@ -18,8 +18,15 @@ def hits(comparison: Comparison) -> Iterator[Hit]:
         comparison.reaches_changed_route, comparison.client.usage.requests if comparison.routes else ()
     ):
         if (before := comparison.old_match(request)) and comparison.new_match(request) is None:
-            stranded.setdefault(before.route, []).append(request)
+            now = comparison.new.matcher.best(request) if _is_given_its_start(request) else None
+            if now is None or now.route.label != before.route.label:
+                stranded.setdefault(before.route, []).append(request)
     return (_removal(comparison, route, requests) for route, requests in stranded.items())
+
+
+def _is_given_its_start(request: Request) -> bool:
+    """A server tells its own pages its context path, as in `base_url + "/logout"`."""
+    return "/resources/" in request.site.path and address_of(request).has_unknown_start
 
 
 def _removal(comparison: Comparison, route: Route, requests: list[Request]) -> Hit:
