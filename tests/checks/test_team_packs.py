@@ -9,7 +9,7 @@ from redline.rules.builtin import PACKAGE_DIRECTORY
 
 SECTIONS = [
     section
-    for name in ("team_code.md", "slips_code.md")
+    for name in ("team_code.md", "slips_code.md", "java_code.md")
     for section in (Path(__file__).parent / name).read_text(encoding="utf-8").split("\n## ")[1:]
 ]
 

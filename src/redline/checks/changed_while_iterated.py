@@ -20,20 +20,26 @@ def check(program: Program, rule: Rule) -> Iterator[Hit]:
     changing = rule.options["changing"]
     for body in bodies_with(program, rule, rf"\.(?:{'|'.join(changing)})\(|\bdel \w"):
         for loop in walk(body.block):
-            if not isinstance(loop, ir.ForEach):
-                continue
-            collection = loop.iterable
+            match loop:
+                case ir.ForEach(iterable=collection, body=block):
+                    pass
+                case ir.Call(
+                    callee=ir.Member(name="forEach", owner=collection), arguments=(ir.Lambda(body=block),)
+                ):
+                    pass
+                case _:
+                    continue
             if isinstance(collection, ir.Call) and called_name(collection) in rule.options["views"]:
                 collection = receiver_of(collection) or collection
             name = spelling(collection)
             changes: list[ir.Call | ir.Operation] = [
                 call
-                for call in calls_in(loop.body)
+                for call in calls_in(block)
                 if called_name(call) in changing and spelling(receiver_of(call)) == name
             ]
             changes += [
                 each
-                for each in walk(loop.body)
+                for each in walk(block)
                 if type(each) is ir.Operation
                 and each.operator == "delete"
                 and "del" in changing
@@ -42,7 +48,8 @@ def check(program: Program, rule: Rule) -> Iterator[Hit]:
             if not changes or "…" in name or _is_tolerant(body, collection, rule):
                 continue
             # A change is harmless where the loop ends right after it.
-            repeating = set(repeating_steps(body.scope.graph(body.scope.lambda_around(loop)), loop))
+            graph = body.scope.graph(body.scope.lambda_around(loop))
+            repeating = set(repeating_steps(graph, loop) if isinstance(loop, ir.ForEach) else changes)
             for call in filter(repeating.__contains__, changes):
                 yield Hit(
                     path=body.path,

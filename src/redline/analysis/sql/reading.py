@@ -7,7 +7,7 @@ from itertools import accumulate
 from msgspec.structs import replace
 
 from redline.analysis.sql.model import Comparison, Fault, Statement
-from redline.analysis.sql.syntax import fault_at, insert_faults, restricts_rows, syntax_fault
+from redline.analysis.sql.syntax import fault_at, idle_parts, insert_faults, restricts_rows, syntax_fault
 from redline.analysis.sql.templates import Branch, Template, Variant, tokens_in
 from redline.analysis.sql.tokens import Token, plain
 from redline.analysis.sql.trees import Tree
@@ -19,6 +19,9 @@ _ASSIGNMENT = re.compile(r"([\w.]+)\s*=(?!=)")
 _COMPARED = re.compile(
     r"([^\W\d][\w.]*)\s*(?:[!=]=|\s(?:eq|neq)\s)\s*'([^']?)'(?!\s*\.)|'([^']?)'\s*[!=]=\s*([^\W\d][\w.]*+)(?!\()"
 )
+_EITHER = re.compile(r"([\w.]+)\s*!=\s*null\s*(?:or|\|\|)\s*\1\s*!=\s*''")
+_ABSENT = re.compile(r"([\w.]+)\s*==\s*null")
+_MIXED = re.compile(r"([\w.]+)\s*!=\s*null\s*(?:and|&&)\s*([\w.]+)\s*!=\s*''")
 _QUOTED_PARAMETER = re.compile(r"#\{[^{}]*\}|(?<=^')%?\?%?(?='$)")
 _FEWEST_MATCHING_TESTS = 2
 
@@ -42,6 +45,7 @@ def read_statement(statement: Statement, template: Template) -> Statement:
         if variant.is_full:
             statement.is_parsed &= bool(tree.roots)
             tree.add_to(statement)
+            statement.faults += idle_parts(variant.tokens, is_dynamic=bool(template.branches))
     # An `<if>` that tests the wrong value is also why the lists of an INSERT differ.
     if broken and not (
         broken.kind == "insert-count" and any(each.message == "test" for each in statement.faults)
@@ -124,6 +128,21 @@ def _read_tests(statement: Statement, branches: list[Branch]) -> None:
     for branch in branches:
         if assigned := _ASSIGNMENT.search(_LITERAL.sub("", branch.test)):
             statement.faults.append(Fault("test", "assigns", branch.path, branch.line, {"name": assigned[1]}))
+        if either := _EITHER.fullmatch(branch.test.strip()):
+            statement.faults.append(Fault("test", "either", branch.path, branch.line, {"name": either[1]}))
+        bound = {each.bound for each in tokens_in(branch.body) if each.bound}
+        if (absent := _ABSENT.fullmatch(branch.test.strip())) and absent[1] in bound:
+            statement.faults.append(Fault("test", "absent", branch.path, branch.line, {"name": absent[1]}))
+        if (
+            (mixed := _MIXED.fullmatch(branch.test.strip()))
+            and mixed[1] != mixed[2]
+            and len(bound) == 1
+            and bound < {mixed[1], mixed[2]}
+            and not mixed[2].startswith(f"{mixed[1]}.")
+        ):
+            statement.faults.append(
+                Fault("test", "mixed", branch.path, branch.line, {"name": mixed[1], "other": mixed[2]})
+            )
         for name, measure in re.findall(r"([\w.]+)\.(length|size)\b", branch.test):
             statement.comparisons.append(Comparison(name, False, branch.path, branch.line, measure))
         for left, right_text, left_text, right in _COMPARED.findall(branch.test):

@@ -89,7 +89,7 @@ class Statements:
             paths += sorted(others.difference(paths))
         return paths
 
-    def _mapper(self, path: str) -> Element:
+    def mapper(self, path: str) -> Element:
         if path not in self._documents:
             roots = parse_xml(self._index.text(path))[0].elements()
             self._documents[path] = next(each for each in roots if each.tag == "mapper")
@@ -99,7 +99,7 @@ class Statements:
         resolver = self._index.resolver
         qualified = name if "." in name else f"{resolver.file(path).facts.package}.{name}"
         found = resolver.mappers.fragment(qualified, path)
-        elements = self._mapper(found.path).elements() if found else []
+        elements = self.mapper(found.path).elements() if found else []
         named = [
             each for each in elements if each.tag == "sql" and each.attributes.get("id") == last_name(name)
         ]
@@ -111,7 +111,7 @@ class Statements:
         from redline.analysis.sql.templates import Template
 
         found, seen = MapperFile(), set()
-        for element in self._mapper(path).elements():
+        for element in self.mapper(path).elements():
             name = element.attributes.get("id", "").strip()
             if element.tag in STATEMENT_KINDS and "lang" not in element.attributes:
                 statement = Statement(f"{last_name(namespace)}.{name}", path, element.line, element.end_line)

@@ -160,3 +160,39 @@ def restricts_rows(tokens: list[Token]) -> bool:
                 ["true"],
             )
     return False
+
+
+def idle_parts(tokens: list[Token], is_dynamic: bool) -> Iterator[Fault]:
+    """What a lenient parser reads, and a database refuses or ignores."""
+    keys = [*(each.key for each in tokens), _END, _END]
+    clauses, assigned = [""], set()
+    for position, token in enumerate(tokens):
+        key, after = token.key, keys[position + 1]
+        if key == "(":
+            clauses.append("")
+        elif key == ")" and len(clauses) > 1:
+            clauses.pop()
+        elif key == "order" and after == "by" and clauses[-1] == "limit":
+            yield fault_at(token, "syntax", "after", word="ORDER BY", other="LIMIT")
+        elif key == "where" and clauses[-1] == "by":
+            yield fault_at(token, "syntax", "after", word="WHERE", other="BY")
+        elif token.bound and keys[position - 2 : position] == ["order", "by"] and after not in _COMPARISONS:
+            yield fault_at(token, "arguments", "order", name=token.bound)
+        elif key in "*+-" and clauses[-1] == "limit" and keys[position - 1] == ")" and "offset" not in keys:
+            yield fault_at(token, "syntax", "after", word=key, other="LIMIT")
+        elif key in ("count", "sum", "avg") and after == "(" and clauses[-1] == "where" and len(clauses) == 1:
+            yield fault_at(token, "syntax", "aggregate", word=key.upper())
+        elif clauses[-1] == "set" and after == "=" and keys[position - 1] in ("set", ",") and not is_dynamic:
+            if key in assigned and keys[position + 2] != key:
+                yield fault_at(token, "syntax", "assigned_twice", word=token.name)
+            assigned.add(key)
+        elif (
+            key == "<"
+            and after in ("if", "where", "foreach")
+            and keys[position + 2] in ("test", ">", "collection")
+        ):
+            yield fault_at(token, "syntax", "no_script", word=after)
+            return
+        if key in (*_CLAUSES, "union", _END) and _is_keyword([*tokens[position : position + 2], token], 0):
+            clauses[-1] = key
+            assigned = set() if key == "set" else assigned

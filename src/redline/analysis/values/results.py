@@ -204,7 +204,7 @@ class Values:
     def _given(self, function: DeclaredFunction) -> Source:
         facts = function.function
         if facts.body is None:
-            return _of_store(function)
+            return Source("input") if self._is_bare_aggregate(function) else _of_store(function)
         if "generator" in facts.modifiers or (facts.returns and is_named("primitives", facts.returns.name)):
             return UNKNOWN
         scope = self.index.resolver.scope(function)
@@ -233,6 +233,23 @@ class Values:
         found = [self._returned_at(flow, jump, state) for jump in jumps if (state := flow.before(jump))]
         strongest = max(found, key=lambda each: _KINDS.index(each.kind), default=UNKNOWN)
         return strongest if strongest.may_be_null or all(each.kind for each in found) else UNKNOWN
+
+    def _is_bare_aggregate(self, function: DeclaredFunction) -> bool:
+        """The sum or the extreme of no rows is NULL."""
+        returns = function.function.returns
+        if not (returns and (is_named("boxes", returns.name) or returns.name == "BigDecimal")):
+            return False
+        words = {
+            word for each in self.index.resolver.statements_of(function) for word in each.statement.words
+        }
+        return bool(words & {"sum", "max", "min", "avg"}) and not words & {
+            "ifnull",
+            "coalesce",
+            "nvl",
+            "isnull",
+            "count",
+            "case",
+        }
 
     def _returned_at(self, flow: Flow, jump: ir.Jump, state: State) -> Source:
         scope, function = flow.scope, flow.scope.function
@@ -372,6 +389,8 @@ def _of_library(scope: Scope, call: ir.Call, name: str) -> Source:
             and not result.owner
             and type(call.arguments[0]) is not ir.Lambda
         ):
+            continue
+        if call.arguments and is_named("always_there", spelling(call.arguments[0])):
             continue
         if name == "exec" and "RegExp" not in (scope.library_name(call) or ""):
             continue

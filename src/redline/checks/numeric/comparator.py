@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from redline.analysis.numbers import kind_of
+from redline.analysis.values.terms import number_of
 from redline.checks.inspection import Inspection
 from redline.findings import Hit
 from redline.program import ir
@@ -24,6 +25,12 @@ def find(inspection: Inspection) -> Iterator[Hit]:
             for value in returned_values(body):
                 if _is_narrowed(scope, value):
                     yield inspection.hit(scope, value, "narrowed")
+                elif (
+                    _is_never_zero(value)
+                    and scope.semantics.has_overloads
+                    and len(list(returned_values(body))) == 1
+                ):
+                    yield inspection.hit(scope, value, "no-tie")
                 elif body is not scope.function.function.body and _is_test(value):
                     yield inspection.hit(scope, value, "boolean")
         for call in scope.nodes(ir.Call) if not scope.semantics.has_static_types else ():
@@ -40,6 +47,13 @@ def _is_narrowed(scope: Scope, value: ir.Expression) -> bool:
         case ir.Call(callee=ir.Member(name="intValue", owner=ir.Call() as difference)):
             return called_name(difference) == "subtract"
     return False
+
+
+def _is_never_zero(value: ir.Expression) -> bool:
+    return isinstance(value, ir.Conditional) and {number_of(value.then), number_of(value.otherwise)} == {
+        1,
+        -1,
+    }
 
 
 def _is_test(value: ir.Expression) -> bool:

@@ -47,7 +47,12 @@ def _may_not_end(scope: Scope, call: ir.Call, receiver: ir.Expression) -> bool:
         return False
     if called_name(call) == "setScale":
         source = scope.only_value(receiver)
-        return isinstance(source, ir.Call) and called_name(source) == "multiply"
+        is_of_double = (
+            isinstance(source, ir.New)
+            and bool(source.arguments)
+            and kind_of(scope, source.arguments[0]) == "float"
+        )
+        return is_of_double or (isinstance(source, ir.Call) and called_name(source) == "multiply")
     try:
         digits = Fraction(str(_number(scope, call.arguments[0]))).numerator
     except ValueError:

@@ -7,6 +7,7 @@ from posixpath import basename
 from redline.analysis.naming import Named, Words, contains, is_role, named, siblings_of, words_of
 from redline.checks.code import Code
 from redline.checks.slips.arguments import swapped
+from redline.checks.slips.keyed import repeated_keys
 from redline.checks.slips.labelled import VARIABLES, Labelled, class_of, passed_values, value_named
 from redline.findings import Hit
 from redline.program import ir
@@ -18,6 +19,7 @@ from redline.program.walking import called_name, receiver_of, spelling, walk
 def misfits(code: Code, stores: list[Labelled]) -> Iterator[Hit]:
     passed = list(passed_values(code))
     yield from _one_id_for_two(code, [*stores, *passed])
+    yield from repeated_keys(code, stores)
     for each in (*stores, *passed):
         if each.label.isupper() or not each.words:
             continue

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from redline.analysis.values.terms import measured
 from redline.checks.code import Code, edited_code
 from redline.checks.program import Program
 from redline.checks.slips.guards import question_of
@@ -13,6 +14,9 @@ from redline.regexes import lazy_regex
 
 Loop = ir.While | ir.ForEach
 _SUM = lazy_regex(r"(?i).*(total|sum|amount).*")
+_COUNTER = lazy_regex(
+    r"(?i)(current_?)?page_?(no|num|number|index)?|offset|retry_?(count|times)?|retries|attempts?|tries"
+)
 _WAITS = lazy_regex(r"(?i).*(sleep|wait|park|take|yield|delay|acquire|poll|select|read|receive|recv).*")
 
 
@@ -23,8 +27,11 @@ def find(program: Program) -> Iterator[Hit]:
             yield from _one_object(code, loop)
             if isinstance(loop, ir.ForEach):
                 yield from _overwritten(code, loop)
+                yield from _batches(code, loop)
+                yield from _carried_over(code, loop)
             elif not loop.step:
                 yield from _spinning(code, loop)
+                yield from _same_turn(code, loop)
 
 
 def _declared_outside(code: Code, value: ir.Expression | None, loop: Loop) -> ir.Declare | None:
@@ -90,6 +97,77 @@ def _overwritten(code: Code, loop: ir.ForEach) -> Iterator[Hit]:
             isinstance(each, ir.Jump) and each.kind == "break" for each in walk(loop.body)
         ):
             yield code.hit(statement.line, "sum", name=name)
+
+
+def _batches(code: Code, loop: ir.ForEach) -> Iterator[Hit]:
+    """A list that is handed on when full must be emptied then, and handed on again at the end."""
+    for branch in loop.body:
+        match branch:
+            case ir.If(test=ir.Operation(operator=">=" | "==" | ">", operands=(size, _)), otherwise=()) if (
+                not any(isinstance(each, ir.Jump) for each in walk(branch))
+            ):
+                batch = _declared_outside(code, measured(size), loop)
+            case _:
+                continue
+        mentions = code.scope.mentions(batch) if batch else []
+        inside = [
+            code.scope.parents.get(each) for each in mentions if branch.test.end < each.start < branch.end
+        ]
+        taker = next((each for each in inside if isinstance(each, ir.Call)), None)
+        if not (batch and taker):
+            continue
+        if not any(isinstance(each, ir.Assign | ir.Member) for each in inside):
+            if not any("clear" in code.program.index.text(each.path) for each in code.scope.targets(taker)):
+                yield code.hit(taker.line, "uncleared", name=batch.name)
+        elif mentions[-1].start < branch.end:
+            yield code.hit(branch.line, "remainder", name=batch.name)
+
+
+def _carried_over(code: Code, loop: ir.ForEach) -> Iterator[Hit]:
+    """A value that only some elements set, and that every element is then given."""
+    for position, branch in enumerate(loop.body):
+        if not isinstance(branch, ir.If) or branch.otherwise or _leaves(branch):
+            continue
+        for store in (each.value for each in branch.then if isinstance(each, ir.Evaluate)):
+            local = _declared_outside(code, store.target, loop) if isinstance(store, ir.Assign) else None
+            if not (
+                local and isinstance(local.value, ir.Constant) and len(code.scope.values_of(local)) == 2
+            ) or re.match("last|prev|cur", local.name):
+                continue
+            reads = code.scope.mentions(local)[1:]
+            takers = [code.scope.parents.get(each) for each in reads if branch.end < each.start < loop.end]
+            is_stored = any(
+                isinstance(each, ir.Call)
+                and called_name(each).startswith(("set", "put"))
+                and code.scope.parents.get(each) in loop.body[position:]
+                for each in takers
+            )
+            if is_stored and len(takers) == len(reads):
+                yield code.hit(local.line, "carried", name=local.name)
+
+
+def _leaves(branch: ir.If) -> bool:
+    return any(isinstance(each, ir.Jump) for each in walk(branch))
+
+
+def _same_turn(code: Code, loop: ir.While) -> Iterator[Hit]:
+    """A count of attempts, or the number of a page, that the loop reads and never moves on."""
+    for name in (
+        each
+        for each in walk((loop.test, *loop.body))
+        if isinstance(each, ir.Name) and _COUNTER.fullmatch(each.name)
+    ):
+        local = _declared_outside(code, name, loop)
+        if (
+            local
+            and spelling(local.value) in ("0", "1")
+            and len(code.scope.values_of(local)) == 1
+            and local.keyword not in ("final", "const")
+        ):
+            # `constant-condition` has the loops that nothing leaves.
+            if any(isinstance(each, ir.Jump) for each in walk(loop.body)) or name not in walk(loop.test):
+                yield code.hit(loop.line, "counter", name=name.name)
+            return
 
 
 def _spinning(code: Code, loop: ir.While) -> Iterator[Hit]:

@@ -21,6 +21,7 @@ def find(inspection: Inspection) -> Iterator[Hit]:
             elif len(call.arguments) == 1 and inspection.fits("stores", spelling(receiver_of(call))):
                 if inspection.fits("updates", name):
                     yield from _without_id(inspection, scope, call, None)
+                    yield from _read_after_updating(inspection, scope, call)
                     if not re.match("create|add|save|insert|register", scope.function.name):
                         yield from _duplicate_of_itself(inspection, scope, call)
                 elif inspection.fits("inserts", name):
@@ -93,6 +94,23 @@ def _read_after_deleting(inspection: Inspection, scope: Scope, call: ir.Call) ->
                 return
             if inspection.fits("reads", called_name(later)) and spelling(later.arguments[0]) == row[1]:
                 yield inspection.hit(scope, later, "deleted", name=row[1])
+
+
+def _read_after_updating(inspection: Inspection, scope: Scope, call: ir.Call) -> Iterator[Hit]:
+    """The row as it was before is read only after the update."""
+    for later in _later_calls(scope, call):
+        holder = scope.parents.get(later)
+        if isinstance(holder, ir.Declare) and re.match("old|before|origin|prev", holder.name):
+            is_same_row = list(map(spelling, later.arguments)) in (
+                ["id"],
+                [f"{spelling(call.arguments[0])}.getId()"],
+            )
+            if (
+                is_same_row
+                and spelling(receiver_of(later)) == spelling(receiver_of(call))
+                and inspection.fits("reads", called_name(later))
+            ):
+                yield inspection.hit(scope, later, "updated", name=holder.name)
 
 
 def _paged_late(inspection: Inspection, scope: Scope, call: ir.Call) -> Iterator[Hit]:

@@ -4,11 +4,13 @@ from collections.abc import Iterator
 
 from redline.analysis.exits import Exits
 from redline.analysis.proxies import annotation_on, is_read_only, propagation
+from redline.analysis.values.library import is_call_of
 from redline.checks.inspection import Inspection
 from redline.findings import Hit, Message, Span
 from redline.program import ir
 from redline.program.facts import Annotation
 from redline.program.scope import Scope
+from redline.program.states import tests_before
 from redline.program.walking import called_name, calls_in, last_name, receiver_of, spelling, walk
 
 
@@ -26,6 +28,8 @@ def find(inspection: Inspection) -> Iterator[Hit]:
         elif not is_read_only(mark):
             yield from _checked(inspection, scope, mark, writes[0])
             yield from _swallowed(inspection, scope, writes)
+            yield from _refused_late(inspection, scope, writes)
+            yield from _on_other_thread(inspection, scope, writes)
 
 
 def _is_write(inspection: Inspection, call: ir.Call) -> bool:
@@ -81,9 +85,55 @@ def _swallowed(inspection: Inspection, scope: Scope, writes: list[ir.Call]) -> I
                 (isinstance(each, ir.Jump) and each.kind == "throw")
                 or (
                     isinstance(each, ir.Call)
-                    and ("ollback" in called_name(each) or each in writes or exits.never_returns(scope, each))
+                    and (
+                        "ollback" in called_name(each)
+                        or each in writes
+                        or (
+                            exits.never_returns(scope, each)
+                            and isinstance(scope.parents.get(each), ir.Evaluate)
+                        )
+                    )
                 )
                 for each in walk(catch.body)
             )
             if caught and inspection.fits("broad", caught.name) and not is_passed_on:
                 yield inspection.hit(scope, catch, "swallowed")
+
+
+def _refused_late(inspection: Inspection, scope: Scope, writes: list[ir.Call]) -> Iterator[Hit]:
+    """A failure that is returned, and not thrown, after a write whose own outcome is not what failed."""
+    if any("ollback" in called_name(each) for each in scope.nodes(ir.Call)):
+        return
+    for jump in scope.nodes(ir.Jump):
+        if (
+            jump.kind != "return"
+            or not is_call_of("makes_failure", jump.value)
+            or not isinstance(branch := scope.parents.get(jump), ir.If)
+        ):
+            continue
+        tests = {(each.test, each.outcome) for each in tests_before(scope, jump)}
+        tested = set(map(spelling, walk(branch.test)))
+        for write in writes:
+            is_done = write.end < branch.start and isinstance(scope.parents.get(write), ir.Evaluate)
+            if (
+                is_done
+                and tested.isdisjoint(map(spelling, write.arguments))
+                and {(each.test, each.outcome) for each in tests_before(scope, write)} <= tests
+            ):
+                yield inspection.hit(scope, jump, "returned", method=called_name(write))
+                return
+
+
+def _on_other_thread(inspection: Inspection, scope: Scope, writes: list[ir.Call]) -> Iterator[Hit]:
+    for call in scope.nodes(ir.Call):
+        is_parallel = called_name(call) == "forEach" and "parallel" in spelling(call.callee)
+        if not (is_parallel or inspection.fits("starts", spelling(call.callee))) or scope.lambda_around(call):
+            continue
+        inside = calls_in(call.arguments)
+        if is_parallel and any(each in writes for each in inside):
+            yield inspection.hit(scope, call, "parallel")
+        written = {spelling(receiver_of(each)) for each in writes if each.end < call.start}
+        if not is_parallel and any(
+            spelling(receiver_of(each)) in written and each not in writes for each in inside
+        ):
+            yield inspection.hit(scope, call, "uncommitted")

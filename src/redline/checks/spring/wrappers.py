@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from redline.analysis.naming import named
+from redline.analysis.naming import named, words_of
 from redline.analysis.origins import inputs_of
 from redline.analysis.sql.tokens import bound_side
+from redline.analysis.values.library import is_named
 from redline.checks.inspection import Inspection, note
 from redline.findings import Hit
 from redline.program import ir
@@ -19,7 +20,11 @@ def find(inspection: Inspection) -> Iterator[Hit]:
     for scope in inspection.scopes():
         for call in scope.nodes(ir.Call):
             name = called_name(call).removesuffix("IfPresent")
-            if name == "or" and not call.arguments:
+            if _applies_when_absent(call):
+                yield inspection.hit(scope, call, "absent", value=spelling(call.arguments[2]))
+            elif column := _property_as_column(scope, call):
+                yield inspection.hit(scope, call, "property", name=column)
+            elif name == "or" and not call.arguments:
                 yield from _loose_alternative(inspection, scope, call)
             elif name in _BOUNDS and len(call.arguments) > 1:
                 column, value = _column(call.arguments[-2]), named(call.arguments[-1])
@@ -46,6 +51,40 @@ def find(inspection: Inspection) -> Iterator[Hit]:
                 yield from _empty_list(inspection, scope, call)
             elif spelling(receiver_of(call)).endswith(("Mapper", "Dao")):
                 yield from _empty_foreach(inspection, scope, call)
+
+
+def _applies_when_absent(call: ir.Call) -> bool:
+    """`like(isBlank(name), User::getName, name)`."""
+    match call.arguments:
+        case (ir.Call(arguments=(tested,)) as test, column, value) if _column(column):
+            is_absent = any(is_named(f"is_{each}", called_name(test)) for each in ("null", "empty", "blank"))
+            return is_absent and spelling(tested) == spelling(value) != "…"
+        case (ir.Operation(operator="==", operands=(tested, ir.Constant(value=None))), column, value) if (
+            _column(column)
+        ):
+            return spelling(tested) == spelling(value) != "…" and called_name(call) != "set"
+    return False
+
+
+def _property_as_column(scope: Scope, call: ir.Call) -> str:
+    """A wrapper that is not a lambda's puts its text into the statement as it is."""
+    column = (
+        next((each.value for each in call.arguments[:2] if isinstance(each, ir.Constant)), None)
+        if call.arguments and isinstance(call.arguments[0], ir.Constant | ir.Call | ir.Operation)
+        else None
+    )
+    if not (isinstance(column, str) and re.fullmatch("[a-z]+([A-Z][a-z]+)+", column)):
+        return ""
+    kind = scope.type_of(chain_of(call)[1])
+    if not (
+        kind
+        and kind.simple_name in ("QueryWrapper", "UpdateWrapper")
+        and kind.arguments
+        and column in scope.resolver.properties(kind.arguments[0])
+    ):
+        return ""
+    stored = "_".join(words_of(column))
+    return column if scope.resolver.index.mentioning(stored, languages=("sql", "xml")) else ""
 
 
 def _second_criteria(inspection: Inspection, scope: Scope, call: ir.Call) -> Iterator[Hit]:

@@ -13,6 +13,7 @@ _FINDERS = {
     "unknown-column": "columns.unknown_columns",
     "accidental-alias": "columns.accidental_aliases",
     "keys": "keys.mismatched_keys",
+    "declarations": "declarations.faulty_declarations",
     "entity": "entities.fields_without_columns",
     "wrong-parameter": "parameters.wrong_parameters",
     "test": "parameters.faulty_tests",

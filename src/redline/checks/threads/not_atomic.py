@@ -41,6 +41,29 @@ def _suspects(inspection: Inspection, scope: Scope) -> Iterator[tuple[ir.Node, D
         is_write = field and call.arguments and _is_concurrent(inspection, field)
         if field and is_write and (fault := _fault(inspection, scope, call)):
             yield call, field, fault
+        elif (
+            called_name(call) == "get"
+            and (field := field_of(scope, receiver_of(call)))
+            and _is_concurrent(inspection, field)
+            and _is_read_again(inspection, scope, call, field)
+        ):
+            yield call, field, "again"
+
+
+def _is_read_again(inspection: Inspection, scope: Scope, read: ir.Call, field: DeclaredVariable) -> bool:
+    """An entry is used at once after a test for it, or a counter is returned after its increment."""
+    name, parent = field.variable.name, scope.parents.get(read)
+    if not read.arguments:
+        steps = (f"{name}.incrementAndGet()", f"{name}.getAndIncrement()")
+        body = scope.function.function.body or ()
+        return body[-1:] == (parent,) and any(
+            isinstance(each, ir.Evaluate) and spelling(each.value) in steps for each in body[-2:-1]
+        )
+    test = f"{name}.containsKey({spelling(read.arguments[0])})"
+    is_tested = any(spelling(each.test) == test and each.outcome for each in tests_before(scope, read))
+    return (
+        is_tested and isinstance(parent, ir.Member) and f"{name}.remove(" in inspection.index.text(scope.path)
+    )
 
 
 def _is_concurrent(inspection: Inspection, field: DeclaredVariable) -> bool:

@@ -37,6 +37,14 @@ def _of_block(inspection: Inspection, scope: Scope, block: ir.Try, lock: ir.Expr
         yield inspection.hit(scope, lock, "value", type=found.simple_name)
     for assignment in assignments:
         field = field_of(scope, assignment.target) if isinstance(assignment.value, ir.New | ir.Call) else None
+        if field and "synchronized" not in scope.function.function.modifiers:
+            nulls = [
+                each.test
+                for each in tests_before(scope, assignment)
+                if _tests_for_null(scope, each.test, field.variable.name)
+            ]
+            if nulls and not any(isinstance(each, ir.If) for each in walk(block.body)):
+                yield inspection.hit(scope, lock, "tested-once", field=field.variable.name)
         if field is None or field.variable.type is None or "volatile" in field.variable.modifiers:
             continue
         if (

@@ -11,6 +11,7 @@ from redline.analysis.values.library import is_call_of, is_named
 from redline.analysis.values.results import Values
 from redline.analysis.values.terms import is_chained, is_null
 from redline.checks.values.idle_loops import empty_loops, never_changes
+from redline.checks.values.idle_tests import idle_tests
 from redline.checks.values.reporting import does_work, ends_in_jump, fault, note, shown
 from redline.findings import Hit, Message
 from redline.program import ir
@@ -67,6 +68,8 @@ def faults(values: Values, scope: Scope) -> Iterator[Hit]:
         elif type(holder) is ir.While and never_changes(flow, holder):
             yield fault(scope, holder, "endless")
     yield from empty_loops(values, scope)
+    if scope.semantics.has_overloads:
+        yield from idle_tests(scope)
 
 
 def _inverted_default(flow: Flow, branch: ir.If) -> Iterator[Hit]:
@@ -379,7 +382,7 @@ def _is_harmful(
     if whole and not dead and ends_in_jump(live):
         dead = block[position + 1 :]
     if decided.reason == "never_null":
-        return _expects_nothing_found(dead, decided.atom)
+        return _expects_nothing_found(dead, decided.atom) or (bool(whole) and _is_refusal(live))
     if decided.reason == "assigned":
         return _is_forgotten(flow, decided, dead)
     if does_work(dead):
@@ -400,10 +403,14 @@ def _expects_nothing_found(dead: ir.Block, test: ir.Expression) -> bool:
     made = [getattr(each, "value", None) for each in dead]
     if all(type(each) is ir.Assign and spelling(each.target) in tested for each in made):
         return False
-    is_refusal = any(getattr(each, "kind", "") == "throw" for each in dead) or any(
-        is_call_of("makes_failure", each) for each in made
+    return _is_refusal(dead) or does_work(dead)
+
+
+def _is_refusal(block: ir.Block) -> bool:
+    return any(
+        getattr(each, "kind", "") == "throw" or is_call_of("makes_failure", getattr(each, "value", None))
+        for each in block
     )
-    return is_refusal or does_work(dead)
 
 
 def _is_assertion(branch: ir.If) -> bool:
@@ -428,10 +435,21 @@ def _is_forgotten(flow: Flow, decided: _Decided, dead: ir.Block) -> bool:
     value = by.value if isinstance(by, ir.Declare | ir.Assign) else None
     return (
         type(by) is ir.Declare
-        and is_null(value)
+        and (is_null(value) or _is_idle_flag(flow.scope, by))
         and by.keyword != "const"
         and bool(dead)
         and not flow.scope.lambda_around(decided.atom)
+    )
+
+
+def _is_idle_flag(scope: Scope, flag: ir.Declare) -> bool:
+    """It starts as false before a loop, which was meant to set it."""
+    mentions = scope.mentions(flag)
+    return (
+        spelling(flag.value) == "False"
+        and len(scope.values_of(flag)) == 1
+        and bool(mentions)
+        and any(flag.end < each.start < each.end < mentions[0].start for each in scope.nodes(ir.ForEach))
     )
 
 

@@ -7,6 +7,7 @@ from redline.analysis.values.flow import Flow
 from redline.analysis.values.library import is_call_of, is_named
 from redline.analysis.values.results import Source, Values
 from redline.analysis.values.terms import is_null
+from redline.checks.values.entries import may_lack_key
 from redline.checks.values.reporting import calls_before
 from redline.program import ir
 from redline.program.facts import Variable
@@ -75,8 +76,17 @@ def is_expected(values: Values, flow: Flow, call: ir.Call, source: Source) -> bo
         and _is_usually_tested(values, scope, call)
     ):
         return True
+    if source.kind == "failure" and scope.semantics.has_overloads and source.path == scope.path:
+        share = _tested_share(values, scope, call)
+        return share is None or share >= 0.5
     if source.kind == "declared":
         return bool(call.arguments) and (_tested_share(values, scope, call) or 0) >= 0.5
+    if source.kind == "input" and called_name(call) == "getProperty":
+        # A setting that the project's own files define is there.
+        key = scope.constant(call.arguments[0] if call.arguments else None)
+        return isinstance(key, str) and not values.index.mentioning(
+            *re.findall(r"\w+", key), languages=("properties", "yaml")
+        )
     if source.kind == "input":
         # A narrower type, such as that of a particular exception, may always have the value.
         typed = [
@@ -134,7 +144,10 @@ def is_expected(values: Values, flow: Flow, call: ir.Call, source: Source) -> bo
         )
         is_chain = is_chain and bool(strings_of(call.arguments[0] if call.arguments else None))
         return not source.path and (
-            is_chain or _is_new_map(scope, call) or _is_tested_elsewhere(values, flow, call)
+            is_chain
+            or _is_new_map(scope, call)
+            or may_lack_key(scope, call)
+            or _is_tested_elsewhere(values, flow, call)
         )
     if source.kind == "argument":
         return any(map(is_null, call.arguments))
@@ -201,8 +214,9 @@ def _has_given_keys(scope: Scope, call: ir.Call) -> bool:
     keys = [each for each in call.arguments if type(each) is not ir.Constant]
     if list(map(spelling, keys)) == ["userId"] or re.search("^valid|Summary|Statistic", called_name(call)):
         return False
-    return bool(keys) and all(
-        type(each) is ir.Name and isinstance(scope.local(each), Variable) for each in keys
+    names = [each for each in walk(keys) if type(each) is ir.Name and scope.local(each)]
+    return bool(names) and all(
+        isinstance(scope.local(each), Variable) and not _is_row(scope, each) for each in names
     )
 
 

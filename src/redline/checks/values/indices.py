@@ -11,6 +11,7 @@ from redline.analysis.values.results import Values
 from redline.analysis.values.terms import measured, number_of
 from redline.checks.values.evidence import is_from_request, is_of_table, is_vouched_for
 from redline.checks.values.positions import finds_position, misread_position, unchecked_position
+from redline.checks.values.ranges import refused_ranges
 from redline.checks.values.reporting import (
     calls_before,
     ends_in_jump,
@@ -61,6 +62,8 @@ def faults(values: Values, scope: Scope) -> Iterator[Hit]:
         if finds_position(scope, call):
             yield from misread_position(scope, call)
             yield from unchecked_position(values, scope, call)
+    if scope.semantics.has_overloads:
+        yield from refused_ranges(scope)
 
 
 def _reads(scope: Scope) -> Iterator[tuple[ir.Expression, ir.Expression, ir.Expression | None]]:
@@ -235,11 +238,21 @@ def _too_short(
                 step,
                 "empty",
                 is_sure=not (
-                    is_caught(scope, step) or later_tests(scope, origin, step) or is_of_table(scope, origin)
+                    is_caught(scope, step)
+                    or _is_narrowed(scope, origin, step, holder)
+                    or is_of_table(scope, origin)
                 ),
                 value=shown(origin),
             )
     return None
+
+
+def _is_narrowed(scope: Scope, origin: ir.Call, step: ir.Node, holder: ir.Expression) -> bool:
+    """Whether a test may show that a result has elements. One for null does not."""
+    return any(
+        sorted(map(spelling, getattr(each, "operands", ()))) != sorted(("None", spelling(holder)))
+        for each in later_tests(scope, origin, step)
+    )
 
 
 def _past_bound(

@@ -48,6 +48,8 @@ def faults(values: Values, scope: Scope) -> Iterator[Hit]:
         (each, value, "used") for each in scope.nodes(ir.Operation) for value in _needed_operands(scope, each)
     ]
     uses += [(each, each.callee, "used") for each in scope.nodes(ir.Call) if _calls_variable(scope, each)]
+    if scope.semantics.has_short_integers:
+        uses += [(each.subject, each.subject, "used") for each in scope.nodes(ir.Switch)]
     uses += [(value, value, "unboxed") for value in unboxed(scope)]
     uses += [
         (call, value, "passed")
@@ -89,9 +91,9 @@ def _has_cue(values: Values, scope: Scope) -> bool:
         return True
     if any(map(is_optional, function.function.parameters)) or guarded_fields(values, scope):
         return True
-    if any(each.operator in ("&&", "||", "result") for each in scope.nodes(ir.Operation)) or scope.nodes(
-        ir.ForEach
-    ):
+    if any(scope.nodes(kind) for kind in (ir.ForEach, ir.Switch)):
+        return True
+    if any(each.operator in ("&&", "||", "result") for each in scope.nodes(ir.Operation)):
         return True
     owners = [each.owner for each in (*scope.nodes(ir.Member), *scope.nodes(ir.Subscript))]  # type: ignore[attr-defined]
     if next(unboxed(scope), None) or any(map(is_chained, scope.nodes(ir.Member))):

@@ -1,0 +1,80 @@
+"""Reads of a Java map for which the code shows that the key can be missing."""
+
+import re
+
+from redline.analysis.origins import inputs_of
+from redline.analysis.values.library import is_call_of, is_named
+from redline.program import ir
+from redline.program.facts import Variable
+from redline.program.scope import Scope
+from redline.program.states import tests_before
+from redline.program.walking import (
+    called_name,
+    calls_in,
+    names_any,
+    receiver_of,
+    spelling,
+    strings_of,
+    walk,
+)
+
+
+def may_lack_key(scope: Scope, call: ir.Call) -> bool:
+    holder, key = receiver_of(call), call.arguments[0]
+    if holder is None or not scope.semantics.has_overloads:
+        return False
+    is_tested = any(not isinstance(each.test, ir.ForEach) for each in tests_before(scope, call))
+    if _is_written_back(scope, call) or is_named("payloads", spelling(key)):
+        return not is_tested
+    local = scope.local(holder) if type(holder) is ir.Name else None
+    if type(local) is ir.Declare:
+        return _is_foreign_key(scope, holder, key)
+    if "private" in scope.function.function.modifiers:
+        return False
+    if local:
+        # A map of anything is a request or a message, of which the sender may leave a part out.
+        taker = scope.parents.get(call)
+        is_converted = getattr(taker, "name", "") == "toString" or is_call_of("needs_argument", taker)
+        return (
+            names_any(local.type, ("Object", "String"))
+            and bool(strings_of(key))
+            and is_converted
+            and not is_tested
+        )
+    # A registry has only the keys that someone has put there.
+    kind = scope.type_of(key)
+    is_given = (
+        type(key) is ir.Name
+        and isinstance(scope.local(key), Variable)
+        and bool(kind and kind.simple_name in ("String", "Long", "long"))
+    )
+    changes = rf"\b{re.escape(spelling(holder))}\.(remove|computeIfAbsent|put\w*)\([a-z]"
+    return is_given and re.search(changes, scope.resolver.index.text(scope.path)) is not None
+
+
+def _is_written_back(scope: Scope, read: ir.Call) -> bool:
+    """`counts.put(key, counts.get(key) + 1)`."""
+    write = f"{spelling(receiver_of(read))}.put"
+    around = (each for each, _ in scope.ancestors(read) if type(each) is ir.Call and each.arguments)
+    return any(
+        spelling(each.callee) == write and spelling(each.arguments[0]) == spelling(read.arguments[0])
+        for each in around
+    )
+
+
+def _is_foreign_key(scope: Scope, holder: ir.Expression, key: ir.Expression) -> bool:
+    """The map is made of one list and the key comes from another, or from rows that refer to its own."""
+    made = scope.only_value(holder)
+    names = [called_name(each) for each in calls_in(made)]
+    sources = {each.name for each in inputs_of(scope, key) if type(each) is ir.Name and scope.local(each)}
+    if spelling(holder) in sources:
+        return False
+    if any(is_named("groups", each) for each in names):
+        return sources.isdisjoint(map(spelling, walk(made)))
+    is_reference = type(key) is ir.Call and re.fullmatch(r"get\w+Id", called_name(key)) is not None
+    steps = [called_name(each) for each in inputs_of(scope, made) if type(each) is ir.Call]
+    is_fetched = any(re.fullmatch(r"\w+(Ids|IdIn)|get\w+Map", each) for each in steps)
+    is_validated = any(is_named("asserts", each) for each in steps)
+    return (
+        is_reference and is_fetched and not is_validated and any(is_named("indexes", each) for each in names)
+    )
