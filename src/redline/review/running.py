@@ -75,7 +75,8 @@ class Runner:
         rules = list(self._applying_checks())
         workers = workers_for(len(program.paths), _FILES_PER_CORE) if prepared.change.is_scan else 1
         outcome = Outcome()
-        if workers == 1:
+        # On one core, or in a server, shares still bound the memory of a large scan.
+        if workers == 1 and not (prepared.change.is_scan and len(program.paths) > _FILES_KEPT):
             outcome.add(self._run_share(program, rules, prepared.request.progress))
         else:
             program.index.prefetch_words(program.paths)
