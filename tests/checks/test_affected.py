@@ -1,7 +1,11 @@
+import pytest
+
 from redline.checks.affected import affected_files, affected_functions, altered_declarations
 from redline.checks.program import Program
+from redline.checks.vue.view import views
 from redline.git.snapshot import Snapshot
 from redline.program.index import Index
+from redline.review.authorship import Authorship
 
 PRICES = "export function price(item) {\n  return item.cost;\n}\nexport function tax() {\n  return 1;\n}\n"
 CART = (
@@ -126,3 +130,30 @@ def test_generated_data_has_no_edited_function_but_generated_code_has():
         head.generated = frozenset(head.paths)
 
         assert len(list(affected_functions(head, "typescript"))) == expected
+
+
+def test_a_large_bundle_is_found_only_by_what_it_gives_to_other_scripts():
+    functions = "".join(f"function {a}{b}(e){{return total(e)}}\n" for a in "abcefgh" for b in "ABCDEFGH")
+    bundle = f"{functions}window.Chart=aA;\n" + "aB(1);\n" * 30_000
+    index = Index(Snapshot.of({"all.js": bundle, "small.js": functions}))
+
+    assert index.mentioning("total") == ["small.js"]
+    assert index.mentioning("Chart") == ["all.js"]
+    assert Authorship(index.snapshot).not_handwritten("all.js", bundle) == "minified code"
+
+
+@pytest.mark.parametrize(
+    ("prop", "expected"),
+    [("isBusy: Boolean", ["Busy.vue"]), ("isBusy: { required: true }", ["Busy.vue", "Plain.vue"])],
+)
+def test_a_new_prop_concerns_the_users_that_give_it_or_must(prop, expected):
+    page = "<script setup>\nimport Box from './Box.vue'\n</script><template><Box {}/></template>"
+    files = {
+        "Box.vue": "<script setup>\ndefineProps({ title: String })\n</script><template><p /></template>",
+        "Busy.vue": page.format('is-busy="yes" '),
+        "Plain.vue": page.format(""),
+    }
+
+    head = script_sides(files, "Box.vue", "title: String", f"title: String, {prop}")
+
+    assert [each.path for each in views(head)] == ["Box.vue", *expected]

@@ -222,7 +222,7 @@ class _Reach:
             for declared in file.variables(owner).values():
                 variable = declared.variable
                 if names_any(variable.type, (word,)) or (
-                    not variable.type and word in names_in(variable.value)
+                    not variable.type and word in file.names_in_value(variable)
                 ):
                     yield from self._names.accessor_names(declared)
             for name, assigned in () if self._is_typed or not owner else file.assignments(owner).items():

@@ -31,7 +31,7 @@ class DeclaredFile:
         self._initialisers: dict[DeclaredType, DeclaredFunction] = {}
         self._lambdas: dict[ir.Lambda, DeclaredFunction] = {}
         self._lambda_names: dict[DeclaredFunction, dict[ir.Lambda, tuple[str | None, str]]] = {}
-        self._names: dict[DeclaredFunction, set[str]] = {}
+        self._names: dict[DeclaredFunction | ir.Expression | None, set[str]] = {}
         self._pairs: dict[ir.Record, dict[str | None, list[int]]] = {}
         self.types: dict[str, DeclaredType] = {}
         """By their dotted names inside the file."""
@@ -240,6 +240,11 @@ class DeclaredFile:
             function = declared.function
             self._names[declared] = names_in(function.body, *[each.type for each in function.parameters])
         return self._names[declared]
+
+    def names_in_value(self, variable: Variable) -> set[str]:
+        if (value := variable.value) not in self._names:
+            self._names[value] = names_in(value)
+        return self._names[value]
 
     def sites_in(self, function: DeclaredFunction) -> list[CallSite]:
         if function not in self._sites:

@@ -18,7 +18,9 @@ from redline.program.facts import FileFacts
 from redline.program.memory import Memory
 from redline.program.unmasking import with_code_restored, without_masked_values
 from redline.program.words import WordTable, hash_words, words_in
+from redline.regexes import lazy_regex
 from redline.secrets import KnownSecrets, mask_keeping_offsets
+from redline.syntax.bundles import is_large_bundle
 from redline.syntax.languages import language_of
 from redline.syntax.parsing import MAX_NESTING
 from redline.text import read_text
@@ -31,6 +33,8 @@ NOT_TEXT = translatable("is not text in any of the configured encodings")
 _RECURSION_LIMIT = 25 * MAX_NESTING
 _FILES_HASHED_PER_CORE = 300
 _MOST_OUTDATED = 0.25
+_OFFERED = lazy_regex(r"(?:window|globalThis|(?:Array|String|Set|Map)\.prototype)\.[\w$]++(?= ?=[^=])")
+"""What a bundle gives to all other scripts. No search finds it by another word."""
 
 
 class _Built(Struct, frozen=True):
@@ -280,6 +284,7 @@ class Files(ABC):
     def _hash_file(self, path: str) -> bytes | str:
         """A string says why the file cannot be read."""
         try:
-            return hash_words(self._text(path))
+            text = self._text(path)
         except AnalysisError as error:
             return error.message
+        return hash_words(" ".join(_OFFERED.findall(text)) if is_large_bundle(path, text) else text)

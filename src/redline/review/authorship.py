@@ -14,6 +14,7 @@ from redline.lock_files import is_lock_file
 from redline.regexes import lazy_regex
 from redline.review.copied_libraries import is_built_script, is_copied_library
 from redline.review.question_files import is_question_file
+from redline.syntax.bundles import is_large_bundle
 from redline.syntax.languages import language_of
 from redline.text import split_lines
 
@@ -88,7 +89,7 @@ class Authorship:
                 return _ATTRIBUTE_REASONS[name]
         if is_vendored(path) and "linguist-vendored" not in marked:
             return VENDORED
-        if MINIFIED_PATH.search(path) or _looks_minified(path, text):
+        if MINIFIED_PATH.search(path) or _looks_minified(path, text) or is_large_bundle(path, text):
             return translatable("minified code")
         if "linguist-vendored" not in marked and is_copied_library(self._snapshot, path, text):
             return VENDORED

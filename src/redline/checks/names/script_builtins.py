@@ -78,9 +78,8 @@ def _built_in(scope: Scope, value: ir.Expression) -> str:
     if found.name != "[]" or found.arguments[0].declared:
         return found.name
     # Inference leaves out what it does not know, so a first value counts only while nothing replaces it.
-    is_replaced = re.search(
-        rf"\b{re.escape(spelling(value))} = (?![\['\"`]|new )", scope.resolver.index.text(scope.path)
-    )
+    text, store = scope.resolver.index.text(scope.path), f"{spelling(value)} = "
+    is_replaced = store in text and re.search(rf"\b{re.escape(store)}(?![\['\"`]|new )", text)
     return "" if is_replaced else found.name
 
 

@@ -19,6 +19,8 @@ from redline.program.script.vue_project import Components, tag_name
 from redline.program.script.vue_tags import Tag
 from redline.program.walking import dotted_name, spelling, strings_of
 
+_IMPLIED = ("default", "modelValue", "value", "input", "change", "checked")
+"""Slots, props and events that a user need not name."""
 _CUES = ("vue", "Vue", "ref(", "ref<", "reactive", "this.$", "useRoute")
 
 
@@ -175,6 +177,7 @@ def _users(program: Program, path: str) -> Iterator[str]:
     """In a review, only if what the file offers to them has changed."""
     index, other = program.index, program.other
     components = index.shared(components_of)
+    needed = [""]
     if other:
         there = program.path_on_other_side(path)
         if not index.facts(path) or not other.index.facts(there):
@@ -185,15 +188,31 @@ def _users(program: Program, path: str) -> Iterator[str]:
         if not path.endswith(".vue"):
             yield from index.mentioning_any([word for _, word in now ^ then], ("vue",))
             return
+        needed = _spelt_by_concerned(now, then, index.text(path))
     if path.endswith(".vue"):
         name = tag_name(path)
         kebab = "".join(f"-{letter.lower()}" if letter.isupper() else letter for letter in name).lstrip("-")
         found = {*components.modules.possible_importers(path), *index.mentioning(kebab, languages=("vue",))}
         for each in sorted({*found, *index.mentioning(name, languages=("vue",))}):
             text = index.text(each)
-            is_user = f"<{name}" in text or f"<{kebab}" in text or f"/{name}" in text or f"/{kebab}" in text
+            is_user = f"<{name}" in text or f"<{kebab}" in text
+            if not is_user and (f"/{name}" in text or f"/{kebab}" in text):
+                is_user = path in components.modules.spelt_in(each)
+            is_user = is_user and any(word in text.lower().replace("-", "") for word in needed)
             if each.endswith(".vue") and is_user and not index.is_test(each):
                 yield each
+
+
+def _spelt_by_concerned(now: set[tuple[str, str]], then: set[tuple[str, str]], text: str) -> list[str]:
+    """A user that a new interface can break has one of these, in any case. The empty one, any user has."""
+    changed = now ^ then
+    # A first or last name of its kind decides whether the others are judged at all.
+    has_same_kinds = {kind[0] for kind, _ in now} == {kind[0] for kind, _ in then}
+    is_implied = any(
+        kind.startswith("True") or f"{name}." in text or name in _IMPLIED or not name.isalnum()
+        for kind, name in changed
+    )
+    return [name.lower() for _, name in changed] if has_same_kinds and not is_implied else [""]
 
 
 def _interface(component: Component) -> set[tuple[str, str]]:

@@ -5,11 +5,12 @@ import re
 from collections.abc import Iterable
 from functools import cached_property
 
-from redline.analysis.shapes.client.outlines import Outlines, may_be_bundle
+from redline.analysis.shapes.client.outlines import Outlines
 from redline.program.index import Index
 from redline.program.script.angular import component_selector
 from redline.program.script.modules import SCRIPTS
 from redline.regexes import lazy_regex
+from redline.syntax.bundles import may_be_bundle
 from redline.text import split_lines
 
 _NOT_THE_APPLICATION = lazy_regex(

@@ -10,6 +10,7 @@ from msgspec import Struct, msgpack
 from redline.cache import Cache, code_version
 from redline.program.index import Index
 from redline.regexes import lazy_regex
+from redline.syntax.bundles import is_bundle, may_be_bundle
 
 _MODULE = lazy_regex(
     r"""(?:from|import|require)\s*+\(?\s*+(?:/\*[^*\n]*+\*/\s*+)?['"]([\w@~.$#][^'"\s:]*+)['"]"""
@@ -20,11 +21,6 @@ _EXPORTS_NAMES = lazy_regex(
 )
 # The first two alternatives pass over imports and attributes.
 _FRAGMENT = lazy_regex(r"""(?:from |import\()['"].*|="\w++"|['"`/}]([\w.-]++(?:/[\w.-]++)*+)(?=['"`/?#$])""")
-# Functions under the names that a minifier gives.
-_SHORT_FUNCTION = lazy_regex(
-    r"function [\w$]{1,2}\(|(?:const |,)[\w$]{1,2} ?= ?(?=function\b|\([\w$, ]*+\) ?=>)"
-)
-_MINIFIED_NAMES = 40
 _MOUNT_POINT = lazy_regex(r"(\w+-)?api|v\d+|rest|backend|proxy")
 
 
@@ -43,10 +39,6 @@ class Outline(Struct, frozen=True, array_like=True):
 def is_mount_point(segment: str) -> bool:
     """Such as `api` and `v1`, which may be on one end only."""
     return _MOUNT_POINT.fullmatch(segment) is not None
-
-
-def may_be_bundle(path: str) -> bool:
-    return path.endswith((".js", ".mjs", ".cjs"))
 
 
 def spelling(before: str | None, segment: str) -> int:
@@ -71,7 +63,7 @@ class Outlines:
             if key in stored:
                 self._known[path] = msgpack.decode(stored[key], type=Outline)
             else:
-                self._known[path] = _outline(self._index.text(path), may_be_bundle(path))
+                self._known[path] = _outline(path, self._index.text(path))
                 if path not in self._index.failures:
                     built[key] = msgpack.encode(self._known[path])
         self._cache.put_many(built)
@@ -83,11 +75,11 @@ class Outlines:
 
     @cached_property
     def _version(self) -> str:
-        return " ".join([code_version("analysis/shapes"), *self._index.snapshot.encodings])
+        return " ".join([code_version("analysis/shapes", "syntax"), *self._index.snapshot.encodings])
 
 
-def _outline(text: str, is_plain_script: bool) -> Outline:
-    if is_plain_script and len(set(_SHORT_FUNCTION.findall(text))) >= _MINIFIED_NAMES:
+def _outline(path: str, text: str) -> Outline:
+    if is_bundle(path, text):
         return Outline([], False, False, frozenset(), is_bundle=True)
     segments = set()
     for fragment in set(_FRAGMENT.findall(text)):
