@@ -28,6 +28,7 @@ _STUBS = {
     "pydantic": _MODELS,
     "pydantic_settings": _MODELS,
     "sqlmodel": _MODELS,
+    "strenum": Path(__file__).with_name("ty_enums.pyi.txt"),
     "requests": _HTTP,
     "httpx": _HTTP,
 }
@@ -131,7 +132,9 @@ def _modules(text: str) -> set[str]:
 def _version() -> str:
     from ty import find_ty_bin
 
-    stamps = [str(os.stat(each).st_mtime_ns) for each in (__file__, _MODELS, _HTTP, find_ty_bin())]
+    stamps = [
+        str(os.stat(each).st_mtime_ns) for each in (Path(__file__), *_STUBS.values(), Path(find_ty_bin()))
+    ]
     return digest(code_version("secrets"), *stamps)
 
 

@@ -10,6 +10,7 @@ from redline.findings import Hit, Message
 from redline.program import ir
 from redline.program.facts import CONSTRUCTOR
 from redline.program.scope import Scope
+from redline.program.states import tests_before
 from redline.program.walking import (
     called_name,
     dotted_name,
@@ -66,6 +67,11 @@ def _state(body: Body) -> Iterator[Fault]:
         for each in scope.nodes(ir.Assign):
             if type(each.target) is ir.Member and dotted_name(each.target.owner) == "this.state":
                 yield each.line, "assigned", each.target.name
+    for member in scope.nodes(ir.Member) if states else ():
+        name = dotted_name(member.owner) or ""
+        is_bare = name in states.values() and not member.access and not scope.lambda_around(member)
+        if is_bare and _starts_null(scope, member.owner) and not tests_before(scope, member):
+            yield member.line, "null", name
     for call in calls if states else ():
         state = states.get(dotted_name(call.callee) or "")
         inner = scope.lambda_around(call) if state and len(call.arguments) == 1 else None
@@ -94,6 +100,12 @@ def _is_state(scope: Scope, name: ir.Expression) -> bool:
     return local is not None and type(local.value) is ir.Subscript
 
 
+def _starts_null(scope: Scope, name: ir.Expression) -> bool:
+    local = scope.local(name) if type(name) is ir.Name else None
+    made = scope.only_value(local.value.owner) if local and type(local.value) is ir.Subscript else None
+    return type(made) is ir.Call and all(getattr(each, "value", 0) is None for each in made.arguments)
+
+
 def _changes(node: ir.Node, names: set[str | None]) -> bool:
     if type(node) is ir.Call and called_name(node) in _MUTATORS:
         return dotted_name(receiver_of(node)) in names - {None}
@@ -120,6 +132,7 @@ def _handlers(body: Body) -> Iterator[Fault]:
     text = scope.resolver.index.text(body.path)
     is_class = owner is not None and _is_component_class(body) and "assign(this," not in text
     methods = scope.resolver.file(body.path).methods.get(owner, {}) if is_class else {}
+    used = [call.callee for call in scope.nodes(ir.Call)]
     for element in scope.nodes(ir.Call):
         given = element.arguments[0] if len(element.arguments) == 1 else None
         # The properties of a JSX element are a record that no source spells.
@@ -143,14 +156,16 @@ def _handlers(body: Body) -> Iterator[Fault]:
                     and any(dotted_name(each) == "this" for each in walk_here(function.body))
                 ):
                     yield value.line, "unbound", value.name
-    for call in scope.nodes(ir.Call) if is_class and owner else ():
-        this, _, name = (dotted_name(call.callee) or "").removesuffix(".bind").partition(".")
+            elif type(value) is ir.Member:
+                used.append(value)
+    for callee in used if is_class and owner else ():
+        this, _, name = (dotted_name(callee) or "").removesuffix(".bind").partition(".")
         if this != "this" or not name.isidentifier() or name in _INHERITED or name in methods:
             continue
-        start = next(each for each in walk(call.callee) if type(each) is ir.Name)
+        start = next(each for each in walk(callee) if type(each) is ir.Name)
         is_declared = re.search(rf"(?<![\w$]){re.escape(name)}\s*(?:[?!]?:|=[^=])", text)
         if not is_declared and id(start) not in scope.locals.receivers:
-            yield call.line, "missing", name
+            yield callee.line, "missing", name
 
 
 def _only_named(scope: Scope, handler: ir.Lambda) -> str:

@@ -58,6 +58,8 @@ def _is_doubtful(program: Program, rule: Rule, fault: Fault) -> bool:
         return program.other is None
     if fault.kind == "import" or fault.name in program.shared(altered_declarations):
         return False
+    if program.index.is_test(fault.path):
+        return True
     # What is not indented runs when the module is loaded.
     text = program.index.text(fault.path)
     *above, line = ["", *split_lines(text)[: fault.line]]

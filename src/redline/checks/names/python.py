@@ -9,15 +9,19 @@ from redline.checks.names import python_types
 from redline.checks.names.faults import (
     Fault,
     checked_files,
+    checked_functions,
     importers_of_removed,
     is_intact,
     is_whole_project,
     unless_sure,
 )
 from redline.checks.names.lost_members import lost_members
-from redline.checks.names.python_code import catches, code_faults, unbound
+from redline.checks.names.python_code import catches, code_faults
 from redline.checks.names.python_imports import missing_module, missing_name
-from redline.checks.names.python_types import class_named, is_rewritten, line_of
+from redline.checks.names.python_models import model_calls
+from redline.checks.names.python_types import class_named, is_rewritten, is_standard, line_of
+from redline.checks.names.python_unbound import unbound, unbound_in_finally
+from redline.checks.names.spelling import is_slip, misspelt_members
 from redline.checks.names.syntax_errors import conflict_line, may_be_template
 from redline.checks.program import Program
 from redline.errors import AnalysisError
@@ -32,7 +36,10 @@ _MAKES_NAMES = lazy_regex(
     r"(?m)\b(?:globals|locals|vars)\(\)(?:\[[^\n]*\] *=[^=]|\.update)|^exec\("
     r"|\bexec\(.*globals\(|builtins(?:_*\.\w+ *=|,|\.__dict__)"
 )
-_WAIVED = lazy_regex(r"# *(?:noqa(?!:)|noqa:.*F821|pylint: *disable|(?:pyright|type): *ignore)")
+_WAIVED = lazy_regex(
+    r"# *(?:noqa(?!:)|noqa:.*F821|(?:pyright|type): *ignore"
+    r"|pylint: *disable[^#]*(?:undefined|member|import|name-in|arg|param|assign|E\d))"
+)
 _PYTHON_2 = lazy_regex(r"(?m)^\s*(?:print +[\"'\w]|exec +[\"']|except \w+, \w+:|[%!]\w)")
 _INJECTED = frozenset(
     {"_", "get_ipython", "display", "unicode", "basestring", "long", "xrange", "WindowsError"}
@@ -88,8 +95,16 @@ def faults(program: Program) -> Iterator[Fault]:
                 said.add(same)
                 yield fault
     yield from lost_members(program, [path for path in intact if path not in broken], "python")
-    for path in paths:
-        yield from code_faults(program, path) if path not in broken else ()
+    for path, functions in checked_functions(
+        program, [each for each in intact if each not in broken], "python"
+    ).items():
+        yield from misspelt_members(index, path, functions)
+        for scope in map(index.resolver.scope, functions) if not index.is_test(path) else ():
+            yield from model_calls(program, scope)
+    for path in (each for each in paths if each not in broken):
+        yield from code_faults(program, path)
+        for function in index.resolver.functions_in(path):
+            yield from unbound_in_finally(index.resolver.scope(function))
 
 
 def _reads_rebound(program: Program, found: Diagnostic) -> bool:
@@ -115,6 +130,9 @@ def _keys(program: Program, found: Diagnostic, fault: Fault) -> list[object]:
         return [
             next((each for each in calls if called_name(each) == fault.name), (fault.path, fault.line, ""))
         ]
+    if fault.kind == "undefined" and _is_local_elsewhere(program, fault.path, fault.name):
+        # No one import mends these, so each function has a fault of its own.
+        return [(program.index.resolver.function_at(fault.path, fault.line), fault.name)]
     is_repeated = fault.kind == "undefined" or fault.message.name == "optional"
     return [(fault.path, fault.name)] if is_repeated else []
 
@@ -126,7 +144,8 @@ def _undefined(program: Program, found: Diagnostic, quoted: list[str]) -> Fault 
         return None
     if name in _INJECTED or catches(index.resolver, path, found.line, "NameError"):
         return None
-    if _has_unseen_names(program, path):
+    is_open = _has_unseen_names(program, path)
+    if is_open and (_MAKES_NAMES.search(text) or not _is_no_librarys(program, found, name)):
         return None
     if re.search(rf"\bglobal\b.*\b{name}\b", text) or (
         name in file.inner_imports and name in file.variables()
@@ -144,14 +163,34 @@ def _undefined(program: Program, found: Diagnostic, quoted: list[str]) -> Fault 
         rf"(?::|->) *[^=(]*\b{name}\b[^(.]*$|['\"]{name}['\"]", line_of(program, found)
     )
     message = Message.of(name=name, hint=hint(name, known - {name}))
-    return Fault("undefined", path, found.line, name, message, unless_sure(runs))
+    return Fault("undefined", path, found.line, name, message, unless_sure(runs and not is_open))
+
+
+def _is_local_elsewhere(program: Program, path: str, name: str) -> bool:
+    resolver = program.index.resolver
+    return any(name in resolver.scope(each).locals.by_name for each in resolver.functions_in(path))
+
+
+def _is_no_librarys(program: Program, found: Diagnostic, name: str) -> bool:
+    """A variable of another function, or a slip of one of this: `import *` hardly supplies that."""
+    resolver = program.index.resolver
+    function = resolver.function_at(found.path, found.line)
+    if not name.islower() or len(name) < 3 or f"{name}(" in program.index.text(found.path):
+        return False
+    own = resolver.scope(function).locals.by_name if function else {}
+    if is_standard(name) and f"{name}." in line_of(program, found):
+        return False
+    return any(is_slip(name, each) for each in own) or _is_local_elsewhere(program, found.path, name)
 
 
 def _has_unseen_names(program: Program, path: str) -> bool:
     """Whether it makes names at run time, or imports all names of a library or of a module that does."""
     resolver, reached = program.index.resolver, [path]
     for each in reached:
-        homes = [resolver.python.module_path(star.module, each) for star in resolver.file(each).wildcards]
+        stars = [star.module for star in resolver.file(each).wildcards]
+        located = {module: resolver.python.module_path(module, each) for module in stars}
+        # ty knows the standard library.
+        homes = [home for module, home in located.items() if home or not is_standard(module)]
         if _MAKES_NAMES.search(program.index.text(each)) or not all(
             home and is_intact(program.index, home) for home in homes
         ):
@@ -175,7 +214,9 @@ def _arguments(program: Program, found: Diagnostic, quoted: list[str]) -> Fault 
         return None
     calls = list(_calls_at(program, found))
     called = [called_name(each) for each in calls]
-    if callee:
+    if callee and callee[1] == "BaseException":
+        name = next((each for each in called if each.endswith(("Error", "Exception"))), None)
+    elif callee:
         name = callee[1] if callee[1] != "object" and {callee[1], "__init__"}.intersection(called) else None
     else:
         # ty does not name the constructor that it makes up for a data class.
@@ -233,11 +274,12 @@ _READERS: dict[str, Reader] = {
     "invalid-argument-type": python_types.argument_type,
     "unsupported-operator": python_types.operands,
     "missing-union-attribute": python_types.optional,
-    "invalid-assignment": python_types.unpacked,
+    "invalid-assignment": python_types.assigned,
     "no-matching-overload": python_types.no_overload,
     "invalid-raise": python_types.raised,
     "redundant-condition": python_types.always_true,
     "invalid-typed-dict-key": python_types.unknown_key,
+    "index-out-of-bounds": python_types.past_tuple,
     "not-subscriptable": python_types.misuse,
     "invalid-await": python_types.misuse,
     "not-callable": python_types.misuse,

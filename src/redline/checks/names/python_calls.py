@@ -17,7 +17,9 @@ from redline.program.walking import (
     returned_values,
     spelling,
     walk,
+    walk_here,
 )
+from redline.text import split_lines
 
 PLAIN_DECORATORS = ("staticmethod", "classmethod", "cache", "lru_cache")
 _SAMPLE = 8
@@ -30,6 +32,30 @@ def call_faults(scope: Scope) -> Iterator[Fault]:
     for operation in scope.nodes(ir.Operation):
         if operation.operator == "await" and isinstance(call := operation.operands[0], ir.Call):
             yield from _awaited(scope, call)
+    yield from _async_generators(scope)
+    for member in scope.nodes(ir.Member):
+        if type(member.owner) is ir.Name and member.owner.name == "super" and not scope.local(member.owner):
+            yield Fault("type", scope.path, member.line, "super", Message.of("bare-super"))
+
+
+def _async_generators(scope: Scope) -> Iterator[Fault]:
+    """One that is awaited, or read by a plain `for`. ty needs an annotation to tell."""
+    text = scope.resolver.index.text(scope.path)
+    reads = [each.operands[0] for each in scope.nodes(ir.Operation) if each.operator == "await"]
+    reads += [each.iterable for each in scope.nodes(ir.ForEach)]
+    for call in (each for each in reads if type(each) is ir.Call and each.end):
+        targets = scope.targets(call)
+        functions = [each.function for each in targets]
+        if functions and all(
+            "async" in each.modifiers
+            and not each.annotations
+            and any(getattr(node, "operator", "") == "yield" for node in walk_here(each.body))
+            for each in functions
+        ):
+            line = scope.parents[call].line
+            if "async for" not in "".join(split_lines(text)[line - 1 : call.line]):
+                name = called_name(call)
+                yield Fault("type", scope.path, call.line, name, Message.of("async-generator", name=name))
 
 
 def _overriders(scope: Scope) -> Iterator[Fault]:
@@ -124,7 +150,7 @@ def _decorated_calls(scope: Scope) -> Iterator[Fault]:
             _misfit(resolver.scope(site.caller), site.call, each) is None
             for each in sorted(alike, key=lambda each: each is not callee)[:_SAMPLE]
             for site in resolver.callers(each)
-            if type(site.call) is ir.Call and not _is_spread(site.call) and each.function.parameters
+            if type(site.call) is ir.Call and not has_spread(site.call) and each.function.parameters
         ]
         if 2 * sum(fits) >= len(fits) > 0:
             yield Fault(
@@ -138,7 +164,7 @@ def _decorated_calls(scope: Scope) -> Iterator[Fault]:
             )
 
 
-def _is_spread(call: ir.Call) -> bool:
+def has_spread(call: ir.Call) -> bool:
     return any(getattr(each, "operator", "") == "..." for each in call.arguments) or not all(
         each.name.isidentifier() for each in call.keywords
     )
@@ -153,7 +179,7 @@ def _misfit(scope: Scope, call: ir.Call, callee: DeclaredFunction) -> Message | 
         and callee.function.parameters[:1]
         and callee.function.parameters[0].name == "self"
     )
-    if _is_spread(call) or is_unbound:
+    if has_spread(call) or is_unbound:
         return None
     signs = {sign for each in parameters for sign in each.modifiers}
     named = [each for each in parameters if {"variadic", "keywords"}.isdisjoint(each.modifiers)]

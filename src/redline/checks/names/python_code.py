@@ -1,32 +1,26 @@
-"""Python's faults that ty does not report, or reports too freely."""
+"""Python's faults that ty does not report."""
 
 import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from redline.analysis.ty import Diagnostic
 from redline.checks.names.faults import Fault, duplicate
 from redline.checks.names.python_calls import PLAIN_DECORATORS, call_faults
 from redline.checks.program import Program
 from redline.findings import Message
 from redline.program import ir
 from redline.program.declarations import DeclaredFile
-from redline.program.facts import MODULE_CODE
-from redline.program.scope import Scope, Scopes
+from redline.program.scope import Scopes
 from redline.program.walking import (
-    called_name,
     last_name,
     names_in,
     spelling,
-    walk,
-    walk_here,
 )
 from redline.regexes import lazy_regex
 from redline.text import split_lines
 
-_BROAD = ("Exception", "BaseException")
+BROAD = ("Exception", "BaseException")
 _NO_CODE = lazy_regex(r"""("(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|#.*)""")
-_ENDING = lazy_regex(r"exit|abort|fail|die|error|raise|skip", re.IGNORECASE)
 
 
 def catches(resolver: Scopes, path: str, line: int, *exceptions: str, broadly: bool = False) -> bool:
@@ -43,213 +37,12 @@ def catches(resolver: Scopes, path: str, line: int, *exceptions: str, broadly: b
         if around.catches and around.line < line < around.catches[0].line
         for each in around.catches
     ]
-    return any(_caught(each) & {*exceptions, *(_BROAD if broadly else ())} for each in handlers)
+    return any(caught(each) & {*exceptions, *(BROAD if broadly else ())} for each in handlers)
 
 
-def _caught(handler: ir.Catch) -> set[str]:
+def caught(handler: ir.Catch) -> set[str]:
     written = handler.variable.type
-    return {last_name(each.name) for each in written.arguments or (written,)} if written else set(_BROAD)
-
-
-def unbound(program: Program, found: Diagnostic, quoted: list[str]) -> Fault | None:
-    """Most paths that ty suspects cannot be taken, since one test decides the binding and the use."""
-    resolver = program.index.resolver
-    function = resolver.function_at(found.path, found.line)
-    names = resolver.scope(function).nodes(ir.Name) if function else []
-    use = next((each for each in names if (each.name, each.line) == (quoted[0], found.line)), None)
-    return _unbound(resolver.scope(function), use) if function and use else None
-
-
-def _unbound(scope: Scope, use: ir.Name) -> Fault | None:
-    name, path, file = use.name, scope.path, scope.resolver.file(scope.path)
-    if re.search(rf"{name}['\"] (?:not )?in (?:locals|dir|vars|globals)\(", scope.resolver.index.text(path)):
-        return None
-    if catches(scope.resolver, path, use.line, "NameError", "UnboundLocalError"):
-        return None
-    inner = [
-        each
-        for each in file.inner_imports.get(name, ())
-        if each.within and each.within[0] <= use.line <= each.within[1]
-    ]
-    if inner:
-        fault = Fault(
-            "unbound", path, use.line, name, Message.of("shadowed", name=name), None, (path, inner[0].line)
-        )
-        return None if file.imports[name].within else fault
-    bindings: list[ir.Node] = [each for each in scope.nodes(ir.Declare) if each.name == name]
-    bindings += [each for each in scope.nodes(ir.Assign) if spelling(each.target) == name]
-    bindings = sorted((each for each in bindings if each.line < use.line), key=lambda each: each.line)
-    if not bindings or not (reason := _reason(scope, use, bindings)):
-        return None
-    return Fault(
-        "unbound", path, use.line, name, Message.of(reason, name=name), None, (path, bindings[0].line)
-    )
-
-
-def _reason(scope: Scope, use: ir.Name, bindings: list[ir.Node]) -> str:
-    around_use = dict(scope.ancestors(use))
-    shared = set.intersection(*({node for node, _ in scope.ancestors(each)} for each in bindings))
-    for holder, child in scope.ancestors(bindings[0]):
-        # What stands between the use and the statement that it shares with the binding.
-        between = [each for each in around_use if each not in shared]
-        is_tested = any(_is_conditional(each, around_use[each]) for each in between)
-        if holder not in shared or is_tested or any(isinstance(each, ir.Lambda) for each in between):
-            continue
-        if isinstance(holder, ir.Try) and child in holder.body:
-            if any(isinstance(each, ir.Try) and each.catches for each in between):
-                return ""
-            # A handler may set a flag that keeps the use from running.
-            flags = {spelling(each.target) for each in walk_here(holder.catches) if type(each) is ir.Assign}
-            asked = [each.test for each in scope.nodes(ir.If) if holder.line < each.line < use.line]
-            if reason := _after_failure(holder, child, bindings[0].line, around_use.get(holder)):
-                return "" if reason == "swallowed" and flags & _variables(scope, asked) else reason
-        if holder in around_use:
-            break
-    tops = {
-        next((each for each, _ in reversed(list(scope.ancestors(one))) if each not in around_use), one)
-        for one in bindings
-    }
-    top = tops.pop()
-    if (
-        tops
-        or not isinstance(top, ir.If | ir.ForEach)
-        or scope.lambda_around(use) is not scope.lambda_around(top)
-    ):
-        return ""
-    outside = dict(scope.ancestors(top))
-    inside = [
-        each for each, child in around_use.items() if each not in outside and _is_conditional(each, child)
-    ]
-    if any(not isinstance(each, ir.If | ir.ForEach) for each in inside):
-        return ""
-    # A test of what the statement tests or sets may rule the path out, before the statement or after it.
-    branches = [each for each in walk_here(top) if type(each) is ir.If]
-    related = _variables(
-        scope, [each.test for each in branches] + ([top.iterable] if type(top) is ir.ForEach else [])
-    )
-    related |= {spelling(each.target) for each in walk_here(top) if type(each) is ir.Assign} - {use.name}
-    others = [
-        each.test
-        for each in scope.nodes(ir.If)
-        if each.line < use.line
-        and each not in branches
-        and (each in outside or _leaves(each.then) or _leaves(each.otherwise))
-    ]
-    others += [each.test for each in inside if type(each) is ir.If]
-    others += [each.iterable for each in inside if type(each) is ir.ForEach]
-    others += [scope.only_value(each) for each in walk(others) if type(each) is ir.Name]
-    related |= _variables(
-        scope,
-        [
-            scope.only_value(each)
-            for branch in branches
-            for each in walk(branch.test)
-            if type(each) is ir.Name
-        ],
-    )
-    if related & _variables(scope, others):
-        return ""
-    if isinstance(top, ir.If):
-        return "branch" if _may_skip((top,), bindings, []) else ""
-    is_search = all(
-        type(scope.parents.get(scope.parents.get(each, each))) in (ir.If, ir.Try) for each in bindings
-    )
-    is_refused = any(type(each) is ir.Jump and each.kind == "throw" for each in walk_here(top))
-    return (
-        "loop"
-        if is_search and not is_refused and not top.otherwise and _may_skip(top.body, bindings, [])
-        else ""
-    )
-
-
-def _variables(scope: Scope, tests: list[ir.Expression]) -> set[str]:
-    values = (each for each in walk(tests) if isinstance(each, ir.Name | ir.Member))
-    parts = {
-        (each.callee if type(each) is ir.Call else getattr(each, "owner", None))
-        for each in walk(tests)
-        if not (type(each) is ir.Member and type(scope.parents.get(each)) is ir.Call)
-    }
-    return {spelling(each) for each in values if each not in parts}
-
-
-def _leaves(block: ir.Block) -> bool:
-    last = block[-1] if block else None
-    called = spelling(last.value.callee) if type(last) is ir.Evaluate and type(last.value) is ir.Call else ""
-    return type(last) is ir.Jump or (_ENDING.search(called) is not None and "log" not in called.lower())
-
-
-def _may_skip(block: ir.Block, bindings: list[ir.Node], failed: list[ir.Expression]) -> bool:
-    """Whether a way through the block binds nothing. `failed` are the tests of the arms before it."""
-    if _leaves(block) and getattr(block[-1], "kind", "") != "break":
-        return False
-    for each in block:
-        if type(each) is ir.If:
-            # `elif not a` after `if a` stands for `else`.
-            is_last = any(_is_opposite(each.test, other) for other in failed)
-            is_skipped = not is_last and _may_skip(each.otherwise, bindings, [*failed, each.test])
-            if not is_skipped and not _may_skip(each.then, bindings, []):
-                return False
-        elif not (
-            type(each) is ir.Try and any(_may_skip(catch.body, bindings, []) for catch in each.catches)
-        ) and any(node in bindings for node in walk_here(each)):
-            return False
-    return True
-
-
-def _is_opposite(test: ir.Expression, other: ir.Expression) -> bool:
-    """The same values under another operator."""
-    leaves = [
-        [spelling(each) for each in walk(one) if type(each) is not ir.Operation] for one in (test, other)
-    ]
-    return leaves[0] == leaves[1]
-
-
-def _is_conditional(node: ir.Node, child: ir.Node) -> bool:
-    if isinstance(node, ir.Operation):
-        return node.operator in ("&&", "||") and child is not node.operands[0]
-    if isinstance(node, ir.ForEach):
-        return child is not node.iterable
-    return isinstance(node, ir.Switch) or (
-        isinstance(node, ir.If | ir.While | ir.Conditional) and child is not node.test
-    )
-
-
-def _after_failure(attempt: ir.Try, binding: ir.Node, line: int, place: ir.Node | None) -> str:
-    """`place` is the part of the `try` that holds the use; None if the use follows it."""
-    ahead = attempt.body[: attempt.body.index(binding) + 1]
-    calls = [each for each in walk_here(ahead) if isinstance(each, ir.Call) and each.line <= line]
-    if not any(
-        called_name(each) not in ("time", "now", "len", "str", "debug", "info", "print") for each in calls
-    ):
-        return ""
-    if place is None:
-        return "swallowed" if any(map(_goes_on, attempt.catches)) else ""
-    if isinstance(place, ir.Catch):
-        # A narrow handler is mostly meant for a later statement.
-        return (
-            "handler"
-            if _caught(place) & set(_BROAD)
-            or (binding is attempt.body[-1] and not isinstance(binding, ir.ForEach))
-            else ""
-        )
-    return "handler" if place in attempt.final else ""
-
-
-def _goes_on(handler: ir.Catch) -> bool:
-    return not any(_leaves((each,)) for each in walk_here(handler.body) if isinstance(each, ir.Statement))
-
-
-def _unbound_in_finally(scope: Scope) -> Iterator[Fault]:
-    """ty assumes that a `try` has run to its end before `finally`."""
-    for attempt in scope.nodes(ir.Try) if scope.function.name != MODULE_CODE else ():
-        names = {each.name: each for each in reversed(list(walk(attempt.final))) if isinstance(each, ir.Name)}
-        assigned = {each.target for each in walk(attempt.final) if isinstance(each, ir.Assign)}
-        for use in (each for each in names.values() if each not in assigned):
-            if (
-                isinstance(local := scope.local(use), ir.Declare)
-                and attempt.line < local.line < attempt.final[0].line
-            ):
-                yield from filter(None, [_unbound(scope, use)])
+    return {last_name(each.name) for each in written.arguments or (written,)} if written else set(BROAD)
 
 
 def code_faults(program: Program, path: str) -> Iterator[Fault]:
@@ -258,7 +51,6 @@ def code_faults(program: Program, path: str) -> Iterator[Fault]:
     yield from _duplicate_functions(file, lines)
     yield from _imported_for_types(program, file, lines)
     for scope in map(resolver.scope, file.functions):
-        yield from _unbound_in_finally(scope)
         for record in scope.nodes(ir.Record):
             seen: dict[object, ir.Pair] = {}
             for pair in record.pairs:

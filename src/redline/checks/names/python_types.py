@@ -29,7 +29,8 @@ _OF_MODELS = lazy_regex(
     r"_sa_.*|model_(dump|validate|fields|copy|config|json|construct|rebuild|post|extra|computed|param)\w*"
 )
 _METACLASS = lazy_regex(r"metaclass=(?!(?:abc\.)?ABCMeta)")
-_SETS_ANYTHING = lazy_regex(r"\bsetattr\((?:self|cls)|__dict__(?:\.update|\[| =)|extra\W+(?:Extra\.)?allow")
+_SETS_ANYTHING = lazy_regex(r"\bsetattr\((?:self|cls),|__dict__(?:\.update|\[| =)|extra\W+(?:Extra\.)?allow")
+_NO_TABLES = {"object", "ABC", "Enum", "IntEnum", "StrEnum", "str", "int", "Generic", "BaseSettings"}
 _COMMON_TYPES = ("Task", "Path", "Event", "Queue", "Logger", "Thread", "Process", "Message", "Match", "Node")
 _PROTOCOLS = {
     "invalid-await": ("__await__",),
@@ -81,6 +82,15 @@ def _simple(written: str) -> str:
     return names.get(last_name(written), last_name(written)) if is_known else ""
 
 
+def _options(union: str) -> list[str]:
+    return re.split(r" \| (?![^[]*\])", union)
+
+
+def _is_optional(written: str) -> bool:
+    options = _options(written)
+    return len(options) == 2 and options[1] == "None" and bool(_simple(options[0]))
+
+
 def _known(program: Program, written: str, found: Diagnostic) -> str:
     """As `_simple`, for a type whose members are all in sight."""
     name = _simple(written)
@@ -107,16 +117,20 @@ def attribute(program: Program, found: Diagnostic, quoted: list[str]) -> Fault |
         return None
     if found.text.startswith("Module"):
         if not index.resolver.python.module_path(owner, found.path):
-            if name[0] == "_" or owner.partition(".")[0] in _REMOVED_FROM_LIBRARY or not _is_standard(owner):
+            if name[0] == "_" or owner.partition(".")[0] in _REMOVED_FROM_LIBRARY or not is_standard(owner):
                 return None
         elif missing_name(program, found, quoted) is None:
             return None
         message = Message.of(name=name, owner=owner, hint="")
-        return Fault("member", found.path, found.line, name, message, unless_sure(not _is_standard(owner)))
+        return Fault("member", found.path, found.line, name, message, unless_sure(not is_standard(owner)))
     declared = class_named(program, _simple(owner) or owner, found)
     if _is_column(program, found) or (declared and _OF_MODELS.fullmatch(name)):
         return None
     kind = "function" if found.text.startswith("Function") else _known(program, owner, found)
+    if not kind and len(options := _options(owner)) > 1:
+        # No part of the union has it, so each is judged alone.
+        faults = [attribute(program, found, [each, name]) for each in options if each != "None"]
+        return faults[0] if all(faults) else None
     if kind not in (*_SCALARS, *_CONTAINERS) and _is_assigned_outside(program, found, name, declared):
         return None
     if declared is None:
@@ -134,12 +148,23 @@ def attribute(program: Program, found: Diagnostic, quoted: list[str]) -> Fault |
 
 def _is_column(program: Program, found: Diagnostic) -> bool:
     """An ORM turns a class's attributes into columns, whatever their annotations say."""
-    return (
-        re.search(r"\b(?:[A-Z]\w*[a-z]\w*|cls|model)\.[a-z]\w*\b(?!\()", line_of(program, found)) is not None
-    )
+    function = program.index.resolver.function_at(found.path, found.line)
+    for owner in re.findall(r"\b([A-Z]\w*[a-z]\w*|cls|model)\.[a-z]\w*\b(?!\()", line_of(program, found)):
+        if owner == "model":
+            is_class = function and re.search(r"\.model\.|\bmodel: *[tT]ype", program.index.text(found.path))
+            if is_class:
+                return True
+        elif (
+            declared := function and function.owner if owner == "cls" else class_named(program, owner, found)
+        ):
+            lineage = program.index.resolver.lineage(declared)
+            parents = {last_name(parent.name) for each in lineage for parent in each.declaration.supertypes}
+            if parents - {each.name for each in lineage} - _NO_TABLES or is_rewritten(program, declared):
+                return True
+    return False
 
 
-def _is_standard(module: str) -> bool:
+def is_standard(module: str) -> bool:
     return module.partition(".")[0] in sys.stdlib_module_names
 
 
@@ -161,7 +186,7 @@ def is_rewritten(program: Program, declared: DeclaredType) -> bool:
     """Whether a decorator or a metaclass that ty cannot see may add to it."""
     for each in program.index.resolver.lineage(declared):
         marks = {last_name(mark.name) for mark in each.declaration.annotations}
-        if marks - {"dataclass", "final", "total_ordering"} or _METACLASS.search(_source(program, each)):
+        if marks - {"dataclass", "final", "total_ordering"} or _METACLASS.search(source_of(program, each)):
             return True
     return False
 
@@ -171,7 +196,7 @@ def _may_have(program: Program, declared: DeclaredType, name: str) -> bool:
     resolver = program.index.resolver
     if "Mixin" in declared.name or is_rewritten(program, declared) or resolver.python.member(declared, name):
         return True
-    if any(_SETS_ANYTHING.search(_source(program, each)) for each in resolver.lineage(declared)):
+    if any(_SETS_ANYTHING.search(source_of(program, each)) for each in resolver.lineage(declared)):
         return True
     subtypes = resolver.subtypes(declared)
     return any(
@@ -179,7 +204,7 @@ def _may_have(program: Program, declared: DeclaredType, name: str) -> bool:
     )
 
 
-def _source(program: Program, declared: DeclaredType) -> str:
+def source_of(program: Program, declared: DeclaredType) -> str:
     lines = program.index.text(declared.path).split("\n")
     return "\n".join(lines[declared.declaration.line - 1 : declared.declaration.end_line])
 
@@ -195,12 +220,16 @@ def optional(program: Program, found: Diagnostic, quoted: list[str]) -> Fault | 
     """A member of a value whose declaration allows None, in a function that never asks."""
     if len(quoted) != 3 or quoted[1] != "None" or re.search(r"Unknown(?![],])|Any(?![],])", quoted[2]):
         return None
+    uses = [each for each in nodes_at(program, found) if type(each) is ir.Member and each.name == quoted[0]]
+    return _unasked(program, found, [each.owner for each in uses])
+
+
+def _unasked(program: Program, found: Diagnostic, values: list[ir.Expression]) -> Fault | None:
     resolver = program.index.resolver
     function = resolver.function_at(found.path, found.line)
-    uses = [each for each in nodes_at(program, found) if type(each) is ir.Member and each.name == quoted[0]]
-    if function is None or len(uses) != 1 or _is_column(program, found):
+    if function is None or len(values) != 1 or _is_column(program, found):
         return None
-    scope, value = resolver.scope(function), uses[0].owner
+    scope, [value] = resolver.scope(function), values
     # Variables and results are for `null-dereference`, and an object mostly sets its own fields early.
     read = scope.only_value(value)
     if type(read) is not ir.Member or spelling(read.owner) in ("self", "cls", "super()"):
@@ -222,8 +251,13 @@ def optional(program: Program, found: Diagnostic, quoted: list[str]) -> Fault | 
 def argument_type(program: Program, found: Diagnostic, quoted: list[str]) -> Fault | None:
     if len(quoted) != 3 or not found.text.startswith("Argument to") or "**" in line_of(program, found):
         return None
+    if quoted[0] == "len" and _is_optional(quoted[2]):
+        calls = [
+            each for each in nodes_at(program, found) if type(each) is ir.Call and called_name(each) == "len"
+        ]
+        return _unasked(program, found, [given for each in calls for given in each.arguments])
     name, given = last_name(re.sub(r"\.__(init|new)__$", "", quoted[0])), _known(program, quoted[2], found)
-    wanted = [_simple(each) for each in re.split(r" \| (?![^[]*\])", quoted[1]) if each != "None"]
+    wanted = [_simple(each) for each in _options(quoted[1]) if each != "None"]
     owner = quoted[0].partition(".")[0]
     if not given or not all(wanted) or name.startswith("__") or _is_column(program, found):
         return None
@@ -285,6 +319,13 @@ def _is_one_type(program: Program, found: Diagnostic) -> bool:
 
 
 def operands(program: Program, found: Diagnostic, quoted: list[str]) -> Fault | None:
+    if sum(sides := [_is_optional(each) for each in quoted[1:]]) == 1 and len(sides) == 2:
+        pairs = [
+            each.operands
+            for each in nodes_at(program, found)
+            if type(each) is ir.Operation and each.operator == quoted[0]
+        ]
+        return _unasked(program, found, [each[sides.index(True)] for each in pairs if len(each) == 2])
     kinds = [_known(program, each, found) for each in quoted[1:]]
     is_guessed = len({*kinds}) == 1 and kinds[0] in _CONTAINERS and quoted[0].endswith("=")
     if len(kinds) != 2 or not all(kinds) or is_guessed or _is_column(program, found):
@@ -292,7 +333,23 @@ def operands(program: Program, found: Diagnostic, quoted: list[str]) -> Fault | 
     return _wrong_type(program, found, found.rule, operator=quoted[0], left=kinds[0], right=kinds[1])
 
 
-def unpacked(program: Program, found: Diagnostic, quoted: list[str]) -> Fault | None:
+def past_tuple(program: Program, found: Diagnostic, quoted: list[str]) -> Fault | None:
+    """Only of a tuple that is written out or returned: an empty one is mostly a default."""
+    place = re.fullmatch(r"Index (-?\d+) is out of bounds for tuple .* length ([2-9])", found.text)
+    if place is None or catches(program.index.resolver, found.path, found.line, "IndexError"):
+        return None
+    return _wrong_type(program, found, "past-tuple", index=place[1], count=place[2])
+
+
+def assigned(program: Program, found: Diagnostic, quoted: list[str]) -> Fault | None:
+    if found.text.startswith("Cannot assign to a subscript on"):
+        given = _simple(quoted[0])
+        is_fixed = given in ("tuple", "str") and not re.search(r"\]\[[^=]*=", line_of(program, found))
+        return _wrong_type(program, found, "immutable", given=given) if is_fixed else None
+    if found.text.startswith("Cannot assign to read-only property") and class_named(
+        program, quoted[1], found
+    ):
+        return _wrong_type(program, found, "read-only", name=quoted[0], given=quoted[1])
     calls = [each for each in nodes_at(program, found) if type(each) is ir.Call]
     if "values to unpack" not in found.text or not calls:
         return None
@@ -303,13 +360,17 @@ def no_overload(program: Program, found: Diagnostic, quoted: list[str]) -> Fault
     """Where every argument is a literal or has no type, so that no guess of ty's is to blame."""
     function, name = program.index.resolver.function_at(found.path, found.line), last_name(quoted[0])
     calls = [each for each in nodes_at(program, found) if type(each) is ir.Call and called_name(each) == name]
-    if function is None or len(calls) != 1 or quoted[0].partition(".")[0] in _CONTAINERS:
+    if function is None or len(calls) != 1:
         return None
+    if quoted[0].partition(".")[0] in _CONTAINERS:
+        is_named = name in ("get", "pop", "setdefault") and calls[0].keywords
+        return _wrong_type(program, found, "overload", name=name) if is_named else None
     scope = program.index.resolver.scope(function)
     for given in (*calls[0].arguments, *(each.value for each in calls[0].keywords)):
         local = scope.local(given) if type(given) is ir.Name else None
         is_untyped = type(local) is Variable and not (local.type or scope.values_of(local))
-        if type(given) is not ir.Constant and not (is_untyped and not scope.nodes(ir.If)):
+        is_literal = isinstance(given, ir.Constant | ir.Lambda) or name == "gather"
+        if not is_literal and not (is_untyped and not scope.nodes(ir.If)):
             return None
     return _wrong_type(program, found, "overload", name=name)
 

@@ -10,9 +10,11 @@ from redline.checks.vue.knowledge import meant, words
 from redline.data_files import read_beside
 from redline.findings import Message
 from redline.program import ir
+from redline.program.facts import MODULE_CODE
 from redline.program.scope import Scope
 from redline.program.walking import dotted_name, spelling
 from redline.rules.messages import hint
+from redline.text import split_lines
 
 
 @cache
@@ -50,11 +52,7 @@ def builtin_members(scope: Scope) -> Iterator[Fault]:
             continue
         owner = _built_in(scope, member.owner)
         is_stored = type(parent) is ir.Assign and parent.target is member
-        if (
-            (owner in owners or name in ("lenght", "lengh", "legth"))
-            and not is_stored
-            and not _is_added(scope, name)
-        ):
+        if owner in owners and not is_stored and not _is_added(scope, name):
             known = words(_tables()["members"].get(owner, "length"))
             message = Message.of(
                 name=name + "()" * (name == "length"),
@@ -114,3 +112,18 @@ def repeated_options(scope: Scope) -> Iterator[Fault]:
 
 def _is_member(value: ir.Expression) -> bool:
     return (dotted_name(value) or "")[:1].isupper()
+
+
+def missing_this(scope: Scope) -> Iterator[Fault]:
+    """A component's member, such as `this.$message`, at the top of a module or in an arrow function there."""
+    function = scope.function
+    if function.owner or function.outer or scope.path.endswith(".vue"):
+        return
+    for member in scope.nodes(ir.Member):
+        if member.name[0] == "$" and dotted_name(member.owner) == "this":
+            around = (each for each, _ in scope.ancestors(member) if type(each) is ir.Lambda)
+            head = split_lines(scope.resolver.index.text(scope.path))[function.function.line - 1]
+            is_unbound = function.name == MODULE_CODE or ("=>" in head and "function" not in head)
+            if is_unbound and all("arrow" in each.modifiers for each in around):
+                message = Message.of("no-this", name=member.name)
+                yield Fault("undefined", scope.path, member.line, member.name, message, "warning")

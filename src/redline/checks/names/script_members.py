@@ -142,7 +142,12 @@ class ScriptMembers:
         held = {str(pair.key.value): pair.value for pair in value.pairs if isinstance(pair.key, ir.Constant)}
         if len(held) < len(value.pairs) or not is_intact(self._index, declared.path):
             return {}
-        return held if use.member in held or not self._may_grow(use.name, use.member, declared.path) else {}
+        if use.member in held:
+            return held
+        # Whatever is given an object may add to it, but hardly to a table of constants.
+        given = rf"(?:(?<!keys)(?<!values)(?<!entries)\(|,)\s*+{re.escape(use.name)}\s*+[,)]"
+        is_given = not use.name[0].isupper() and re.search(given, self._index.text(declared.path))
+        return {} if is_given or self._may_grow(use.name, use.member, declared.path) else held
 
     def _may_grow(self, owner: str, member: str, path: str) -> bool:
         holder = rf"(?:this|{re.escape(owner)}(?:\.prototype)?)"

@@ -16,12 +16,16 @@ from redline.checks.names.faults import (
     unless_sure,
 )
 from redline.checks.names.lost_members import lost_members
-from redline.checks.names.script_builtins import builtin_members, repeated_options
+from redline.checks.names.script_builtins import builtin_members, missing_this, repeated_options
 from redline.checks.names.script_imports import import_faults
 from redline.checks.names.script_members import ScriptMembers
+from redline.checks.names.spelling import misspelt_members
 from redline.checks.program import Program
+from redline.checks.vue.knowledge import meant
 from redline.findings import Message, Severity
 from redline.parallel import map_on_cores
+from redline.program import ir
+from redline.program.facts import TEMPLATE_CODE
 from redline.program.index import Index
 from redline.program.script.modules import SCRIPTS
 from redline.program.script.names import ScriptNames
@@ -56,9 +60,11 @@ def faults(program: Program) -> Iterator[Fault]:
             *_clashes(path, uses),
         ]
         found += members.of_uses(path, uses)
-    for functions in checked_functions(program, paths, *SCRIPTS).values():
+        found += members.of_uses(path, _uses_in_template(index, path)) if path.endswith(".vue") else ()
+    for path, functions in checked_functions(program, paths, *SCRIPTS).items():
+        found += misspelt_members(index, path, functions)
         for scope in map(index.resolver.scope, functions):
-            found += (*builtin_members(scope), *repeated_options(scope))
+            found += (*builtin_members(scope), *repeated_options(scope), *missing_this(scope))
     for fault in found:
         lines = split_lines(index.text(fault.path))[max(0, fault.line - 2) : fault.line]
         if not any(map(_SILENCED.search, lines)):
@@ -82,6 +88,19 @@ def _uses(index: Index, paths: list[str]) -> dict[str, Uses]:
     cache.put_many(built := dict(zip(missing, map_on_cores(read, list(missing.values())), strict=True)))
     stored |= built
     return {path: msgpack.decode(stored[key], type=Uses) for path, key in keys.items()}
+
+
+def _uses_in_template(index: Index, path: str) -> Uses:
+    """The members of imports that the template of a `<script setup>` reads, such as those of an enum."""
+    file = index.resolver.file(path)
+    found: dict[tuple[str, str], Use] = {}
+    for function in (each for each in file.functions if each.name == TEMPLATE_CODE and not each.owner):
+        scope = index.resolver.scope(function)
+        for member in scope.nodes(ir.Member):
+            owner = member.owner
+            if type(owner) is ir.Name and owner.name in file.imports and not scope.local(owner):
+                found.setdefault((owner.name, member.name), Use(owner.name, member.line, "read", member.name))
+    return Uses(of_top=list(found.values()))
 
 
 def _clashes(path: str, uses: Uses) -> Iterator[Fault]:
@@ -137,6 +156,8 @@ def _may_be_global(index: Index, path: str, use: Use) -> bool:
     """Whether it looks like one that a package or a page supplies, by how the other files treat it."""
     if re.search(rf"(?i)[/-]{re.escape(use.name)}\b", index.shared(_loaded_by_pages)):
         return True
+    if use.name[0].islower() and meant(use.name, re.findall(r"\w+", index.text(path))):
+        return False
     others = [each for each in index.mentioning(use.name, languages=SCRIPTS) if each != path]
     sample = [each for each in others[:: 1 + len(others) // _SAMPLE] if index.facts(each)]
     found = _uses(index, sample).values()

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
+from redline.analysis.blocks import block_around
 from redline.analysis.values.flow import Flow
 from redline.analysis.values.library import is_call_of, is_named, short_name
 from redline.analysis.values.results import Values
@@ -27,6 +28,7 @@ def faults(values: Values, scope: Scope) -> Iterator[Hit]:
         yield from _overwritten(values, scope)
         yield from _ignored(values, scope)
         yield from _shadowed(scope)
+        yield from _other_tested(scope)
 
 
 def _caught_as_success(values: Values, scope: Scope, catch: ir.Catch) -> Iterator[Hit]:
@@ -75,10 +77,14 @@ def _returned_error(values: Values, flow: Flow, jump: ir.Jump) -> Iterator[Hit]:
             if (
                 _is_error(scope, cause)
                 and (held := flow.fact(cause, state)).is_null
-                and held.by is branch.test
+                and held.by
+                and not held.is_stale
                 and jump in branch.then
             ):
-                yield fault(scope, branch.test, "inverted", value=shown(cause))
+                if held.by is branch.test:
+                    yield fault(scope, branch.test, "inverted", value=shown(cause))
+                else:
+                    yield fault(scope, jump, "no_cause", note(scope, held.by, "nil_here"), value=shown(cause))
     is_wrapped = type(error) is ir.Call and bool(error.arguments) and is_call_of("wraps_error", error)
     error = error.arguments[0] if is_wrapped and type(error) is ir.Call else error
     known = flow.fact(error, state)
@@ -129,7 +135,10 @@ def _is_answer(scope: Scope, branch: ir.If, results: Sequence[ir.Expression | No
 def _shadowed(scope: Scope) -> Iterator[Hit]:
     """`:=` in a block makes a new `err`, which is let go there, and the code after it reads the old one."""
     for made in scope.nodes(ir.Declare):
-        if made.value is None or not is_named("errors", made.name) or scope.parents.get(made) is None:
+        if made.value is None or made.name[0] in "<_" or scope.parents.get(made) is None:
+            continue
+        is_error = is_named("errors", made.name)
+        if not is_error and getattr(made.value, "operator", "") != "result":
             continue
         own = scope.mentions(made)
         is_passed_on = any(not isinstance(scope.parents.get(each), ir.Operation) for each in own)
@@ -144,10 +153,36 @@ def _shadowed(scope: Scope) -> Iterator[Hit]:
             read
             and outer
             and outer.line < made.line
-            and not is_passed_on
+            and not (is_error and is_passed_on)
+            and type(outer) is ir.Declare
+            and (
+                is_error
+                or all(
+                    getattr(scope.parents.get(each), "operator", "") != "address"
+                    for each in scope.mentions(outer)
+                )
+            )
             and all(is_null(each) or type(each) is ir.New for each in scope.values_of(outer))
         ):
             yield fault(scope, made, "shadowed", note(scope, read, "nil_here"), value=made.name)
+
+
+def _other_tested(scope: Scope) -> Iterator[Hit]:
+    """A call's error goes into one variable, and the `if` right after it tests another."""
+    for branch in scope.nodes(ir.If):
+        match branch.test:
+            case ir.Operation(operator="!=", operands=(ir.Name() as tested, ir.Constant(value=None))):
+                block = block_around(scope, branch)
+                made = block[block.index(branch) - 1] if branch in block[1:] else None
+                if type(made) is not ir.Declare or made.line != branch.line:
+                    continue
+                is_own = any(each.name == tested.name for each in block if type(each) is ir.Declare)
+                is_tested = any(
+                    type(scope.parents.get(each)) is ir.Operation for each in scope.mentions(made)
+                )
+                are_errors = is_named("errors", made.name) and is_named("errors", tested.name)
+                if are_errors and not is_own and not is_tested:
+                    yield fault(scope, branch.test, "other", value=made.name, other=tested.name)
 
 
 def _ignored(values: Values, scope: Scope) -> Iterator[Hit]:

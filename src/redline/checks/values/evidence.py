@@ -122,6 +122,17 @@ def is_expected(values: Values, flow: Flow, call: ir.Call, source: Source) -> bo
             return True
         share = _tested_share(values, scope, call)
         return is_own if share is None else share > 0.5 or (is_own and share == 0.5)
+    if source.kind == "lookup" and not (source.path or call.arguments or scope.semantics.has_static_types):
+        # The end of a query, such as `first()`: the file tests its other results.
+        resolver = values.index.resolver
+        reads = [
+            (other, each)
+            for other in map(resolver.scope, resolver.functions_in(scope.path))
+            for each in other.nodes(ir.Call)
+            if called_name(each) == called_name(call) and each is not call
+        ]
+        votes = _votes(values, reads)
+        return sum(votes) >= max(2, _CAREFUL_SHARE * len(votes)) and not tests_before(scope, call)
     if source.kind == "lookup":
         # A call with the same key that came first has probably failed already.
         keys = {spelling(each) for each in call.arguments}
@@ -344,3 +355,29 @@ def is_optional_input(values: Values, flow: Flow, call: ir.Call) -> Property | N
     if any(called_name(each) == f"s{called_name(call)[1:]}" for each in calls_before(scope, call)):
         return None
     return found if _request_parameter(values, scope.function, local) else None
+
+
+def is_decoded(scope: Scope, value: ir.Expression) -> bool:
+    """A field of a struct that this function fills from JSON, and that nothing has looked at or set since."""
+    if not scope.semantics.has_pointers or type(value) is not ir.Member or type(value.owner) is not ir.Name:
+        return False
+    local = scope.local(value.owner)
+    earlier = [each for each in scope.mentions(local) if each.start < value.start] if local else []
+    takers = [scope.parents[each] for each in earlier]
+    if not takers or getattr(takers[0], "operator", "") != "address":
+        return False
+    call = scope.parents.get(takers[0])
+    if type(call) is not ir.Call or not is_named("decodes", called_name(call)):
+        return False
+    found = scope.type_of(value.owner)
+    is_validated = (
+        found is None
+        or found.declared is None
+        or "required" in scope.resolver.index.text(found.declared.path)
+    )
+    return not is_validated and all(
+        type(each) is ir.Member
+        and each.name != value.name
+        and getattr(scope.parents.get(each), "callee", None) is not each
+        for each in takers[1:]
+    )

@@ -9,7 +9,7 @@ from redline.analysis.values.flow import Flow
 from redline.analysis.values.library import is_named
 from redline.analysis.values.results import Values
 from redline.analysis.values.terms import measured, number_of
-from redline.checks.values.evidence import is_from_request, is_of_table, is_vouched_for
+from redline.checks.values.evidence import is_decoded, is_from_request, is_of_table, is_vouched_for
 from redline.checks.values.positions import finds_position, misread_position, unchecked_position
 from redline.checks.values.ranges import refused_ranges
 from redline.checks.values.reporting import (
@@ -73,6 +73,11 @@ def _reads(scope: Scope) -> Iterator[tuple[ir.Expression, ir.Expression, ir.Expr
         is_stored = type(parent) is ir.Assign and parent.target is each
         if each.access != "?" and not (is_stored and scope.semantics.has_undefined):
             yield parent if is_stored and type(parent) is ir.Assign else each, each.owner, each.key
+    for part in scope.nodes(ir.Operation) if scope.semantics.has_pointers else ():
+        # `text[:8]` needs the element at 7.
+        end = number_of(part.operands[-1]) if part.operator == "slice" and len(part.operands) > 1 else None
+        if end and end > 1:
+            yield part, part.operands[0], ir.Constant(part.line, int(end) - 1)
     for call in scope.nodes(ir.Call) if scope.semantics.has_overloads else ():
         name, receiver = called_name(call), receiver_of(call)
         if receiver and len(call.arguments) == 1 and is_named("element_at", name):
@@ -172,7 +177,8 @@ def _too_short(
         known.by
         and not known.is_stale
         and type(known.by) is ir.Operation
-        and 0 < position == known.low
+        and 0 < known.low <= position
+        and (position == known.low or type(step) is ir.Operation)
         and known.high == inf
     )
     # A match has all its groups or none.
@@ -185,6 +191,8 @@ def _too_short(
         and not _may_bound(later_tests(scope, known.by, step), holder)
     ):
         return fault(scope, step, "loose", note(scope, known.by, "tested_here"), value=shown(holder))
+    if is_decoded(scope, holder):
+        return fault(scope, step, "empty", value=shown(holder))
     if (
         type(origin) is not ir.Call
         or length in flow.tests
@@ -197,7 +205,10 @@ def _too_short(
         for each in (*scope.nodes(ir.Call), *scope.nodes(ir.Member))
     ):
         return None
-    if spelling(origin.callee) in ("strings.Fields", "bytes.Fields") and not tests_before(scope, step):
+    is_search = spelling(origin.callee) in ("strings.Fields", "bytes.Fields") or (
+        scope.semantics.has_pointers and called_name(origin).endswith("Submatch")
+    )
+    if is_search and not flow.tests.get(term or "") and not tests_before(scope, step):
         return fault(scope, step, "empty", value=shown(origin))
     if called_name(origin) in ("split", "Split", "SplitN") and position > 0:
         text = (

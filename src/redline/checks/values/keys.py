@@ -10,7 +10,7 @@ from redline.checks.values.reporting import ends_in_jump, fault, is_caught, is_e
 from redline.findings import Hit
 from redline.program import ir
 from redline.program.scope import Scope
-from redline.program.walking import last_name, spelling, walk
+from redline.program.walking import last_name, returned_values, spelling, strings_of, walk
 
 
 def faults(values: Values, scope: Scope) -> Iterator[Hit]:
@@ -18,7 +18,13 @@ def faults(values: Values, scope: Scope) -> Iterator[Hit]:
         flow = values.flow(scope)
         holder, key, state = flow.terms.of(read.owner), flow.terms.of(read.key), flow.before(read)
         doubt = state.doubts.get(flow.terms.membership(key, holder)) if holder and key and state else None
-        if doubt is None or is_caught(scope, read, "KeyError", "LookupError"):
+        record = None if doubt else _literal_without(scope, read)
+        if not (doubt or record) or is_caught(scope, read, "KeyError", "LookupError"):
+            continue
+        if record:
+            why = note(scope, record, "made_here")
+            yield fault(scope, read, "missing", why, value=shown(read.owner), key=shown(read.key))
+        if doubt is None:
             continue
         made = scope.type_of(read.owner)
         if made is None or made.simple_name.lower() not in ("defaultdict", "counter"):
@@ -38,6 +44,33 @@ def faults(values: Values, scope: Scope) -> Iterator[Hit]:
     if scope.semantics.has_pointers:
         yield from _asserted_entries(scope)
         yield from _despite_flag(values, scope)
+        yield from _never_made(scope)
+
+
+def _literal_without(scope: Scope, read: ir.Subscript) -> ir.Expression | None:
+    """The dictionary, written out here or by the function that returns it, that never gets this key."""
+    local = scope.local(read.owner) if type(read.owner) is ir.Name else None
+    made = scope.values_of(local) if type(local) is ir.Declare else [read.owner]
+    if len(made) != 1 or not strings_of(read.key) or getattr(scope.parents.get(read), "target", None) is read:
+        return None
+    source = made[0].operands[0] if type(made[0]) is ir.Operation and made[0].operator == "await" else made[0]
+    results = [source]
+    if type(source) is ir.Call:
+        targets = [each.function for each in scope.targets(source)]
+        is_plain = len(targets) == 1 and not targets[0].annotations
+        results = list(returned_values(targets[0].body)) if is_plain else []
+    records = [each for each in results if type(each) is ir.Record and each.pairs]
+    keys = [pair.key for each in records for pair in each.pairs]
+    if not records or len(records) < len(results) or not all(type(each) is ir.Constant for each in keys):
+        return None
+    for name in scope.mentions(local) if local else ():
+        use = scope.parents.get(name)
+        if type(use) is ir.Subscript and use.owner is name:
+            is_stored = getattr(scope.parents.get(use), "target", None) is use
+            keys += [use.key if type(use.key) is ir.Constant else read.key] if is_stored else []
+        elif type(use) is not ir.Jump and getattr(use, "target", None) is not name:
+            return None
+    return None if spelling(read.key) in map(spelling, keys) else source
 
 
 def _asserted_entries(scope: Scope) -> Iterator[Hit]:
@@ -55,6 +88,22 @@ def _asserted_entries(scope: Scope) -> Iterator[Hit]:
             yield fault(
                 scope, cast, "asserted", is_sure=is_sure, value=shown(entry.owner), key=shown(entry.key)
             )
+
+
+def _never_made(scope: Scope) -> Iterator[Hit]:
+    """A write into a struct's map, which nothing in the package ever makes."""
+    index = scope.resolver.index
+    for target in (each.target for each in scope.nodes(ir.Assign)):
+        if type(target) is not ir.Subscript or type(field := target.owner) is not ir.Member:
+            continue
+        holder = scope.type_of(field.owner)
+        owner, name = holder.declared if holder else None, field.name
+        found = scope.resolver.field_named(owner, name) if owner else None
+        if owner and found and getattr(found.variable.type, "name", "") == "map" and name[0].islower():
+            by_position = rf"\b{owner.name}\{{\s*[^\s}}][^:}}]*\}}"
+            made = re.compile(rf"\b{name}(?::|(?:, [\w.]+)* += )|&[\w.]+\.{name}\b|{by_position}")
+            if not any(made.search(index.text(path)) for path in index.mentioning(name, languages=("go",))):
+                yield fault(scope, target, "never_made", value=shown(field))
 
 
 def _despite_flag(values: Values, scope: Scope) -> Iterator[Hit]:

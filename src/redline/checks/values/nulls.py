@@ -8,6 +8,7 @@ from redline.analysis.values.library import is_call_of, is_named
 from redline.analysis.values.results import UNKNOWN, Values, options_of
 from redline.analysis.values.terms import is_chained, is_null, is_optional
 from redline.checks.values.evidence import (
+    is_decoded,
     is_expected,
     is_optional_input,
     is_vouched_for,
@@ -99,6 +100,9 @@ def _has_cue(values: Values, scope: Scope) -> bool:
     if next(unboxed(scope), None) or any(map(is_chained, scope.nodes(ir.Member))):
         return True
     owners += [value for each in scope.nodes(ir.Operation) for value in _needed_operands(scope, each)]
+    owners += [
+        each.arguments[0] for each in scope.nodes(ir.Call) if each.arguments and _needs_argument(scope, each)
+    ]
     names = {each.name for each in owners if type(each) is ir.Name}
     owners += [each.value for each in scope.nodes(ir.Declare) if each.name in names]
     owners += [each.value for each in scope.nodes(ir.Assign) if spelling(each.target) in names]
@@ -184,11 +188,19 @@ def _of_field(values: Values, flow: Flow, step: ir.Node, value: ir.Expression) -
         and spelling(getattr(value, "owner", None)) not in ("props", "this")
     ):
         return fault(scope, step, "used", why=Message.of("chained", value=shown(value)))
+    if type(value) is ir.Member and is_decoded(scope, value) and _is_pointer(scope, value):
+        return fault(scope, step, "used", why=Message.of("optional", source=shown(value)))
     if found := unguarded_field(values, scope, step, value):
         return fault(
             scope, step, "used", found[0], is_sure=found[1], why=Message.of("sibling", value=shown(value))
         )
     return None
+
+
+def _is_pointer(scope: Scope, value: ir.Member) -> bool:
+    holder = scope.type_of(value.owner)
+    field = scope.resolver.field_named(holder.declared, value.name) if holder and holder.declared else None
+    return field is not None and field.variable.type is not None and field.variable.type.name == "*"
 
 
 def _is_asserted(step: ir.Node) -> bool:
@@ -257,4 +269,13 @@ def _of_unchecked_error(flow: Flow, step: ir.Node, call: ir.Call) -> tuple[str, 
         getattr(each, "operator", "") == "defer" or type(each) is ir.Lambda
         for each, _ in scope.ancestors(step)
     )
+    # Only one kind of failure is looked for.
+    takers = [scope.parents[each] for each in later if each.start < step.start]
+    if takers and all(
+        type(each) is ir.Call
+        and called_name(each) in ("IsNotExist", "Is")
+        and type(scope.parents[each]) is ir.If
+        for each in takers
+    ):
+        return "failed", note(scope, later[0], "tested_here"), True
     return ("early", note(scope, later[0], "tested_here"), True) if is_late and not is_deferred else None

@@ -8,7 +8,7 @@ from redline.findings import Hit
 from redline.rules.rule import Rule
 
 _SCRIPTS = ("typescript", "tsx", "javascript", "vue")
-_ACROSS_FILES = ("children", "template_refs", "routes", "names")
+_ACROSS_FILES = ("children", "template_refs", "routes", "names", "members")
 
 
 def check(program: Program, rule: Rule) -> Iterator[Hit]:

@@ -17,10 +17,24 @@ from redline.program.script.vue_template import camel_case
 from redline.program.walking import dotted_name, strings_of
 
 _LITERAL_TYPES = {str: "String", int: "Number", float: "Number", bool: "Boolean"}
+_DIRECTIVES = ("v-model", "v-show", "v-else-if", "v-html", "v-text", "v-loading", "v-bind")
 _ROOT = re.compile(r"<template>\s*(?:<!--.*?-->\s*)*+(<[\w-]+)", re.DOTALL)
 
 
+def _defaults(view: View) -> Iterator[Hit]:
+    """Those that Vue itself complains of."""
+    for name, prop in view.component.props.items():
+        default, expected = entries(prop.value).get("default"), prop_types(prop)
+        if default is None or prop.path != view.path:
+            continue
+        if actual := _wrong_type(default.value, expected):
+            yield view.hit(default.line, name, "default", actual=actual, expected=tuple(sorted(expected)))
+        elif view.version == 2 and isinstance(default.value, ir.Items | ir.Record):
+            yield view.hit(default.line, name, "shared-default")
+
+
 def props(view: View) -> Iterator[Hit]:
+    yield from _defaults(view)
     for tag, child in view.children:
         declared, given, old = child.props, _given(view, tag, child), view.before(child)
         hit = partial(view.hit, child=tag_name(child.path), other=child)
@@ -33,17 +47,12 @@ def props(view: View) -> Iterator[Hit]:
             if name in declared:
                 expected = prop_types(declared[name])
                 if name not in ("class", "style") and (actual := _wrong_type(entry.value, expected)):
-                    # A number in quotes mostly works, and so does "true".
-                    is_mild = {actual, *expected} <= {"String", "Number"} or strings_of(entry.value) == [
-                        "true"
-                    ]
                     yield hit(
                         entry.line,
                         name,
                         "type",
                         actual=actual,
                         expected=tuple(sorted(expected)),
-                        is_minor=is_mild,
                     )
             elif declared.is_open:
                 continue
@@ -100,7 +109,8 @@ def _passes_on(view: View, child: Component, name: str, seen: tuple[Component, .
     if child.template is None or child in seen or child.mentions("$vnode", "Model(", "getCurrentInstance"):
         return True
     receivers = []
-    if child.mentions("attrs", "Attrs", "$listeners"):
+    # In Vue 2, `$attrs` holds no listeners.
+    if child.mentions("$listeners", *(() if view.version == 2 and name[0] == "@" else ("attrs", "Attrs"))):
         receivers = [tag for tag in child.tags if tag.is_open]
         if not receivers or name.lstrip("@").lower() in child.text.lower():
             return True
@@ -237,6 +247,9 @@ def slots(view: View) -> Iterator[Hit]:
 def library_attributes(view: View) -> Iterator[Hit]:
     for tag in view.component.tags:
         given = tag.attributes | {f"@{name}": entry for name, entry in tag.events.items()}
+        for name in (each for each in tag.attributes if each[:2] == "v-" and each not in _DIRECTIVES):
+            if (similar := meant(name, _DIRECTIVES)) and not view.project.scripts(name[2:], "directive"):
+                yield view.hit(tag.attributes[name].line, name, tag=tag.name.strip("<>"), meant=similar)
         for name, entry in given.items() if tag.name in libraries() or tag.name[0] == "<" else ():
             similar = _meant_attribute(tag.name, name)
             if similar and similar not in given and not view.components.child(view.component, tag):

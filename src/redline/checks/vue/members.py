@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from redline.checks.vue.data import first_record
 from redline.checks.vue.knowledge import known, meant, words
+from redline.checks.vue.ref_values import maker_of
 from redline.checks.vue.view import View, is_top_level, path_of
 from redline.findings import Hit
 from redline.program import ir
@@ -16,7 +17,6 @@ from redline.program.symbols import Literal
 from redline.program.walking import called_name, dotted_name, strings_of
 
 _OF_ANY_OBJECT = frozenset({"toString", "hasOwnProperty", "valueOf", "constructor", "value", "length"})
-_SHORTEST_RARE_WORD = 6
 
 
 def unknown_members(view: View) -> Iterator[Hit]:
@@ -37,16 +37,29 @@ def unknown_members(view: View) -> Iterator[Hit]:
             if name not in entries(initial) and name in view.text and _is_of_component(scope, member):
                 yield from _not_in_data(view, member, path, initial)
         elif name not in keys and name in view.text:
-            is_shown = scope is component.template
             is_odd = _other_word(name, keys) or view.project.scripts(name) in ([], [view.path])
-            fields = _fields(scope, member.owner) if is_odd or not view.is_scan else set()
-            if right := _other_word(name, fields) or (is_odd and is_shown and _rare(view, name)):
+            is_composed = maker_of(getattr(component.names.get(path), "value", None)).startswith("use")
+            fields = _fields(scope, member.owner) if is_odd or is_composed or not view.is_scan else set()
+            if right := _other_word(name, fields):
                 yield view.hit(member.line, name, "misspelt", owner=path, meant=right)
+            elif fields and name not in fields and is_composed and _is_written_out(scope, member.owner):
+                yield view.hit(member.line, name, owner=path)
             elif fields and name not in fields and _is_declared(scope, member.owner):
                 # Types of what a server sends are often incomplete.
                 yield view.hit(member.line, name, "typed", owner=path, is_minor=view.is_scan or not is_odd)
     yield from _dictionaries(view)
     yield from _cells(view)
+    yield from _of_global_objects(view)
+
+
+def _of_global_objects(view: View) -> Iterator[Hit]:
+    """`this.$modal.success`, where the project itself puts an object under `$modal`."""
+    for _, member in view.component.nodes(ir.Member) if ".$" in view.text else ():
+        holder = member.owner
+        if type(holder) is ir.Member and holder.name[0] == "$" and member.name not in _OF_ANY_OBJECT:
+            held = view.project.global_objects.get(holder.name)
+            if held and member.name not in held and f"{holder.name}.{member.name} =" not in view.text:
+                yield view.hit(member.line, member.name, owner=holder.name)
 
 
 def _cells(view: View) -> Iterator[Hit]:
@@ -84,18 +97,6 @@ def _other_word(name: str, candidates: set[str]) -> str | None:
     """A near miss that is more than a plural."""
     found = None if name in candidates else meant(name, candidates)
     return found if found and found.rstrip("s") != name.rstrip("s") else None
-
-
-def _rare(view: View, name: str) -> str | None:
-    """The word of this file that a name nearly is, when nothing else in the repository has the name."""
-    if len(name) < _SHORTEST_RARE_WORD or view.occurrences(name) > 1:
-        return None
-    members = {each.name for _, each in view.component.nodes(ir.Member)}
-    members |= {field for tag in view.component.tags if (field := tag.text("prop"))}
-    right = _other_word(
-        name, {each for each in members - {name} if each[:1] == name[:1] and each[-1:].islower()}
-    )
-    return right if right and view.program.index.mentioning(name) == [view.path] else None
 
 
 def _is_of_component(scope: ScriptScope, member: ir.Member) -> bool:
@@ -148,6 +149,11 @@ def _never_changes(view: View, path: str) -> bool:
             if is_whole and type(scope.parents.get(node)) is not ir.Member:
                 return False
     return type(component.names[names[0]].value) is not ir.Member
+
+
+def _is_written_out(scope: ScriptScope, value: ir.Expression) -> bool:
+    found = scope.inferred_type(value)
+    return found is not None and isinstance(found.origin, Literal)
 
 
 def _is_declared(scope: ScriptScope, value: ir.Expression) -> bool:
@@ -221,7 +227,9 @@ def store_members(view: View) -> Iterator[Hit]:
             )
             is_set = type(parent := scope.parents.get(member)) is ir.Assign and parent.target is member
             if is_whole and not is_set and not re.search(rf"\b{re.escape(member.name)}\b", text):
-                yield view.hit(member.line, member.name, "pinia", file=store.path)
+                yield view.hit(
+                    member.line, member.name, "pinia", file=store.path, other=view.components.of(store.path)
+                )
 
 
 def _vuex_names(view: View) -> Iterator[tuple[int, str, str]]:

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
 
-from redline.checks.vue.knowledge import known, meant, words
+from redline.checks.vue.knowledge import known, libraries, meant, words
 from redline.checks.vue.view import View, is_top_level, may_run, path_of
 from redline.findings import Hit
 from redline.program import ir
@@ -64,6 +65,9 @@ def undefined_names(view: View) -> Iterator[Hit]:
             continue
         parent = scope.parents.get(node)
         if is_template and (name in filters or (type(parent) is ir.Call and not parent.end)):
+            is_piped = re.search(rf"[^|]\| *{re.escape(name)}\b", view.text)
+            if name not in filters and is_piped and not _is_filter(view, name):
+                yield view.hit(node.line, name, "filter")
             continue
         similar = meant(name, names)
         if type(parent) is ir.Assign and parent.target is node and not is_template:
@@ -108,16 +112,31 @@ def _uses(view: View) -> Iterator[tuple[ScriptScope, ir.Name | ir.Member]]:
 
 
 def _is_harmless(scope: ScriptScope, node: ir.Expression) -> bool:
-    """It has or is a fallback, or the whole value of an attribute that is as good left out."""
+    """It has or is a fallback."""
     given = scope.parents.get(node)
-    if (
-        type(given) is ir.Operation
-        and given.operator in ("||", "??")
-        and type(scope.parents.get(given)) is not ir.If
-    ):
-        return True
-    keys = [key for key, entry in entries(given).items() if entry.value is node]
-    return any(key in ("key", "style", "class", "size", "rules", "loading", "v-loading") for key in keys)
+    is_choice = type(given) is ir.Operation and given.operator in ("||", "??")
+    return is_choice and type(scope.parents.get(given or node)) is not ir.If
+
+
+def _is_filter(view: View, name: str) -> bool:
+    """Whether a script or a package may register it for all components."""
+    project = view.project
+    is_packaged = re.search(
+        r"filter|vue-(?:moment|dayjs|i18n|numeral|luxon|timeago|currency)", project.manifest
+    )
+    paths = project.scripts(name) or project.scripts(name, "Vue", "filter", languages=("vue",))
+    return view.version != 2 or bool(is_packaged or paths) or view.component.table("filters").is_open
+
+
+def _read_while_made(view: View) -> Iterator[Hit]:
+    """`data` runs before its own entries and the computed values exist."""
+    names = view.component.names
+    for scope, member in view.own_members if "data" in view.component.options else ():
+        is_inside = scope.function.name == "data" and not scope.lambda_around(member)
+        if is_inside and (declared := names.get(member.name)) and declared.kind == "data":
+            is_stored = getattr(scope.parents.get(member), "target", None) is member
+            if not is_stored and member.name not in view.component.props:
+                yield view.hit(member.line, member.name, "in-data")
 
 
 def unknown_props_read(view: View) -> Iterator[Hit]:
@@ -141,6 +160,7 @@ def props_holders(component: Component) -> set[str]:
 def all_names(view: View) -> Iterator[Hit]:
     yield from undefined_names(view)
     yield from unknown_props_read(view)
+    yield from _read_while_made(view)
 
 
 def unknown_components(view: View) -> Iterator[Hit]:
@@ -151,8 +171,12 @@ def unknown_components(view: View) -> Iterator[Hit]:
     own = {tag_name(view.path), *map(pascal_case, _name_option(component))}
     for name, tag in {tag.name: tag for tag in reversed(component.tags) if tag.name[0] != "<"}.items():
         is_bound = component.is_setup and (name in imported or name in component.names)
-        is_known = name in project.files or name in imported
-        if is_bound or not is_known or name in component.registered or name in own:
+        if is_bound or name in component.registered or name in own:
+            continue
+        if name not in project.files and name not in imported:
+            similar = _meant_tag(name) if name.startswith("El") else None
+            if similar and not project.scripts(name):
+                yield view.hit(tag.line, name, "misspelt", meant=similar)
             continue
         if name in project.registered or project.registers_folders or project.scripts(name):
             continue
@@ -164,6 +188,13 @@ def unknown_components(view: View) -> Iterator[Hit]:
             yield view.hit(tag.line, name, "unregistered")
         elif name not in imported and re.search("[a-z][A-Z]", name) and _is_imported_elsewhere(view, name):
             yield view.hit(tag.line, name, file=files[0])
+
+
+@cache
+def _meant_tag(name: str) -> str | None:
+    """Element has tags that differ in their last letter, so that is no slip."""
+    is_plain = name not in libraries() and not name.endswith(("V2", "s"))
+    return meant(name, libraries()) if is_plain else None
 
 
 def _name_option(component: Component) -> list[str]:

@@ -118,6 +118,10 @@ def _use_as_value(scope: ScriptScope, node: ir.Expression) -> str | None:
             return None if getattr(parent.key, "value", "") == "value" else "member"
         case ir.If() | ir.While() | ir.Conditional() if parent.test is node:
             return None if _guards_itself(parent, node) else "condition"
+        case ir.Cast() if parent.type.name in ("unknown", "any"):
+            return _use_as_value(scope, parent) if type(scope.parents.get(parent)) is ir.Cast else None
+        case ir.Cast():
+            return "" if scope.resolve(parent.type).declared and "Ref" not in parent.type.name else None
         case ir.Switch() | ir.ForEach():
             return ""
         case ir.Assign() if parent.target is node:

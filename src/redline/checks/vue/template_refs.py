@@ -3,13 +3,16 @@
 import re
 from collections.abc import Iterator
 
-from redline.checks.vue.view import View, is_top_level, may_run
+from redline.checks.vue.data import first_value
+from redline.checks.vue.view import View, is_top_level, may_run, path_of
 from redline.findings import Hit
 from redline.program import ir
 from redline.program.script.scope import ScriptScope
 from redline.program.script.vue_component import Component
 from redline.program.script.vue_project import tag_name
-from redline.program.walking import called_name, dotted_name, strings_of
+from redline.program.script.vue_tags import Tag
+from redline.program.states import tests_before
+from redline.program.walking import called_name, dotted_name, spelling, strings_of, walk
 
 
 def refs(view: View) -> Iterator[Hit]:
@@ -25,6 +28,8 @@ def refs(view: View) -> Iterator[Hit]:
         if name in component.refs and member.access != "?" and _is_before_mounting(scope, member):
             yield view.hit(member.line, name, "early")
         if tags := component.refs.get(name):
+            if len(tags) == 1 and (flag := _just_shown(view, scope, member, tags[0])):
+                yield view.hit(member.line, name, "unrendered", flag=flag)
             children = [view.components.child(component, tag) for tag in tags]
             is_list = any(type(each) is ir.ForEach for tag in tags for each in tag.guards)
             child = children[0]
@@ -62,6 +67,32 @@ def _is_before_mounting(scope: ScriptScope, node: ir.Node) -> bool:
         each for each in scope.nodes(ir.Operation) if each.operator == "await" and each.start < node.start
     )
     return is_early and not scope.lambda_around(node) and not any(waits)
+
+
+def _just_shown(view: View, scope: ScriptScope, member: ir.Member, tag: Tag) -> str:
+    """The flag of a dialog or a `v-if` around the tag, which the function has set with no wait since."""
+    flags = [path_of(each.test) for each in tag.guards if type(each) is ir.If and not each.otherwise]
+    for around in (each for each in tag.ancestors() if re.search("Dialog|Drawer", each.name)):
+        flags += [path_of(each.value) for each in around.models().values()]
+    if any(
+        type(each) is ir.Try and each.catches and not each.catches[0].body
+        for each, _ in scope.ancestors(member)
+    ):
+        return ""
+    inner = scope.lambda_around(member)
+    waits = [each.start for each in scope.nodes(ir.Operation) if each.operator == "await"]
+    for flag in filter(None, flags):
+        for home, write in view.writes.get(flag, ()):
+            is_before = home is scope and scope.lambda_around(write) is inner and 0 < write.end < member.start
+            if is_before and getattr(write.value, "value", None) is True and member.access != "?":
+                is_tested = any(
+                    spelling(member.owner) in map(spelling, walk(each.test))
+                    for each in tests_before(scope, member)
+                )
+                is_hidden = getattr(first_value(view, flag), "value", None) is False
+                if is_hidden and not is_tested and not any(write.end < each < member.start for each in waits):
+                    return flag
+    return ""
 
 
 def _code(view: View) -> str:

@@ -141,7 +141,12 @@ def may_run(view: View, scope: ScriptScope) -> bool:
     is_named = function.name.isidentifier() and "option" not in function.modifiers
     # A parent may call the methods of a shared component.
     is_named = is_named and (view.component.is_setup or "omponents/" not in view.path)
-    return not is_named or view.occurrences(function.name) > 1
+    if not is_named or view.occurrences(function.name) > 1:
+        return True
+    # A mixin may call it, and so may a parent through a ref.
+    users = () if view.component.is_setup else view.components.modules.spelling_importers(view.path)
+    texts = [*map(view.program.index.text, users), *(each.text for each in view.component.parts[:-1])]
+    return any(f".{function.name}(" in text for text in texts)
 
 
 def path_of(value: ir.Node | None) -> str:
@@ -164,7 +169,9 @@ def _is_about_vue(index: Index, path: str) -> bool:
     if not path.endswith(".vue"):
         if not index.paths_in("vue") and "vue" not in index.text(path):
             return False
-        if not any(cue in index.text(path) for cue in (*_CUES, "data()", "redirect", "component:")):
+        if not any(
+            cue in index.text(path) for cue in (*_CUES, "data()", "defineStore", "redirect", "component:")
+        ):
             return False
         if '"vue"' not in index.shared(components_of).project(path).manifest and "vue" not in index.text(
             path
@@ -227,6 +234,6 @@ def _interface(component: Component) -> set[tuple[str, str]]:
     for given in (entries(record) for _, record in component.nodes(ir.Record)):
         if "path" in given and "name" in given:
             found |= {(spelling(given["path"].value), name) for name in strings_of(given["name"].value)}
-        for group in given.keys() & {"methods", "computed"}:
+        for group in given.keys() & {"methods", "computed", "actions", "getters"}:
             found |= {(group, name) for name in entries(given[group].value)}
     return found

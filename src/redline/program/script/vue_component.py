@@ -33,6 +33,8 @@ _UNREAD = lazy_regex(r"<script\b[^>]*\ssrc=|<template\s+(?:functional|src=|lang=
 _MAPPERS = lazy_regex(r"map(?:Writable)?(?:State|Getters|Actions|Mutations|Fields)")
 _SAME_KEYS = ("toRefs", "reactive", "freeze")
 _EVENT_SIGNATURE = lazy_regex(r"""\(\s*\w+\s*:\s*((?:\|?\s*['"][^'"\n]+['"]\s*)+)[,)]""")
+_SLOT = lazy_regex(r"(?:\$scopedS|\$?\bs)lots\??\.(\w+)|\bslots = useSlots\(\)")
+_ALL_SLOTS = lazy_regex(r"\$slots|\$scopedSlots|useSlots|[(,] ?slots\b|\bslots[\[,)]|\bin slots\b")
 _QUOTED = lazy_regex(r"""['"]([^'"]+)['"]""")
 _NAME_OPTIONS = ("props", "inject", "data", "computed", "methods", "setup")
 _PLUGIN_OPTIONS = frozenset({"asyncData", "apollo", "subscriptions", "firestore", "asyncComputed", "meteor"})
@@ -175,8 +177,10 @@ class Component:
 
     @cached_property
     def slots(self) -> Table:
-        is_indirect = self.mentions("$slots", "$scopedSlots", "useSlots", "slots.", "slots[", "(slots")
+        text = "\n".join(part.text for part in self.parts)
+        is_indirect = _ALL_SLOTS.search(_SLOT.sub("", text))
         found = Table().opened(is_indirect or self.template is None or self._is_partial)
+        found.update({name: Declared("slot", self.path, 1) for name in _SLOT.findall(text) if name})
         for tag in self.tags:
             if tag.name == "<slot>":
                 name = tag.text("name") if "name" in tag.attributes else "default"

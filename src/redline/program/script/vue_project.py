@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from functools import cached_property
 from typing import cast
 
@@ -12,10 +13,10 @@ from redline.program.scope import Scopes
 from redline.program.script.modules import SCRIPTS, Binding
 from redline.program.script.names import ScriptNames
 from redline.program.script.vue_component import Component, Table
-from redline.program.script.vue_options import defined_options
+from redline.program.script.vue_options import defined_options, entries, is_closed
 from redline.program.script.vue_tags import Tag
 from redline.program.script.vue_template import pascal_case
-from redline.program.walking import called_name, calls_in, strings_of, uncast
+from redline.program.walking import called_name, calls_in, spelling, strings_of, uncast
 from redline.regexes import lazy_regex
 
 PLAIN_SCRIPTS = tuple(language for language in SCRIPTS if language != "vue")
@@ -30,6 +31,7 @@ NATIVE_TAG = lazy_regex(
     "|text|textarea|time|title|ul|video|view)>"
 )
 BUILT_IN_TAGS = ("<component>", "<slot>", "<template>", "<transition>")
+_GROWS = lazy_regex(r"(?m)Object\.assign|\] = |^\w+\.\w+ = ")
 _GLOB = lazy_regex(r"require\.context|import\.meta\.glob")
 
 
@@ -126,7 +128,12 @@ class Project:
         if self._has_auto_imports and cast(ScriptNames, self.components.resolver.names(user)).is_global(name):
             return True
         is_open = "" in self._properties or self._mixed_in.is_open or self._has_auto_imports
-        return is_open and any(path != user for path in self.scripts(name))
+        if not is_open or not any(path != user for path in self.scripts(name)):
+            return False
+        # What most of the components that use it import is not global.
+        texts = [self.index.text(path) for path in self.scripts(name, languages=("vue",)) if path != user]
+        imported = re.compile(rf"\bimport\b[^;'\"]*\b{re.escape(name)}\b")
+        return 2 * sum(imported.search(text) is not None for text in texts) <= len(texts)
 
     def component(self, name: str) -> Component | None:
         """One that is registered for the whole application, or imported automatically."""
@@ -174,6 +181,21 @@ class Project:
         """The empty name stands for those that are computed."""
         paths = {*self.scripts("prototype", languages=SCRIPTS), *self.scripts("globalProperties")}
         return {name for path in paths for name in _GLOBAL_PROPERTY.findall(self.index.text(path))}
+
+    @cached_property
+    def global_objects(self) -> dict[str, set[str]]:
+        """The members of each global property that is an object written out in the project."""
+        found: dict[str, set[str]] = {}
+        for path in {*self.scripts("prototype", "Vue"), *self.scripts("globalProperties")}:
+            script = self.components.of(path)
+            for _, each in script.nodes(ir.Assign) if _GLOBAL_PROPERTY.search(script.text) else ():
+                if named := _GLOBAL_PROPERTY.search(spelling(each.target)):
+                    held = script.value_of(each.value.name, path) if type(each.value) is ir.Name else None
+                    value = held[1].value if held else None
+                    is_whole = type(value) is ir.Record and is_closed(value) and named[1] not in found
+                    is_whole = is_whole and not _GROWS.search(self.index.text(held[0] if held else path))
+                    found[named[1]] = set(entries(value)) if is_whole else set()
+        return found
 
     @cached_property
     def _mixed_in(self) -> Table:
