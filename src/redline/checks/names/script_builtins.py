@@ -73,7 +73,8 @@ def _built_in(scope: Scope, value: ir.Expression) -> str:
     found = scope.type_of(value)
     if found is None or found.declared:
         return ""
-    if found.name != "[]" or found.arguments[0].declared:
+    is_first_value = found.name == "[]" and not found.arguments[0].declared
+    if not is_first_value and not (type(value) is ir.Member and scope.path.endswith(".vue")):
         return found.name
     # Inference leaves out what it does not know, so a first value counts only while nothing replaces it.
     text, store = scope.resolver.index.text(scope.path), f"{spelling(value)} = "

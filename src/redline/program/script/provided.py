@@ -106,7 +106,7 @@ class ProvidedNames:
         """By a declaration file, `declare global`, a use as a property of the global object, or a page."""
         index, word = self._index, rf"{re.escape(name)}(?![\w$])"
         declared = rf"(?:var|let|const|function|class|interface|type|enum|namespace)\s++{word}"
-        holder = r"(?:window|globalThis|global)(?: as \w+\))?"
+        holder = r"(?:window|global\w*)(?: as \w+\))?"
         assigned = rf"{holder}(?:(?:\.|\[['\"]){word}['\"\]]*+\s*+=|, ['\"]{word})"
         assigned += rf"|\b(?:window|globalThis)(?: as \w+\))?\??\.{word}|['\"]{word}['\"] in window\b"
         augmented = rf"\b{declared}|export type \{{[^}}]*\b{word}|interface Window\b[^}}]*\n\s*+{word}\??:"
