@@ -103,6 +103,8 @@ class Frame(Collections, ABC):
         self.is_dead = False
         self.is_waiting = False
         """A summary that it has read is not made yet."""
+        self.is_printing = False
+        """It is applying a `toString`, whose result may again be the text of the whole object."""
         self.live_kinds = kinds_of_all(self.live) & self.kinds.injections
         self.thrown = NOTHING_KNOWN
         self.reaches: dict[tuple[Path, Site], Reach] = {}

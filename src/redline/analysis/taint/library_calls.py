@@ -263,7 +263,8 @@ def _propagated(frame: Frame, call: Call, propagator: formats.Propagator) -> Val
     )
     if not taints and inputs and all(value.is_fixed for value in inputs):
         return replace(result, constants=(), text=inputs[0].text if len(inputs) == 1 else OPAQUE)
-    return replace(result, text=as_text(frame, inputs[0]).text) if len(inputs) == 1 else result
+    keeps_text = len(inputs) == 1 and not inputs[0].classes
+    return replace(result, text=as_text(frame, inputs[0]).text) if keeps_text else result
 
 
 def _propagate_into(frame: Frame, call: Call, propagator: formats.Propagator, result: Value) -> None:

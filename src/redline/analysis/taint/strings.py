@@ -32,8 +32,12 @@ def as_text(frame: Frame, value: Value) -> Value:
         is_fixed = not taints and frame.is_closed(value)
         return Value(taints, whole.constants if is_fixed else None, whole.text, text, basis=basis)
     printer = frame.semantics.special_methods.get("text", "")
-    if taints and any(members(frame.project, each, printer).methods for each in value.classes):
+    is_own = frame.function.name == printer and value.objects == frame.this.objects
+    may_print = taints and not (frame.is_printing or is_own)
+    if may_print and any(members(frame.project, each, printer).methods for each in value.classes):
+        frame.is_printing = True
         printed = frame.call_method(value, printer)
+        frame.is_printing = False
         return Value(frame.contents(printed), text=printed.text, type=text, basis=printed.basis)
     if value.type is not None and value.type.declared:
         # Its class decides what it prints, and one that holds a secret rarely prints that.
