@@ -346,3 +346,14 @@ def test_an_edit_that_logs_a_parameter_known_by_its_name_is_reported_once(repo, 
     repo.commit({"pay.py": code.format("order.id")})
     repo.write({"pay.py": code.format(logged)})
     assert redline("review", "--format", "json").found == [(rule, "pay.py", 2)]
+
+
+def test_an_edit_that_makes_a_secret_of_a_callers_random_number_is_reported(repo, redline):
+    files = {
+        "Codes.java": "class Codes {\n  Sms sms;\n  void send() { sms.send(new Random().nextInt()); }\n}\n",
+        "Sms.java": "class Sms {\n    void send(int number) {\n        int marker;\n    }\n}\n",
+        **{path: text for path, text in SHOP.items() if path.startswith("Other")},
+    }
+    repo.commit(files)
+    repo.write(edited(files, "Sms.java", "int marker;", 'String smsCode = "" + number; keep(smsCode);'))
+    assert "weak-random" in [rule for rule, _, _ in redline("review", "--format", "json").found]

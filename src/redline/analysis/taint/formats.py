@@ -217,6 +217,8 @@ class Conventions(Section, frozen=True):
     number_type: str = "int"
     vague_types: tuple[str, ...] = ("any",)
     """Types that say nothing about a value."""
+    inert_types: tuple[str, ...] = ()
+    """Types of parameters that are passed everywhere, and hold nothing that could do harm."""
     simple_names: bool = False
     """A pattern or a name may leave out a class's package."""
     defaults_annotate: bool = False

@@ -7,7 +7,7 @@ from functools import partial, reduce
 from msgspec import Struct
 from msgspec.structs import replace
 
-from redline.analysis.taint import mybatis, pages
+from redline.analysis.taint import formats, mybatis, pages
 from redline.analysis.taint.binding import SPLICE
 from redline.analysis.taint.differences import (
     ASKED,
@@ -29,6 +29,7 @@ from redline.program import ir
 from redline.program.symbols import DeclaredFunction, DeclaredVariable
 from redline.program.walking import is_same_code, names_any
 
+_WEAK_RANDOM = "weak-random"
 _EDITED = Context(is_root=True, is_thorough=True)
 
 
@@ -52,8 +53,6 @@ class Review:
         self._left: dict[tuple[str, str], int] = {}
         self._seen: dict[Hashable, int] = {}
         self._old_focus: dict[str, Focus | None] = {}
-        kinds = head.project.library.kinds
-        self._kinds = kinds.injections | kinds.verbatim | kinds.mask(["weak-random"])
 
     def run(self, edited: Sequence[DeclaredFunction], paths: Sequence[str], mappers: Sequence[str]) -> None:
         head = self._head
@@ -111,7 +110,8 @@ class Review:
         has_more = bool(own := _flows_in(head.engine.summary(question)))
         if base and old and has_more:
             has_more = bool(own - _flows_in(base.engine.summary(old)))
-        question = head.probing(question, self._kinds)
+        probed = self._kinds_to_probe(question)
+        question = head.probing(question, probed)
         before = None
         if base and old:
             # Old data that shares a call with the edit's would seem new, unless the base follows it too.
@@ -122,7 +122,7 @@ class Review:
             self._old_focus[question.routine] = focus
             # Which ways lead to the sinks that the search came for is plain without the base.
             if not look.sinks or head.engine.summary(question).flows:
-                old = base.probing(old, self._kinds)
+                old = base.probing(old, probed)
                 question = Question(question.routine, replace(question.context, live=old.context.live))
                 before = base.engine.summary(old)
         causes = [*(hop.routine for hop in question.context.through), look.cause]
@@ -148,6 +148,20 @@ class Review:
             for above in head.climb(question, ways, self._seen, is_review=True)
             if not self._is_new_use(above.routine, question.routine)
         ]
+
+    def _kinds_to_probe(self, question: Question) -> int:
+        """Every id could be a random number, so that is supposed only where the edit names a secret."""
+        library = self._head.project.library
+        edited = question.context.through[-1].routine if question.context.through else question.routine
+        entries = (
+            each for word in self._head.starts.words_of(edited) for each in library.entries_named(word)
+        )
+        has_secret = any(isinstance(each, formats.Sink) and each.kind == _WEAK_RANDOM for each in entries)
+        return (
+            library.kinds.injections
+            | library.kinds.verbatim
+            | library.kinds.mask([_WEAK_RANDOM] * has_secret)
+        )
 
     def _is_new_use(self, user: str, routine: str) -> bool:
         """Such a call is among the changed lines of an edited routine, and was followed from there."""

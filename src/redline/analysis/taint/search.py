@@ -88,6 +88,8 @@ class Search:
                 )
             elif way[0] == INPUT and isinstance(way[1], tuple) and way[1][1:]:
                 harmed &= 0 if way[-1] == ("thrown",) else kinds.injections
+            elif way[0] == INPUT and isinstance(way[-1], tuple) and way[-1][0] != "result":
+                harmed &= ~kinds.any_type
             if harmed:
                 kept[way] = harmed
         return kept
@@ -173,6 +175,8 @@ class Search:
             return not is_service(project, written.declared if written else "" if place[1:] else owner)
         types = (each.type for each in declared.function.parameters if each.name == place[0] and each.type)
         written = next((type_named(project, home_of(declared), each) for each in types), None)
+        if written and written.written[0] in project.library.conventions.inert_types:
+            return False
         return len(place) > 1 or not (written and is_service(project, written.declared))
 
     def _coarse(self, question: Question, place: Path) -> Path:
