@@ -279,3 +279,19 @@ def test_an_edited_page_does_not_run_the_other_users_of_its_calls_or_of_a_namesa
 
     assert finding.rule == "api-field-never-sent"
     assert "web/edited/page.js" in runs and not any(path.startswith("web/other/") for path in runs)
+
+
+def test_an_edit_of_one_model_reads_only_the_users_of_that_and_of_its_heirs():
+    view = "from fastapi import FastAPI\nfrom models import {0}\napp = FastAPI()\n"
+    view += "@app.get('/{0}')\ndef one() -> {0}: ...\n"
+    models = "from pydantic import BaseModel\nclass Order(BaseModel):\n    note: str\n"
+    models += "class Gift(Order):\n    to: str\nclass User(BaseModel):\n    name: str\n"
+    files = {"models.py": models} | {
+        f"{name.lower()}s.py": view.format(name) for name in ("Order", "Gift", "User")
+    }
+    old, new = (
+        Backend(Index(snapshot(each))) for each in (files, edited(files, "models.py", "note", "text"))
+    )
+
+    assert sorted(each.url for each in changed_routes(old, new, ["models.py"])) == ["/Gift", "/Order"]
+    assert "users.py" not in old.index._facts

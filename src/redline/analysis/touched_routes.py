@@ -31,7 +31,7 @@ def touched_routes(base: Index, head: Index, paths: Sequence[str]) -> list[Route
     """Those that changing these files adds or removes, or gives another handler, request or response."""
     old, new = Backend(base), Backend(head)
     reshaped = [path for path in paths if _has_other_properties(base, head, path)]
-    senders = {(route.controller or route).path for route in routes_of_files(new, reshaped)}
+    senders = {(route.controller or route).path for route in routes_of_files(new, reshaped, old)}
     before, now = (
         [route for path in sorted({*senders, *_serving(side, paths)}) for route in side.routes.in_file(path)]
         for side in (base, head)

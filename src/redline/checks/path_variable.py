@@ -35,11 +35,10 @@ def check(program: Program, rule: Rule) -> Iterator[Hit]:
     resolver = program.index.resolver
     routes = program.index.routes
     paths = {*program.paths_in("java", "python"), *_dependent_controllers(program)}
-    languages = [language for language in ("java", "python") if program.paths_in(language)]
-    serving = paths.intersection(routes.serving_files(*languages) if languages else ())
+    serving = set(filter(routes.may_serve, paths))
     calling = (
         program.index.mentioning("FeignClient", languages=("java",), among=paths)
-        if "java" in languages
+        if program.paths_in("java")
         else []
     )
     for path in sorted(serving.union(calling)):

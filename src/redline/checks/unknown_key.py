@@ -27,6 +27,8 @@ class _Catalogue:
         self.files = lazy_regex(rule.options["files"])
         self.uses = lazy_regex("|".join(rule.options["uses"]))
         self._cues: list[str] = rule.options["cues"]
+        self._uses: dict[str, list[tuple[str, int]]] = {}
+        self._forms: dict[str, set[str]] = {}
         self._is_relaxed = bool(rule.options.get("relaxed"))
         self._is_nested = bool(rule.options.get("nested"))
         """A file may be mounted below any prefix, and a key may be relative to any section."""
@@ -63,20 +65,23 @@ class _Catalogue:
         """An application reads the settings of its own module, and not those of the others."""
         if not (self._is_relaxed and (module := _module(path))):
             return self.has(key)
-        own = (
-            each
-            for each in self.index.snapshot.entries
-            if each.startswith(module) and self.files.search(each)
-        )
-        return any(self.form(each) == self.form(key) for file in own for each in keys_in(self.index, file))
+        if module not in self._forms:
+            near = (each for each in self.index.snapshot.entries if each.startswith(module))
+            own = filter(self.files.search, near)
+            self._forms[module] = {self.form(each) for file in own for each in keys_in(self.index, file)}
+        return self.form(key) in self._forms[module]
 
     def has_section(self, key: str) -> bool:
         """Whether the repository keeps the keys around this one, so that it would keep this one too."""
         section = self.form(key).rpartition(".")[0]
         return self._is_nested and bool(section) and self.has(section)
 
-    def uses_in(self, path: str) -> Iterator[tuple[str, int]]:
-        text = self.index.text(path)
+    def uses_in(self, path: str) -> list[tuple[str, int]]:
+        if path not in self._uses:
+            self._uses[path] = list(self._uses_of(self.index.text(path)))
+        return self._uses[path]
+
+    def _uses_of(self, text: str) -> Iterator[tuple[str, int]]:
         for use in self.uses.finditer(text) if any(cue in text for cue in self._cues) else ():
             if not _COMMENT.match(text, text.rfind("\n", 0, use.start()) + 1):
                 yield ".".join(filter(None, use.groups())), line_at(text, use.start())
@@ -99,7 +104,7 @@ def check(program: Program, rule: Rule) -> Iterator[Hit]:
         return
     before = _catalogue(base.index, rule) if base else None
     for path in program.paths_in(*LANGUAGES):
-        uses = list(catalogue.uses_in(path))
+        uses = catalogue.uses_in(path)
         old = (
             {key for key, _ in before.uses_in(program.path_on_other_side(path))} if before and uses else set()
         )

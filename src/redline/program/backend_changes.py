@@ -17,9 +17,10 @@ _BINDING = lazy_regex(r"Annotation\(name='[\w.]*(Json|JSON|Not(Null|Blank|Empty)
 _SET_EVERY_ROUTE = ("include_router", "BaseSettings", "ResponseBodyAdvice")
 
 
-def routes_of_files(backend: Backend, paths: Iterable[str]) -> list[Route]:
-    """Those that these files serve, or whose types they declare."""
-    files = _dependent_files(backend, [path for path in paths if language_of(path) in backend.languages])
+def routes_of_files(backend: Backend, paths: Iterable[str], other: Backend | None = None) -> list[Route]:
+    """Those that these files serve, or whose types they declare: otherwise than `other`, if that is given."""
+    sources = [path for path in paths if language_of(path) in backend.languages]
+    files = _dependent_files(backend, sources, other)
     backend.index.prefetch(files)
     routes = [route for file in sorted(files) for route in backend.listing.in_file(file)]
     return list(filter(backend.is_checked, routes))
@@ -75,7 +76,7 @@ def _reshaped_files(old: Backend, new: Backend, paths: list[str]) -> set[str]:
     if any(side.index.mentioning_any(_SET_EVERY_ROUTE, old.languages, among=paths) for side in (old, new)):
         return old.serving_files
     outlined = [path for path in sources if not _has_only_grown(_facts(old, path), _facts(new, path))]
-    return _dependent_files(old, outlined)
+    return _dependent_files(old, outlined, new)
 
 
 def _users_of_edited_maps(old: Backend, new: Backend, paths: list[str]) -> set[str]:
@@ -132,7 +133,7 @@ def _has_only_grown(old: FileFacts | None, new: FileFacts | None) -> bool:
     )
 
 
-def _dependent_files(backend: Backend, paths: list[str]) -> set[str]:
+def _dependent_files(backend: Backend, paths: list[str], other: Backend | None) -> set[str]:
     """The serving files that use what these files declare, directly or as part of another type."""
     index = backend.index
     found = backend.serving_files.intersection(paths)
@@ -140,7 +141,12 @@ def _dependent_files(backend: Backend, paths: list[str]) -> set[str]:
         return found
     # Spring's components are never sent, and are most of what mentions a type.
     components = set(index.mentioning("stereotype", languages=("java",))) - backend.serving_files
-    names = {name for path in paths if path not in components for name in _declared_names(index.facts(path))}
+    names = {
+        name
+        for path in paths
+        if path not in components
+        for name in _declared_names(index.facts(path), other.index.facts(path) if other else None)
+    }
     pending = sorted(names)
     while pending:
         name = pending.pop()
@@ -162,10 +168,43 @@ def _callers_of_suppliers(backend: Backend, facts: FileFacts, name: str) -> Iter
         yield from backend.index.mentioning(owner, languages=(facts.language,), among=backend.serving_files)
 
 
-def _declared_names(facts: FileFacts | None) -> list[str]:
+def _declared_names(facts: FileFacts | None, other: FileFacts | None) -> list[str]:
+    """Without the types that another version of the file has alike, since one file may hold all models."""
     if facts is None:
         return []
-    return [last_name(each.name) for each in facts.types] + [each.name for each in facts.variables]
+    names = [last_name(each.name) for each in facts.types] + [each.name for each in facts.variables]
+    if other is None or sum("." not in each.name for each in facts.types) < 2:
+        return names
+    here, there = _by_outer_type(facts), _by_outer_type(other)
+    altered = [outer for outer in here if here[outer] != there.get(outer)]
+    for name in altered:
+        altered += [
+            outer
+            for outer in here
+            if outer not in altered and any(f"'{name}'" in each for each in here[outer])
+        ]
+    if "" in altered:
+        return names
+    return [last_name(each.name) for each in facts.types if _outer(each.name) in altered]
+
+
+def _by_outer_type(facts: FileFacts) -> dict[str, set[str]]:
+    """The declarations of each type at the top of a file; under the empty name, the others."""
+    return {
+        outer: declarations(
+            replace(
+                facts,
+                types=tuple(each for each in facts.types if _outer(each.name) == outer),
+                functions=tuple(each for each in facts.functions if _outer(each.owner) == outer),
+                variables=() if outer else facts.variables,
+            )
+        )
+        for outer in dict.fromkeys(["", *(_outer(each.name) for each in facts.types)])
+    }
+
+
+def _outer(name: str | None) -> str:
+    return (name or "").partition(".")[0]
 
 
 def _holders(facts: FileFacts, name: str) -> set[str]:

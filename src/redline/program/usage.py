@@ -32,6 +32,7 @@ class Usage:
         self._resolver = resolver
         self._index = resolver.index
         self._importers: dict[str, list[str]] = {}
+        self._package_users: dict[str, list[str]] = {}
         self._imports: dict[str, set[str]] = {}
 
     def entry_points(self, path: str) -> set[str]:
@@ -112,10 +113,16 @@ class Usage:
             candidates += [other for other in self._index.paths_in("python") if other.startswith(directory)]
         return (other for other in candidates if path in self._imported_by(other))
 
-    def _go_importers(self, path: str) -> Iterator[str]:
+    def _go_importers(self, path: str) -> list[str]:
         """The other files of its package, and those that import the package."""
         directory = posixpath.dirname(path)
-        yield from (other for other in self._index.paths_in("go") if posixpath.dirname(other) == directory)
+        if directory not in self._package_users:
+            self._package_users[directory] = list(self._users_of_package(directory, path))
+        return self._package_users[directory]
+
+    def _users_of_package(self, directory: str, path: str) -> Iterator[str]:
+        near = (other for other in self._index.paths_in("go") if other.startswith(directory))
+        yield from (other for other in near if posixpath.dirname(other) == directory)
         roots = (each for each in ancestors(path) if posixpath.join(each, "go.mod") in self._index.snapshot)
         package = directory.removeprefix(next(roots, "")).lstrip("/").removeprefix("vendor/")
         imported = re.compile(rf'["/]{re.escape(package)}"')

@@ -53,12 +53,19 @@ def faults(program: Program) -> Iterator[Fault]:
 
 
 def _dependents(program: Program) -> list[str]:
-    """The files that name an interface whose methods the change alters."""
+    """The files that name a type that loses a method, or an interface that gains one."""
     index, found = program.index, []
     for path in program.paths_in("go") if program.other else ():
         assert program.other
         there = program.other.index.resolver.file(program.path_on_other_side(path))
-        altered = index.resolver.file(path).labelled.keys() ^ there.labelled.keys()
+        here = index.resolver.file(path)
+        old, new = (there, here) if program.base else (here, there)
+        interfaces = {name for name, each in new.types.items() if each.declaration.kind == "interface"}
+        # A new method of any other type breaks none of its users.
+        demanded = {
+            each for each in new.labelled.keys() - old.labelled.keys() if each.partition(".")[0] in interfaces
+        }
+        altered = demanded | (old.labelled.keys() - new.labelled.keys())
         for owner in {label.partition(".")[0] for label in altered if "." in label}:
             found += index.mentioning(owner, languages=("go",))
     return found

@@ -18,8 +18,26 @@ from redline.program.symbols import (
     Module,
     ResolvedType,
 )
+from redline.regexes import lazy_regex
 
 Declared = DeclaredType | DeclaredFunction | DeclaredVariable
+
+_KEYWORDS = ("func", "map", "chan", "struct", "interface")
+"""They name kinds of types, and nearly every file has them."""
+_BEFORE_DECLARED = lazy_regex(r"(?:^|;|\*/|\b(?:func|(?:var|const|type)\s*+\(?))\s*+(?:\w++\s*+,\s*+)*+\Z")
+_AFTER_USED = lazy_regex(r"[\w.:]| :=")
+
+
+def _may_declare(text: str, name: str) -> bool:
+    """At the top of its file. Most files that have a name only use it, and need not be parsed."""
+    position = text.find(name)
+    while position >= 0:
+        before, end = text[text.rfind("\n", 0, position) + 1 : position], position + len(name)
+        is_call = text.startswith("(", end) and "func" not in before
+        if not is_call and not _AFTER_USED.match(text, end) and _BEFORE_DECLARED.search(before):
+            return True
+        position = text.find(name, end)
+    return False
 
 
 class GoNames(Names):
@@ -167,6 +185,8 @@ class GoNames(Names):
 
     def _declared(self, directory: str, name: str) -> list[Declared]:
         key = (directory, name)
+        if name in _KEYWORDS:
+            return []
         if key not in self._declarations:
             found: list[Declared] = []
             # Nearly every file uses `len`, and a package that has its own declares it with `func`.
@@ -174,7 +194,8 @@ class GoNames(Names):
                 : 1 if name in BUILT_IN or name in PREDECLARED else None
             ]:
                 if all(is_test_file(each.path) for each in found):
-                    found += [each for path in paths for each in self._declared_in(path, name)]
+                    possible = (path for path in paths if _may_declare(self._resolver.index.text(path), name))
+                    found += [each for path in possible for each in self._declared_in(path, name)]
             self._declarations[key] = found
         return self._declarations[key]
 
