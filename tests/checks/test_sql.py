@@ -322,3 +322,41 @@ def test_the_checks_do_not_import_the_parser_by_themselves():
     code = "import sys, redline.checks.sql.conditions; print('sqlglot' in sys.modules)"
 
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
+
+
+WRAPPERS = {
+    "db/schema.sql": "create table wallet (id bigint, user_type int, balance int);\n",
+    "src/Wallet.java": '@TableName("wallet")\nclass Wallet { Long id; Integer userType; Integer balance; }\n',
+    "src/WalletMapper.java": """import java.util.List;
+interface WalletMapper extends BaseMapper<Wallet> {
+    default List<Wallet> ofType(int type) {
+        return selectList(new QueryWrapper<Wallet>().eq(type > 0, "user_type", type));
+    }
+    default List<Wallet> among(List<Long> ids) {
+        if (ids.isEmpty()) return List.of();
+        return selectBatchIds(ids);
+    }
+    default int spend(Long id, int price) {
+        return update(null, new LambdaUpdateWrapper<Wallet>().setSql("balance = balance - " + price)
+            .eq(Wallet::getId, id).ge(Wallet::getBalance, price));
+    }
+}
+""",
+}
+
+
+@pytest.mark.parametrize(
+    ("rule", "old", "new", "named"),
+    [
+        ("sql-unknown-column", '"user_type"', '"userType"', "userType"),
+        ("sql-unknown-column", '"balance = ', '"credit = ', "credit"),
+        ("sql-condition-removed", ".ge(Wallet::getBalance, price)", "", "balance"),
+        ("sql-faulty-wrapper", "if (ids.isEmpty()) return List.of();", "", "ids"),
+    ],
+)
+def test_an_edit_that_breaks_a_wrapper_is_found(rule, old, new, named):
+    assert scan(rule, WRAPPERS) == []
+
+    (finding,) = review(rule, WRAPPERS, "src/WalletMapper.java", old, new)
+
+    assert f"`{named}`" in finding.message

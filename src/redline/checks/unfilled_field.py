@@ -1,6 +1,6 @@
 """A field of a VO or DTO that nothing fills, and a value that a change stops copying."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 from msgspec.structs import replace
 
@@ -31,7 +31,11 @@ _MOST_FORGOTTEN = 2
 def check(program: Program, rule: Rule) -> Iterator[Hit]:
     hits = {hit.key: hit for hit in _never_filled(program)}
     if program.base is not None:
-        hits |= {hit.key: hit for hit in _no_longer_copied(program, program.base)}
+        hits |= {
+            hit.key: hit
+            for hit in _no_longer_copied(program, program.base)
+            if hit.removed or hit.key not in hits
+        }
     yield from hits.values()
 
 
@@ -178,6 +182,45 @@ def _lost_values(program: Program, before: Resolver, copy: Copy, source: Resolve
             yield _lost_hit(copy, old_value, field, "lost", "empty")
         elif value and not field and KNOWLEDGE.is_input(source.declared) and not _is_read(resolver, value):
             yield _lost_hit(copy, old_field, value, "dropped", "unused")
+        elif value and not field and KNOWLEDGE.is_view(target.declared):
+            yield from _renamed(program, copy, value, before.properties(old_target.as_type()))
+
+
+def _renamed(program: Program, copy: Copy, value: Property, old_fields: Container[str]) -> Iterator[Hit]:
+    """A view's one new field, which has taken the place of one that was copied and is not copied itself."""
+    resolver, source = program.index.resolver, copy.sources[0]
+    new = [each for name, each in resolver.properties(copy.target).items() if name not in old_fields]
+    for field in new if len(new) == 1 else ():
+        if (
+            source is None
+            or has_property(resolver, source, field.name)
+            or field.name in (*copy.handled, *copy.renamed, *copy.renamed.values())
+        ):
+            continue
+        if not any(
+            call for path in program.paths_in("java") for call in _accesses(resolver, path, field, "set")
+        ):
+            label = f"{field.owner.declaration.name}.{field.name}"
+            message = Message.of(
+                "unsourced",
+                field=label,
+                name=field.name,
+                source=str(source),
+                hint=hint(field.name, [value.name]),
+            )
+            note = Note(
+                copy.path,
+                copy.line,
+                Message.of("copy", tool=copy.tool, source=str(source), target=str(copy.target)),
+            )
+            yield Hit(
+                path=field.path,
+                line=field.line,
+                message=message,
+                evidence=(note,),
+                key=label,
+                subject=field.name,
+            )
 
 
 def _is_read(resolver: Resolver, value: Property) -> bool:

@@ -16,6 +16,8 @@ def find(inspection: Inspection) -> Iterator[Hit]:
             name = called_name(call)
             if name == "copyProperties":
                 yield from _copied_backwards(inspection, scope, call)
+            elif name == "getId" and isinstance(scope.parents.get(call), ir.Jump):
+                yield from _never_inserted(inspection, scope, call)
             elif name == "startPage":
                 yield from _paged_late(inspection, scope, call)
             elif len(call.arguments) == 1 and inspection.fits("stores", spelling(receiver_of(call))):
@@ -69,6 +71,15 @@ def _without_id(inspection: Inspection, scope: Scope, call: ir.Call, insert: ir.
         yield inspection.hit(scope, call, name=called_name(call))
     else:
         yield from (inspection.hit(scope, each, "early") for each in uses if called_name(each) == "getId")
+
+
+def _never_inserted(inspection: Inspection, scope: Scope, call: ir.Call) -> Iterator[Hit]:
+    row = receiver_of(call)
+    uses = _uses_of_new(scope, row, call) if isinstance(row, ir.Name) else None
+    kind = scope.type_of(row) if uses and "setId" not in map(called_name, uses) else None
+    key = scope.resolver.properties(kind).get("id") if kind else None
+    if key and key.field and key.field.value is None:
+        yield inspection.hit(scope, call, "early")
 
 
 def _later_calls(scope: Scope, call: ir.Call) -> list[ir.Call]:

@@ -3,15 +3,24 @@
 import re
 from collections.abc import Iterator
 
-from redline.analysis.naming import named, words_of
+from redline.analysis.naming import named
 from redline.analysis.origins import inputs_of
 from redline.analysis.sql.tokens import bound_side
 from redline.analysis.values.library import is_named
+from redline.checks.edits import namesakes
 from redline.checks.inspection import Inspection, note
 from redline.findings import Hit
 from redline.program import ir
 from redline.program.scope import Scope
-from redline.program.walking import called_name, chain_of, receiver_of, referenced_call, spelling, walk
+from redline.program.walking import (
+    called_name,
+    calls_in,
+    chain_of,
+    receiver_of,
+    referenced_call,
+    spelling,
+    walk,
+)
 
 _BOUNDS = {"ge": "start", "gt": "start", "le": "end", "lt": "end"}
 
@@ -22,8 +31,6 @@ def find(inspection: Inspection) -> Iterator[Hit]:
             name = called_name(call).removesuffix("IfPresent")
             if _applies_when_absent(call):
                 yield inspection.hit(scope, call, "absent", value=spelling(call.arguments[2]))
-            elif column := _property_as_column(scope, call):
-                yield inspection.hit(scope, call, "property", name=column)
             elif name == "or" and not call.arguments:
                 yield from _loose_alternative(inspection, scope, call)
             elif name in _BOUNDS and len(call.arguments) > 1:
@@ -64,27 +71,6 @@ def _applies_when_absent(call: ir.Call) -> bool:
         ):
             return spelling(tested) == spelling(value) != "…" and called_name(call) != "set"
     return False
-
-
-def _property_as_column(scope: Scope, call: ir.Call) -> str:
-    """A wrapper that is not a lambda's puts its text into the statement as it is."""
-    column = (
-        next((each.value for each in call.arguments[:2] if isinstance(each, ir.Constant)), None)
-        if call.arguments and isinstance(call.arguments[0], ir.Constant | ir.Call | ir.Operation)
-        else None
-    )
-    if not (isinstance(column, str) and re.fullmatch("[a-z]+([A-Z][a-z]+)+", column)):
-        return ""
-    kind = scope.type_of(chain_of(call)[1])
-    if not (
-        kind
-        and kind.simple_name in ("QueryWrapper", "UpdateWrapper")
-        and kind.arguments
-        and column in scope.resolver.properties(kind.arguments[0])
-    ):
-        return ""
-    stored = "_".join(words_of(column))
-    return column if scope.resolver.index.mentioning(stored, languages=("sql", "xml")) else ""
 
 
 def _second_criteria(inspection: Inspection, scope: Scope, call: ir.Call) -> Iterator[Hit]:
@@ -176,6 +162,9 @@ def _empty_list(inspection: Inspection, scope: Scope, call: ir.Call) -> Iterator
         yield inspection.hit(scope, call, name=called_name(call))
     elif isinstance(values, ir.Name) and (local := scope.local(values)) in scope.function.function.parameters:
         position = [each is local for each in scope.function.function.parameters].index(True)
+        if _was_tested(inspection, scope, values.name):
+            yield inspection.hit(scope, call, "untested", name=called_name(call), value=values.name)
+            return
         for site in scope.resolver.callers(scope.function):
             outer, given = scope.resolver.scope(site.caller), site.call.arguments[position : position + 1]
             if (
@@ -188,6 +177,17 @@ def _empty_list(inspection: Inspection, scope: Scope, call: ir.Call) -> Iterator
                     scope, call, notes=(note(outer.path, site.call.line, "passed"),), name=called_name(call)
                 )
                 return
+
+
+def _was_tested(inspection: Inspection, scope: Scope, name: str) -> bool:
+    """Whether the function had a test for the list's being empty before the change."""
+    base = inspection.program.base
+    earlier = namesakes(base, scope.function) if base else []
+    same = [
+        each for each in earlier if len(each.function.parameters) == len(scope.function.function.parameters)
+    ]
+    calls = [call for each in same for call in calls_in(each.function.body) if "Empty" in called_name(call)]
+    return name in map(spelling, walk(calls))
 
 
 def _empty_foreach(inspection: Inspection, scope: Scope, call: ir.Call) -> Iterator[Hit]:

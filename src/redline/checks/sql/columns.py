@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from redline.analysis.sql.model import Column, Fault, Statement
 from redline.analysis.sql.schema import is_upgrade_code
 from redline.checks.sql.reviewed import Reviewed, blamed_on, hit_in, lacks_too_many
+from redline.checks.sql.wrappers import unknown_in_wrappers
 from redline.findings import Hit, Message, Note
 from redline.rules.messages import hint
 from redline.syntax.languages import language_of
@@ -21,6 +22,7 @@ def unknown_columns(reviewed: Reviewed) -> Iterator[Hit]:
         return all(fault.values["name"] not in each.columns if each else is_mapper for each in tables)
 
     yield from reviewed.hits("unknown-column", is_no_field)
+    yield from unknown_in_wrappers(reviewed)
     for statement in reviewed.statements:
         if is_upgrade_code(statement.path):
             continue

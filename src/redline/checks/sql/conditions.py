@@ -10,6 +10,7 @@ from redline.analysis.sql.statements import Statements
 from redline.analysis.sql.tokens import plain
 from redline.checks.bodies import bodies_in
 from redline.checks.sql.reviewed import WRAPPER_CUES, Reviewed, hit_in
+from redline.checks.sql.wrappers import removed_from_wrappers
 from redline.findings import Hit, Message, Span
 from redline.program import ir
 from redline.program.files import LANGUAGES
@@ -101,6 +102,7 @@ def removed_conditions(reviewed: Reviewed) -> Iterator[Hit]:
     base = reviewed.program.base
     if base is None:
         return
+    yield from removed_from_wrappers(reviewed)
     reader = base.index.shared(Statements)
     paths = {*base.paths_in(*LANGUAGES), *(path for path in reviewed.paths if path in base.index.snapshot)}
     before: dict[tuple[str, str], list[Statement]] = {}

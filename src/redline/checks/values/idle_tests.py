@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from redline.analysis.values.library import is_named, is_presence_test
 from redline.analysis.values.terms import is_null
 from redline.checks.values.reporting import fault, note, shown
-from redline.findings import Hit
+from redline.findings import Hit, Message
 from redline.program import ir
 from redline.program.scope import Scope
 from redline.program.walking import TESTS, called_name, receiver_of, spelling
@@ -25,6 +25,19 @@ def idle_tests(scope: Scope) -> Iterator[Hit]:
             yield from _tested_as_text(scope, call)
         elif name == "equals":
             yield from _just_copied(scope, call)
+    for test in scope.nodes(ir.Operation):
+        if (
+            test.operator == "<"
+            and spelling(test.operands[-1]) == "0"
+            and _is_count(scope.only_value(test.operands[0]))
+        ):
+            yield fault(scope, test, "length", outcome=Message.of("never"), value=shown(test.operands[0]))
+
+
+def _is_count(value: ir.Expression) -> bool:
+    """Of the rows that a mapper has written."""
+    store = spelling(receiver_of(value)) if type(value) is ir.Call else ""
+    return type(value) is ir.Call and store.endswith("Mapper") and not is_named("queries", called_name(value))
 
 
 def _tested_as_text(scope: Scope, call: ir.Call) -> Iterator[Hit]:
