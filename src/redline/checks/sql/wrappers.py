@@ -28,7 +28,7 @@ def unknown_in_wrappers(reviewed: Reviewed) -> Iterator[Hit]:
         for body in bodies_in(reviewed.index, path, _NAMES_COLUMN):
             for call in body.scope.nodes(ir.Call):
                 names = _named_columns(call)
-                table = _table_of(body.scope, call) if names else ""
+                table = _table_of(reviewed, body.scope, call) if names else ""
                 found = reviewed.schema.table(table) if table else None
                 for name in names if found and "*" not in found.columns else ():
                     if (
@@ -62,7 +62,7 @@ def _named_columns(call: ir.Call) -> list[str]:
     return []
 
 
-def _table_of(scope: Scope, call: ir.Call) -> str:
+def _table_of(reviewed: Reviewed, scope: Scope, call: ir.Call) -> str:
     """Empty unless the wrapper is made here, for a statement that MyBatis-Plus writes."""
     start = chain_of(call)[1]
     made = scope.only_value(start)
@@ -74,7 +74,7 @@ def _table_of(scope: Scope, call: ir.Call) -> str:
         and re.fullmatch(r"(Lambda)?(Query|Update)WrapperX?", kind.simple_name)
     ):
         return ""
-    resolver, entity = scope.resolver, kind.arguments[0].declared if kind.arguments else None
+    resolver, entity = reviewed.index.resolver, kind.arguments[0].declared if kind.arguments else None
     mark = annotation_named(entity.declaration.annotations, "TableName") if entity else None
     takers = (
         each

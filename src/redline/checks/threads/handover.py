@@ -45,6 +45,23 @@ def find(inspection: Inspection) -> Iterator[Hit]:
             yield from _late_count(inspection, scope, body)
         for body in [*tasks, *([function.body or ()] if function.name == "run" else [])]:
             yield from _stale_flag(inspection, scope, body)
+        for held in (
+            (each for attempt in scope.nodes(ir.Try) for each in attempt.resources)
+            if not is_waited_for
+            else ()
+        ):
+            uses = [
+                each
+                for each in scope.mentions(held)
+                if any(each in walk(body) for body in tasks)
+                and scope.lambda_around(each) is not scope.lambda_around(held)
+            ]
+            if uses and not any(
+                called_name(each).startswith(("await", "waitFor", "get", "join"))
+                and each.start > uses[-1].end
+                for each in scope.nodes(ir.Call)
+            ):
+                yield inspection.hit(scope, uses[0], "closed", name=held.name)
         yield from _never_completed(inspection, scope)
         for call in scope.nodes(ir.Call):
             if (

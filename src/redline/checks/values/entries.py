@@ -3,7 +3,7 @@
 import re
 
 from redline.analysis.origins import inputs_of
-from redline.analysis.values.library import is_call_of, is_named
+from redline.analysis.values.library import is_named
 from redline.program import ir
 from redline.program.facts import Variable
 from redline.program.scope import Scope
@@ -33,21 +33,11 @@ def may_lack_key(scope: Scope, call: ir.Call) -> bool:
         return False
     if local:
         # A map of anything is a request or a message, of which the sender may leave a part out.
-        taker = scope.parents.get(call)
-        is_converted = getattr(taker, "name", "") == "toString" or is_call_of("needs_argument", taker)
-        return (
-            names_any(local.type, ("Object", "String"))
-            and bool(strings_of(key))
-            and is_converted
-            and not is_tested
-        )
+        return names_any(local.type, ("Object", "String")) and bool(strings_of(key)) and not is_tested
     # A registry has only the keys that someone has put there.
     kind = scope.type_of(key)
-    is_given = (
-        type(key) is ir.Name
-        and isinstance(scope.local(key), Variable)
-        and bool(kind and kind.simple_name in ("String", "Long", "long"))
-    )
+    is_given = type(key) is ir.Name and isinstance(scope.local(key), Variable)
+    is_given = is_given and kind is not None and kind.simple_name in ("String", "Long", "long")
     changes = rf"\b{re.escape(spelling(holder))}\.(remove|computeIfAbsent|put\w*)\([a-z]"
     return is_given and re.search(changes, scope.resolver.index.text(scope.path)) is not None
 

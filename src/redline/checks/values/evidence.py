@@ -76,6 +76,13 @@ def is_expected(values: Values, flow: Flow, call: ir.Call, source: Source) -> bo
         and _is_usually_tested(values, scope, call)
     ):
         return True
+    if (
+        source.kind == "entry"
+        and source.path
+        and scope.semantics.has_overloads
+        and _has_given_keys(scope, call)
+    ):
+        return (_tested_share(values, scope, call) or 0) > 0.5
     if source.kind == "failure" and scope.semantics.has_overloads and source.path == scope.path:
         share = _tested_share(values, scope, call)
         return share is None or share >= 0.5

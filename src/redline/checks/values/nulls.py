@@ -14,6 +14,7 @@ from redline.checks.values.evidence import (
     is_vouched_for,
 )
 from redline.checks.values.fields import guarded_fields, unguarded_field
+from redline.checks.values.getters import unguarded_getters
 from redline.checks.values.null_paths import absent_key, of_doubt, of_other_test
 from redline.checks.values.reporting import (
     fault,
@@ -35,6 +36,12 @@ _HANDLED = ("NullPointerException", "AttributeError", "TypeError")
 
 
 def faults(values: Values, scope: Scope) -> Iterator[Hit]:
+    by_habit = (
+        {spelling(call): hit for call, hit in reversed(list(unguarded_getters(values, scope)))}
+        if scope.semantics.has_overloads
+        else {}
+    )
+    yield from by_habit.values()
     if not _has_cue(values, scope):
         return
     flow = values.flow(scope)
@@ -63,7 +70,7 @@ def faults(values: Values, scope: Scope) -> Iterator[Hit]:
             continue
         if (term := flow.terms.of(value)) in seen and term:
             continue
-        state = flow.before(step)
+        state = None if by_habit and spelling(value) in by_habit else flow.before(step)
         if state and (hit := _judge(values, flow, step, value, how, state)):
             seen.add(term)
             yield hit
