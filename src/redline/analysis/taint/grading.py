@@ -7,7 +7,7 @@ from itertools import islice
 from redline.analysis.taint.cues import WORD
 from redline.analysis.taint.endpoints import endpoint
 from redline.analysis.taint.library import LEADING
-from redline.analysis.taint.project import Project, called_name, path_of
+from redline.analysis.taint.project import Project, called_name, path_of, query
 from redline.analysis.taint.summary import Flow, Site
 from redline.analysis.taint.taints import ROUGH, Source, steps_of
 from redline.findings import SEVERITIES, Severity
@@ -147,12 +147,17 @@ def _is_behind_middleware(project: Project, routine: str, words: str) -> bool:
     declared = project.function(routine)
     if declared is None or declared.function.annotations:
         return False
+    return _is_routed_behind(project, declared.name, words)
+
+
+@query
+def _is_routed_behind(project: Project, handler: str, words: str) -> bool:
     route = re.compile(
-        rf"""\b(\w+)\.\w+\(\s*["'`][^"'`\n]*["'`],(.{{0,300}}?)[\w.]*\b{re.escape(declared.name)}\s*\)"""
+        rf"""\b(\w+)\.\w+\(\s*["'`][^"'`\n]*["'`],(.{{0,300}}?)[\w.]*\b{re.escape(handler)}\s*\)"""
     )
     middleware = rf"[(,]\s*[\w.]*(?i:{words})"
     verdicts = []
-    for text in map(project.index.text, project.files_with(declared.name)):
+    for text in map(project.index.text, project.files_with(handler)):
         for found in route.finditer(text):
             uses = rf"\b{found[1]}(?:\.[uU]se|\s*:?=)(?:.*\.\n)*.*{middleware}"
             start = max(text.rfind("\nfunc ", 0, found.start()), 0)
