@@ -82,7 +82,7 @@ class Binding:
             )
             for path, kinds in sorted(parts.items(), key=str):
                 if name == STATICS and path and not may_read(frame, self._routine, str(path[0])):
-                    # Code in other files gets at what is left in a static when leftovers are followed.
+                    # Code in other files gets at what is left in a static when stored taints are followed.
                     continue
                 if path and is_own:
                     # A secret in a field is known by that field's name wherever it is read.

@@ -132,20 +132,20 @@ class Review:
             head.ask(unfocused(question), causes)
             if base and old:
                 base.ask(unfocused(old), causes)
-        ways = head.worth_climbing(new_ways(summary, before))
+        ways = head.worth_following_up(new_ways(summary, before))
         if look.sinks:
             ways = {
                 way: kinds for way, kinds in ways.items() if sink_of(way) in look.sinks or way[-1] == ASKED
             }
         if base and old and any(map(is_passing, ways)):
-            ways = head.worth_climbing(self._less_old_outputs(ways, question, base, old))
+            ways = head.worth_following_up(self._less_old_outputs(ways, question, base, old))
         self._note_mappers(question, summary)
         read = [way[1] for way in ways if way[0] == INPUT and isinstance(way[1], tuple)]
         variables = head.state_in(question.routine, [*read, *summary.exposed])
         self._follow_state(question, old, variables if ways or old is None else [], causes)
         return [
             _Look(above, self._on_base(above), look.cause, _sinks_of(ways, above))
-            for above in head.climb(question, ways, self._seen, is_review=True)
+            for above in head.ask_users(question, ways, self._seen, is_review=True)
             if not self._is_new_use(above.routine, question.routine)
         ]
 
@@ -190,8 +190,8 @@ class Review:
     ) -> None:
         """Into the edit from the writers of `variables`, and out of it to the readers of what it leaves."""
         head, base = self._head, self._base
-        left = head.leftovers(question)
-        before = base.leftovers(old) if base and old and left else {}
+        left = head.stored_taints(question)
+        before = base.stored_taints(old) if base and old and left else {}
         new = {name: kinds & ~before.get(name, 0) for name, kinds in left.items()}
         leaves_more = any(kinds & ~self._left.get(name, 0) for name, kinds in new.items())
         self._left |= {name: kinds | self._left.get(name, 0) for name, kinds in new.items()}
@@ -200,7 +200,7 @@ class Review:
             # The base only has to show which of the head's flows are not new.
             if search and asked and (search is head or len(head.found) > count):
                 writers = search.writers_of(variables, path_of(asked.routine))
-                search.follow_leftovers([*writers, *[asked] * leaves_more], causes)
+                search.follow_stored_taints([*writers, *[asked] * leaves_more], causes)
 
     def _note_mappers(self, question: Question, summary: Summary) -> None:
         """An edit may give a `${}` more than constants."""

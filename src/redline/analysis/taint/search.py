@@ -56,20 +56,20 @@ class Search:
             for question in questions:
                 self.engine.add_caller()
                 summary = self.ask(question, causes=[hop.routine for hop in question.context.through])
-                questions += self.climb(question, self._emitted(question, summary), seen)
+                questions += self.ask_users(question, self._emitted(question, summary), seen)
                 asked.setdefault(path_of(question.routine), []).append(question)
         for questions in asked.values():
-            self.follow_leftovers([each for each in questions if self._leaves_more(each)])
+            self.follow_stored_taints([each for each in questions if self._leaves_more(each)])
 
     def _leaves_more(self, question: Question) -> bool:
         """The many callers of a routine that leaves data behind all leave that same data."""
-        left = self.leftovers(question)
+        left = self.stored_taints(question)
         is_more = any(kinds & ~self._left.get(name, 0) for name, kinds in left.items())
         self._left |= {name: kinds | self._left.get(name, 0) for name, kinds in left.items()}
         return is_more
 
     def _emitted(self, question: Question, summary: Summary) -> Ways:
-        ways = self.worth_climbing(new_ways(summary, None))
+        ways = self.worth_following_up(new_ways(summary, None))
         if (
             self.project.library.is_request(summary.result.type)
             and not signature(self.project, question.routine).has_result_type
@@ -77,7 +77,7 @@ class Search:
             ways[OTHER, "request"] = -1
         return ways
 
-    def worth_climbing(self, ways: Ways) -> Ways:
+    def worth_following_up(self, ways: Ways) -> Ways:
         """A secret is known by its name wherever it goes, and a random number only matters as a result."""
         kinds = self.project.library.kinds
         kept = {}
@@ -101,7 +101,7 @@ class Search:
             self.found += found_in(self.project, flows, [question.routine, *causes])
         return summary
 
-    def climb(
+    def ask_users(
         self, question: Question, ways: Ways, seen: dict[Hashable, int], is_review: bool = False
     ) -> list[Question]:
         """A question for each user of a routine, unless ways like these have been followed up from it."""
@@ -224,7 +224,7 @@ class Search:
             )
         return list(dict.fromkeys(found))
 
-    def leftovers(self, question: Question) -> dict[tuple[str, str], int]:
+    def stored_taints(self, question: Question) -> dict[tuple[str, str], int]:
         """What data from a source a routine leaves behind can harm, by the variable and the source's name."""
         summary, injections = self.engine.summary(question), self.project.library.kinds.injections
         left: dict[tuple[str, str], int] = {}
@@ -237,9 +237,9 @@ class Search:
                             left[name] = left.get(name, 0) | taint.kinds
         return left
 
-    def follow_leftovers(self, questions: Sequence[Question], causes: Sequence[str] = ()) -> None:
+    def follow_stored_taints(self, questions: Sequence[Question], causes: Sequence[str] = ()) -> None:
         """What one request leaves in a field or a static, another may find."""
-        left = {question: self.leftovers(question) for question in questions}
+        left = {question: self.stored_taints(question) for question in questions}
         writers = [question for question in left if left[question]]
         variables = [variable for each in left.values() for variable, _ in each]
         tops, between = self.starts.tops(self._readers_of(variables))
@@ -262,7 +262,7 @@ class Search:
                 summary = self.ask(question, causes)
                 reaches = [each for each in summary.reaches if each.site in wanted]
                 ways: Ways = {(INPUT, each.taint.identity, each.site): sql for each in reaches}
-                pending += self.climb(question, ways, seen)
+                pending += self.ask_users(question, ways, seen)
                 flows = [each for each in summary.flows if each.source is None and each.site in wanted]
                 is_top = reaches and not self.starts.users(question.routine)
                 for reach in reaches:

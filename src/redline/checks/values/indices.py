@@ -129,7 +129,7 @@ def _late_test(flow: Flow, step: ir.Node, length: str) -> ir.Node | None:
     return None
 
 
-def _is_felt(flow: Flow, step: ir.Node) -> bool:
+def _fails_when_missing(flow: Flow, step: ir.Node) -> bool:
     """Where a missing element is merely undefined, only its use fails."""
     if not flow.scope.semantics.has_undefined:
         return True
@@ -153,7 +153,7 @@ def _too_short(
     needed = position + 1 if position >= 0 else -position
     doubt = state.doubts.get(length)
     if doubt and doubt.when[length].high < needed:
-        if not _is_felt(flow, step) or is_screened(values, flow, holder, step):
+        if not _fails_when_missing(flow, step) or is_screened(values, flow, holder, step):
             return None
         return fault(
             scope,
@@ -167,11 +167,11 @@ def _too_short(
     if (
         length in flow.tests
         and known is ANY
-        and _is_felt(flow, step)
+        and _fails_when_missing(flow, step)
         and (guard := _late_test(flow, step, length))
     ):
         return fault(scope, step, "late", note(scope, guard, "tested_here"), value=shown(holder))
-    if known.by and not known.is_stale and known.high < needed and _is_felt(flow, step):
+    if known.by and not known.is_stale and known.high < needed and _fails_when_missing(flow, step):
         return fault(scope, step, "loose", note(scope, known.by, "tested_here"), value=shown(holder))
     is_bound = (
         known.by
@@ -187,7 +187,7 @@ def _too_short(
         is_bound
         and known.by
         and not known.excluded
-        and _is_felt(flow, step)
+        and _fails_when_missing(flow, step)
         and not _may_bound(later_tests(scope, known.by, step), holder)
     ):
         return fault(scope, step, "loose", note(scope, known.by, "tested_here"), value=shown(holder))
@@ -197,7 +197,7 @@ def _too_short(
         type(origin) is not ir.Call
         or length in flow.tests
         or length in state.facts
-        or not _is_felt(flow, step)
+        or not _fails_when_missing(flow, step)
     ):
         return None
     if any(
@@ -294,7 +294,7 @@ def _past_bound(
         ]
         if (
             others
-            or (offset and not _is_felt(flow, step))
+            or (offset and not _fails_when_missing(flow, step))
             or (loop and offset and not _may_be_odd(flow, loop))
         ):
             return None
@@ -312,7 +312,7 @@ def _past_bound(
         offset < 0 <= known.low <= -offset - 1
         and known.by
         and not scope.semantics.missing_keys_throw
-        and _is_felt(flow, step)
+        and _fails_when_missing(flow, step)
     ):
         loop = next((each for each, _ in scope.ancestors(step) if type(each) is ir.While and each.step), None)
         is_counter = loop is not None and any(
