@@ -45,6 +45,7 @@ _INJECTED = frozenset(
     {"_", "get_ipython", "display", "unicode", "basestring", "long", "xrange", "WindowsError"}
     | {"frozendict", "sentinel"}  # Built in since Python 3.15.
 )
+_SHORTEST_NAME = 4
 Reader = Callable[[Program, Diagnostic, list[str]], Fault | None]
 """Also gets what the diagnostic's text has in backquotes."""
 
@@ -145,7 +146,7 @@ def _undefined(program: Program, found: Diagnostic, quoted: list[str]) -> Fault 
     if name in _INJECTED or catches(index.resolver, path, found.line, "NameError"):
         return None
     is_open = _has_unseen_names(program, path)
-    if is_open and (_MAKES_NAMES.search(text) or not _is_no_librarys(program, found, name)):
+    if is_open and not _is_no_librarys(program, found, name):
         return None
     if re.search(rf"\bglobal\b.*\b{name}\b", text) or (
         name in file.inner_imports and name in file.variables()
@@ -172,15 +173,14 @@ def _is_local_elsewhere(program: Program, path: str, name: str) -> bool:
 
 
 def _is_no_librarys(program: Program, found: Diagnostic, name: str) -> bool:
-    """A variable of another function, or a slip of one of this: `import *` hardly supplies that."""
-    resolver = program.index.resolver
+    """A variable of another function, or a slip of one at hand: `import *` hardly supplies that."""
+    resolver, text = program.index.resolver, program.index.text(found.path)
     function = resolver.function_at(found.path, found.line)
-    if not name.islower() or len(name) < 3 or f"{name}(" in program.index.text(found.path):
+    if not name.islower() or len(name) < _SHORTEST_NAME or is_standard(name) or "exec(" in text:
         return False
-    own = resolver.scope(function).locals.by_name if function else {}
-    if is_standard(name) and f"{name}." in line_of(program, found):
-        return False
-    return any(is_slip(name, each) for each in own) or _is_local_elsewhere(program, found.path, name)
+    own = [*resolver.file(found.path).imports, *(resolver.scope(function).locals.by_name if function else ())]
+    is_variable = f"{name}(" not in text and _is_local_elsewhere(program, found.path, name)
+    return is_variable or any(is_slip(name, each) for each in own)
 
 
 def _has_unseen_names(program: Program, path: str) -> bool:

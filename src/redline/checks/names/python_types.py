@@ -30,6 +30,7 @@ _OF_MODELS = lazy_regex(
 )
 _METACLASS = lazy_regex(r"metaclass=(?!(?:abc\.)?ABCMeta)")
 _SETS_ANYTHING = lazy_regex(r"\bsetattr\((?:self|cls),|__dict__(?:\.update|\[| =)|extra\W+(?:Extra\.)?allow")
+_PLAIN_MARKS = {"dataclass", "final", "total_ordering", "runtime_checkable", "unique", "deprecated"}
 _NO_TABLES = {"object", "ABC", "Enum", "IntEnum", "StrEnum", "str", "int", "Generic", "BaseSettings"}
 _COMMON_TYPES = ("Task", "Path", "Event", "Queue", "Logger", "Thread", "Process", "Message", "Match", "Node")
 _PROTOCOLS = {
@@ -39,16 +40,8 @@ _PROTOCOLS = {
     "not-subscriptable": ("__getitem__",),
     "invalid-context-manager": ("__enter__",),
 }
-_REMOVED_FROM_LIBRARY = (
-    "ast",
-    "pkgutil",
-    "ssl",
-    "asyncio",
-    "sqlite3",
-    "configparser",
-    "locale",
-    "unittest",
-    "sys",
+_REMOVED_FROM_LIBRARY = lazy_regex(
+    r"(ast|pkgutil|ssl|sqlite3|configparser|locale|unittest|sys)\.|asyncio\..*(coroutine|atcher|Policy)"
 )
 
 
@@ -117,7 +110,7 @@ def attribute(program: Program, found: Diagnostic, quoted: list[str]) -> Fault |
         return None
     if found.text.startswith("Module"):
         if not index.resolver.python.module_path(owner, found.path):
-            if name[0] == "_" or owner.partition(".")[0] in _REMOVED_FROM_LIBRARY or not is_standard(owner):
+            if name[0] == "_" or _REMOVED_FROM_LIBRARY.match(f"{owner}.{name}") or not is_standard(owner):
                 return None
         elif missing_name(program, found, quoted) is None:
             return None
@@ -186,7 +179,7 @@ def is_rewritten(program: Program, declared: DeclaredType) -> bool:
     """Whether a decorator or a metaclass that ty cannot see may add to it."""
     for each in program.index.resolver.lineage(declared):
         marks = {last_name(mark.name) for mark in each.declaration.annotations}
-        if marks - {"dataclass", "final", "total_ordering"} or _METACLASS.search(source_of(program, each)):
+        if marks - _PLAIN_MARKS or _METACLASS.search(source_of(program, each)):
             return True
     return False
 

@@ -131,7 +131,9 @@ def _undefined(program: Program, path: str, uses: Uses) -> Iterator[Fault]:
     ):
         return
     for name, use in {each.name: each for each in reversed(uses.free)}.items():
-        is_window = name in _WINDOW_PROPERTIES and use.role != "type"
+        is_window = (
+            name in _WINDOW_PROPERTIES or (name == "close" and path.endswith(".vue"))
+        ) and use.role != "type"
         if name in uses.probed or (not is_window and names.is_provided(name, path)):
             continue
         old_path = program.path_on_other_side(path)

@@ -26,6 +26,7 @@ def misspelt_members(index: Index, path: str, functions: list[DeclaredFunction])
     members = [each for function in functions for each in index.resolver.scope(function).nodes(ir.Member)]
     counts = Counter(_WORD.findall(index.text(path))) if members else Counter[str]()
     rare = [each for each in members if counts[each.name] == 1 and len(each.name) >= _SHORTEST - 1]
+    rare = [each for each in rare if each.name not in _COMMON.split()]
     used = {*_COMMON.split(), *(word for word in counts if len(word) >= _SHORTEST)} if rare else ()
     by_start: dict[str, list[str]] = {}
     for word in used:
@@ -35,7 +36,11 @@ def misspelt_members(index: Index, path: str, functions: list[DeclaredFunction])
         for right in (each for each in by_start.get(name[0], ()) if is_slip(name, each)):
             # Libraries differ in case, and short words by a letter, so those count only on one object.
             is_case = _letters(name) == _letters(right)
-            start = spelling(member.owner).rpartition(".")[2] if is_case or len(name) <= _SHORTEST else ""
+            start = (
+                spelling(member.owner).rpartition(".")[2]
+                if is_case or (len(name) <= _SHORTEST and right != "length")
+                else ""
+            )
             is_built_in = is_case and not right.islower() and not path.endswith(".py")
             is_member = f"{start}.{right}" in text or (
                 right in _COMMON.split() and (is_built_in or not start)

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 
 from redline.checks.vue.knowledge import known, words
 from redline.checks.vue.names import has_else
-from redline.checks.vue.view import View
+from redline.checks.vue.view import View, path_of
 from redline.findings import Hit
 from redline.program import ir
 from redline.program.script.vue_tags import Tag
-from redline.program.walking import strings_of
+from redline.program.walking import strings_of, walk
 
 _USUAL_ACTIONS = "query list add create edit update remove delete export import"
 
@@ -18,6 +18,20 @@ _USUAL_ACTIONS = "query list add create edit update remove delete export import"
 def copied(view: View) -> Iterator[Hit]:
     yield from _siblings(view)
     yield from _permissions(view)
+    yield from _other_field(view)
+
+
+def _other_field(view: View) -> Iterator[Hit]:
+    """`v-if="row.startTime"` on an element that shows nothing but `row.endTime`."""
+    template = view.component.template
+    for branch in template.nodes(ir.If) if template else ():
+        owner, _, tested = path_of(branch.test).rpartition(".")
+        ending = re.search("[A-Z][a-z]+$", tested)
+        if owner and ending and not re.match("(is|has|show|can|enable|need|use|allow)[A-Z]", tested):
+            members = (each for each in walk(branch.then) if type(each) is ir.Member)
+            shown = {each.name for each in members if path_of(each.owner) == owner}
+            if len(shown) == 1 and tested not in shown and (name := shown.pop()).endswith(ending[0]):
+                yield view.hit(branch.line, name, "tested", tested=tested)
 
 
 def _siblings(view: View) -> Iterator[Hit]:

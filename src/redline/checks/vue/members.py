@@ -50,6 +50,12 @@ def unknown_members(view: View) -> Iterator[Hit]:
     yield from _dictionaries(view)
     yield from _cells(view)
     yield from _of_global_objects(view)
+    for each in component.file.facts.variables if "toRefs(" in view.text else ():
+        match each.value:
+            case ir.Member(owner=ir.Name(name=whole), name=name) if whole[0] == "<":
+                state = first_record(view, whole)
+                if state and is_closed(state) and name not in entries(state):
+                    yield view.hit(each.line, name, owner="toRefs(…)")
 
 
 def _of_global_objects(view: View) -> Iterator[Hit]:

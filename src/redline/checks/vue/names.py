@@ -3,18 +3,20 @@
 import re
 from collections.abc import Iterator
 from functools import cache
+from itertools import takewhile
 
 from redline.checks.vue.knowledge import known, libraries, meant, words
 from redline.checks.vue.view import View, is_top_level, may_run, path_of
 from redline.findings import Hit
 from redline.program import ir
+from redline.program.facts import MODULE_CODE
 from redline.program.script.scope import ScriptScope
 from redline.program.script.vue_component import Component
 from redline.program.script.vue_options import entries
 from redline.program.script.vue_project import tag_name
 from redline.program.script.vue_tags import Tag
 from redline.program.script.vue_template import TEMPLATE_GLOBALS, camel_case, pascal_case
-from redline.program.walking import called_name, strings_of
+from redline.program.walking import called_name, strings_of, walk_here
 
 _OF_ANY_TEMPLATE = frozenset(
     {
@@ -139,6 +141,26 @@ def _read_while_made(view: View) -> Iterator[Hit]:
                 yield view.hit(member.line, member.name, "in-data")
 
 
+def _watched_early(view: View) -> Iterator[Hit]:
+    """A watcher's getter and an immediate callback run at once, before the constants below them exist."""
+    component = view.component
+    for scope, call in component.calls("watch", "watchEffect") if component.is_setup else ():
+        if scope.function.name != MODULE_CODE or scope.lambda_around(call) or not call.arguments:
+            continue
+        flags = [entries(each)["immediate"].value for each in call.arguments if "immediate" in entries(each)]
+        count = 2 if any(getattr(each, "value", None) is True for each in flags) else 1
+        bodies = [each.body for each in call.arguments[:count] if type(each) is ir.Lambda]
+        for body in bodies:
+            certain = takewhile(lambda each: isinstance(each, ir.Evaluate | ir.Declare | ir.Jump), body)
+            nodes = list(walk_here(list(certain)))
+            waits = [each.end for each in nodes if getattr(each, "operator", "") in ("await", "&&")]
+            for name in (each for each in nodes if type(each) is ir.Name and is_top_level(scope, each)):
+                below = view.text.split("\n", name.line)[-1]
+                is_late = re.search(rf"(?m)^(?:const|let) {re.escape(name.name)}\b", below)
+                if is_late and all(name.start < each for each in waits):
+                    yield view.hit(name.line, name.name, "early")
+
+
 def unknown_props_read(view: View) -> Iterator[Hit]:
     """`props.x` in a `<script setup>` that declares no `x`."""
     component = view.component
@@ -161,6 +183,11 @@ def all_names(view: View) -> Iterator[Hit]:
     yield from undefined_names(view)
     yield from unknown_props_read(view)
     yield from _read_while_made(view)
+    yield from _watched_early(view)
+    for _, each in view.component.nodes(ir.Operation) if re.search("= ['\"]this\\.", view.text) else ():
+        for text in strings_of(each.operands[-1]) if each.operator in ("==", "!=") else ():
+            if text.startswith("this.") and text.split(".")[1] in view.component.names:
+                yield view.hit(each.line, text, "quoted")
 
 
 def unknown_components(view: View) -> Iterator[Hit]:

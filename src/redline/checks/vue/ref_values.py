@@ -3,20 +3,24 @@
 import re
 from collections.abc import Iterator
 
+from redline.checks.vue.data import first_value
 from redline.checks.vue.knowledge import known, words
-from redline.checks.vue.view import View
+from redline.checks.vue.names import props_holders
+from redline.checks.vue.view import View, is_top_level, path_of
 from redline.findings import Hit
 from redline.program import ir
 from redline.program.facts import Variable
 from redline.program.locals import Local
 from redline.program.script.scope import ScriptScope
 from redline.program.script.vue import REF_MAKERS
+from redline.program.script.vue_component import prop_types
 from redline.program.script.vue_options import entries
 from redline.program.walking import (
     called_name,
     calls_in,
     dotted_name,
     names_in,
+    spelling,
     uncast,
     walk,
 )
@@ -57,6 +61,7 @@ def declaration_of(view: View, scope: ScriptScope, name: ir.Name) -> Local | Non
 
 
 def refs_as_values(view: View) -> Iterator[Hit]:
+    yield from _unwrapped_already(view)
     made = (
         reactive_variables(view)
         if re.search(r"[rR]efs?[(<]|computed[(<]|reactive[(<]|defineModel", view.text)
@@ -90,6 +95,34 @@ def refs_as_values(view: View) -> Iterator[Hit]:
                 is_idle = is_idle and getattr(scope.parents.get(name), "operator", "") == "!"
                 if not is_idle or not view.is_scan:
                     yield view.hit(name.line, name.name, use, is_minor=is_idle)
+
+
+def _unwrapped_already(view: View) -> Iterator[Hit]:
+    """`.value` on a prop, on a member of a `reactive`, or on the route."""
+    component = view.component
+    holders = props_holders(component)
+    for scope, member in component.nodes(ir.Member) if component.is_setup else ():
+        owner = member.owner
+        if member.name != "value" or not member.end or scope is component.template:
+            continue
+        start = owner.owner if type(owner) is ir.Member else owner
+        if type(start) is not ir.Name or not is_top_level(scope, start) or start.name not in component.names:
+            continue
+        maker = maker_of(component.names[start.name].value)
+        if type(owner) is not ir.Member:
+            is_plain = maker in ("useRoute", "useRouter")
+        elif start.name in holders and owner.name in component.props:
+            types = prop_types(component.props[owner.name])
+            is_plain = bool(types) and types.isdisjoint(("Object", "Function"))
+        else:
+            first = (
+                first_value(view, path_of(owner)) if maker == "reactive" or owner.name == "value" else None
+            )
+            is_plain = type(first) is ir.Items or (
+                type(first) is ir.Constant and first.value not in (None, "")
+            )
+        if is_plain:
+            yield view.hit(member.line, spelling(owner), "plain")
 
 
 def _has_no_value(view: View, name: str, made: ir.Expression) -> bool:

@@ -57,6 +57,9 @@ def template_syntax(view: View) -> Iterator[Hit]:
             yield view.hit(member.line, member.name, "removed")
     for tag in view.component.tags:
         yield from _unbound(view, tag)
+        if is_3 and tag.name in ("ElDialog", "ElDrawer") and "visible" in tag.models():
+            is_synced = "visible.sync" in view.text or "modelValue" in tag.attributes
+            yield from () if is_synced else [view.hit(tag.attributes["visible"].line, "visible", "model")]
         for name in ("format", "valueFormat") if tag.name.startswith(("ElDate", "ElTime")) else ():
             wrong = {2: "YYYY|DD|", 3: "yyyy|-dd|"}.get(view.version or 0, "") + "HH:MM|-mm-"
             if found := re.search(wrong, tag.text(name) or ""):
