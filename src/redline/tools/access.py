@@ -36,6 +36,7 @@ class VisibleFiles:
         is_writable = context.workspace.is_writable
         self._mask = partial(mask_for_editing, known=self.secrets) if is_writable else self.secrets.mask
         self._masked = context.workspace.masked_texts
+        self._masking_lock = context.workspace.masking_lock
         self._lines: dict[str, list[str]] = {}
 
     def locate(self, path: str) -> str:
@@ -95,15 +96,14 @@ class VisibleFiles:
         entry = self.snapshot.entries.get(path)
         if entry is None or entry.kind != "file" or self.is_private(path):
             return None
-        known, version = (
-            self._masked.get(path),
-            (entry.content_id, self.secrets.values, *self.snapshot.encodings),
-        )
-        if known is None or known.version != version:
-            text = self.snapshot.text(path)
-            is_shown = text is not None and not is_key_content(text[:200].encode())
-            known = MaskedText(version, self._mask(text or "", path) if is_shown else None)
-            self._masked[path] = known
+        version = (entry.content_id, self.secrets.values, *self.snapshot.encodings)
+        with self._masking_lock:
+            known = self._masked.get(path)
+            if known is None or known.version != version:
+                text = self.snapshot.text(path)
+                is_shown = text is not None and not is_key_content(text[:200].encode())
+                known = MaskedText(version, self._mask(text or "", path) if is_shown else None)
+                self._masked[path] = known
         return known.text
 
     def lines(self, path: str) -> list[str]:

@@ -59,6 +59,8 @@ class Workspace(ABC):
         """Other repositories of the same system, for reviews. None stands for those of the checkout."""
         self.masked_texts: dict[str, MaskedText] = {}
         """By path, as last read: reading and masking every file is most of what a search costs."""
+        self.masking_lock = threading.Lock()
+        """Agents that search at the same time mask each file once between them."""
         self.secrets_seen = SecretsSeen()
         self.edit_lock = threading.Lock()
         self._index: Index | None = None
