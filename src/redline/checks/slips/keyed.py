@@ -8,7 +8,7 @@ from redline.checks.code import Code
 from redline.checks.slips.labelled import Labelled
 from redline.findings import Hit
 from redline.program import ir
-from redline.program.walking import called_name, calls_in, spelling
+from redline.program.walking import called_name, calls_in, spelling, walk
 
 
 def repeated_keys(code: Code, stores: list[Labelled]) -> Iterator[Hit]:
@@ -19,7 +19,9 @@ def repeated_keys(code: Code, stores: list[Labelled]) -> Iterator[Hit]:
             for each in calls_in(store.value)
             if each.arguments and called_name(each).startswith(("get", "opt"))
         ]
-        if len(reads) == 1 and (key := _key(reads[0].arguments[0])):
+        # What is looked up with the value, or holds a function that reads it, is something else.
+        is_derived = any(isinstance(each, ir.Lambda | ir.Subscript) for each in walk(store.value))
+        if len(reads) == 1 and not is_derived and (key := _key(reads[0].arguments[0])):
             others = (
                 each for each in reads[0].arguments[1:] if not (_key(each) or isinstance(each, ir.Constant))
             )

@@ -103,9 +103,9 @@ def _batches(code: Code, loop: ir.ForEach) -> Iterator[Hit]:
     """A list that is handed on when full must be emptied then, and handed on again at the end."""
     for branch in loop.body:
         match branch:
-            case ir.If(test=ir.Operation(operator=">=" | "==" | ">", operands=(size, _)), otherwise=()) if (
-                not any(isinstance(each, ir.Jump) for each in walk(branch))
-            ):
+            case ir.If(
+                test=ir.Operation(operator=">=" | "==" | ">", operands=(size, full)), otherwise=()
+            ) if spelling(full) != "0" and not any(isinstance(each, ir.Jump) for each in walk(branch)):
                 batch = _declared_outside(code, measured(size), loop)
             case _:
                 continue

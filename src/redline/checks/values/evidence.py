@@ -85,7 +85,13 @@ def is_expected(values: Values, flow: Flow, call: ir.Call, source: Source) -> bo
         return (_tested_share(values, scope, call) or 0) > 0.5
     if source.kind == "failure" and scope.semantics.has_overloads and source.path == scope.path:
         share = _tested_share(values, scope, call)
-        return share is None or share >= 0.5
+        return (share is None or share >= 0.5) and not (call.arguments and _is_fixed(scope, call))
+    if source.kind == "input" and source.path:
+        share = _tested_share(values, scope, call)
+        if share is not None and share < 0.5:
+            return False
+    elif source.kind == "input" and is_named("mostly_there", called_name(call)) and _is_fixed(scope, call):
+        return False
     if source.kind == "declared":
         return bool(call.arguments) and (_tested_share(values, scope, call) or 0) >= 0.5
     if source.kind == "input" and called_name(call) == "getProperty":
@@ -170,6 +176,12 @@ def is_expected(values: Values, flow: Flow, call: ir.Call, source: Source) -> bo
     if source.kind == "argument":
         return any(map(is_null, call.arguments))
     return False
+
+
+def _is_fixed(scope: Scope, call: ir.Call) -> bool:
+    return all(
+        scope.constant(each) is not None or spelling(each).endswith(".class") for each in call.arguments
+    )
 
 
 def _is_tested_elsewhere(values: Values, flow: Flow, call: ir.Call) -> bool:
