@@ -200,12 +200,13 @@ def _users(program: Program, path: str) -> Iterator[str]:
         name = tag_name(path)
         kebab = "".join(f"-{letter.lower()}" if letter.isupper() else letter for letter in name).lstrip("-")
         found = {*components.modules.possible_importers(path), *index.mentioning(kebab, languages=("vue",))}
+        cue = re.compile(rf"\b(?:on)?(?:{'|'.join(needed)})")
         for each in sorted({*found, *index.mentioning(name, languages=("vue",))}):
             text = index.text(each)
             is_user = f"<{name}" in text or f"<{kebab}" in text
             if not is_user and (f"/{name}" in text or f"/{kebab}" in text):
                 is_user = path in components.modules.spelt_in(each)
-            is_user = is_user and any(word in text.lower().replace("-", "") for word in needed)
+            is_user = is_user and bool(cue.search(text.lower().replace("-", "")))
             if each.endswith(".vue") and is_user and not index.is_test(each):
                 yield each
 
