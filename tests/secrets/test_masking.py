@@ -32,6 +32,7 @@ ORDINARY = [
     ("a.ts", "const labels = { password: 'Enter your password', pwd: '请输入密码' }"),
     ("a.ts", "fetch(url, { credentials: 'same-origin', key: 'item-12' })"),
     ("a.js", "return{pass:n,fail:o},s.withCredentials=t.credentials,s.x=1"),
+    ("a.html", '<pdf-viewer [password]="pdfPassword()" [(secret)]="form1" [attr.token]="user.token1">'),
     ("a.vue", '<input type="password" v-model="form.password" :password="form1.value" :key="row1.id">'),
     ("a.css", ".sk-fading-circle-wrapper-large { color: red }"),
     ("a.xml", "<update>set password = #{password,jdbcType=VARCHAR}</update>"),

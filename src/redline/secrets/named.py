@@ -127,7 +127,7 @@ def _assigned(source: Source, name: Name, start: int, sign: str) -> Value | None
         return Value((Piece(*default.span(1)),), is_setting=True) if default and not is_message else None
     is_choice = sign == ":" and regex(r"""(?:\?|\bcase) ?["']?$""").search(name.before[-8:])
     is_directive = (
-        regex(r"(?:^|\s)(?:v-bind|v-model|th)?[:@]$").search(name.before[-12:])
+        regex(r"(?:^|\s)(?:(?:v-bind|v-model|th)?[:@]|\[\(?)$").search(name.before[-12:])
         and sign == "="
         and text[start : start + 1] == '"'
     )
