@@ -64,3 +64,15 @@ def test_a_removed_await_gives_one_finding(repo, redline):
     report = redline("review", "--commit", "HEAD", "--format", "json").json
 
     assert [each["rule"] for each in report["findings"] if each["line"] == 3] == ["js-unawaited-promise"]
+
+
+def test_a_field_that_is_injected_into_a_class_made_by_new_is_blamed():
+    files = {
+        "Listener.java": "class Listener {\n  private Orders orders = find();\n}\n",
+        "Client.java": "class Client {\n  void start() { registry.subscribe(new Listener()); }\n}\n",
+    }
+
+    old, new = "private Orders orders = find()", "@Resource private Orders orders"
+    (finding,) = review("spring-not-injected", files, "Listener.java", old, new)
+
+    assert places([finding, *finding.evidence]) == [("Listener.java", 2), ("Client.java", 2)]

@@ -2,9 +2,12 @@
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from redline.analysis.access.threads import is_singleton
 from redline.analysis.fields import field_name, is_assigned
 from redline.checks.inspection import Inspection, note
+from redline.checks.spring.made_by_new import made_elsewhere
 from redline.findings import Hit, Message, Span
 from redline.program import ir
 from redline.program.facts import CONSTRUCTOR, Variable
@@ -24,6 +27,8 @@ def find(inspection: Inspection) -> Iterator[Hit]:
                     injected.append(field)
             elif _is_forgotten(inspection, bean, field):
                 yield _at_field(bean, field, "forgotten")
+        if injected and (made := made_elsewhere(inspection, bean)):
+            yield replace(_at_field(bean, injected[0], "unmanaged"), evidence=(made,))
         if injected and not _makes_constructor(inspection, bean):
             yield from _used_early(inspection, bean, injected)
 

@@ -3,10 +3,16 @@
 from collections.abc import Iterator
 
 from redline.checks.inspection import Inspection, note
-from redline.findings import Hit
+from redline.findings import Hit, Note
 from redline.program import ir
 from redline.program.scope import Scope
+from redline.program.symbols import DeclaredType
 from redline.program.walking import annotation_named, called_name, returned_values, walk
+from redline.regexes import lazy_regex
+
+_WIRING = lazy_regex(
+    r"autowire\w*|(initialize|register|configure)Bean|registerSingleton|processInjection\w*|inject\w*"
+)
 
 
 def find(inspection: Inspection) -> Iterator[Hit]:
@@ -20,12 +26,30 @@ def find(inspection: Inspection) -> Iterator[Hit]:
                 for each in bean.declaration.fields
                 if annotation_named(each.annotations, *inspection.options["injecting"]) and each.value is None
             ]
-            if fields and not _may_be_filled(inspection, scope, made):
+            if fields and not _may_be_filled(scope, made):
                 notes = (note(bean.path, fields[0].line, "injected", field=fields[0].name),)
                 yield inspection.hit(scope, made, "", notes, bean=bean.name, field=fields[0].name)
 
 
-def _may_be_filled(inspection: Inspection, scope: Scope, made: ir.New) -> bool:
+def made_elsewhere(inspection: Inspection, bean: DeclaredType) -> Note | None:
+    """Where a file that is not under review makes a class that is no bean."""
+    if bean.declaration.annotations:
+        return None
+    index = inspection.index
+    for path in index.mentioning(bean.declaration.name, languages=("java",)):
+        if path in inspection.program.whole.paths or index.is_test(path):
+            continue
+        for site in inspection.resolver.file(path).call_sites.get(bean.declaration.name, ()):
+            scope, made = inspection.resolver.scope(site.caller), site.call
+            is_made = (
+                isinstance(made, ir.New) and not made.arguments and scope.resolve(made.type).declared is bean
+            )
+            if is_made and isinstance(made, ir.New) and not _may_be_filled(scope, made):
+                return note(path, made.line, "made")
+    return None
+
+
+def _may_be_filled(scope: Scope, made: ir.New) -> bool:
     """It is returned, as by a `@Bean` method, or handed to the container or to setters."""
     results = [
         scope.only_value(node)
@@ -38,5 +62,5 @@ def _may_be_filled(inspection: Inspection, scope: Scope, made: ir.New) -> bool:
     return (
         made in results
         or isinstance(scope.parents.get(made), ir.Jump)
-        or any(inspection.fits("filling", each) or (is_held and each.startswith("set")) for each in names)
+        or any(_WIRING.fullmatch(each) or (is_held and each.startswith("set")) for each in names)
     )
