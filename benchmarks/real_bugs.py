@@ -7,8 +7,9 @@ under its name without the owner. The faulty file is scanned whole at the parent
 repository in place, so the fix's diff cannot give the fault away. A hit is a warning or worse within a line
 of the fault that is gone after the fix.
 
-The table benchmarks/data/held-out-bugs.tsv is model-labelled. Whoever writes rules leaves it unread, and
-scores it without --rows or --only: a rule written for a known row says nothing about other code.
+The two tables in benchmarks/data are model-labelled. Rules were written with studied-bugs.tsv in view.
+Whoever writes rules leaves held-out-bugs.tsv unread, and scores it without --rows or --only: a rule written
+for a known row says nothing about other code.
 """
 
 import argparse
