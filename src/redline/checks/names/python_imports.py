@@ -18,7 +18,10 @@ from redline.rules.messages import hint
 _GENERATED = lazy_regex(
     r"(^|\.)(_\w+|version|\w+_pb2\w*|\w+_grpc|\w*_rc|ui_\w+|\w*generated\w*|\w*local\w*)(\.|$)"
 )
-_DYNAMIC = lazy_regex(r"\b(?:globals|locals|vars)\(\)|sys\.modules\[|__path__|declare_namespace|\bexec\(")
+_DYNAMIC = lazy_regex(
+    r"\b(?:globals|locals|vars)\(\)(?:\[[^\n]*\] *=[^=]|\.update|\.setdefault)|[=(,] *globals\(\)(?![.[])"
+    r"|sys\.modules\[|__path__|declare_namespace|\bexec\("
+)
 _EXTENDED = lazy_regex(r"sys\.(?:modules\[|meta_path)|__path__|declare_namespace")
 _DEPENDENCIES = lazy_regex(
     r"(^|/)(pyproject\.toml|setup\.(py|cfg)|requirements[\w-]*\.txt|Pipfile|\w+\.lock)$"
