@@ -20,6 +20,7 @@ INCOMPLETE = 3
 _DISK_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EACCES, errno.EROFS)
 # Front ends refuse deep nesting themselves; this leaves room for walking what they accept.
 _RECURSION_LIMIT = 10_000
+_HUGE_FRAME = 2**18
 
 
 class _CommandModules(TyperGroup):
@@ -87,6 +88,19 @@ def _import_decoder_alone() -> None:
             del sys.modules[name]
 
 
+def _run_with_room(arguments: list[str]) -> int:
+    """CPython keeps frames in small blocks, and maps and unmaps one at each call across a block's end.
+
+    That can be a third of a deep analysis. A huge frame gets one large block, with room for all above it.
+    """
+
+    def call() -> int:
+        return run(arguments)
+
+    call.__code__ = call.__code__.replace(co_stacksize=_HUGE_FRAME)
+    return call()
+
+
 def main() -> None:
     # Analyses make millions of objects and few cycles; frequent collection would double their time.
     gc.set_threshold(200_000, 20, 20)
@@ -97,7 +111,7 @@ def main() -> None:
         _import_decoder_alone()
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
-    status = run(sys.argv[1:])
+    status = _run_with_room(sys.argv[1:])
     # Otherwise Python frees every object of the analysis one by one as it ends.
     gc.freeze()
     sys.exit(status)
