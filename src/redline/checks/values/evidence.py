@@ -94,12 +94,13 @@ def is_expected(values: Values, flow: Flow, call: ir.Call, source: Source) -> bo
         return False
     if source.kind == "declared":
         return bool(call.arguments) and (_tested_share(values, scope, call) or 0) >= 0.5
-    if source.kind == "input" and called_name(call) == "getProperty":
+    if source.kind == "input" and scope.semantics.has_overloads and call.arguments:
         # A setting that the project's own files define is there.
-        key = scope.constant(call.arguments[0] if call.arguments else None)
-        return isinstance(key, str) and not values.index.mentioning(
-            *re.findall(r"\w+", key), languages=("properties", "yaml")
-        )
+        key = scope.constant(call.arguments[0])
+        if called_name(call) == "getProperty" or (source.path and "." in str(key)):
+            return isinstance(key, str) and not values.index.mentioning(
+                *re.findall(r"\w+", key), languages=("properties", "yaml")
+            )
     if source.kind == "input":
         # A narrower type, such as that of a particular exception, may always have the value.
         typed = [
