@@ -7,7 +7,7 @@ from redline.analysis.values.library import is_call_of
 from redline.analysis.values.results import Values
 from redline.checks.bodies import bodies_with
 from redline.checks.program import Program
-from redline.checks.values.reporting import is_caught, is_screened
+from redline.checks.values.reporting import is_caught, may_be_checked
 from redline.findings import Hit, Message
 from redline.program import ir
 from redline.program.scope import Scope
@@ -35,7 +35,7 @@ def check(program: Program, rule: Rule) -> Iterator[Hit]:
             flow = values.flow(scope)
             state, term = flow.before(call), flow.terms.of(optional)
             known = state.facts.get(flow.terms.length(term)) if state and term else None
-            if state and not (known and known.low > 0) and not is_screened(values, flow, optional, call):
+            if state and not (known and known.low > 0) and not may_be_checked(values, flow, optional, call):
                 yield Hit(path=body.path, line=call.line, message=Message.of(method=called_name(call)))
 
 

@@ -6,7 +6,7 @@ from redline.analysis.origins import derivation
 from redline.analysis.values.results import Values, is_tested
 from redline.checks.bodies import bodies_with
 from redline.checks.program import Program
-from redline.checks.values.reporting import is_screened
+from redline.checks.values.reporting import may_be_checked
 from redline.findings import Hit
 from redline.program import ir
 from redline.program.scope import Scope
@@ -37,7 +37,7 @@ def check(program: Program, rule: Rule) -> Iterator[Hit]:
             ):
                 continue
             if not any(
-                is_screened(values, flow, each, call) for each in (result, source)
+                may_be_checked(values, flow, each, call) for each in (result, source)
             ) and not _is_filtered(values, scope, response):
                 yield Hit(path=body.path, line=call.line, key=f"{body.declared.label} {spelling(call)}")
 

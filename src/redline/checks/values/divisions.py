@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from redline.analysis.values.results import Values
 from redline.analysis.values.terms import measured
-from redline.checks.values.reporting import fault, is_caught, is_excused, later_tests, note, shown
+from redline.checks.values.reporting import fault, is_caught, later_tests, may_be_ruled_out, note, shown
 from redline.findings import Hit
 from redline.program import ir
 from redline.program.scope import Scope
@@ -31,7 +31,7 @@ def faults(values: Values, scope: Scope) -> Iterator[Hit]:
             and not is_caught(scope, division, "ZeroDivision", "Arithmetic")
         ):
             why = note(scope, doubt.node, "assigned_here" if doubt.cause == "assigned" else "tested_here")
-            is_sure = not is_excused(flow, doubt, division)
+            is_sure = not may_be_ruled_out(flow, doubt, division)
             yield fault(scope, divisor, "zero", why, is_sure=is_sure, value=shown(divisor))
         elif (
             state

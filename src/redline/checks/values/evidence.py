@@ -30,7 +30,7 @@ _CAREFUL_CALLERS = 3
 _CAREFUL_SHARE = 0.8
 
 
-def is_vouched_for(flow: Flow, call: ir.Call, source: Source) -> bool:
+def is_known_present(flow: Flow, call: ir.Call, source: Source) -> bool:
     """Whether the key was validated or stored just before, or is one of the holder's own."""
     scope, receiver = flow.scope, receiver_of(call)
     holder = spelling(receiver) if receiver else None

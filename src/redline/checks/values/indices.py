@@ -9,7 +9,7 @@ from redline.analysis.values.flow import Flow
 from redline.analysis.values.library import is_named
 from redline.analysis.values.results import Values
 from redline.analysis.values.terms import measured, number_of
-from redline.checks.values.evidence import is_decoded, is_from_request, is_of_table, is_vouched_for
+from redline.checks.values.evidence import is_decoded, is_from_request, is_known_present, is_of_table
 from redline.checks.values.positions import finds_position, misread_position, unchecked_position
 from redline.checks.values.ranges import refused_ranges
 from redline.checks.values.reporting import (
@@ -17,9 +17,9 @@ from redline.checks.values.reporting import (
     ends_in_jump,
     fault,
     is_caught,
-    is_excused,
-    is_screened,
     later_tests,
+    may_be_checked,
+    may_be_ruled_out,
     note,
     shown,
 )
@@ -153,14 +153,14 @@ def _too_short(
     needed = position + 1 if position >= 0 else -position
     doubt = state.doubts.get(length)
     if doubt and doubt.when[length].high < needed:
-        if not _fails_when_missing(flow, step) or is_screened(values, flow, holder, step):
+        if not _fails_when_missing(flow, step) or may_be_checked(values, flow, holder, step):
             return None
         return fault(
             scope,
             step,
             "short",
             note(scope, doubt.node, "tested_here"),
-            is_sure=not is_excused(flow, doubt, step),
+            is_sure=not may_be_ruled_out(flow, doubt, step),
             value=shown(holder),
         )
     known, origin = state.facts.get(length, ANY), flow.fact(holder, state).origin
@@ -232,8 +232,8 @@ def _too_short(
     source = values.source(scope, origin)
     if (
         source.kind in ("rows", "filtered")
-        and not is_vouched_for(flow, origin, source)
-        and not is_screened(values, flow, holder, step)
+        and not is_known_present(flow, origin, source)
+        and not may_be_checked(values, flow, holder, step)
     ):
         is_filtered = (
             source.kind == "rows"

@@ -6,7 +6,7 @@ from itertools import takewhile
 
 from redline.analysis.blocks import block_around
 from redline.analysis.values.results import Values
-from redline.checks.values.reporting import ends_in_jump, fault, is_caught, is_excused, note, shown
+from redline.checks.values.reporting import ends_in_jump, fault, is_caught, may_be_ruled_out, note, shown
 from redline.findings import Hit
 from redline.program import ir
 from redline.program.scope import Scope
@@ -37,7 +37,7 @@ def faults(values: Values, scope: Scope) -> Iterator[Hit]:
             )
             # Whoever gets a collection that holds the map can fill it.
             is_shared = any(holder in map(flow.terms.of, each.items) for each in scope.nodes(ir.Items))
-            is_sure = is_deleted or not (is_looped or is_shared or is_excused(flow, doubt, read))
+            is_sure = is_deleted or not (is_looped or is_shared or may_be_ruled_out(flow, doubt, read))
             yield fault(
                 scope, read, "missing", why, is_sure=is_sure, value=shown(read.owner), key=shown(read.key)
             )

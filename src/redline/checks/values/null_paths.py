@@ -8,8 +8,8 @@ from redline.analysis.values.terms import is_null
 from redline.checks.values.reporting import (
     ends_in_jump,
     is_caught,
-    is_excused,
     later_tests,
+    may_be_ruled_out,
     note,
 )
 from redline.findings import Note
@@ -34,7 +34,9 @@ def of_doubt(
     scope = flow.scope
     member = step.callee if type(step) is ir.Call and flow.uses.get(step) is value else step
     name = member.name if type(member) is ir.Member and step is not value else ""
-    is_sure = not is_excused(flow, doubt, step) and (doubt.is_certain or not _is_defensive(scope, doubt))
+    is_sure = not may_be_ruled_out(flow, doubt, step) and (
+        doubt.is_certain or not _is_defensive(scope, doubt)
+    )
     if doubt.cause == "failed":
         source = values.source(scope, origin)
         return ("failed", note(scope, doubt.node, "tested_here"), is_sure) if source.may_be_null else None

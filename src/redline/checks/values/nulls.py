@@ -10,8 +10,8 @@ from redline.analysis.values.terms import is_chained, is_null, is_optional
 from redline.checks.values.evidence import (
     is_decoded,
     is_expected,
+    is_known_present,
     is_optional_input,
-    is_vouched_for,
 )
 from redline.checks.values.fields import guarded_fields, unguarded_field
 from redline.checks.values.getters import unguarded_getters
@@ -19,9 +19,9 @@ from redline.checks.values.null_paths import absent_key, of_doubt, of_other_test
 from redline.checks.values.reporting import (
     fault,
     is_caught,
-    is_excused,
-    is_screened,
     later_tests,
+    may_be_checked,
+    may_be_ruled_out,
     note,
     shown,
 )
@@ -151,7 +151,7 @@ def _judge(
     if doubt:
         found = of_doubt(values, flow, step, value, doubt, fact.origin)
     elif absent := absent_key(flow, value):
-        found = ("absent", note(scope, absent.node, "tested_here"), not is_excused(flow, absent, step))
+        found = ("absent", note(scope, absent.node, "tested_here"), not may_be_ruled_out(flow, absent, step))
     elif is_null(value):
         found = ("literal", note(scope, value, "assigned_here"), True) if how == "passed" else None
     else:
@@ -172,7 +172,7 @@ def _judge(
             return None
     elif how == "used" and step is not value and not values.fails_for_null(scope, step):
         return None
-    if _is_asserted(step) or is_screened(values, flow, value, step):
+    if _is_asserted(step) or may_be_checked(values, flow, value, step):
         return None
     claim = Message.of(reason, value=shown(value), source=shown(_call_of(scope, fact.origin)))
     return fault(
@@ -236,7 +236,7 @@ def _of_origin(
     # An assignment inside a test is tested there.
     holder = scope.parents.get(call)
     is_tested = type(holder) is ir.Assign and type(scope.parents.get(holder)) is not ir.Evaluate
-    if is_tested or is_vouched_for(flow, call, source):
+    if is_tested or is_known_present(flow, call, source):
         return None
     why = (
         Note(source.path, source.line, Message.of("returned_here"))

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from redline.analysis.values.flow import Flow
 from redline.analysis.values.results import Values
 from redline.checks.program import Program
-from redline.checks.values.evidence import is_vouched_for
-from redline.checks.values.reporting import fault, is_screened, shown
+from redline.checks.values.evidence import is_known_present
+from redline.checks.values.reporting import fault, may_be_checked, shown
 from redline.findings import Hit, Message
 from redline.program import ir
 from redline.program.symbols import DeclaredFunction
@@ -30,9 +30,9 @@ def removed_checks(values: Values, now: Flow, before: Flow) -> Iterator[Hit]:
         if fact.is_null is not None or guarded.pop(term) != spelling(fact.origin):
             continue
         source = values.source(now.scope, fact.origin)
-        if is_screened(values, now, value, step) or not values.fails_for_null(now.scope, step):
+        if may_be_checked(values, now, value, step) or not values.fails_for_null(now.scope, step):
             continue
-        if not (type(fact.origin) is ir.Call and is_vouched_for(now, fact.origin, source)):
+        if not (type(fact.origin) is ir.Call and is_known_present(now, fact.origin, source)):
             why = Message.of("removed", value=shown(value))
             yield fault(now.scope, step, "used", is_sure=source.may_be_null, why=why)
 

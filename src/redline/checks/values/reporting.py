@@ -64,7 +64,7 @@ def calls_before(scope: Scope, node: ir.Node) -> Iterator[ir.Call]:
     return (each for each in scope.nodes(ir.Call) if 0 < each.end <= node.start or each.line < node.line)
 
 
-def is_screened(values: Values, flow: Flow, value: ir.Expression, use: ir.Node) -> bool:
+def may_be_checked(values: Values, flow: Flow, value: ir.Expression, use: ir.Node) -> bool:
     """Whether the value went to a helper that may have checked it, or through `?.`, on the way to a use."""
     scope, written = flow.scope, spelling(value)
     for parent, child in scope.ancestors(use):
@@ -90,7 +90,7 @@ def is_screened(values: Values, flow: Flow, value: ir.Expression, use: ir.Node) 
     return False
 
 
-def is_excused(flow: Flow, doubt: Doubt, use: ir.Node) -> bool:
+def may_be_ruled_out(flow: Flow, doubt: Doubt, use: ir.Node) -> bool:
     """Whether a test between the doubt and the use may rule its path out, for a reason that is not known."""
     if doubt.is_certain:
         return False
