@@ -27,6 +27,10 @@ _GLOSSARY_ENTRY = lazy_regex(
     r"|[|*\s]*`?[A-Z]\w*(?:Filter|Interceptor|Aspect|Config|Configuration)\b"
     r"|`[\w.-]+/[\w./-]*` [一-鿿]{2,12}$|“[^“”]*”$|.{0,20}[A-Za-z]{2}[`*]* v?\d+\.[\dx]+[^,，]{0,16}$"
 )
+# "**Auth**: `JwtFilter` stores the user".
+_ROLE_OF_A_CLASS = lazy_regex(
+    r"[^:：`]{1,30}[:：][*\s]*`(?:[A-Z][a-z]+){2,}`\s*(?:(?!is |has )[a-z]+s |负责|会|用于|提供|实现)"
+)
 _COMMENT = lazy_regex(r"(?:(?<!\S)(?://|/\*+|<!--|--|#)|^\s*(?=[❌✅]))(.*?)(?:\*/|-->)?\s*$", re.MULTILINE)
 _VERDICT = lazy_regex(
     r"\s*(?:(❌|bad|wrong|incorrect|avoid|don't|错误(?![处码信日])|反例|不推荐|不好)"
@@ -57,7 +61,9 @@ def sections_of(clauses: Sequence[Clause], sentences: list[list[Sentence]]) -> l
         trail = [each for each in reversed(heading.split(" > ")) if each != title]
         kind = next(filter(None, map(_kind_of, trail)), None)
         is_list = bool(trail) and len(marks) > 2 and sum(marks) * _MINOR < len(marks)
-        if title and _kind_of(title) == "rules":
+        if kind == "mixed":
+            sections[heading] = "list" if is_list else None
+        elif title and _kind_of(title) == "rules":
             sections[heading] = kind or (None if is_list else "rules")
         else:
             sections[heading] = kind or ("list" if is_list else None)
@@ -76,7 +82,7 @@ def only_describes(clause: Clause, section: str | None, sentence: Sentence, is_o
     is_contrast = clause.text.startswith("|") and "forbidden" in stances and section != "inventory"
     if "binds" in tones or is_contrast:
         return False
-    if section == "inventory" or _GLOSSARY_ENTRY.match(clause.text):
+    if section == "inventory" or _GLOSSARY_ENTRY.match(clause.text) or _ROLE_OF_A_CLASS.match(clause.text):
         return True
     # The first word after a label such as "Mapping:".
     opening = next((at + 1 for at, word in enumerate(words[:-1][:_MAX_LABEL]) if word.text in ":】"), 0)
@@ -98,7 +104,7 @@ def only_describes(clause: Clause, section: str | None, sentence: Sentence, is_o
 @lru_cache(maxsize=256)
 def _kind_of(heading: str) -> str | None:
     kinds = {each.meaning for each in phrases_of("sections").longest(words_of(heading))}
-    return next((kind for kind in ("inventory", "rules", "log", "describes") if kind in kinds), None)
+    return next((kind for kind in ("inventory", "rules", "log", "describes", "mixed") if kind in kinds), None)
 
 
 def sentences_around(clause: Clause, previous: Clause | None) -> list[Sentence]:
@@ -134,10 +140,14 @@ def example_of(clause: Clause) -> tuple[list[Word], list[Word]]:
 
 
 def _tones(words: list[Word]) -> set[str]:
-    """The 别 of 识别 and the "only" of "read-only" bind nobody."""
+    """The 别 of 识别 and the "only" of "read-only" bind nobody, and nor does code."""
     neutral = neutral_words(words)
     found = phrases_of("tone").longest(words)
-    return {each.meaning for each in found if each.meaning != "binds" or each.end - 1 not in neutral}
+    return {
+        each.meaning
+        for each in found
+        if each.meaning != "binds" or not (each.end - 1 in neutral or words[each.start].is_code)
+    }
 
 
 def lists_subjects(heading: str) -> bool:

@@ -15,6 +15,8 @@ Stance = Literal["forbidden", "required", "stated", "permitted", "optional", "su
 _BREAKS = {",", ":", "(", ")", "—", "–", "-", "--", "|", "→", "->", "=>", "【", "】", "[", "]"}
 _UNDER_HEADING: dict[str, Stance] = {"forbids": "forbidden", "permits": "permitted", "asks": "asked"}
 _REMARK = lazy_regex(r"\s*[(（][^()（）]*[)）]$")
+_NO_STANCE = {"neutral", "reason", "verb", "to", "replaces", "with"}
+_DEMANDS = {"forbids", "requires", "prefers", "verb"}
 _ARROWS = {"→", "->", "=>"}
 
 
@@ -25,12 +27,42 @@ class Sentence(Struct):
     is_plain: list[bool]
     """For each word, whether it is a marker, filler or a sign, and so demands nothing of its own."""
     has_exception: bool = False
+    exception_start: int = 0
+    """Where the phrase with the first exception begins."""
 
     def phrase_at(self, at: int) -> range:
         """The words between the commas, or the like, on both sides of this one."""
         breaks = [place for place, word in enumerate(self.words) if _is_break(word)]
         start = max((place + 1 for place in breaks if place < at), default=0)
         return range(start, min((place for place in breaks if place > at), default=len(self.words)))
+
+    def is_own_demand(self, phrase: range) -> bool:
+        """Whether it stands between commas, and has a marker of its own."""
+        sides = [self.words[at].text for at in (phrase.start - 1, phrase.stop) if 0 <= at < len(self.words)]
+        return set(sides) == {","} and not _DEMANDS.isdisjoint(self._markers_in(phrase))
+
+    def _markers_in(self, phrase: range) -> set[str]:
+        return {each.meaning for each in _markers().longest(self.words[phrase.start : phrase.stop])}
+
+    def are_apart(self, one: int, other: int) -> bool:
+        """Whether the two words belong to two demands, as in "never commit A, and never send B"."""
+        first, last = sorted((one, other))
+        if self.stances[first] != "forbidden" or all(word.text != "," for word in self.words[first:last]):
+            return False
+        later = self.phrase_at(last)
+        has_subject = not self.is_plain[later.start] and self.stances[later.start] != "forbidden"
+        return (
+            (has_subject or self.stances[last] == "forbidden")
+            and self.is_own_demand(later)
+            and "forbids" in self._markers_in(self.phrase_at(first))
+        )
+
+    def keeps_subject(self, at: int) -> bool:
+        """Whether the sentence's first words are still its subject here, as in "A does B, and never C"."""
+        return self.stances[at] == "forbidden" and all(
+            self.stances[each] != "subject" or self.is_plain[each]
+            for each in range(self.phrase_at(0).stop, at)
+        )
 
 
 def sentences_of(text: str, headings: list[str]) -> list[Sentence]:
@@ -43,7 +75,7 @@ def sentences_of(text: str, headings: list[str]) -> list[Sentence]:
 
 
 def takes_a_stance(words: list[Word]) -> bool:
-    return any(each.meaning not in ("neutral", "reason", "verb", "to") for each in _markers().longest(words))
+    return any(each.meaning not in _NO_STANCE for each in _markers().longest(words))
 
 
 def neutral_words(words: list[Word]) -> set[int]:
@@ -118,14 +150,16 @@ def _row(words: list[Word], header: str, default: Stance) -> Sentence:
 def _sentence(words: list[Word], default: Stance) -> Sentence:
     markers = [each for each in _markers().longest(words) if not words[each.start].is_code]
     markers = [each for each in markers if each.meaning != "neutral"]
-    is_plain = [not word.text.isalnum() for word in words]
+    is_plain = [not (word.text.isalnum() or word.is_name) for word in words]
     for each in (*markers, *(each for each in _filler().longest(words) if not words[each.start].is_code)):
         is_plain[each.start : each.end] = [True] * (each.end - each.start)
     sentence = Sentence(words, [default] * len(words), is_plain)
     # "Must not" and "应避免" are one negation.
     negations = {each.start for each in markers if each.meaning.startswith("forbids")}
     markers = [each for each in markers if each.meaning != "requires" or each.end not in negations]
-    sentence.has_exception = any(each.meaning == "exception" for each in markers)
+    if exception := next((each for each in markers if each.meaning == "exception"), None):
+        sentence.has_exception = True
+        sentence.exception_start = sentence.phrase_at(exception.start).start
 
     carried, start, previous = default, 0, 0
     outside_brackets: list[Stance] = []
@@ -157,38 +191,59 @@ def _read_phrase(
 ) -> Stance:
     """Marks the words between two commas or the like, and returns the next phrase's stance."""
 
+    words = sentence.words
+
     def mark(start: int, end: int, stance: Stance) -> None:
         sentence.stances[start:end] = [stance] * (end - start)
 
     def says_nothing(start: int, end: int) -> bool:
-        return all(sentence.is_plain[start:end])
+        return all(sentence.is_plain[start:end]) and not any(word.is_code for word in words[start:end])
 
     # In "Never: use X" and "❌ Use X", the verb belongs to what is forbidden.
     is_negated = carried == "forbidden" and says_nothing(0, span.start)
-    stance, is_opened = carried, False
+    stance, is_opened, is_replacing = carried, False, False
     mark(span.start, span.stop, stance)
     for marker in markers:
         kind, is_last = marker.meaning, says_nothing(marker.end, span.stop)
         if stance == "asked" and kind in ("verb", "lacks") and marker.start > span.start:
             continue
-        if kind == "to" and any(each.meaning == "prefers" and each.end < marker.start for each in markers):
+        earlier = {each.meaning for each in markers if each.end < marker.start}
+        if kind == "to" and "prefers" in earlier:
             kind = "contrast"
+        elif kind == "with" and is_replacing:
+            kind = "turns"
+        elif kind == "replaces":
+            is_replacing = not is_negated and any(
+                each.meaning == "with" and each.start > marker.end for each in markers
+            )
+            kind = "forbids" if is_replacing else kind
         elif kind == "prefers":
             kind = "requires"
-        elif kind in ("lacks", "misses") and not is_negated and stance != "reason":
+        elif kind in ("lacks", "misses") and not is_negated and stance not in ("reason", "permitted"):
             # "Omit X" and "没有 X" forbid it, and "missing X" names a fault.
             kind = "forbids" if kind == "lacks" else "requires"
+        if (words[span.start].text, words[marker.start].text) == ("no", "may"):
+            # "No method may exceed 80 lines" permits nothing.
+            continue
         if kind in ("permits", "condition"):
             is_about_previous = says_nothing(span.start, span.stop)
             stance = "permitted" if kind == "permits" else "optional"
             mark(previous if is_about_previous else span.start, span.stop, stance)
             return stance
         if kind in ("forbids", "forbids_subject", "excludes"):
-            if kind == "excludes" or ((is_last or kind == "forbids_subject") and not is_opened):
+            if (is_last or kind == "forbids_subject") and "without" in earlier and stance == "forbidden":
+                # "X without Y is forbidden" requires Y.
+                turned = sentence.stances[span.start : marker.start]
+                sentence.stances[span.start : marker.start] = [
+                    "required" if each == "forbidden" else "forbidden" for each in turned
+                ]
+            elif kind == "excludes" or ((is_last or kind == "forbids_subject") and not is_opened):
                 # "X is not allowed", and "X: never use it".
-                mark(
-                    previous if says_nothing(span.start, marker.start) else span.start, span.stop, "forbidden"
+                is_after_demand = (
+                    sentence.stances[previous] == "required" and words[span.start - 1].text == ","
                 )
+                is_about_previous = says_nothing(span.start, marker.start) and not is_after_demand
+                mark(previous if is_about_previous else span.start, span.stop, "forbidden")
             elif not is_opened and not is_negated:
                 mark(span.start, marker.start, "subject")
             stance, is_negated = "forbidden", True
@@ -198,7 +253,7 @@ def _read_phrase(
                 mark(span.start, marker.start, "forbidden" if kind == "turns" and is_negated else "stated")
             stance, is_negated = "required", False
             mark(marker.start, marker.end, stance)
-        elif stance != "reason" and (kind == "contrast" or kind in ("lacks", "misses")):
+        elif stance not in ("reason", "permitted") and kind in ("contrast", "without", "lacks", "misses"):
             stance, is_negated = "required" if is_negated else "forbidden", True
         elif kind == "reason":
             stance, is_negated = "reason", True
@@ -217,5 +272,7 @@ def _read_phrase(
             # In "禁止没有 WHERE 的更新", the update is forbidden again.
             stance = "forbidden"
             mark(sentence.words.index(Word("的"), marker.end), span.stop, stance)
-    is_prefixed = bool(markers) and markers[0].meaning == "contrast" and markers[0].start == span.start
+    is_prefixed = (
+        bool(markers) and markers[0].meaning in ("contrast", "without") and markers[0].start == span.start
+    )
     return "stated" if is_prefixed else stance

@@ -3,8 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from itertools import accumulate
-from typing import NamedTuple
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -13,43 +11,33 @@ from redline.regexes import lazy_regex
 from redline.rules.rule import Clause, Rule, Tie
 from redline.rules.scope import extensions_in, may_apply
 from redline.rules.ties import context
-from redline.rules.ties.stance import Sentence, Stance, sentences_of
-from redline.rules.ties.words import Found, Phrases, Word, length_of, words_of
+from redline.rules.ties.mentions import (
+    DEMANDING,
+    NEAR,
+    Entry,
+    Mentions,
+    Thing,
+    excepts,
+    has_no_subject,
+    is_about_other,
+    is_one_choice,
+    is_only_named,
+    is_opposed,
+    names_all,
+    span_of,
+    spans_of,
+    stances_of,
+)
+from redline.rules.ties.stance import Sentence, sentences_of
+from redline.rules.ties.words import Phrases, length_of, words_of
 
 _ABOUT_THROWING = lazy_regex(r"catch|throw|handl|exception|error", re.IGNORECASE)
 _MAX_LABEL = 4
-_NEAR = 10
 _MAX_EXAMPLE = 40
 """All in words. A longer example shows much that it is not about."""
-_USING = {word.text for word in words_of("use 用")}
-_REMOVE = words_of("remove")[0].text
-_PRONOUNS = {word.text for word in words_of("it them they these both 它 其 者 此 该")}
 _FULLY = " (fully)"
-_CHOICES = (Word("or"), Word("或"), Word("者"))
-_DEMANDING: dict[str, set[Stance]] = {
-    "forbids": {"forbidden", "asked"},
-    "requires": {"required", "stated", "asked"},
-    "prevents": {"forbidden", "required", "stated", "subject", "asked"},
-}
 # A link alone, code that was pasted without a fence, or a regular expression.
 _NO_SENTENCE = lazy_regex(r"\A\[[^][]*\]\([^()]*\)\Z|(?:\w\)? \{|\);)$|\(\?[:i]", re.MULTILINE)
-
-
-class _Entry(Struct, frozen=True):
-    """One line of a rule's `wording`."""
-
-    rule: str
-    kind: str
-    things: tuple[str, ...]
-    is_whole: bool
-
-
-class _Thing(NamedTuple):
-    entry: _Entry
-    position: int
-
-
-_Mentions = list[Found[_Thing]]
 
 
 class _Reading(Struct):
@@ -78,8 +66,8 @@ class Wordings:
             for kind, lines in (*rule.wording.items(), ("allows", ("~test",) if spares_tests else ())):
                 for line in lines:
                     parts = tuple(line.removesuffix(_FULLY).split(" + "))
-                    entry = _Entry(rule.id, kind, parts, line.endswith(_FULLY))
-                    things += [(part, _Thing(entry, position)) for position, part in enumerate(parts)]
+                    entry = Entry(rule.id, kind, parts, line.endswith(_FULLY))
+                    things += [(part, Thing(entry, position)) for position, part in enumerate(parts)]
         self._things = Phrases(things)
 
     def tied(self, rule: Rule) -> Rule:
@@ -129,13 +117,13 @@ class Wordings:
             clauses.append(replace(clause, ties=tuple(ties), is_covered=is_covered))
         return replace(rule, clauses=tuple(clauses))
 
-    def _lent_by(self, heading: str) -> set[_Thing]:
+    def _lent_by(self, heading: str) -> set[Thing]:
         """What a heading names for its clauses. Below "Errors and logging", a ban may be about either."""
         words = words_of(heading)
         things = {each.meaning for each in self._things.whole(words)}
         if context.lists_subjects(heading):
             things = {each for each in things if each.entry.kind in ("requires", "prevents")}
-        return things if length_of(words) <= _NEAR else set()
+        return things if length_of(words) <= NEAR else set()
 
     def _read_around(
         self, clause: Clause, section: str | None, previous: Clause | None, is_prose: bool
@@ -177,60 +165,50 @@ class Wordings:
         mentions = [self._things.whole(sentence.words) for sentence in sentences]
         readings: dict[str, _Reading] = defaultdict(_Reading)
         for number, sentence in enumerate(sentences):
-            named: dict[_Entry, _Mentions] = defaultdict(list)
+            named: dict[Entry, Mentions] = defaultdict(list)
             for mention in mentions[number]:
                 named[mention.meaning.entry].append(mention)
-            things = lent | {each.meaning for each in mentions[number]}
-            elsewhere = {thing.entry.rule for thing in things if thing.entry.kind == "unless"}
+            elsewhere = {thing.entry.rule for thing in lent if thing.entry.kind == "unless"}
             for entry, found in named.items():
                 name = entry.rule
-                if entry.kind not in _DEMANDING or name in elsewhere:
+                if entry.kind not in DEMANDING or name in elsewhere:
                     continue
                 if joint and not min(each.start for each in found) < joint < max(each.end for each in found):
                     continue
-                stances = _stances(entry, found, sentence)
-                if not stances or not _names_all(entry, found, lent, sentence):
+                if not names_all(entry, found, lent, sentence):
                     continue
                 own = [each for each in mentions[number] if each.meaning.entry.rule == name]
+                if is_about_other(found, own, sentence):
+                    continue
+                stances = stances_of(entry, found, sentence)
                 reading = readings[name]
-                reading.is_permitted |= "permitted" in stances and not _allows(own, name)
+                reading.is_permitted |= "permitted" in stances and all(
+                    each.meaning.entry.kind in DEMANDING for each in own
+                )
                 if (
-                    stances.isdisjoint(_DEMANDING[entry.kind])
+                    stances.isdisjoint(DEMANDING[entry.kind])
                     or context.only_describes(clause, section, sentence, len(entry.things) == 1)
-                    or (name in self._opt_in and _is_one_choice(found, own, sentence))
+                    or (name in self._opt_in and is_one_choice(found, own, sentence))
+                    or (entry.kind == "requires" and is_only_named(found, own, sentence))
                 ):
                     continue
                 reading.is_demanded = True
-                reading.is_excepted |= any(_is_opposed(each, sentence) for each in own)
+                reading.is_excepted |= any(is_opposed(each, sentence) for each in own)
                 for each, there in list(zip(sentences, mentions, strict=True))[number : number + 2]:
-                    reading.is_excepted |= each.has_exception and not _allows(there, name)
+                    reading.is_excepted |= excepts(there, name, each)
                 if name in self._opt_in:
                     _read_limits(reading, found, own, sentence)
-                is_topic = any(thing.entry.rule == name and thing.entry.kind in _DEMANDING for thing in lent)
+                is_topic = any(thing.entry.rule == name and thing.entry.kind in DEMANDING for thing in lent)
                 _read_places(reading, own, sentence, "" if is_topic else headings[-1])
                 if entry.is_whole and not reading.globs:
-                    reading.explained |= {(number, at) for each in found for at in _span(each)}
+                    reading.explained |= {(number, at) for each in found for at in span_of(each)}
             lent |= {each.meaning for each in mentions[number] if each.meaning.entry.kind == "requires"}
+            if sentences[number + 1 :] and has_no_subject(sentences[number + 1]):
+                # "Controllers stay thin; they never call mappers".
+                lent |= {
+                    each.meaning for each in mentions[number] if not each.start and each.meaning.position
+                }
         return readings
-
-
-def _span(mention: Found[_Thing]) -> range:
-    return range(mention.start, mention.end)
-
-
-def _allows(mentions: _Mentions, rule: str) -> bool:
-    """Whether they name an exception that the rule makes too."""
-    return any(each.meaning.entry.kind == "allows" and each.meaning.entry.rule == rule for each in mentions)
-
-
-def _is_opposed(mention: Found[_Thing], sentence: Sentence) -> bool:
-    """Whether the sentence asks for the very thing that the rule reports, or removes what it requires."""
-    entry = mention.meaning.entry
-    before = sentence.words[mention.start - 1].text if mention.start else ""
-    if entry.kind == "requires" and not mention.meaning.position and before == _REMOVE:
-        return sentence.stances[mention.start] != "forbidden"
-    is_reported = entry.kind == "forbids" and entry.is_whole and len(entry.things) == 1
-    return is_reported and sentence.stances[mention.start] == "required" and before in _USING
 
 
 def _is_for(builtin: Rule, families: set[str], rule: Rule) -> bool:
@@ -245,73 +223,11 @@ def _is_for(builtin: Rule, families: set[str], rule: Rule) -> bool:
     )
 
 
-def _stances(entry: _Entry, found: _Mentions, sentence: Sentence) -> set[Stance]:
-    """What the sentence says about the entry's first thing. In "三元不要嵌套" its end decides."""
-    first = {
-        sentence.stances[each.end - 1 if sentence.stances[each.start] == "subject" else each.start]
-        for each in found
-        if each.meaning.position == 0
-    }
-    start = min((each.start for each in found if each.meaning.position == 0), default=0)
-    others = {
-        sentence.stances[each.end - 1]
-        for each in found
-        if each.meaning.position > 0 and not _changes_subject(sentence, start, each.start)
-    }
-    if entry.kind == "forbids" and first & {"subject", "stated"} and "forbidden" in others:
-        # "Entities are never returned".
-        return {*first, "forbidden"}
-    return first
-
-
-def _changes_subject(sentence: Sentence, start: int, end: int) -> bool:
-    """Whether a comma lies between, and the phrase after it does not point back."""
-    phrase = sentence.phrase_at(end)
-    if not start < phrase.start < end or sentence.words[phrase.start - 1].text != ",":
-        return False
-    return _PRONOUNS.isdisjoint(sentence.words[at].text for at in phrase)
-
-
-def _names_all(entry: _Entry, found: _Mentions, lent: set[_Thing], sentence: Sentence) -> bool:
-    """The things stand near each other, and what follows the end of a prohibition is no part of it."""
-    stances = sentence.stances
-    before = [0, *accumulate(length_of([word]) for word in sentence.words)]
-    for first in (each for each in found if each.meaning.position == 0):
-        is_forbidden = entry.kind == "forbids" and stances[first.start] == "forbidden"
-        named = {
-            each.meaning
-            for each in found
-            if max(before[each.start] - before[first.end], before[first.start] - before[each.end]) <= _NEAR
-            and (not is_forbidden or each.start <= first.start or stances[each.start] == "forbidden")
-        }
-        # A long sentence says for itself what it is about.
-        named |= lent if before[-1] <= 2 * _NEAR else set()
-        if all(_Thing(entry, at) in named for at in range(len(entry.things))):
-            return True
-    return False
-
-
-def _is_one_choice(found: _Mentions, own: _Mentions, sentence: Sentence) -> bool:
-    """Whether the first thing stands in "X or Y", where the rule does not ask for Y as well."""
-    choices = [at for at, word in enumerate(sentence.words) if word in _CHOICES]
-    first = [
-        each for each in found if each.meaning.position == 0 and sentence.stances[each.start] != "forbidden"
-    ]
-    others = [at + 1 for at in choices if any(each.end == at for each in first)]
-    others += [at - 1 for at in choices if any(each.start == at + 1 for each in first)]
-    asked = [
-        each
-        for each in own
-        if each.meaning.entry.kind in ("requires", "allows") and not each.meaning.position
-    ]
-    return any(not any(each.start - 2 <= at <= each.end for each in asked) for at in others)
-
-
-def _read_limits(reading: _Reading, found: _Mentions, own: _Mentions, sentence: Sentence) -> None:
+def _read_limits(reading: _Reading, found: Mentions, own: Mentions, sentence: Sentence) -> None:
     """Notes the demand's number, and words such as "complex" or "when" that no check can judge."""
     first = next(each for each in found if each.meaning.position == 0)
     phrase = sentence.phrase_at(first.start)
-    named = {at for each in own for at in _span(each)}
+    named = spans_of(own)
     for limit in context.phrases_of("limits").longest(sentence.words):
         its_phrase = sentence.phrase_at(limit.start)
         if limit.meaning == "new":
@@ -328,13 +244,13 @@ def _read_limits(reading: _Reading, found: _Mentions, own: _Mentions, sentence: 
             )
             reading.is_excepted |= named.isdisjoint(condition)
     if "~number" in first.meaning.entry.things[0]:
-        words = (sentence.words[at] for each in found if each.meaning.position == 0 for at in _span(each))
+        words = (sentence.words[at] for each in found if each.meaning.position == 0 for at in span_of(each))
         reading.limit = max(reading.limit or 0, *(word.number or 0 for word in words))
 
 
-def _read_places(reading: _Reading, own: _Mentions, sentence: Sentence, heading: str) -> None:
+def _read_places(reading: _Reading, own: Mentions, sentence: Sentence, heading: str) -> None:
     """Notes the places that the demand is limited to, beyond those that the rule is about."""
-    named = {at for each in own if each.meaning.entry.kind in _DEMANDING for at in _span(each)}
+    named = {at for each in own if each.meaning.entry.kind in DEMANDING for at in span_of(each)}
     places = [
         place.meaning
         for place in context.places_in(sentence.words)

@@ -27,11 +27,16 @@ _NUMERALS = {
 _CHINESE = lazy_regex(r"[一-鿿]")
 _FENCED = lazy_regex(r"```.*?(```|$)", re.DOTALL)
 _DECORATION = lazy_regex(r"\*\*(?=\S)|(?<=\S)\*\*|\ufe0f|(?<=\])\([^()\s]*\)|\b(?:[Ee]\.g|i\.e|etc|vs)\.")
-_WORD = lazy_regex(r"\.\.(?!\.)|[A-Za-z]+(?:'[A-Za-z]+)?\d*|\d+|--+|->|=>|(?<!\S)-(?!\S)|[^\s_\"“”「」-]")
+_WORD = lazy_regex(
+    r"\.\.(?!\.)|[A-Za-z]+(?:'[A-Za-z]+)?\d*|\d+|[=!]==?|--+|->|=>|(?<!\S)-(?!\S)|[^\s_\"“”「」-]"
+)
 _SENTENCE_END = lazy_regex(r"(?<!\.)[.!?](?=\s|$)|;|(?<=[一-鿿])[!?](?=[一-鿿])")
 _LONE_ANY = lazy_regex(
-    r"(?:(?<=using )|(?<=use )|(?<=no )|(?<=never )|(?<=void ))any(?=[.,;](?!.*`)|$)", re.I
+    r"(?:(?<=using )|(?<=use )|(?<=no )|(?<=never )|(?<=void )|(?<=cast to )|(?<=plicit ))"
+    r"any(?=[.,;](?!.*`)|$)|(?<![\w`])['\"“]any['\"”](?!`)",
+    re.I,
 )
+_COMPARISONS = {"==", "===", "!=", "!=="}
 _ARTICLES = {"a", "an", "the"}
 
 
@@ -50,6 +55,7 @@ class Vocabulary(Struct, frozen=True):
     tone: dict[str, str]
     sections: dict[str, str]
     limits: dict[str, str]
+    roles: dict[str, str]
     things: dict[str, str]
     places: list[Place]
     languages: dict[str, str]
@@ -64,7 +70,7 @@ class Word(NamedTuple):
 
     @property
     def number(self) -> int | None:
-        return int(self.text) if re.fullmatch("[0-9]{1,5}", self.text) else _numerals().get(self.text)
+        return _number(self.text)
 
 
 class Found(NamedTuple, Generic[Meaning]):
@@ -81,7 +87,7 @@ def vocabulary() -> Vocabulary:
 def words_of(text: str) -> list[Word]:
     """English words without their endings, and single Chinese characters and signs."""
     text = unicodedata.normalize("NFKC", _FENCED.sub("", text)).replace("’", "'")
-    text = _LONE_ANY.sub("`any`", text)
+    text = _LONE_ANY.sub("`any`", text) if "any" in text.lower() else text
     is_chinese = _CHINESE.search(text) is not None
     words: list[Word] = []
     previous = ""
@@ -92,6 +98,7 @@ def words_of(text: str) -> list[Word]:
             # "Throw Exception" and "抛出 exception" name a class; "Handle Exceptions" does not.
             is_capitalised = word[0].isupper() and previous.islower() and not word.endswith(("s", "ANY"))
             is_name = word.isascii() and word.isalpha() and (is_chinese or is_capitalised)
+            is_name = is_name or word in _COMPARISONS
             if word.lower() not in _ARTICLES:
                 words.append(Word(_stem(word.lower()), is_code, is_name))
             previous = word
@@ -103,6 +110,11 @@ def length_of(words: Iterable[Word]) -> float:
     return sum(1 if word.text.isascii() else 0.5 for word in words if word.text.isalnum())
 
 
+@lru_cache(maxsize=4096)
+def _number(text: str) -> int | None:
+    return int(text) if re.fullmatch("[0-9]{1,5}", text) else _numerals().get(text)
+
+
 @cache
 def _numerals() -> dict[str, int]:
     return {_stem(numeral): value for numeral, value in _NUMERALS.items()}
@@ -110,11 +122,13 @@ def _numerals() -> dict[str, int]:
 
 @lru_cache(maxsize=4096)
 def _stem(word: str) -> str:
+    if not word.isascii():
+        return word
     if re.fullmatch("[^aeiouy]+e?s?", word):
         # An acronym, such as XXE or NPEs.
         return word.removesuffix("s") if len(word) > 3 else word
-    stem = re.sub(r"(?<=\w{2})(ies|ied)$", "y", word.removesuffix("'s"))
-    stem = re.sub(r"(?<=\w[^sui])s$|(?<=api)s$", "", stem)
+    stem = re.sub(r"(?<=\w{2})(?<!cook)(ies|ied)$", "y", word.removesuffix("'s"))
+    stem = re.sub(r"(?<=\w[^sui])(?<!alia)s$|(?<=api)s$", "", stem)
     stem = re.sub(r"(?<=\w{2})(?<!not)(ing|(?<!e)ed|e)$", "", stem)
     return re.sub(r"(?<=\w)([a-z])\1$", r"\1", stem).replace("is", "iz") if len(word) > 2 else word
 
@@ -171,7 +185,13 @@ class Phrases(Generic[Meaning]):
 
 @cache
 def _compiled(phrases: str) -> list[list[Word]]:
-    return [words_of(phrase) for phrase in alternatives(phrases)]
+    return [_phrase(phrase) for phrase in alternatives(phrases)]
+
+
+@cache
+def _phrase(text: str) -> list[Word]:
+    """Many rules share a phrase."""
+    return words_of(text)
 
 
 @cache

@@ -1,0 +1,51 @@
+"""Whether a sentence asks for a thing, or only has it for its topic."""
+
+from collections.abc import Collection
+
+from redline.rules.ties.context import phrases_of
+from redline.rules.ties.stance import Sentence
+from redline.rules.ties.words import length_of
+
+_MAX_DISTANCE = 1
+"""In words, between a preposition or a verb and its object."""
+
+
+def is_only_topic(thing: range, named: Collection[int], sentence: Sentence) -> bool:
+    """`thing` has the positions of its words, and `named` those of all that the rule's wording names."""
+    phrase = sentence.phrase_at(thing.start)
+    before, after = range(phrase.start, thing.start), range(thing.stop, phrase.stop)
+    roles = [each for each in phrases_of("roles").longest(sentence.words) if each.start in phrase]
+    roles = [each for each in roles if not sentence.words[each.start].is_code and each.start not in named]
+    governing = {
+        each.meaning
+        for each in roles
+        if each.end <= thing.start and length_of(sentence.words[each.end : thing.start]) <= _MAX_DISTANCE
+    }
+    is_applied = any(each.meaning == "applies" and each.start in before for each in roles)
+    if "edits" in governing and not is_applied:
+        return True
+    conditions = [each.start for each in roles if each.meaning == "condition" and each.start in before[1:]]
+    if any(not sentence.words[at].is_name for at in conditions):
+        # "Add a test when you change X".
+        return True
+    following = next((each.meaning for each in roles if each.start == thing.stop), None)
+    negation = next((at for at in phrase if sentence.stances[at] == "forbidden"), None)
+    if following == "of" and negation in after:
+        # "使用 X 的类不要 ...".
+        return True
+    is_continued = any(at in named and sentence.words[at].text.isalnum() for at in after)
+    if is_applied or is_continued or sentence.stances[thing.start] != "stated":
+        return False
+    if any(each.meaning == "inside" and each.start == phrase.start for each in roles) and governing:
+        # "In X, put imports first".
+        return phrase.stop < len(sentence.words)
+    if any(each.meaning == "applies" and each.start in after for each in roles):
+        return False
+    # "X must carry a trace id", and "X maps errors to codes".
+    predicate = [at for at in after if sentence.stances[at] == "required"]
+    if not predicate and following not in ("preposition", "inside"):
+        is_name = len(thing) == 1 or sentence.words[thing.start].is_code
+        if is_name and all(sentence.is_plain[at] for at in before):
+            predicate = [at for at in after if not (sentence.words[at].is_code or sentence.words[at].is_name)]
+            predicate = [at for at in predicate if sentence.words[at].text.isascii()]
+    return length_of(sentence.words[at] for at in predicate if not sentence.is_plain[at]) > 1
