@@ -5,10 +5,12 @@ from collections.abc import Hashable, Iterator
 from functools import reduce
 from operator import or_
 
+from msgspec.structs import replace
+
 from redline.analysis.taint.heap import is_input
 from redline.analysis.taint.project import label_of
 from redline.analysis.taint.state import MARK, STATICS
-from redline.analysis.taint.summary import CONSTANT, Summary
+from redline.analysis.taint.summary import CONSTANT, Reach, Summary
 from redline.analysis.taint.taints import (
     DEEP,
     OUTSIDE,
@@ -68,6 +70,11 @@ def _outputs(summary: Summary) -> Iterator[tuple[Path, Value]]:
 def new_ways(head: Summary, base: Summary | None) -> Ways:
     """What may open a flow in a caller: a new way for data, a lost check, a result of another sort."""
     old = ways_of(base) if base else {}
+    # The sides may run out of work at different places, and then name the parts of an input differently.
+    if estimated := {_estimate_of(each) for each in (base.reaches if base else ())} - {None}:
+        head = replace(
+            head, reaches=tuple([each for each in head.reaches if _estimate_of(each) not in estimated])
+        )
     ways = {way: kinds & ~old.get(way, 0) for way, kinds in ways_of(head).items()}
     if base is not None and base.returns:
         ways |= _lost("returning", base.cleared, head.cleared if head.returns else None)
@@ -90,6 +97,13 @@ def new_ways(head: Summary, base: Summary | None) -> Ways:
     if base is not None and _decisions(base) - _decisions(head):
         ways[OTHER,] = -1
     return {way: kinds for way, kinds in ways.items() if kinds}
+
+
+def _estimate_of(reach: Reach) -> Hashable:
+    """None if the way to the sink was followed exactly."""
+    taint, site = reach.taint, reach.site
+    start = tuple([step for step in taint.identity[:2] if step != DEEP])
+    return (start, site.kind, label_of(site.routine), site.label) if taint.doubt == ROUGH else None
 
 
 def is_passing(way: tuple[Hashable, ...]) -> bool:

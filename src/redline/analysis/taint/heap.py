@@ -191,7 +191,7 @@ class Heap:
 
     def _stray(self, value: Value) -> Value:
         """What is stored under an unknown key, as any named one may hold it. A secret stays under its own."""
-        kinds = kinds_of(self.contents(value))
+        kinds = kinds_of(self.contents(value)) if self.kinds_in(value) & self.kinds.verbatim else 0
         if kinds and not kinds & ~self.kinds.verbatim:
             return Value(basis=value.basis)
         return replace(value.keeping(~self.kinds.verbatim), inherits=False)
@@ -387,21 +387,24 @@ class Heap:
 
     def touch(self, value: Value, stamp: int, depth: int = 2) -> None:
         """Forgets what is constant in an object, since code that is not followed was given it."""
-        for path in value.objects:
+        depths = dict.fromkeys(value.objects, 0)
+        pending = list(depths)
+        for path in pending:
             if is_input(path):
                 self.touched[path] = None
             fields = self.fields(path)
             changes = {
                 key: _unsure(held) for key, held in fields.items() if held.constants and _may_change(key)
             }
-            is_stamped = stamp and (CLOSED in fields or (value.type is not None and value.type.is_known))
-            if is_stamped and (not is_input(path) or self.context.exact > 1):
+            is_stamped = CLOSED in fields or (value.type is not None and value.type.is_known)
+            if stamp and not depths[path] and is_stamped and (not is_input(path) or self.context.exact > 1):
                 changes[STAMP] = fields.get(STAMP, NOTHING_KNOWN).based_on(stamp)
             if changes:
                 self.store(path, fields | changes)
-            for held in fields.values() if depth else ():
-                if held.objects:
-                    self.touch(held, 0, depth - 1)
+            for held in fields.values() if depths[path] < depth else ():
+                new = [each for each in held.objects if each not in depths]
+                depths |= dict.fromkeys(new, depths[path] + 1)
+                pending += new
 
 
 def _may_change(key: Key) -> bool:
