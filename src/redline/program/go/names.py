@@ -1,6 +1,7 @@
 """What a name means in a Go file: a member of its package, an import, or a member of that."""
 
 import posixpath
+import re
 from collections.abc import Iterable
 
 from redline.program.facts import Import
@@ -30,13 +31,12 @@ _AFTER_USED = lazy_regex(r"[\w.:]| :=")
 
 def _may_declare(text: str, name: str) -> bool:
     """At the top of its file. Most files that have a name only use it, and need not be parsed."""
-    position = text.find(name)
-    while position >= 0:
-        before, end = text[text.rfind("\n", 0, position) + 1 : position], position + len(name)
+    for found in re.finditer(re.escape(name), text) if name else ():
+        position, end = found.span()
+        before = text[text.rfind("\n", 0, position) + 1 : position]
         is_call = text.startswith("(", end) and "func" not in before
         if not is_call and not _AFTER_USED.match(text, end) and _BEFORE_DECLARED.search(before):
             return True
-        position = text.find(name, end)
     return False
 
 
