@@ -18,6 +18,7 @@ from redline.config.repository import RepositorySettings
 from redline.git.snapshot import Snapshot
 from redline.rules.loading import load_rules
 from redline.rules.scope import why_not
+from redline.rules.ties.switching import all_clauses
 
 
 def field(front_matter, name):
@@ -60,7 +61,7 @@ def independent_reading(text, is_cursor):
 
 def lost_lines(text, rule):
     """Lines of prose, outside fences and comments, whose words are nowhere in the rule's clauses."""
-    parts = [clause.text for clause in rule.clauses] + [clause.heading for clause in rule.clauses]
+    parts = [part for clause in all_clauses(rule) for part in (clause.text, clause.heading)]
     held = " ".join(re.findall(r"[^\W\d_]+", " ".join(parts)))
     body = re.sub(r"(?s)\A\s*---.*?\n---|<!--.*?-->", "", text)
     body = re.sub(r"(?ms)^[ \t]*(`{3,}).*?^[ \t]*\1[ \t]*$", "", body)

@@ -254,6 +254,9 @@ def test_what_is_not_about_code_is_set_aside_with_its_reason(clauses):
         ("用户确认后才能扣款", ""),
         ("Ask the user to confirm before deleting.", ""),
         ("Rebase offsets after compaction.", ""),
+        ("Don't put business logic in MCP tools.", ""),
+        ("MCP 工具必须校验参数", ""),
+        ("Use the MCP tools to read tickets.", "assistant"),
     ],
 )
 def test_a_rule_of_the_business_is_not_taken_for_one_of_the_workflow(clauses, text, subject):
