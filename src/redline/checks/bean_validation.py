@@ -30,10 +30,9 @@ _VALID = ("Valid", "Validated")
 
 
 def check(program: Program, rule: Rule) -> Iterator[Hit]:
-    index = program.index
     for path in program.shared(_constrained_files):
         if rule.options.get("fault") == "misplaced":
-            yield from _misplaced(index, path)
+            yield from _misplaced(program, path)
         else:
             yield from _unchecked(program, path)
 
@@ -53,7 +52,8 @@ def _constraints(index: Index, path: str, annotations: tuple[Annotation, ...]) -
     return [each for each in named if each.name not in foreign]
 
 
-def _misplaced(index: Index, path: str) -> Iterator[Hit]:
+def _misplaced(program: Program, path: str) -> Iterator[Hit]:
+    index = program.index
     file = index.resolver.file(path)
     variables = [(owner, field) for owner in file.types.values() for field in owner.declaration.fields]
     for owner, field in variables:
@@ -63,7 +63,11 @@ def _misplaced(index: Index, path: str) -> Iterator[Hit]:
             if mark.name in _REFUSED and re.fullmatch(_REFUSED[mark.name], kind):
                 message = Message.of(annotation=mark.name, type=str(resolved))
                 yield Hit(
-                    path=path, line=mark.line, message=message, key=f"{owner.name}.{field.name} {mark.name}"
+                    path=path,
+                    line=mark.line,
+                    message=message,
+                    severity="info" if is_never_validated(program, owner) else None,
+                    key=f"{owner.name}.{field.name} {mark.name}",
                 )
     for declared in file.functions:
         function = declared.function
@@ -142,6 +146,21 @@ def _is_validated(index: Index, declared: DeclaredType) -> bool:
         for function in index.resolver.file(path).facts.functions
         for parameter in function.parameters
     )
+
+
+def is_never_validated(program: Program, declared: DeclaredType) -> bool:
+    """Whether nothing even seems to run an old class's constraints. A new one may be validated next."""
+    index, family = program.index, (declared, *program.index.resolver.subtypes(declared))
+    by_framework = ("Entity", "Embeddable", "ConfigurationProperties", *_VALID)
+    if program.other or any(annotation_named(each.declaration.annotations, *by_framework) for each in family):
+        return False
+    names = {last_name(each.name) for each in family}
+    # A generic controller validates its type argument.
+    asks = re.compile(
+        rf"(?:@Valid(?:ated)?\b[^;]*|Controller<[^>]*)\b(?:{'|'.join(map(re.escape, names))})\b"
+        r"|\bvalidate(?:Entity|Object|Bean|WithException)?\("
+    )
+    return not any(asks.search(index.text(path)) for path in index.mentioning_any(names, ("java",)))
 
 
 def _validates(index: Index, function: DeclaredFunction) -> bool:

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from redline.checks.program import Program
 from redline.findings import Hit, Message, Note
 from redline.program import ir
@@ -19,7 +21,9 @@ def check(program: Program, rule: Rule) -> Iterator[Hit]:
             continue
         for owner in index.resolver.types_in(path):
             if annotation_named(owner.declaration.annotations, "Builder", "SuperBuilder"):
-                yield from _lost(index, owner)
+                for count, hit in enumerate(_lost(index, owner)):
+                    # In a review the first may be old, and so not shown.
+                    yield replace(hit, severity="info") if count and program.other is None else hit
 
 
 def _lost(index: Index, owner: DeclaredType) -> Iterator[Hit]:

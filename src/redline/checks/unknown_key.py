@@ -10,6 +10,7 @@ from functools import cached_property
 from redline.analysis.keys import OPEN, keys_in, near_miss, relaxed
 from redline.checks.code import LANGUAGES
 from redline.checks.program import Program
+from redline.checks.unused_helpers import lowered_if_unused
 from redline.findings import Hit, Message, Span
 from redline.program.index import Index
 from redline.regexes import lazy_regex
@@ -110,7 +111,8 @@ def check(program: Program, rule: Rule) -> Iterator[Hit]:
         )
         for key, line in uses:
             if key not in old and not catalogue.has(key) and not program.index.is_test(path):
-                yield from _unknown(catalogue, key, path, line, rule)
+                for hit in _unknown(catalogue, key, path, line, rule):
+                    yield lowered_if_unused(program, hit)
     if base and before:
         yield from _removed(base, before, catalogue)
 

@@ -62,6 +62,8 @@ class Kind(Section, frozen=True):
     """Administrators often choose this, so a flow from an endpoint with a permission is at most so grave."""
     asked_for_as: str | None = None
     """Behind a permission, whole text under such a name is what the endpoint is for: at most a warning."""
+    purpose_of: str | None = None
+    """Behind a permission, a handler with such a name is there to take the whole value: an info."""
     tool_operations: tuple[str, ...] = ()
     """Handlers with several of these names make a tool, to which a signed-in user gives whole values."""
     excused_by: str | None = None
@@ -149,6 +151,7 @@ class Mark(Entry, frozen=True, kw_only=True):
 
 class Misuse(Entry, frozen=True, kw_only=True):
     kind: str
+    severity: Severity | None = None
     mentions: tuple[str, ...] = ()
 
 

@@ -119,6 +119,8 @@ def _limits(project: Project, flow: Flow, source: Source) -> Iterator[Severity |
     if flow.kinds & kinds.bits[LEADING]:
         if needs_permission and kind.asked_for_as and re.search(kind.asked_for_as, flow.name):
             yield "warning"
+        if needs_permission and kind.purpose_of and re.search(kind.purpose_of, called_name(source.routine)):
+            yield "info"
         if _is_in_tool(project, source.routine, kind.tool_operations) and (
             needs_permission or _is_behind_middleware(project, source.routine, _SIGN_IN)
         ):

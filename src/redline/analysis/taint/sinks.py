@@ -206,7 +206,8 @@ def check_misuse(frame: Frame, call: Call, misuse: formats.Misuse) -> bool:
     label = f"{call.label}({culprits[0].replace(OPAQUE, '...')})" if culprits else call.label
     code = f"{function.label}\n{frame.project.text_of(function)}"
     is_mild = kind.harmful_beside and not re.search(kind.harmful_beside, code)
-    site = Site(misuse.kind, misuse.kind, frame.routine, frame.line, label, "info" if is_mild else None)
+    severity = "info" if is_mild else misuse.severity
+    site = Site(misuse.kind, misuse.kind, frame.routine, frame.line, label, severity)
     frame.report(Flow(None, site, frame.routine))
     return True
 

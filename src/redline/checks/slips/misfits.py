@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from posixpath import basename
 
 from redline.analysis.naming import Named, Words, contains, is_role, named, siblings_of, words_of
@@ -132,6 +133,12 @@ def _right_identifier(code: Code, labelled: Labelled, value: Named) -> str:
         labelled.how in ("store", "comparison") or (value.words != ("id",) and is_read(code, value, label))
     ):
         return ""
+    # A `RouteProduct` with a `routeId` and no `productId` links to its product under another name.
+    if value.words != ("id",) and thing[-1] not in about:
+        fields = _fields(code, value.owner)
+        links = (pair for pair in pairwise(about) if pair[1] == label[-2] and (pair[0], "id") in fields)
+        if label not in fields and any(links):
+            return ""
     is_plural = value.words[-1] == "ids"
     fitting = [
         name

@@ -4,7 +4,10 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
+from msgspec.structs import replace
+
 from redline.analysis.naming import words_of
+from redline.checks.bean_validation import is_never_validated
 from redline.checks.inspection import Inspection
 from redline.findings import Hit, Message, Value
 from redline.program import ir
@@ -31,7 +34,9 @@ def find(inspection: Inspection) -> Iterator[Hit]:
                 yield _hit(owner.path, column.line, "cell", name=field.name)
         marks = [mark for each in owner.declaration.fields for mark in each.annotations]
         for mark in (*marks, *(mark for each in methods for mark in each.function.annotations)):
-            yield from _of_text(owner, mark)
+            for hit in _of_text(owner, mark):
+                is_unseen = hit.message.name == "limit" and is_never_validated(inspection.program, owner)
+                yield replace(hit, severity="info") if is_unseen else hit
         yield from _other_verbs(inspection, methods)
 
 
@@ -79,7 +84,9 @@ def _of_method(inspection: Inspection, owner: DeclaredType, method: DeclaredFunc
             ):
                 yield _hit(path, parameter.line, "multipart", name=parameter.name)
             elif "GetMapping" in marks and "required" not in mark.arguments:
-                yield _hit(path, parameter.line, "get", name=parameter.name)
+                hit = _hit(path, parameter.line, "get", name=parameter.name)
+                # Every call without a body fails, so an old endpoint's clients are programs that send one.
+                yield hit if inspection.program.other else replace(hit, severity="info")
 
 
 def _of_text(owner: DeclaredType, mark: Annotation) -> Iterator[Hit]:

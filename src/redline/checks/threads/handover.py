@@ -152,4 +152,6 @@ def _stale_flag(inspection: Inspection, scope: Scope, body: ir.Block) -> Iterato
                 and "synchronized" not in scope.function.function.modifiers
             ):
                 hit = inspection.hit(scope, node, "flag", name=name)
-                yield replace(hit, line=field.variable.line)
+                # In practice a thread reads the field anew after each wait.
+                waits = any(inspection.fits("waits", called_name(each)) for each in calls_in(loop.body))
+                yield replace(hit, line=field.variable.line, severity="info" if waits else None)

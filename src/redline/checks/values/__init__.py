@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from redline.analysis.values.results import Values
 from redline.checks.affected import affected_functions
 from redline.checks.program import Program
+from redline.checks.unused_helpers import lowered_if_unused
 from redline.checks.values import (
     conditions,
     divisions,
@@ -54,7 +55,8 @@ def check(program: Program, rule: Rule) -> Iterator[Hit]:
         raise AnalysisError(tr("the option `kind` must be one of {kinds}", kinds=", ".join(_KINDS)))
     values = program.index.shared(Values)
     for scope in program.shared(_scopes):
-        yield from _with_cover(program, _KINDS[kind](values, scope))
+        for hit in _with_cover(program, _KINDS[kind](values, scope)):
+            yield lowered_if_unused(program, hit) if kind == "conditions" else hit
     if kind == "nulls" and program.base:
         yield from _with_cover(program, _by_comparison(program, program.base))
 

@@ -76,7 +76,9 @@ def _permissions(view: View) -> Iterator[Hit]:
             and action in words(_USUAL_ACTIONS)
             and (own[0], action) not in [each[1:] for each in asked]
         ):
-            yield view.hit(line, f"{resource}:{action}", "permission", own=own[0])
+            # A page may lead to the parts of what it lists, as from `order` to `order-item`.
+            is_part = resource.startswith(own[0])
+            yield view.hit(line, f"{resource}:{action}", "permission", is_minor=is_part, own=own[0])
 
 
 def _noun(resource: str) -> str:

@@ -41,6 +41,7 @@ def refs(view: View) -> Iterator[Hit]:
                     member.line,
                     member.name,
                     "unexposed" if has_it else "no-member",
+                    is_minor=view.is_scan and not has_it and _is_optional(view, scope, member),
                     child=tag_name(child.path),
                     other=child,
                     at=child.names[member.name] if has_it else None,
@@ -59,6 +60,14 @@ def refs(view: View) -> Iterator[Hit]:
             is_ref = called_name(call) == "useTemplateRef" or _resets_by_ref(view, call)
             if is_ref and name not in component.refs and "" not in component.refs:
                 yield view.hit(call.line, name, is_minor=not component.refs)
+
+
+def _is_optional(view: View, scope: ScriptScope, member: ir.Member) -> bool:
+    """A method that is called only if the child has it."""
+    uses = [scope.parents.get(each) for each in scope.nodes(ir.Member) if each.name == member.name]
+    is_called = any(type(each) is ir.Call and called_name(each) == member.name for each in uses)
+    is_tested = any(type(each) is ir.If for each in uses)
+    return (is_called and is_tested) or f".{member.name}?.(" in view.text.split("\n")[member.line - 1]
 
 
 def _is_before_mounting(scope: ScriptScope, node: ir.Node) -> bool:

@@ -1,19 +1,27 @@
 """Conditions on where an element stands in its function, and on what runs from there."""
 
+import posixpath
 import re
 from collections.abc import Iterator
 from itertools import chain
 
 from redline.findings import Message, Note
+from redline.git.snapshot import Snapshot
 from redline.program import ir, states
 from redline.program.elements import Body, Element
+from redline.program.script.projects import ancestors
 from redline.program.symbols import DeclaredFunction, DeclaredType
 from redline.program.walking import called_name, receiver_of, referenced_call, walk
+from redline.regexes import lazy_regex
 from redline.rules.where.answers import Answer, any_of
 from redline.rules.where.arguments import Argument, Condition, Test
 from redline.rules.where.match_context import MatchContext
 from redline.syntax.patterns import Pattern
 
+_JAVA_VERSION = lazy_regex(
+    r"(?:<(?:java\.version|release|maven\.compiler\.(?:release|target))>\s*|JavaLanguageVersion\.of\("
+    r"""|(?:source|target)Compatibility\s*=\s*(?:["']|JavaVersion\.VERSION_)?)(?:1[._])?(\d{1,3})"""
+)
 _FOR_EACH = frozenset({"forEach", "forEachOrdered"})
 # `Optional`, promises and others have these too, and run the function once.
 _OVER_ELEMENTS = frozenset(
@@ -82,6 +90,21 @@ def _unused(argument: Argument) -> Test:
 
 def _in_test(argument: Argument) -> Test:
     return argument.flag(lambda element, context: context.sources.index.is_test(element.path))
+
+
+def _java_from(argument: Argument) -> Test:
+    if type(least := argument.value) is not int:
+        raise argument.error("must be a version of Java, such as 18")
+    return lambda element, context: _java_version(context.sources.index.snapshot, element.path) >= least
+
+
+def _java_version(snapshot: Snapshot, path: str) -> int:
+    """The lowest that the nearest build file with a version names; 0 if none does."""
+    for directory in ancestors(path):
+        for name in ("pom.xml", "build.gradle", "build.gradle.kts"):
+            if versions := _JAVA_VERSION.findall(snapshot.text(posixpath.join(directory, name)) or ""):
+                return min(map(int, versions))
+    return 0
 
 
 def tests_before(element: Element) -> list[tuple[ir.Node, bool]]:
@@ -216,6 +239,7 @@ CONDITIONS = {
     "in_loop": Condition(_in_loop, "match"),
     "unused": Condition(_unused, "match"),
     "in_test": Condition(_in_test, "match"),
+    "java_from": Condition(_java_from, "match"),
     "guarded_by": Condition(_guarded_by, "match"),
     "has": Condition(_has),
     "reaches": Condition(_reaches),
