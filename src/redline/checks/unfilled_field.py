@@ -1,5 +1,6 @@
 """A field of a VO or DTO that nothing fills, and a value that a change stops copying."""
 
+import re
 from collections.abc import Container, Iterator
 
 from msgspec.structs import replace
@@ -101,6 +102,9 @@ def _unfilled_hit(program: Program, unfilled: Unfilled) -> Hit:
     causes = [span for source in sources if source.declared for span in spans_of(resolver, source.declared)]
     causes += [origin.span for origin in origins]
     steps = {(each.step.path, each.step.line): each.step for each in origins[:_MAX_ORIGINS_SHOWN]}
+    is_news = program.other or (
+        _is_missed(resolver, field, bool(sources)) and not _is_planned(resolver, unfilled)
+    )
     return Hit(
         path=field.path,
         line=field.line,
@@ -111,7 +115,7 @@ def _unfilled_hit(program: Program, unfilled: Unfilled) -> Hit:
             source=str(sources[0]) if sources else "",
             hint=hint(field.name, spare),
         ),
-        severity=None if program.other or _is_missed(resolver, field, bool(sources)) else "info",
+        severity=None if is_news else "info",
         evidence=(*steps.values(), Note(field.path, field.line, Message.of("empty", name=field.name))),
         key=f"{field.owner.declaration.name}.{field.name}",
         causes=tuple(dict.fromkeys(causes)),
@@ -127,6 +131,13 @@ def _is_missed(resolver: Resolver, field: Property, is_copied: bool) -> bool:
     if resolver.index.mentioning(field.name, languages=tuple(SCRIPT_LANGUAGES)):
         return is_copied or field.owner.name.endswith(("VO", "Vo"))
     return is_copied and _is_read(resolver, field)
+
+
+def _is_planned(resolver: Resolver, unfilled: Unfilled) -> bool:
+    """A TODO names the field, in its class's file or where the objects are made."""
+    note = re.compile(rf"(?:TODO|FIXME)\b.*\b{re.escape(unfilled.field.name)}\b", re.ASCII)
+    paths = {unfilled.field.path, *(each.step.path for each in unfilled.origins)}
+    return any(note.search(resolver.index.text(path)) for path in paths)
 
 
 def _removed_setter(program: Program, field: Property) -> Span | None:

@@ -21,6 +21,7 @@ from redline.regexes import lazy_regex
 
 _OF_CONNECTIONS = ("RequestException", "RequestError", "ConnectionError", "Timeout", "ClientError")
 _NEVER_EMPTY = ("range", "enumerate", "zip", "items", "keys", "values", "split", "sorted", "reversed")
+_HARMLESS = ("time", "now", "len", "str", "debug", "info", "print")
 _ENDING = lazy_regex(r"exit|abort|fail|die|error|raise|skip", re.IGNORECASE)
 
 
@@ -85,7 +86,7 @@ def _reason(scope: Scope, use: ir.Name, bindings: list[ir.Node]) -> str:
             # A handler may set a flag that keeps the use from running.
             flags = {spelling(each.target) for each in walk_here(holder.catches) if type(each) is ir.Assign}
             asked = [each.test for each in scope.nodes(ir.If) if holder.line < each.line < use.line]
-            if reason := _after_failure(holder, child, bindings[0].line, around_use.get(holder)):
+            if reason := _after_failure(scope, holder, child, bindings[0].line, around_use.get(holder)):
                 return "" if reason == "swallowed" and flags & _variables(scope, asked) else reason
         if holder in around_use:
             break
@@ -236,13 +237,11 @@ def _is_conditional(node: ir.Node, child: ir.Node) -> bool:
     )
 
 
-def _after_failure(attempt: ir.Try, binding: ir.Node, line: int, place: ir.Node | None) -> str:
+def _after_failure(scope: Scope, attempt: ir.Try, binding: ir.Node, line: int, place: ir.Node | None) -> str:
     """`place` is the part of the `try` that holds the use; None if the use follows it."""
     ahead = attempt.body[: attempt.body.index(binding) + 1]
     calls = [each for each in walk_here(ahead) if isinstance(each, ir.Call) and each.line <= line]
-    if not any(
-        called_name(each) not in ("time", "now", "len", "str", "debug", "info", "print") for each in calls
-    ):
+    if not any(_may_fail(scope, each) for each in calls):
         return ""
     if place is None:
         return "swallowed" if any(map(_goes_on, attempt.catches)) else ""
@@ -255,6 +254,28 @@ def _after_failure(attempt: ir.Try, binding: ir.Node, line: int, place: ir.Node 
             else ""
         )
     return "handler" if place in attempt.final else ""
+
+
+def _may_fail(scope: Scope, call: ir.Call) -> bool:
+    """Not a harmless built-in, nor a function of the project that only hands out what it holds."""
+    if called_name(call) in _HARMLESS:
+        return False
+    bodies = [each.function.body for each in scope.targets(call)]
+    return not bodies or not all(
+        body and getattr(body[-1], "kind", "") == "return" and all(map(_is_harmless, walk(body)))
+        for body in bodies
+    )
+
+
+def _is_harmless(node: ir.Node) -> bool:
+    if type(node) is ir.Call:
+        # With a default, `get` is a dictionary's and no request.
+        return called_name(node) in _HARMLESS or (called_name(node) == "get" and len(node.arguments) == 2)
+    if type(node) is ir.Jump:
+        return node.kind == "return"
+    return isinstance(
+        node, ir.Name | ir.Member | ir.Constant | ir.Items | ir.Declare | ir.Assign | ir.Evaluate
+    )
 
 
 def _goes_on(handler: ir.Catch) -> bool:

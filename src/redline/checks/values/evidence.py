@@ -232,7 +232,7 @@ def _is_usually_tested(values: Values, scope: Scope, call: ir.Call) -> bool:
     keys = [
         receiver_of(each) if type(each) is ir.Call else each
         for each in call.arguments
-        if not (type(each) is ir.Call and _is_row(scope, receiver_of(each)))
+        if not (type(each) is ir.Call and is_row(scope, receiver_of(each)))
     ]
     if not any(type(each) is ir.Name and isinstance(scope.local(each), Variable) for each in keys):
         return False
@@ -247,11 +247,11 @@ def _has_given_keys(scope: Scope, call: ir.Call) -> bool:
         return False
     names = [each for each in walk(keys) if type(each) is ir.Name and scope.local(each)]
     return bool(names) and all(
-        isinstance(scope.local(each), Variable) and not _is_row(scope, each) for each in names
+        isinstance(scope.local(each), Variable) and not is_row(scope, each) for each in names
     )
 
 
-def _is_row(scope: Scope, value: ir.Expression | None) -> bool:
+def is_row(scope: Scope, value: ir.Expression | None) -> bool:
     found = scope.type_of(value)
     marks = found.declared.declaration.annotations if found and found.declared else ()
     return annotation_named(marks, "Entity", "TableName") is not None

@@ -147,6 +147,7 @@ def _is_left_null(flow: Flow, use: ir.Node, value: ir.Expression) -> bool:
             type(each) is ir.Try
             and (each.final or not all(map(_never_happens, each.catches)))
             and not (each in around_use and _is_in_body(scope, each, use))
+            and not _is_surely_reached(each, store)
             for each in around
         ):
             return True
@@ -164,6 +165,25 @@ def _is_left_null(flow: Flow, use: ir.Node, value: ir.Expression) -> bool:
         ):
             return True
     return not stores
+
+
+def _is_surely_reached(attempt: ir.Try, store: ir.Assign) -> bool:
+    """Up to and with the store, the `try` only makes objects of plain types."""
+    for statement in attempt.body:
+        value = getattr(statement, "value", None) if type(statement) in (ir.Declare, ir.Evaluate) else None
+        made = store.value if value is store else value
+        if type(made) is not ir.New or not _only_allocates(made):
+            return False
+        if value is store:
+            return True
+    return False
+
+
+def _only_allocates(value: ir.Expression) -> bool:
+    if type(value) is ir.New:
+        is_plain = value.type is not None and is_named("plain_types", value.type.name)
+        return is_plain and all(map(_only_allocates, value.arguments))
+    return isinstance(value, ir.Name | ir.Constant | ir.Lambda)
 
 
 def _never_happens(catch: ir.Catch) -> bool:

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from redline.analysis.values.facts import State
 from redline.analysis.values.flow import Flow
 from redline.analysis.values.library import is_call_of, is_named
@@ -26,6 +28,7 @@ from redline.checks.values.reporting import (
     shown,
 )
 from redline.checks.values.unboxing import is_boxed, unboxed
+from redline.checks.values.unlikely import is_unlikely
 from redline.findings import Hit, Message, Note
 from redline.program import ir
 from redline.program.facts import TEMPLATE_CODE, Variable
@@ -174,8 +177,9 @@ def _judge(
         return None
     if _is_asserted(step) or may_be_checked(values, flow, value, step):
         return None
-    claim = Message.of(reason, value=shown(value), source=shown(_call_of(scope, fact.origin)))
-    return fault(
+    source = _call_of(scope, fact.origin)
+    claim = Message.of(reason, value=shown(value), source=shown(source))
+    hit = fault(
         scope,
         step,
         how,
@@ -184,6 +188,8 @@ def _judge(
         why=claim,
         function=called_name(step) if type(step) is ir.Call else "",
     )
+    is_mild = is_sure and is_unlikely(values, scope, reason, value, source)
+    return replace(hit, severity="info") if is_mild else hit
 
 
 def _of_field(values: Values, flow: Flow, step: ir.Node, value: ir.Expression) -> Hit | None:
