@@ -47,7 +47,7 @@ Lookup = Callable[[ir.Name | ir.Member], Constant]
 _MAX_LENGTH = 100_000
 _MAX_NUMBER = 2**63
 _INT = 2**31
-_ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
+ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
     "+": operator.add,
     "-": operator.sub,
     "*": operator.mul,
@@ -171,7 +171,7 @@ class Evaluator(Struct, frozen=True):
                 if scalar(found) is None or sign == "??" or bool(scalar(found)) == (sign == "||"):
                     return found if sign == "??" or scalar(found) is not None else None
             return found if operands else None
-        if sign not in (*_ARITHMETIC, *_COMPARISONS, "template", "!") or not operands:
+        if sign not in (*ARITHMETIC, *_COMPARISONS, "template", "!") or not operands:
             return None
         given = []
         for operand in operands:
@@ -208,7 +208,7 @@ class Evaluator(Struct, frozen=True):
         if not is_whole and sign in "<<>>&|^":
             return None
         is_static = self.semantics.has_static_types
-        result: int | float = _ARITHMETIC["//" if sign == "/" and is_whole and is_static else sign](
+        result: int | float = ARITHMETIC["//" if sign == "/" and is_whole and is_static else sign](
             left, right
         )
         may_wrap = is_whole and self.semantics.has_short_integers and not is_wide

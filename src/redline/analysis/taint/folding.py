@@ -6,22 +6,13 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from redline.analysis.taint.values import Value, constant
+from redline.program.constants import ARITHMETIC
 
 _MAX_NUMBER = 2**31
 _MAX_STRING = 4000
 
-_ARITHMETIC: dict[str, Callable[[Any, Any], object]] = {
-    "+": operator.add,
-    "-": operator.sub,
-    "*": operator.mul,
-    "/": operator.truediv,
-    "//": operator.floordiv,
-    "%": operator.mod,
-    "&": operator.and_,
-    "|": operator.or_,
-    "^": operator.xor,
+_ARITHMETIC = ARITHMETIC | {
     "<<": lambda number, bits: number << min(bits, 64),
-    ">>": operator.rshift,
     "**": lambda number, power: number ** min(power, 64),
 }
 ORDERINGS: dict[str, Callable[[Any, Any], bool]] = {
