@@ -5,6 +5,7 @@ import pytest
 from redline.analysis.taint.engine import Engine
 from redline.analysis.taint.operations import OPERATIONS
 from redline.analysis.taint.project import label_of
+from redline.analysis.taint.review import Review
 from redline.analysis.taint.taints import ANY
 from tests.data_flow.programs import run
 
@@ -357,3 +358,31 @@ def test_an_edit_that_makes_a_secret_of_a_callers_random_number_is_reported(repo
     repo.commit(files)
     repo.write(edited(files, "Sms.java", "int marker;", 'String smsCode = "" + number; keep(smsCode);'))
     assert "weak-random" in [rule for rule, _, _ in redline("review", "--format", "json").found]
+
+
+def test_a_function_that_stops_answering_one_way_and_hands_out_request_data(repo, redline):
+    before = (
+        "from flask import request\n\n\ndef fill(box):\n    return False\n\n\n"
+        "def show():\n    box = {}\n    if fill(box):\n        eval(box['code'])\n"
+    )
+    repo.commit({"box.py": before} | {f"other{number}.py": "one = 1\n" for number in range(8)})
+    repo.write({"box.py": before.replace("return False", "box['code'] = request.args['a']\n    return True")})
+    result = redline("review", "--format", "json")
+    assert result.json["status"] == "complete"
+    assert "code-injection" in [rule for rule, _, _ in result.found]
+
+
+@pytest.mark.crashes
+def test_a_fault_in_comparing_one_edit_leaves_the_findings_of_the_others(repo, redline, monkeypatch):
+    compare = Review._compare
+    monkeypatch.setattr(
+        Review,
+        "_compare",
+        lambda review, look: 1 / 0 if "Tools" in look.question.routine else compare(review, look),
+    )
+    repo.commit(OLD_FAULTS)
+    after = edited(OLD_FAULTS, "Tools.java", "md5() {", "md5() { int marker;")
+    repo.write(edited(after, "Pages.java", "int marker;", "jdbc.execute(text);"))
+    result = redline("review", "--format", "json")
+    assert [each["path"] for each in result.json["coverage"] if each["status"] == "failed"] == ["Tools.java"]
+    assert ("sql-injection", "Pages.java", 7) in result.found

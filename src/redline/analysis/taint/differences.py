@@ -141,7 +141,8 @@ def without_known(ways: Ways, base: Summary, doubt: int) -> Ways:
                 known[way] = known.get(way, 0) | taint.kinds
 
     def covered(way: tuple[Hashable, ...]) -> int:
-        output = way[-1] if isinstance(way[-1], tuple) else ()
+        if not isinstance(output := way[-1], tuple):
+            return 0
         start = way[1]
         starts = [start[:end] for end in range(1, len(start) + 1)] if isinstance(start, tuple) else [start]
         wider = ((way[0], each, output[:end]) for each in starts for end in range(1, len(output) + 1))

@@ -196,18 +196,20 @@ class Engine:
             self._left -= _WORK_TO_START + summary.work
             return summary
         except Exception as error:
-            # One function's fault must not cost the others their findings, nor pass as clean.
-            record_crash(error)
-            reason = tr(
-                "data flow was not followed through `{function}`: {error}",
-                function=label_of(routine),
-                error=type(error).__name__,
-            )
-            self.failures[path_of(routine)] = reason
+            self.give_up(routine, error)
             return Summary()
         finally:
             self._running.pop()
             self.project.asked = outer
+
+    def give_up(self, routine: str, error: Exception) -> None:
+        """One function's fault must not cost the others their findings, nor pass as clean."""
+        record_crash(error)
+        self.failures[path_of(routine)] = tr(
+            "data flow was not followed through `{function}`: {error}",
+            function=label_of(routine),
+            error=type(error).__name__,
+        )
 
     def solve(self, question: Question) -> Summary:
         """Again and again, as long as calls that were not followed turn out to matter."""

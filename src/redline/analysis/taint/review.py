@@ -76,7 +76,10 @@ class Review:
                     search.engine.add_caller()
                 else:
                     search.engine.start_search()
-            pending += self._compare(look)
+            try:
+                pending += self._compare(look)
+            except Exception as error:
+                head.engine.give_up(look.question.routine, error)
         head.trace_splices(self._mappers)
         if self._base and head.found:
             self._recheck(self._base)
