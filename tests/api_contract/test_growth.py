@@ -11,6 +11,7 @@ from redline.git.sources import whole_files
 from redline.program.backend import Backend
 from redline.program.backend_changes import changed_routes
 from redline.program.index import Index
+from redline.syntax.bundles import is_bundle
 from tests.support.contracts import (
     JAVA,
     ORDER,
@@ -295,3 +296,17 @@ def test_an_edit_of_one_model_reads_only_the_users_of_that_and_of_its_heirs():
 
     assert sorted(each.url for each in changed_routes(old, new, ["models.py"])) == ["/Gift", "/Order"]
     assert "users.py" not in old.index._facts
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("!function(){function a(b){return b}" + "a(1);" * 400 + "}()", True),
+        ("if (typeof define === 'function' && define.amd) define(make)\n" + "draw(shape)\n" * 20_000, True),
+        ("if (typeof define === 'function' && define.amd) define(make)\n" + "draw(shape)\n" * 200, False),
+        ("draw(shape)\n" * 20_000, False),
+    ],
+    ids=["one line", "large library", "small library", "large script"],
+)
+def test_a_library_is_told_by_its_long_lines_or_by_its_size_and_wrapper(text, expected):
+    assert is_bundle("web/charts.js", text) == expected

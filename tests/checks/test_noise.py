@@ -34,6 +34,7 @@ def severities(rule, files):
         ("public/editor-5.1.0/skin.js", "var a", "vendored code"),
         ("wx/miniprogram_npm/ui/index.js", "var a", "vendored code"),
         ("src/flow/index.umd.js", "var a", "generated code"),
+        ("docs/assets/guide.html.794a9c30.js", "var a", "generated code"),
         ("out/a.js", "var a\n//# sourceMappingURL=a.js.map", "generated code"),
         ("src/lib/api.js", APACHE, None),
         ("web/static/js/cart.js", APACHE, None),

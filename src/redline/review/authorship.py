@@ -14,7 +14,7 @@ from redline.lock_files import is_lock_file
 from redline.regexes import lazy_regex
 from redline.review.copied_libraries import is_built_script, is_copied_library
 from redline.review.question_files import is_question_file
-from redline.syntax.bundles import is_large_bundle
+from redline.syntax.bundles import MINIFIED_LINE_LENGTH, is_large_bundle
 from redline.syntax.languages import language_of
 from redline.text import split_lines
 
@@ -61,7 +61,12 @@ _PYTHON_ENVIRONMENT = lazy_regex(r"(.*/)[Ll]ib/(?:python[\d.]+/)?site-packages/"
 _GO_MODULES = lazy_regex(r"((?:.*?/)?vendor/)[^/.]+\.[^/]+/.*\.go$")
 _HEADER_LENGTH = 2000
 # On average. Exported diagrams and SVG images are data on one line, and cost a model dearly.
-_MINIFIED_LINE_LENGTHS = {"javascript": 500, "css": 500, "json": 5000, None: 5000}
+_MINIFIED_LINE_LENGTHS = {
+    "javascript": MINIFIED_LINE_LENGTH,
+    "css": MINIFIED_LINE_LENGTH,
+    "json": 5000,
+    None: 5000,
+}
 _ATTRIBUTE_REASONS = {"linguist-generated": GENERATED, "linguist-vendored": VENDORED}
 
 

@@ -5,6 +5,7 @@ import re
 from redline.errors import AnalysisError
 from redline.git.snapshot import Snapshot
 from redline.regexes import lazy_regex
+from redline.syntax.bundles import UNIVERSAL_MODULE
 
 _SUFFIXES = (".js", ".mjs", ".cjs", ".css")
 _LIBRARY_FOLDER = lazy_regex(r"(?:^|/)(?:libs?|plugins|js_sdk)/")
@@ -16,11 +17,11 @@ _CREDIT = lazy_regex(r"(?i)/\*!|licen[sc]e|copyright|\(c\)|©|author")
 # Licences have versions too, of two numbers.
 _RELEASE = lazy_regex(r"(?<![\d.])\d{1,3}\.\d{1,3}\.\d+(?![\d.]*\d)|/\*![\s*]*[\w.-]+ v?\d+\.\d")
 _HOME = lazy_regex(r"(?:github|gitee|gitlab)\.com/([\w-]+/[\w-]+)")
-_UNIVERSAL_MODULE = lazy_regex(r"typeof define\b.{0,40}\bdefine\.amd\b")
 _BUILT = lazy_regex(
     r"""^(?:Object\.defineProperty\(exports, ["']__esModule|//# sourceMappingURL=|/\*{6}/ )""", re.MULTILINE
 )
-_BUILT_NAME = lazy_regex(r"\.(?:umd|iife)\.c?js$")
+# The second form is a hash of the content, and not a date.
+_BUILT_NAME = lazy_regex(r"\.(?:umd|iife)\.c?js$|\.(?=\d*[a-f])(?=[a-f]*\d)[\da-f]{8,32}\.(?:js|css)$")
 _DESCRIPTIONS = ("package.json", "pom.xml", "README.md")
 _BANNER_LENGTH = 3000
 
@@ -41,7 +42,7 @@ def is_copied_library(snapshot: Snapshot, path: str, text: str) -> bool:
     if library and f"{path[: library.start()]}/package.json".lstrip("/") in snapshot:
         return False
     folder = assets or library
-    if folder and (_NAMED_RELEASE.search(path, folder.end()) or _UNIVERSAL_MODULE.search(text)):
+    if folder and (_NAMED_RELEASE.search(path, folder.end()) or UNIVERSAL_MODULE.search(text)):
         return True
     found = _BANNER.match(text[:_BANNER_LENGTH])
     banner = found[0] if found else ""
