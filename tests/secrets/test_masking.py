@@ -243,3 +243,8 @@ def test_any_jumble_keeps_its_lines_and_offsets_and_shows_no_key(seed):
 )
 def test_a_cipher_key_is_masked_although_it_is_not_random(line):
     assert "1234abcd" not in mask(line.replace("§", "1234abcdEFGH5678"), "a.js")
+
+
+def test_a_secret_that_starts_in_an_escape_leaves_the_escape_whole():
+    shown = mask_keeping_offsets('const password = "\\u4E2DZk39fjPq81x";', "a.js")
+    assert shown == 'const password = "\\u4E2Dxxxxxxxxxxx";'

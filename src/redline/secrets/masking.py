@@ -10,6 +10,7 @@ from redline.secrets.scanning import find_secrets
 from redline.secrets.secret import Piece, Secret, pieces_of
 
 MASK = "[masked]"
+_ESCAPE = r"\\(?:u[\da-fA-F]{4}|x[\da-fA-F]{2}|.)"
 
 
 class KnownSecrets:
@@ -67,8 +68,13 @@ def mask_keeping_offsets(text: str, path: str, secrets: list[Secret] | None = No
         value = text[piece.start : piece.end]
         if literals and literals.hold(piece.start, piece.end):
             # An escape at either edge may be cut in two, and then has to stay one.
-            pattern = r"(?<=\\)\A.|\\+\Z|(.)" if text[piece.start - 1] != "\\" else r"\A.|\\+\Z|(.)"
-            return regex(pattern).sub(lambda found: _filled(found) if found[1] else found[0], value)
+            slash = text.rfind("\\", max(piece.start - 5, 0), piece.start)
+            escape = regex(_ESCAPE).match(text, slash) if slash >= 0 else None
+            kept = max(escape.end() - piece.start, 0) if escape else 0
+            rest = regex(r"\\+\Z|(.)").sub(
+                lambda found: _filled(found) if found[1] else found[0], value[kept:]
+            )
+            return value[:kept] + rest
         return regex(r"\\.|(0[xX])?([\da-fA-F]+\Z)|([A-Za-z\d]+|[^\0-\x7f])").sub(_filled_in_code, value)
 
     return masked(text, pieces, filling)
