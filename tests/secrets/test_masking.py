@@ -246,5 +246,5 @@ def test_a_cipher_key_is_masked_although_it_is_not_random(line):
 
 
 def test_a_secret_that_starts_in_an_escape_leaves_the_escape_whole():
-    shown = mask_keeping_offsets('const password = "\\u4E2DZk39fjPq81x";', "a.js")
-    assert shown == 'const password = "\\u4E2Dxxxxxxxxxxx";'
+    shown = mask_keeping_offsets('const a = "\\u4E2D4Zk39fjPq81xQpLm27Vv8Rt5\\u6587";', "a.js")
+    assert shown == f'const a = "\\u4E2D{"x" * 24}\\u6587";'
