@@ -20,7 +20,7 @@ def check(program: Program, rule: Rule) -> Iterator[Hit]:
         files = resolver.mappers.files_of(mapper.qualified_name)
         if files and not any(resolver.file(path).facts.damaged_lines for path in files):
             unbound = [method for method in resolver.methods(mapper) if _is_unbound(resolver, mapper, method)]
-            yield from program.concerned([_hit(resolver, mapper, method, files[0]) for method in unbound])
+            yield from program.concerned([_hit(program, mapper, method, files[0]) for method in unbound])
 
 
 def _is_unbound(resolver: Resolver, mapper: DeclaredType, method: DeclaredFunction) -> bool:
@@ -37,7 +37,8 @@ def _is_unbound(resolver: Resolver, mapper: DeclaredType, method: DeclaredFuncti
     return not is_inherited and not resolver.implementations(method)
 
 
-def _hit(resolver: Resolver, mapper: DeclaredType, method: DeclaredFunction, xml_path: str) -> Hit:
+def _hit(program: Program, mapper: DeclaredType, method: DeclaredFunction, xml_path: str) -> Hit:
+    resolver = program.index.resolver
     statements = resolver.mappers.statements_of_mapper(mapper)
     spare = {
         each.statement.id: each
@@ -50,6 +51,7 @@ def _hit(resolver: Resolver, mapper: DeclaredType, method: DeclaredFunction, xml
         path=method.path,
         line=method.function.line,
         message=Message.of(method=method.label, hint=hint(method.name, spare)),
+        severity="info" if program.other is None and not resolver.is_called(method) else None,
         evidence=(Note(xml_path, line, Message.of("absent", name=method.name)),),
         key=method.label,
         causes=(Span(xml_path, 1, last_line),),

@@ -126,7 +126,7 @@ def _hit(function: DeclaredFunction, unbatched: Unbatched, trip: Trip, old_name:
         path=function.path,
         line=trip.call.line,
         message=Message.of("indirect" if way else "", **values),
-        severity="info" if unbatched.is_local else None,
+        severity="info" if unbatched.is_local or unbatched.is_delegated else None,
         evidence=(*evidence, Note(last.path, last.call.line, Message.of("trip", **values))),
         key=f"{function.label} {old_name or name}",
         causes=(Span(function.path, line, line),),

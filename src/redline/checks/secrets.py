@@ -23,6 +23,8 @@ _ILLUSTRATION = lazy_regex(
     r"|(^|/)(mocks?|fixtures?)/|[.-]test\.(ya?ml|properties)$|(^|/)\.env\.test$",
     re.IGNORECASE,
 )
+_PAGE = lazy_regex(r"(?i)\.(x?html?|mhtml?)$")
+_TEST_DATA = lazy_regex(r"(?i)(^|/)(_*fixtures?_*|test[_-]?data)/")
 _THIRD_PARTY = lazy_regex(r"(^|/)(node_modules/|(static|public)/(.*/)?(libs?|plugins)/.*\.js$)")
 _PROVIDER_KEY = lazy_regex(r"(api|access|app|mch)[\w.-]{0,4}(key|secret)", re.IGNORECASE)
 _FOR_TRYING_OUT = lazy_regex(
@@ -158,6 +160,9 @@ def _lower_severity(index: Index, secret: Secret, path: str, text: str, is_new: 
     """Only what is likely to open something real stops a merge."""
     value = secret.value(text)
     if _PUBLIC_VALUE.match(value) or _FOR_BROWSERS.search(secret.name):
+        return "info"
+    # A page that was saved for a test holds what its site gave to every visitor.
+    if _PAGE.search(path) and (index.is_test(path) or _TEST_DATA.search(path)):
         return "info"
     if _PARTLY_HIDDEN.search(value) or _has_expired(value) or _COUNTING.fullmatch(value):
         return "info"

@@ -49,6 +49,7 @@ class _Knowledge(Struct, frozen=True, forbid_unknown_fields=True):
     working_name: str
     inserting_name: str
     entity_write: str
+    item_write: str
     manifests: tuple[str, ...]
     server_driver: str
     gorm_server_driver: str
@@ -67,6 +68,8 @@ class Unbatched(Struct, frozen=True):
     """The database runs in the process."""
     is_worth_rework: bool
     """It goes through the rows of a query, or reads for a caller's elements; and it saves no entities."""
+    is_delegated: bool
+    """Each trip is made by the project's own method for writing one item, which does more than store it."""
 
 
 class Batching:
@@ -159,7 +162,10 @@ class Batching:
         is_given = loop.source is None or _is_given(scope, loop.source)
         is_traced = self._is_loaded(scope, loop) or (is_given and not is_command)
         is_of_entity = re.fullmatch(_KNOWN.entity_write, called_name(trips[0].call))
-        return Unbatched(loop, for_all or trips, is_sure, is_local, is_traced and not is_of_entity)
+        is_delegated = all(map(_is_item_write, trips))
+        return Unbatched(
+            loop, for_all or trips, is_sure, is_local, is_traced and not is_of_entity, is_delegated
+        )
 
     @cached_property
     def _has_only_sqlite(self) -> bool:
@@ -223,6 +229,14 @@ class Batching:
             or annotation_named(function.function.annotations, *_KNOWN.set_up_annotations)
             or self._index.resolver.is_subtype(owner, *_KNOWN.set_up_supertypes)
         )
+
+
+def _is_item_write(trip: Trip) -> bool:
+    """A helper that only hands the item on to a plain write has that write's bulk form."""
+    if trip.helper is None or not re.fullmatch(_KNOWN.item_write, called_name(trip.call)):
+        return False
+    helpers = [each.helper for each in trip.steps() if each.helper]
+    return not trip.access.writes or any(len(calls_in(each.function.body)) > 1 for each in helpers)
 
 
 def _is_given(scope: Scope, source: ir.Expression) -> bool:

@@ -42,6 +42,21 @@ def ruled_out(
     return kinds
 
 
+def ruled_out_by_model(project: Project, field: DeclaredVariable) -> int:
+    """The kinds without which a flow is doubtful, if a method of the field's class validates it."""
+    markers, kinds = project.library.parameters.field_validators, project.library.kinds
+    for method in project.resolver.methods(field.owner) if field.owner and markers else ():
+        marker = annotation_named(method.function.annotations, *markers)
+        given = marker.arguments.items() if marker else ()
+        names = {
+            name for key, each in given if key == "value" or key.isdecimal() for name in strings_of(each)
+        }
+        if field.variable.name in names:
+            doubted = (each for each in kinds.by_name.values() if each.doubtful_if_validated)
+            return kinds.mask(filter(None, (each.doubtful_if_free_of for each in doubted)))
+    return 0
+
+
 def _names_in(annotation: Annotation) -> Iterator[str]:
     """Its own, and those of the validators that it is given, as in `@Param("id", ParseIntPipe)`."""
     yield last_name(annotation.name)

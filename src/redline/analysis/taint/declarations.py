@@ -4,7 +4,7 @@ import re
 
 from msgspec import Struct
 
-from redline.analysis.taint.constraints import annotations_of, ruled_out, validators_of
+from redline.analysis.taint.constraints import annotations_of, ruled_out, ruled_out_by_model, validators_of
 from redline.analysis.taint.names import setting, type_named
 from redline.analysis.taint.project import Project, class_name, home_of, query, variable_name
 from redline.analysis.taint.summary import THIS
@@ -314,7 +314,8 @@ def field(project: Project, name: str) -> Field:
         is_static=_is_static(declared) or is_constant,
         is_constant=is_constant,
         has_value=variable.value is not None and not is_described and "instance" not in variable.modifiers,
-        ruled_out=ruled_out(project, annotations, declared) if annotations else 0,
+        ruled_out=(ruled_out(project, annotations, declared) if annotations else 0)
+        | ruled_out_by_model(project, declared),
         validators=validators_of(project, annotations, declared.path),
         text=_configured(project, variable),
     )

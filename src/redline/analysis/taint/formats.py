@@ -56,6 +56,12 @@ class Kind(Section, frozen=True):
     """Or if this matches the name of its sink."""
     doubtful_after_files: int | None = None
     """Or if it passes more files than this: far below a handler, much is checked or chosen on purpose."""
+    doubtful_with_own: str | None = None
+    """Or if the sink's client is given code of the project under an option whose whole name matches this."""
+    doubtful_if_validated: bool = False
+    """A field for which its model has a validator loses the kind `doubtful_if_free_of`."""
+    segment_harms_with: str | None = None
+    """One segment of a route is an info, or a warning if this matches the text along its way."""
     needs_link: bool = False
     """A victim must be made to send it. Data that no link can send, and that meets no markup, is an info."""
     behind_permission: Severity | None = None
@@ -200,6 +206,8 @@ class Parameters(Section, frozen=True):
     plain_tags: tuple[str, ...] = ()
     """Each matches `key:value` of a tag that limits a field to letters and digits, or to listed values."""
     validating_annotations: tuple[str, ...] = ()
+    field_validators: tuple[str, ...] = ()
+    """Each marks a method of a model that checks the fields which it names."""
     dependency_annotations: tuple[str, ...] = ()
     listener_annotations: tuple[str, ...] = ()
     permission_annotations: tuple[str, ...] = ()

@@ -4,13 +4,16 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
+from redline.analysis.taint.clients import has_own_transport
 from redline.analysis.taint.cues import WORD
 from redline.analysis.taint.endpoints import endpoint
 from redline.analysis.taint.library import LEADING
 from redline.analysis.taint.project import Project, called_name, path_of, query
 from redline.analysis.taint.summary import Flow, Site
-from redline.analysis.taint.taints import ROUGH, Source, steps_of
+from redline.analysis.taint.taints import DERIVED, ROUGH, Source, steps_of
 from redline.findings import SEVERITIES, Severity
+from redline.program import ir
+from redline.program.walking import calls_in, dotted_name, last_name, names_any, names_in, walk
 from redline.syntax.languages import SCRIPT_LANGUAGES, language_of
 
 _SIGN_IN = r"auth(?!or\b)|jwt"
@@ -20,6 +23,7 @@ _MASKING = re.compile(r"(?i)(?:mask|redact|sensiti|scrub|obfuscat|saniti[sz]e)\w
 _CALL = re.compile(r"""([\w.]+(?:\(['"]/)?)(?=(?:(?<=/)|\()([^\n;{]*))""")
 _NO_LINK_SENDS = re.compile(r"@(?:RequestBody|PutMapping|DeleteMapping|PatchMapping)\b")
 _MARKUP = re.compile(r"(?i)html|</\w|<(?:br|img|input)\b")
+_CONTENT = re.compile(rf"(?:{DERIVED}read(?:@\d+)?| file)$")
 _OPERATIONS_OF_A_TOOL = 3
 
 
@@ -62,7 +66,13 @@ def _doubts(project: Project, flow: Flow, source: Source) -> Iterator[Severity]:
         yield "warning"
     if kind.doubtful_from and re.search(kind.doubtful_from, f"{called_name(source.routine)}\n{flow.name}"):
         yield "info" if _needs_permission(project, source.routine) else "warning"
-    if flow.site.kind == "path" and _is_one_segment(project, source):
+    if kind.segment_harms_with and _is_one_segment(project, source):
+        # With this setting Gin decodes a variable after matching.
+        is_decoded = source.label == "Param" and project.files_with("UseRawPath")
+        yield "warning" if is_decoded or re.search(kind.segment_harms_with, text) else "info"
+    if _is_content(project, flow, source) and _is_in_branch_for_paths(project, flow.site):
+        yield "warning"
+    if kind.doubtful_with_own and has_own_transport(project, flow.site, kind.doubtful_with_own):
         yield "warning"
     if kind.checked_by:
         names = {*WORD.findall(source.label), *(each.name for each in steps if each.move == "assigned to")}
@@ -72,6 +82,28 @@ def _doubts(project: Project, flow: Flow, source: Source) -> Iterator[Severity]:
             is_given = not names.isdisjoint(WORD.findall(f"{called} {rest}"))
             if is_given and called.rpartition(".")[2] not in others and re.search(kind.checked_by, called):
                 yield "warning"
+
+
+def _is_content(project: Project, flow: Flow, source: Source) -> bool:
+    """Whether the data is the bytes or the stream of an upload, and not its name."""
+    declared = project.function(source.routine)
+    parameters = declared.function.parameters if declared else ()
+    is_bytes = any(each.name == source.label and names_any(each.type, ("bytes",)) for each in parameters)
+    return is_bytes or _CONTENT.search(flow.name) is not None
+
+
+def _is_in_branch_for_paths(project: Project, site: Site) -> bool:
+    """Whether the sink's line uses what `isinstance(it, Path)` has let through."""
+    declared, line = project.function(site.routine), project.line_of(site.routine, site.line)
+    for node in walk(declared.function.body if declared else None):
+        match node:
+            case ir.If(
+                test=ir.Call(callee=ir.Name(name="isinstance"), arguments=(ir.Name(name=name), tested))
+            ):
+                is_used = any(each.line == line and name in names_in(each) for each in calls_in(node.then))
+                if is_used and last_name(dotted_name(tested) or "") in ("Path", "PurePath", "PathLike"):
+                    return True
+    return False
 
 
 def _is_one_segment(project: Project, source: Source) -> bool:

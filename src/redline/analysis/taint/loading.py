@@ -179,6 +179,7 @@ def _expressions(content: LibraryFile) -> Iterator[str]:
     for kind in content.kinds.values():
         yield from filter(None, (kind.harmless_inside, kind.harmful_beside, kind.harmful_for))
         yield from filter(None, (kind.checked_by, kind.doubtful_from, kind.doubtful_in))
+        yield from filter(None, (kind.doubtful_with_own, kind.segment_harms_with))
     yield from filter(None, (sanitiser.after for sanitiser in content.sanitiser))
     yield from (expression for record in content.record for expression in record.when.values())
     for entry in content.entries:

@@ -3,27 +3,61 @@
 import re
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from redline.checks.vue.knowledge import meant
-from redline.checks.vue.view import View, components_of
+from redline.checks.vue.view import View, components_of, may_run
 from redline.findings import Hit
 from redline.program import ir
+from redline.program.script.modules import SCRIPTS
 from redline.program.script.scope import ScriptScope
 from redline.program.script.vue_component import Declared
 from redline.program.script.vue_options import entries, is_closed
 from redline.program.script.vue_routes import Page, Router
 from redline.program.walking import called_name, dotted_name, last_name, receiver_of, strings_of
+from redline.regexes import lazy_regex
 
 _OF_ROUTE = ("params", "query", "meta", "path", "fullPath")
 _OF_ROUTER = ("push", "replace", "go", "back")
+_OWN_INDEX = lazy_regex(r"""["']\.[./]*(?:index(?:\.vue)?)?["']""")
+_LOADS_ANY = lazy_regex(
+    r"""\b(?:import|require)\(\[?\s*(?:`[^`]*\$\{|["'][^"']*["']\s*\+)"""
+    r"|(?:import\.meta\.glob|require\.context)[^\n]*vue"
+)
 
 
 def navigation(view: View) -> Iterator[Hit]:
     if "oute" not in view.text:
         return
     router = view.program.shared(_routers).setdefault(view.project.root, Router(view.project))
+    hits = list(_mismatches(view, router))
+    is_idle = bool(hits) and view.is_scan and _is_left_over(view, router)
+    yield from (replace(hit, severity="info") if is_idle else hit for hit in hits)
+
+
+def _is_left_over(view: View, router: Router) -> bool:
+    """No other file names the component, and nothing loads components by a pattern or a computed name."""
+    project, index = view.project, view.program.index
+    if not view.path.endswith(".vue") or router.is_open or project.imports_components:
+        return False
+    folder, _, stem = view.path.removesuffix(".vue").rpartition("/")
+    name = re.escape(folder.rpartition("/")[2] if stem == "index" else stem)
+    naming = re.compile(rf"""/{name}(?:/index)?(?:\.vue|/)?["'`]""")
+    for path in index.paths_in(*SCRIPTS):
+        if path != view.path and path.startswith(project.root) and not index.is_test(path):
+            text = index.text(path)
+            is_own_index = stem == "index" and path.startswith(f"{folder}/") and _OWN_INDEX.search(text)
+            if is_own_index or naming.search(text) or _LOADS_ANY.search(text):
+                return False
+    return True
+
+
+def _mismatches(view: View, router: Router) -> Iterator[Hit]:
     for scope, call in view.component.calls("push", "replace"):
         if call.arguments and _kind(scope, receiver_of(call) or call.callee) == "router":
-            yield from _target(view, router, call.arguments[0])
+            for hit in _target(view, router, call.arguments[0]):
+                is_idle = view.is_scan and view.path.endswith(".vue") and not may_run(view, scope)
+                yield replace(hit, severity="info") if is_idle else hit
     for tag in view.component.tags:
         if tag.name == "RouterLink" and "to" in tag.attributes:
             yield from _target(view, router, tag.attributes["to"].value)
