@@ -170,8 +170,7 @@ MAYBE = "Optional<Order> found = orders.findById(1); List<Order> rest = remainin
             java('Map<String, Long> bag = bag(); bag.put("a", x); bag.put("a", y);'),
             "warning",
         ),
-        ("repeated-code", java("if (isNew) {\n// Sent as it is\nsend(a);\n} else {\nsend(a);\n}"), "info"),
-        ("repeated-code", java("if (isNew) {\nsend(a);\n} else {\nsend(a);\n}"), "warning"),
+        ("repeated-code", java("if (isNew) {\nsend(a);\n} else {\nsend(a);\n}"), "info"),
         ("unused-value", java("List<Long> ids = new ArrayList<>(); ids.add(id);"), "info"),
         ("java-swallowed-exception", java(f"{PARSED} if (day != null) use(day);"), "info"),
         (
@@ -295,3 +294,16 @@ def test_breaking_a_defence_stays_critical():
     }"""
     found = review("path-traversal", {"A.java": code}, "A.java", 'name.contains("..")', "name.isEmpty()")
     assert [each.severity for each in found] == ["critical"]
+
+
+def test_newly_identical_branches_are_a_warning():
+    code = "def price(order):\n    return order.gross if order.is_taxed else order.net\n"
+    found = review("repeated-code", {"a.py": code}, "a.py", "gross", "net")
+    assert [each.severity for each in found] == ["warning"]
+
+
+@pytest.mark.parametrize(("comment", "severity"), [("", "warning"), ("// Sent as it is\n", "info")])
+def test_a_comment_tells_newly_identical_branches_apart(comment, severity):
+    files = java(f"if (isNew) {{\n{comment}send(b);\n}} else {{\nsend(a);\n}}")
+    found = review("repeated-code", files, next(iter(files)), "send(b)", "send(a)")
+    assert [each.severity for each in found] == [severity]

@@ -4,13 +4,14 @@ import re
 
 from msgspec import Struct
 
+from redline.analysis.values.library import is_call_of
 from redline.data_files import read_beside
 from redline.program import ir
 from redline.program.index import Index
 from redline.program.scope import Scope
 from redline.program.summaries import Summaries
 from redline.program.symbols import DeclaredFunction
-from redline.program.walking import chain_of, receiver_of, referenced_call, walk
+from redline.program.walking import called_name, chain_of, receiver_of, referenced_call, walk
 from redline.regexes import lazy_regex
 
 
@@ -19,6 +20,7 @@ class _Knowledge(Struct, frozen=True, forbid_unknown_fields=True):
     higher_order: str
     lazy: str
     changing: str
+    writing: str
 
 
 _ACTING = frozenset({"await", "yield", "go", "defer", "send", "receive", "delete", "global", "nonlocal", "?"})
@@ -32,6 +34,31 @@ class Purity:
         self.lazy = lazy_regex(known.lazy)
         self.changing = lazy_regex(known.changing)
         self._acts: Summaries[DeclaredFunction, bool] = Summaries(self._summarise, False, max)
+        self._writing = lazy_regex(known.writing)
+        self._effects: Summaries[DeclaredFunction, bool] = Summaries(self._shows_effect, False, max)
+
+    def has_effect(self, declared: DeclaredFunction) -> bool:
+        """More than not being pure: it writes, or calls a library for something else than a value."""
+        return self._effects.get(declared)
+
+    def _shows_effect(self, declared: DeclaredFunction) -> bool:
+        scope = self._resolver.scope(declared)
+        return any(self._is_for_effect(scope, call) for call in scope.nodes(ir.Call))
+
+    def _is_for_effect(self, scope: Scope, call: ir.Call) -> bool:
+        if is_call_of("logs", call):
+            return False
+        if targets := [each for each in scope.targets(call) if each.function.body]:
+            return any(map(self._effects.get, targets))
+        name, holder = called_name(call), scope.parents.get(call)
+        if holder and getattr(holder, "operator", "") == "await":
+            holder = scope.parents.get(holder)
+        return bool(self._writing.fullmatch(name)) or (
+            type(holder) is ir.Evaluate
+            and not self.changing.fullmatch(name)
+            and not self._is_fresh(scope, chain_of(call)[1])
+            and not self.is_pure_call(scope, call)
+        )
 
     def is_pure(self, scope: Scope, start: ir.Node | ir.Block) -> bool:
         """Whether nothing in it can be seen from outside, a failed check included. The unknown can."""

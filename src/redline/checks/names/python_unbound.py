@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Iterator
+from typing import cast
 
+from redline.analysis.exits import Exits
 from redline.analysis.ty import Diagnostic
 from redline.checks.names.faults import Fault
 from redline.checks.names.python_code import BROAD, catches, caught
@@ -10,6 +12,7 @@ from redline.checks.program import Program
 from redline.findings import Message
 from redline.program import ir
 from redline.program.facts import MODULE_CODE
+from redline.program.index import Index
 from redline.program.scope import Scope
 from redline.program.walking import (
     called_name,
@@ -119,7 +122,7 @@ def _reason(scope: Scope, use: ir.Name, bindings: list[ir.Node]) -> str:
         for each in scope.nodes(ir.If)
         if each.line < use.line
         and each not in branches
-        and (each in outside or _leaves(each.then) or _leaves(each.otherwise))
+        and (each in outside or _leaves(scope, each.then) or _leaves(scope, each.otherwise))
     ]
     others += [each.test for each in inside if type(each) is ir.If]
     others += [each.iterable for each in inside if type(each) is ir.ForEach]
@@ -136,7 +139,7 @@ def _reason(scope: Scope, use: ir.Name, bindings: list[ir.Node]) -> str:
     if related & _variables(scope, others):
         return ""
     if isinstance(top, ir.If):
-        return "branch" if _may_skip((top,), bindings, []) else ""
+        return "branch" if _may_skip(scope, (top,), bindings, []) else ""
     if isinstance(top, ir.Switch):
         is_open = all(
             case.labels and all(type(each) is ir.Constant for each in case.labels) for case in top.cases
@@ -150,7 +153,7 @@ def _reason(scope: Scope, use: ir.Name, bindings: list[ir.Node]) -> str:
     is_refused = any(type(each) is ir.Jump and each.kind == "throw" for each in walk_here(top))
     return (
         "loop"
-        if is_search and not is_refused and not top.otherwise and _may_skip(top.body, bindings, [])
+        if is_search and not is_refused and not top.otherwise and _may_skip(scope, top.body, bindings, [])
         else ""
     )
 
@@ -195,25 +198,32 @@ def _variables(scope: Scope, tests: list[ir.Expression]) -> set[str]:
     }
 
 
-def _leaves(block: ir.Block) -> bool:
+def _leaves(scope: Scope, block: ir.Block) -> bool:
     last = block[-1] if block else None
-    called = spelling(last.value.callee) if type(last) is ir.Evaluate and type(last.value) is ir.Call else ""
-    return type(last) is ir.Jump or (_ENDING.search(called) is not None and "log" not in called.lower())
+    call = last.value if type(last) is ir.Evaluate else None
+    if type(call) is ir.Operation and call.operator == "await":
+        call = call.operands[0]
+    if type(call) is not ir.Call:
+        return type(last) is ir.Jump
+    called = spelling(call.callee)
+    if _ENDING.search(called) and "log" not in called.lower():
+        return True
+    return cast(Index, scope.resolver.index).shared(Exits).never_returns(scope, call)
 
 
-def _may_skip(block: ir.Block, bindings: list[ir.Node], failed: list[ir.Expression]) -> bool:
+def _may_skip(scope: Scope, block: ir.Block, bindings: list[ir.Node], failed: list[ir.Expression]) -> bool:
     """Whether a way through the block binds nothing. `failed` are the tests of the arms before it."""
-    if _leaves(block) and getattr(block[-1], "kind", "") != "break":
+    if _leaves(scope, block) and getattr(block[-1], "kind", "") != "break":
         return False
     for each in block:
         if type(each) is ir.If:
             # `elif not a` after `if a` stands for `else`.
             is_last = any(_is_opposite(each.test, other) for other in failed)
-            is_skipped = not is_last and _may_skip(each.otherwise, bindings, [*failed, each.test])
-            if not is_skipped and not _may_skip(each.then, bindings, []):
+            is_skipped = not is_last and _may_skip(scope, each.otherwise, bindings, [*failed, each.test])
+            if not is_skipped and not _may_skip(scope, each.then, bindings, []):
                 return False
         elif not (
-            type(each) is ir.Try and any(_may_skip(catch.body, bindings, []) for catch in each.catches)
+            type(each) is ir.Try and any(_may_skip(scope, catch.body, bindings, []) for catch in each.catches)
         ) and any(node in bindings for node in walk_here(each)):
             return False
     return True
@@ -244,7 +254,7 @@ def _after_failure(scope: Scope, attempt: ir.Try, binding: ir.Node, line: int, p
     if not any(_may_fail(scope, each) for each in calls):
         return ""
     if place is None:
-        return "swallowed" if any(map(_goes_on, attempt.catches)) else ""
+        return "swallowed" if any(_goes_on(scope, each) for each in attempt.catches) else ""
     if isinstance(place, ir.Catch):
         # A narrow handler is mostly meant for a later statement, unless it is for a failed connection.
         return (
@@ -278,8 +288,10 @@ def _is_harmless(node: ir.Node) -> bool:
     )
 
 
-def _goes_on(handler: ir.Catch) -> bool:
-    return not any(_leaves((each,)) for each in walk_here(handler.body) if isinstance(each, ir.Statement))
+def _goes_on(scope: Scope, handler: ir.Catch) -> bool:
+    return not any(
+        _leaves(scope, (each,)) for each in walk_here(handler.body) if isinstance(each, ir.Statement)
+    )
 
 
 def unbound_in_finally(scope: Scope) -> Iterator[Fault]:

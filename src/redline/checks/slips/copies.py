@@ -22,6 +22,7 @@ _PRESENCE = lazy_regex(
     r"|.*(!=|is not)=? *(null|nil|None|undefined|\"\"|'')|null *!=.*"
     r"|!.*\.isEmpty\(\)"
 )
+_SPLITTING = ({"/", "%"}, {"//", "%"}, {">>", "&"}, {">>>", "&"})
 _SMALL_BRANCH = 30
 """In nodes."""
 _LONGEST_COPY = 4
@@ -92,7 +93,7 @@ def _align(first: Nodes, second: Nodes, leaves: Leaves) -> bool:
         return False
     for one, other in zip(first, second, strict=True):
         kind = type(one)
-        if kind is not type(other):
+        if kind is not type(other) or (kind is ir.Operation and _splits_number(one, other)):
             return False
         if kind is ir.Name or kind is ir.Constant:
             leaves.append((one, other))
@@ -102,6 +103,11 @@ def _align(first: Nodes, second: Nodes, leaves: Leaves) -> bool:
         if not _align(children(one), children(other), leaves):
             return False
     return True
+
+
+def _splits_number(one: ir.Node, other: ir.Node) -> bool:
+    """A quotient and a remainder are meant to read the same variable."""
+    return {getattr(each, "operator", "") for each in (one, other)} in _SPLITTING
 
 
 def _name(leaf: ir.Node) -> str:
@@ -135,7 +141,25 @@ def _unrenamed(code: Code, leaves: Leaves, sides: int = 2) -> Iterator[Hit]:
             ]
             if (meant := _replacement(code, leaf, wanted, renamed)) and _is_convincing(code, leaf, renamed):
                 hit = code.hit(leaf.line, name=_name(leaf), meant=meant)
-                yield replace(hit, evidence=(Note(code.path, model.line, Message.of("model")),))
+                hit = replace(hit, evidence=(Note(code.path, model.line, Message.of("model")),))
+                yield replace(hit, severity="info") if _may_be_shared(code, leaf, renamed) else hit
+
+
+def _may_be_shared(code: Code, leaf: ir.Node, renamed: list[ir.Node]) -> bool:
+    """Both blocks may mean one constant or enum member, unless they differ in another of its kind."""
+    holder = _holder_of_constant(code, leaf)
+    return holder is not None and all(_holder_of_constant(code, each) != holder for each in renamed)
+
+
+def _holder_of_constant(code: Code, leaf: ir.Node) -> str | None:
+    """Empty for a constant that stands alone, and None for what is no constant."""
+    if not isinstance(leaf, ir.Member):
+        return "" if isinstance(leaf, ir.Name) and leaf.name.isupper() else None
+    holder = spelling(leaf.owner)
+    is_called = getattr(code.scope.parents.get(leaf), "callee", None) is leaf
+    # In Go a capital only marks what is exported.
+    is_of_type = holder.rpartition(".")[2][:1].isupper() and not code.scope.semantics.has_pointers
+    return holder if leaf.name.isupper() or (is_of_type and not is_called) else None
 
 
 def _difference(old: Words, new: Words) -> tuple[Words, Words]:

@@ -21,6 +21,7 @@ _COMPARING = frozenset(
     | {"isBefore", "isAfter", "isEqual", "containsAll", "max", "min", "copyProperties"}
     | {"Equal", "DeepEqual", "EqualFold", "Before", "After"}
 )
+_MERGING = ("setData", "setState", "setOption", "setOptions", "setFieldsValue")
 _ADVANCING = (
     "next",
     "read",
@@ -90,11 +91,18 @@ def _operands(code: Code) -> Iterator[Hit]:
 
 
 def _branches(code: Code) -> Iterator[Hit]:
+    # In old code, the one result has evidently served both cases.
+    is_scan = code.program.other is None
     for choice in code.nodes(ir.Conditional):
-        if code.same(choice.then, choice.otherwise) and not isinstance(
-            code.scope.parents.get(choice), ir.Conditional
+        # The alternatives of a pattern, which all capture its one subject, are a choice too.
+        is_written = choice.then.start != choice.otherwise.start
+        if (
+            is_written
+            and code.same(choice.then, choice.otherwise)
+            and not isinstance(code.scope.parents.get(choice), ir.Conditional)
         ):
-            yield code.hit(choice.line, "branches")
+            hit = code.hit(choice.line, "branches")
+            yield replace(hit, severity="info") if is_scan else hit
     rungs = {each.otherwise[0] for each in code.nodes(ir.If) if len(each.otherwise) == 1}
     for branch in code.nodes(ir.If):
         then, otherwise = branch.then, branch.otherwise
@@ -106,7 +114,7 @@ def _branches(code: Code) -> Iterator[Hit]:
             and all(map(code.same, then, otherwise))
         ):
             hit = replace(code.hit(branch.line, "branches"), end_line=otherwise[0].line)
-            yield replace(hit, severity="info") if _is_explained(code, branch) else hit
+            yield replace(hit, severity="info") if is_scan or _is_explained(code, branch) else hit
 
 
 def _is_explained(code: Code, branch: ir.If) -> bool:
@@ -121,6 +129,9 @@ def _self_assignments(code: Code) -> Iterator[Hit]:
     for assign in code.nodes(ir.Assign):
         target, value = assign.target, assign.value
         if type(value) not in (ir.Name, ir.Member) or spelling(target) != spelling(value):
+            continue
+        # A pattern captures the subject that stands before it.
+        if value.start < target.start:
             continue
         # In Java `this.name = name` needs a variable `name`, or else both are the field.
         is_field = (
@@ -188,12 +199,22 @@ def _missing_else(code: Code, block: ir.Block) -> Iterator[Hit]:
                     and "…" not in spelling(target)
                     and code.same(target, other)
                     and not code.same(first, second)
+                    and not _is_merged(code, first, second)
                 ):
                     read = second.value if isinstance(second, ir.Assign) else getattr(second, "arguments", ())
                     if not any(_may_read(each, re.split(r"\W", spelling(target))[0]) for each in walk(read)):
                         yield replace(
                             code.hit(first.line, "else", name=spelling(target)), end_line=second.line
                         )
+
+
+def _is_merged(code: Code, first: ir.Expression, second: ir.Expression) -> bool:
+    """The setter keeps the keys that it is not given, and the first call has one of its own."""
+    match first, second:
+        case ir.Call(arguments=(ir.Record() as one,)) as call, ir.Call(arguments=(ir.Record() as other,)):
+            keys = [{code.scope.constant(pair.key) for pair in each.pairs} for each in (one, other)]
+            return called_name(call) in _MERGING and not keys[0] <= keys[1]
+    return False
 
 
 def _target(value: ir.Expression) -> ir.Expression | None:

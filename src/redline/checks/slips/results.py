@@ -121,7 +121,9 @@ def _dropped(code: Code, value: ir.Expression) -> Hit | None:
         return code.hit(value.line, "lazy", name=name)
     if not (purity.is_pure_call(scope, value) or (name == "build" and purity.is_pure(scope, value))):
         old = _transformed(code, value, targets) if targets and TRANSFORMS.match(name) else None
-        return code.hit(value.line, "transformed", name=name, old=old.name) if old else None
+        if old is None or any(map(purity.has_effect, scope.targets(value))):
+            return None
+        return code.hit(value.line, "transformed", name=name, old=old.name)
     is_acting = library and any(_may_run_code(code, purity, each) for each in (value, *chain_of(value)[0]))
     return None if is_acting or _returns_itself(code, targets) else code.hit(value.line, name=name)
 

@@ -46,6 +46,9 @@ def _is_final(code: Code, literal: ir.Constant, field: str) -> bool:
     written = code.text(literal) or field
     if field not in written or "{" + field in written or "\\" + field in written or written.startswith("`"):
         return False
+    # A template's dynamic slot, event or attribute name is code, which the facts keep as a key's text.
+    if not literal.end and "[`" in str(literal.value):
+        return False
     for parent, child in code.scope.ancestors(literal):
         match parent:
             case ir.Operation(operator="template"):

@@ -17,7 +17,7 @@ from redline.program import ir
 from redline.program.facts import TEMPLATE_CODE
 from redline.program.scope import Scope
 from redline.program.states import tests_before
-from redline.program.walking import called_name, receiver_of, strings_of, walk
+from redline.program.walking import called_name, receiver_of, returned_values, spelling, strings_of, walk
 
 # Further down, a test of a field is usually about what other code may have done to it.
 _NEAR_LINES = 10
@@ -67,7 +67,11 @@ def of_doubt(
         ):
             return None
         # An empty container is false as well.
-        if scope.semantics.empty_is_false and not (doubt.is_certain or _is_warned_of(scope, doubt.node)):
+        if not doubt.is_certain and (
+            (scope.semantics.empty_is_false and not _is_warned_of(scope, doubt.node))
+            or _is_habit(scope, doubt.node, value)
+            or _is_always_made(values, scope, value)
+        ):
             is_sure = is_sure and values.source(scope, origin).may_be_null
     elif doubt.cause == "blank":
         is_sure = is_sure and (doubt.is_certain or _is_warned_of(scope, doubt.node))
@@ -109,6 +113,26 @@ def _is_defensive(scope: Scope, doubt: Doubt) -> bool:
     if doubt.cause == "falsy":
         return scope.function.name == TEMPLATE_CODE or not _is_guard(scope, doubt.node)
     return doubt.cause == "assigned" and type(doubt.node) is ir.Operation
+
+
+def _is_habit(scope: Scope, test: ir.Node, value: ir.Expression) -> bool:
+    """`a && a.b` asks about `b`, and no type says that `a` may be missing."""
+    whole = scope.parents.get(test)
+    if type(whole) is not ir.Operation or whole.operator != "&&" or scope.type_of(value):
+        return False
+    return any(type(each) is ir.Member and spelling(each.owner) == spelling(value) for each in walk(whole))
+
+
+def _is_always_made(values: Values, scope: Scope, value: ir.Expression) -> bool:
+    """It comes from a function that is called where it is written, and returns something on each path."""
+    match scope.only_value(value):
+        case ir.Call(callee=ir.Lambda() as maker):
+            return not values.exits.may_fall_off(scope, maker) and all(
+                isinstance(each, ir.New | ir.Record | ir.Items | ir.Call)
+                and not values.source(scope, each).may_be_null
+                for each in returned_values(maker.body)
+            )
+    return False
 
 
 def _is_same_test(scope: Scope, test: ir.Node, use: ir.Node) -> bool:

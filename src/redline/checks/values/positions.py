@@ -14,7 +14,11 @@ from redline.program import ir
 from redline.program.facts import Variable
 from redline.program.scope import Scope
 from redline.program.states import tested_before
-from redline.program.walking import called_name, receiver_of, spelling, walk
+from redline.program.walking import called_name, receiver_of, returned_values, spelling, walk
+
+_KEEP_ELEMENTS = frozenset(
+    {"filter", "stream", "parallelStream", "collect", "toList", "sorted", "distinct", "limit", "skip"}
+)
 
 
 def finds_position(scope: Scope, call: ir.Call) -> bool:
@@ -36,6 +40,8 @@ def unchecked_position(values: Values, scope: Scope, call: ir.Call) -> Iterator[
         return
     for use, positions in _position_uses(scope):
         if term in map(flow.terms.of, positions) and not is_caught(scope, use):
+            if _is_filtered(scope, call):
+                return
             tests = tested_before(scope, use)
             subject = spelling(call.arguments[0] if scope.semantics.has_pointers else receiver_of(call))
             asked = (each for each in walk(tests) if type(each) is ir.Call and called_name(each) != "isEmpty")
@@ -50,6 +56,47 @@ def unchecked_position(values: Values, scope: Scope, call: ir.Call) -> Iterator[
                 is_sure = not (is_removal and (is_given or is_own or scope.lambda_around(call)))
                 yield fault(scope, use, "not_found", is_sure=is_sure, value=called_name(call))
             return
+
+
+def _is_filtered(scope: Scope, search: ir.Call) -> bool:
+    """What is searched is an element of a collection that a filter has left only those with a match."""
+    source = _collection_of(scope, search)
+    while source and type(step := scope.only_value(source)) is ir.Call:
+        if called_name(step) not in _KEEP_ELEMENTS:
+            break
+        match called_name(step), step.arguments:
+            case "filter", (ir.Lambda(parameters=(element, *_), body=body),):
+                answers = list(returned_values(body))
+                if len(answers) == 1 and _demands(answers[0], element.name, search):
+                    return True
+        source = receiver_of(step)
+    return False
+
+
+def _collection_of(scope: Scope, search: ir.Call) -> ir.Expression | None:
+    """The one whose elements a loop or a callback gives to the search."""
+    name, is_given = spelling(receiver_of(search)), False
+    for parent, child in scope.ancestors(search):
+        if type(parent) is ir.ForEach and parent.variable.name == name:
+            return parent.iterable
+        if type(parent) is ir.Lambda and name in (each.name for each in parent.parameters):
+            is_given = True
+        # A collector takes the callback, and the stream takes the collector.
+        elif is_given and type(parent) is ir.Call and child in parent.arguments:
+            owner = receiver_of(parent)
+            if owner and spelling(owner) not in ("Collectors", "Comparator"):
+                return owner
+    return None
+
+
+def _demands(test: ir.Expression, element: str, search: ir.Call) -> bool:
+    match test:
+        case ir.Operation(operator="&&"):
+            return any(_demands(each, element, search) for each in test.operands)
+        case ir.Call(arguments=(wanted,)) if spelling(receiver_of(test)) == element:
+            is_same = [spelling(wanted)] == list(map(spelling, search.arguments))
+            return is_same and called_name(test) in ("contains", "includes", "startsWith", "endsWith")
+    return False
 
 
 def _position_uses(scope: Scope) -> Iterator[tuple[ir.Node, tuple[ir.Expression, ...]]]:
