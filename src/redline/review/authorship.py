@@ -14,7 +14,7 @@ from redline.lock_files import is_lock_file
 from redline.regexes import lazy_regex
 from redline.review.copied_libraries import is_built_script, is_copied_library
 from redline.review.question_files import is_question_file
-from redline.syntax.bundles import MINIFIED_LINE_LENGTH, is_large_bundle
+from redline.syntax.bundles import MINIFIED_LINE_LENGTH, has_long_lines, is_large_bundle
 from redline.syntax.languages import language_of
 from redline.text import split_lines
 
@@ -166,7 +166,7 @@ def _read_attributes(directory: str, text: str) -> list[_Attribute]:
 
 def _looks_minified(path: str, text: str) -> bool:
     limit = _MINIFIED_LINE_LENGTHS.get(language_of(path))
-    return limit is not None and len(text) > limit * (text.count("\n") + 2)
+    return limit is not None and has_long_lines(text, limit)
 
 
 def _looks_generated(path: str, text: str) -> bool:

@@ -16,9 +16,13 @@ def may_be_bundle(path: str) -> bool:
     return path.endswith((".js", ".mjs", ".cjs"))
 
 
+def has_long_lines(text: str, limit: int) -> bool:
+    return len(text) > limit * (text.count("\n") + 2)
+
+
 def is_bundle(path: str, text: str) -> bool:
     return may_be_bundle(path) and (
-        len(text) > MINIFIED_LINE_LENGTH * (text.count("\n") + 2)
+        has_long_lines(text, MINIFIED_LINE_LENGTH)
         or (len(text) > _LARGE and UNIVERSAL_MODULE.search(text) is not None)
         or len(set(_SHORT_FUNCTION.findall(text))) >= _MINIFIED_NAMES
     )

@@ -7,12 +7,14 @@ from itertools import islice
 from redline.analysis.taint.clients import has_own_transport
 from redline.analysis.taint.cues import WORD
 from redline.analysis.taint.endpoints import endpoint
+from redline.analysis.taint.formats import Kind
 from redline.analysis.taint.library import LEADING
 from redline.analysis.taint.project import Project, called_name, path_of, query
 from redline.analysis.taint.summary import Flow, Site
 from redline.analysis.taint.taints import DERIVED, ROUGH, Source, steps_of
 from redline.findings import SEVERITIES, Severity
 from redline.program import ir
+from redline.program.symbols import DeclaredFunction
 from redline.program.walking import calls_in, dotted_name, last_name, names_any, names_in, walk
 from redline.syntax.languages import SCRIPT_LANGUAGES, language_of
 
@@ -46,6 +48,12 @@ def severity_of_misuse(project: Project, site: Site) -> Severity | None:
     return (
         "info" if callers and not any(re.search(words, project.text_of(each)) for each in callers) else None
     )
+
+
+def is_mild_in(project: Project, kind: Kind, function: DeclaredFunction) -> bool:
+    """Whether the function lacks the words beside which this kind does harm."""
+    words = kind.harmful_beside
+    return bool(words and not re.search(words, f"{function.label}\n{project.text_of(function)}"))
 
 
 def _doubts(project: Project, flow: Flow, source: Source) -> Iterator[Severity]:
@@ -134,8 +142,8 @@ def _limits(project: Project, flow: Flow, source: Source) -> Iterator[Severity |
         yield "warning"
     if kind.doubtful_if_free_of and not flow.kinds & kinds.bits[kind.doubtful_if_free_of]:
         yield "warning"
-    if kind.harmful_beside and (user := project.function(site.routine)):
-        yield None if re.search(kind.harmful_beside, f"{user.label}\n{project.text_of(user)}") else "info"
+    if (user := project.function(site.routine)) and is_mild_in(project, kind, user):
+        yield "info"
     if kind.minor_from and re.search(kind.minor_from, flow.name):
         yield "info"
     steps = steps_of(flow.trail) if kinds.origins[source.origin].verbatim else ()

@@ -50,7 +50,6 @@ class Review:
         self._base = base
         self._old_paths = old_paths
         self._mappers: dict[str, None] = {}
-        self._left: dict[tuple[str, str], int] = {}
         self._seen: dict[Hashable, int] = {}
         self._old_focus: dict[str, Focus | None] = {}
 
@@ -64,7 +63,7 @@ class Review:
             starts |= {
                 routine: cause
                 for routine, cause in self._affected_by(path)
-                if routine not in self._head.project.edited
+                if routine not in head.project.edited
             }
         self._mappers = dict.fromkeys(head.mappers_in(mappers, is_whole=False))
         starts = {name: name for name in self._mappers} | starts
@@ -196,8 +195,7 @@ class Review:
         left = head.stored_taints(question)
         before = base.stored_taints(old) if base and old and left else {}
         new = {name: kinds & ~before.get(name, 0) for name, kinds in left.items()}
-        leaves_more = any(kinds & ~self._left.get(name, 0) for name, kinds in new.items())
-        self._left |= {name: kinds | self._left.get(name, 0) for name, kinds in new.items()}
+        leaves_more = head.stores_more(new)
         count = len(head.found)
         for search, asked in ((head, question), (base, old)):
             # The base only has to show which of the head's flows are not new.

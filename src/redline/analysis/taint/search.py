@@ -59,11 +59,12 @@ class Search:
                 questions += self.ask_users(question, self._emitted(question, summary), seen)
                 asked.setdefault(path_of(question.routine), []).append(question)
         for questions in asked.values():
-            self.follow_stored_taints([each for each in questions if self._leaves_more(each)])
+            self.follow_stored_taints(
+                [each for each in questions if self.stores_more(self.stored_taints(each))]
+            )
 
-    def _leaves_more(self, question: Question) -> bool:
-        """The many callers of a routine that leaves data behind all leave that same data."""
-        left = self.stored_taints(question)
+    def stores_more(self, left: dict[tuple[str, str], int]) -> bool:
+        """Notes these stored taints, and says whether any is new. A routine's callers all store the same."""
         is_more = any(kinds & ~self._left.get(name, 0) for name, kinds in left.items())
         self._left |= {name: kinds | self._left.get(name, 0) for name, kinds in left.items()}
         return is_more

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from redline.analysis.taint import formats
 from redline.analysis.taint.declarations import members
 from redline.analysis.taint.frame import Call, Frame
+from redline.analysis.taint.grading import is_mild_in
 from redline.analysis.taint.heap import is_input
 from redline.analysis.taint.state import CLOSED
 from redline.analysis.taint.strings import as_text
@@ -204,9 +205,7 @@ def check_misuse(frame: Frame, call: Call, misuse: formats.Misuse) -> bool:
         if text != _ABSENT and re.search(expression, text)
     ]
     label = f"{call.label}({culprits[0].replace(OPAQUE, '...')})" if culprits else call.label
-    code = f"{function.label}\n{frame.project.text_of(function)}"
-    is_mild = kind.harmful_beside and not re.search(kind.harmful_beside, code)
-    severity = "info" if is_mild else misuse.severity
+    severity = "info" if is_mild_in(frame.project, kind, function) else misuse.severity
     site = Site(misuse.kind, misuse.kind, frame.routine, frame.line, label, severity)
     frame.report(Flow(None, site, frame.routine))
     return True
