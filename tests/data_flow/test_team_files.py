@@ -69,6 +69,11 @@ def test_a_team_adds_a_kind_and_a_rule_for_it(repo, redline):
         ("Inbox.next", "Inbox.next()", ":4: `Inbox.next()` is not a pattern"),
         ("Inbox.next", "Inbox.{next", ":4: `Inbox.{next` is not a pattern"),
         ("arguments = [1]", 'when = { 0 = "(" }', ":9: `(` is not a regular expression"),
+        (
+            "arguments = [1]",
+            'arguments = [1]\n[kinds.x]\nminor_from = "(x"',
+            ":11: `(x` is not a regular expression",
+        ),
         ('calls = ["Checks.isColumn"]', "", ":15: a validator needs `calls`"),
         ('"java"', "java", ":1: not valid TOML"),
     ],

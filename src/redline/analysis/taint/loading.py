@@ -180,6 +180,9 @@ def _expressions(content: LibraryFile) -> Iterator[str]:
         yield from filter(None, (kind.harmless_inside, kind.harmful_beside, kind.harmful_for))
         yield from filter(None, (kind.checked_by, kind.doubtful_from, kind.doubtful_in))
         yield from filter(None, (kind.doubtful_with_own, kind.segment_harms_with))
+        yield from filter(None, (kind.harmless_from, kind.minor_from, kind.asked_for_as, kind.purpose_of))
+        yield from kind.tool_operations
+    yield from filter(None, (origin.doubtful_without for origin in content.origins.values()))
     yield from filter(None, (sanitiser.after for sanitiser in content.sanitiser))
     yield from (expression for record in content.record for expression in record.when.values())
     for entry in content.entries:
