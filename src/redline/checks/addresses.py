@@ -48,11 +48,8 @@ def _prefix(inspection: Inspection, scope: Scope, call: ir.Call) -> Iterator[Hit
     is_path = type(path) is ir.Call and inspection.fits("normalisers", spelling(path.callee))
     texts = [each for each in walk(prefix) if type(each) is ir.Constant and isinstance(each.value, str)]
     is_bare = type(prefix) is not ir.Operation or prefix.operator == "result"
+    if not (is_path and is_bare):
+        return
     has_separator = re.search(r"(?i)\.(sep|\w*separator\w*)\b", scope.resolver.index.text(scope.path))
-    if (
-        is_path
-        and is_bare
-        and not has_separator
-        and not any(str(each.value)[-1:] in "/.\\" for each in texts)
-    ):
+    if not has_separator and not any(str(each.value)[-1:] in "/.\\" for each in texts):
         yield inspection.hit(scope, call, directory=spelling(given[1]))

@@ -106,7 +106,8 @@ def _limited(rule: Rule, demands: list[TiedClause] | None, cache: Cache) -> Rule
     """Where clauses name different numbers, the highest reports nothing that one of them allows."""
     if not demands or "max" not in rule.options:
         return rule
-    return with_limit(rule, max(each.limit or rule.options["max"] for each in demands), cache)
+    limit = max(each.limit or rule.options["max"] for each in demands)
+    return rule if limit == rule.options["max"] else with_limit(rule, limit, cache)
 
 
 def is_policy_path(path: str) -> bool:

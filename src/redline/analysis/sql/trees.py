@@ -110,7 +110,7 @@ class Tree:
                 self._add_equality(equality, statement)
             for where in _among(nodes, exp.Where):
                 statement.faults += self._loose_alternatives(where.this)
-            statement.faults += self._idle_conditions(root)
+            statement.faults += self._idle_conditions(nodes)
             for select in _among(nodes, exp.Select):
                 statement.aliases += self._bare_aliases(select)
             if isinstance(root, exp.Insert):
@@ -262,10 +262,10 @@ class Tree:
             if plain(alias.name) != plain(column.name):
                 yield BareAlias(column, alias.name, (alias.path, alias.line) != (column.path, column.line))
 
-    def _idle_conditions(self, root: exp.Expr) -> Iterator[Fault]:
+    def _idle_conditions(self, nodes: list[exp.Expr]) -> Iterator[Fault]:
         """A condition that repeats its neighbour, compares a column with itself, or bounds it backwards."""
         bounds: dict[tuple[str, str], tuple[Token, bool]] = {}
-        for node in root.find_all(exp.Or, exp.EQ, exp.GT, exp.GTE, exp.LT, exp.LTE):
+        for node in _among(nodes, exp.Or, exp.EQ, exp.GT, exp.GTE, exp.LT, exp.LTE):
             left, right = node.this.unnest(), node.expression.unnest()
             is_test = isinstance(node, exp.Or) or isinstance(node.parent, exp.Where | exp.Join | exp.And)
             token = self._token(right.find(exp.Identifier)) if is_test and left == right else None

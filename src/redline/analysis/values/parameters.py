@@ -3,7 +3,7 @@
 from itertools import takewhile
 
 from redline.program import ir
-from redline.program.walking import children, walk, walk_here
+from redline.program.walking import parents_in, walk, walk_here
 
 
 def needs_value(body: ir.Block, parameter: str, is_sent: bool = False) -> bool:
@@ -11,7 +11,7 @@ def needs_value(body: ir.Block, parameter: str, is_sent: bool = False) -> bool:
 
     With `is_sent`, passing it on counts too.
     """
-    parents = {child: node for node in walk(body) for child in children(node)}
+    parents = parents_in(body)
     takers = {
         each: parents.get(each) for each in walk(body) if type(each) is ir.Name and each.name == parameter
     }

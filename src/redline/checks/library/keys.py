@@ -26,7 +26,7 @@ class _Use(Struct, frozen=True):
 def find(inspection: Inspection) -> Iterator[Hit]:
     writes: dict[tuple[str, str], list[_Use]] = defaultdict(list)
     reads = []
-    scopes = [each for each in inspection.scopes() if each.function.owner]
+    scopes = dict.fromkeys(each for each in inspection.scopes() if each.function.owner)
     for path in dict.fromkeys(each.path for each in scopes):
         for scope in map(inspection.resolver.scope, inspection.resolver.functions_in(path)):
             for call in scope.nodes(ir.Call):

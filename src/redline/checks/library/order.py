@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from redline.analysis.blocks import is_in_catch
 from redline.checks.inspection import Inspection
 from redline.findings import Hit
 from redline.program import ir
@@ -51,10 +52,9 @@ def _misplaced(
     for first in named("after"):
         tests = {(each.test, each.outcome) for each in tests_before(scope, first)}
         for call in calls:
-            is_handler = any(type(each) is ir.Catch for each, _ in scope.ancestors(call))
             if (
                 first.end < call.start
-                and not is_handler
+                and not is_in_catch(scope, call)
                 and tests <= {(each.test, each.outcome) for each in tests_before(scope, call)}
             ):
                 return first if pair.get("report") == "after" else call

@@ -27,7 +27,7 @@ from redline.checks.program import Program
 from redline.errors import AnalysisError
 from redline.findings import Message
 from redline.program import ir
-from redline.program.walking import called_name, spelling, walk
+from redline.program.walking import called_name, is_spread, spelling, walk
 from redline.regexes import lazy_regex
 from redline.rules.messages import hint
 
@@ -227,7 +227,7 @@ def _arguments(program: Program, found: Diagnostic, quoted: list[str]) -> Fault 
     if name is None or (declared and is_rewritten(program, declared)):
         return None
     # ty takes `*args` after a keyword to fill every position, though it is mostly empty.
-    spread = (getattr(given, "operator", "") == "..." for each in calls for given in each.arguments)
+    spread = (is_spread(given) for each in calls for given in each.arguments)
     if found.rule == "parameter-already-assigned" and any(spread):
         return None
     if found.rule == "too-many-positional-arguments":

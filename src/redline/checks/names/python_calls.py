@@ -11,6 +11,7 @@ from redline.program.scope import Scope
 from redline.program.symbols import DeclaredFunction, DeclaredType
 from redline.program.walking import (
     called_name,
+    is_spread,
     last_name,
     names_in,
     receiver_of,
@@ -165,9 +166,7 @@ def _decorated_calls(scope: Scope) -> Iterator[Fault]:
 
 
 def has_spread(call: ir.Call) -> bool:
-    return any(getattr(each, "operator", "") == "..." for each in call.arguments) or not all(
-        each.name.isidentifier() for each in call.keywords
-    )
+    return any(map(is_spread, call.arguments)) or not all(each.name.isidentifier() for each in call.keywords)
 
 
 def _misfit(scope: Scope, call: ir.Call, callee: DeclaredFunction) -> Message | None:

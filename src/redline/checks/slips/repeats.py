@@ -202,7 +202,7 @@ def _missing_else(code: Code, block: ir.Block) -> Iterator[Hit]:
                     and not _is_merged(code, first, second)
                 ):
                     read = second.value if isinstance(second, ir.Assign) else getattr(second, "arguments", ())
-                    if not any(_may_read(each, re.split(r"\W", spelling(target))[0]) for each in walk(read)):
+                    if not _may_read(read, re.split(r"\W", spelling(target))[0]):
                         yield replace(
                             code.hit(first.line, "else", name=spelling(target)), end_line=second.line
                         )
@@ -287,6 +287,6 @@ def _stores(code: Code, value: ir.Expression | None) -> list[tuple[str, str, int
     )
 
 
-def _may_read(value: ir.Node, holder: str) -> bool:
+def _may_read(value: ir.Node | ir.Block, holder: str) -> bool:
     root = holder.partition(".")[0]
     return any(isinstance(each, ir.Name) and each.name in (root, "this", "self") for each in walk(value))

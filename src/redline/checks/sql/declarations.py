@@ -97,17 +97,13 @@ def _against_method(
         and wanted.declaration.kind == made.declaration.kind == "class"
     ):
         yield Message.of("other_type", name=made.name, wanted=wanted.name)
-    key = given.get("keyProperty", "").strip()
-    row_given = (
-        Parameters(resolver, method).sole
-        if key.isidentifier() and given.get("useGeneratedKeys") == "true"
-        else None
-    )
+    key, parameters = given.get("keyProperty", "").strip(), Parameters(resolver, method)
+    row_given = parameters.sole if key.isidentifier() and given.get("useGeneratedKeys") == "true" else None
     if row_given and row_given.declared and missing_step(resolver, row_given, [key]):
         yield Message.of("key", name=key, wanted=row_given.simple_name)
     lists = {
         name
-        for name, kind in Parameters(resolver, method).named.items()
+        for name, kind in parameters.named.items()
         if kind.simple_name in ("List", "Set", "Collection", "[]")
         and kind.arguments
         and kind.arguments[0].name != "byte"

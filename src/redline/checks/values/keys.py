@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import takewhile
 
-from redline.analysis.blocks import block_around
+from redline.analysis.blocks import statements_after
 from redline.analysis.values.results import Values
 from redline.checks.values.reporting import ends_in_jump, fault, is_caught, may_be_ruled_out, note, shown
 from redline.findings import Hit
@@ -109,8 +109,7 @@ def _never_made(scope: Scope) -> Iterator[Hit]:
 def _despite_flag(values: Values, scope: Scope) -> Iterator[Hit]:
     """`v, ok := m[k]` or `a.(*T)`, where `v` is used on the path on which `ok` is false."""
     for made in scope.nodes(ir.Declare):
-        block = block_around(scope, made) if isinstance(made.value, ir.Subscript | ir.Cast) else ()
-        match block[block.index(made) + 1 :] if made in block else ():
+        match statements_after(scope, made) if isinstance(made.value, ir.Subscript | ir.Cast) else ():
             case (
                 ir.Declare(name=flag) | ir.Evaluate(value=ir.Assign(target=ir.Name(name=flag))) as second,
                 ir.If() as guard,

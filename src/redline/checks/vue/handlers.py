@@ -78,6 +78,8 @@ def _arguments(view: View, scope: ScriptScope, call: ir.Call, function: Function
             yield view.hit(call.line, name, "missing", parameter=parameter)
     for argument, (parameter, _) in zip(call.arguments, parameters, strict=False):
         given = (dotted_name(argument) or "").rpartition(".")[2]
+        if not (_is_id(given) or given == "row"):
+            continue
         reads = {
             each.name
             for each in walk(body)

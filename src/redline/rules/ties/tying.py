@@ -160,6 +160,8 @@ class Wordings:
         self, clause: Clause, section: str | None, sentences: list[Sentence], joint: int = 0
     ) -> dict[str, _Reading]:
         """With `joint`, only what is named on both sides of that word counts."""
+        if not sentences:
+            return {}
         headings = clause.heading.split(" > ")[-3:]
         lent = {thing for heading in headings for thing in self._lent_by(heading)}
         mentions = [self._things.whole(sentence.words) for sentence in sentences]
