@@ -84,6 +84,8 @@ class Hit(Struct, frozen=True, kw_only=True):
     """Corrected code for the whole of `line` to `end_line`."""
     severity: Severity | None = None
     """The rule's when None."""
+    is_minor_if_old: bool = False
+    """Nothing shows that the fault ever does harm. A scan gives an info, and new code the usual severity."""
     evidence: tuple[Note, ...] = ()
     is_flow: bool = False
     """The evidence runs from a source to a sink, and the hit stands at that sink."""

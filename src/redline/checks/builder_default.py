@@ -23,7 +23,7 @@ def check(program: Program, rule: Rule) -> Iterator[Hit]:
             if annotation_named(owner.declaration.annotations, "Builder", "SuperBuilder"):
                 for count, hit in enumerate(_lost(index, owner)):
                     # In a review the first may be old, and so not shown.
-                    yield replace(hit, severity="info") if count and program.other is None else hit
+                    yield replace(hit, is_minor_if_old=bool(count))
 
 
 def _lost(index: Index, owner: DeclaredType) -> Iterator[Hit]:

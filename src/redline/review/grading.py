@@ -18,6 +18,8 @@ def severity_of(prepared: Prepared, rule: Rule, hit: Hit, demand: TiedClause | N
     is_minor = not demand and rule.options.get("matters_in_production")
     if is_minor and (prepared.index.is_auxiliary(hit.path) or _TEST_HELPER.search(hit.path)):
         return "info"
+    if hit.is_minor_if_old and not demand and not (prepared.program and prepared.program.other):
+        return "info"
     if hit.severity or not demand:
         return hit.severity or rule.severity
     if rule.id in prepared.rules.on_demand:

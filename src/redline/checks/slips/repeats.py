@@ -92,7 +92,6 @@ def _operands(code: Code) -> Iterator[Hit]:
 
 def _branches(code: Code) -> Iterator[Hit]:
     # In old code, the one result has evidently served both cases.
-    is_scan = code.program.other is None
     for choice in code.nodes(ir.Conditional):
         # The alternatives of a pattern, which all capture its one subject, are a choice too.
         is_written = choice.then.start != choice.otherwise.start
@@ -101,8 +100,7 @@ def _branches(code: Code) -> Iterator[Hit]:
             and code.same(choice.then, choice.otherwise)
             and not isinstance(code.scope.parents.get(choice), ir.Conditional)
         ):
-            hit = code.hit(choice.line, "branches")
-            yield replace(hit, severity="info") if is_scan else hit
+            yield replace(code.hit(choice.line, "branches"), is_minor_if_old=True)
     rungs = {each.otherwise[0] for each in code.nodes(ir.If) if len(each.otherwise) == 1}
     for branch in code.nodes(ir.If):
         then, otherwise = branch.then, branch.otherwise
@@ -113,8 +111,8 @@ def _branches(code: Code) -> Iterator[Hit]:
             and len(then) == len(otherwise)
             and all(map(code.same, then, otherwise))
         ):
-            hit = replace(code.hit(branch.line, "branches"), end_line=otherwise[0].line)
-            yield replace(hit, severity="info") if is_scan or _is_explained(code, branch) else hit
+            hit = replace(code.hit(branch.line, "branches"), end_line=otherwise[0].line, is_minor_if_old=True)
+            yield replace(hit, severity="info") if _is_explained(code, branch) else hit
 
 
 def _is_explained(code: Code, branch: ir.If) -> bool:

@@ -103,7 +103,7 @@ def _overwritten(code: Code) -> Iterator[Hit]:
                 # In old code, a variable that nothing reads at all is what a rewrite left behind.
                 targets = {each.target for each in code.nodes(ir.Assign) if not each.operator}
                 is_left_over = not is_parameter and targets.issuperset(code.names[name])
-                yield replace(hit, severity="info") if is_left_over and code.program.other is None else hit
+                yield replace(hit, is_minor_if_old=is_left_over)
 
 
 def _is_exempt(code: Code, name: str, local: object) -> bool:
@@ -180,7 +180,7 @@ def _never_used(code: Code, store: Store, name: str, value: ir.Expression) -> It
         hit = replace(
             code.hit(store.line, "filled", name=name), end_line=min(mentions[-1].line, store.line + 15)
         )
-        yield replace(hit, severity="info") if is_list and code.program.other is None else hit
+        yield replace(hit, is_minor_if_old=is_list)
     elif code.scope.semantics.has_overloads and not _escapes(code, mentions[-1]):
         yield from _unsaved(code, store, value, mentions)
 

@@ -86,7 +86,7 @@ def _of_method(inspection: Inspection, owner: DeclaredType, method: DeclaredFunc
             elif "GetMapping" in marks and "required" not in mark.arguments:
                 hit = _hit(path, parameter.line, "get", name=parameter.name)
                 # Every call without a body fails, so an old endpoint's clients are programs that send one.
-                yield hit if inspection.program.other else replace(hit, severity="info")
+                yield replace(hit, is_minor_if_old=True)
 
 
 def _of_text(owner: DeclaredType, mark: Annotation) -> Iterator[Hit]:
