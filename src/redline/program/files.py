@@ -60,6 +60,7 @@ class Files(ABC):
         self._memory = memory or Memory(cache_directory)
         self._memory.start(secrets)
         self._facts: dict[str, FileFacts | None] = {}
+        self._templates: set[str] = set()
         self._word_tables: dict[str, WordTable] = {}
         sys.setrecursionlimit(max(sys.getrecursionlimit(), _RECURSION_LIMIT))
 
@@ -104,16 +105,23 @@ class Files(ABC):
         """Whether a file is test code: named so, with no route of its own, and not imported by production."""
 
     def facts(self, path: str) -> FileFacts | None:
-        """None for a file that is absent, in a language without a front end, or among `failures`."""
+        """None for a file that is absent, has no front end, is a template, or is among `failures`."""
         if path not in self._facts:
             key = self._facts_key(path)
             if key is not None and key not in self._memory.facts:
                 self.prefetch([path])
             outcome = self._memory.outcome(key) if key is not None else None
             if isinstance(outcome, str):
-                self.failures[path] = outcome
-            self._facts[path] = None if isinstance(outcome, str) else outcome
+                self.failures[path], outcome = outcome, None
+            elif outcome and outcome.damaged_lines and self._has_template_syntax(path, outcome):
+                self._templates.add(path)
+                outcome = None
+            self._facts[path] = outcome
         return self._facts[path]
+
+    def is_template(self, path: str) -> bool:
+        """Whether it is a code generator's template that is only named like source. It has no facts."""
+        return self.facts(path) is None and path in self._templates
 
     def prefetch(self, paths: Iterable[str]) -> None:
         """Loads or builds the facts of many files at once, on all cores."""
@@ -198,6 +206,11 @@ class Files(ABC):
         if text is None and path in self.snapshot and self.snapshot.entries[path].kind == "file":
             raise AnalysisError(NOT_TEXT)
         return text or ""
+
+    def _has_template_syntax(self, path: str, facts: FileFacts) -> bool:
+        from redline.syntax.code_templates import is_code_template
+
+        return is_code_template(path, self.text(path), facts.damaged_lines)
 
     def _facts_key(self, path: str) -> str | None:
         entry = self.snapshot.entries.get(path)

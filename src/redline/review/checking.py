@@ -37,6 +37,7 @@ def run_checks(prepared: Prepared, scope: Scope) -> None:
     _drop_covered(prepared)
     _record_failures(prepared, scope, prepared.index.failures | outcome.unread)
     _record_damage(prepared, outcome)
+    _record_templates(prepared, scope, outcome.templates)
 
 
 def _drop_covered(prepared: Prepared) -> None:
@@ -124,6 +125,23 @@ def _record_damage(prepared: Prepared, outcome: Outcome) -> None:
             _fail(prepared, file.path, reason)
         else:
             prepared.coverage[file.path] = structs.replace(prepared.coverage[file.path], reason=reason)
+
+
+def _record_templates(prepared: Prepared, scope: Scope, templates: set[str]) -> None:
+    """A template is text, so only the rules that read text stay with it."""
+    for position, file in enumerate(prepared.files):
+        if file.path not in templates or prepared.coverage[file.path].status != "reviewed":
+            continue
+        from redline.syntax.code_templates import is_in_template_folder
+
+        before = scope.base_index.facts(file.change.old_path) if file.change.old_path else None
+        if before and not before.damaged_lines and not is_in_template_folder(file.path):
+            _fail(prepared, file.path, tr("was source code, and now has the syntax of a template"))
+            continue
+        rules = tuple(rule for rule in file.rules if rule.regex or rule.is_prose)
+        prepared.files[position] = structs.replace(file, rules=rules)
+        reason = tr("a code generator's template, read as text")
+        prepared.coverage[file.path] = structs.replace(prepared.coverage[file.path], reason=reason)
 
 
 def _is_reportable(prepared: Prepared, rule: Rule, hit: Hit, place: Place) -> bool:

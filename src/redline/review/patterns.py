@@ -77,6 +77,8 @@ class Patterns:
             if failure:
                 failures[search.path] = failure
             for rule in (rule for rule in search.rules if rule.id in outcome):
+                if not rule.regex and index is self._prepared.index and index.is_template(search.path):
+                    continue
                 try:
                     found = kept_by_program(rule, index, search.path, outcome[rule.id])
                 except Exception as error:

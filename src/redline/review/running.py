@@ -51,6 +51,7 @@ class Outcome(Struct):
     unread: dict[str, str] = {}
     """For each file that a check needed and could not read or follow, why."""
     damaged_lines: dict[str, tuple[tuple[int, int], ...]] = {}
+    templates: set[str] = set()
 
     def add(self, other: "Outcome") -> None:
         for rule_id, hits in other.on_head.items():
@@ -61,6 +62,7 @@ class Outcome(Struct):
         self.stopped = other.stopped | self.stopped
         self.unread |= other.unread
         self.damaged_lines |= other.damaged_lines
+        self.templates |= other.templates
 
 
 class Runner:
@@ -125,6 +127,8 @@ class Runner:
         for file in files:
             if (facts := program.index.facts(file.path)) and facts.damaged_lines:
                 outcome.damaged_lines[file.path] = facts.damaged_lines
+            elif program.index.is_template(file.path):
+                outcome.templates.add(file.path)
         outcome.add(self._run_checks(program, rules, progress))
         return outcome
 
