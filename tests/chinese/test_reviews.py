@@ -204,3 +204,17 @@ def test_comments_statuses_and_notices_are_chinese(project, host, monkeypatch): 
     ]
     assert statuses[-2:] == ["正在审查", "有问题需要修复：严重 1 个"]
     assert english_in("\n".join([fixed, still_open, project.summary(), notice])) == []
+
+
+@pytest.mark.slow
+def test_rules_list_and_doctor_speak_of_rules_in_chinese(shop, redline):
+    shop("zh")
+    for arguments in ((), ("--all", "tool.py")):
+        listing = redline("rules", "list", *arguments).stdout
+        # Ids and severities are equal in both languages, and a rule's `contains` is code.
+        rows = [re.sub(r"^[\w-]+ +(critical|warning|info) |包含.*", "", row) for row in listing.splitlines()]
+        assert english_in("\n".join(rows).replace("、", "\n")) == []
+        assert "检查方式" in listing and "文字条款共 1 条" in listing
+    assert re.search(r"\d+ 条规则生效，其中 2 条来自本仓库.*\n +文字条款共 1 条", redline("doctor").stdout)
+    shop("en")
+    assert "1 clause of prose" in redline("rules", "list").stdout

@@ -14,7 +14,7 @@ from redline.program.index import Index
 from redline.program.scope import Scope
 from redline.program.symbols import DeclaredFunction
 from redline.rules.rule import Rule
-from redline.rules.scope import why_not
+from redline.rules.scope import is_about
 
 
 class Body(Struct, frozen=True):
@@ -38,9 +38,9 @@ def files_for(program: Program, rule: Rule, with_tests: bool = True) -> Iterator
     """The path and the unmasked text of each file under review that the rule is about."""
     without_words = replace(rule, contains=())
     for path in program.paths:
-        if why_not(without_words, path, "") is None and program.index.facts(path) is not None:
+        if is_about(without_words, path, "") and program.index.facts(path) is not None:
             text = program.index.text(path)
-            if why_not(rule, path, text) is None and (with_tests or not program.index.is_test(path)):
+            if is_about(rule, path, text) and (with_tests or not program.index.is_test(path)):
                 yield path, text
 
 

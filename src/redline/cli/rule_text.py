@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import msgspec
 
 from redline.cli.output import table_lines
+from redline.i18n import either, listed, tr, translatable, translated
 from redline.review.examples import RuleTest
 from redline.rules.listing import Listed, ListedClause, clause_summary
 from redline.rules.rule import Rule
@@ -14,24 +15,27 @@ from redline.text import counted, shortened
 _MAX_SCOPE_WIDTH = 48
 _MAX_CLAUSE_WIDTH = 60
 _SUBJECTS = {
-    "background": "overview or command",
-    "inventory": "list of parts",
-    "setup": "local set-up",
-    "git": "git workflow",
-    "assistant": "assistant's manner",
+    "background": translatable("overview or command"),
+    "inventory": translatable("list of parts"),
+    "setup": translatable("local set-up"),
+    "git": translatable("git workflow"),
+    "assistant": translatable("assistant's manner"),
 }
 
 
 def rule_table(entries: list[Listed], is_for_a_path: bool) -> Iterator[str]:
-    heading = ["RULE", "SEVERITY", "ENFORCED BY", "TOKENS", "FROM", "WHY" if is_for_a_path else "APPLIES TO"]
+    heading = [tr("RULE"), tr("SEVERITY"), tr("ENFORCED BY"), tr("TOKENS"), tr("FROM")]
+    heading.append(tr("WHY") if is_for_a_path else tr("APPLIES TO"))
     rows = []
     for entry in entries:
-        origin = f"built-in: {entry.pack}" if entry.source == "built-in" else entry.path
+        origin = tr("built-in: {pack}", pack=entry.pack) if entry.source == "built-in" else entry.path
         scope = shortened(_scope(entry), _MAX_SCOPE_WIDTH)
         if entry.asked_for_by and not is_for_a_path:
-            scope = f"where {entry.asked_for_by} asks for it"
-        if entry.why:
-            scope = entry.why if entry.applies else f"{'no' if is_for_a_path else 'off'}: {entry.why}"
+            scope = tr("where {clause} asks for it", clause=entry.asked_for_by)
+        if entry.why and entry.applies:
+            scope = entry.why
+        elif entry.why:
+            scope = tr("no: {why}", why=entry.why) if is_for_a_path else tr("off: {why}", why=entry.why)
         rows.append([entry.id, entry.severity, _enforcer(entry), f"{entry.tokens:,}", origin, scope])
     return table_lines(heading, rows)
 
@@ -48,16 +52,19 @@ def clause_table(entries: list[Listed]) -> Iterator[str]:
     ]
     if rows:
         yield ""
-        yield from table_lines(["CLAUSE", "ENFORCED BY", "TEXT"], rows)
+        yield from table_lines([tr("CLAUSE"), tr("ENFORCED BY"), tr("TEXT")], rows)
         yield ""
         yield from clause_summary(entries)
 
 
 def _status(clause: ListedClause) -> str:
     if clause.set_aside_as:
-        return f"set aside: {_SUBJECTS[clause.set_aside_as]}"
-    enforcers = [*clause.checks, *([] if clause.enforced_by == "check" else [clause.enforced_by.split()[-1]])]
-    return ", ".join(enforcers) + (f" (see {', '.join(clause.suggested)})" if clause.suggested else "")
+        return tr("set aside: {subject}", subject=translated(_SUBJECTS[clause.set_aside_as]))
+    others = {"check": [], "pattern": [tr("pattern")]}.get(clause.enforced_by, [tr("model")])
+    enforcers = listed([*clause.checks, *others])
+    if not clause.suggested:
+        return enforcers
+    return tr("{enforcers} (see {rules})", enforcers=enforcers, rules=listed(clause.suggested))
 
 
 def rule_details(entry: Listed, rule: Rule) -> Iterator[str]:
@@ -111,13 +118,12 @@ def test_results(tests: list[RuleTest]) -> Iterator[str]:
 
 
 def _enforcer(entry: Listed) -> str:
-    return f"{entry.enforced_by}, then model" if entry.confirm else entry.enforced_by
+    enforcer = {"syntax": tr("syntax"), "check": tr("check"), "model": tr("model")}[entry.enforced_by]
+    return tr("{enforcer}, then model", enforcer=enforcer) if entry.confirm else enforcer
 
 
 def _scope(entry: Listed) -> str:
-    parts = [", ".join(entry.globs or entry.languages) or "every file"]
+    scope = listed(entry.globs or entry.languages) or tr("every file")
     if entry.contains:
-        parts.append(f"containing {' or '.join(entry.contains)}")
-    if entry.trigger == "description":
-        parts.append("where its description fits")
-    return " ".join(parts)
+        scope = tr("{files} containing {texts}", files=scope, texts=either(entry.contains))
+    return tr("{files} where its description fits", files=scope) if entry.trigger == "description" else scope

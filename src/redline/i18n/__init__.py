@@ -68,6 +68,10 @@ def listed(items: Iterable[str]) -> str:
     return (", " if current_language() == "en" else "、").join(items)
 
 
+def either(items: Iterable[str]) -> str:
+    return (" or " if current_language() == "en" else " 或 ").join(items)
+
+
 def sentences(parts: Iterable[str]) -> str:
     return (" " if current_language() == "en" else "").join(filter(None, parts))
 

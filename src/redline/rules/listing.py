@@ -7,13 +7,14 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from redline.findings import Category, Severity
+from redline.i18n import listed, tr, trn
 from redline.llm.tokens import estimate_tokens
 from redline.rules.rule import Priority, Rule, Trigger
 from redline.rules.ruleset import RuleSet
 from redline.rules.scope import why, why_not
 from redline.rules.searching import can_judge
 from redline.rules.ties.switching import all_clauses
-from redline.text import counted
+from redline.rules.translation import in_current_language
 
 _EVERYTHING = {"*", "**", "**/*"}
 # Past this share of the window, little room is left for the code.
@@ -77,7 +78,7 @@ def list_rules(rules: RuleSet, target: Target | None = None) -> list[Listed]:
 
 
 def listed_clauses(rule: Rule, rules: RuleSet) -> list[ListedClause]:
-    listed = []
+    entries = []
     waiting = {each.id: each.pack or "" for each in rules.dormant if each.is_builtin}
     for clause in all_clauses(rule) if rule.is_prose and not rule.is_builtin else ():
         checks = tuple(
@@ -98,8 +99,8 @@ def listed_clauses(rule: Rule, rules: RuleSet) -> list[ListedClause]:
             entry = replace(entry, enforced_by="check")
         elif clause in rule.replaced_clauses:
             entry = replace(entry, enforced_by="pattern")
-        listed.append(entry)
-    return listed
+        entries.append(entry)
+    return entries
 
 
 def clause_summary(entries: list[Listed]) -> list[str]:
@@ -109,17 +110,26 @@ def clause_summary(entries: list[Listed]) -> list[str]:
     if not clauses:
         return []
     lines = [
-        f"{counted(len(clauses), 'clause')} of prose: {count['check'] + count['pattern']} enforced exactly, "
-        f"{count['check and model']} checked in part and left to a model for the rest, "
-        f"{count['model']} needing a model, {count['nothing']} set aside as not about code"
+        tr(
+            "{clauses} of prose: {exact} enforced exactly, {partly} checked in part and left to a model for "
+            "the rest, {judged} needing a model, {set_aside} set aside as not about code",
+            clauses=trn("{count} clause", "{count} clauses", len(clauses)),
+            exact=count["check"] + count["pattern"],
+            partly=count["check and model"],
+            judged=count["model"],
+            set_aside=count["nothing"],
+        )
     ]
     by_pack: dict[str, set[str]] = defaultdict(set)
     for name, pack in (pair for clause in clauses for pair in clause.suggested.items()):
         by_pack[pack].add(name)
     return lines + [
-        f"The pack `{pack}` would help, with {', '.join(sorted(names))}. Its clauses have an exception "
-        "or a limit, or their file does not always apply. Name the rules in `packs`, and narrow them with "
-        "`[[overrides]]`."
+        tr(
+            "The pack `{pack}` would help, with {rules}. Its clauses have an exception or a limit, or their "
+            "file does not always apply. Name the rules in `packs`, and narrow them with `[[overrides]]`.",
+            pack=pack,
+            rules=listed(sorted(names)),
+        )
         for pack, names in sorted(by_pack.items())
     ]
 
@@ -142,11 +152,14 @@ def crowding_warning(entries: list[Listed], window: int) -> str | None:
     if tokens <= window * _CROWDED_SHARE:
         return None
     largest = sorted(always_on, key=lambda entry: entry.tokens, reverse=True)[:3]
-    return (
-        f"warning: always-on rules take {tokens:,} tokens, {tokens / window:.0%} of the model's "
-        f"{window:,}-token window, so each file needs more questions. "
-        f"The largest: {', '.join(entry.id for entry in largest)}. "
-        "Narrow them with `globs`, or turn clauses into patterns with `redline rules draft`."
+    return tr(
+        "warning: always-on rules take {tokens:,} tokens, {share:.0%} of the model's {window:,}-token "
+        "window, so each file needs more questions. The largest: {rules}. "
+        "Narrow them with `globs`, or turn clauses into patterns with `redline rules draft`.",
+        tokens=tokens,
+        share=tokens / window,
+        window=window,
+        rules=listed(entry.id for entry in largest),
     )
 
 
@@ -155,7 +168,7 @@ def _listed(rule: Rule, rules: RuleSet, target: Target | None) -> Listed:
     reason = _why_disabled(rule, rules, target)
     entry = Listed(
         id=rule.id,
-        description=rule.description,
+        description=in_current_language(rule).description,
         path=rule.path,
         source="built-in" if rule.is_builtin else "installed" if rule.pack else "repository",
         pack=rule.pack,
@@ -180,14 +193,18 @@ def _listed(rule: Rule, rules: RuleSet, target: Target | None) -> Listed:
     if rule.id in rules.on_demand and not reason:
         demand = rules.demand_for(rule.id, target.path, target.text) if target else rules.demands[rule.id][0]
         if demand is None:
-            reason = "no clause asks for it in this file"
+            reason = tr("no clause asks for it in this file")
         else:
             entry.severity = severity or demand.severity
             entry.asked_for_by = f"{demand.source.path}:{demand.clause.line}"
     if target:
         reason = reason or why_not(rule, target.path, target.text)
         if reason is None and not can_judge(rule, target.path):
-            reason = f"its {'check' if rule.check else 'pattern'} does not search this kind of file"
+            reason = (
+                tr("its check does not search this kind of file")
+                if rule.check
+                else tr("its pattern does not search this kind of file")
+            )
         entry.applies, entry.why = reason is None, reason or why(rule)
     return entry
 
@@ -200,11 +217,11 @@ def _enforcer(rule: Rule) -> Literal["syntax", "check", "model"]:
 
 def _why_disabled(rule: Rule, rules: RuleSet, target: Target | None) -> str | None:
     if rules.is_off(rule.id, target.path if target else None):
-        return "the settings switch it off"
+        return tr("the settings switch it off")
     if rule.enforced_clauses or not any(rule is dormant for dormant in rules.dormant):
         return None
     if rule.set_aside and not rule.clauses:
-        return "none of its text is about code"
+        return tr("none of its text is about code")
     if rule.replaced_clauses and not rule.clauses:
-        return "patterns have replaced all its clauses"
-    return f"it waits for `--rule {rule.id if rule.trigger == 'manual' else rule.pack}`"
+        return tr("patterns have replaced all its clauses")
+    return tr("it waits for `--rule {name}`", name=rule.id if rule.trigger == "manual" else rule.pack)

@@ -11,7 +11,7 @@ from redline import globs
 from redline.config.repository import Override
 from redline.findings import SEVERITIES, Severity
 from redline.rules.rule import Clause, Rule
-from redline.rules.scope import may_apply, why_not
+from redline.rules.scope import is_about, may_apply
 
 _Group = tuple[Rule, list[tuple[int, tuple[str, ...]]]]
 """Rules about the same paths: one that stands for all, and the position and the `contains` of each."""
@@ -54,7 +54,7 @@ class RuleSet(Struct, frozen=True, dict=True):
         held = self._wanted_texts_in(text)
         positions = []
         for sample, members in self._by_extension[extension]:
-            if _is_about(sample, path, "", is_test):
+            if _applies_to(sample, path, "", is_test):
                 positions += [at for at, wanted in members if not wanted or not held.isdisjoint(wanted)]
         in_scope = [self.rules[at] for at in sorted(positions)]
         if not self.overrides and not self.on_demand:
@@ -63,7 +63,7 @@ class RuleSet(Struct, frozen=True, dict=True):
 
     def applies(self, rule: Rule, path: str, text: str, is_test: bool) -> bool:
         """Whether `for_file` gives this rule."""
-        return _is_about(rule, path, text, is_test) and self._is_on(rule.id, path, text)
+        return _applies_to(rule, path, text, is_test) and self._is_on(rule.id, path, text)
 
     def demand_for(self, rule_id: str, path: str, text: str) -> TiedClause | None:
         """The gravest clause that asks for the rule in this file, after the settings' overrides."""
@@ -71,7 +71,7 @@ class RuleSet(Struct, frozen=True, dict=True):
         for demand in self.demands.get(rule_id, ()):
             setting = self._setting(demand.source.id, path)
             is_inside = not demand.globs or globs.matches(path, demand.globs)
-            if setting != "off" and is_inside and not why_not(demand.source, path, text):
+            if setting != "off" and is_inside and is_about(demand.source, path, text):
                 demands.append(replace(demand, severity=setting or demand.severity))
         return min(demands, key=lambda demand: SEVERITIES.index(demand.severity), default=None)
 
@@ -121,10 +121,10 @@ class RuleSet(Struct, frozen=True, dict=True):
         return None
 
 
-def _is_about(rule: Rule, path: str, text: str, is_test: bool) -> bool:
-    if not why_not(rule, path, text):
+def _applies_to(rule: Rule, path: str, text: str, is_test: bool) -> bool:
+    if is_about(rule, path, text):
         return True
     if is_test or not rule.is_builtin:
         return False
     included = tuple(glob for glob in rule.globs if not (glob.startswith("!") and "test" in glob))
-    return included != rule.globs and not why_not(replace(rule, globs=included), path, text)
+    return included != rule.globs and is_about(replace(rule, globs=included), path, text)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection
 
 from redline import globs
+from redline.i18n import either, listed, tr
 from redline.rules.rule import Rule
 from redline.syntax.languages import SCRIPT_LANGUAGES, language_of
 
@@ -92,31 +93,39 @@ def only_extensions(patterns: tuple[str, ...]) -> set[str]:
     return extensions_in(patterns) if is_limited else set()
 
 
+def is_about(rule: Rule, path: str, text: str) -> bool:
+    return (
+        (not rule.globs or globs.matches(path, rule.globs))
+        and (not rule.languages or _is_in_language(rule, path))
+        and (not rule.contains or any(wanted in text for wanted in rule.contains))
+    )
+
+
 def why_not(rule: Rule, path: str, text: str) -> str | None:
     """Why the rule is not about this file; None when it is."""
+    if is_about(rule, path, text):
+        return None
     if rule.globs and not globs.matches(path, rule.globs):
-        return "the path is outside its globs"
+        return tr("the path is outside its globs")
     if rule.languages and not _is_in_language(rule, path):
-        return f"the file is not {' or '.join(rule.languages)}"
-    if rule.contains and not any(wanted in text for wanted in rule.contains):
-        return f"the file does not contain {' or '.join(rule.contains)}"
-    return None
+        return tr("the file is not {languages}", languages=either(rule.languages))
+    return tr("the file does not contain {texts}", texts=either(rule.contains))
 
 
 def why(rule: Rule) -> str:
     """Why the rule applies to a file that it is about."""
     reasons = []
     if rule.globs:
-        reasons.append(f"the path matches {', '.join(rule.globs)}")
+        reasons.append(tr("the path matches {globs}", globs=listed(rule.globs)))
     if rule.languages:
-        reasons.append(f"the file is {' or '.join(rule.languages)}")
+        reasons.append(tr("the file is {languages}", languages=either(rule.languages)))
     if rule.contains:
-        reasons.append(f"the file contains {' or '.join(rule.contains)}")
+        reasons.append(tr("the file contains {texts}", texts=either(rule.contains)))
     if rule.trigger == "description":
-        reasons.append("the model decides by its description")
+        reasons.append(tr("the model decides by its description"))
     if rule.trigger == "manual":
-        reasons.append("it was switched on by name")
-    return ", and ".join(reasons) or "it always applies"
+        reasons.append(tr("it was switched on by name"))
+    return tr(", and ").join(reasons) or tr("it always applies")
 
 
 def _is_in_language(rule: Rule, path: str) -> bool:

@@ -54,7 +54,7 @@ class SnippetReport(Result, kw_only=True):
 @tool("read", paged="rules")
 def get_rules(context: ToolContext, wanted: RuleScope) -> Rules:
     """List the rules that code at `path` must follow, the team's own first. The file need not exist yet."""
-    from redline.rules.scope import why_not
+    from redline.rules.scope import is_about
 
     files = VisibleFiles(context)
     path = files.locate(wanted.path)
@@ -64,7 +64,7 @@ def get_rules(context: ToolContext, wanted: RuleScope) -> Rules:
 
     def applies(rule: "Rule", file: str) -> bool:
         # The code is yet to be written, so it may come to contain whatever a rule looks for.
-        return not why_not(rule, file, " ".join(rule.contains)) and not in_force.is_off(rule.id, file)
+        return is_about(rule, file, " ".join(rule.contains)) and not in_force.is_off(rule.id, file)
 
     rules = [
         RuleInForce(

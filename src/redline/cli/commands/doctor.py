@@ -14,8 +14,10 @@ from redline.config.home import find_home
 from redline.config.operator import OperatorSettings, load_operator_settings
 from redline.errors import RedlineError
 from redline.git.directory import find_root
+from redline.git.policy import language_of_reports
+from redline.i18n import tr, trn, use_language
 from redline.secrets import mask
-from redline.text import counted, printable
+from redline.text import printable
 
 app = typer.Typer(add_completion=False)
 
@@ -77,14 +79,18 @@ def _git() -> _Result:
 def _rules(workspace: Workspace) -> list[str]:
     from redline.rules.listing import clause_summary, list_rules
 
-    rules = workspace.rules(workspace.snapshot())
-    own = sum(rule.pack is None for rule in rules.rules)
-    judged = sum(rule.needs_model for rule in rules.rules)
-    tally = (
-        f"{counted(len(rules.rules), 'rule')} in force, {own} from this repository, {judged} needing a model"
-    )
-    clauses = clause_summary(list_rules(rules))
-    return [tally, *clauses, *(["`redline rules list` shows each clause."] if clauses else []), *rules.notes]
+    snapshot = workspace.snapshot()
+    with use_language(language_of_reports(snapshot)):
+        rules = workspace.rules(snapshot)
+        tally = tr(
+            "{rules} in force, {own} from this repository, {judged} needing a model",
+            rules=trn("{count} rule", "{count} rules", len(rules.rules)),
+            own=sum(rule.pack is None for rule in rules.rules),
+            judged=sum(rule.needs_model for rule in rules.rules),
+        )
+        clauses = clause_summary(list_rules(rules))
+        hint = [tr("`redline rules list` shows each clause.")] if clauses else []
+    return [tally, *clauses, *hint, *rules.notes]
 
 
 def _sandbox(operator: OperatorSettings) -> list[str]:

@@ -16,8 +16,10 @@ from redline.cli.options import FormatOption, ModelOption, NoModelOption, RuleOp
 from redline.cli.output import print_json, print_masked, progress_bar, say, user_agrees
 from redline.cli.workspace import Workspace, open_workspace
 from redline.errors import RedlineError, did_you_mean
+from redline.git.policy import language_of_reports
 from redline.git.snapshot import Snapshot
 from redline.git.writing import place_in, write_file
+from redline.i18n import use_language
 from redline.rules.dialects import RULES_DIRECTORY
 from redline.rules.loading import rule_document
 from redline.rules.rule import Rule
@@ -52,14 +54,15 @@ def list_command(
     workspace = open_workspace()
     snapshot = workspace.snapshot()
     target = _target(workspace, snapshot, file or path)
-    entries = list_rules(_load(workspace, snapshot, rule or ()), target)
-    entries = [entry for entry in entries if everything or entry.applies is not False]
-    if format == "json":
-        print_json(entries)
-    else:
-        print_masked(*rule_table(entries, target is not None), *clause_table(entries))
-    if warning := crowding_warning(entries, review_window(choose_models(workspace.operator))):
-        say(warning)
+    with use_language(language_of_reports(snapshot)):
+        entries = list_rules(_load(workspace, snapshot, rule or ()), target)
+        entries = [entry for entry in entries if everything or entry.applies is not False]
+        if format == "json":
+            print_json(entries)
+        else:
+            print_masked(*rule_table(entries, target is not None), *clause_table(entries))
+        if warning := crowding_warning(entries, review_window(choose_models(workspace.operator))):
+            say(warning)
 
 
 @app.command()
