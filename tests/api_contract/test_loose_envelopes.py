@@ -32,6 +32,10 @@ CLASSES = {
             summary.put("count", 1);
             return summary;
         }
+        Object report() { return checked(); }
+        Object checked() { return cached(); }
+        Object cached() { return loaded(); }
+        Object loaded() { return summary(); }
     }""",
 }
 HANDLERS = [
@@ -42,6 +46,7 @@ HANDLERS = [
     ("Reply", "Reply it = new Reply(); it.setData(orders.one(1)); return it;", "data"),
     ("Table", "return table(orders.all(9));", "rows[0]"),
     ("Map<String, Object>", "return orders.summary();", "latest"),
+    ("Object", "return orders.report();", "latest"),
     ("Result<Map<String, Object>>", 'return new Result<>(0, "", orders.summary());', "data.latest"),
     (
         "ResponseEntity<?>",

@@ -8,7 +8,8 @@ import pytest
 from redline.git.snapshot import Snapshot
 from redline.program import ir, states
 from redline.program.conditions import can_return_without, repeating_steps, returning_steps
-from redline.program.control_flow import Release, build_graph
+from redline.program.control_flow import Release
+from redline.program.graph_builder import build_graph
 from redline.program.index import Index
 from redline.program.solver import Analysis, solve
 from redline.program.summaries import Summaries

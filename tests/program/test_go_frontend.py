@@ -3,9 +3,9 @@ import pytest
 from redline.git.snapshot import Snapshot
 from redline.program import ir
 from redline.program.conditions import Conditions
-from redline.program.control_flow import build_graph
 from redline.program.go.frontend import read_go
 from redline.program.go.types import spelling
+from redline.program.graph_builder import build_graph
 from redline.program.index import Index
 from redline.program.locals import Locals
 from redline.program.walking import called_name, calls_in, walk, without_positions

@@ -71,6 +71,9 @@ def probe(code):
         ("if (all.isEmpty()) { int shadowed = 1; } probe(shadowed);", "String"),
         ("Object any = null; if (any instanceof Order known) probe(known);", "Order"),
         ("probe(log);", "Logger"),
+        ("long far = 40; probe(1 << far);", "int"),
+        ("Short small = 1; probe(small + small);", "int"),
+        ("probe('a' + 1);", "int"),
         ("probe(unknown.call());", "None"),
     ],
 )
@@ -115,6 +118,22 @@ def test_constants(code, value):
     scope, expression = probe(code)
 
     assert scope.constant(expression) == value
+
+
+def test_a_method_for_another_array_overrides_nothing():
+    code = """class A<T> { void f(int[] a) {} void g(T[] a) {} }
+        class B extends A<String> { void f(String[] a) {} void g(String[] a) {} }"""
+    resolver = index_of({"A.java": code}).resolver
+
+    assert [len(resolver.overridden(each)) for each in resolver.functions_in("A.java")[2:]] == [0, 1]
+
+
+def test_a_module_of_node_has_one_name():
+    resolver = index_of({"a.ts": "import { exec } from 'node:child_process'\nexec('ls')"}).resolver
+    (code,) = resolver.functions_in("a.ts")
+    (call,) = calls_in(code.function.body)
+
+    assert resolver.scope(code).qualified_name(call.callee) == "child_process.exec"
 
 
 def test_properties_are_inherited_with_their_generics():

@@ -30,7 +30,7 @@ def find_callers(
 ) -> list[CallSite]:
     """The calls that may run `function`: through its interfaces, imports that rename it, and variables.
 
-    Files that `may_read` refuses are left out, so only what decides nothing may pass it.
+    Files that `may_read` refuses are left out, so a check must not pass it: it would lose findings.
     """
     if function.name == MODULE_CODE:
         return []
@@ -145,7 +145,7 @@ class _Search:
         if len(paths) <= _FEW_FILES or self._is_constructor:
             return paths
         if function.owner or function.outer:
-            words = _Reach(self._resolver, function, len(paths)).words(self._holders(), self._read)
+            words = _AccessWords(self._resolver, function, len(paths)).words(self._holders(), self._read)
             near = self._index.mentioning_any(words, self._names.languages, among=paths) if words else paths
         else:
             near = self._names.files_seeing(function.path, paths)
@@ -172,7 +172,7 @@ def _made_of(file: DeclaredFile, function: DeclaredFunction, value: ir.Expressio
     return set() if isinstance(value, ir.Constant) else file.names_in(function)
 
 
-class _Reach:
+class _AccessWords:
     """The words that give a file an object: its type `Orders`, or the `orders` of `orders().get()`."""
 
     def __init__(self, resolver: Scopes, function: DeclaredFunction, limit: int) -> None:

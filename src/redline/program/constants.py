@@ -47,6 +47,15 @@ Lookup = Callable[[ir.Name | ir.Member], Constant]
 _MAX_LENGTH = 100_000
 _MAX_NUMBER = 2**63
 _INT = 2**31
+_FRACTIONAL = ("float", "double", "float32", "float64")
+_LIMITS = {
+    "byte": 2**7,
+    "short": 2**15,
+    "int": _INT,
+    "int32": _INT,
+    "long": _MAX_NUMBER,
+    "int64": _MAX_NUMBER,
+}
 ARITHMETIC: dict[str, Callable[[Any, Any], Any]] = {
     "+": operator.add,
     "-": operator.sub,
@@ -93,8 +102,9 @@ class Evaluator(Struct, frozen=True):
                 return self._member(owner, name) if found is None else found
             case ir.Subscript(owner=owner, key=key):
                 return _item(self.of(owner), self.of(key))
-            case ir.Cast(value=inner):
-                return self.of(inner)
+            case ir.Cast(type=written, value=inner):
+                found = self.of(inner)
+                return _converted(found, written.name) if self.semantics.has_static_types else found
             case ir.Conditional() if (test := scalar(self.of(expression.test))) is not None:
                 return self.of(expression.then if test else expression.otherwise)
             case ir.Items(items=items, kind=kind):
@@ -119,7 +129,7 @@ class Evaluator(Struct, frozen=True):
     def _collection(self, written: Sequence[ir.Expression], can_change: bool) -> Collection | None:
         items: list[Constant] = []
         for each in written:
-            if not (isinstance(each, ir.Operation) and each.operator == "..."):
+            if not isinstance(each, ir.Operation) or each.operator != "...":
                 items.append(self.of(each))
             elif each.operands and isinstance(spread := self.of(each.operands[0]), Collection):
                 items += spread.items
@@ -188,7 +198,9 @@ class Evaluator(Struct, frozen=True):
             return self._joined(values)
         if len(values) == 1:
             value = values[0]
-            return not value if sign == "!" else self._step(sign, 0, value, True) if sign in "+-" else None
+            if sign == "!":
+                return not value
+            return self._step(sign, 0, value, True) if sign in "+-" and not isinstance(value, str) else None
         is_wide = any(isinstance(each, ir.Constant) and each.kind == "long" for each in operands)
         return reduce(lambda left, right: self._step(sign, left, right, is_wide), values)
 
@@ -223,6 +235,17 @@ class Evaluator(Struct, frozen=True):
         return "".join(texts) if sum(map(len, texts)) <= _MAX_LENGTH else None
 
 
+def _converted(value: Constant, type_name: str) -> Constant:
+    """A number after a cast. One that does not fit, or that becomes a character, is not known."""
+    if not isinstance(value, int | float) or isinstance(value, bool):
+        return value
+    if type_name in _FRACTIONAL:
+        return float(value)
+    if type_name in _LIMITS:
+        return int(value) if -_LIMITS[type_name] <= value < _LIMITS[type_name] else None
+    return None if type_name in ("char", "string") else value
+
+
 def _is_text(operand: ir.Expression, value: Value) -> bool:
     return isinstance(value, str) and not (isinstance(operand, ir.Constant) and operand.kind == "char")
 
@@ -230,5 +253,6 @@ def _is_text(operand: ir.Expression, value: Value) -> bool:
 def _item(owner: Constant, key: Constant) -> Constant:
     if isinstance(owner, Table):
         return owner.entries.get(key, owner.entries.get(scalar(key)))
-    is_inside = isinstance(owner, Collection) and type(key) is int and 0 <= key < len(owner.items)
-    return owner.items[key] if is_inside and isinstance(owner, Collection) and isinstance(key, int) else None
+    if isinstance(owner, Collection) and type(key) is int and 0 <= key < len(owner.items):
+        return owner.items[key]
+    return None

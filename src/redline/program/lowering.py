@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from tree_sitter import Node
 
 from redline.errors import AnalysisError
-from redline.i18n import tr
 from redline.program import ir
+from redline.program.limits import too_deep_at
 from redline.program.walking import walk
 from redline.syntax.parsing import MAX_NESTING
 
@@ -88,13 +88,7 @@ def spanning(lowered: Lowered, node: Node) -> Lowered:
 
 
 def too_deep(node: Node) -> AnalysisError:
-    return AnalysisError(
-        tr(
-            "line {line} is nested deeper than the limit of {limit}",
-            line=node.start_point[0] + 1,
-            limit=MAX_NESTING,
-        )
-    )
+    return too_deep_at(node.start_point[0] + 1)
 
 
 def parts(node: Node | None) -> list[Node]:

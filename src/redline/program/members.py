@@ -123,7 +123,11 @@ class Members(ABC):
         """`value[key]`; `key` is None unless it is a constant."""
         found: list[Known] = []
         for option in self.options(resolved):
-            if option.name == "[,]" and type(key) is int and abs(key) < len(option.arguments):
+            if (
+                option.name == "[,]"
+                and type(key) is int
+                and -len(option.arguments) <= key < len(option.arguments)
+            ):
                 found.append(option.arguments[key])
             else:
                 found.append(self._item(option, key))

@@ -12,9 +12,10 @@ from redline.program import ir
 from redline.program.conditions import Conditions
 from redline.program.constant_variables import ConstantVariables
 from redline.program.constants import Collection, Constant, Evaluator, Table, Value, scalar
-from redline.program.control_flow import Graph, build_graph
+from redline.program.control_flow import Graph
 from redline.program.facts import MODULE_CODE
 from redline.program.files import Files
+from redline.program.graph_builder import build_graph
 from redline.program.hierarchy import Hierarchy, Names
 from redline.program.locals import Local, Locals
 from redline.program.symbols import (

@@ -22,7 +22,6 @@ _MAPPER_NAMESPACE = lazy_regex(r"""<mapper\s+namespace\s*=\s*["']([\w.]+)["']"""
 _PYTHON_IMPORT = lazy_regex(r"\b(?:from[ \t]+([\w.]+)[ \t]+)?import\b[ \t]*(\([^()]*\)|(?:\\\n|[^\n#;])*)")
 # Frameworks and `importlib` name a module in a string: `include("shop.urls")`.
 _PYTHON_NAMED_MODULE = lazy_regex(r"""["'](\w+(?:\.\w+)+)[:"']""")
-# A pattern that starts with a letter is searched for far sooner than one that starts with `\b`.
 # They import tests' helpers, and are not deployed.
 _TOOLING = lazy_regex(r"\.(?:config|stories|setup)\.[cm]?[jt]sx?$|(?:^|/)setupTests\.\w+$")
 

@@ -141,6 +141,11 @@ def is_spread(node: ir.Node) -> bool:
     return type(node) is ir.Operation and node.operator == "..."
 
 
+def is_literal(node: ir.Node | None, value: bool | None) -> bool:
+    """Whether it is written as `true`, `false` or null."""
+    return type(node) is ir.Constant and node.value is value
+
+
 def uncast(value: ir.Expression) -> ir.Expression:
     while type(value) is ir.Cast:
         value = value.value

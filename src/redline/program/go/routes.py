@@ -24,6 +24,7 @@ from redline.program.walking import (
     items_of,
     last_name,
     receiver_of,
+    returned_values,
     walk,
 )
 from redline.regexes import lazy_regex
@@ -192,10 +193,7 @@ class GoRoutes:
 
     def _returned(self, function: DeclaredFunction) -> list[_Value]:
         scope = self._scope(function)
-        steps = (step for block in scope.graph().blocks for step in block.steps)
-        values = [
-            items_of(step.value)[:1] for step in steps if type(step) is ir.Jump and step.kind == "return"
-        ]
+        values = [items_of(each)[:1] for each in returned_values(function.function.body)]
         return [_Value(scope, each) for first in values for each in first if type(each) is not ir.Constant]
 
     def _arguments(self, function: DeclaredFunction, parameter: Variable) -> list[_Value]:

@@ -19,11 +19,11 @@ from redline.program.symbols import (
     ResolvedType,
 )
 from redline.program.types import bounded, has_variables, substituted
-from redline.program.walking import dotted_name
+from redline.program.walking import TESTS, dotted_name
 
 _BOOL, _INT, _STRING = map(ResolvedType, ("bool", "int", "string"))
 _LITERALS = {bool: _BOOL, int: _INT, str: _STRING, float: ResolvedType("float64")}
-_TESTS = frozenset({"==", "!=", "<", ">", "<=", ">=", "&&", "||", "!", "in", "instanceof"})
+_TESTS = TESTS | {"&&", "||"}
 _BUILT_IN_RESULTS = {"len": _INT, "cap": _INT, "copy": _INT, "recover": ResolvedType("any")}
 _LIKE_FIRST_ARGUMENT = ("append", "min", "max", "new")
 

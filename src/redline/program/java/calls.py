@@ -56,7 +56,7 @@ class JavaCalls:
     def select(self, methods: list[Method], arguments: Sequence[ResolvedType | None]) -> list[Method]:
         """The overloads that fit these arguments best."""
         # Scoring reads the file of each parameter's type, so the number of arguments decides if it can.
-        methods = [each for each in methods if _takes(each, len(arguments))] or methods
+        methods = [each for each in methods if takes(each, len(arguments))] or methods
         if len(methods) == 1:
             return methods
         scores = [self._score(method, arguments) for method in methods]
@@ -136,7 +136,7 @@ def _is_variadic(method: Method) -> bool:
     return any("variadic" in each.modifiers for each in method.declared.function.parameters[-1:])
 
 
-def _takes(method: Method, count: int) -> bool:
+def takes(method: Method, count: int) -> bool:
     declared = len(method.declared.function.parameters)
     return count >= declared - 1 if _is_variadic(method) else count == declared
 

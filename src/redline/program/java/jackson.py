@@ -25,6 +25,7 @@ from redline.program.symbols import DeclaredFunction, DeclaredType, Property, Re
 from redline.program.walking import (
     annotation_named,
     dotted_name,
+    is_literal,
     items_of,
     last_name,
     returned_values,
@@ -294,18 +295,18 @@ def _implicit_name(member: Property) -> str:
 def _is_sent(member: Property, resolver: Scopes) -> bool:
     annotations = member.annotations
     hidden = annotation_named(annotations, "JsonIgnore", "JsonBackReference")
-    if hidden and not _is_false(hidden.arguments.get("value")):
+    if hidden and not is_literal(hidden.arguments.get("value"), False):
         on_setter_only = member.setter is not None and hidden in member.setter.function.annotations
         return on_setter_only and annotation_named(annotations, "JsonProperty") is not None
     if marker := annotation_named(annotations, "JsonProperty", "JSONField"):
         is_input = (dotted_name(marker.arguments.get("access")) or "").endswith("WRITE_ONLY")
-        return not is_input and not _is_false(marker.arguments.get("serialize"))
+        return not is_input and not is_literal(marker.arguments.get("serialize"), False)
     if member.field is not None and member.getter is None and "public" in member.field.modifiers:
         return "transient" not in member.field.modifiers
-    return member.is_readable and not _has_lost_its_field(member, resolver)
+    return member.is_readable and not _returns_missing_field(member, resolver)
 
 
-def _has_lost_its_field(member: Property, resolver: Scopes) -> bool:
+def _returns_missing_field(member: Property, resolver: Scopes) -> bool:
     """A getter that returns a field which is gone: a removal that is only half done."""
     if member.field is not None or member.getter is None:
         return False
@@ -324,7 +325,3 @@ def _listed(annotation: Annotation | None) -> set[str]:
     if annotation is None or "allowGetters" in annotation.arguments:
         return set()
     return {name for item in items_of(annotation.arguments.get("value")) for name in strings_of(item)}
-
-
-def _is_false(value: ir.Expression | None) -> bool:
-    return isinstance(value, ir.Constant) and value.value is False

@@ -6,11 +6,11 @@ import re
 
 from msgspec.structs import replace
 
-from redline.i18n import tr
 from redline.program import ir
 from redline.program.facts import Inclusion, MapperStatement, Placeholder
-from redline.program.java.mybatis import MAX_INCLUSIONS, read_annotated_sql, root_of, traced
+from redline.program.java.mybatis import read_annotated_sql, root_of, traced
 from redline.program.java.names import JavaNames
+from redline.program.limits import MAX_INCLUSIONS, too_many_inclusions
 from redline.program.scope import Scopes
 from redline.program.symbols import (
     DeclaredFunction,
@@ -150,12 +150,7 @@ class Mappers:
                 continue
             seen.add(key)
             if len(seen) > MAX_INCLUSIONS:
-                problem = tr(
-                    "line {line} includes more than the limit of {limit} fragments",
-                    line=statement.line,
-                    limit=MAX_INCLUSIONS,
-                )
-                self._resolver.index.failures[path] = problem
+                self._resolver.index.failures[path] = too_many_inclusions(statement.line).message
                 break
             if (found := self.fragment(inclusion.fragment, path)) is None:
                 missing.append(inclusion)

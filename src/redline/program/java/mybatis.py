@@ -6,15 +6,13 @@ from xml.parsers import expat
 
 from msgspec import Struct
 
-from redline.errors import AnalysisError
-from redline.i18n import tr
 from redline.program.facts import FileFacts, Inclusion, MapperStatement, Placeholder, ResultMapping
+from redline.program.limits import MAX_INCLUSIONS, too_deep_at, too_many_inclusions
 from redline.regexes import lazy_regex
 from redline.syntax.parsing import MAX_NESTING
 
 STATEMENT_KINDS = ("select", "insert", "update", "delete")
 
-MAX_INCLUSIONS = 2000
 _XML_DECLARATION = lazy_regex(r"<\?xml[^<>\n]*\?>")
 _MAPPER = lazy_regex(r"<mapper\s")
 _PLACEHOLDER = lazy_regex(r"(?<!\\)([#$])\{([^{}]*)\}")
@@ -108,13 +106,7 @@ def parse_xml(text: str) -> tuple[Element, tuple[tuple[int, int], ...]]:
 
     def start(tag: str, attributes: dict[str, str]) -> None:
         if len(open_elements) > MAX_NESTING:
-            raise AnalysisError(
-                tr(
-                    "line {line} is nested deeper than the limit of {limit}",
-                    line=parser.CurrentLineNumber,
-                    limit=MAX_NESTING,
-                )
-            )
+            raise too_deep_at(parser.CurrentLineNumber)
         element = Element(tag, attributes, parser.CurrentLineNumber, last_line)
         open_elements[-1].content.append(element)
         open_elements.append(element)
@@ -182,13 +174,7 @@ class _Body:
     def read(self, element: Element, variables: dict[str, str], properties: dict[str, str]) -> None:
         self._depth += 1
         if self._depth > MAX_NESTING:
-            raise AnalysisError(
-                tr(
-                    "line {line} is nested deeper than the limit of {limit}",
-                    line=element.line,
-                    limit=MAX_NESTING,
-                )
-            )
+            raise too_deep_at(element.line)
         for child in element.content:
             if isinstance(child, Text):
                 self._text(substituted("".join(child.pieces), properties), child.line, variables)
@@ -250,13 +236,7 @@ class _Body:
         }
         self._included += 1
         if self._included > MAX_INCLUSIONS:
-            raise AnalysisError(
-                tr(
-                    "line {line} includes more than the limit of {limit} fragments",
-                    line=element.line,
-                    limit=MAX_INCLUSIONS,
-                )
-            )
+            raise too_many_inclusions(element.line)
         if name not in self._fragments:
             qualified = name if "." in name else f"{self._namespace}.{name}"
             self.inclusions.append(Inclusion(qualified, element.line, properties, self._bound | variables))

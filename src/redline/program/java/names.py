@@ -8,6 +8,7 @@ from typing import ClassVar
 from redline.program.declarations import DeclaredFile
 from redline.program.facts import ALL_PACKAGES
 from redline.program.hierarchy import Bindings, Hierarchy, Names
+from redline.program.ir import TypeName
 from redline.program.java.properties import own_properties
 from redline.program.semantics import JAVA
 from redline.program.symbols import (
@@ -105,10 +106,7 @@ class JavaNames(Names):
         mine, theirs = method.function.parameters, other.function.parameters
         variables = type_parameters_of(other)
         return len(mine) == len(theirs) and all(
-            not own.type
-            or not their.type
-            or their.type.name in variables
-            or last_name(own.type.name) == last_name(their.type.name)
+            not own.type or not their.type or _has_same_erasure(own.type, their.type, variables)
             for own, their in zip(mine, theirs, strict=True)
         )
 
@@ -200,3 +198,10 @@ class JavaNames(Names):
             return f"{known.module}.{name}"
         open_packages = [wildcard.module for wildcard in file.wildcards if not wildcard.is_static]
         return f"{open_packages[0]}.{name}" if len(open_packages) == 1 and not has_modules else name
+
+
+def _has_same_erasure(own: TypeName, inherited: TypeName, variables: tuple[str, ...]) -> bool:
+    """One of the inherited method's type `variables` may stand for any type."""
+    while own.name == inherited.name == "[]":
+        own, inherited = own.arguments[0], inherited.arguments[0]
+    return inherited.name in variables or last_name(own.name) == last_name(inherited.name)

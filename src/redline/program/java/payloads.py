@@ -18,7 +18,6 @@ from redline.program.walking import (
 )
 from redline.regexes import lazy_regex
 
-_MAX_HELPERS = 3
 _FAILURE = lazy_regex(
     r"(fail|error|badRequest|notFound|internalServerError|unprocessable).*"
     r"|BAD_.+|NOT_.+|UNAUTHORIZED|FORBIDDEN|CONFLICT|INTERNAL_.+|UNPROCESSABLE_.+"
@@ -39,17 +38,16 @@ class Payloads:
     def __init__(self, reader: ShapeReader) -> None:
         self._reader = reader
         self._resolver = reader.resolver
+        self._of_helpers: dict[tuple[ResolvedType, DeclaredFunction], Shape | None] = {}
 
-    def refined(
-        self, declared: ResolvedType, function: DeclaredFunction, helpers: int = _MAX_HELPERS
-    ) -> Shape:
+    def refined(self, declared: ResolvedType, function: DeclaredFunction) -> Shape:
         """The shape of `declared`, with its gaps filled from what the function returns."""
         shape, envelope = self._reader.shape(declared), declared.declared
         if not self.has_gap(declared):
             return shape
         contents = _Contents()
         for value in returned_values(function.function.body):
-            self._gather(self._resolver.scope(function), value, envelope, contents, helpers)
+            self._gather(self._resolver.scope(function), value, envelope, contents)
         payload = next(iter(contents.payloads)) if len(contents.payloads) == 1 else UNKNOWN_SHAPE
         if envelope is None or shape.kind != "object":
             whole = self._dictionary(function, envelope, contents, payload)
@@ -76,11 +74,11 @@ class Payloads:
         ]
 
     def _gather(
-        self, scope: Scope, value: ir.Expression, envelope: DeclaredType | None, into: _Contents, helpers: int
+        self, scope: Scope, value: ir.Expression, envelope: DeclaredType | None, into: _Contents
     ) -> None:
         if isinstance(value, ir.Conditional):
             for arm in (value.then, value.otherwise):
-                self._gather(scope, arm, envelope, into, helpers)
+                self._gather(scope, arm, envelope, into)
             return
         made = scope.only_value(value)
         chain = _chain(made)
@@ -93,7 +91,7 @@ class Payloads:
                 # A service has made the whole envelope, which is not its own payload.
                 into.payloads[UNKNOWN_SHAPE], into.is_complete = None, False
             else:
-                self._add_payload(scope, value, into, helpers)
+                self._add_payload(scope, value, into)
             return
         for step in (*chain, *self._changes(scope, value, into)):
             arguments = step.arguments if isinstance(step, ir.Call | ir.New) else ()
@@ -105,7 +103,7 @@ class Payloads:
                 into.is_complete = False
             elif not is_dictionary:
                 for argument in arguments:
-                    self._gather(scope, argument, envelope, into, helpers)
+                    self._gather(scope, argument, envelope, into)
 
     def _changes(self, scope: Scope, value: ir.Expression, into: _Contents) -> list[ir.Call]:
         """The calls on a variable that holds the result. One that is handed to other code may get more."""
@@ -119,19 +117,21 @@ class Payloads:
         own = [call for call in calls if dotted_name(receiver_of(call)) == value.name]
         return [call for call in own if called_name(call).startswith(("put", "set"))]
 
-    def _add_payload(self, scope: Scope, value: ir.Expression, into: _Contents, helpers: int) -> None:
+    def _add_payload(self, scope: Scope, value: ir.Expression, into: _Contents) -> None:
         resolved, made = scope.type_of(value), scope.only_value(value)
         if _is_message(resolved) or (resolved is None and not isinstance(made, ir.Call | ir.New)):
             return
-        into.payloads[self._shape_of(scope, made, resolved, helpers)] = None
+        into.payloads[self._shape_of(scope, made, resolved)] = None
 
-    def _shape_of(
-        self, scope: Scope, made: ir.Expression, resolved: ResolvedType | None, helpers: int
-    ) -> Shape:
-        if resolved and helpers and isinstance(made, ir.Call) and _is_vague(self._reader.shape(resolved)):
+    def _shape_of(self, scope: Scope, made: ir.Expression, resolved: ResolvedType | None) -> Shape:
+        if resolved and isinstance(made, ir.Call) and _is_vague(self._reader.shape(resolved)):
             targets = scope.targets(made)
             if len(targets) == 1:
-                return self.refined(resolved, targets[0], helpers - 1)
+                question = (resolved, targets[0])
+                found = self._resolver.recursion.answer(
+                    self._of_helpers, question, lambda each: self.refined(*each)
+                )
+                return found or self._reader.shape(resolved)
         return self._reader.shape(resolved)
 
     def _dictionary(

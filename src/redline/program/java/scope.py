@@ -5,7 +5,7 @@ from functools import cached_property
 
 from redline.program import ir
 from redline.program.facts import CONSTRUCTOR
-from redline.program.java.calls import FUNCTION, JavaCalls, Method, boxed_name, is_library
+from redline.program.java.calls import FUNCTION, JavaCalls, Method, boxed_name, is_library, takes
 from redline.program.java.names import BOXES, JavaNames
 from redline.program.java.properties import LOGGER_TYPES
 from redline.program.locals import Argument, Local
@@ -33,7 +33,13 @@ _BOOLEAN = ResolvedType("boolean")
 _LITERAL_TYPES = {str: _STRING, bool: _BOOLEAN, int: ResolvedType("int"), float: ResolvedType("double")}
 _TESTS = TESTS | {"&&", "||"}
 _WIDEST_FIRST = ("String", "Double", "Float", "Long")
-_UNBOXED = {f"java.lang.{box}": ResolvedType(name) for name, box in BOXES.items()}
+_SHIFTS = ("<<", ">>", ">>>")
+_PROMOTED = {
+    written: ResolvedType("int" if name in ("byte", "short", "char") else name)
+    for name, box in BOXES.items()
+    for written in (name, f"java.lang.{box}")
+}
+"""Arithmetic unboxes its operands, and widens the small ones to `int`."""
 
 
 class JavaScope(Scope):
@@ -126,12 +132,12 @@ class JavaScope(Scope):
             case ir.Operation(operator=operator) if operator in _TESTS:
                 return _BOOLEAN
             case ir.Operation(operator=operator, operands=operands) if operator not in ("?", "::"):
-                types = [self.type_of(operand) for operand in operands]
+                # The distance of a shift does not widen its result.
+                types = [self.type_of(each) for each in (operands[:1] if operator in _SHIFTS else operands)]
                 by_name = {boxed_name(each): each for each in types if each}
                 widest = next((by_name[name] for name in _WIDEST_FIRST if name in by_name), None)
                 found = widest or (types[0] if types and all(types) else None)
-                # Arithmetic unboxes its operands.
-                return _UNBOXED.get(found.name, found) if found else None
+                return _PROMOTED.get(found.name, found) if found else None
         return None
 
     def _type_of_name(self, name: ir.Name) -> ResolvedType | None:
@@ -228,7 +234,7 @@ class JavaScope(Scope):
             methods = self._calls.methods(owner, name)
             if methods and not is_library(methods[0]) and not self._is_reference(call):
                 # An overload of the project does not hide the inherited one of a library.
-                methods = [each for each in methods if _takes(each, len(call.arguments))]
+                methods = [each for each in methods if takes(each, len(call.arguments))]
                 methods = methods or self._calls.library_methods(self.resolver.supertypes(owner), name)
             if methods:
                 return methods
@@ -322,10 +328,3 @@ def _own_first(scope: Scope, owner: ResolvedType) -> Iterator[ResolvedType]:
     """Most fields are a class's own, and then its ancestors need not be read."""
     yield owner
     yield from scope.resolver.supertypes(owner)
-
-
-def _takes(method: Method, count: int) -> bool:
-    parameters = method.declared.function.parameters
-    if parameters and "variadic" in parameters[-1].modifiers:
-        return count >= len(parameters) - 1
-    return count == len(parameters)

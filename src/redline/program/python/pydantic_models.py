@@ -10,7 +10,7 @@ from redline.program.route import Route, RouteParameter
 from redline.program.shape_reader import ShapeReader
 from redline.program.shapes import UNKNOWN_SHAPE, Field, Shape, renamed, span_of, variable_span
 from redline.program.symbols import DeclaredFunction, DeclaredType, Property, ResolvedType
-from redline.program.walking import annotation_named, dotted_name, returned_values, strings_of
+from redline.program.walking import annotation_named, dotted_name, is_literal, returned_values, strings_of
 
 _MODEL_BASES = ("BaseModel", "SQLModel", "GenericModel", "TypedDict")
 _SCALARS = {str: "string", bool: "boolean", int: "number", float: "number"}
@@ -133,8 +133,7 @@ class PydanticShapes(ShapeReader):
         marker = annotation_named(markers, "Field", "field")
         options = marker.arguments if marker else {}
         alias = "".join(strings_of(options.get("alias"))) or renamed(member.name, naming)
-        excluded = options.get("exclude")
-        is_excluded = isinstance(excluded, ir.Constant) and excluded.value is True
+        is_excluded = is_literal(options.get("exclude"), True)
         is_sent = not is_excluded and annotation_named(markers, "Relationship") is None
         return Field(
             ("".join(strings_of(options.get("serialization_alias"))) or alias) if is_sent else None,

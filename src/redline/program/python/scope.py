@@ -10,7 +10,7 @@ from redline.program.inference import InferringScope
 from redline.program.locals import LambdaParameter, Local
 from redline.program.members import Known
 from redline.program.python.members import PythonMembers
-from redline.program.python.names import PythonNames, Symbol
+from redline.program.python.names import PythonNames
 from redline.program.symbols import LibraryName, Meaning, ResolvedType
 from redline.program.types import generic, library_value, union
 from redline.program.walking import TESTS, annotation_named, dotted_name, is_spread, receiver_of
@@ -27,20 +27,6 @@ class PythonScope(InferringScope):
     calls_construct = True
     names: PythonNames
     members: PythonMembers
-
-    def symbol(self, expression: ir.Expression) -> Symbol | None:
-        """The project's declaration that a name or an attribute means."""
-        dotted = dotted_name(expression)
-        if (
-            dotted
-            and not self._starts_at_local(expression)
-            and (found := self.names.lookup(dotted, self.path))
-        ):
-            return found
-        owner = self.type_of(expression.owner) if isinstance(expression, ir.Member) else None
-        if isinstance(expression, ir.Member) and owner and owner.declared:
-            return self.names.member(owner.declared, expression.name)
-        return None
 
     def meaning(self, name: str) -> Meaning | None:
         function = self.function.function

@@ -8,6 +8,7 @@ from msgspec import Struct
 from tree_sitter import Node
 
 from redline.program.lowering import parts
+from redline.program.script.declarations import CLASS_KINDS
 from redline.program.script.expressions import FUNCTION_KINDS
 from redline.program.script.types import property_name
 from redline.program.script.uses import Clash, Use, Uses
@@ -23,14 +24,13 @@ _REFERENCES = frozenset(
     }
 )
 _DEFERRED = FUNCTION_KINDS | {"public_field_definition", "field_definition", "class_static_block", "module"}
-_CLASSES = frozenset({"class", "class_declaration", "abstract_class_declaration"})
 _TYPES = frozenset({"interface_declaration", "type_alias_declaration", "enum_declaration"})
 _SIGNATURES = frozenset(
     {"function_signature", "method_signature", "abstract_method_signature", "call_signature", "function_type"}
     | {"construct_signature", "constructor_type", "index_signature", "conditional_type"}
 )
 _BLOCKS = frozenset({"statement_block", "for_statement", "for_in_statement", "catch_clause", "switch_body"})
-_SCOPES = _DEFERRED | _CLASSES | _TYPES | _SIGNATURES | _BLOCKS
+_SCOPES = _DEFERRED | CLASS_KINDS | _TYPES | _SIGNATURES | _BLOCKS
 _NAMED_OUTSIDE = _TYPES | {
     *("function_declaration", "generator_function_declaration", "function_signature"),
     *("class_declaration", "abstract_class_declaration", "internal_module", "module"),
@@ -65,7 +65,7 @@ class _Scope:
         self.function: _Scope = self if outer is None or node.type in _DEFERRED else outer.function
         self.owner: str = outer.owner if outer else ""
         """The top-level class whose object `this` is."""
-        if node.type in _CLASSES:
+        if node.type in CLASS_KINDS:
             self.owner = text_of(node.child_by_field_name("name")) if outer and not outer.outer else ""
         elif node.type in FUNCTION_KINDS and node.type != "arrow_function":
             self.owner = self.owner if node.parent and node.parent.type == "class_body" else ""
@@ -109,7 +109,7 @@ class _Reader:
     def _visit(self, node: Node, kind: str, outer: _Scope, scope: _Scope) -> None:
         field = node.child_by_field_name
         if kind in _NAMED_OUTSIDE:
-            is_class = kind in _CLASSES
+            is_class = kind in CLASS_KINDS
             self._bind(field("name"), outer if is_class else outer.function, "class" * is_class)
         elif kind in _BINDING_FIELDS:
             self._bind(field(_BINDING_FIELDS[kind]), scope)

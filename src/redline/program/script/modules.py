@@ -39,6 +39,11 @@ class External(Struct, frozen=True):
     name: str
     """`default`, or empty for the module as a whole."""
 
+    @property
+    def dotted(self) -> str:
+        member = "" if self.name in ("", "default") else f".{self.name}"
+        return self.package.removeprefix("node:") + member
+
 
 Declaration = Function | TypeDeclaration | Variable
 

@@ -207,8 +207,7 @@ class ScriptNames(Names):
 
     def _meaning(self, found: Binding | External | None) -> Meaning | None:
         if isinstance(found, External):
-            member = "" if found.name in ("", "default") else f".{found.name}"
-            return LibraryName(found.package.removeprefix("node:") + member)
+            return LibraryName(found.dotted)
         if found is None:
             return None
         file = self._resolver.file(found.path)

@@ -27,9 +27,7 @@ class ScriptScope(InferringScope):
     def _qualify(self, dotted: str) -> str:
         first, *rest = dotted.split(".")
         found = self.names.modules.lookup(first, self.path)
-        if not isinstance(found, External):
-            return dotted
-        return ".".join([found.package, *([found.name] if found.name not in ("", "default") else []), *rest])
+        return ".".join([found.dotted, *rest]) if isinstance(found, External) else dotted
 
     def _of_name(self, name: ir.Name) -> Known:
         if name.name not in ("this", "super"):

@@ -17,6 +17,7 @@ from redline.program.script.expressions import FUNCTION_KINDS
 from redline.program.script.frontend import ModuleReader, unwrapped
 from redline.program.script.types import property_name
 from redline.program.script.vue_template import TemplateReader
+from redline.program.walking import uncast
 from redline.syntax.markup import parse_markup
 from redline.syntax.parsing import end_line_of, line_of, text_of
 from redline.syntax.vue import split_vue
@@ -179,8 +180,7 @@ def _refs(variables: Sequence[Variable]) -> set[str]:
 
 
 def _is_ref(value: ir.Expression | None) -> bool:
-    while isinstance(value, ir.Cast):
-        value = value.value
+    value = value and uncast(value)
     return (
         isinstance(value, ir.Call) and isinstance(value.callee, ir.Name) and value.callee.name in REF_MAKERS
     )

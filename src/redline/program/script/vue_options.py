@@ -26,7 +26,7 @@ def defined_options(value: ir.Expression) -> ir.Expression | None:
 
 
 def options_of(declared: TypeDeclaration, facts: FileFacts) -> ir.Record:
-    """The front end made a class of the options, for the sake of `this`. This is the way back."""
+    """Undoes the front end's reading of the options as a class, which gives `this` a type."""
     groups: dict[str, list[ir.Pair]] = {"": []}
 
     def add(group: str, name: str, line: int, value: ir.Expression) -> None:

@@ -158,7 +158,7 @@ class Project:
         """Its Vue files, by the name that each would have as a tag."""
         found: dict[str, list[str]] = {}
         for path in self.index.paths_in("vue"):
-            if path.startswith(self.root):
+            if not self.root or path.startswith(f"{self.root}/"):
                 found.setdefault(tag_name(path), []).append(path)
         return found
 
