@@ -213,6 +213,14 @@ def test_a_wrapper_needs_a_condition(call, count):
     )
 
 
+def test_one_statement_drops_or_renames_several_tables():
+    edits = edits_in_sql(
+        "/*\nDROP TABLE old;\n*/\nDROP TABLE IF EXISTS a, s.b;\nRENAME TABLE c TO d, e TO f;"
+    )
+
+    assert [(each.table, each.new_name) for each in edits] == [("a", ""), ("b", ""), ("c", "d"), ("e", "f")]
+
+
 def test_only_the_ddl_of_a_dump_counts():
     orders, members = edits_in_sql(DDL)
 

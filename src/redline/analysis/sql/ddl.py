@@ -16,6 +16,7 @@ _TABLE = lazy_regex(r"TABLE\s|table\s|Table\s")
 _VERB = lazy_regex(r"(?i)\b(create|alter|drop|rename)\s+(?:(?:global|temp|temporary|unlogged|virtual)\s+)*$")
 _DOWN = lazy_regex(r"(?im)^--\s*(?:\+goose down|\+migrate down|migrate:down|//@undo)")
 _NOT_COLUMNS = {"primary", "unique", "constraint", "foreign", "check", "fulltext", "spatial", "partition"}
+_ALTERATIONS = ("add", "drop", "change", "modify", "alter", "rename")
 _FILLERS = {"if", "not", "exists", "only", "column"}
 
 
@@ -50,8 +51,8 @@ def _continues(token: Token) -> bool:
 
 def _is_commented(text: str, position: int) -> bool:
     before = text[text.rfind("\n", 0, position) + 1 : position].lstrip()
-    nearby = max(0, position - 20_000)
-    is_in_block = text.rfind("\n/*", nearby, position) > text.rfind("*/", nearby, position)
+    nearby = "\n" + text[max(0, position - 20_000) : position]
+    is_in_block = nearby.rfind("\n/*") > nearby.rfind("*/")
     return is_in_block or before.startswith(("--", "#", "//", "*")) or before[:6].lower() == "insert"
 
 
@@ -67,22 +68,16 @@ def _edits(verb: str, tokens: list[Token]) -> Iterator[Edit]:
     line = tokens[0].line if tokens else 0
     if not table.isidentifier():
         return
-    if verb == "drop":
-        yield Edit("drop table", table, line)
-    elif verb == "rename":
-        yield Edit("rename table", table, line, new_name=_named(rest[1:])[0])
+    if verb in ("drop", "rename"):
+        for item in filter(None, listed(tokens, 0)[0]):
+            table, rest = _named(item)
+            new_name = _named(rest[1:])[0] if verb == "rename" else ""
+            yield Edit(f"{verb} table", table, item[0].line, new_name=new_name)
     elif verb == "alter":
         action = ""
         for item in filter(None, listed(rest, 0)[0]):
             # SQL Server writes `ADD a int, b int`.
-            is_continued = action == "add" and item[0].key not in (
-                "add",
-                "drop",
-                "change",
-                "modify",
-                "alter",
-                "rename",
-            )
+            is_continued = action == "add" and item[0].key not in _ALTERATIONS
             action = action if is_continued else item[0].key
             yield from _alterations(table, action, item if is_continued else item[1:])
     elif rest and rest[0].key == "(":

@@ -102,7 +102,9 @@ class Schema:
                 text = snapshot.text(path) or ""
             except AnalysisError:
                 # A dump that is too large or not text defines nothing that a review could rest on.
-                text = ""
+                # That is not cached, since the read may succeed next time.
+                self._edits[path] = []
+                continue
             self._edits[path] = edits_in_changelog(text) if language_of(path) == "xml" else edits_in_sql(text)
             if language_of(path) not in ("sql", "xml"):
                 # Where a statement ends is not known in code, so only what it adds is trusted.

@@ -55,9 +55,8 @@ class Statements:
                 self._files[path] = MapperFile()
                 return self._files[path]
             entries = self._index.snapshot.entries
-            key = digest(
-                self._version, *(f"{each} {entries[each].content_id}" for each in self._included(path))
-            )
+            contents = (f"{each} {entries[each].content_id}" for each in self._included(path))
+            key = digest(self._version, *self._index.snapshot.encodings, *contents)
             if stored := self._cache.get(key):
                 self._files[path] = msgpack.decode(stored, type=MapperFile)
             else:

@@ -8,7 +8,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from redline.analysis.sql.tokens import SPLICE, Token, tokens_of
-from redline.program.java.mybatis import MAX_INCLUSIONS, Element, Text, paths_in, substituted
+from redline.program.java.mybatis import Element, Text, paths_in, substituted
+from redline.program.limits import MAX_INCLUSIONS
 
 _PRESENCE = re.compile(r"""[\w.]+!=(null|''|"")|(null|'')!=[\w.]+|[\w.]+\.(size|length)(\(\))?(>|!=)0""")
 # Nested loops double the statement at each level.

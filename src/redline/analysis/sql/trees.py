@@ -22,36 +22,10 @@ _UNKNOWN = "spliced__"
 _QUERIES = (exp.Select, exp.Update, exp.Delete, exp.Insert, exp.Merge)
 _IMPLICIT_TABLES = {"excluded", "new", "old", "inserted", "deleted"}
 _PSEUDO_COLUMNS = {
-    *(
-        "rownum",
-        "rowid",
-        "_rowid_",
-        "oid",
-        "ctid",
-        "xmin",
-        "xmax",
-        "level",
-        "sysdate",
-        "systimestamp",
-        "user",
-    ),
-    *("default", "nextval", "currval", "rank", "localtime", "localtimestamp", "utc_timestamp", "utc_date"),
-    *(
-        "year",
-        "quarter",
-        "month",
-        "week",
-        "day",
-        "hour",
-        "minute",
-        "second",
-        "yy",
-        "mm",
-        "dd",
-        "hh",
-        "mi",
-        "ss",
-    ),
+    *("rownum", "rowid", "_rowid_", "oid", "ctid", "xmin", "xmax", "level", "sysdate", "systimestamp"),
+    *("user", "default", "nextval", "currval", "rank", "localtime", "localtimestamp", "utc_timestamp"),
+    *("utc_date", "year", "quarter", "month", "week", "day", "hour", "minute", "second"),
+    *("yy", "mm", "dd", "hh", "mi", "ss"),
 }
 _FEWEST_PLAIN_COLUMNS = 3
 
