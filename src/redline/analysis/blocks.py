@@ -25,6 +25,12 @@ def statements_after(scope: Scope, statement: ir.Node) -> ir.Block:
     return block[block.index(statement) + 1 :] if block else ()
 
 
+def is_deferred(scope: Scope, call: ir.Node) -> bool:
+    """Whether it is the call of a `defer`, which runs when its function ends."""
+    parent = scope.parents.get(call)
+    return type(parent) is ir.Operation and parent.operator == "defer"
+
+
 def is_in_catch(scope: Scope, node: ir.Node) -> bool:
     return any(isinstance(each, ir.Catch) for each, _ in scope.ancestors(node))
 

@@ -1,7 +1,8 @@
 """Whether the code after a `try` is written for the case that it failed."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
+from redline.analysis.blocks import statements_after
 from redline.program import ir
 from redline.program.conditions import assigned_name
 from redline.program.scope import Scope
@@ -38,18 +39,13 @@ def _is_always_tested(scope: Scope, attempt: ir.Try, name: str) -> bool:
 def _following(scope: Scope, attempt: ir.Try) -> Iterator[ir.Node]:
     """The statements that come next, from the inside out. A loop stands for its next turn."""
     for parent, child in scope.ancestors(attempt):
-        blocks = (getattr(parent, name, ()) for name in ("then", "otherwise", "body"))
-        yield from _after(child, next((each for each in blocks if child in each), ()))
+        yield from statements_after(scope, child)
         if isinstance(parent, ir.Lambda):
             return
         if isinstance(parent, ir.ForEach | ir.While):
             yield parent
     outermost = [attempt, *(parent for parent, _ in scope.ancestors(attempt))][-1]
-    yield from _after(outermost, scope.function.function.body or ())
-
-
-def _after(statement: ir.Node, block: Sequence[ir.Node]) -> Sequence[ir.Node]:
-    return block[block.index(statement) + 1 :] if statement in block else ()
+    yield from statements_after(scope, outermost)
 
 
 def _leaves_on_success(block: ir.Block) -> bool:

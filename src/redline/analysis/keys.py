@@ -22,9 +22,7 @@ _SHORTEST_MISSPELT = 5
 def keys_in(index: Index, path: str) -> Iterator[str]:
     """The dotted keys of a file, those of its sections too."""
     language, text = language_of(path), index.text(path)
-    if language == "yaml":
-        yield from (key for key, _ in written_keys(text, path))
-    elif language == "json":
+    if language == "json":
         try:
             yield from _json_keys(json.loads(text), "")
         except (ValueError, RecursionError):

@@ -5,6 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from redline.analysis.blocks import is_deferred
 from redline.analysis.fields import field_name, field_of, is_own_object
 from redline.program import ir
 from redline.program.control_flow import Acquire, Release, Step, Test
@@ -47,7 +48,7 @@ def locking_by(scope: Scope, call: ir.Call) -> Locking | None:
     if name not in _ACTIONS or isinstance(parent, ir.Member):
         return None
     # Python's `Lock()` makes one.
-    is_statement = isinstance(parent, ir.Evaluate) or getattr(parent, "operator", "") == "defer"
+    is_statement = isinstance(parent, ir.Evaluate) or is_deferred(scope, call)
     if name in ("Lock", "RLock") and not is_statement:
         return None
     lock = lock_named(scope, receiver) if receiver else Lock("this")
@@ -105,7 +106,7 @@ class _Holding(Analysis[Held]):
         elif isinstance(step, ir.Call) and (locking := locking_by(self._scope, step)):
             if locking.action == "take":
                 return state | {locking.lock}
-            if locking.action == "give" and getattr(self._scope.parents.get(step), "operator", "") != "defer":
+            if locking.action == "give" and not is_deferred(self._scope, step):
                 return state - {locking.lock}
         return state
 
@@ -119,12 +120,17 @@ class _Holding(Analysis[Held]):
 
 
 def is_unlocked(index: Index, scope: Scope, node: ir.Node) -> bool:
-    """Its function holds no lock there, nor does any caller of a private one."""
+    """Its function holds no lock there, nor does a caller on any way to it through private functions."""
     locks = index.shared(Locks)
     if locks.held_at(scope, node) != frozenset():
         return False
-    sites = index.resolver.callers(scope.function) if "private" in scope.function.function.modifiers else []
-    return not any(locks.held_at(index.resolver.scope(each.caller), each.call) for each in sites)
+    reached = [scope.function]
+    for function in reached:
+        sites = index.resolver.callers(function) if "private" in function.function.modifiers else []
+        if any(locks.held_at(index.resolver.scope(each.caller), each.call) for each in sites):
+            return False
+        reached += {each.caller for each in sites}.difference(reached)
+    return True
 
 
 def made_by(scope: Scope, lock: Lock) -> str:

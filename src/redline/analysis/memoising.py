@@ -31,7 +31,7 @@ def is_memoised(scope: Scope, call: ir.Call) -> bool:
     if any(_is_lasting_table(scope, each) for each in looked_in):
         return True
     tested = {spelling(node) for node in (*looked_in, *walk(tests)) if isinstance(node, ir.Name | ir.Member)}
-    return bool(tested) and not tested.isdisjoint(_keepers(scope, call))
+    return bool(tested) and not tested.isdisjoint(_stores_of_result(scope, call))
 
 
 def memory_in(body: ir.Block | None) -> set[str]:
@@ -61,9 +61,9 @@ def _is_lasting_table(scope: Scope, container: ir.Expression) -> bool:
     return scope.resolver.is_subtype(scope.type_of(container), "Map", "Cache", "LoadingCache", "map")
 
 
-def _keepers(scope: Scope, call: ir.Call) -> set[str]:
+def _stores_of_result(scope: Scope, call: ir.Call) -> set[str]:
     """The variables and containers that are given something made of the call's result, in the same turn."""
-    keepers = set()
+    stores = set()
     loops = (each for each, _ in scope.ancestors(call) if isinstance(each, ir.ForEach | ir.While))
     for node in walk(next(loops, None) or scope.function.function.body):
         if isinstance(node, ir.Assign):
@@ -74,5 +74,5 @@ def _keepers(scope: Scope, call: ir.Call) -> set[str]:
         else:
             continue
         if call in inputs_of(scope, values):
-            keepers.add(spelling(target))
-    return keepers
+            stores.add(spelling(target))
+    return stores

@@ -1,10 +1,9 @@
 """The annotations that Spring applies through a proxy around a bean."""
 
-from redline.program import ir
 from redline.program.facts import Annotation
 from redline.program.index import Index
 from redline.program.symbols import DeclaredFunction, DeclaredType
-from redline.program.walking import annotation_named, dotted_name, last_name
+from redline.program.walking import annotation_named, dotted_name, is_literal, last_name
 from redline.regexes import lazy_regex
 
 _OF_LIBRARIES = lazy_regex(
@@ -46,5 +45,4 @@ def propagation(transactional: Annotation) -> str:
 
 
 def is_read_only(transactional: Annotation) -> bool:
-    stated = transactional.arguments.get("readOnly")
-    return isinstance(stated, ir.Constant) and stated.value is True
+    return is_literal(transactional.arguments.get("readOnly"), True)

@@ -6,7 +6,7 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from redline.analysis.blocks import is_in_handler
+from redline.analysis.blocks import is_deferred, is_in_handler
 from redline.analysis.locks import Locking
 from redline.program import ir
 from redline.program.control_flow import Caught, Step, Test
@@ -103,8 +103,9 @@ class _Holds(Analysis[_State]):
     def _after(self, call: ir.Expression, path: _Path) -> list[_Path]:
         action = self._calls[call].action
         if action == "give":
-            is_deferred = getattr(self._scope.parents.get(call), "operator", "") == "defer"
-            return [replace(path, is_deferred=True) if is_deferred else _Path(is_deferred=path.is_deferred)]
+            if is_deferred(self._scope, call):
+                return [replace(path, is_deferred=True)]
+            return [_Path(is_deferred=path.is_deferred)]
         held = _Path("held", call, path.is_deferred)
         return [held, _Path("refused")] if action == "try" else [held]
 

@@ -14,7 +14,6 @@ from redline.text import split_lines
 
 _DECLARING = ("dependency", "parent", "plugin", "path")
 _GRADLE_FILES = ("gradle.properties", "build.gradle", "build.gradle.kts")
-_MAX_PARENTS = 20
 _PROPERTY = re.compile(r"\$\{([\w.-]+)\}|\$(\w+)")
 _COORDINATES = re.compile(
     r"""["']([\w.-]+):([\w.-]+):((?:[^"'\s$:@]|\$\w|\$\{[^}\n]{1,80}\})++)(?:[:@][\w.@-]++)?["']"""
@@ -71,8 +70,9 @@ def _maven(snapshot: Snapshot, path: str) -> Build:
 
 def _lineage(snapshot: Snapshot, path: str) -> Iterator[tuple[str, Node]]:
     """A project, then each parent that the repository holds."""
-    wanted = None
-    for _ in range(_MAX_PARENTS):
+    wanted, seen = None, set()
+    while path not in seen:
+        seen.add(path)
         project = parse("xml", snapshot.text(path) or "").child_by_field_name("root")
         if project is None or wanted not in (None, _content(_children(project).get("artifactId"))):
             return

@@ -46,7 +46,8 @@ def _refilling(program: Program, path: str) -> list[DeclaredFunction]:
     return [
         function
         for function in edited
-        if _means(program, function) not in [_means(base, each) for each in namesakes(base, function)]
+        if _filling_code(program, function)
+        not in [_filling_code(base, each) for each in namesakes(base, function)]
     ]
 
 
@@ -56,19 +57,19 @@ def types_written_in(function: Function) -> list[ir.TypeName]:
     return list(dict.fromkeys(filter(None, written)))
 
 
-def _means(program: Program, declared: DeclaredFunction) -> set[str]:
+def _filling_code(program: Program, declared: DeclaredFunction) -> set[str]:
     """All in a function that could give a field its value, or make an object that needs some."""
     function = declared.function
     fields = declared.owner.declaration.fields if declared.owner else ()
-    means = {*_steps(function), *(f"{each.name} {each.type}" for each in fields)}
+    code = {*_steps(function), *(f"{each.name} {each.type}" for each in fields)}
     for written in types_written_in(function):
         if written.arguments or boxed_name(ResolvedType(written.name)) not in KNOWLEDGE.value_types:
-            means.add(repr(written))
-    words = set(re.findall(r"\w+", " ".join(means)))
+            code.add(repr(written))
+    words = set(re.findall(r"\w+", " ".join(code)))
     imports = program.index.resolver.file(declared.path).facts.imports
-    means |= {f"{each.module} {each.alias}" for each in imports if each.alias in words}
+    code |= {f"{each.module} {each.alias}" for each in imports if each.alias in words}
     marks = [*function.annotations, *(mark for each in function.parameters for mark in each.annotations)]
-    return means | set(map(without_positions, marks))
+    return code | set(map(without_positions, marks))
 
 
 def _steps(function: Function) -> Iterator[str]:

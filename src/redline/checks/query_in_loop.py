@@ -61,7 +61,7 @@ def _begins_to_query(program: Program, base: Program, function: DeclaredFunction
     old, trips = namesakes(base, function), program.index.shared(RoundTrips)
     if not old or function.name in (MODULE_CODE, TEMPLATE_CODE):
         return False
-    if len(old) == 1 and _setting(old[0]) <= _setting(function):
+    if len(old) == 1 and _context_of_calls(old[0]) <= _context_of_calls(function):
         # Then only a new call can be the cause, and following the others would read many files.
         known = set(map(_name, calls_in(old[0].function.body)))
         added = [call for call in calls_in(function.function.body) if _name(call) not in known]
@@ -75,7 +75,7 @@ def _begins_to_query(program: Program, base: Program, function: DeclaredFunction
     )
 
 
-def _setting(declared: DeclaredFunction) -> set[object]:
+def _context_of_calls(declared: DeclaredFunction) -> set[object]:
     """What gives its calls their meaning, or may answer them from a cache."""
     function = declared.function
     fields = declared.owner.declaration.fields if declared.owner else ()
@@ -87,7 +87,7 @@ def _setting(declared: DeclaredFunction) -> set[object]:
 
 
 def _callers(program: Program, base: Program, helpers: list[DeclaredFunction]) -> list[DeclaredFunction]:
-    """As far up as the new round trips are felt."""
+    """Those that now make a round trip through one of the helpers, and made none before."""
     now, before = program.index.shared(RoundTrips), base.index.shared(RoundTrips)
 
     def is_changed(edge: Edge) -> bool:

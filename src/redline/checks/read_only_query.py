@@ -7,6 +7,7 @@ that change or lock something.
 import re
 from collections.abc import Iterator
 
+from redline.analysis.proxies import propagation
 from redline.analysis.round_trips.libraries import access_by
 from redline.checks.bodies import bodies_with
 from redline.checks.program import Program
@@ -19,8 +20,6 @@ from redline.program.walking import (
     annotation_named,
     called_name,
     calls_in,
-    dotted_name,
-    last_name,
     receiver_of,
 )
 from redline.rules.rule import Rule
@@ -54,10 +53,8 @@ def check(program: Program, rule: Rule) -> Iterator[Hit]:
 
 
 def _is_read_only(resolver: Resolver, method: DeclaredFunction, transaction: Annotation) -> bool:
-    arguments = transaction.arguments
-    propagation = last_name(dotted_name(arguments.get("propagation") or arguments.get("value")) or "")
-    is_marked = resolver.constant(arguments.get("readOnly"), method.path, method) is True
-    return is_marked or propagation in _WITHOUT_TRANSACTION
+    is_marked = resolver.constant(transaction.arguments.get("readOnly"), method.path, method) is True
+    return is_marked or propagation(transaction) in _WITHOUT_TRANSACTION
 
 
 def _names_reached(index: Index, method: DeclaredFunction) -> Iterator[str]:

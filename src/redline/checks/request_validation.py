@@ -11,10 +11,9 @@ from redline.checks.bodies import files_for
 from redline.checks.endpoints import endpoints, parameters_of, payloads
 from redline.checks.program import Program
 from redline.findings import Hit, Message
-from redline.program import ir
 from redline.program.facts import Annotation, Variable
 from redline.program.symbols import DeclaredType
-from redline.program.walking import annotation_named, dotted_name, last_name
+from redline.program.walking import annotation_named, dotted_name, is_literal, last_name
 from redline.rules.rule import Rule
 
 _PRESENCE = ("NotNull", "NotBlank", "NotEmpty")
@@ -95,8 +94,7 @@ def _problem(program: Program, rule: Rule, request: DeclaredType, field: Variabl
 def _says_required(annotation: Annotation) -> bool:
     """As `@Schema`, `@ApiModelProperty` and `@JsonProperty` can."""
     flag, mode = annotation.arguments.get("required"), annotation.arguments.get("requiredMode")
-    is_flagged = isinstance(flag, ir.Constant) and flag.value is True
-    return is_flagged or last_name(dotted_name(mode) or "") == "REQUIRED"
+    return is_literal(flag, True) or last_name(dotted_name(mode) or "") == "REQUIRED"
 
 
 def _constraints(

@@ -26,7 +26,7 @@ from redline.syntax.languages import SCRIPT_LANGUAGES
 
 _MAX_ORIGINS_SHOWN = 3
 # An old class with more empty fields than these was written ahead of its feature, or has outlived it.
-_MOST_FORGOTTEN = 2
+_MAX_EMPTY_FIELDS = 2
 
 
 def check(program: Program, rule: Rule) -> Iterator[Hit]:
@@ -51,7 +51,7 @@ def _never_filled(program: Program) -> Iterator[Hit]:
             known = {each.field.name for each in base.index.shared(Filling).unfilled(before)}
             unfilled = [each for each in unfilled if each.field.name not in known]
         hits = [_unfilled_hit(program, each) for each in unfilled]
-        if program.other is None and len(hits) > _MOST_FORGOTTEN:
+        if program.other is None and len(hits) > _MAX_EMPTY_FIELDS:
             hits = [replace(hit, severity="info") for hit in hits]
         yield from hits if base is not None else program.concerned(hits)
 
@@ -102,7 +102,7 @@ def _unfilled_hit(program: Program, unfilled: Unfilled) -> Hit:
     causes = [span for source in sources if source.declared for span in spans_of(resolver, source.declared)]
     causes += [origin.span for origin in origins]
     steps = {(each.step.path, each.step.line): each.step for each in origins[:_MAX_ORIGINS_SHOWN]}
-    is_news = program.other or (
+    is_fault = program.other or (
         _is_missed(resolver, field, bool(sources)) and not _is_planned(resolver, unfilled)
     )
     return Hit(
@@ -115,7 +115,7 @@ def _unfilled_hit(program: Program, unfilled: Unfilled) -> Hit:
             source=str(sources[0]) if sources else "",
             hint=hint(field.name, spare),
         ),
-        severity=None if is_news else "info",
+        severity=None if is_fault else "info",
         evidence=(*steps.values(), Note(field.path, field.line, Message.of("empty", name=field.name))),
         key=f"{field.owner.declaration.name}.{field.name}",
         causes=tuple(dict.fromkeys(causes)),

@@ -30,7 +30,7 @@ class Dialect(Struct, frozen=True, kw_only=True):
 OURS = Dialect(name="redline", location=r"\.redline/rules/(.+)\.md")
 INSTALLED = Dialect(name="redline", location=r"\.redline/packs/([^/]+/rules/.+)\.md")
 
-# The first of two twins is the one that is kept.
+# Of two files with the same text, that of the earlier dialect is kept.
 DIALECTS = (
     OURS,
     INSTALLED,

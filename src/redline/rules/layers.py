@@ -78,7 +78,7 @@ def read_architecture(options: dict[str, Any]) -> Architecture:
     if isinstance(stated, str):
         stated = list(_texts("layers", re.split(r"[,，]|-*>|→", stated.strip("[]"))))
     layers = {}
-    for entry in [stated] if isinstance(stated, dict) else stated if isinstance(stated, list) else [stated]:
+    for entry in stated if isinstance(stated, list) else [stated]:
         places = () if isinstance(entry, dict) else _texts("layers", entry)
         for name, value in entry.items() if isinstance(entry, dict) else [(", ".join(places), list(places))]:
             layers[name] = Layer(name, _texts("layers", value))

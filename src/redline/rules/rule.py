@@ -9,6 +9,8 @@ from redline.findings import Category, Severity
 Trigger = Literal["always", "glob", "content", "description", "manual"]
 Priority = Literal["critical", "high", "medium", "low"]
 BACKGROUND = "background"
+ARCHITECTURE_CHECK = "architecture"
+"""What a rule's `layers` and `forbid` are the options of."""
 
 
 class Tie(Struct, frozen=True):
@@ -22,10 +24,6 @@ class Tie(Struct, frozen=True):
     limit: int | None = None
     """The clause's own number, for the rule's option `max`."""
     is_for_new_code: bool = False
-
-
-ARCHITECTURE_CHECK = "architecture"
-"""What a rule's `layers` and `forbid` are the options of."""
 
 
 class Clause(Struct, frozen=True):

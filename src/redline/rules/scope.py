@@ -39,8 +39,8 @@ def split_globs(text: str) -> list[str]:
 
 def _split_at_spaces(part: str) -> list[str]:
     """`*.ts *.tsx` is two globs, and `My Documents/*.md` one."""
-    words = re.sub(r",\s+", ",", part).split()
-    return words if all("*" in word for word in words) else [re.sub(r",\s+", ",", part)]
+    part = re.sub(r",\s+", ",", part)
+    return part.split() if all("*" in word for word in part.split()) else [part]
 
 
 def _clean(glob: str) -> str:

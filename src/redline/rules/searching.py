@@ -49,7 +49,7 @@ def pattern_for(rule: Rule, path: str) -> Rule | None:
     """The rule whose `match` or `regex` is run on such a file: itself, or the one that defines its check."""
     language = language_of(path)
     if rule.regex:
-        # A rule's file spells out what it forbids.
+        # A rule's own file holds the text that it forbids.
         return None if ".redline/" in path and path.endswith(".md") else rule
     if rule.match is None:
         return next((each for each in rule.borrowed if is_in_language(named_languages(each), path)), None)

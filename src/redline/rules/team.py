@@ -57,7 +57,7 @@ class TeamRules:
             imported.extend(self._imported(file, reading))
         # A guide that is all background takes no id from a namesake.
         found = sorted(found + imported, key=lambda entry: _is_all_background(entry.rule))
-        return _with_unique_ids(_without_twins(found), builtin_ids)
+        return _with_unique_ids(_without_duplicates(found), builtin_ids)
 
     def _reading(self, file: RuleFile) -> Reading | None:
         try:
@@ -147,7 +147,7 @@ def _is_all_background(rule: Rule) -> bool:
     )
 
 
-def _without_twins(found: list[_Found]) -> list[_Found]:
+def _without_duplicates(found: list[_Found]) -> list[_Found]:
     """Teams link or copy one text for each of their assistants. It is one rule."""
     kept = []
     seen: set[object] = set()

@@ -101,7 +101,7 @@ class Guards:
                 for call in calls_in(reached.function.function.body)
                 for each in (*scope.declared_targets(call), *scope.targets(call))
             )
-            if _knows_its_caller(reached.function) or any(
+            if _reads_identity(reached.function) or any(
                 self.restricts(mark, each.path) for each in called for mark in each.function.annotations
             ):
                 return True
@@ -200,7 +200,7 @@ def looks_open(route: Route) -> bool:
     return any(re.fullmatch(pattern, phrase.lower()) for phrase in phrases for pattern in patterns)
 
 
-def _knows_its_caller(handler: DeclaredFunction) -> bool:
+def _reads_identity(handler: DeclaredFunction) -> bool:
     for parameter in handler.function.parameters:
         is_identity = parameter.type and last_name(parameter.type.name) in _KNOWN.identity_types
         if is_identity or annotation_named(parameter.annotations, *_KNOWN.identity_annotations):

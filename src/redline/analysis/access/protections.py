@@ -10,6 +10,7 @@ from redline.analysis.access.guards import Guards
 from redline.analysis.access.knowledge import KNOWLEDGE, protection_words
 from redline.analysis.access.parts import Part
 from redline.analysis.blocks import is_in_catch
+from redline.analysis.proxies import propagation
 from redline.program import ir
 from redline.program.facts import Annotation, Variable
 from redline.program.index import Index
@@ -18,6 +19,7 @@ from redline.program.walking import (
     called_name,
     calls_in,
     dotted_name,
+    is_literal,
     items_of,
     last_name,
     receiver_of,
@@ -114,8 +116,7 @@ class Protections:
         if re.fullmatch(_WORDS.data_scope_annotation, name):
             return "scope"
         if re.fullmatch(_WORDS.transaction_annotation, name):
-            propagation = last_name(dotted_name(mark.arguments.get("propagation")) or "")
-            return None if propagation in ("NOT_SUPPORTED", "NEVER", "SUPPORTS") else "transaction"
+            return None if propagation(mark) in ("NOT_SUPPORTED", "NEVER", "SUPPORTS") else "transaction"
         if re.fullmatch(_WORDS.lock_annotation, name):
             return "lock"
         if _is_constraint(mark):
@@ -336,5 +337,4 @@ def _constraint_arguments(variable: Variable, target: str) -> Iterator[Protectio
 
 
 def _is_set(mark: Annotation, name: str, value: bool) -> bool:
-    given = mark.arguments.get(name)
-    return isinstance(given, ir.Constant) and given.value is value
+    return is_literal(mark.arguments.get(name), value)

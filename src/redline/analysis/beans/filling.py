@@ -32,7 +32,7 @@ class Filling:
         """The fields of `view` that stay empty, wherever its objects are made."""
         resolver = self._resolver
         fields = [each for each in resolver.properties(view.as_type()).values() if each.owner is view]
-        fields = [each for each in fields if _waits_for_a_value(each)]
+        fields = [each for each in fields if _needs_value(each)]
         if not fields or not is_fully_known(resolver, view.as_type()):
             return []
         family = [view, *resolver.subtypes(view)]
@@ -46,8 +46,8 @@ class Filling:
                 return []
         return [
             each
-            for each in self._without_other_means(fields, family)
-            if not self._is_written_afar(each.field, family)
+            for each in self._not_filled_otherwise(fields, family)
+            if not self._is_written_elsewhere(each.field, family)
         ]
 
     def _makers_first(self, view: DeclaredType, paths: list[str]) -> Iterator[str]:
@@ -68,7 +68,7 @@ class Filling:
                 users.append(path)
         yield from users
 
-    def _without_other_means(self, fields: list[Property], family: list[DeclaredType]) -> list[Unfilled]:
+    def _not_filled_otherwise(self, fields: list[Property], family: list[DeclaredType]) -> list[Unfilled]:
         relatives = []
         for relative in self._with_holders(family):
             if not KNOWLEDGE.only_describe(relative.declaration.annotations):
@@ -134,7 +134,7 @@ class Filling:
             self._holders[held] = list(dict.fromkeys(family))
         return self._holders[held]
 
-    def _is_written_afar(self, field: Property, family: list[DeclaredType]) -> bool:
+    def _is_written_elsewhere(self, field: Property, family: list[DeclaredType]) -> bool:
         """In a file that gets the object from elsewhere, and so need not name its class."""
         setting = [
             path
@@ -166,7 +166,7 @@ def _setters(field: Property) -> set[str]:
     return {f"set{stem}", f"set{field.name}", f"with{stem}", f"set{stem.removeprefix('Is')}"}
 
 
-def _waits_for_a_value(field: Property) -> bool:
+def _needs_value(field: Property) -> bool:
     """A plain field with no initial value, whose getter computes nothing."""
     if field.field is None or field.field.value is not None or not KNOWLEDGE.only_describe(field.annotations):
         return False

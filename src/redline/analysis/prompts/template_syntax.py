@@ -57,7 +57,7 @@ class _Parser:
         self._text = text
         self._start = start
         self._end = end
-        self._landmark = re.compile(rf"\\[\\}}{re.escape(start)}]|[}}{re.escape(start)}]")
+        self._special = re.compile(rf"\\[\\}}{re.escape(start)}]|[}}{re.escape(start)}]")
         self._position = 0
         self._token = ""
         self._scopes: list[tuple[str, ...]] = []
@@ -66,7 +66,7 @@ class _Parser:
 
     def elements(self) -> str:
         """Reads text and expressions, and returns what ended them: a keyword, `}`, or the end of the text."""
-        while found := self._landmark.search(self._text, self._position):
+        while found := self._special.search(self._text, self._position):
             self._position = found.end()
             if found[0] == "}" and self._scopes:
                 return "}"

@@ -8,7 +8,8 @@ from msgspec.structs import replace
 from redline.analysis.blocks import is_in_handler
 from redline.analysis.resources.uses import Use
 from redline.program import ir
-from redline.program.control_flow import Caught, Next, Release, Step, Test, build_graph
+from redline.program.control_flow import Caught, Next, Release, Step, Test
+from redline.program.graph_builder import build_graph
 from redline.program.scope import Scope
 from redline.program.solver import Analysis, solve
 from redline.program.states import implied

@@ -5,6 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from redline.analysis.blocks import is_deferred
 from redline.analysis.resources.kinds import Kinds, fits
 from redline.program import ir
 from redline.program.facts import MODULE_CODE
@@ -137,7 +138,7 @@ def _call_of(scope: Scope, member: ir.Member) -> ir.Call | None:
 
 
 def _closing(scope: Scope, call: ir.Call) -> Effect:
-    return "deferred" if getattr(scope.parents.get(call), "operator", "") == "defer" else "closed"
+    return "deferred" if is_deferred(scope, call) else "closed"
 
 
 def _binding(scope: Scope, node: ir.Node, variable: Local) -> tuple[Effect, ir.Node, Local | None]:

@@ -3,7 +3,7 @@
 from redline.program.elements import Element
 from redline.program.symbols import ResolvedType
 from redline.program.walking import last_name
-from redline.rules.where.answers import Answer, any_of
+from redline.rules.where.answers import Answer, agreed, any_of
 from redline.rules.where.arguments import Argument, Condition, Test
 from redline.rules.where.match_context import MatchContext
 from redline.rules.where.names import Names
@@ -19,8 +19,7 @@ def is_subtype(element: Element, found: ResolvedType | None, names: Names) -> An
     if found is None:
         return None
     if found.name == "|":
-        answers = {is_subtype(element, member, names) for member in found.arguments}
-        return answers.pop() if len(answers) == 1 else None
+        return agreed(is_subtype(element, member, names) for member in found.arguments)
     resolver = element.resolver
     family = [found, *resolver.supertypes(found)]
     if any(names.match(str(each) if each.name == "[]" else element.full_name(each)) for each in family):
