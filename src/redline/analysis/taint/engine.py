@@ -226,6 +226,7 @@ class Engine:
             transfer.work = work
             summary = transfer.summary()
             work = transfer.work
-            if not transfer.unknowns.follow_forced():
+            if not transfer.unknowns.must_solve_again:
                 self.memo.remember(question, asked, summary)
                 return summary
+            transfer.unknowns.follow_forced()

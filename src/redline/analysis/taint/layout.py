@@ -1,8 +1,10 @@
 """A function's variables and lambdas: what each is called in a summary, and what each lambda captures."""
 
+from collections.abc import Hashable
 from functools import cached_property
 
 from redline.program import ir
+from redline.program.control_flow import Next, Step, Takes
 from redline.program.facts import MODULE_CODE
 from redline.program.locals import Local
 from redline.program.scope import Scope
@@ -24,6 +26,7 @@ class Layout:
         self.lets_this_out = False
         """It uses the current object for more than getting at a member."""
         self._line = 0
+        self._first_blocks: dict[ir.Lambda | None, dict[Hashable, int]] = {}
         self.hoisted: dict[ir.Lambda | None, list[ir.Declare]] = {}
         self.decorators: dict[ir.Lambda, list[ir.Expression]] = {}
         function = scope.function.function
@@ -57,6 +60,25 @@ class Layout:
     @cached_property
     def numbers(self) -> dict[ir.Lambda, int]:
         return {inner: number for number, inner in enumerate(self.lambdas)}
+
+    def first_blocks(self, inner: ir.Lambda | None) -> dict[Hashable, int]:
+        """The number of each step's block, and of the block before which a choice or a variable is unset."""
+        if inner not in self._first_blocks:
+            numbers = self._first_blocks[inner] = {}
+            for block in self.scope.graph(inner).blocks:
+                for step in block.steps:
+                    numbers[step] = block.number
+                    if isinstance(step, Takes):
+                        numbers.setdefault(step.choice, block.number)
+                    elif key := self._block_scoped(step.loop.variable if isinstance(step, Next) else step):
+                        numbers.setdefault(key, block.number)
+        return self._first_blocks[inner]
+
+    def _block_scoped(self, step: Step) -> str | None:
+        if not isinstance(step, ir.Declare) or self.scope.assignment_declares:
+            return None
+        key = self.keys.get(step)
+        return None if key in self.cells or step.keyword in ("var", "function") else key
 
     def _key(self, local: Local) -> str:
         if (key := self._keys.get(id(local))) is None:

@@ -70,6 +70,12 @@ class State(Struct, frozen=True, eq=False):
             recent, older = {}, older | recent
         return State(recent, older, self.cleared, self.known, self.gates)
 
+    def without(self, keys: set[Hashable]) -> State:
+        is_older_kept = keys.isdisjoint(self.older)
+        entries = self.recent if is_older_kept else self.entries()
+        kept = {key: held for key, held in entries.items() if key not in keys}
+        return replace(self, recent=kept) if is_older_kept else replace(self, recent={}, older=kept)
+
     def entries(self) -> dict[Hashable, Any]:
         return self.older | self.recent
 
@@ -162,15 +168,22 @@ def join_fields(first: Fields, second: Fields) -> Fields:
     return _joined_object((), first, second, ({}, {}), 0) or first
 
 
-def aged(head: State, state: State, is_made_inside: Callable[[int], bool]) -> State:
+def aged(
+    head: State, state: State, is_made_inside: Callable[[int], bool], is_local: Callable[[Hashable], bool]
+) -> State:
     """`state` at the end of one pass of a loop, which the next pass must not mistake for its own.
 
     The objects that the pass made join those of earlier passes. Elements that it drew get new names, since
-    a check of what the next pass draws says nothing about them.
+    a check of what the next pass draws says nothing about them. The pass's own variables end with it, and so
+    do the objects that only they held: the loop would otherwise go round until those had settled too.
     """
     changed = [(key, old, new) for key, old, new in head.differences(state) if new is not None]
     numbers = (key[0] for key, old, _ in changed if isinstance(key, tuple) and old is None and len(key) == 1)
     made = {number for number in numbers if type(number) is int and number > 0 and is_made_inside(number)}
+    gone = {key for key, _, _ in changed if not isinstance(key, tuple) and is_local(key)}
+    lost = made - _held_among(made, [(key, new) for key, _, new in changed if key not in gone])
+    gone.update([key for key, _, _ in changed if isinstance(key, tuple) and key[0] in lost])
+    changed = [each for each in changed if each[0] not in gone]
 
     def renamed(path: Path) -> Path:
         return (-int(path[0]), *path[1:]) if path[0] in made else path
@@ -186,7 +199,6 @@ def aged(head: State, state: State, is_made_inside: Callable[[int], bool]) -> St
         taints = [each if each.identity in before else _kept_in(each, holder) for each in value.taints]
         return replace(value, taints=tuple(taints)) if taints else value
 
-    entries = state.entries() if made else {}
     changes: dict[Hashable, Any] = {}
     for key, old, new in changed:
         if not isinstance(key, tuple):
@@ -195,14 +207,27 @@ def aged(head: State, state: State, is_made_inside: Callable[[int], bool]) -> St
         path = renamed(key)
         fields = {name: kept(held, (old or NO_FIELDS).get(name), str(path[0])) for name, held in new.items()}
         if path is not key:
-            del entries[key]
+            gone.add(key)
         earlier = changes.get(path) or (state.get(path) if path is not key else None)
         changes[path] = join_fields(earlier, fields) if earlier else fields
-    if made:
-        recent = {key: held for key, held in state.recent.items() if key in entries}
-        is_older_kept = all(key in entries for key in state.older)
-        state = replace(state, recent=recent) if is_older_kept else replace(state, recent={}, older=entries)
-    return replace(state.with_entries(changes), gates=meet_maps(head.gates, state.gates))
+    state = state.without(gone).with_entries(changes)
+    return replace(state, gates=meet_maps(head.gates, state.gates))
+
+
+def _held_among(made: set[int], entries: list[tuple[Hashable, Any]]) -> set[int]:
+    """Those of these objects that a variable or an older object leads to."""
+    holds: dict[object, set[Key]] = {}
+    for key, entry in entries:
+        values = entry.values() if isinstance(key, tuple) else [entry]
+        holder = key[0] if isinstance(key, tuple) and key[0] in made else None
+        holds.setdefault(holder, set()).update([path[0] for value in values for path in value.objects])
+    held: set[int] = set()
+    pending: list[object] = [None]
+    while pending:
+        new = made.intersection(holds.get(pending.pop(), ())) - held
+        held |= new
+        pending += new
+    return held
 
 
 def _kept_in(taint: Taint, holder: str) -> Taint:

@@ -1,7 +1,6 @@
 """The analysis of one routine over its control-flow graph."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
-from functools import cached_property
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from msgspec.structs import replace
@@ -85,6 +84,10 @@ class Transfer(Frame, Analysis[State]):
     def join(self, known: State, other: State) -> State:
         return self.joined(known, other)
 
+    def widen(self, known: State, other: State) -> State:
+        # This solving will be thrown away, so its loops need not settle.
+        return known if self.unknowns.must_solve_again else self.joined(known, other)
+
     def repeat(self, head: Block, known: State, state: State) -> State:
         if isinstance(loop := head.test, ir.ForEach) and (taints := self.operand(loop.iterable).taints):
             # What each pass has found of its element holds for them all, once the loop has run out.
@@ -94,15 +97,13 @@ class Transfer(Frame, Analysis[State]):
             roots = {taint.identity[0] for taint in taints}
             shown = Truth(when_true={each: kinds for each, kinds in passed.items() if each[0] in roots})
             state = state.with_entries({loop: Value(constants=(True,), truth=shown)})
+        born = self.layout.first_blocks(self.inner)
         return aged(
-            known, state, lambda number: self._block_numbers.get(self.makers[number], -1) >= head.number
+            known,
+            state,
+            lambda number: born.get(self.makers[number], -1) >= head.number,
+            lambda key: born.get(key, -1) >= head.number,
         )
-
-    @cached_property
-    def _block_numbers(self) -> dict[Hashable, int]:
-        return {
-            step: block.number for block in self.layout.scope.graph(self.inner).blocks for step in block.steps
-        }
 
     def assume(self, test: Test, outcome: bool, state: State) -> State | None:
         self.state, self.is_dead = state, False

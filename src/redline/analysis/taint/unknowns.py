@@ -49,13 +49,15 @@ class Unknowns:
             self._wanted[aspect] |= basis if aspects & aspect else 0
         self._forced |= basis if aspects & (TYPE | SHAPE) else 0
 
-    def follow_forced(self) -> bool:
-        """Whether that changes anything, so that the routine must be solved again."""
-        is_changed = False
+    @property
+    def must_solve_again(self) -> bool:
+        """Whether a call that was not followed has turned out to matter."""
+        forced = self._each(self._forced & self.calls)
+        return any(not self.followed.get(call, 0) & int(part) for call, part in forced)
+
+    def follow_forced(self) -> None:
         for call, part in self._each(self._forced & self.calls):
-            is_changed = is_changed or not self.followed.get(call, 0) & int(part)
             self.followed[call] = self.followed.get(call, 0) | int(part)
-        return is_changed
 
     def inputs(self, basis: int) -> tuple[Path, ...]:
         return tuple(self._each(basis & ~self.calls & ~FOCUS))
