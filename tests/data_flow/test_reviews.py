@@ -386,3 +386,54 @@ def test_a_fault_in_comparing_one_edit_leaves_the_findings_of_the_others(repo, r
     result = redline("review", "--format", "json")
     assert [each["path"] for each in result.json["coverage"] if each["status"] == "failed"] == ["Tools.java"]
     assert ("sql-injection", "Pages.java", 7) in result.found
+
+
+FILLER = {f"unrelated{number}.py": "def one(): return 1\n" for number in range(8)}
+RUNNERS = FILLER | {
+    "job.py": """import os
+from flask import request
+from lxml import etree
+MODE = "safe"
+class Echo:
+    def run(self, text): print(len(text))
+class Shell:
+    def run(self, text): os.system(text)
+class Job:
+    def __init__(self, runner: Echo):
+        self.runner = runner
+        self.parser = etree.XMLParser(resolve_entities=False)
+    def start(self): self.runner.run(request.args["a"])
+    def parse(self): etree.fromstring(request.args["b"], self.parser)
+def switched():
+    if MODE == "open": os.system(request.args["c"])
+"""
+}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "kinds"),
+    [
+        ("self.runner = runner", "self.runner = Shell()", ["command"]),
+        ("resolve_entities=False", "resolve_entities=True", ["xxe"]),
+        ('"safe"', '"open"', ["command"]),
+    ],
+)
+def test_a_first_value_opens_a_flow_in_its_readers(old, new, kinds):
+    assert list(run(edited(RUNNERS, "job.py", old, new), ["job.py"], RUNNERS)[0]) == kinds
+
+
+def test_a_fallback_of_the_same_class_leaves_a_fields_readers_alone(solved):
+    after = edited(RUNNERS, "job.py", "= runner\n", "= runner if runner else Echo()\n")
+    assert not run(after, ["job.py"], RUNNERS)[0]
+    assert "Job.__init__" in solved
+    assert "Job.start" not in solved
+
+
+def test_a_new_version_is_followed_only_where_it_goes(solved):
+    before = FILLER | {
+        "a.py": 'VERSION = "1.0"\ndef show(text): print(text)\ndef other(text): print(text)\n'
+        "def start(name):\n    show(VERSION)\n    other(name)\n"
+    }
+    run(edited(before, "a.py", "1.0", "1.1"), ["a.py"], before)
+    assert "start" in solved
+    assert "other" not in solved

@@ -174,3 +174,14 @@ def fetch(url: str):
     requests.get(url)
 """
     assert severities({"a.py": code}, "ssrf") == [severity]
+
+
+@pytest.mark.parametrize(
+    ("sink", "kind", "expected"), [("os.system", "command", ["warning"]), ("open", "path", [])]
+)
+def test_a_signed_claim_may_still_be_text_that_a_user_chose(sink, kind, expected):
+    code = (
+        "import os, jwt\nfrom flask import request\ndef a(key):\n"
+        f"    {sink}(jwt.decode(request.args['t'], key, algorithms=['HS256'])['name'])\n"
+    )
+    assert severities({"a.py": code}, kind) == expected

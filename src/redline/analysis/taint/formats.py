@@ -134,6 +134,8 @@ class Sanitiser(Entry, frozen=True, kw_only=True):
     arguments: tuple[Selector, ...] = ()
     after: str | None = None
     if_free_of: str | None = None
+    doubts_others: bool = False
+    """Flows of the other kinds are then at most warnings."""
 
 
 class Validator(Entry, frozen=True, kw_only=True):

@@ -304,6 +304,8 @@ def _sanitised(frame: Frame, value: Value, sanitiser: formats.Sanitiser) -> Valu
         made = frame.library.number if frame.semantics.has_static_types else known
         return Value(taints, value.constants if value.is_constant else None, type=made, truth=value.truth)
     kept = ~frame.kinds.mask(sanitiser.kinds)
+    if sanitiser.doubts_others:
+        return frame.opaque(value.type, tuple([each.doubted() for each in only(frame.contents(value), kept)]))
     if value.objects and (contents := frame.contents(value)) != value.taints:
         return frame.opaque(value.type, only(contents, kept))
     return value.keeping(kept)

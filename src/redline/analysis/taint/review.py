@@ -1,7 +1,7 @@
 """A review's search: the edited routines on both sides, and their callers for as long as the sides differ."""
 
 from collections import Counter, deque
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Sequence
 from functools import partial, reduce
 
 from msgspec import Struct
@@ -19,18 +19,14 @@ from redline.analysis.taint.differences import (
     sink_of,
     without_known,
 )
-from redline.analysis.taint.endpoints import endpoint
-from redline.analysis.taint.focus import focus_of
-from redline.analysis.taint.project import Project, called_name, is_table, label_of, path_of
+from redline.analysis.taint.edits import EDITED, Edits
+from redline.analysis.taint.project import called_name, label_of, path_of
 from redline.analysis.taint.search import ROOT, Search, unfocused
 from redline.analysis.taint.summary import RESULT, Context, Focus, Question, Summary
 from redline.analysis.taint.taints import MERGED, ROUGH
-from redline.program import ir
-from redline.program.symbols import DeclaredFunction, DeclaredVariable
-from redline.program.walking import is_same_code, names_any
+from redline.program.symbols import DeclaredFunction
 
 _WEAK_RANDOM = "weak-random"
-_EDITED = Context(is_root=True, is_thorough=True)
 
 
 class _Look(Struct, frozen=True):
@@ -49,6 +45,7 @@ class Review:
         self._head = head
         self._base = base
         self._old_paths = old_paths
+        self._edits = Edits(head, base, old_paths)
         self._mappers: dict[str, None] = {}
         self._seen: dict[Hashable, int] = {}
         self._old_focus: dict[str, Focus | None] = {}
@@ -57,17 +54,19 @@ class Review:
         head = self._head
         # Each routine to look at, with the change that it is looked at for.
         names = (name for name in map(head.project.name_of, edited) if self._has_code(name))
-        starts = {name: name for name in names if not self._is_only_reformatted(name)}
+        starts = {name: name for name in names if not self._edits.is_only_reformatted(name)}
         head.project.edited = set(starts)
         for path in paths:
             starts |= {
                 routine: cause
-                for routine, cause in self._affected_by(path)
+                for routine, cause in self._edits.affected_by(path)
                 if routine not in head.project.edited
             }
         self._mappers = dict.fromkeys(head.mappers_in(mappers, is_whole=False))
         starts = {name: name for name in self._mappers} | starts
-        pending = deque([_Look(*self._start(routine, cause), cause) for routine, cause in starts.items()])
+        pending = deque(
+            [_Look(*self._edits.questions(routine, cause), cause) for routine, cause in starts.items()]
+        )
         while pending:
             look = pending.popleft()
             for search in filter(None, (head, self._base)):
@@ -82,26 +81,6 @@ class Review:
         head.trace_splices(self._mappers)
         if self._base and head.found:
             self._recheck(self._base)
-
-    def _start(self, routine: str, cause: str) -> tuple[Question, Question | None]:
-        head, name = self._head.project, self._counterpart(routine)
-        if self._base is None or name is None:
-            return Question(routine, _EDITED), None
-        base = self._base.project
-        focuses = (
-            focus_of(head, head.code(routine)[0], base, base.code(name)[0]) if cause == routine else None
-        )
-        if (
-            cause != routine
-            and cause.endswith("=")
-            and called_name(cause) in self._head.starts.words_of(routine)
-        ):
-            # A constant that is a switch bears on the code behind it, which does not name it.
-            value = head.variable(cause).variable.value
-            is_narrow = not isinstance(value, ir.Constant) or value.value is None
-            focuses = (Focus((), (called_name(cause),)),) * 2 if is_narrow else None
-        mine, theirs = focuses or (None, None)
-        return Question(routine, replace(_EDITED, focus=mine)), Question(name, replace(_EDITED, focus=theirs))
 
     def _has_code(self, routine: str) -> bool:
         project = self._head.project
@@ -169,7 +148,7 @@ class Review:
         """Such a call is among the changed lines of an edited routine, and was followed from there."""
         if user not in self._head.project.edited or self._base is None:
             return False
-        old, name = self._counterpart(user), called_name(routine)
+        old, name = self._edits.counterpart(user), called_name(routine)
         return name in self._head.starts.words_of(user) and (
             old is None or name not in self._base.starts.words_of(old)
         )
@@ -214,88 +193,14 @@ class Review:
         self._mappers |= dict.fromkeys(summary.mappers)
 
     def _on_base(self, question: Question) -> Question | None:
-        routine = self._counterpart(question.routine)
+        routine = self._edits.counterpart(question.routine)
         hops = []
         for hop in question.context.through:
             focus = hop.focus and self._old_focus.get(hop.routine)
             solved = hop.solved and replace(hop.solved, focus=focus)
-            name = self._counterpart(hop.routine) or hop.routine
+            name = self._edits.counterpart(hop.routine) or hop.routine
             hops.append(replace(hop, routine=name, focus=focus, solved=solved))
         return Question(routine, replace(question.context, through=tuple(hops))) if routine else None
-
-    def _counterpart(self, routine: str) -> str | None:
-        """Its file may have been renamed."""
-        if self._base is None:
-            return None
-        project, path = self._base.project, path_of(routine)
-        gone = [each for each in self._old_paths if each not in self._head.project.index.snapshot]
-        names = (
-            each + routine.removeprefix(path) for each in ([path] if path in project.index.snapshot else gone)
-        )
-        return next((name for name in names if project.function(name)), None)
-
-    def _affected_by(self, path: str) -> Iterator[tuple[str, str]]:
-        """The routines that read differently because of what else changed in a file."""
-        head, project = self._head, self._head.project
-        if path.endswith(pages.EXTENSIONS):
-            stem = pages.stem_of(path)
-            for name in project.files_with(stem) if pages.raw_outputs(project, path) else ():
-                yield from ((each, each) for each in head.starts.routines_in(name))
-            return
-        for name, declared in project.variables_in(path).items():
-            old = self._old_variable(name)
-            if old is not None and (
-                is_table(declared.variable.value) or is_same_code(self._as_run(old), self._as_run(declared))
-            ):
-                continue
-            if name in head.starts.routines_in(path):
-                yield name, name
-            if old is not None and (declared.variable.value or old.variable.value):
-                yield from ((reader, name) for reader in head.starts.readers(name))
-            if old is not None and declared.owner and "static" not in declared.variable.modifiers:
-                yield from ((handler, name) for handler in self._handlers_taking(declared))
-        advice = next(iter(head.starts.routines_in(path)), "")
-        yield from ((each, advice) for each in head.starts.advised_by(path))
-
-    def _as_run(self, declared: DeclaredVariable) -> object:
-        """Where types are not enforced, no data depends on what a variable at the top is declared as."""
-        variable = declared.variable
-        if declared.owner or self._head.project.scope_at(f"{declared.path}\0").semantics.has_static_types:
-            return variable
-        value = variable.value
-        return replace(value, type_arguments=()) if isinstance(value, ir.Call) else value
-
-    def _is_only_reformatted(self, routine: str) -> bool:
-        head, old = self._head.project, self._counterpart(routine)
-        if self._base is None or old is None:
-            return False
-        base = self._base.project
-        now, before = head.code(routine)[0], base.code(old)[0]
-        # With equal text, it counts as edited because a name in it means something else.
-        return (
-            head.text_of(now) != base.text_of(before)
-            and is_same_code(now.function, before.function)
-            and is_same_code(_surroundings(head, now), _surroundings(base, before))
-        )
-
-    def _old_variable(self, name: str) -> DeclaredVariable | None:
-        old = self._counterpart(name)
-        return self._base.project.variable(old) if self._base and old else None
-
-    def _handlers_taking(self, field: DeclaredVariable) -> Iterator[str]:
-        """A request class whose field loses a constraint, or its harmless type, opens flows elsewhere."""
-        head, project = self._head, self._head.project
-        assert field.owner
-        if field.variable.type is None or not names_any(
-            field.variable.type, project.library.conventions.text_types
-        ):
-            return
-        for routine in head.starts.naming(field.owner.name, project.files_with(field.owner.name)):
-            parameters = project.code(routine)[0].function.parameters
-            if any(names_any(each.type, [field.owner.name]) for each in parameters) and endpoint(
-                project, routine
-            ):
-                yield routine
 
     def _recheck(self, base: Search) -> None:
         """Shows which of the head's flows were there before, also in code that has since moved or gone."""
@@ -304,14 +209,9 @@ class Review:
             if not path.endswith(pages.EXTENSIONS) and not base.project.index.is_test(path):
                 for routine in base.starts.in_file(path):
                     if head.function(routine) is None:
-                        base.ask(Question(routine, _EDITED))
-        base.trace_splices(filter(None, map(self._counterpart, self._mappers)))
+                        base.ask(Question(routine, EDITED))
+        base.trace_splices(filter(None, map(self._edits.counterpart, self._mappers)))
         list(base.mappers_in([path for path in self._old_paths if path.endswith(".xml")], is_whole=False))
-
-
-def _surroundings(project: Project, declared: DeclaredFunction) -> object:
-    facts = project.resolver.file(declared.path).facts
-    return facts.imports, facts.types
 
 
 def _sinks_of(ways: Ways, above: Question) -> frozenset[Hashable]:

@@ -150,7 +150,7 @@ def _joined_object(
     changes = {}
     for key in first | second:
         mine, theirs = first.get(key), second.get(key)
-        if mine is theirs:
+        if mine is theirs or mine == theirs:
             continue
         if mine is not None and theirs is not None:
             joined = join(mine.without(cleared[0]), theirs.without(cleared[1]))

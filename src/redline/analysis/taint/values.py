@@ -217,7 +217,7 @@ def knowing(value: Value, clearances: Clearances) -> Value:
 
 def join(first: Value, second: Value) -> Value:
     """A value that may be either; `first` itself if it stands for `second` too."""
-    if first is second:
+    if first is second or first == second:
         return first
     joined = Value(
         merge(first.taints, second.taints),

@@ -346,6 +346,21 @@ def _managers(item: Node) -> list[Node]:
     return parts(value) if value.type in ("parenthesized_expression", "tuple") else [value]
 
 
+def _kept_type(value: ir.Expression, parameters: dict[str, Variable]) -> ir.TypeName | None:
+    """That of a parameter; without None in `given or Made()` and `given if given else Made()`."""
+    match value:
+        case (
+            ir.Operation(operator="||", operands=(ir.Name(name=name), ir.Call(callee=made)))
+            | ir.Conditional(then=ir.Name(name=name), otherwise=ir.Call(callee=made))
+        ) if (kept := parameters.get(name)) and kept.type:
+            options = kept.type.arguments if kept.type.name == "|" else (kept.type,)
+            types = [each for each in options if each.name != "None"]
+            return types[0] if [each.name for each in types] == [dotted_name(made)] else None
+        case ir.Name(name=name) if name in parameters:
+            return parameters[name].type
+    return None
+
+
 def _attributes_set_by(initialiser: Function, known: set[str]) -> list[Variable]:
     """The fields that `__init__` gives its object, typed like the parameters that they keep."""
     parameters = {parameter.name: parameter for parameter in initialiser.parameters}
@@ -353,8 +368,7 @@ def _attributes_set_by(initialiser: Function, known: set[str]) -> list[Variable]
     for node in walk(initialiser.body):
         match node:
             case ir.Assign(target=ir.Member(owner=ir.Name(name="self"), name=name), value=value):
-                kept = parameters.get(dotted_name(value) or "")
-                declared = value.type if isinstance(value, ir.Cast) else kept.type if kept else None
+                declared = value.type if isinstance(value, ir.Cast) else _kept_type(value, parameters)
                 field = Variable(
                     name=name, line=node.line, type=declared, modifiers=("instance",), value=value
                 )
