@@ -3,6 +3,7 @@ import pytest
 from redline.git.snapshot import Snapshot
 from redline.program import ir
 from redline.program.index import Index
+from redline.program.script.vue_project import Components
 from redline.program.walking import called_name, walk
 
 STORE_TS = """
@@ -121,6 +122,22 @@ def python(code, name):
 )
 def test_a_script_s_call_reaches_the_method_of_its_receiver_s_type(code):
     assert script(code, "total") == ["Order.total"]
+
+
+@pytest.mark.parametrize("position", [0, -2])
+def test_a_tuple_s_first_item_is_known_from_either_end(position):
+    code = f"def f(pair: tuple[Order, Line]): pair[{position}].total()"
+    assert python(code, "total") == ["Order.total"]
+
+
+def test_a_vue_project_lacks_the_files_of_one_whose_name_starts_like_its_own():
+    files = {f"{root}/package.json": "{}" for root in ("web", "web-admin")}
+    files |= {
+        "web/src/Cart.vue": "<template><p/></template>",
+        "web-admin/src/Users.vue": "<template><p/></template>",
+    }
+    project = Components(index_of(files).resolver).project("web/src/Cart.vue")
+    assert list(project.files) == ["Cart"]
 
 
 @pytest.mark.parametrize(
