@@ -280,6 +280,7 @@ TWINS = dict(each.split("\n", 1) for each in SECTIONS)
 @pytest.mark.parametrize("title", TWINS)
 def test_the_harmless_twin_is_milder(title):
     text = TWINS[title].replace("SOME_KEY", KEY).replace("SOME_PASSWORD", PASSWORD)
+    text = text.replace("LONG_LINE", "a(1);" * 300)
     found = []
     for side in (r"\1", r"\2"):
         files = re.findall(r"(?ms)^```(\S+)\n(.*?)^```", re.sub("«([^¦]*)¦([^»]*)»", side, text))
@@ -294,6 +295,12 @@ def test_breaking_a_defence_stays_critical():
     }"""
     found = review("path-traversal", {"A.java": code}, "A.java", 'name.contains("..")', "name.isEmpty()")
     assert [each.severity for each in found] == ["critical"]
+
+
+def test_a_new_search_needs_no_second_sign():
+    code = "export function name(id) {\n const user = users.find((each) => each.id === id)\n return id\n}"
+    found = review("null-dereference", {"a.js": code}, "a.js", "return id", "return user.name")
+    assert [each.severity for each in found] == ["warning"]
 
 
 def test_newly_identical_branches_are_a_warning():

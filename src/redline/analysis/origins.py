@@ -1,4 +1,4 @@
-"""What a value is computed from, within its function. `tracing` follows a value across functions."""
+"""What a value is computed from, within its function and up to its callers. `tracing` follows it further."""
 
 from collections.abc import Iterator, Sequence
 
@@ -26,6 +26,22 @@ def parameters_behind(scope: Scope, start: ir.Node | Sequence[ir.Node]) -> Itera
     """The function's parameters among the inputs."""
     found = (scope.local(node) for node in inputs_of(scope, start) if isinstance(node, ir.Name))
     return (each for each in found if isinstance(each, Variable))
+
+
+def arguments_for(scope: Scope, parameter: Local | None) -> list[tuple[Scope, ir.Expression | None]]:
+    """What each caller outside the tests passes for a parameter of the function; None for nothing."""
+    function, resolver = scope.function, scope.resolver
+    is_bound = scope.semantics.receiver_is_parameter and function.owner is not None
+    parameters = function.function.parameters[is_bound:]
+    at = next((at for at, each in enumerate(parameters) if each is parameter), None)
+    if at is None:
+        return []
+    found: list[tuple[Scope, ir.Expression | None]] = []
+    for site in resolver.callers(function):
+        keywords = site.call.keywords if isinstance(site.call, ir.Call) else ()
+        named = (each.value for each in keywords if each.name == parameters[at].name)
+        found.append((resolver.scope(site.caller), (*site.call.arguments[at : at + 1], *named, None)[0]))
+    return found
 
 
 def derivation(scope: Scope, value: ir.Expression) -> list[ir.Expression]:

@@ -8,7 +8,7 @@ from redline.analysis.loops import CUE, collection_name
 from redline.analysis.memoising import memory_in
 from redline.analysis.round_trips.batching import Batching, Unbatched
 from redline.analysis.round_trips.libraries import LANGUAGES
-from redline.analysis.round_trips.sizes import Sizes
+from redline.analysis.round_trips.sizes import is_unbounded
 from redline.analysis.round_trips.trips import RoundTrips, Trip
 from redline.checks.bodies import bodies_in
 from redline.checks.edits import edited_functions, namesakes
@@ -28,10 +28,9 @@ def check(program: Program, rule: Rule) -> Iterator[Hit]:
     if base is None:
         for function in (body.declared for path in paths for body in bodies_in(program.index, path, CUE)):
             for loop in batching.unbatched_in(function):
-                hit = _hit(function, loop, loop.trips[0])
-                scope, sizes = program.index.resolver.scope(function), program.index.shared(Sizes)
-                is_long = loop.is_worth_rework and not sizes.is_short(scope, loop.loop, loop.trips[0])
-                yield hit if is_long else replace(hit, severity="info")
+                scope, source = program.index.resolver.scope(function), loop.loop.source
+                is_long = loop.is_for_all and source and is_unbounded(program.index, scope, source)
+                yield replace(_hit(function, loop, loop.trips[0]), is_minor_if_old=not is_long)
         return
     edited = dict.fromkeys(each for path in paths for each in edited_functions(program, path, with_held=True))
     for function in [each for each in edited if each.outer is None]:

@@ -81,6 +81,7 @@ _CALLED_A_DEFAULT = lazy_regex(
 _FILE_OF_DEFAULTS = lazy_regex(r"(?i)(?<![a-z])defaults?(?![a-z])[^/]*\.(ya?ml|toml|ini|json|properties)$")
 _PARTS_OF_A_REGEX = lazy_regex(r"A-Z|a-z|0-9|\\[dws][+*{\]]")
 _LINES_OF_A_DATA_SOURCE = 3
+_LONGEST_LINE = 1000
 _MAX_SHOWN = 20
 
 
@@ -111,7 +112,7 @@ def _hits(program: Program) -> Iterator[Hit]:
         text = program.index.text(path)
         line, position = 1, 0
         for secret in program.index.snapshot.secrets(path) if text else ():
-            if not _is_reported(program.index, secret, path) or _is_name(secret, path, text):
+            if not _is_reported(program.index, secret, path, text) or _is_name(secret, path, text):
                 continue
             line += text.count("\n", position, secret.start)
             position = secret.start
@@ -132,17 +133,24 @@ def _kind(secret: Secret) -> Message:
     return kind if plain == secret.kind else Message.shared("$KIND in base64", kind=kind)
 
 
-def _is_reported(index: Index, secret: Secret, path: str) -> bool:
+def _is_reported(index: Index, secret: Secret, path: str, text: str) -> bool:
     """Tests and documents make up their passwords, but a key that a provider issued is real anywhere."""
     if secret.certainty == "possible":
         return False
-    if _THIRD_PARTY.search(path):
+    if _THIRD_PARTY.search(path) or _is_minified(secret, path, text):
         return secret.certainty == "issued"
     if index.is_test(path):
         if secret.certainty == "random":
             return _PROVIDER_KEY.search(secret.name) is not None
         return secret.certainty == "issued" and secret.kind != "private key"
     return secret.certainty == "issued" or not _ILLUSTRATION.search(path)
+
+
+def _is_minified(secret: Secret, path: str, text: str) -> bool:
+    """A bundle holds libraries, and the project's own secrets are reported in its sources."""
+    near = text[max(0, secret.start - _LONGEST_LINE) : secret.end + _LONGEST_LINE].split("\n")
+    is_long = len(near) < 3 and max(map(len, near)) > _LONGEST_LINE + secret.end - secret.start
+    return is_long and path.endswith((".js", ".mjs", ".map"))
 
 
 def _is_name(secret: Secret, path: str, text: str) -> bool:
@@ -197,6 +205,8 @@ def _lower_severity(index: Index, secret: Secret, path: str, text: str, is_new: 
     if (index.is_auxiliary(path) and "deploy" not in path) or _DEVELOPMENT_COMPOSE.match(path):
         return "info"
     is_known = _WELL_KNOWN.fullmatch(value) or not _MADE_UP_WORDS.isdisjoint(split_words(value))
+    # A password that only repeats the name of its user is a default.
+    is_known = is_known or bool(re.search(rf"(?i)user(name)?\W+(str\W+)?{re.escape(value)}(?![\w@])", near))
     if _EMBEDDED_DATABASE.search(near) or (is_known and is_aside):
         return "info"
     # Whoever knows a key that signs or encrypts needs no access to any server.

@@ -9,6 +9,8 @@ that change something for good, a handler around none of them, or with any comme
 import re
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from redline.analysis.fallbacks import has_fallback
 from redline.checks.bodies import Body, bodies_with
 from redline.checks.program import Program
@@ -67,15 +69,14 @@ def _judge(program: Program, body: Body, rule: Rule, attempt: ir.Try, catch: ir.
     if "declining" in rule.options and any(re.fullmatch(rule.options["declining"], each) for each in called):
         return None
     what = Message.of("named" if caught else "any", type=" | ".join(caught))
+    hit = Hit(path=body.path, line=catch.line, message=Message.of(what=what))
+    is_stored = any(map(_STORES.match, called))
     if any(isinstance(each, ir.Jump) and each.kind == "return" for each in catch.body):
         is_hidden = caught and is_broad and not _PROMISES_NULL.search(body.declared.name)
         # Where nothing is written, null is mostly the answer that the callers expect.
-        is_minor = _CONVERTS.match(body.declared.name) or not (
-            program.other or any(map(_STORES.match, called))
-        )
-        message = Message.of("hidden", what=what)
-        hit = Hit(path=body.path, line=catch.line, message=message, severity="info" if is_minor else None)
-        return hit if is_hidden else None
+        hit = replace(hit, message=Message.of("hidden", what=what), is_minor_if_old=not is_stored)
+        is_converting = _CONVERTS.match(body.declared.name)
+        return replace(hit, severity="info" if is_converting else None) if is_hidden else None
     if calls_in(catch.body):
         if _reports_failure_after(body, attempt):
             return None
@@ -83,20 +84,19 @@ def _judge(program: Program, body: Body, rule: Rule, attempt: ir.Try, catch: ir.
             return None
         is_remote = bool(caught) and set(caught) <= set(rule.options.get("unlikely", ()))
         # Nothing goes on, and nothing that was to be stored or sent is lost.
-        is_end = body.block[-1] is attempt and not any(map(_STORES.match, called))
+        is_end = body.block[-1] is attempt and not is_stored
         is_minor = (
             is_remote or is_end or has_fallback(body.scope, attempt) or _is_unused_helper(program, body)
         )
-        message = Message.of("printed", what=what)
-        return Hit(path=body.path, line=catch.line, message=message, severity="info" if is_minor else None)
+        hit = replace(hit, message=Message.of("printed", what=what), is_minor_if_old=not is_stored)
+        return replace(hit, severity="info") if is_minor else hit
     if has_fallback(body.scope, attempt):
         return None
     is_minor = "effects" in rule.options and (
         _is_explained(cue[0], is_broad=False) or not _hides_an_effect(body, attempt, rule.options["effects"])
     )
-    return Hit(
-        path=body.path, line=catch.line, message=Message.of(what=what), severity="info" if is_minor else None
-    )
+    # Who names one failure has mostly thought about it.
+    return replace(hit, severity="info" if is_minor else None, is_minor_if_old=not (is_broad or is_stored))
 
 
 def _is_unused_helper(program: Program, body: Body) -> bool:

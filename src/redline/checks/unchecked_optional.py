@@ -7,6 +7,8 @@ from redline.analysis.values.library import is_call_of
 from redline.analysis.values.results import Values
 from redline.checks.bodies import bodies_with
 from redline.checks.program import Program
+from redline.checks.values.corroboration import is_outside_data
+from redline.checks.values.inputs import has_own_keys
 from redline.checks.values.reporting import is_caught, may_be_checked
 from redline.findings import Hit, Message
 from redline.program import ir
@@ -36,7 +38,18 @@ def check(program: Program, rule: Rule) -> Iterator[Hit]:
             state, term = flow.before(call), flow.terms.of(optional)
             known = state.facts.get(flow.terms.length(term)) if state and term else None
             if state and not (known and known.low > 0) and not may_be_checked(values, flow, optional, call):
-                yield Hit(path=body.path, line=call.line, message=Message.of(method=called_name(call)))
+                message, is_minor = Message.of(method=called_name(call)), _is_at_hand(values, scope, optional)
+                yield Hit(path=body.path, line=call.line, message=message, is_minor_if_old=is_minor)
+
+
+def _is_at_hand(values: Values, scope: Scope, optional: ir.Expression) -> bool:
+    """What is picked from a list, or looked up by a key that a row holds, is mostly known to be there."""
+    source = scope.only_value(optional)
+    if not isinstance(source, ir.Call):
+        return False
+    if called_name(source) in _OF_STREAM:
+        return not is_outside_data(values, scope, source)
+    return has_own_keys(values, scope, source)
 
 
 def _may_be_empty(scope: Scope, optional: ir.Expression) -> bool:

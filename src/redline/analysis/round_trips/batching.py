@@ -66,8 +66,8 @@ class Unbatched(Struct, frozen=True):
     """Otherwise they are made only for elements of one kind, of which there may be few."""
     is_local: bool
     """The database runs in the process."""
-    is_worth_rework: bool
-    """It goes through the rows of a query, or reads for a caller's elements; and it saves no entities."""
+    is_for_all: bool
+    """Every element costs a trip, which an ORM does not hold back as it does the saving of an entity."""
     is_delegated: bool
     """Each trip is made by the project's own method for writing one item, which does more than store it."""
 
@@ -157,14 +157,10 @@ class Batching:
         is_local = trips[0].access.kind == "query" and (
             self._has_only_sqlite or "sqlite3" in self._index.text(scope.path)
         )
-        # What one command brings along is short, and a listing is what users wait for.
-        is_command = trips[0].access.writes or self._trips.of_function(scope.function).write
-        is_given = loop.source is None or _is_given(scope, loop.source)
-        is_traced = self._is_loaded(scope, loop) or (is_given and not is_command)
         is_of_entity = re.fullmatch(_KNOWN.entity_write, called_name(trips[0].call))
-        is_delegated = all(map(_is_item_write, trips))
+        is_for_all = bool(for_all) and not is_of_entity
         return Unbatched(
-            loop, for_all or trips, is_sure, is_local, is_traced and not is_of_entity, is_delegated
+            loop, for_all or trips, is_sure, is_local, is_for_all, all(map(_is_item_write, trips))
         )
 
     @cached_property
@@ -237,12 +233,6 @@ def _is_item_write(trip: Trip) -> bool:
         return False
     helpers = [each.helper for each in trip.steps() if each.helper]
     return not trip.access.writes or any(len(calls_in(each.function.body)) > 1 for each in helpers)
-
-
-def _is_given(scope: Scope, source: ir.Expression) -> bool:
-    """Whether it is a parameter or a part of one, as opposed to what a helper has made."""
-    last = derivation(scope, source)[-1]
-    return not isinstance(last, ir.Call) and any(parameters_behind(scope, last))
 
 
 def _is_element(scope: Scope, loop: Loop, value: ir.Expression | None) -> bool:

@@ -8,6 +8,7 @@ from math import inf
 from msgspec.structs import replace
 
 from redline.analysis.exits import Exits, is_named_like_exit
+from redline.analysis.values.changes import disturbed, missing_keys, without
 from redline.analysis.values.claims import NOT_EMPTY, Claim, Claims
 from redline.analysis.values.cues import Cues
 from redline.analysis.values.facts import ANY, NOT_NULL, NULL, START, Doubt, Fact, State, join, meet, narrowed
@@ -176,19 +177,23 @@ class Flow(Analysis[State]):
         if type(step) is Takes:
             return self._assign(self.terms.of(step.choice), step.option, step.choice, state)
         if type(step) is Next:
-            return self._counted(step.loop, self._forget(self.terms.variable(step.loop.variable), state))
+            return self._counted(
+                step.loop, without(self.terms, self.terms.variable(step.loop.variable), state)
+            )
         if type(step) is Caught:
-            return self._forget(self.terms.variable(step.catch.variable), state)
+            return without(self.terms, self.terms.variable(step.catch.variable), state)
         if type(step) is Acquire:
-            return self._disturbed(self._forget(self.terms.variable(step.resource), state), self.terms.shared)
+            return disturbed(
+                self.terms, without(self.terms, self.terms.variable(step.resource), state), self.terms.shared
+            )
         if type(step) is ir.New:
-            return self._disturbed(state, map(self.terms.of, step.arguments))
+            return disturbed(self.terms, state, map(self.terms.of, step.arguments))
         if type(step) is ir.Operation and step.operator in ("==", "!=") and any(map(is_null, step.operands)):
             self._noted(step, step.operator == "==")
         if type(step) is ir.Operation and step.operator in _PAUSES:
-            return self._disturbed(state, self.terms.parts)
+            return disturbed(self.terms, state, self.terms.parts)
         if type(step) is ir.Operation and step.operator == "address" and step.operands:
-            return self._forget(self.terms.of(step.operands[0]), state)
+            return without(self.terms, self.terms.of(step.operands[0]), state)
         if type(step) is ir.Operation and step.operator == "dereference" and step.operands:
             self.uses[step] = step.operands[0]
         return state
@@ -251,9 +256,9 @@ class Flow(Analysis[State]):
         if state.doubts:
             is_own = receiver is None or spelling(receiver) in ("this", "super", "self", "super()")
             touched = [self.terms.of(each) for each in (receiver, *given) if each]
-            state = self._disturbed(state, [*touched, *self.terms.shared] if is_own else touched)
+            state = disturbed(self.terms, state, [*touched, *self.terms.shared] if is_own else touched)
         else:
-            state = self._disturbed(state, ())
+            state = disturbed(self.terms, state, ())
         for asserted in given[:2] if is_assertion else ():
             state = self._asserted(asserted, is_named("denies", name), state)
         return state
@@ -273,13 +278,17 @@ class Flow(Analysis[State]):
             return self._assign(terms.of(target), assign.value, assign, state)
         state = self._use(assign, target, state)
         holder = terms.of(target.owner)
-        state = self._disturbed(
-            state, [holder and terms.length(holder)] if type(target) is ir.Subscript else ()
+        state = disturbed(
+            self.terms, state, [holder and terms.length(holder)] if type(target) is ir.Subscript else ()
         )
         if type(target) is ir.Subscript and holder and (key := terms.of(target.key)):
             # A key that is no literal may be any of those in doubt.
-            state = state if type(target.key) is ir.Constant else self._disturbed(state, terms.parts[holder])
-            state = self._forget(terms.membership(key, holder), state)
+            state = (
+                state
+                if type(target.key) is ir.Constant
+                else disturbed(self.terms, state, terms.parts[holder])
+            )
+            state = without(self.terms, terms.membership(key, holder), state)
             state = State(
                 state.facts | {terms.membership(key, holder): Fact(truth=True, is_stale=True)}, state.doubts
             )
@@ -287,7 +296,7 @@ class Flow(Analysis[State]):
 
     def _assign(self, term: str | None, value: ir.Expression | None, node: ir.Node, state: State) -> State:
         if term is None or value is None:
-            return self._forget(term, state)
+            return without(self.terms, term, state)
         fact = self.fact(value, state)
         if type(node) is ir.Assign and node.operator:
             counted, step = self.terms.linear(value)
@@ -301,7 +310,7 @@ class Flow(Analysis[State]):
         length = state.facts.get(f"len({source})")
         if type(value) is ir.Call and called_name(value) == "of" and is_call_of("makes_present", value):
             length = NOT_EMPTY
-        old_doubts, state = state.doubts, self._forget(term, state)
+        old_doubts, state = state.doubts, without(self.terms, term, state)
         if length:
             state = State(
                 state.facts | {self.terms.length(term): replace(length, is_stale=True)}, state.doubts
@@ -329,59 +338,11 @@ class Flow(Analysis[State]):
         ):
             doubts = doubts | {term: Doubt("chained", node, {term: NULL}, False)}
         if type(value) is ir.Record and self.scope.semantics.missing_keys_throw:
-            doubts = doubts | self._missing_keys(term, value, node)
+            doubts = doubts | missing_keys(self.terms, term, value, node)
         if fact is ANY:
             return State(state.facts, doubts)
         is_stale = fact.is_stale or term in self.terms.volatile or term in self.terms.shared
         return State(state.facts | {term: replace(fact, by=node, is_stale=is_stale)}, doubts)
-
-    def _missing_keys(self, term: str, record: ir.Record, node: ir.Node) -> dict[str, Doubt]:
-        """The literal keys that are stored somewhere in the function, and that a new map lacks."""
-        if not all(type(pair.key) is ir.Constant for pair in record.pairs) or term not in self.terms.stable:
-            return {}
-        present = {self.terms.of(pair.key) for pair in record.pairs if pair.key}
-        stores = [each.target for each in self.scope.nodes(ir.Assign) if type(each.target) is ir.Subscript]
-        keys = [
-            self.terms.of(each.key)
-            for each in stores
-            if type(each.key) is ir.Constant and self.terms.of(each.owner) == term
-        ]
-        missing = [self.terms.membership(key, term) for key in keys if key and key not in present]
-        return {each: Doubt("assigned", node, {each: Fact(truth=False)}) for each in missing}
-
-    def _forget(self, term: str | None, state: State) -> State:
-        """Without what rests on a term that gets another value."""
-        parts = self.terms.parts
-        if not state.doubts and term not in state.facts and term not in self.terms.contained:
-            return state
-        facts = {key: fact for key, fact in state.facts.items() if term not in parts[key]}
-        doubts = {}
-        for name, doubt in state.doubts.items():
-            if term not in parts[name]:
-                when = {key: fact for key, fact in doubt.when.items() if term not in parts[key]}
-                doubts[name] = doubt if len(when) == len(doubt.when) else replace(doubt, when=when)
-        return State(facts, doubts)
-
-    def _disturbed(self, state: State, touched: Iterable[str | None]) -> State:
-        """After other code has run, which may also have mended what lies inside `touched`."""
-        stable, parts = self.terms.stable, self.terms.parts
-        can_fill = self.scope.semantics.empty_is_false
-        stale = {
-            key: replace(fact, is_stale=True)
-            for key, fact in state.facts.items()
-            if not fact.is_stale
-            and (
-                key not in stable
-                or (can_fill and fact.truth is not None and not fact.is_null and not fact.one_of)
-            )
-        }
-        doubts = state.doubts
-        if doubts:
-            mended = set(touched)
-            doubts = {
-                key: doubt for key, doubt in doubts.items() if key in stable or mended.isdisjoint(parts[key])
-            }
-        return State(state.facts | stale, doubts) if stale or len(doubts) != len(state.doubts) else state
 
     def _declared(self, parameters: Iterable[Variable], state: State) -> State:
         """With a doubt for each parameter that is declared to be optional."""
@@ -397,7 +358,7 @@ class Flow(Analysis[State]):
 
     def _entering(self, inner: ir.Lambda) -> State:
         """A lambda may run at any later time."""
-        state = self._disturbed(self.before(inner) or START, self.terms.parts)
+        state = disturbed(self.terms, self.before(inner) or START, self.terms.parts)
         if inner.name != ir.COMPREHENSION:
             changing = self.terms.reassigned
             facts = {
@@ -413,7 +374,7 @@ class Flow(Analysis[State]):
                 },
             )
         for parameter in inner.parameters:
-            state = self._forget(self.terms.variable(parameter), state)
+            state = without(self.terms, self.terms.variable(parameter), state)
         return state
 
 

@@ -3,14 +3,23 @@
 import operator
 import re
 from collections.abc import Iterator
+from functools import reduce
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from redline.analysis.exits import Exits
 from redline.analysis.values.facts import State
 from redline.analysis.values.flow import Flow
 from redline.analysis.values.library import is_named, results_named
+from redline.analysis.values.sources import (
+    NEVER_NULL,
+    UNKNOWN,
+    Source,
+    library_language,
+    of_library,
+    of_store,
+    stronger,
+)
 from redline.analysis.values.terms import is_null
 from redline.program import ir
 from redline.program.conditions import can_return_without
@@ -29,43 +38,6 @@ from redline.program.walking import (
     uncast,
     walk,
 )
-from redline.syntax.languages import language_of
-
-NEVER_NULL = ("rows", "count", "filtered")
-# From the weakest evidence for a null to the strongest. The kinds of library.toml are among them.
-_KINDS = (
-    "",
-    *NEVER_NULL,
-    "declared",
-    "argument",
-    "failure",
-    "state",
-    "entry",
-    "input",
-    "lookup",
-    "search",
-    "returned",
-)
-
-
-class Source(Struct, frozen=True):
-    """Why a result may be null, or that it never is.
-
-    Besides the kinds of library.toml: null is `returned` on an ordinary path, only for a missing `argument`,
-    only in some `state` of the object, or the function is `declared` to allow it.
-    """
-
-    kind: str = ""
-    path: str = ""
-    line: int = 0
-    """Of the project's `return` that shows it."""
-
-    @property
-    def may_be_null(self) -> bool:
-        return bool(self.kind) and self.kind not in NEVER_NULL
-
-
-UNKNOWN = Source()
 
 
 class Values:
@@ -73,7 +45,7 @@ class Values:
         self.index = index
         self.exits = index.shared(Exits)
         self._flows: dict[Scope, Flow] = {}
-        self._sources = Summaries(self._returned, UNKNOWN, _stronger)
+        self._sources = Summaries(self._returned, UNKNOWN, stronger)
         self._needs = Summaries(self._needs_parameter, 0, lambda known, new: known or new)
         self._tests = Summaries(self._tests_parameter, False, operator.or_)
 
@@ -95,7 +67,7 @@ class Values:
         if name in ("orElse", "next") and origin.arguments and is_null(origin.arguments[-1]):
             return Source("search")
         if not (targets := [each for each in scope.targets(origin) if not each.is_library]):
-            return _of_library(scope, origin, name)
+            return of_library(scope, origin, name)
         is_awaited = getattr(scope.parents.get(origin), "operator", "") == "await"
         if not is_awaited and "async" in targets[0].function.modifiers:
             return UNKNOWN
@@ -104,14 +76,14 @@ class Values:
             found = self._sources.get(target)
             if not found.kind:
                 return UNKNOWN
-            weakest = found if weakest is None or _stronger(found, weakest) is weakest else weakest
+            weakest = found if weakest is None or stronger(found, weakest) is weakest else weakest
         return weakest or UNKNOWN
 
     def may_give_null(self, scope: Scope, call: ir.Call) -> bool:
         """Spares resolving getters and builders, whose null would be no finding."""
         name = called_name(call)
         is_plain = not (call.arguments or call.keywords) or is_named("builds", name)
-        is_listed = any(each.kind not in NEVER_NULL for each in results_named(name, _library_language(scope)))
+        is_listed = any(each.kind not in NEVER_NULL for each in results_named(name, library_language(scope)))
         return (is_listed or not is_plain) and self.source(scope, call).may_be_null
 
     def needed_at(self, function: DeclaredFunction, position: int) -> int:
@@ -204,7 +176,7 @@ class Values:
     def _given(self, function: DeclaredFunction) -> Source:
         facts = function.function
         if facts.body is None:
-            return Source("input") if self._is_bare_aggregate(function) else _of_store(function)
+            return Source("input") if self._is_bare_aggregate(function) else of_store(function)
         if "generator" in facts.modifiers or (facts.returns and is_named("primitives", facts.returns.name)):
             return UNKNOWN
         scope = self.index.resolver.scope(function)
@@ -231,7 +203,7 @@ class Values:
             if each.kind == "return" and each.value and not scope.lambda_around(each)
         ]
         found = [self._returned_at(flow, jump, state) for jump in jumps if (state := flow.before(jump))]
-        strongest = max(found, key=lambda each: _KINDS.index(each.kind), default=UNKNOWN)
+        strongest = reduce(stronger, found, UNKNOWN)
         return strongest if strongest.may_be_null or all(each.kind for each in found) else UNKNOWN
 
     def _is_bare_aggregate(self, function: DeclaredFunction) -> bool:
@@ -329,10 +301,6 @@ def _passed_on(source: Source, function: DeclaredFunction, place: ir.Node) -> So
     return replace(source, path=function.path, line=place.line) if source.kind and not source.path else source
 
 
-def _stronger(known: Source, new: Source) -> Source:
-    return new if _KINDS.index(new.kind) > _KINDS.index(known.kind) else known
-
-
 def _is_static(function: DeclaredFunction) -> bool:
     return any(each.name == "staticmethod" for each in function.function.annotations)
 
@@ -358,54 +326,3 @@ def options_of(scope: Scope, value: ir.Expression, seen: set[int]) -> Iterator[i
         yield value
     for each in inner:
         yield from options_of(scope, each, seen)
-
-
-def _of_store(function: DeclaredFunction) -> Source:
-    """A query method that a framework implements."""
-    returns, name = function.function.returns, function.name
-    if not (returns and function.owner and is_named("store", function.owner.name)):
-        return UNKNOWN
-    kind = last_name(returns.name)
-    if is_named("counts", name) and kind in ("Long", "Integer"):
-        return Source("count")
-    if not is_named("queries", name) or is_named("primitives", kind) or kind == "void" or "Count" in name:
-        return UNKNOWN
-    if is_named("containers", kind):
-        return Source("rows") if kind in ("List", "Set", "Collection") else UNKNOWN
-    return Source("lookup")
-
-
-def _library_language(scope: Scope) -> str:
-    return "script" if scope.semantics.has_undefined else language_of(scope.path) or ""
-
-
-def _of_library(scope: Scope, call: ir.Call, name: str) -> Source:
-    for result in results_named(name, _library_language(scope)):
-        if result.arguments and len(call.arguments) + len(call.keywords) not in result.arguments:
-            continue
-        if (
-            name.startswith("find")
-            and result.kind == "search"
-            and not result.owner
-            and type(call.arguments[0]) is not ir.Lambda
-        ):
-            continue
-        if call.arguments and is_named("always_there", spelling(call.arguments[0])):
-            continue
-        if name == "exec" and "RegExp" not in (scope.library_name(call) or ""):
-            continue
-        if not result.owner or any(
-            re.search(result.owner, each) for each in (scope.library_name(call) or "", spelling(call.callee))
-        ):
-            return Source(result.kind)
-    match call.arguments:
-        # Whatever has keys like names is a dictionary, or acts as one.
-        case (ir.Constant(value=str(key)),) | (ir.Constant(value=str(key)), ir.Constant(value=None)):
-            if (
-                name == "get"
-                and scope.semantics.missing_keys_throw
-                and key.isidentifier()
-                and not call.keywords
-            ):
-                return Source("entry")
-    return UNKNOWN

@@ -41,6 +41,7 @@ def check(program: Program, rule: Rule) -> Iterator[Hit]:
             line=fault.line,
             message=message,
             severity="warning" if _is_doubtful(program, rule, fault) else fault.severity,
+            is_minor_if_old=fault.is_minor_if_old,
             evidence=(Note(*declared, note),) if declared else (),
             key=f"{fault.message.name} {name}",
             subject=name,

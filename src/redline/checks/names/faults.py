@@ -52,6 +52,7 @@ class Fault(Struct, frozen=True):
     declared: tuple[str, int] | None = None
     declared_as: str = ""
     removed: Span | None = None
+    is_minor_if_old: bool = False
 
 
 def unless_sure(is_sure: object) -> Severity | None:

@@ -224,7 +224,9 @@ class JavaNamesCheck:
         if is_fault and (was_known or self._index.shared(is_whole_project)):
             is_sure = (was_known or (origin and not may_inherit)) and not is_open
             message = Message.of("type", name=name)
-            yield Fault("undefined", path, line, name, message, unless_sure(is_sure))
+            yield Fault(
+                "undefined", path, line, name, message, unless_sure(is_sure), is_minor_if_old=not is_sure
+            )
 
     def _origin(self, path: str, name: str) -> tuple[str | None, bool]:
         """The package that it comes from elsewhere, and whether the file had it before the change."""

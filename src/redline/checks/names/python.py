@@ -40,9 +40,9 @@ _WAIVED = lazy_regex(
     r"# *(?:noqa(?!:)|noqa:.*F821|(?:pyright|type): *ignore"
     r"|pylint: *disable[^#]*(?:undefined|member|import|name-in|arg|param|assign|E\d))"
 )
-_PYTHON_2 = lazy_regex(r"(?m)^\s*(?:print +[\"'\w]|exec +[\"']|except \w+, \w+:|[%!]\w)")
+_PYTHON_2 = lazy_regex(r"(?m)^\s*(?:print +[\"'\w]|exec +[\"']|except \w+, \w+:|[%!]\w)|[=,(] ?0[0-7]{3}[,)]")
 _INJECTED = frozenset(
-    {"_", "get_ipython", "display", "unicode", "basestring", "long", "xrange", "WindowsError"}
+    {"_", "get_ipython", "display", "unicode", "basestring", "long", "xrange", "reload", "WindowsError"}
     | {"frozendict", "sentinel"}  # Built in since Python 3.15.
 )
 _SHORTEST_NAME = 4

@@ -17,6 +17,7 @@ from redline.program.scope import Scope
 from redline.program.walking import (
     called_name,
     spelling,
+    strings_of,
     walk,
     walk_here,
 )
@@ -60,9 +61,22 @@ def _unbound(scope: Scope, use: ir.Name) -> Fault | None:
     bindings = sorted((each for each in bindings if each.line < use.line), key=lambda each: each.line)
     if not bindings or not (reason := _reason(scope, use, bindings)):
         return None
-    return Fault(
-        "unbound", path, use.line, name, Message.of(reason, name=name), None, (path, bindings[0].line)
-    )
+    message, declared = Message.of(reason, name=name), (path, bindings[0].line)
+    is_minor = reason == "branch" and _is_dispatch(scope, bindings)
+    return Fault("unbound", path, use.line, name, message, None, declared, is_minor_if_old=is_minor)
+
+
+def _is_dispatch(scope: Scope, bindings: list[ir.Node]) -> bool:
+    """Several cases of one value each bind it, and only the case that nobody has written does not."""
+    around = [each for each, _ in scope.ancestors(bindings[0]) if isinstance(each, ir.If | ir.Switch)]
+    if not around or isinstance(first := around[0], ir.Switch):
+        return bool(around)
+    arms = [first]
+    while len(rest := arms[-1].otherwise) == 1 and type(rest[0]) is ir.If:
+        arms.append(rest[0])
+    is_shared = bool(set.intersection(*(_variables(scope, [each.test]) for each in arms)))
+    is_bound = not any(_may_skip(scope, each.then, bindings, []) for each in arms)
+    return len(arms) > 1 and not arms[-1].otherwise and is_shared and is_bound
 
 
 def _is_only_updated(scope: Scope, use: ir.Name) -> bool:
@@ -268,7 +282,9 @@ def _after_failure(scope: Scope, attempt: ir.Try, binding: ir.Node, line: int, p
 
 def _may_fail(scope: Scope, call: ir.Call) -> bool:
     """Not a harmless built-in, nor a function of the project that only hands out what it holds."""
-    if called_name(call) in _HARMLESS:
+    keys = [key for each in call.arguments[:1] for key in strings_of(each)]
+    is_entry = called_name(call) == "get" and any(map(str.isidentifier, keys)) and not scope.targets(call)
+    if called_name(call) in _HARMLESS or is_entry:
         return False
     bodies = [each.function.body for each in scope.targets(call)]
     return not bodies or not all(

@@ -38,7 +38,9 @@ from redline.syntax.languages import language_of
 from redline.text import split_lines
 
 _LOADS_SCRIPT = lazy_regex(r"""createElement\(["']script|\b(?:load|use)Script|<(?:Script|script[^>]* src=)""")
-_SILENCED = lazy_regex(r"@ts-(?:ignore|expect-error)|eslint-disable.*no-(?:undef|dupe)")
+_SILENCED = lazy_regex(
+    r"@ts-(?:ignore|expect-error)|eslint-disable(?:.*no-(?:undef|dupe)|-(?:next-)?line\s*$)"
+)
 _FILE_SILENCED = lazy_regex(r"eslint-disable\s[^\n]*no-undef\b|\bwith\s*\(\w+\)\s*\{")
 _GENERIC = lazy_regex(r"""\sgeneric=("[^"]*"|'[^']*')""")
 _SCRIPT_TAG = lazy_regex(r"""<script(?![^>]*\btype=.module)[^>]*\bsrc=["']([^"']*)""")
@@ -148,6 +150,8 @@ def _undefined(program: Program, path: str, uses: Uses) -> Iterator[Fault]:
             is_type = all(each.role == "type" for each in uses.free if each.name == name)
             # A capital may start the name of a library that a script tag loads.
             may_be_loaded = not name[0].islower() or _LOADS_SCRIPT.search(index.text(path))
+            # Outside strict code, an assignment at the top makes a global.
+            may_be_loaded = may_be_loaded or re.search(rf"(?m)^{re.escape(name)} = ", index.text(path))
             is_sure = not is_type and (was_declared or not may_be_loaded)
             known = [*declared, *(each.alias for each in facts.imports)]
             message = Message.of(name=name, hint=hint(name, known))

@@ -47,7 +47,9 @@ def misspelt_members(index: Index, path: str, functions: list[DeclaredFunction])
             )
             # Of two spellings that stand once each, the one that is assigned is right.
             is_set = counts[right] == 1 and f".{name} = " in text
-            if is_member and not is_set and index.mentioning(name) == [path]:
+            # Two owners may each have their own word, as a router's `addRoutes` and a store's `addRouters`.
+            is_apart = f".{name}(" in text and f".{right}(" not in text and right not in _COMMON.split()
+            if is_member and not is_set and not is_apart and index.mentioning(name) == [path]:
                 message = Message.of("misspelt", name=name, meant=right)
                 yield Fault("member", path, member.line, name, message, "warning")
                 break

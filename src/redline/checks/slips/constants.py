@@ -33,19 +33,24 @@ def repeated_constants(program: Program) -> Iterator[Hit]:
                         message=message,
                         evidence=(note,),
                         severity="info" if is_listed else None,
+                        # A second name for one text is often an alias.
+                        is_minor_if_old=isinstance(second.value, ir.Constant),
                     )
 
 
 def _same_codes(row: Sequence[Variable]) -> Iterator[tuple[Variable, Variable]]:
     """Members of an enum, or error codes, whose first argument tells nearly all of them apart."""
-    firsts: dict[object, Variable] = {}
+    firsts: dict[tuple[str, int], Variable] = {}
     twins = []
     for each in row:
         match each.value:
             case ir.New(type=kind, arguments=(ir.Constant(value=int(code)), _, *_)) if type(code) is int:
                 if (first := firsts.setdefault((kind.name, code), each)) is not each:
                     twins.append((first, each))
-    return iter(twins if len(firsts) > 1 and len(twins) <= max(1, len(firsts) // 20) else ())
+    # Statuses of HTTP and factors are shared on purpose, and are not counted up.
+    codes = {code for _, code in firsts}
+    is_counted = any(code + 1 in codes for code in codes) and not all(200 <= code < 600 for code in codes)
+    return iter(twins if is_counted and len(twins) <= max(1, len(firsts) // 20) else ())
 
 
 def _copied_texts(row: Sequence[Variable]) -> Iterator[tuple[Variable, Variable]]:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from msgspec.structs import replace
 
@@ -139,10 +139,22 @@ def _unrenamed(code: Code, leaves: Leaves, sides: int = 2) -> Iterator[Hit]:
             renamed = [
                 each[1] if side else each[0] for each in changed if _difference(*each[2:]) == (old, new)
             ]
+            if _is_read_twice(code, model):
+                continue
             if (meant := _replacement(code, leaf, wanted, renamed)) and _is_convincing(code, leaf, renamed):
                 hit = code.hit(leaf.line, name=_name(leaf), meant=meant)
                 hit = replace(hit, evidence=(Note(code.path, model.line, Message.of("model")),))
                 yield replace(hit, severity="info") if _may_be_shared(code, leaf, renamed) else hit
+
+
+def _is_read_twice(code: Code, model: ir.Node) -> bool:
+    """In `width * size / width`, one of the two is the same for every copy."""
+    around = list(takewhile(_is_formula, (each for each, _ in code.scope.ancestors(model))))
+    return sum(spelling(each) == spelling(model) for each in walk(around[-1:])) > 1
+
+
+def _is_formula(node: ir.Node) -> bool:
+    return isinstance(node, ir.Call) or getattr(node, "operator", "") in ("*", "/", "//")
 
 
 def _may_be_shared(code: Code, leaf: ir.Node, renamed: list[ir.Node]) -> bool:
@@ -195,7 +207,8 @@ def _replacement(code: Code, leaf: ir.Node, wanted: Words, renamed: list[ir.Node
 
 def _is_convincing(code: Code, leaf: ir.Node, renamed: list[ir.Node]) -> bool:
     """One renaming proves little, and a test may well be about another thing than what it guards."""
-    if code.scope.parents.get(leaf) in renamed:
+    holder = code.scope.parents.get(leaf)
+    if (code.scope.parents.get(holder) if isinstance(holder, ir.Subscript) else holder) in renamed:
         return False
     for parent, child in code.scope.ancestors(leaf):
         if isinstance(parent, ir.If | ir.Conditional) and (inside := set(walk(parent))) & set(renamed):

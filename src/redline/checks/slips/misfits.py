@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from itertools import pairwise
 from posixpath import basename
 
+from msgspec.structs import replace
+
 from redline.analysis.naming import Named, Words, contains, is_role, named, siblings_of, words_of
 from redline.checks.code import Code
 from redline.checks.slips.arguments import swapped
@@ -55,9 +57,21 @@ def misfits(code: Code, stores: list[Labelled]) -> Iterator[Hit]:
         if not meant and each.how == "parameter" and (meant := _right_method(code, each, value)):
             message = "method"
         if meant and not (isinstance(each.group, ir.Call | ir.New) and swapped(code, each.group)):
-            yield code.hit(
+            hit = code.hit(
                 value.node.line, message, label=each.label, value=spelling(value.node), meant=meant
             )
+            yield replace(hit, is_minor_if_old=not message and not _is_among_namesakes(each, value, stores))
+
+
+def _is_among_namesakes(labelled: Labelled, value: Named, stores: list[Labelled]) -> bool:
+    """Most other properties of the same object are copied under their own names, so this is no conversion."""
+    others = [(each, named(each.value)) for each in stores if each.group == labelled.group]
+    fits = [
+        each.words[-len(beside.words) :] == beside.words
+        for each, beside in others
+        if beside and beside.source == value.source and each is not labelled
+    ]
+    return any(fits) and 2 * sum(fits) >= len(fits)
 
 
 def _one_id_for_two(code: Code, labelled: list[Labelled]) -> Iterator[Hit]:
@@ -210,7 +224,8 @@ def _right_label(code: Code, labelled: Labelled, value: Named, stores: list[Labe
     words = value.words
     if labelled.how != "store" or (value.owner and not is_column) or labelled.words == ("id",):
         return ""
-    if len(words) < 2 or set(words) <= set(labelled.words):
+    # `res` is short for `resourceName`.
+    if len(words) < 2 or set(words) <= set(labelled.words) or words[0].startswith("".join(labelled.words)):
         return ""
     fields = _fields(code, labelled.holder)
     used, meant = fields.get(labelled.words), fields.get(words)

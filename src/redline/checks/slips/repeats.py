@@ -80,7 +80,10 @@ def _operands(code: Code) -> Iterator[Hit]:
             # `x != x` is the test for NaN, `x & x` cuts to 32 bits, and `1024 / 1024` a unit.
             is_idiom = sign in ("==", "!=", "&") and twice and code.text(twice).lstrip("+").isidentifier()
             if twice and not is_idiom and not isinstance(twice, ir.Constant):
-                yield code.hit(twice.line, "operands", operator=sign)
+                # `a && a` is `a`, and a formula may spell out a difference of constants.
+                is_idle = isinstance(twice, ir.Name) and (sign in ("&&", "||") or twice.name.isupper())
+                is_idle = is_idle and not code.scope.semantics.has_static_types
+                yield replace(code.hit(twice.line, "operands", operator=sign), is_minor_if_old=is_idle)
     for call in code.nodes(ir.Call):
         if (
             call.arguments

@@ -20,7 +20,7 @@ _BUILT_PLACEHOLDER = lazy_regex(r"%[-+#\d.]*\0|\{[\w:<>^.]*\0")
 _SEVERAL = lazy_regex(r"(?i).*(args|arguments|params|parameters|array|values|map|…)(\(.*\))?")
 _SHOWS_EXCEPTION = lazy_regex(
     r"(?i)(\b(e|ex|err\w*|exception|fail\w*|cause|reason|msg|message)|Exception|Error|异常|错误|失败|原因|信息)"
-    r"( is| by| info| details?)?\W*\{\}\W*$|[,，.:：]\s*\{\}\W*$"
+    r"( is| by| info| details?)?\W*\{\}\W*$|(^|[,，.:：])\s*\{\}\W*$"
 )
 
 

@@ -12,6 +12,7 @@ from redline.program.walking import called_name
 _FIELD = re.compile(r"(?<![{$\\])\{([A-Za-z_]\w*)(?:[.\[(][^{}\s]*)?(?:![rsa])?(?::[^{}\s]*)?\}(?!\})")
 _SUBSTITUTION = re.compile(r"\$\{([A-Za-z_$][\w$]*)[^{}]*\}")
 _ROUTE = re.compile(r"""["']/[^$]*$""")
+_DESCRIBES_FIELDS = re.compile(r"(?i)placeholder|占位符|\be\.g\.|\bsuch as\b")
 _FILLS_LATER = re.compile(
     r"(?i).*(format|replace|template|render|route|sub|split|parse|includes|with|index|find).*|_|t|trn?|\w*gettext\w*"
 )
@@ -31,6 +32,7 @@ def find(program: Program) -> Iterator[Hit]:
                     and (fields := list(pattern.finditer(literal.value)))
                 )
                 and all(_is_visible(code, each[1], literal) for each in fields)
+                and not _DESCRIBES_FIELDS.search(literal.value)
                 and _is_final(code, literal, fields[0][0])
             ):
                 yield code.hit(literal.line, "script" if semantics.has_prototypes else "", field=fields[0][0])

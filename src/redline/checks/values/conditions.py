@@ -16,12 +16,7 @@ from redline.checks.values.reporting import does_work, ends_in_jump, fault, note
 from redline.findings import Hit, Message
 from redline.program import ir
 from redline.program.scope import Scope
-from redline.program.walking import (
-    called_name,
-    spelling,
-    walk,
-    without_positions,
-)
+from redline.program.walking import called_name, is_same_code, spelling, walk
 
 _LOGIC = ("&&", "||", "!")
 
@@ -228,7 +223,7 @@ def _is_idle_flag(scope: Scope, flag: ir.Declare) -> bool:
 def _repeats_branch(scope: Scope, branch: ir.Node | None) -> bool:
     """A whole `else if` that stands twice loses nothing."""
     return type(branch) is ir.If and any(
-        without_positions((each.test, each.then)) == without_positions((branch.test, branch.then))
+        is_same_code((each.test, each.then), (branch.test, branch.then))
         for each, _ in scope.ancestors(branch)
         if type(each) is ir.If
     )

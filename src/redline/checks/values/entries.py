@@ -4,6 +4,8 @@ import re
 
 from redline.analysis.origins import inputs_of
 from redline.analysis.values.library import is_named
+from redline.analysis.values.results import Values
+from redline.checks.values.inputs import is_from_request
 from redline.program import ir
 from redline.program.facts import Variable
 from redline.program.scope import Scope
@@ -11,7 +13,6 @@ from redline.program.states import tests_before
 from redline.program.walking import (
     called_name,
     calls_in,
-    names_any,
     receiver_of,
     spelling,
     strings_of,
@@ -19,7 +20,7 @@ from redline.program.walking import (
 )
 
 
-def may_lack_key(scope: Scope, call: ir.Call) -> bool:
+def may_lack_key(values: Values, scope: Scope, call: ir.Call) -> bool:
     holder, key = receiver_of(call), call.arguments[0]
     if holder is None or not scope.semantics.has_overloads:
         return False
@@ -32,8 +33,8 @@ def may_lack_key(scope: Scope, call: ir.Call) -> bool:
     if "private" in scope.function.function.modifiers:
         return False
     if local:
-        # A map of anything is a request or a message, of which the sender may leave a part out.
-        return names_any(local.type, ("Object", "String")) and bool(strings_of(key)) and not is_tested
+        # The sender of a request may leave any part out.
+        return bool(strings_of(key)) and not is_tested and is_from_request(values, scope, holder)
     # A registry has only the keys that someone has put there.
     kind = scope.type_of(key)
     is_given = type(key) is ir.Name and isinstance(scope.local(key), Variable)

@@ -11,6 +11,7 @@ from redline.analysis.values.terms import is_null
 from redline.checks.values.reporting import calls_before, does_work, fault, note, shown
 from redline.findings import Hit
 from redline.program import ir
+from redline.program.facts import Variable
 from redline.program.scope import Scope
 from redline.program.walking import called_name, returned_values, spelling, walk, walk_here
 from redline.text import split_lines
@@ -104,6 +105,8 @@ def _returned_error(values: Values, flow: Flow, jump: ir.Jump) -> Iterator[Hit]:
                 len(branch.then) == 1
                 and not _is_explained(values, scope, branch, jump)
                 and not scope.lambda_around(jump)
+                # A callback that is handed an error, as by `Walk`, returns nil to go on.
+                and not (type(tested) is ir.Name and isinstance(scope.local(tested), Variable))
                 and not _is_answer(scope, branch, results[:-1])
             )
             is_examined = any(

@@ -5,6 +5,7 @@ from collections import defaultdict
 from redline.analysis.values.library import is_call_of, is_named
 from redline.analysis.values.results import Values
 from redline.analysis.values.terms import is_null
+from redline.checks.values.inputs import is_itself
 from redline.checks.values.reporting import calls_before, is_caught, note
 from redline.findings import Note
 from redline.program import ir
@@ -63,12 +64,7 @@ def _field_tests(index: Index, owner: DeclaredType) -> FieldTests:
 def _field(scope: Scope, value: ir.Expression) -> str:
     if type(value) is ir.Name:
         return value.name if scope.semantics.has_implicit_this and scope.local(value) is None else ""
-    return value.name if type(value) is ir.Member and _is_itself(scope, value.owner) else ""
-
-
-def _is_itself(scope: Scope, value: ir.Expression | None) -> bool:
-    first = scope.function.function.parameters[: scope.semantics.receiver_is_parameter]
-    return type(value) is ir.Name and value.name == (first[0].name if first else "this")
+    return value.name if type(value) is ir.Member and is_itself(scope, value.owner) else ""
 
 
 def _is_test(scope: Scope, value: ir.Expression) -> bool:
@@ -99,7 +95,7 @@ def unguarded_field(
     else:
         # Another method may have made it or checked it, and the caller of a private one may have.
         if any(
-            _is_itself(scope, receiver_of(each)) or (receiver_of(each) is None and scope.targets(each))
+            is_itself(scope, receiver_of(each)) or (receiver_of(each) is None and scope.targets(each))
             for each in calls_before(scope, step)
         ):
             return None

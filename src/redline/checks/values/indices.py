@@ -3,13 +3,17 @@
 from collections.abc import Iterator
 from math import floor, inf
 
+from msgspec.structs import replace
+
 from redline.analysis.blocks import block_around
 from redline.analysis.values.facts import ANY, State
 from redline.analysis.values.flow import Flow
 from redline.analysis.values.library import is_named
 from redline.analysis.values.results import Values
 from redline.analysis.values.terms import measured, number_of
-from redline.checks.values.evidence import is_decoded, is_from_request, is_known_present, is_of_table
+from redline.checks.values.corroboration import is_outside_data
+from redline.checks.values.evidence import is_known_present, is_of_table
+from redline.checks.values.inputs import is_decoded
 from redline.checks.values.positions import finds_position, misread_position, unchecked_position
 from redline.checks.values.ranges import refused_ranges
 from redline.checks.values.reporting import (
@@ -217,18 +221,14 @@ def _too_short(
         tests = tested_before(scope, step)
         if text is None or any(spelling(each) == spelling(text) for each in walk(tests)):
             return None
-        is_foreign = values.source(scope, flow.fact(text, state).origin).kind == "input"
-        is_foreign = (
-            is_foreign
-            or is_named("foreign_texts", last_name(spelling(text)))
-            or is_from_request(values, scope, text)
-        )
+        is_outside = is_outside_data(values, scope, text)
         is_sure = (
-            is_foreign
+            (is_outside or is_named("foreign_texts", last_name(spelling(text))))
             and not is_caught(scope, step)
             and any(scope.constant(each) for each in origin.arguments)
         )
-        return fault(scope, step, "split", is_sure=is_sure, value=shown(text))
+        hit = fault(scope, step, "split", is_sure=is_sure, value=shown(text))
+        return replace(hit, is_minor_if_old=not is_outside)
     source = values.source(scope, origin)
     if (
         source.kind in ("rows", "filtered")
@@ -244,17 +244,11 @@ def _too_short(
             spelling(receiver_of(each)) == spelling(holder) and is_named("fills", called_name(each))
             for each in calls_before(scope, step)
         ):
-            return fault(
-                scope,
-                step,
-                "empty",
-                is_sure=not (
-                    is_caught(scope, step)
-                    or _is_narrowed(scope, origin, step, holder)
-                    or is_of_table(scope, origin)
-                ),
-                value=shown(origin),
-            )
+            is_safe = is_caught(scope, step) or _is_narrowed(scope, origin, step, holder)
+            is_safe = is_safe or is_of_table(scope, origin)
+            hit = fault(scope, step, "empty", is_sure=not is_safe, value=shown(origin))
+            # What is picked out of a list at hand is mostly known to be in it.
+            return replace(hit, is_minor_if_old="filter" in spelling(origin.callee))
     return None
 
 

@@ -17,7 +17,7 @@ from redline.program import ir
 from redline.program.facts import TEMPLATE_CODE
 from redline.program.scope import Scope
 from redline.program.states import tests_before
-from redline.program.walking import called_name, receiver_of, returned_values, spelling, strings_of, walk
+from redline.program.walking import called_name, receiver_of, spelling, strings_of, walk
 
 # Further down, a test of a field is usually about what other code may have done to it.
 _NEAR_LINES = 10
@@ -53,7 +53,8 @@ def of_doubt(
             and not doubt.is_certain
         ):
             is_sure = is_sure and name != "Error"
-        is_sure = is_sure and (doubt.is_certain or _is_left_null(flow, step, value))
+        is_left = _is_left_null(flow, step, value) and not _is_guarded_cleanup(scope, step)
+        is_sure = is_sure and (doubt.is_certain or is_left)
         return "assigned", note(scope, doubt.node, "assigned_here"), is_sure
     if doubt.cause == "falsy":
         is_keyed = type(step) is ir.Subscript and bool(strings_of(step.key))
@@ -70,7 +71,6 @@ def of_doubt(
         if not doubt.is_certain and (
             (scope.semantics.empty_is_false and not _is_warned_of(scope, doubt.node))
             or _is_habit(scope, doubt.node, value)
-            or _is_always_made(values, scope, value)
         ):
             is_sure = is_sure and values.source(scope, origin).may_be_null
     elif doubt.cause == "blank":
@@ -79,12 +79,20 @@ def of_doubt(
         source = values.source(scope, origin)
         if source.kind and not source.may_be_null:
             return None
-        is_sure = is_sure and not is_caught(scope, step)
+        is_sure = is_sure and not is_caught(scope, step) and not _is_case_by_case(flow, value, doubt)
     return (
         "is_null" if doubt.is_certain and doubt.cause == "tested" else "tested",
         note(scope, doubt.node, "tested_here"),
         is_sure,
     )
+
+
+def _is_case_by_case(flow: Flow, value: ir.Expression, doubt: Doubt) -> bool:
+    """Several tests each pair it with another value's null, and together they may cover every case."""
+    tests = [each for each in flow.tests[flow.terms.of(value) or ""] if each.start <= doubt.node.start]
+    wholes = {flow.scope.parents.get(each) for each in tests}
+    pairs = [each for each in wholes if type(each) is ir.Operation and each.operator == "&&"]
+    return sum(sum(map(is_null, walk(each))) > 1 for each in pairs) > 1
 
 
 def absent_key(flow: Flow, value: ir.Expression) -> Doubt | None:
@@ -123,18 +131,6 @@ def _is_habit(scope: Scope, test: ir.Node, value: ir.Expression) -> bool:
     return any(type(each) is ir.Member and spelling(each.owner) == spelling(value) for each in walk(whole))
 
 
-def _is_always_made(values: Values, scope: Scope, value: ir.Expression) -> bool:
-    """It comes from a function that is called where it is written, and returns something on each path."""
-    match scope.only_value(value):
-        case ir.Call(callee=ir.Lambda() as maker):
-            return not values.exits.may_fall_off(scope, maker) and all(
-                isinstance(each, ir.New | ir.Record | ir.Items | ir.Call)
-                and not values.source(scope, each).may_be_null
-                for each in returned_values(maker.body)
-            )
-    return False
-
-
 def _is_same_test(scope: Scope, test: ir.Node, use: ir.Node) -> bool:
     whole = [
         each
@@ -142,6 +138,13 @@ def _is_same_test(scope: Scope, test: ir.Node, use: ir.Node) -> bool:
         if type(each) is ir.Operation and each.operator in ("&&", "||")
     ]
     return any(each in whole for each, _ in scope.ancestors(use))
+
+
+def has_own_branch(scope: Scope, test: ir.Node) -> bool:
+    """The test alone leads to a branch for the missing value, which a mere habit would not write."""
+    branch = next((each for each, _ in scope.ancestors(test) if getattr(each, "operator", "") != "||"), None)
+    is_refusal = type(branch) is ir.If and getattr(test, "operator", "") == "=="
+    return is_refusal or _is_warned_of(scope, test)
 
 
 def _is_warned_of(scope: Scope, test: ir.Node) -> bool:
@@ -189,6 +192,12 @@ def _is_left_null(flow: Flow, use: ir.Node, value: ir.Expression) -> bool:
         ):
             return True
     return not stores
+
+
+def _is_guarded_cleanup(scope: Scope, use: ir.Node) -> bool:
+    """In `finally`, inside a `try` that takes any exception."""
+    is_final = any(type(each) is ir.Try and child in each.final for each, child in scope.ancestors(use))
+    return is_final and is_caught(scope, use, "'Exception'", "'Throwable'")
 
 
 def _is_surely_reached(attempt: ir.Try, store: ir.Assign) -> bool:

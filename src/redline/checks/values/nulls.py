@@ -4,20 +4,18 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from redline.analysis.values.facts import State
+from redline.analysis.values.facts import Doubt, State
 from redline.analysis.values.flow import Flow
 from redline.analysis.values.library import is_call_of, is_named
-from redline.analysis.values.results import UNKNOWN, Values, options_of
+from redline.analysis.values.results import Values, options_of
+from redline.analysis.values.sources import UNKNOWN
 from redline.analysis.values.terms import is_chained, is_null, is_optional
-from redline.checks.values.evidence import (
-    is_decoded,
-    is_expected,
-    is_known_present,
-    is_optional_input,
-)
+from redline.checks.values.corroboration import is_left_out, is_result_missed, is_test_meant
+from redline.checks.values.evidence import is_expected, is_known_present
 from redline.checks.values.fields import guarded_fields, unguarded_field
 from redline.checks.values.getters import unguarded_getters
-from redline.checks.values.null_paths import absent_key, of_doubt, of_other_test
+from redline.checks.values.inputs import is_decoded, is_optional_input
+from redline.checks.values.null_paths import absent_key, has_own_branch, of_doubt, of_other_test
 from redline.checks.values.reporting import (
     fault,
     is_caught,
@@ -28,7 +26,6 @@ from redline.checks.values.reporting import (
     shown,
 )
 from redline.checks.values.unboxing import is_boxed, unboxed
-from redline.checks.values.unlikely import is_unlikely
 from redline.findings import Hit, Message, Note
 from redline.program import ir
 from redline.program.facts import TEMPLATE_CODE, Variable
@@ -188,8 +185,31 @@ def _judge(
         why=claim,
         function=called_name(step) if type(step) is ir.Call else "",
     )
-    is_mild = is_sure and is_unlikely(values, scope, reason, value, source)
-    return replace(hit, severity="info") if is_mild else hit
+    is_minor = is_sure and not _is_corroborated(values, flow, reason, value, source, doubt)
+    return replace(hit, is_minor_if_old=is_minor)
+
+
+def _is_corroborated(
+    values: Values,
+    flow: Flow,
+    reason: str,
+    value: ir.Expression,
+    call: ir.Expression | None,
+    doubt: Doubt | None,
+) -> bool:
+    """`reason` names the message, and `call` gave the value."""
+    scope = flow.scope
+    if reason == "tested" and doubt and not doubt.is_certain:
+        return is_test_meant(values, scope, value, has_own_branch(scope, doubt.node))
+    if reason == "late":
+        claims = flow.tests[flow.terms.of(value) or ""].items()
+        is_refused = any(claim.cause == "tested" and has_own_branch(scope, test) for test, claim in claims)
+        return is_test_meant(values, scope, value, is_refused)
+    if reason == "optional" and type(call) is ir.Call and (field := scope.accessed_property(call)):
+        return is_left_out(values, field)
+    if reason in ("entry", "input", "lookup", "search") and type(call) is ir.Call:
+        return is_result_missed(values, scope, call)
+    return reason != "chained"
 
 
 def _of_field(values: Values, flow: Flow, step: ir.Node, value: ir.Expression) -> Hit | None:
@@ -249,7 +269,7 @@ def _of_origin(
         if source.path
         else note(scope, call, "assigned_here")
     )
-    is_sure = not is_caught(scope, step) and is_expected(values, flow, call, source)
+    is_sure = not is_caught(scope, step) and is_expected(values, scope, call, source)
     if is_sure and any(
         each.access == "?" and spelling(each.owner) == spelling(value) for each in scope.nodes(ir.Member)
     ):

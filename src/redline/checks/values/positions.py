@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from redline.analysis.values.library import is_call_of, is_named
 from redline.analysis.values.results import Values
 from redline.analysis.values.terms import number_of
-from redline.checks.values.reporting import (
-    fault,
-    is_caught,
-)
+from redline.checks.values.corroboration import is_outside_data
+from redline.checks.values.reporting import fault, is_caught
 from redline.findings import Hit
 from redline.program import ir
 from redline.program.facts import Variable
@@ -43,7 +43,8 @@ def unchecked_position(values: Values, scope: Scope, call: ir.Call) -> Iterator[
             if _is_filtered(scope, call):
                 return
             tests = tested_before(scope, use)
-            subject = spelling(call.arguments[0] if scope.semantics.has_pointers else receiver_of(call))
+            searched = call.arguments[0] if scope.semantics.has_pointers else receiver_of(call)
+            subject = spelling(searched)
             asked = (each for each in walk(tests) if type(each) is ir.Call and called_name(each) != "isEmpty")
             if not any(subject in map(spelling, (receiver_of(each), *each.arguments)) for each in asked):
                 # What a handler is asked to remove is mostly there.
@@ -54,7 +55,9 @@ def unchecked_position(values: Values, scope: Scope, call: ir.Call) -> Iterator[
                 )
                 is_own = called_name(call) == "indexOf" and scope.parents.get(call) is use
                 is_sure = not (is_removal and (is_given or is_own or scope.lambda_around(call)))
-                yield fault(scope, use, "not_found", is_sure=is_sure, value=called_name(call))
+                hit = fault(scope, use, "not_found", is_sure=is_sure, value=called_name(call))
+                is_minor = is_sure and not is_removal and not is_outside_data(values, scope, searched)
+                yield replace(hit, is_minor_if_old=is_minor)
             return
 
 
@@ -105,7 +108,9 @@ def _position_uses(scope: Scope) -> Iterator[tuple[ir.Node, tuple[ir.Expression,
         if called_name(call) == "splice" and len(call.arguments) == 2:
             yield call, call.arguments[:1]
         elif called_name(call) in ("substring", "get", "charAt") and scope.semantics.has_overloads:
-            yield call, call.arguments
+            # Helpers such as `StringUtils.substring` accept any position.
+            is_helper = spelling(receiver_of(call)).endswith(("Util", "Utils"))
+            yield call, () if is_helper else call.arguments
     if scope.semantics.has_static_types:
         yield from (
             (each, each.operands[1:]) for each in scope.nodes(ir.Operation) if each.operator == "slice"
