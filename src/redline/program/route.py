@@ -5,6 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from redline.program import ir
 from redline.program.facts import Annotation, Variable
 from redline.program.symbols import DeclaredFunction, DeclaredType
 
@@ -46,6 +47,12 @@ class Route(Struct, frozen=True, kw_only=True, eq=False):
     """The file and line of each prefix of `url`, the nearest first."""
     sends_result: bool = True
     """What the function returns is the body of the response, and not the name of a page."""
+    segments: frozenset[str] = frozenset()
+    """The variables of `url` that can hold no slash."""
+    middleware: tuple[ir.Expression, ...] = ()
+    """What is given to the route itself to run before its handler."""
+    router_middleware: tuple[ir.Expression, ...] = ()
+    """The same, given to its router in the function that declares the route."""
 
     @property
     def label(self) -> str:

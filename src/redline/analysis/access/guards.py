@@ -139,18 +139,13 @@ class Guards:
         )
 
     def _middleware(self, route: Route) -> Guard | None:
-        for site in self._resolver.file(route.path).call_sites.get(route.method.lower(), ()):
-            if site.call.line == route.line:
-                for argument in site.call.arguments[:-1]:
-                    if name := _guard_named(argument):
-                        return Guard(name, route.path, argument.line)
-        return None
+        named = ((_guard_named(each), each.line) for each in route.middleware)
+        return next((Guard(name, route.path, line) for name, line in named if name), None)
 
     def _router_is_guarded(self, route: Route) -> bool:
+        if any(map(_guard_named, route.router_middleware)):
+            return True
         file = self._resolver.file(route.path)
-        for site in file.call_sites.get("use", ()):
-            if site.call.line < route.line and any(map(_guard_named, site.call.arguments)):
-                return True
         routers = [each.value for each in file.facts.variables if isinstance(each.value, ir.Call)]
         for path, line in route.prefixes:
             outer = self._resolver.file(path)

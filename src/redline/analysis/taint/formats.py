@@ -51,7 +51,7 @@ class Kind(Section, frozen=True):
     checked_by: str | None = None
     """Or once the data was given to a call that matches this: a defence that may not be understood."""
     doubtful_from: str | None = None
-    """Or if this matches its handler's name, a line break and what the request calls it."""
+    """Or if this matches its handler's name, a line break, what the request calls it, and its type."""
     doubtful_in: str | None = None
     """Or if this matches the name of its sink."""
     doubtful_after_files: int | None = None
@@ -62,6 +62,8 @@ class Kind(Section, frozen=True):
     """A field for which its model has a validator loses the kind `doubtful_if_free_of`."""
     segment_harms_with: str | None = None
     """One segment of a route is an info, or a warning if this matches the text along its way."""
+    segment_decoded_by: tuple[str, ...] = ()
+    """Or if the project names one of these settings."""
     needs_link: bool = False
     """A victim must be made to send it. Data that no link can send, and that meets no markup, is an info."""
     behind_permission: Severity | None = None

@@ -6,32 +6,25 @@ from itertools import islice
 
 from redline.analysis.taint.clients import has_own_transport
 from redline.analysis.taint.cues import WORD
-from redline.analysis.taint.endpoints import endpoint
 from redline.analysis.taint.formats import Kind
+from redline.analysis.taint.handlers import Handler
 from redline.analysis.taint.library import LEADING
-from redline.analysis.taint.project import Project, called_name, path_of, query
+from redline.analysis.taint.project import Project, called_name, function_of, path_of, query
 from redline.analysis.taint.summary import Flow, Site
-from redline.analysis.taint.taints import DERIVED, ROUGH, Source, steps_of
+from redline.analysis.taint.taints import ROUGH, Source, steps_of
 from redline.findings import SEVERITIES, Severity
-from redline.program import ir
+from redline.program import walking
 from redline.program.symbols import DeclaredFunction
-from redline.program.walking import calls_in, dotted_name, last_name, names_any, names_in, walk
-from redline.syntax.languages import SCRIPT_LANGUAGES, language_of
+from redline.program.walking import calls_in, dotted_name, names_in, strings_of
 
-_SIGN_IN = r"auth(?!or\b)|jwt"
-_RIGHTS = "admin|casbin|rbac|permission"
-_DEPENDS_ON_RIGHTS = re.compile(r"(?:Depends|Security)\([\w.]*(?:superuser|admin)|\bIsAdminUser\b")
 _MASKING = re.compile(r"(?i)(?:mask|redact|sensiti|scrub|obfuscat|saniti[sz]e)\w*$")
-_CALL = re.compile(r"""([\w.]+(?:\(['"]/)?)(?=(?:(?<=/)|\()([^\n;{]*))""")
-_NO_LINK_SENDS = re.compile(r"@(?:RequestBody|PutMapping|DeleteMapping|PatchMapping)\b")
 _MARKUP = re.compile(r"(?i)html|</\w|<(?:br|img|input)\b")
-_CONTENT = re.compile(rf"(?:{DERIVED}read(?:@\d+)?| file)$")
-_OPERATIONS_OF_A_TOOL = 3
 
 
 def severity_of(project: Project, flow: Flow, source: Source) -> Severity | None:
     """None leaves it to the rule."""
-    limits = [*_limits(project, flow, source), *_doubts(project, flow, source)]
+    handler = Handler(project, source)
+    limits = [*_limits(project, flow, source, handler), *_doubts(project, flow, source, handler)]
     return max(filter(None, limits), key=SEVERITIES.index, default=None)
 
 
@@ -56,7 +49,7 @@ def is_mild_in(project: Project, kind: Kind, function: DeclaredFunction) -> bool
     return bool(words and not re.search(words, f"{function.label}\n{project.text_of(function)}"))
 
 
-def _doubts(project: Project, flow: Flow, source: Source) -> Iterator[Severity]:
+def _doubts(project: Project, flow: Flow, source: Source, handler: Handler) -> Iterator[Severity]:
     """What the text along its way says against it."""
     kinds, steps = project.library.kinds, steps_of(flow.trail)
     kind, origin = kinds.by_name[flow.site.kind], kinds.origins[source.origin]
@@ -65,73 +58,51 @@ def _doubts(project: Project, flow: Flow, source: Source) -> Iterator[Severity]:
     start = project.index.text(path_of(source.routine))
     if origin.doubtful_without and not re.search(origin.doubtful_without, start):
         yield "warning"
-    is_in_body = source.label.endswith(".body") or _NO_LINK_SENDS.search(text)
-    if kind.needs_link and is_in_body and not _MARKUP.search(text):
+    if kind.needs_link and not handler.can_be_linked and not _MARKUP.search(text):
         yield "info"
     if kind.doubtful_in and re.search(kind.doubtful_in, flow.site.label):
         yield "warning"
     if kind.doubtful_after_files and len(set(map(path_of, routines))) > kind.doubtful_after_files:
         yield "warning"
-    if kind.doubtful_from and re.search(kind.doubtful_from, f"{called_name(source.routine)}\n{flow.name}"):
-        yield "info" if _needs_permission(project, source.routine) else "warning"
-    if kind.segment_harms_with and _is_one_segment(project, source):
-        # With this setting Gin decodes a variable after matching.
-        is_decoded = source.label == "Param" and project.files_with("UseRawPath")
+    if kind.doubtful_from and re.search(
+        kind.doubtful_from, f"{handler.name}\n{flow.name} {handler.type_name}"
+    ):
+        yield "info" if handler.needs_permission else "warning"
+    if kind.segment_harms_with and handler.takes_one_segment:
+        is_decoded = any(map(project.files_with, kind.segment_decoded_by))
         yield "warning" if is_decoded or re.search(kind.segment_harms_with, text) else "info"
-    if _is_content(project, flow, source) and _is_in_branch_for_paths(project, flow.site):
-        yield "warning"
     if kind.doubtful_with_own and has_own_transport(project, flow.site, kind.doubtful_with_own):
         yield "warning"
-    if kind.checked_by:
-        names = {*WORD.findall(source.label), *(each.name for each in steps if each.move == "assigned to")}
-        # The change may have broken a defence that it edits; and a function that holds the sink is none.
-        others = {*map(called_name, [*project.edited, source.routine, flow.site.routine])}
-        for called, rest in _CALL.findall(text):
-            is_given = not names.isdisjoint(WORD.findall(f"{called} {rest}"))
-            if is_given and called.rpartition(".")[2] not in others and re.search(kind.checked_by, called):
-                yield "warning"
+    if kind.checked_by and _passes_defence(project, flow, source, list(routines), kind.checked_by):
+        yield "warning"
 
 
-def _is_content(project: Project, flow: Flow, source: Source) -> bool:
-    """Whether the data is the bytes or the stream of an upload, and not its name."""
-    declared = project.function(source.routine)
-    parameters = declared.function.parameters if declared else ()
-    is_bytes = any(each.name == source.label and names_any(each.type, ("bytes",)) for each in parameters)
-    return is_bytes or _CONTENT.search(flow.name) is not None
-
-
-def _is_in_branch_for_paths(project: Project, site: Site) -> bool:
-    """Whether the sink's line uses what `isinstance(it, Path)` has let through."""
-    declared, line = project.function(site.routine), project.line_of(site.routine, site.line)
-    for node in walk(declared.function.body if declared else None):
-        match node:
-            case ir.If(
-                test=ir.Call(callee=ir.Name(name="isinstance"), arguments=(ir.Name(name=name), tested))
-            ):
-                is_used = any(each.line == line and name in names_in(each) for each in calls_in(node.then))
-                if is_used and last_name(dotted_name(tested) or "") in ("Path", "PurePath", "PathLike"):
-                    return True
-    return False
-
-
-def _is_one_segment(project: Project, source: Source) -> bool:
-    """A variable of a route holds no slash, except with Express, which decodes it after matching."""
-    declared = project.function(source.routine)
-    if declared is None or language_of(declared.path) in SCRIPT_LANGUAGES:
-        return False
-    texts, names = [project.text_of(declared)], [source.label]
-    if source.label == "Param":
-        names = re.findall(r'\bParam\("(\w+)"', texts[0])
-        texts = [project.index.text(each) for each in project.files_with(declared.name)]
-    routes = "\n".join(texts)
-    variables = (
-        rf"""[(=] ?["'](?:/?[^"'\s]*)?(?:\{{{each}\}}|<{each}>|/:{each}\b)"""
-        for each in map(re.escape, names)
+def _passes_defence(project: Project, flow: Flow, source: Source, routines: list[str], named: str) -> bool:
+    """Whether a variable that holds the data is given to a call whose name matches `named`."""
+    steps = steps_of(flow.trail)
+    names = {*WORD.findall(source.label), *(each.name for each in steps if each.move == "assigned to")}
+    # The change may have broken a defence that it edits; and a function that holds the sink is none.
+    others = {*map(called_name, [*project.edited, source.routine, flow.site.routine])}
+    return any(
+        called not in others and not names.isdisjoint(given)
+        for routine in dict.fromkeys(map(function_of, routines))
+        for called, given in _calls_named(project, routine, named)
     )
-    return bool(names) and all(re.search(each, routes) for each in variables)
 
 
-def _limits(project: Project, flow: Flow, source: Source) -> Iterator[Severity | None]:
+@query
+def _calls_named(project: Project, routine: str, named: str) -> list[tuple[str, set[str]]]:
+    """Each with the names in it. `named` sees `owner.name`, and after it `('/` if that is the argument."""
+    declared, found = project.function(routine), []
+    for call in calls_in(declared.function.body if declared else None):
+        name = walking.called_name(call)
+        has_slash = strings_of(next(iter(call.arguments), None)) == ["/"]
+        if re.search(named, (dotted_name(call.callee) or name) + "('/" * has_slash):
+            found.append((name, names_in(call)))
+    return found
+
+
+def _limits(project: Project, flow: Flow, source: Source, handler: Handler) -> Iterator[Severity | None]:
     site, kinds, index = flow.site, project.library.kinds, project.index
     kind = kinds.by_name[site.kind]
     yield kinds.origins[source.origin].severity
@@ -153,59 +124,16 @@ def _limits(project: Project, flow: Flow, source: Source) -> Iterator[Severity |
     if index.is_auxiliary(path_of(source.routine)):
         yield "warning" if index.is_auxiliary(path_of(site.routine)) else "info"
     is_decided_by_rights = kind.behind_permission or flow.kinds & kinds.bits[LEADING]
-    needs_permission = is_decided_by_rights and _needs_permission(project, source.routine)
+    needs_permission = is_decided_by_rights and handler.needs_permission
     if needs_permission:
         yield kind.behind_permission
     if flow.kinds & kinds.bits[LEADING]:
         if needs_permission and kind.asked_for_as and re.search(kind.asked_for_as, flow.name):
             yield "warning"
-        if needs_permission and kind.purpose_of and re.search(kind.purpose_of, called_name(source.routine)):
+        if needs_permission and kind.purpose_of and re.search(kind.purpose_of, handler.name):
             yield "info"
-        if _is_in_tool(project, source.routine, kind.tool_operations) and (
-            needs_permission or _is_behind_middleware(project, source.routine, _SIGN_IN)
-        ):
+        if handler.is_in_tool(kind.tool_operations) and handler.needs_sign_in:
             yield "info"
-
-
-def _is_in_tool(project: Project, routine: str, operations: tuple[str, ...]) -> bool:
-    """Whether the handlers beside it are those of, say, a file manager."""
-    beside = project.resolver.functions_in(path_of(routine)) if operations else ()
-    names = "\n".join(each.name for each in beside)
-    return sum(re.search(each, names) is not None for each in operations) >= _OPERATIONS_OF_A_TOOL
-
-
-def _needs_permission(project: Project, routine: str) -> bool:
-    declared = project.function(routine)
-    if declared is None:
-        return False
-    handler = endpoint(project, routine)
-    if handler and (handler.needs_permission or _DEPENDS_ON_RIGHTS.search(project.text_of(declared))):
-        return True
-    return _is_behind_middleware(project, routine, _RIGHTS)
-
-
-def _is_behind_middleware(project: Project, routine: str, words: str) -> bool:
-    """Whether each router that is given the handler has middleware with such a name, or its route has."""
-    declared = project.function(routine)
-    if declared is None or declared.function.annotations:
-        return False
-    return _is_routed_behind(project, declared.name, words)
-
-
-@query
-def _is_routed_behind(project: Project, handler: str, words: str) -> bool:
-    route = re.compile(
-        rf"""\b(\w+)\.\w+\(\s*["'`][^"'`\n]*["'`],(.{{0,300}}?)[\w.]*\b{re.escape(handler)}\s*\)"""
-    )
-    middleware = rf"[(,]\s*[\w.]*(?i:{words})"
-    verdicts = []
-    for text in map(project.index.text, project.files_with(handler)):
-        for found in route.finditer(text):
-            uses = rf"\b{found[1]}(?:\.[uU]se|\s*:?=)(?:.*\.\n)*.*{middleware}"
-            start = max(text.rfind("\nfunc ", 0, found.start()), 0)
-            is_shared = re.search(uses, text[start : found.start()])
-            verdicts.append(bool(is_shared or re.search(middleware, f",{found[2]}")))
-    return bool(verdicts) and all(verdicts)
 
 
 def _is_unused(project: Project, routine: str) -> bool:

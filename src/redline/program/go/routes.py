@@ -30,7 +30,9 @@ from redline.program.walking import (
 from redline.regexes import lazy_regex
 
 _VERBS = frozenset({"GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"})
+_USES = ("Use", "With")
 _PATTERN = lazy_regex(r"(?:([A-Z]+)[ \t]+)?(?:[\w-]+(?:\.[\w-]+)+(?=/))?(.*)", re.DOTALL)
+_SEGMENT = lazy_regex(r"(?<=/):(\w+)|\{(\w+)\}")
 _VARIABLE = lazy_regex(r"(?<=/)[:*](\w+)\??|\{(\w+)(?:\.\.\.|:(?:[^{}]|\{[^{}]*\})*)?\}")
 
 
@@ -129,6 +131,9 @@ class GoRoutes:
                     framework=name,
                     function=function,
                     prefixes=tuple([(prefix.path, prefix.line) for prefix in prefixes]),
+                    segments=frozenset(map("".join, _SEGMENT.findall(whole))),
+                    middleware=tuple([argument for argument in arguments if argument is not handler]),
+                    router_middleware=tuple(_middleware_of(scope, router, call)),
                 )
 
     def _scope(self, function: DeclaredFunction) -> GoScope:
@@ -255,6 +260,27 @@ class GoRoutes:
                     for root, _ in self._roots(_Value(scope, call.arguments[-1])):
                         mounts.setdefault(root, []).append((_Value(scope, parent), prefix))
         return mounts
+
+
+def _middleware_of(scope: GoScope, router: ir.Expression | None, route: ir.Call) -> Iterator[ir.Expression]:
+    """What a router, and each that it is a group of, was given before a route was declared."""
+    pending, seen = [router], set()
+    for each in pending:
+        if type(each) is ir.Call:
+            is_group = _is_one_of(scope, each, "groups")
+            yield from each.arguments[is_group:] if is_group or called_name(each) in _USES else ()
+            pending.append(receiver_of(each))
+        elif type(each) is ir.Name and (local := scope.local(each)) and id(local) not in seen:
+            seen.add(id(local))
+            pending += [value for value in scope.values_of(local) if value.end < route.start]
+            for call in scope.nodes(ir.Call):
+                if (
+                    called_name(call) == "Use"
+                    and call.end < route.start
+                    and chain_of(call)[1] in scope.mentions(local)
+                    and all(called_name(link) == "Use" for link in chain_of(call)[0])
+                ):
+                    yield from call.arguments
 
 
 def _framework_of(scope: GoScope, call: ir.Call) -> str | None:

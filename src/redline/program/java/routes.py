@@ -50,6 +50,7 @@ _SIMPLE_TYPES = _PRIMITIVES | {
     "BigDecimal",
     "UUID",
 }
+_SEGMENT = lazy_regex(r"(?<!\$)\{(\w+)\}")
 _VARIABLE_PATTERN = lazy_regex(r"(?<!\$)\{(\*?\w+):(?:[^{}]|\{[^{}]*\})*+\}")
 _PROPERTY_DEFAULT = lazy_regex(r"\$\{[^:{}]*+:([^{}]*+)\}")
 
@@ -119,6 +120,7 @@ def _controller_routes(resolver: Scopes, controller: DeclaredType) -> Iterator[R
                 controller=controller,
                 prefixes=places,
                 sends_result=sends_result,
+                segments=frozenset(_SEGMENT.findall(join_url(prefix, url))),
             )
             for prefix in prefixes
             for url in _urls(resolver, mapping, mapped.owner)

@@ -49,6 +49,7 @@ _PLACES: dict[str, ParameterPlace] = {
     "Cookie": "cookie",
 }
 _QUERY_TYPES = frozenset({"str", "int", "float", "bool", "UUID", "date", "datetime", "Decimal", "EmailStr"})
+_SEGMENT = lazy_regex(r"<(?:string:)?(\w++)>|(?<!\$)\{(\w++)(?::str)?\}")
 _VARIABLE = lazy_regex(r"<(?:[^<>:]*+:)?(\w++)>|(?<!\$)\{(\w++):\w++\}")
 
 
@@ -102,6 +103,7 @@ class PythonRoutes:
                     parameters=tuple(filter(None, parameters)),
                     mapping=decorator,
                     prefixes=prefix.places,
+                    segments=frozenset(map("".join, _SEGMENT.findall(join_url(prefix.url, url)))),
                 )
 
     def _router(self, dotted: str, path: str) -> _Router:

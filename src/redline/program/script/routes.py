@@ -41,7 +41,14 @@ class ExpressRoutes:
                         function=self._function(scope, handler),
                         prefixes=prefix.places,
                         sends_result=False,
+                        middleware=call.arguments[:-1],
+                        router_middleware=tuple(self._used_before(call, router, path)),
                     )
+
+    def _used_before(self, route: ir.Call, router: ir.Expression | None, path: str) -> list[ir.Expression]:
+        uses = (call for _, call in self._calls(path, "use") if call.end < route.start)
+        name = dotted_name(router)
+        return [each for call in uses if dotted_name(receiver_of(call)) == name for each in call.arguments]
 
     def _calls(self, path: str, *names: str) -> list[tuple[Scope, ir.Call]]:
         sites = [site for name in names for site in self._resolver.file(path).call_sites.get(name, ())]
