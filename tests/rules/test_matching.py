@@ -135,6 +135,22 @@ def test_only_a_new_that_may_start_a_statement_has_its_file_parsed(code):
     assert not Pattern(match).needs.are_met_by("a = new A(new B(), new C()); throw new D()")
 
 
+@pytest.mark.parametrize(
+    "block",
+    [
+        "{ return }",
+        "{ log('}'); return }",
+        "{ /* } */ return }",
+        "{ if (a) { b() } return }",
+        "/**/ { return }",
+    ],
+)
+def test_only_a_finally_that_may_jump_has_its_file_parsed(block):
+    match = {"kind": "return_statement", "inside": {"kind": "finally_clause", "stopBy": "end"}}
+    assert len(hits(match, "a.js", f"function f() {{ try {{ a() }} finally {block} }}")) == 1
+    assert not Pattern(match).needs.are_met_by("try { return a() } finally { busy.value = false }")
+
+
 def test_a_regex_matches_across_a_run_of_any_length():
     match = {"kind": "call_expression", "regex": r"^f\([^;]*end"}
     assert len(hits(match, "a.js", f"f({'a, ' * 1000}end)")) == 1

@@ -8,7 +8,7 @@ from msgspec import Struct
 from redline.program import ir
 from redline.program.scope import Scope
 from redline.program.symbols import ResolvedType
-from redline.program.walking import spelling
+from redline.program.walking import called_name, receiver_of, spelling
 from redline.regexes import lazy_regex
 
 Words = tuple[str, ...]
@@ -51,26 +51,34 @@ class Named(Struct, frozen=True):
 
 
 def named(value: ir.Expression) -> Named | None:
-    owner: ir.Expression | None
-    match value:
-        case ir.Name(name=name):
-            return Named(value, name) if words_of(name) else None
-        case ir.Member(owner=ir.Name() as inner, name="value") | ir.Cast(value=inner):
-            return named(inner)
-        case ir.Member(owner=owner, name=name) | ir.Subscript(owner=owner, key=ir.Constant(value=str(name))):
-            pass
-        case ir.Call(callee=ir.Member(owner=owner, name=name), arguments=(), keywords=()):
-            pass
-        case ir.Call(
-            callee=ir.Member(owner=owner, name=method), arguments=(ir.Constant(value=str(name)),)
-        ) if method.lower().startswith("get"):
-            pass
-        case ir.Call(callee=ir.Name(name=name), arguments=()) if name.startswith(("get", "is")):
-            owner = None
-        case _:
-            return None
-    is_own = isinstance(owner, ir.Name) and owner.name in ("this", "self")
+    if type(value) is ir.Name:
+        return Named(value, value.name) if words_of(value.name) else None
+    if type(value) is ir.Cast:
+        return named(value.value)
+    if type(value) is ir.Member and value.name == "value" and type(value.owner) is ir.Name:
+        return named(value.owner)
+    owner, name = _property_read(value)
+    is_own = type(owner) is ir.Name and owner.name in ("this", "self")
     return Named(value, name, None if is_own else owner) if words_of(name) else None
+
+
+def _property_read(value: ir.Expression) -> tuple[ir.Expression | None, str]:
+    """Its owner and its name, which is empty for any other value."""
+    if type(value) is ir.Member:
+        return value.owner, value.name
+    if type(value) is ir.Subscript:
+        return value.owner, _text(value.key)
+    if type(value) is not ir.Call or len(value.arguments) > 1:
+        return None, ""
+    owner, name = receiver_of(value), called_name(value)
+    if value.arguments:
+        return owner, _text(value.arguments[0]) if owner and name.lower().startswith("get") else ""
+    is_getter = not value.keywords if owner else name.startswith(("get", "is"))
+    return owner, name if is_getter else ""
+
+
+def _text(key: ir.Expression) -> str:
+    return key.value if type(key) is ir.Constant and isinstance(key.value, str) else ""
 
 
 def siblings_of(scope: Scope, value: Named, of_any_type: bool = False) -> dict[Words, str]:

@@ -43,12 +43,8 @@ def _refilling(program: Program, path: str) -> list[DeclaredFunction]:
     edited, base = edited_functions(program, path), program.base
     if base is None:
         return edited
-    return [
-        function
-        for function in edited
-        if _filling_code(program, function)
-        not in [_filling_code(base, each) for each in namesakes(base, function)]
-    ]
+    earlier = {each: [_filling_code(base, old) for old in namesakes(base, each)] for each in edited}
+    return [each for each in edited if not earlier[each] or _filling_code(program, each) not in earlier[each]]
 
 
 def types_written_in(function: Function) -> list[ir.TypeName]:
@@ -114,6 +110,10 @@ def _names_view(written: ir.TypeName) -> bool:
 
 def value_classes(program: Program) -> list[DeclaredType]:
     """The classes under review that hold values and whose properties may have changed, with subclasses."""
+    return list(program.shared(_value_classes))
+
+
+def _value_classes(program: Program) -> list[DeclaredType]:
     resolver = program.index.resolver
     found = [
         declared

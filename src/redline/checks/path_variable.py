@@ -10,7 +10,6 @@ from redline.checks.program import Program
 from redline.findings import Hit, Message, Note, Span
 from redline.program.facts import Variable
 from redline.program.java.routes import client_routes
-from redline.program.python.routes import field_markers
 from redline.program.resolver import Resolver
 from redline.program.routes import Route
 from redline.program.summaries import Summaries
@@ -121,6 +120,7 @@ def _takes_no_more(resolver: Resolver, handler: DeclaredFunction) -> bool:
 
 def _has_taker(resolver: Resolver, handler: DeclaredFunction, name: str) -> bool:
     """Whether a FastAPI dependency, or code that is given the whole request, may read the variable."""
+    from redline.program.python.routes import field_markers
 
     def takes(function: DeclaredFunction) -> bool:
         return any(parameter_takes(function, each) for each in function.function.parameters)

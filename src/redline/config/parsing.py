@@ -1,7 +1,6 @@
 """TOML to typed settings, with errors that name the line."""
 
 import re
-import tomllib
 from bisect import bisect_left
 from typing import Any, TypeVar
 
@@ -22,6 +21,8 @@ _STATEMENT = lazy_regex(r"""\s*+(?:\[[^,]*\]\s*(?:#|$)|(?:[\w.-]|"[^"]*"|'[^']*'
 
 
 def parse_settings(text: str, path: str, shape: type[Settings]) -> Settings:
+    import tomllib
+
     try:
         table = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
@@ -78,6 +79,8 @@ def _choices(schema: Any, keyword: str) -> set[str]:
 
 def _line_of(problem: str, text: str, shape: type[Section]) -> int | None:
     """The statement with which the problem first appears. Its message alone does not tell tables apart."""
+    import tomllib
+
     lines = split_lines(text)
     starts = [position for position, line in enumerate(lines) if _STATEMENT.match(line)]
 

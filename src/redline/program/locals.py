@@ -13,6 +13,9 @@ Local = ir.Declare | Variable
 Visible = dict[str, Local]
 
 _HOISTED = ("const", "let", "function", "class")
+_BINDING = frozenset(
+    {ir.Declare, ir.Assign, ir.Lambda, ir.If, ir.ForEach, ir.While, ir.Switch, ir.Try, ir.Nested, ir.Catch}
+)
 
 
 class Argument(Struct, frozen=True):
@@ -112,57 +115,65 @@ class Locals:
                 self._visit(node)
 
     def _visit(self, node: ir.Node) -> None:
-        visible, mark = self.outermost, len(self._hidden)
-        match node:
-            case ir.Call():
-                for position, argument in enumerate(node.arguments):
-                    if isinstance(argument, ir.Lambda | ir.Call):
-                        self.arguments[id(argument)] = Argument(node, position)
-            case ir.Evaluate() | ir.Jump() | ir.New():
-                pass
-            case ir.Declare():
-                self._visit_all(children(node))
-                self._bind(node.name, node)
-                if node.keyword == "var":
-                    self._variables[node.name] = node
-                return
-            case ir.Assign(target=ir.Name() as target):
-                self._visit_all((node.value,))
-                if local := visible.get(target.name) or self._variables.get(target.name):
-                    self.assignments.setdefault(id(local), []).append(node.value)
-                elif self._assignment_declares and target.name not in self._globals:
-                    self._bind(target.name, ir.Declare(node.line, target.name, None, node.value))
-                self._visit_all((target,))
-                return
-            case ir.Operation(operator="address", operands=(ir.Name(name=name),)) if name in visible:
-                # Whoever gets the pointer may assign anything.
-                self.assignments.setdefault(id(visible[name]), []).append(ir.Operation(node.line, "?", ()))
-            case ir.Operation(operator="::"):
-                self.references.add(id(node.operands[0]))
-            case ir.Operation(operator="global"):
-                self._globals.update(each.name for each in node.operands if isinstance(each, ir.Name))
-            case ir.Record():
-                self._holders |= {pair.value: node for pair in node.pairs if type(pair.value) is ir.Lambda}
-            case ir.Lambda():
-                self._visit_lambda(node)
-                return
-            case ir.If() if not self._assignment_declares:
-                self._visit_all((node.test,))
-                for branch in (node.then, node.otherwise):
-                    mark = len(self._hidden)
-                    self._visit_block(branch)
-                    self._leave(mark)
-                return
-            case ir.ForEach() | ir.While() | ir.Switch() | ir.Try() | ir.Nested() | ir.Catch():
-                if isinstance(node, ir.ForEach):
-                    self.iterables[id(node.variable)] = node.iterable
-                elif isinstance(node, ir.Try):
-                    self.resources.update(map(id, node.resources))
-                self._visit_block(children(node))
-                if not self._assignment_declares:
-                    self._leave(mark)
-                return
+        if type(node) is ir.Call:
+            for position, argument in enumerate(node.arguments):
+                if type(argument) is ir.Lambda or type(argument) is ir.Call:
+                    self.arguments[id(argument)] = Argument(node, position)
+        elif type(node) is ir.Operation:
+            self._note_operation(node)
+        elif type(node) is ir.Record:
+            self._holders |= {pair.value: node for pair in node.pairs if type(pair.value) is ir.Lambda}
+        elif type(node) in _BINDING and self._visit_binding(node):
+            return
         self._visit_all(children(node))
+
+    def _note_operation(self, node: ir.Operation) -> None:
+        if node.operator == "::":
+            self.references.add(id(node.operands[0]))
+        elif node.operator == "global":
+            self._globals.update(each.name for each in node.operands if type(each) is ir.Name)
+        elif node.operator == "address":
+            match node.operands:
+                case (ir.Name(name=name),) if local := self.outermost.get(name):
+                    # Whoever gets the pointer may assign anything.
+                    self.assignments.setdefault(id(local), []).append(ir.Operation(node.line, "?", ()))
+
+    def _visit_binding(self, node: ir.Node) -> bool:
+        """False if it binds nothing after all, and its children are still to be visited."""
+        mark = len(self._hidden)
+        if type(node) is ir.Declare:
+            self._visit_all(children(node))
+            self._bind(node.name, node)
+            if node.keyword == "var":
+                self._variables[node.name] = node
+        elif type(node) is ir.Assign:
+            if type(target := node.target) is not ir.Name:
+                return False
+            self._visit_all((node.value,))
+            if local := self.outermost.get(target.name) or self._variables.get(target.name):
+                self.assignments.setdefault(id(local), []).append(node.value)
+            elif self._assignment_declares and target.name not in self._globals:
+                self._bind(target.name, ir.Declare(node.line, target.name, None, node.value))
+            self._visit_all((target,))
+        elif type(node) is ir.Lambda:
+            self._visit_lambda(node)
+        elif type(node) is ir.If:
+            if self._assignment_declares:
+                return False
+            self._visit_all((node.test,))
+            for branch in (node.then, node.otherwise):
+                mark = len(self._hidden)
+                self._visit_block(branch)
+                self._leave(mark)
+        else:
+            if type(node) is ir.ForEach:
+                self.iterables[id(node.variable)] = node.iterable
+            elif type(node) is ir.Try:
+                self.resources.update(map(id, node.resources))
+            self._visit_block(children(node))
+            if not self._assignment_declares:
+                self._leave(mark)
+        return True
 
     def _visit_lambda(self, node: ir.Lambda) -> None:
         mark, variables = len(self._hidden), self._variables

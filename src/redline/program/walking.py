@@ -1,4 +1,8 @@
-"""Going through the intermediate form, and reading its common shapes."""
+"""Going through the intermediate form, and reading its common shapes.
+
+Nodes have a metaclass, which makes `isinstance` and class patterns slow. So what runs for every node
+compares types.
+"""
 
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from typing import Any
@@ -17,7 +21,11 @@ _POSITIONS = frozenset({"line", "start_line", "end_line", "start", "end"})
 _CHILDREN: dict[type, Callable[[Any], Sequence[ir.Node]]] = {
     ir.Member: lambda node: (node.owner,),
     ir.Subscript: lambda node: (node.owner, node.key),
-    ir.Call: lambda node: (node.callee, *node.arguments, *[keyword.value for keyword in node.keywords]),
+    ir.Call: lambda node: (
+        (node.callee, *node.arguments, *[keyword.value for keyword in node.keywords])
+        if node.keywords
+        else (node.callee, *node.arguments)
+    ),
     ir.New: lambda node: node.arguments + node.methods,
     ir.Operation: lambda node: node.operands,
     ir.Conditional: lambda node: (node.test, node.then, node.otherwise),
@@ -38,8 +46,9 @@ _CHILDREN: dict[type, Callable[[Any], Sequence[ir.Node]]] = {
     ir.Catch: lambda node: (node.variable, *node.body),
     ir.Try: lambda node: node.resources + node.body + node.otherwise + node.catches + node.final,
     ir.Nested: lambda node: node.body,
-    ir.Jump: lambda node: [part for part in (node.value, node.cause) if part],
+    ir.Jump: lambda node: tuple(filter(None, (node.value, node.cause))),
 }
+_WITH_STATEMENTS = frozenset({ir.If, ir.Switch, ir.Try, ir.Catch, ir.Nested, ir.While, ir.ForEach})
 
 
 def children(node: ir.Node) -> Sequence[ir.Node]:
@@ -86,9 +95,9 @@ def returned_values(body: ir.Block | None) -> Iterator[ir.Expression]:
     pending: list[ir.Node] = list(reversed(body or ()))
     while pending:
         node = pending.pop()
-        if isinstance(node, ir.Jump) and node.kind == "return" and node.value:
+        if type(node) is ir.Jump and node.kind == "return" and node.value:
             yield node.value
-        elif isinstance(node, ir.If | ir.Switch | ir.Try | ir.Catch | ir.Nested | ir.While | ir.ForEach):
+        elif type(node) in _WITH_STATEMENTS:
             pending += reversed(children(node))
 
 
@@ -112,21 +121,22 @@ def is_same_code(first: object, second: object) -> bool:
 
 
 def calls_in(start: ir.Node | Sequence[ir.Node] | None) -> list[ir.Call]:
-    return [node for node in walk(start) if isinstance(node, ir.Call)]
+    return [node for node in walk(start) if type(node) is ir.Call]
 
 
 def called_name(call: ir.Call) -> str:
     """`find` for both `find(x)` and `orders.find(x)`; empty when the callee has no name."""
-    return call.callee.name if isinstance(call.callee, ir.Name | ir.Member) else ""
+    callee = call.callee
+    return callee.name if type(callee) is ir.Member or type(callee) is ir.Name else ""
 
 
 def receiver_of(call: ir.Call) -> ir.Expression | None:
-    return call.callee.owner if isinstance(call.callee, ir.Member) else None
+    return call.callee.owner if type(call.callee) is ir.Member else None
 
 
 def referenced_call(node: ir.Node) -> ir.Call | None:
     """The call, without arguments, that a method reference stands for."""
-    if isinstance(node, ir.Operation) and node.operator == "::":
+    if type(node) is ir.Operation and node.operator == "::":
         return ir.Call(node.line, node.operands[0], start=node.start, end=node.end)
     return None
 
@@ -155,28 +165,27 @@ def uncast(value: ir.Expression) -> ir.Expression:
 def dotted_name(expression: ir.Node | None) -> str | None:
     """`a.b.c`, when the expression is nothing more."""
     names = []
-    while isinstance(expression, ir.Member):
+    while type(expression) is ir.Member:
         names.append(expression.name)
         expression = expression.owner
-    return ".".join([expression.name, *reversed(names)]) if isinstance(expression, ir.Name) else None
+    return ".".join([expression.name, *reversed(names)]) if type(expression) is ir.Name else None
 
 
 def spelling(expression: ir.Node | None) -> str:
     """A short form of an expression, equal for equal code wherever it stands."""
-    match expression:
-        case ir.Member(owner=ir.Name(name="this"), name=name) | ir.Name(name=name):
-            return name
-        case ir.Member():
-            return f"{spelling(expression.owner)}.{expression.name}"
-        case ir.Call():
-            return f"{spelling(expression.callee)}({', '.join(map(spelling, expression.arguments))})"
-        case ir.Subscript():
-            return f"{spelling(expression.owner)}[{spelling(expression.key)}]"
-        case ir.Constant():
-            return repr(expression.value)
-        case ir.Cast():
-            return spelling(expression.value)
-    return "…"
+    if type(expression) is ir.Name:
+        return expression.name
+    if type(expression) is ir.Member:
+        owner = expression.owner
+        is_own = type(owner) is ir.Name and owner.name == "this"
+        return expression.name if is_own else f"{spelling(owner)}.{expression.name}"
+    if type(expression) is ir.Call:
+        return f"{spelling(expression.callee)}({', '.join(map(spelling, expression.arguments))})"
+    if type(expression) is ir.Constant:
+        return repr(expression.value)
+    if type(expression) is ir.Subscript:
+        return f"{spelling(expression.owner)}[{spelling(expression.key)}]"
+    return spelling(expression.value) if type(expression) is ir.Cast else "…"
 
 
 def last_name(dotted: str) -> str:
@@ -216,7 +225,7 @@ def chain_of(call: ir.Call) -> tuple[list[ir.Call], ir.Expression]:
     """The calls of `start.first().second()` in that order, and `start`."""
     chain = []
     link: ir.Expression = call
-    while isinstance(link, ir.Call) and isinstance(link.callee, ir.Member):
+    while type(link) is ir.Call and type(link.callee) is ir.Member:
         chain.append(link)
         link = link.callee.owner
     return chain[::-1], link

@@ -15,7 +15,7 @@ from redline.program.index import Index
 from redline.progress import Progress
 from redline.review.stages import Prepared, ReviewedFile
 from redline.rules.found import Found
-from redline.rules.matching import find_matches, hits_of, kept_by_program
+from redline.rules.matching import find_matches, hits_of, kept_by_program, spares_tests
 from redline.rules.rule import Rule
 from redline.rules.searching import StalledError
 
@@ -47,10 +47,7 @@ class Patterns:
         prepared = self._prepared
         edited = [file for file in self._files if file.change.hunks]
         searches = [
-            _Search(
-                file.path, file.text, [rule for rule in file.rules if rule.has_pattern], file.change.old_path
-            )
-            for file in edited
+            _Search(file.path, file.text, self._rules_for(file), file.change.old_path) for file in edited
         ]
         searches += self._affected_files()
         on_head = self._run(searches, prepared.index, self.failures)
@@ -66,6 +63,12 @@ class Patterns:
                 old_searches.append(_Search(each.old_path, self._base_index.text(each.old_path), rules))
         # With nothing known about the base, every hit counts as new.
         return on_head, self._run(old_searches, self._base_index, {})
+
+    def _rules_for(self, file: ReviewedFile) -> list[Rule]:
+        rules, index = [rule for rule in file.rules if rule.has_pattern], self._prepared.index
+        # A file that has moved into the tests may have had a match that now stands elsewhere.
+        is_test = file.change.old_path in (None, file.path) and index.is_test(file.path)
+        return [rule for rule in rules if not spares_tests(rule, file.path)] if is_test else rules
 
     def _run(self, searches: list[_Search], index: Index, failures: dict[str, str]) -> dict[str, list[Hit]]:
         outcomes = []

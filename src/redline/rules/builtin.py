@@ -1,11 +1,11 @@
 """The packs of rules that come with Redline."""
 
 import functools
-import tomllib
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import msgspec
+import rtoml
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -147,7 +147,7 @@ def read_builtin(file: Path, options: dict[str, Any] | None = None) -> Rule:
 @functools.cache
 def _read_pack(directory: Path, is_opt_in: bool) -> Pack:
     manifest = directory / "pack.toml"
-    stated = tomllib.loads(read_text(manifest)) if manifest.exists() else {}
+    stated = rtoml.loads(read_text(manifest)) if manifest.exists() else {}
     pack, files = Pack(directory.name, **stated), sorted(directory.glob("*.md"))
     if pack.opt_in == is_opt_in:
         return replace(pack, rules=tuple(map(read_builtin, files)))

@@ -32,6 +32,12 @@ def find_matches(rules: Sequence[Rule], path: str, text: str) -> dict[str, list[
     return found
 
 
+def spares_tests(rule: Rule, path: str) -> bool:
+    """Whether its `where` keeps no match in a test, which then need not be searched."""
+    subjects = (pattern_for(rule, path) or rule).where.values()
+    return any(isinstance(each, dict) and each.get("in_test") is False for each in subjects)
+
+
 def kept_by_program(rule: Rule, index: Index, path: str, found: list[Found]) -> list[Found]:
     """The matches that meet the rule's `where`."""
     pattern = pattern_for(rule, path) or rule

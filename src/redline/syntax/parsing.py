@@ -13,6 +13,7 @@ from redline.syntax.repairs import REPAIRS, Patch, Repair, patches_for
 MAX_NESTING = 400
 
 _PLACE_DEPTH = 8
+_ANY_END = 2**32 - 1
 _TRAILING = range(0x80, 0xC0)
 """The bytes of a character after its first."""
 _PROSE = re.compile(r"comment|string_fragment|jsx_text")
@@ -98,12 +99,20 @@ def _repaired(plain: _Reading, source: bytes, repairs: Sequence[Repair]) -> _Rea
 
 def _parse(language: str, source: bytes, patches: Sequence[Patch] = ()) -> Node:
     if not patches:
-        return Parser(grammar(language)).parse(source).root_node
+        return Parser(grammar(language), included_ranges=_after_blank_lines(source)).parse(source).root_node
     shown = _patched(source, patches)
     root = Parser(grammar(language), included_ranges=_ranges(source, shown)).parse(shown).root_node
     # Nodes read their text from this buffer.
     shown[:] = source
     return root
+
+
+def _after_blank_lines(source: bytes) -> list[Range]:
+    """Nearly half of the time for a Vue file's script would go on the blanks that stand for its template."""
+    blanks = len(source) - len(source.lstrip(b" \n"))
+    start = source.rfind(b"\n", 0, blanks) + 1 if blanks < len(source) else 0
+    rows = source.count(b"\n", 0, start)
+    return [Range((rows, 0), (_ANY_END, _ANY_END), start, _ANY_END)]
 
 
 def _ranges(source: bytes, shown: bytearray) -> list[Range]:

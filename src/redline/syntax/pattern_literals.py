@@ -44,6 +44,9 @@ _KEYWORD_OF_KIND = {
 # Nearly every `new` has a word or sign before it that no statement can follow.
 _NEW_AS_STATEMENT = r"new(?<!throw new)(?<!return new)(?<![=,?] new)(?<!=> new)(?<![(\[]new)\b"
 _REGEX_OF_STATEMENT = {"new_expression": _NEW_AS_STATEMENT, "object_creation_expression": _NEW_AS_STATEMENT}
+_JUMPS = ("return_statement", "break_statement", "continue_statement")
+# Most such blocks are a few plain statements. In these no brace can be a part of a string or a comment.
+_FINALLY_THAT_MAY_JUMP = r"""finally(?!\s*+\{(?:(?!return|break|continue)[^{}"'`/#<\\])*+\})"""
 
 
 class Needs(Struct, frozen=True):
@@ -86,6 +89,9 @@ def _needs(rule: Any, utils: dict[str, Any], constraints: dict[str, Any]) -> Nee
     is_statement = rule.get("inside") == {"kind": "expression_statement"}
     if is_statement and (start := _REGEX_OF_STATEMENT.get(str(rule.get("kind")))):
         parts.append(Needs(regexes=(start,)))
+    inside = rule.get("inside")
+    if rule.get("kind") in _JUMPS and isinstance(inside, dict) and inside.get("kind") == "finally_clause":
+        parts.append(Needs(regexes=(_FINALLY_THAT_MAY_JUMP,)))
     if isinstance(regex := rule.get("regex"), str):
         parts.append(_needs_of_regex(regex))
     if options := rule.get("any"):

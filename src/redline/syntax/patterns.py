@@ -12,6 +12,7 @@ from ast_grep_py import Config, SgNode, SgRoot
 from msgspec import Struct
 
 from redline.errors import AnalysisError, RedlineError, did_you_mean
+from redline.regexes import lazy_regex
 from redline.syntax.languages import language_of
 from redline.syntax.pattern_literals import Needs, needs_of
 from redline.syntax.pattern_readings import METAVARIABLE, readings
@@ -28,6 +29,7 @@ MAX_PATTERN_CHARACTERS = 2000
 
 _DAMAGE: Config = {"rule": {"any": [{"kind": "ERROR"}, {"regex": "^$"}]}}
 _WORD_START = re.compile(r"\S")
+_BLANK_LINES = lazy_regex(r"\A[ \n]*\n")
 _ASCII_CLASSES = {r"\w": "[[:word:]]", r"\W": "[[:^word:]]", r"\d": "[0-9]"}
 _CONFIG_KEYS = ("constraints", "utils", "transform")
 _NESTED_RULES = ("inside", "has", "precedes", "follows", "not", "stopBy", "all", "any")
@@ -141,7 +143,9 @@ def code_of(path: str, text: str) -> Code | None:
     language = language_of(path)
     if language == "vue":
         parts = split_vue(text)
-        return Code(text, parts.script_language, parts.script)
+        # Only rows have to stay, and blanks take long to parse.
+        script = _BLANK_LINES.sub(lambda blank: "\n" * blank[0].count("\n"), parts.script, count=1)
+        return Code(text, parts.script_language, script)
     return Code(text, language) if language else None
 
 

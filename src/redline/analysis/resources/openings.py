@@ -32,7 +32,7 @@ class Resources:
     def opened_in(self, scope: Scope) -> Iterator[Opening]:
         """By a library, by making an object that must be closed, or by a function that returns one."""
         for node in walk(scope.function.function.body):
-            if isinstance(node, ir.Call | ir.New) and (name := self._opener(scope, node)):
+            if (type(node) is ir.Call or type(node) is ir.New) and (name := self._opener(scope, node)):
                 yield Opening(node, name)
 
     def closeable_names(self) -> list[str]:

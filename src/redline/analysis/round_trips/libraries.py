@@ -21,7 +21,6 @@ from redline.program.walking import (
     receiver_of,
     returned_values,
     spelling,
-    walk,
     walk_here,
 )
 from redline.syntax.languages import language_of
@@ -66,14 +65,13 @@ def waited_calls(scope: Scope) -> set[ir.Node] | None:
         return None
     body = scope.function.function.body
     waited: list[ir.Node] = list(returned_values(body))
-    for node in walk(body):
-        if type(node) is ir.Operation and node.operator == "await":
-            waited.append(node)
-        elif type(node) is ir.Call and called_name(node) in family.waiting_calls:
-            waited.append(node)
-            if called_name(node).startswith("all"):
+    waited += [each for each in scope.nodes(ir.Operation) if each.operator == "await"]
+    for call in scope.nodes(ir.Call):
+        if called_name(call) in family.waiting_calls:
+            waited.append(call)
+            if called_name(call).startswith("all"):
                 # The promises may have been gathered anywhere.
-                return set(calls_in(body))
+                return set(scope.nodes(ir.Call))
     return set(calls_in(waited))
 
 

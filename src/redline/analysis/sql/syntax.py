@@ -19,6 +19,7 @@ _CANNOT_FOLLOW = {
 }
 _COMPARISONS = {"=", "<", ">", "<=", ">=", "<>", "!=", "like", "in", "is", "between"}
 _CLAUSES = {"select", "from", "join", "on", "where", "set", "update", "having", "by", "values", "limit"}
+_STARTS = {*_CLAUSES, "union", _END}
 _FULL_WIDTH = "，（）；"
 
 
@@ -193,6 +194,6 @@ def idle_parts(tokens: list[Token], is_dynamic: bool) -> Iterator[Fault]:
         ):
             yield fault_at(token, "syntax", "no_script", word=after)
             return
-        if key in (*_CLAUSES, "union", _END) and _is_keyword([*tokens[position : position + 2], token], 0):
+        if key in _STARTS and _is_keyword([*tokens[position : position + 2], token], 0):
             clauses[-1] = key
             assigned = set() if key == "set" else assigned

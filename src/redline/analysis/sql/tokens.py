@@ -21,6 +21,7 @@ _TOKEN = lazy_regex(
     | (?P<quoted>`[^`]*`|"[^"]*"|(?<![\w\])])\[[^\W\d]\w*\])
     | (?P<sign><=>|<>|[<>!:]=|::|->>?|\S))"""
 )
+_BOUND = lazy_regex(r"(?:#\{|:|%\()\s*([^\W\d][\w.]*)")
 KEYWORDS = frozenset(
     re.findall(
         r"\w+",
@@ -59,7 +60,7 @@ class Token(Struct, frozen=True, eq=False, gc=False):
     @property
     def bound(self) -> str:
         """The property path of a named parameter."""
-        found = re.match(r"(?:#\{|:|%\()\s*([^\W\d][\w.]*)", self.text) if self.kind == "parameter" else None
+        found = _BOUND.match(self.text) if self.kind == "parameter" else None
         return found[1] if found else ""
 
 

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import pairwise
 from typing import TypeVar
 
@@ -28,6 +28,7 @@ _PSEUDO_COLUMNS = {
     *("yy", "mm", "dd", "hh", "mi", "ss"),
 }
 _FEWEST_PLAIN_COLUMNS = 3
+_RECENT_TEXTS = 32
 
 # It warns of each statement that it keeps as text.
 logging.getLogger("sqlglot").setLevel(logging.CRITICAL)
@@ -61,14 +62,7 @@ class Tree:
             text += " " * token.is_spaced
             self._at[len(text)] = position
             text += written
-        for dialect in _DIALECTS:
-            try:
-                roots = [each for each in sqlglot.parse(text, read=dialect) if each]
-            except (SqlglotError, RecursionError):
-                continue
-            if all(isinstance(each, (*_QUERIES, exp.Query)) for each in roots):
-                return roots
-        return []
+        return _parsed(text)
 
     def add_to(self, statement: Statement) -> None:
         for root in self.roots:
@@ -277,6 +271,19 @@ class Tree:
         nodes = [node for each in conditions for node in each.find_all(exp.Column, exp.Placeholder)]
         bound = {f"#{token.bound}" for node in nodes if (token := self._token(node)) and token.bound}
         return bound | {f"{node.table}.{node.name}".lower() for node in nodes if isinstance(node, exp.Column)}
+
+
+@lru_cache(maxsize=_RECENT_TEXTS)
+def _parsed(text: str) -> list[exp.Expr]:
+    """A mapper's statements often come to the same text, as an insert and its selective twin do."""
+    for dialect in _DIALECTS:
+        try:
+            roots = [each for each in sqlglot.parse(text, read=dialect) if each]
+        except (SqlglotError, RecursionError):
+            continue
+        if all(isinstance(each, (*_QUERIES, exp.Query)) for each in roots):
+            return roots
+    return []
 
 
 def _among(nodes: list[exp.Expr], *kinds: type[Kind]) -> list[Kind]:

@@ -129,15 +129,17 @@ def join(known: State, other: State) -> State:
 def _on_both(key: str, sides: tuple[State, State], facts: Facts) -> Facts:
     """What is known on the paths of a doubt that both sides have, beyond the `facts` of all paths."""
     when = {}
-    for name in (key, *sides[0].doubts[key].when, *sides[1].doubts[key].when):
-        one, other = (side.doubts[key].when.get(name) or side.facts.get(name) for side in sides)
+    first, second = sides
+    ours, theirs = first.doubts[key].when, second.doubts[key].when
+    for name in {key: ANY} | ours | theirs:
+        one, other = ours.get(name) or first.facts.get(name), theirs.get(name) or second.facts.get(name)
         if one and other and ((fact := either(one, other)) != facts.get(name) or name == key):
             when[name] = fact
     return when
 
 
 def _say_the_same(one: Facts, other: Facts, facts: Facts) -> bool:
-    return all(
+    return one == other or all(
         (one.get(name) or facts.get(name)) == (other.get(name) or facts.get(name)) for name in one | other
     )
 

@@ -13,21 +13,22 @@ from redline.regexes import lazy_regex
 
 _WORD = lazy_regex(r"[A-Za-z_$][\w$]*")
 _SHORTEST = 5
-_COMMON = """
+_COMMON_NAMES = """
 length message value query params state status error success warning append extend items values split replace
 filter shift splice slice includes indexOf forEach startsWith endsWith startswith endswith strip format target
 children resolve reject commit dispatch setItem getItem removeItem stringify validate update remove delete
 toLowerCase toUpperCase toString toFixed findIndex lastIndexOf charAt parseInt addEventListener
 preventDefault stopPropagation resetFields
 """
+_COMMON = frozenset(_COMMON_NAMES.split())
 
 
 def misspelt_members(index: Index, path: str, functions: list[DeclaredFunction]) -> Iterator[Fault]:
     members = [each for function in functions for each in index.resolver.scope(function).nodes(ir.Member)]
     counts = Counter(_WORD.findall(index.text(path))) if members else Counter[str]()
     rare = [each for each in members if counts[each.name] == 1 and len(each.name) >= _SHORTEST - 1]
-    rare = [each for each in rare if each.name not in _COMMON.split()]
-    used = {*_COMMON.split(), *(word for word in counts if len(word) >= _SHORTEST)} if rare else ()
+    rare = [each for each in rare if each.name not in _COMMON]
+    used = {*_COMMON, *(word for word in counts if len(word) >= _SHORTEST)} if rare else ()
     by_start: dict[str, list[str]] = {}
     for word in used:
         by_start.setdefault(word[0], []).append(word)
@@ -42,13 +43,11 @@ def misspelt_members(index: Index, path: str, functions: list[DeclaredFunction])
                 else ""
             )
             is_built_in = is_case and not right.islower() and not path.endswith(".py")
-            is_member = f"{start}.{right}" in text or (
-                right in _COMMON.split() and (is_built_in or not start)
-            )
+            is_member = f"{start}.{right}" in text or (right in _COMMON and (is_built_in or not start))
             # Of two spellings that stand once each, the one that is assigned is right.
             is_set = counts[right] == 1 and f".{name} = " in text
             # Two owners may each have their own word, as a router's `addRoutes` and a store's `addRouters`.
-            is_apart = f".{name}(" in text and f".{right}(" not in text and right not in _COMMON.split()
+            is_apart = f".{name}(" in text and f".{right}(" not in text and right not in _COMMON
             if is_member and not is_set and not is_apart and index.mentioning(name) == [path]:
                 message = Message.of("misspelt", name=name, meant=right)
                 yield Fault("member", path, member.line, name, message, "warning")

@@ -23,7 +23,7 @@ def hits(program: Program) -> Iterator[Hit]:
     index = program.index
     for path in program.paths_in(*LANGUAGES):
         text = index.text(path)
-        if _CUE.search(text) and re.search(_WORDS.caller_words, text) and not index.is_test(path):
+        if _CUE.search(text) and not index.is_test(path) and re.search(_WORDS.caller_words, text):
             for body in bodies_in(index, path, _CUE):
                 for part in Part.of(index, body.declared).with_inner():
                     yield from (hit for hit in _in(part) if not _has_lost_filter(program, part))

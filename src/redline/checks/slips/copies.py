@@ -91,8 +91,8 @@ def _copied_functions(code: Code) -> Iterator[Leaves]:
 def _align(first: Nodes, second: Nodes, leaves: Leaves) -> bool:
     if len(first) != len(second):
         return False
-    for one, other in zip(first, second, strict=True):
-        kind = type(one)
+    for position, one in enumerate(first):
+        kind, other = type(one), second[position]
         if kind is not type(other) or (kind is ir.Operation and _splits_number(one, other)):
             return False
         if kind is ir.Name or kind is ir.Constant:
@@ -111,7 +111,7 @@ def _splits_number(one: ir.Node, other: ir.Node) -> bool:
 
 
 def _name(leaf: ir.Node) -> str:
-    name = leaf.value if isinstance(leaf, ir.Constant) else getattr(leaf, "name", "")
+    name = leaf.value if type(leaf) is ir.Constant else getattr(leaf, "name", "")
     return name if isinstance(name, str) and name.isidentifier() else ""
 
 
@@ -122,6 +122,8 @@ def _unrenamed(code: Code, leaves: Leaves, sides: int = 2) -> Iterator[Hit]:
         old, new = words_of(_name(one)), words_of(_name(other))
         if old and new:
             (kept if old == new else changed).append((one, other, old, new))
+    if not kept or not changed:
+        return
     renamings = Counter(_difference(old, new) for _, _, old, new in changed)
     for (old, new), count in renamings.items():
         # A copy has one main renaming, and its names take part in no other.

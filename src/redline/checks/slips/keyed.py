@@ -12,16 +12,12 @@ from redline.program.walking import called_name, calls_in, spelling, walk
 
 
 def repeated_keys(code: Code, stores: list[Labelled]) -> Iterator[Hit]:
+    if not any(_reads(call) and _key(call.arguments[0]) for call in code.nodes(ir.Call)):
+        return
     by_read: dict[tuple[object, str], list[tuple[Labelled, Words]]] = defaultdict(list)
     for store in (each for each in stores if each.how == "store"):
-        reads = [
-            each
-            for each in calls_in(store.value)
-            if each.arguments and called_name(each).startswith(("get", "opt"))
-        ]
-        # What is looked up with the value, or holds a function that reads it, is something else.
-        is_derived = any(isinstance(each, ir.Lambda | ir.Subscript) for each in walk(store.value))
-        if len(reads) == 1 and not is_derived and (key := _key(reads[0].arguments[0])):
+        reads = list(filter(_reads, calls_in(store.value)))
+        if len(reads) == 1 and (key := _key(reads[0].arguments[0])) and not _is_derived(store.value):
             others = (
                 each for each in reads[0].arguments[1:] if not (_key(each) or isinstance(each, ir.Constant))
             )
@@ -38,6 +34,15 @@ def repeated_keys(code: Code, stores: list[Labelled]) -> Iterator[Hit]:
                     other.value
                 ) == code.scope.type_of(store.value):
                     yield code.hit(store.value.line, "key", label=store.label, other=other.label)
+
+
+def _reads(call: ir.Call) -> bool:
+    return bool(call.arguments) and called_name(call).startswith(("get", "opt"))
+
+
+def _is_derived(value: ir.Expression) -> bool:
+    """What is looked up with the value, or holds a function that reads it, is something else."""
+    return any(isinstance(each, ir.Lambda | ir.Subscript) for each in walk(value))
 
 
 def _key(value: ir.Expression) -> Words:

@@ -85,11 +85,14 @@ def comparisons(code: Code) -> Iterator[tuple[ir.Expression, ir.Expression]]:
 
 
 def _in_call(call: ir.Call) -> Iterator[Labelled]:
-    yield from (Labelled(each.name, each.value, call) for each in call.keywords)
+    for each in call.keywords:
+        yield Labelled(each.name, each.value, call)
     if not call.arguments:
         return
     name, (chain, start) = called_name(call), chain_of(call)
-    group = spelling(start) if spelling(start)[:1].islower() else start
+    if not chain and len(call.arguments) == 1 and not name.startswith("and"):
+        return
+    group = spelt if (spelt := spelling(start))[:1].islower() else start
     for before, value in pairwise(call.arguments):
         if column := referenced_call(before):
             yield Labelled(called_name(column), value, group, holder=receiver_of(column))
@@ -167,7 +170,7 @@ def _identifier_of(thing: Words) -> str:
 
 def value_named(code: Code, value: ir.Expression) -> Named | None:
     """Also through a conversion, and for the list that one getter makes of another list."""
-    while isinstance(value, ir.Call):
+    while type(value) is ir.Call:
         name, owner = called_name(value), receiver_of(value)
         if owner and name in ("toString", "longValue", "intValue", "trim", "collect", "toList", "distinct"):
             value = value.arguments[0] if name == "toString" and value.arguments else owner
@@ -179,7 +182,7 @@ def value_named(code: Code, value: ir.Expression) -> Named | None:
         else:
             break
     # An element that is just called `id` is what its list says.
-    if isinstance(value, ir.Name) and value.name == "id":
+    if type(value) is ir.Name and value.name == "id":
         lists = [each for each in inputs_of(code.scope, value) if isinstance(each, ir.Call | ir.Name)][1:3]
         local = id(code.scope.local(value))
         if local in code.scope.locals.lambda_parameters or local in code.scope.locals.iterables:

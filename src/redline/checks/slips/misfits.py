@@ -76,6 +76,8 @@ def _is_among_namesakes(labelled: Labelled, value: Named, stores: list[Labelled]
 
 def _one_id_for_two(code: Code, labelled: list[Labelled]) -> Iterator[Hit]:
     """A parameter `id` that the stores of two different things each take for their own."""
+    if not any(each.name == "id" for each in code.nodes(ir.Name)):
+        return
     uses = [(each.value, _store_taking(code, each)) for each in labelled if spelling(each.value) == "id"]
     uses = sorted(((value, store) for value, store in uses if store), key=lambda each: each[0].start)
     for value, store in uses[1:]:
@@ -273,13 +275,11 @@ def _foreign_constant(code: Code, labelled: Labelled, subject: Words) -> Iterato
 
 def _subject_of(value: ir.Expression) -> Words:
     """What a constant is about: its own name, or that of its enum."""
-    match value:
-        case ir.Call(callee=ir.Member(owner=ir.Member(owner=ir.Name(name=enum), name=name))) if (
-            name.isupper()
-        ):
-            return (*words_of(enum.removesuffix("Enum")), "enum")
-        case ir.Name(name=name) | ir.Member(name=name) if name.isupper() or name.endswith("Enum"):
-            return words_of(name)
+    if type(value) is ir.Name or type(value) is ir.Member:
+        return words_of(value.name) if value.name.isupper() or value.name.endswith("Enum") else ()
+    member = receiver_of(value) if type(value) is ir.Call else None
+    if type(member) is ir.Member and type(member.owner) is ir.Name and member.name.isupper():
+        return (*words_of(member.owner.name.removesuffix("Enum")), "enum")
     return ()
 
 

@@ -11,8 +11,10 @@ from redline.findings import Hit
 from redline.program import ir
 from redline.program.script.vue_tags import Tag
 from redline.program.walking import strings_of, walk
+from redline.regexes import lazy_regex
 
 _USUAL_ACTIONS = "query list add create edit update remove delete export import"
+_PERMISSION = lazy_regex("(?i)v-(has)?-?(perm|auth)")
 
 
 def copied(view: View) -> Iterator[Hit]:
@@ -61,11 +63,12 @@ def _permissions(view: View) -> Iterator[Hit]:
         (entry.line, *name.rpartition(":")[::2])
         for tag in view.component.tags
         for attribute, entry in tag.attributes.items()
-        if re.match("(?i)v-(has)?-?(perm|auth)", attribute)
-        and isinstance(entry.value, ir.Items | ir.Constant)
+        if _PERMISSION.match(attribute) and isinstance(entry.value, ir.Items | ir.Constant)
         for name in strings_of(entry.value)
     ]
     counts = Counter(resource for _, resource, _ in asked)
+    if len(counts) < 2:
+        return
     named = re.sub(r"[\w-]+:[\w-]+:[\w-]+|[-_]", "", f"{view.path} {view.text}").lower()
     folder = re.sub("[-_/]", "", view.path).lower()
     own = [each for each, _ in counts.most_common() if each and _noun(each) in folder][:1]

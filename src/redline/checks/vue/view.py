@@ -77,7 +77,9 @@ class View:
         return found
 
     def occurrences(self, word: str) -> int:
-        return len(re.findall(rf"(?<![\w$]){re.escape(word)}(?![\w$])", self.text))
+        # A regex that starts with a letter is searched for far sooner.
+        written = re.escape(word)
+        return len(re.findall(rf"{written}(?<![\w$]{written})(?![\w$])", self.text))
 
     def is_set_by_name(self, path: str) -> bool:
         """Some part of the path may be written by other means than an assignment."""

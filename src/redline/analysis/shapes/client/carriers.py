@@ -25,6 +25,8 @@ Export = tuple[str, str]
 # A function with a name as common as `list` is looked for only in files that also name its file.
 _COMMON_NAME = 30
 _ANSWERS = frozenset({Wire, Response, Atom})
+_LEADS = frozenset({Wire, Response, Text, Closure})
+"""The values that can bring a response with them."""
 
 
 def reached_files(context: Context, callers: Callers) -> set[str]:
@@ -32,7 +34,9 @@ def reached_files(context: Context, callers: Callers) -> set[str]:
     affected, answering = _affected(context, callers) if context.focus.edits else (set(), set())
     exports: dict[Export, None] = {}
     reached: set[str] = set()
-    given = cache(lambda unit: context.heap.reachable(union(unit.arguments)))
+    given = cache(
+        lambda unit: [each for each in context.heap.reachable(union(unit.arguments)) if type(each) in _LEADS]
+    )
     for request, (origins, holders) in _touches(context, callers).items():
         is_wanted = context.focus.is_wanted(request)
         if not is_wanted and context.focus.shapes_of(request) is None:

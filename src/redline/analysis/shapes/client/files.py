@@ -33,15 +33,18 @@ class ClientFiles:
         self._scripts = index.resolver.scripts
         self.project_of = self._scripts.projects.root_of
         self.outlines = Outlines(index)
+        self._client_code: dict[str, bool] = {}
         self._bundles: dict[str, bool] = {}
         self._imports: dict[str, set[str]] = {}
         self._users: dict[tuple[str, str], list[str]] = {}
         self._environments: dict[str, dict[str, str]] = {}
 
     def is_client_code(self, path: str) -> bool:
-        return path in self.index.snapshot and not (
-            _NOT_THE_APPLICATION.search(path) or self.index.is_test(path)
-        )
+        if path not in self._client_code:
+            self._client_code[path] = path in self.index.snapshot and not (
+                _NOT_THE_APPLICATION.search(path) or self.index.is_test(path)
+            )
+        return self._client_code[path]
 
     @cached_property
     def all(self) -> list[str]:

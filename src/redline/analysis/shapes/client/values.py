@@ -38,7 +38,7 @@ class Atom(Enum):
     __hash__ = object.__hash__
 
 
-class Input(Struct, frozen=True):
+class Input(Struct, frozen=True, cache_hash=True):
     """Whatever the users of a function or component pass to it. It goes beside `Atom.UNKNOWN`."""
 
     path: str
@@ -93,7 +93,7 @@ class Wire(Struct, frozen=True, cache_hash=True):
     """For the parts of other responses too, which `Focus.with_those_behind` names."""
 
 
-class Response(Struct, frozen=True):
+class Response(Struct, frozen=True, cache_hash=True):
     """A client's object around the JSON."""
 
     request: Request
@@ -102,18 +102,18 @@ class Response(Struct, frozen=True):
     """Methods that add to the request, and give it again."""
 
 
-class Library(Struct, frozen=True):
+class Library(Struct, frozen=True, cache_hash=True):
     """Something from a package, as `package.name`, or a global."""
 
     name: str
     is_global: bool = False
 
 
-class Module(Struct, frozen=True):
+class Module(Struct, frozen=True, cache_hash=True):
     path: str
 
 
-class ClientMember(Struct, frozen=True):
+class ClientMember(Struct, frozen=True, cache_hash=True):
     """An HTTP client, or what the dotted `name` reaches on it."""
 
     style: ClientStyle
@@ -121,7 +121,7 @@ class ClientMember(Struct, frozen=True):
     name: str = ""
 
 
-class Bound(Struct, frozen=True):
+class Bound(Struct, frozen=True, cache_hash=True):
     """A function that a library made, such as the setter of a React state."""
 
     behaviour: Callable[[Any, Object, Invocation], Values]
