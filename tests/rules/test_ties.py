@@ -85,6 +85,38 @@ def test_whole_rule_files_are_tied_as_labelled(clauses, file):
 
 
 @pytest.mark.parametrize(
+    ("rule", "demand", "other"),
+    [
+        # Common words count in a demand that says little else.
+        ("query-in-loop", "避免逐行回表查询", "不要逐行向新同事解释报表查询"),
+        (
+            MAPPER,
+            "不要在 `OrderController` 里用 `orderMapper`",
+            "不要在 `OrderController` 里用 `ObjectMapper`",
+        ),
+        ("wrapped-response", "All handlers must return `Envelope<T>`.", "The job will return `Envelope<T>`."),
+        # A fragment, a statement or a circumstance demands nothing.
+        ("unsafe-deserialization", "## Rules\n- Insecure deserialization", "- Insecure deserialization"),
+        ("hardcoded-secret", "密钥放在环境变量里", "缺省的密钥环境变量会覆盖默认值"),
+        ("convert-with-mapstruct", "对象转换必须使用 MapStruct", "使用 MapStruct 时必须写测试"),
+        ("no-http-in-component", "不要在组件里直接用 `axios`", "`axios` 拦截器里不要直接引用组件"),
+        ("no-any", "Never use `any`.", "## Never\n- Any package from an unknown publisher"),
+        # The second half of a contrast, and a label, speak for the rest.
+        (
+            "no-transaction-in-controller",
+            "Open transactions in jobs, not in controllers.",
+            "Open transactions.",
+        ),
+        ("log-placeholders", "日志：级别要合理；不要拼接字符串", "路径：层级要合理；不要拼接字符串"),
+        ("no-var", "禁止 var。函数先声明，除了回调。", "禁止 var。旧模块除外。"),
+    ],
+)
+def test_the_form_of_a_sentence_decides_whether_its_words_tie(clauses, rule, demand, other):
+    assert rule in tied(clauses(demand))
+    assert rule not in tied(clauses(other))
+
+
+@pytest.mark.parametrize(
     ("text", "rule", "limit"),
     [
         ("类不超过 500 行，方法不超过 120 行", "short-method", 120),
@@ -249,6 +281,9 @@ def test_what_is_not_about_code_is_set_aside_with_its_reason(clauses):
         ("Keep PRs small and focused.", "git"),
         ("包管理器统一使用 pnpm", "setup"),
         ("Run the tests after every change.", "setup"),
+        ("需求不明确时先提问", "assistant"),
+        ("Keep commit subjects under 50 characters.", "git"),
+        ("Filter the keys before merging.", ""),
         ("推送到设备的消息必须去重", ""),
         ("订单提交信息要保存快照", ""),
         ("用户确认后才能扣款", ""),

@@ -8,7 +8,7 @@ from functools import cache, lru_cache
 from redline.regexes import lazy_regex
 from redline.rules.rule import Clause, Rule
 from redline.rules.scope import named_languages
-from redline.rules.ties.stance import Sentence, neutral_words, sentences_of
+from redline.rules.ties.stance import Sentence, has_modal, neutral_words, sentences_of
 from redline.rules.ties.words import Found, Phrases, Place, Word, length_of, vocabulary, words_of
 from redline.syntax.languages import SCRIPT_LANGUAGES
 
@@ -19,6 +19,7 @@ _MINOR = 5
 _MAX_TERSE_WORDS = 18
 _MAX_LABEL = 8
 _MARKED = {"required", "forbidden", "asked"}
+_BINDING = {"binds", "quantifies"}
 CONJUNCTIONS = {"and", "&", "/", ",", "、", "和", "与", "及"}
 # "`Name` - what it is", "`Name` maps ..." or "Name 1.5".
 _GLOSSARY_ENTRY = lazy_regex(
@@ -80,12 +81,17 @@ def only_describes(clause: Clause, section: str | None, sentence: Sentence, is_o
     if "narrates" in tones or section == "log":
         return True
     is_contrast = clause.text.startswith("|") and "forbidden" in stances and section != "inventory"
-    if "binds" in tones or is_contrast:
+    if "binds" in tones or (
+        is_contrast and not (section == "describes" and _GLOSSARY_ENTRY.match(clause.text))
+    ):
+        return False
+    if "states" in tones and section != "rules" and not has_modal(words) and stances[0] not in _MARKED:
+        return True
+    if "quantifies" in tones:
         return False
     if section == "inventory" or _GLOSSARY_ENTRY.match(clause.text) or _ROLE_OF_A_CLASS.match(clause.text):
         return True
-    # The first word after a label such as "Mapping:".
-    opening = next((at + 1 for at, word in enumerate(words[:-1][:_MAX_LABEL]) if word.text in ":】"), 0)
+    opening = label_of(sentence)
     is_command = stances[opening] in _MARKED and (section != "describes" or sentence.is_plain[opening])
     if section == "describes":
         # "Use X" is a command, while "使用 X" may be a statement.
@@ -97,8 +103,44 @@ def only_describes(clause: Clause, section: str | None, sentence: Sentence, is_o
     is_doubtful = is_one_name and section != "rules" and ("forbidden" not in stances or "describes" in tones)
     if "reports" in tones or (not _MARKED.isdisjoint(stances) and not is_doubtful):
         return "reports" in tones
+    if section != "rules" and _MARKED.isdisjoint(stances) and _is_fragment(clause, section, sentence):
+        return True
     most = _MAX_TERSE_WORDS / (3 if is_doubtful else 1)
     return "describes" in tones or length_of(word for word in words if not word.is_code) > most
+
+
+def _is_fragment(clause: Clause, section: str | None, sentence: Sentence) -> bool:
+    """ "Insecure deserialization" only names a thing. Chinese has no imperative, so there the list tells."""
+    has_label = label_of(sentence) or any(word.text == "—" for word in sentence.words[:_MAX_LABEL])
+    if has_label or any(word.number for word in sentence.words):
+        return False
+    if not all(word.text.isascii() for word in sentence.words if word.text.isalpha()):
+        return section == "list" and "rules" not in map(_kind_of, clause.heading.split(" > "))
+    first = next((at for at, word in enumerate(sentence.words) if word.text.isalpha()), 0)
+    verbs = phrases_of("verbs").longest(sentence.words)
+    return not any(each.meaning == "linking" or each.start == first for each in verbs)
+
+
+def label_of(sentence: Sentence) -> int:
+    """The position of the first word after a label such as "Mapping:", or 0."""
+    return next((at + 1 for at, word in enumerate(sentence.words[:-1][:_MAX_LABEL]) if word.text in ":】"), 0)
+
+
+def surely_demands(section: str | None, sentence: Sentence) -> bool:
+    """By a word such as "must", by its verb, or by standing among rules without the form of a statement."""
+    tones = _tones(sentence.words)
+    if "binds" in tones or "forbidden" in sentence.stances:
+        return "binds" in tones or section not in ("describes", "inventory")
+    if tones - {"quantifies"}:
+        return False
+    return section == "rules" or (section is None and "required" in sentence.stances)
+
+
+def is_aside(at: int, sentence: Sentence) -> bool:
+    """Whether the word stands in a statement that only leads to the demand: "X 已自动导入，不要再 import"."""
+    phrase = sentence.phrase_at(at)
+    words = sentence.words[phrase.start : phrase.stop]
+    return sentence.stances[at] == "stated" and "reports" in _tones(words) and not has_modal(words)
 
 
 @lru_cache(maxsize=256)
@@ -114,11 +156,11 @@ def sentences_around(clause: Clause, previous: Clause | None) -> list[Sentence]:
         previous.heading.startswith(clause.heading) or previous.text.strip("*_:： ") == heading
     )
     found = sentences_of(heading, above) if is_first and not heading.startswith("|") else []
-    found = [each for each in found if "binds" in _tones(each.words)]
+    found = [each for each in found if _BINDING & _tones(each.words)]
     for comment in _COMMENT.findall(clause.text.partition("```")[2]):
         if verdict := _VERDICT.match(comment):
             found += sentences_of(f"{'never' if verdict[1] else 'always'}: {comment[verdict.end() :]}", [])
-        elif "binds" in _tones(words_of(comment)):
+        elif _BINDING & _tones(words_of(comment)):
             found += sentences_of(comment, [])
     return found
 
@@ -146,7 +188,7 @@ def _tones(words: list[Word]) -> set[str]:
     return {
         each.meaning
         for each in found
-        if each.meaning != "binds" or not (each.end - 1 in neutral or words[each.start].is_code)
+        if each.meaning not in _BINDING or not (each.end - 1 in neutral or words[each.start].is_code)
     }
 
 
@@ -158,6 +200,7 @@ def places_in(words: list[Word]) -> list[Found[Place]]:
     return list(_places().longest(words))
 
 
+@lru_cache(maxsize=256)
 def places_of(heading: str) -> list[Place]:
     """The place that a heading such as "Controllers" is about. One that lists several subjects names none."""
     if lists_subjects(heading) or heading.startswith("|"):
@@ -179,16 +222,16 @@ def families_of_clauses(rule: Rule) -> list[set[str]]:
         for depth in range(1, len(trail) + 1):
             below[trail[:depth]] += mentions
     of_file = _main(_mentions(" ".join([rule.description, *rule.globs, rule.prose.replace("```", " ")])))
-    families = []
-    for trail in trails:
+    families = {}
+    for trail in set(trails):
         named = (_main(_mentions(each, is_heading=True)) for each in reversed(trail[1:] or trail))
         around = (_main(below[trail[:depth]]) for depth in range(len(trail), 0, -1))
         nearest = next(filter(None, named), None)
         nearest = nearest or next(
             (each & of_file for each in around if each & of_file - {UNCHECKED}), of_file
         )
-        families.append(nearest | (of_file & {UNCHECKED}))
-    return families
+        families[trail] = nearest | (of_file & {UNCHECKED})
+    return [families[trail] for trail in trails]
 
 
 def families_in(text: str) -> set[str]:

@@ -5,15 +5,18 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from redline.rules.ties.context import is_aside
 from redline.rules.ties.stance import Sentence, Stance
-from redline.rules.ties.topic import is_only_topic
-from redline.rules.ties.words import Found, Word, length_of, words_of
+from redline.rules.ties.topic import is_modifier, is_only_topic
+from redline.rules.ties.words import Found, Word, length_of, light_words, words_of
 
 NEAR = 10
 """In words."""
+_MAX_UNEXPLAINED = 1.5
 _USING = {word.text for word in words_of("use 用")}
 _REMOVE = words_of("remove")[0].text
 _PRONOUNS = {word.text for word in words_of("it them they these both 它 其 者 此 该")}
+_PLACING = {word.text for word in words_of("in on 在")}
 _CHOICES = (Word("or"), Word("或"), Word("者"))
 DEMANDING: dict[str, set[Stance]] = {
     "forbids": {"forbidden", "asked"},
@@ -29,6 +32,8 @@ class Entry(Struct, frozen=True):
     kind: str
     things: tuple[str, ...]
     is_whole: bool
+    is_loose: bool
+    """Its words are so common that they count only in a sure demand that says little else."""
 
 
 class Thing(NamedTuple):
@@ -68,9 +73,24 @@ def is_about_other(found: Mentions, own: Mentions, sentence: Sentence) -> bool:
     return False
 
 
-def is_only_named(found: Mentions, own: Mentions, sentence: Sentence) -> bool:
+def is_only_named(entry: Entry, found: Mentions, own: Mentions, sentence: Sentence) -> bool:
+    """Whether the sentence demands something else of the entry's first thing."""
     named = spans_of([each for each in own if each.meaning.entry.kind in DEMANDING])
-    return all(is_only_topic(span_of(each), named, sentence) for each in found if not each.meaning.position)
+    return all(
+        is_modifier(thing, named, sentence)
+        or (entry.kind == "requires" and is_only_topic(thing, named, sentence))
+        or (entry.kind != "forbids" and is_aside(thing.start, sentence))
+        or (entry.is_loose and _unexplained(thing.start, named, sentence) > _MAX_UNEXPLAINED)
+        for thing in (span_of(each) for each in found if not each.meaning.position)
+    )
+
+
+def _unexplained(at: int, named: set[int], sentence: Sentence) -> float:
+    """How many words of prose in this phrase are none of the rule's."""
+    known = named | light_words(sentence.words)
+    rest = (each for each in sentence.phrase_at(at) if each not in known and not sentence.is_plain[each])
+    words = (sentence.words[each] for each in rest if sentence.stances[each] != "reason")
+    return length_of(word for word in words if not (word.is_code or word.is_name))
 
 
 def excepts(mentions: Mentions, rule: str, sentence: Sentence) -> bool:
@@ -106,7 +126,19 @@ def stances_of(entry: Entry, found: Mentions, sentence: Sentence) -> set[Stance]
     if entry.kind == "forbids" and first & {"subject", "stated"} and "forbidden" in others:
         # "Entities are never returned".
         return {*first, "forbidden"}
+    if entry.kind == "forbids" and any(_is_ruled_out(each, sentence) for each in found if each.start > start):
+        return {*first, "forbidden"} if first & {"stated", "required"} else first
     return first
+
+
+def _is_ruled_out(place: Found[Thing], sentence: Sentence) -> bool:
+    """Whether its phrase says no more than "not in controllers", and so goes on from the one before."""
+    rest = [at for at in sentence.phrase_at(place.start) if at not in span_of(place)]
+    return (
+        sentence.stances[place.start] == "forbidden"
+        and sentence.words[place.start - 1].text in _PLACING
+        and all(sentence.is_plain[at] for at in rest)
+    )
 
 
 def _changes_subject(sentence: Sentence, start: int, end: int) -> bool:
@@ -121,6 +153,8 @@ def names_all(entry: Entry, found: Mentions, lent: set[Thing], sentence: Sentenc
     """The things stand near each other, and what follows the end of a prohibition is no part of it."""
     missing = {at for at in range(1, len(entry.things)) if Thing(entry, at) not in lent}
     if not missing <= {each.meaning.position for each in found}:
+        return False
+    if entry.is_loose and len({each.meaning.position for each in found}) < len(entry.things) - 1:
         return False
     stances = sentence.stances
     before = [0, *accumulate(length_of([word]) for word in sentence.words)]

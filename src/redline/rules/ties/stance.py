@@ -1,6 +1,6 @@
 """Whether a sentence forbids, requires or permits each thing that it names."""
 
-from functools import cache
+from functools import cache, lru_cache
 from typing import Literal
 
 from msgspec import Struct
@@ -17,6 +17,7 @@ _UNDER_HEADING: dict[str, Stance] = {"forbids": "forbidden", "permits": "permitt
 _REMARK = lazy_regex(r"\s*[(（][^()（）]*[)）]$")
 _NO_STANCE = {"neutral", "reason", "verb", "to", "replaces", "with"}
 _DEMANDS = {"forbids", "requires", "prefers", "verb"}
+_MODALS = {"forbids", "forbids_subject", "excludes", "requires", "prefers", "contrast", "asks"}
 _ARROWS = {"→", "->", "=>"}
 
 
@@ -68,14 +69,19 @@ class Sentence(Struct):
 def sentences_of(text: str, headings: list[str]) -> list[Sentence]:
     """`headings` ends with the nearest, which for a table's row is its header."""
     words = words_of(text)
-    default = _stance_under(headings)
     if text.startswith("|") and headings and headings[-1].startswith("|"):
-        return [_row(words, headings[-1], _stance_under(headings[:-1]))]
-    return [_sentence(part, default) for part in split_at(words, END) if part]
+        return [_row(words, headings[-1], _stance_under(*headings[:-1]))]
+    return [_sentence(part, _stance_under(*headings)) for part in split_at(words, END) if part]
 
 
 def takes_a_stance(words: list[Word]) -> bool:
     return any(each.meaning not in _NO_STANCE for each in _markers().longest(words))
+
+
+def has_modal(words: list[Word]) -> bool:
+    """Whether a word such as "must" or "禁止" is among them. A verb alone may be a statement's."""
+    markers = (each for each in _markers().longest(words) if not words[each.start].is_code)
+    return any(each.meaning in _MODALS for each in markers)
 
 
 def neutral_words(words: list[Word]) -> set[int]:
@@ -103,7 +109,8 @@ def _filler() -> Phrases[str]:
     return Phrases([(vocabulary().filler, "filler")])
 
 
-def _stance_under(headings: list[str]) -> Stance:
+@lru_cache(maxsize=256)
+def _stance_under(*headings: str) -> Stance:
     """A heading such as "Never" or "禁止事项" speaks for its list; "No magic numbers" does not."""
     # "禁止事项（必须遵守）" forbids its own list, but not the remedies in the sections below it.
     plain = [_REMARK.sub("", each) for each in headings[-1:]]
@@ -121,6 +128,7 @@ def _stance_under(headings: list[str]) -> Stance:
     return "stated"
 
 
+@lru_cache(maxsize=256)
 def _heading_kinds(title: str) -> set[str]:
     return {each.meaning for each in _heading_markers().longest(words_of(title))}
 
@@ -132,7 +140,7 @@ def _row(words: list[Word], header: str, default: Stance) -> Sentence:
     has_remedies = any("remedies" in _heading_kinds(title) for title in titles)
     for column, cell in enumerate(split_at(words, "|")):
         title = titles[column] if column < len(titles) else ""
-        own = _stance_under([title])
+        own = _stance_under(title)
         is_explained = any(each.meaning == "reason" for each in _markers().find(words_of(title)))
         if has_remedies and own == "stated":
             kinds = _heading_kinds(title)

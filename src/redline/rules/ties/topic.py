@@ -3,11 +3,32 @@
 from collections.abc import Collection
 
 from redline.rules.ties.context import phrases_of
-from redline.rules.ties.stance import Sentence
-from redline.rules.ties.words import length_of
+from redline.rules.ties.stance import Sentence, has_modal
+from redline.rules.ties.words import Found, length_of
 
 _MAX_DISTANCE = 1
 """In words, between a preposition or a verb and its object."""
+
+
+def is_modifier(thing: range, named: Collection[int], sentence: Sentence) -> bool:
+    """Whether it only qualifies the next noun, as in "transaction tests" and "axios 拦截器"."""
+    following = phrases_of("roles").longest(sentence.words)
+    return any(
+        each.meaning == "head" and each.start == thing.stop and each.start not in named for each in following
+    )
+
+
+def _is_circumstance(thing: range, roles: list[Found[str]], sentence: Sentence) -> bool:
+    """ "使用 X 时 ..." and "X 里 ..." say when and where something else is demanded."""
+    phrase = sentence.phrase_at(thing.start)
+    if has_modal(sentence.words[phrase.start : thing.start]):
+        return False
+    opens = all(sentence.is_plain[phrase.start : thing.start]) and sentence.stances[thing.start] != "required"
+    return any(
+        (each.meaning == "time" and each.start >= thing.stop)
+        or (each.meaning == "place" and each.start == thing.stop and opens and each.end < phrase.stop)
+        for each in roles
+    )
 
 
 def is_only_topic(thing: range, named: Collection[int], sentence: Sentence) -> bool:
@@ -34,6 +55,8 @@ def is_only_topic(thing: range, named: Collection[int], sentence: Sentence) -> b
         # "使用 X 的类不要 ...".
         return True
     is_continued = any(at in named and sentence.words[at].text.isalnum() for at in after)
+    if not is_continued and _is_circumstance(thing, roles, sentence):
+        return True
     if is_applied or is_continued or sentence.stances[thing.start] != "stated":
         return False
     if any(each.meaning == "inside" and each.start == phrase.start for each in roles) and governing:

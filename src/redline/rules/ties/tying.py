@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
+from functools import lru_cache
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -36,6 +37,7 @@ _MAX_LABEL = 4
 _MAX_EXAMPLE = 40
 """All in words. A longer example shows much that it is not about."""
 _FULLY = " (fully)"
+_LOOSELY = " (loosely)"
 # A link alone, code that was pasted without a fence, or a regular expression.
 _NO_SENTENCE = lazy_regex(r"\A\[[^][]*\]\([^()]*\)\Z|(?:\w\)? \{|\);)$|\(\?[:i]", re.MULTILINE)
 
@@ -65,10 +67,11 @@ class Wordings:
             spares_tests = any(glob.startswith("!") and "test" in glob for glob in rule.globs)
             for kind, lines in (*rule.wording.items(), ("allows", ("~test",) if spares_tests else ())):
                 for line in lines:
-                    parts = tuple(line.removesuffix(_FULLY).split(" + "))
-                    entry = Entry(rule.id, kind, parts, line.endswith(_FULLY))
+                    parts = tuple(line.removesuffix(_FULLY).removesuffix(_LOOSELY).split(" + "))
+                    entry = Entry(rule.id, kind, parts, line.endswith(_FULLY), line.endswith(_LOOSELY))
                     things += [(part, Thing(entry, position)) for position, part in enumerate(parts)]
         self._things = Phrases(things)
+        self._lent_by = lru_cache(maxsize=256)(self._named_in_heading)
 
     def tied(self, rule: Rule) -> Rule:
         """The prose rule, with the ties of each clause."""
@@ -117,7 +120,7 @@ class Wordings:
             clauses.append(replace(clause, ties=tuple(ties), is_covered=is_covered))
         return replace(rule, clauses=tuple(clauses))
 
-    def _lent_by(self, heading: str) -> set[Thing]:
+    def _named_in_heading(self, heading: str) -> set[Thing]:
         """What a heading names for its clauses. Below "Errors and logging", a ban may be about either."""
         words = words_of(heading)
         things = {each.meaning for each in self._things.whole(words)}
@@ -135,8 +138,9 @@ class Wordings:
         if is_prose and length_of(label) <= _MAX_LABEL and not clause.text.startswith("|"):
             # "Props" and "must have a type".
             joined = sentences_of(f"{heading}: {clause.text}", above)[:1]
-            said = self._read(clause, section, joined, joint=len(label))
-        said = said or self._read(clause, section, context.sentences_around(clause, previous))
+            said = self._read(clause, section, joined, joint=len(label), reads_loosely=False)
+        around = context.sentences_around(clause, previous)
+        said = said or self._read(clause, section, around, reads_loosely=False)
         return {name: replace(each, explained=set()) for name, each in said.items()}
 
     def _read_example(self, clause: Clause, beside: Sequence[Clause]) -> dict[str, _Reading]:
@@ -149,7 +153,7 @@ class Wordings:
             {
                 entry.rule
                 for entry in (each.meaning.entry for each in self._things.find(words))
-                if entry.kind == "forbids" and len(entry.things) == 1
+                if entry.kind == "forbids" and len(entry.things) == 1 and not entry.is_loose
             }
             for words in (bad, good)
         )
@@ -157,21 +161,31 @@ class Wordings:
         return {names.pop(): _Reading(is_demanded=True)} if good and len(names) == 1 else {}
 
     def _read(
-        self, clause: Clause, section: str | None, sentences: list[Sentence], joint: int = 0
+        self,
+        clause: Clause,
+        section: str | None,
+        sentences: list[Sentence],
+        joint: int = 0,
+        reads_loosely: bool = True,
     ) -> dict[str, _Reading]:
         """With `joint`, only what is named on both sides of that word counts."""
         if not sentences:
             return {}
         headings = clause.heading.split(" > ")[-3:]
-        lent = {thing for heading in headings for thing in self._lent_by(heading)}
+        lent = {thing for heading in headings for thing in self._lent_by(heading) if not thing.entry.is_loose}
+        lent |= self._lent_by(headings[-1])
         mentions = [self._things.whole(sentence.words) for sentence in sentences]
+        # "Logging: use placeholders; leave passwords out".
+        label = context.label_of(sentences[0])
+        lent |= {each.meaning for each in mentions[0] if each.end <= label and each.meaning.position}
         readings: dict[str, _Reading] = defaultdict(_Reading)
         for number, sentence in enumerate(sentences):
             named: dict[Entry, Mentions] = defaultdict(list)
             for mention in mentions[number]:
                 named[mention.meaning.entry].append(mention)
             elsewhere = {thing.entry.rule for thing in lent if thing.entry.kind == "unless"}
-            for entry, found in named.items():
+            is_explained = not reads_loosely
+            for entry, found in sorted(named.items(), key=lambda each: each[0].is_loose):
                 name = entry.rule
                 if entry.kind not in DEMANDING or name in elsewhere:
                     continue
@@ -179,28 +193,38 @@ class Wordings:
                     continue
                 if not names_all(entry, found, lent, sentence):
                     continue
-                own = [each for each in mentions[number] if each.meaning.entry.rule == name]
+                if entry.is_loose and (is_explained or not context.surely_demands(section, sentence)):
+                    continue
+                own = [
+                    each
+                    for each in mentions[number]
+                    if each.meaning.entry.rule == name and (entry.is_loose or not each.meaning.entry.is_loose)
+                ]
                 if is_about_other(found, own, sentence):
                     continue
                 stances = stances_of(entry, found, sentence)
                 reading = readings[name]
                 reading.is_permitted |= "permitted" in stances and all(
-                    each.meaning.entry.kind in DEMANDING for each in own
+                    each.meaning.entry.kind in DEMANDING and not entry.is_loose for each in own
                 )
                 if (
                     stances.isdisjoint(DEMANDING[entry.kind])
                     or context.only_describes(clause, section, sentence, len(entry.things) == 1)
                     or (name in self._opt_in and is_one_choice(found, own, sentence))
-                    or (entry.kind == "requires" and is_only_named(found, own, sentence))
+                    or is_only_named(entry, found, own, sentence)
                 ):
                     continue
                 reading.is_demanded = True
+                is_explained |= not entry.is_loose
                 reading.is_excepted |= any(is_opposed(each, sentence) for each in own)
                 for each, there in list(zip(sentences, mentions, strict=True))[number : number + 2]:
-                    reading.is_excepted |= excepts(there, name, each)
+                    # An exception late in the next sentence belongs to that sentence's own demand.
+                    if each is sentence or each.exception_start <= context.label_of(each):
+                        reading.is_excepted |= excepts(there, name, each)
                 if name in self._opt_in:
                     _read_limits(reading, found, own, sentence)
-                is_topic = any(thing.entry.rule == name and thing.entry.kind in DEMANDING for thing in lent)
+                topics = (thing.entry for thing in lent if entry.is_loose or not thing.entry.is_loose)
+                is_topic = any(each.rule == name and each.kind in DEMANDING for each in topics)
                 _read_places(reading, own, sentence, "" if is_topic else headings[-1])
                 if entry.is_whole and not reading.globs:
                     reading.explained |= {(number, at) for each in found for at in span_of(each)}

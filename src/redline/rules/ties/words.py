@@ -36,6 +36,7 @@ _LONE_ANY = lazy_regex(
     r"any(?=[.,;](?!.*`)|$)|(?<![\w`])['\"“]any['\"”](?!`)",
     re.I,
 )
+_HUMP = lazy_regex(r"(?<=[a-z])[A-Z]")
 _COMPARISONS = {"==", "===", "!=", "!=="}
 _ARTICLES = {"a", "an", "the"}
 
@@ -52,7 +53,10 @@ class Vocabulary(Struct, frozen=True):
     headings: dict[str, str]
     filler: str
     compounds: str
+    light: str
+    library_names: str
     tone: dict[str, str]
+    verbs: dict[str, str]
     sections: dict[str, str]
     limits: dict[str, str]
     roles: dict[str, str]
@@ -67,6 +71,8 @@ class Word(NamedTuple):
     is_code: bool = False
     is_name: bool = False
     """Written like a name from code, though without backticks."""
+    endings: tuple[str, ...] = ()
+    """The phrases that stand for it: `OrderMapper` is "SomeMapper"."""
 
     @property
     def number(self) -> int | None:
@@ -96,11 +102,13 @@ def words_of(text: str) -> list[Word]:
         spaced = part if is_code else _SENTENCE_END.sub(END, _DECORATION.sub(" ", part))
         for word in _WORD.findall(spaced):
             # "Throw Exception" and "抛出 exception" name a class; "Handle Exceptions" does not.
-            is_capitalised = word[0].isupper() and previous.islower() and not word.endswith(("s", "ANY"))
+            is_capitalised = (
+                word[0].isupper() and previous.islower() and not word.endswith(("s", "ANY", "Any"))
+            )
             is_name = word.isascii() and word.isalpha() and (is_chinese or is_capitalised)
             is_name = is_name or word in _COMPARISONS
             if word.lower() not in _ARTICLES:
-                words.append(Word(_stem(word.lower()), is_code, is_name))
+                words.append(Word(_stem(word.lower()), is_code, is_name, _endings(word)))
             previous = word
     return words
 
@@ -108,6 +116,14 @@ def words_of(text: str) -> list[Word]:
 def length_of(words: Iterable[Word]) -> float:
     """In words, where two Chinese characters make one."""
     return sum(1 if word.text.isascii() else 0.5 for word in words if word.text.isalnum())
+
+
+@lru_cache(maxsize=4096)
+def _endings(word: str) -> tuple[str, ...]:
+    humps = [hump.start() for hump in _HUMP.finditer(word)]
+    if not humps or word.lower() in alternatives(vocabulary().library_names.lower()):
+        return ()
+    return tuple(_stem(f"some{word[at:].lower()}") for at in humps[-2:])
 
 
 @lru_cache(maxsize=4096)
@@ -164,7 +180,7 @@ class Phrases(Generic[Meaning]):
 
     def find(self, words: list[Word]) -> Iterator[Found[Meaning]]:
         for start, word in enumerate(words):
-            for first in (word.text,) if word.number is None else (word.text, _NUMBER):
+            for first in (word.text, *word.endings) if word.number is None else (word.text, _NUMBER):
                 for phrase, meaning in self._by_first.get(first, ()):
                     if end := _end_of(phrase, words, start):
                         yield Found(start, end, meaning)
@@ -199,6 +215,16 @@ def _compounds() -> Phrases[None]:
     return Phrases([(vocabulary().compounds, None)])
 
 
+def light_words(words: list[Word]) -> set[int]:
+    """The positions of those that do not change what a demand is about."""
+    return {at for each in _light().whole(words) for at in range(each.start, each.end)}
+
+
+@cache
+def _light() -> Phrases[None]:
+    return Phrases([(vocabulary().light, None)])
+
+
 def _end_of(phrase: list[Word], words: list[Word], at: int) -> int | None:
     for position, wanted in enumerate(phrase):
         if wanted.text == _GAP:
@@ -219,4 +245,6 @@ def _end_of(phrase: list[Word], words: list[Word], at: int) -> int | None:
 def _is_same(wanted: Word, word: Word) -> bool:
     if wanted.text == _NUMBER:
         return word.number is not None
-    return word.text == wanted.text and (not wanted.is_code or word.is_code or word.is_name)
+    if word.text != wanted.text:
+        return wanted.text in word.endings
+    return not wanted.is_code or word.is_code or word.is_name
