@@ -47,7 +47,7 @@ _DEVELOPMENT_COMPOSE = lazy_regex(
 )
 _EXPIRY = lazy_regex(rb'"exp": ?(\d{1,10})\b')
 _EMBEDDED_DATABASE = lazy_regex(r"jdbc:(h2|hsqldb|derby|sqlite):")
-_WELL_KNOWN = lazy_regex(r"(?i)[a-z]*[@_-]?1234?5?6?7?8?9?|(\d)\1+")
+_WELL_KNOWN = lazy_regex(r"(?i)[a-z]*[@_-]?1234?5?6?7?8?9?|(\d)\1+|p[a@]ssw[o0]rd\d?!?")
 _FOR_BROWSERS = lazy_regex(
     r"(?i)^(VITE|VUE_APP|REACT_APP|NEXT_PUBLIC)_\w*(MAP|BAIDU|GAODE|FIREBASE)\w*KEY$|publishable"
     r"|^(?!.*(secret|personal|admin|private)).*(posthog|mixpanel|amplitude|bugsnag|sentry_?dsn|search_?(api_?)?key)"
@@ -78,6 +78,8 @@ _FALLBACK = lazy_regex(
 _CALLED_A_DEFAULT = lazy_regex(
     r"(?i)\A\S*default_?(pass|secret|key|token)|default value|\bchanged?\b|默认|修改"
 )
+_FIELD_OF_SETTINGS = lazy_regex(r" {4}\w+: ")
+_PRIVATE_HOST = lazy_regex(r"[^.]+$|(127|10|192\.168|172\.(1[6-9]|2\d|3[01]))\.\d|.*\bexample\.\w+$")
 _FILE_OF_DEFAULTS = lazy_regex(r"(?i)(?<![a-z])defaults?(?![a-z])[^/]*\.(ya?ml|toml|ini|json|properties)$")
 _PARTS_OF_A_REGEX = lazy_regex(r"A-Z|a-z|0-9|\\[dws][+*{\]]")
 _LINES_OF_A_DATA_SOURCE = 3
@@ -216,7 +218,7 @@ def _lower_severity(index: Index, secret: Secret, path: str, text: str, is_new: 
     # A neighbouring block of settings may be about another server.
     hosts = _ADDRESS.findall("\n".join([*above[-_LINES_OF_A_DATA_SOURCE:], before + after]))
     hosts = hosts[-1:] or _ADDRESS.findall(near)
-    is_private = bool(hosts) and all("." not in each or each == "127.0.0.1" for each in hosts)
+    is_private = bool(hosts) and all(map(_PRIVATE_HOST.match, hosts))
     if not is_new and (is_simple or is_known) and (is_aside or is_private or is_default):
         return "info"
     is_doubtful = is_aside or is_known or is_default or (is_simple and (is_private or not hosts))
@@ -240,6 +242,7 @@ def _is_in_main(above: list[str], before: str) -> bool:
 def _is_default(secret: Secret, path: str, text: str, before: str, above: list[str]) -> bool:
     """It serves only until a setting replaces it."""
     is_property = "@ConfigurationProperties" in text and before.lstrip().startswith("private ")
+    is_property = is_property or ("BaseSettings)" in text and _FIELD_OF_SETTINGS.match(before) is not None)
     comments = " ".join(each for each in above if _COMMENT_START.match(each))
     is_called_so = _CALLED_A_DEFAULT.search(f"{secret.name} {comments}") or _FIRST_PASSWORD.search(
         secret.name

@@ -53,7 +53,9 @@ class Claims:
             if outcome and (term := self._terms.of(test.iterable)):
                 yield Claim(self._terms.length(term), replace(NOT_EMPTY, is_stale=True))
         elif type(test) is ir.Operation and len(test.operands) == 2 and test.operator in ("==", "!="):
-            yield from self._equality(*test.operands, outcome == (test.operator == "=="), test.is_strict)
+            # Java's `==` asks for the same object, and so does not settle `equals`.
+            is_strict = test.is_strict or self._semantics.has_overloads
+            yield from self._equality(*test.operands, outcome == (test.operator == "=="), is_strict)
         elif type(test) is ir.Operation and len(test.operands) == 2 and test.operator in _OPPOSITE:
             yield from self._order(*test.operands, test.operator if outcome else _OPPOSITE[test.operator])
         elif type(test) is ir.Operation and test.operator == "!" and test.operands:

@@ -25,8 +25,8 @@ def find(program: Program) -> Iterator[Hit]:
             ]
             # Where several cases all fall, they are steps that add up.
             if (
-                len(falling) > 2
-                and len(falling) >= sum(bool(each.body) for each in switch.cases) - 2
+                len(falling) > 1
+                and len(falling) >= sum(bool(each.body) for each in switch.cases) - min(len(falling) - 1, 2)
                 and not _overwrites(*falling[0])
             ):
                 continue

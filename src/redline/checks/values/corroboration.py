@@ -33,6 +33,9 @@ def is_result_missed(values: Values, scope: Scope, call: ir.Call) -> bool:
         is_regex = is_named("matches", called_name(call)) or called_name(call) in ("search", "fullmatch")
         texts = (receiver_of(call), *call.arguments) if is_regex else ()
         return any(is_outside_data(values, scope, each) for each in texts) or any(votes(values, scope, call))
+    if source.kind == "search":
+        # What is asked for by a fixed name is known to be there.
+        return not any(isinstance(scope.constant(each), str) for each in call.arguments)
     return source.kind != "lookup" or any(votes(values, scope, call))
 
 

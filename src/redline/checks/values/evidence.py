@@ -135,7 +135,7 @@ def _expects_no_input(values: Values, scope: Scope, call: ir.Call, source: Sourc
         share = tested_share(values, scope, call)
         if share is not None and share < 0.5:
             return False
-    elif is_named("mostly_there", called_name(call)) and _is_fixed(scope, call):
+    elif is_named("mostly_there", called_name(call)) and has_fixed_arguments(scope, call):
         return False
     key = scope.constant(call.arguments[0]) if scope.semantics.has_overloads and call.arguments else None
     if called_name(call) == "getProperty" or (source.path and "." in str(key)):
@@ -152,7 +152,7 @@ def _expects_failure(values: Values, scope: Scope, call: ir.Call, source: Source
     if not scope.semantics.has_overloads or source.path != scope.path:
         return False
     share = tested_share(values, scope, call)
-    return (share is None or share >= 0.5) and not (call.arguments and _is_fixed(scope, call))
+    return (share is None or share >= 0.5) and not (call.arguments and has_fixed_arguments(scope, call))
 
 
 def _expects_declared_null(values: Values, scope: Scope, call: ir.Call, source: Source) -> bool:
@@ -183,7 +183,7 @@ def _has_given_keys(scope: Scope, call: ir.Call) -> bool:
     return bool(found) and all(isinstance(each, Variable) for each in found)
 
 
-def _is_fixed(scope: Scope, call: ir.Call) -> bool:
+def has_fixed_arguments(scope: Scope, call: ir.Call) -> bool:
     return all(
         scope.constant(each) is not None or spelling(each).endswith(".class") for each in call.arguments
     )
