@@ -437,3 +437,9 @@ def test_a_new_version_is_followed_only_where_it_goes(solved):
     run(edited(before, "a.py", "1.0", "1.1"), ["a.py"], before)
     assert "start" in solved
     assert "other" not in solved
+
+
+def test_callers_are_not_asked_about_an_input_that_is_a_secret_by_its_name(solved):
+    before = FILLER | {"a.py": "def keep(token):\n    pass\ndef caller(row):\n    keep(row.text)\n"}
+    run(edited(before, "a.py", "pass", "csrf = token"), ["a.py"], before)
+    assert solved == {"keep"}

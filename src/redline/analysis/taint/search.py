@@ -5,7 +5,7 @@ from collections.abc import Container, Hashable, Iterable, Iterator, Sequence
 
 from msgspec.structs import replace
 
-from redline.analysis.taint import mybatis
+from redline.analysis.taint import formats, mybatis
 from redline.analysis.taint.binding import SPLICE
 from redline.analysis.taint.declarations import field, members, owner_of, receiver_key, signature
 from redline.analysis.taint.differences import ASKED, INPUT, LOST, OTHER, SOURCE, Ways, is_to_sink, new_ways
@@ -91,9 +91,17 @@ class Search:
                 harmed &= 0 if way[-1] == ("thrown",) else kinds.injections
             elif way[0] == INPUT and isinstance(way[-1], tuple) and way[-1][0] != "result":
                 harmed &= ~kinds.any_type
+            if way[0] == INPUT and isinstance(way[1], tuple):
+                harmed &= ~self._harmed_by_name(str(way[1][-1]))
             if harmed:
                 kept[way] = harmed
         return kept
+
+    def _harmed_by_name(self, name: str) -> int:
+        """Whoever gave a random number to an input that is called `token` has done that harm already."""
+        library = self.project.library
+        named = (each for each in library.entries_named(name) if isinstance(each, formats.Sink))
+        return library.kinds.mask(kind for each in named for kind in each.kinds) & library.kinds.any_type
 
     def ask(self, question: Question, causes: Sequence[str] = ()) -> Summary:
         summary = self.engine.summary(question)
