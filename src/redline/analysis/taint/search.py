@@ -91,17 +91,16 @@ class Search:
                 harmed &= 0 if way[-1] == ("thrown",) else kinds.injections
             elif way[0] == INPUT and isinstance(way[-1], tuple) and way[-1][0] != "result":
                 harmed &= ~kinds.any_type
-            if way[0] == INPUT and isinstance(way[1], tuple):
-                harmed &= ~self._harmed_by_name(str(way[1][-1]))
-            if harmed:
+            if harmed and not self._is_sink_by_name(way):
                 kept[way] = harmed
         return kept
 
-    def _harmed_by_name(self, name: str) -> int:
+    def _is_sink_by_name(self, way: tuple[Hashable, ...]) -> bool:
         """Whoever gave a random number to an input that is called `token` has done that harm already."""
-        library = self.project.library
-        named = (each for each in library.entries_named(name) if isinstance(each, formats.Sink))
-        return library.kinds.mask(kind for each in named for kind in each.kinds) & library.kinds.any_type
+        if not is_to_sink(way) or not isinstance(place := way[1], tuple):
+            return False
+        named = self.project.library.entries_named(str(place[-1]))
+        return any(isinstance(each, formats.Sink) and way[2] in each.kinds for each in named)
 
     def ask(self, question: Question, causes: Sequence[str] = ()) -> Summary:
         summary = self.engine.summary(question)
