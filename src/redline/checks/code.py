@@ -11,7 +11,7 @@ from redline.findings import Hit, Message, Value
 from redline.program import ir
 from redline.program.facts import MODULE_CODE, Variable
 from redline.program.symbols import DeclaredFunction
-from redline.program.walking import spelling, without_positions
+from redline.program.walking import is_same_code, spelling
 
 Found = TypeVar("Found")
 
@@ -56,7 +56,7 @@ class Code:
         if type(first) is not type(second) or not first.end or first is second:
             return False
         texts = self.source[first.start : first.end].split(), self.source[second.start : second.end].split()
-        return texts[0] == texts[1] and without_positions(first) == without_positions(second)
+        return texts[0] == texts[1] and is_same_code(first, second)
 
     @cached_property
     def blocks(self) -> list[ir.Block]:

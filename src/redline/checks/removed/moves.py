@@ -12,7 +12,7 @@ from redline.checks.removed.comparison import Comparison
 from redline.program import ir
 from redline.program.call_graph import Edge
 from redline.program.symbols import DeclaredFunction
-from redline.program.walking import called_name, without_positions
+from redline.program.walking import called_name, is_same_code
 
 _WORDS = protection_words()
 
@@ -168,7 +168,7 @@ def _without(these: list[Protection], others: Iterable[Protection]) -> list[Prot
 def _take(protections: list[Protection], other: Protection, exactly: bool) -> bool:
     for position, each in enumerate(protections):
         if each.key == other.key and (
-            not exactly or without_positions(each.node) == without_positions(other.node)
+            not exactly or is_same_code(each.node, other.node)
         ):
             del protections[position]
             return True
@@ -198,7 +198,7 @@ def _repeats(existing: Protection, lost: Protection) -> bool:
         return existing.kind == lost.kind
     if bool(existing.target) != bool(lost.target) or existing.key[1] != lost.key[1]:
         return False
-    return without_positions(existing.annotation) == without_positions(lost.annotation)
+    return is_same_code(existing.annotation, lost.annotation)
 
 
 def _is_conditional(part: Part, node: ir.Node) -> bool:

@@ -47,7 +47,6 @@ def find(program: Program) -> Iterator[Hit]:
         for block in code.blocks:
             yield from _set_twice(code, block)
             yield from _missing_else(code, block)
-        yield from _endless_recursion(code)
 
 
 def _repeated(code: Code, nodes: Sequence[ir.Expression]) -> ir.Expression | None:
@@ -225,23 +224,6 @@ def _target(value: ir.Expression) -> ir.Expression | None:
                 target if isinstance(value, ir.Assign) or re.match("set[A-Z]", called_name(value)) else None
             )
     return None
-
-
-def _endless_recursion(code: Code) -> Iterator[Hit]:
-    """A function that calls itself before it does anything else."""
-    match code.function.body:
-        case (ir.Jump(value=ir.Call() as call) | ir.Evaluate(value=ir.Call() as call), *_) if (
-            called_name(call) == code.function.name and code.scope.semantics.has_static_types
-        ):
-            is_own = spelling(receiver_of(call)) in ("…", "this")
-            given, own = list(map(spelling, call.arguments)), [each.name for each in code.function.parameters]
-            if (
-                is_own
-                and given == own
-                and code.scope.declared_targets(call) == [code.declared]
-                and not any(isinstance(each, ir.Cast) for each in call.arguments)
-            ):
-                yield code.hit(call.line, "recursion", name=code.function.name)
 
 
 def _stores(code: Code, value: ir.Expression | None) -> list[tuple[str, str, int, ir.Expression]]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from redline.analysis.blocks import statements_after
 from redline.checks.inspection import Inspection
 from redline.findings import Hit
 from redline.program import ir
@@ -87,14 +88,7 @@ def _later_calls(scope: Scope, call: ir.Call) -> list[ir.Call]:
     statement = next(
         (each for each, _ in scope.ancestors(call) if isinstance(each, ir.Evaluate | ir.Declare)), None
     )
-    parent = scope.parents.get(statement) if statement else None
-    blocks = (
-        [getattr(parent, each, ()) for each in ("then", "otherwise", "body")]
-        if parent
-        else [scope.function.function.body]
-    )
-    block = next((each for each in blocks if isinstance(each, tuple) and statement in each), ())
-    return calls_in(block[block.index(statement) + 1 :]) if block else []
+    return calls_in(statements_after(scope, statement)) if statement else []
 
 
 def _read_after_deleting(inspection: Inspection, scope: Scope, call: ir.Call) -> Iterator[Hit]:

@@ -11,7 +11,7 @@ from redline.program import ir
 from redline.program.conditions import can_return_without
 from redline.program.facts import MODULE_CODE, TEMPLATE_CODE, Function
 from redline.program.scope import Scope
-from redline.program.walking import called_name, is_spread, receiver_of, returned_values, spelling, walk_here
+from redline.program.walking import called_name, dotted_name, is_spread, receiver_of, returned_values, spelling, walk_here
 
 _PLAIN_RESULTS = (
     "str",
@@ -180,7 +180,7 @@ def _own_calls(scope: Scope) -> Iterator[Hit]:
         for each in own
         if type(each) is ir.Call
         and _is_on_itself(scope, receiver_of(each))
-        and scope.targets(each) == [scope.function]
+        and scope.declared_targets(each) == [scope.function]
     ]
     if is_getter:
         stored = {each.target for each in scope.nodes(ir.Assign)}
@@ -193,7 +193,11 @@ def _own_calls(scope: Scope) -> Iterator[Hit]:
     if scope.semantics.has_overloads:
         # With other arguments it may mean a namesake that a library declares.
         given = [each.name for each in function.parameters]
-        own = [each for each in own if [*map(spelling, getattr(each, "arguments", ()))] == given]
+        own = [
+            each
+            for each in own
+            if list(map(dotted_name, getattr(each, "arguments", ()))) == given
+        ]
     if not own:
         return
     is_generator = "generator" in function.modifiers or any(
@@ -214,8 +218,10 @@ def _own_calls(scope: Scope) -> Iterator[Hit]:
             and not scope.semantics.has_static_types
         ):
             yield fault(scope, call, "recursion", value=function.name)
-    is_plain = not (is_generator or "async" in function.modifiers)
-    is_plain = is_plain and not any((scope.nodes(ir.Try), scope.nodes(ir.If), scope.nodes(ir.While)))
+    # A branch before the call may end the recursion by an exception.
+    branches: list[ir.Node] = [*scope.nodes(ir.Try), *scope.nodes(ir.If), *scope.nodes(ir.While)]
+    is_plain = all(own[0].start < each.start for each in branches)
+    is_plain = is_plain and not (is_generator or "async" in function.modifiers)
     if is_plain and not can_return_without(scope.graph(), own.__contains__):
         yield fault(scope, own[0], "endless", value=function.name)
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from redline.findings import Lead
 from redline.program.facts import Function, Variable
 from redline.program.ir import TypeName
-from redline.program.walking import without_positions
+from redline.program.walking import is_same_code
 from redline.review.model.leads.comparison import Edit, quoted
 
 RANK = 2
@@ -38,7 +38,7 @@ def _differences(old: Function, new: Function) -> Iterator[str]:
     if retyped := [name for name in kept if _differ(before[name].type, now[name].type)]:
         yield f"takes another type of {quoted(retyped)}"
     defaults = [
-        name for name in kept if without_positions(before[name].value) != without_positions(now[name].value)
+        name for name in kept if not is_same_code(before[name].value, now[name].value)
     ]
     if defaults:
         yield f"has another default for {quoted(defaults)}"
