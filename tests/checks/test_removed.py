@@ -65,6 +65,13 @@ AUTHORIZATION = [
     ),
     (
         api(
+            f"«{GUARD}¦» {DELETE} {{}}",
+            Audit="@Aspect class Audit { void after() {\n«¦log.info(getLoginUser());»\n} }",
+        ),
+        "critical",
+    ),
+    (
+        api(
             f"{DELETE} {{ orders.remove(id); }}",
             service="void remove(Long id) { Order order = mapper.find(id);\n"
             "«if (!order.getUserId().equals(getLoginUserId())) throw new Failure();¦»\nmapper.delete(id); }",

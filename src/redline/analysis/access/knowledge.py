@@ -76,6 +76,7 @@ class ProtectionWords(Struct, frozen=True, forbid_unknown_fields=True):
     not_middleware: str
     filter_words: str
     deciding_words: str
+    refusing_words: str
     transaction_annotation: str
     transaction_call: str
     transaction_receiver: str

@@ -160,7 +160,7 @@ def _read_tests(statement: Statement, branches: list[Branch]) -> None:
         if len(used := {each.bound for each in body if each.bound}) == 1
         if not any(each.kind == "splice" for each in body)
     ]
-    matching = sum(tested in used for _, tested, _, used in simple)
+    matching = [tested for _, tested, _, used in simple if tested in used]
     for branch, tested, body, (name,) in simple:
         around = [path for each in branch.lineage for path in paths_in(each.test)]
         if any(name.startswith(path) or path.startswith(f"{name}.") for path in around):
@@ -168,6 +168,7 @@ def _read_tests(statement: Statement, branches: list[Branch]) -> None:
         names_column = any(each.is_name and plain(each.name) == plain(tested) for each in body)
         is_alike = ("." in name) == ("." in tested) and ("." not in name or root_of(name) == root_of(tested))
         is_derived = plain(tested) in plain(name) or plain(name) in plain(tested)
-        if is_alike and not is_derived and (names_column or matching >= _FEWEST_MATCHING_TESTS):
+        is_pattern = tested in matching or len(matching) >= _FEWEST_MATCHING_TESTS
+        if is_alike and not is_derived and (names_column or is_pattern):
             values = {"tested": tested, "name": name}
             statement.faults.append(Fault("wrong-parameter", "test", branch.path, branch.line, values))

@@ -6,6 +6,7 @@ that any of them gives it, unless a migration takes that away.
 
 import re
 from collections import defaultdict
+from collections.abc import Collection
 from functools import cached_property
 
 from msgspec import Struct, msgpack
@@ -62,6 +63,11 @@ class Schema:
             self._tables[name] = None
             self._tables[name] = self._replay(name)
         return self._tables[name]
+
+    @property
+    def names(self) -> Collection[str]:
+        """Of all tables that some definition speaks of."""
+        return self._by_table.keys()
 
     def may_be_added_by_code(self, column: str, languages: tuple[str, ...]) -> bool:
         """Whether a migration in a form that is not read here names the column."""

@@ -63,7 +63,9 @@ class JavaMembers:
         if declared not in self._inherited:
             known, lineage = _knowledge().supertypes, self.resolver.lineage(declared)
             foreign = [
-                each.simple_name for each in self.resolver.supertypes(declared.as_type()) if not each.declared
+                each.name if each.name in known else each.simple_name
+                for each in self.resolver.supertypes(declared.as_type())
+                if not each.declared
             ]
             foreign += {"Object", declared.declaration.kind.title()} & known.keys()
             is_known = all(each in known for each in foreign) and all(map(self._is_read, lineage))

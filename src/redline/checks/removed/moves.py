@@ -69,13 +69,14 @@ class Moves:
         return {part.function: own for part, own in self._gained.items()}
 
     def _is_decided_centrally(self, lost: Protection, new: Part) -> bool:
-        """The change writes to a filter or to the rules for addresses, or mounts middleware on a router."""
+        """The change makes a filter or the rules for addresses refuse more, or mounts middleware."""
         gained = (each for own in self._gained.values() for each in own)
         if any(each.form == "middleware" and not each.target.startswith(_VERBS) for each in gained):
             return True
         return any(
             path != new.path
             and re.search(_WORDS.deciding_words, added)
+            and re.search(_WORDS.refusing_words, added)
             and re.search(_WORDS.filter_words, self._index.text(path))
             for path, added in self.comparison.added_lines.items()
         )
@@ -167,9 +168,7 @@ def _without(these: list[Protection], others: Iterable[Protection]) -> list[Prot
 
 def _take(protections: list[Protection], other: Protection, exactly: bool) -> bool:
     for position, each in enumerate(protections):
-        if each.key == other.key and (
-            not exactly or is_same_code(each.node, other.node)
-        ):
+        if each.key == other.key and (not exactly or is_same_code(each.node, other.node)):
             del protections[position]
             return True
     return False

@@ -22,6 +22,8 @@ _SPANNING = lazy_regex(
     r"(not)?[bB]etween\w*|range(Closed)?|subList|substring|slice|random(Int|Long)|randint|nextInt"
 )
 _PAGING = lazy_regex(r"(PageHelper\.)?startPage|PageRequest\.of|new Page(<.*>)?|Page\.of")
+_CLEAR_GAIN = 0.3
+"""How much more of their words a value and a parameter must share, where their names are not the same."""
 _ENDS = frozenset({"end", "max", "to"})
 _STARTS = {"begin": "start", "end": "start", "max": "min", "to": "from"}
 _BINDING_ANNOTATIONS = ("Param", "RequestParam", "PathVariable", "JsonProperty", "RequestHeader")
@@ -88,17 +90,7 @@ def swapped(code: Code, call: ir.Call | ir.New) -> Hit | None:
         if value and "variadic" not in parameter.modifiers and _likeness(value, parameter) < 1
     ]
     for (first, its), (second, other) in permutations(pairs, 2):
-        if _likeness(first, other) < 1 or len(other.name) < 2 or not _may_trade(its, other):
-            continue
-        fit = _likeness(second, its)
-        if (
-            (
-                fit > _likeness(second, other)
-                or (second.owner and len(second.words) == 1 and 0 < fit == _likeness(second, other))
-            )
-            and fit >= _likeness(first, its)
-            and not _is_meant(code, call)
-        ):
+        if len(other.name) > 1 and _fit_crosswise(first, its, second, other) and not _is_meant(code, call):
             values_shown = {"first": spelling(first.node), "second": spelling(second.node)}
             hit = code.hit(call.line, its=its.name, other=other.name, **values_shown)
             note = Note(path, its.line, Message.of("parameters", its=its.name, other=other.name))
@@ -106,6 +98,17 @@ def swapped(code: Code, call: ir.Call | ir.New) -> Hit | None:
             causes = (Span(path, min(its.line, other.line), max(its.line, other.line)),)
             return replace(hit, end_line=max(call.line, lines[1]), evidence=(note,), causes=causes)
     return None
+
+
+def _fit_crosswise(first: Named, its: Variable, second: Named, other: Variable) -> bool:
+    """Whether `first` is named after `other`, and `second` would do for `its` parameter."""
+    fit, kept = _likeness(second, its), _likeness(second, other)
+    if not _may_trade(its, other) or fit < _likeness(first, its):
+        return False
+    if _likeness(first, other) == 1:
+        return fit > kept or (second.owner is not None and len(second.words) == 1 and 0 < fit == kept)
+    gains = (_likeness(first, other) - _likeness(first, its), fit - kept)
+    return min(gains) >= _CLEAR_GAIN
 
 
 def _backwards(code: Code, call: ir.Call, values: list[Named | None]) -> Hit | None:

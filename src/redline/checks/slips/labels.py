@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import chain, combinations
 
 from msgspec import Struct
 
@@ -21,7 +22,10 @@ from redline.program import ir
 from redline.program.walking import spelling
 from redline.regexes import lazy_regex
 
-_LABEL = lazy_regex(r"(?<![a-z] )(?<![A-Za-z0-9_])([A-Za-z_][A-Za-z0-9_]*)[\"']? ?(?:[:=：]|->) ?[\[('\"]?$")
+_LABEL = lazy_regex(
+    r"(?<![a-z] )(?<![A-Za-z0-9_])([A-Za-z_][A-Za-z0-9_]*)(?:[\"']? ?(?:[:=：]|->) ?[\[('\"]?|[(\[])$"
+)
+_LAST_WORD = lazy_regex(r"([A-Za-z]\w+)(?: is)?[ :=：>(\['\"-]*$")
 _ANY_VALUE = ("value", "key", "label", "text", "title", "message", "content", "data")
 _TEXT = "<text>"
 
@@ -58,19 +62,46 @@ def mislabelled(code: Code) -> list[Hit]:
             groups[group].append(_Pair(label, found))
     right = {(each.words, each.value.source) for pairs in groups.values() for each in pairs if each.agrees}
     hits = [hit for group, pairs in groups.items() for hit in _in_group(code, pairs, group, right)]
+    hits += _crossed_in_texts(code)
     return list({hit.line: hit for hit in (*misfits(code, stores), *misnamed(code), *hits)}.values())
 
 
-def _labels(code: Code) -> Iterator[tuple[object, str, ir.Expression]]:
-    """The values that a message shows after `name=` or `name:`."""
+def _filled_texts(code: Code) -> list[list[tuple[str, ir.Expression]]]:
+    """For each message, its values, each with the text between the placeholder before and its own."""
     is_script = code.scope.semantics.has_prototypes
+    texts = []
     for filling in () if is_script else code.program.index.shared(Formats).fillings(code.scope):
-        text = filling.templates[0].text
+        text, values = filling.templates[0].text, filling.values
         found = placeholders(filling.formatter.style, text)
-        for each in found if len(found) == len(filling.values) - filling.has_exception(code.scope) else ():
-            label = _LABEL.search(text, max(0, each.start - 60), each.start)
-            if label and isinstance(each.argument, int) and each.argument < len(filling.values):
-                yield _TEXT, label[1], filling.values[each.argument]
+        if len(found) == len(values) - filling.has_exception(code.scope):
+            texts.append(
+                [
+                    (text[start : each.start][-60:], values[each.argument])
+                    for start, each in zip((0, *(each.start for each in found)), found, strict=False)
+                    if isinstance(each.argument, int) and each.argument < len(values)
+                ]
+            )
+    return texts
+
+
+def _crossed_in_texts(code: Code) -> Iterator[Hit]:
+    """Two values that each follow a word for the other, as in `task {} on host {}` with `host, taskName`."""
+    for text in code.shared(_filled_texts):
+        shown = [
+            (last[1], set(words_of(last[1])), set(words_of(spelling(value))), value)
+            for before, value in text
+            if (last := _LAST_WORD.search(before))
+        ]
+        for (label, words, given, value), (other, theirs, second, _) in combinations(shown, 2):
+            if words <= second and theirs <= given and not (words <= given or theirs <= second):
+                yield code.hit(value.line, "crossed", first=label, second=other)
+
+
+def _labels(code: Code) -> Iterator[tuple[object, str, ir.Expression]]:
+    """The values that a message shows after `name=`, `name:` or `name(`."""
+    for text, value in chain.from_iterable(code.shared(_filled_texts)):
+        if label := _LABEL.search(text):
+            yield _TEXT, label[1], value
     for operation in code.nodes(ir.Operation):
         if operation.operator in ("+", "template"):
             for before, value in zip(operation.operands, operation.operands[1:], strict=False):

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from redline.checks.code import Code, edited_code
 from redline.checks.program import Program
-from redline.checks.slips.guards import question_of
+from redline.checks.slips.questions import question_of
 from redline.findings import Hit
 from redline.program import ir
 from redline.program.walking import called_name, calls_in, receiver_of, spelling, walk

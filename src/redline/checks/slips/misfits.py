@@ -226,8 +226,14 @@ def _right_label(code: Code, labelled: Labelled, value: Named, stores: list[Labe
     words = value.words
     if labelled.how != "store" or (value.owner and not is_column) or labelled.words == ("id",):
         return ""
+    # A column that has its namesake already is not meant a second time.
+    is_taken = labelled.label.startswith("get") and any(
+        each.words == labelled.words and each.group == labelled.group and each is not labelled
+        for each in stores
+    )
     # `res` is short for `resourceName`.
-    if len(words) < 2 or set(words) <= set(labelled.words) or words[0].startswith("".join(labelled.words)):
+    is_akin = set(words) <= set(labelled.words) or words[0].startswith("".join(labelled.words))
+    if not is_taken and (len(words) < 2 or is_akin):
         return ""
     fields = _fields(code, labelled.holder)
     used, meant = fields.get(labelled.words), fields.get(words)

@@ -7,7 +7,7 @@ from redline.analysis.naming import contains, named, siblings_of, words_of
 from redline.checks.code import Code
 from redline.checks.slips.arguments import parameters_of
 from redline.checks.slips.cases import foreign_cases
-from redline.checks.slips.guards import guarded_siblings
+from redline.checks.slips.guarded import guarded_siblings
 from redline.checks.slips.misfits import is_read
 from redline.findings import Hit
 from redline.program import ir

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from redline.analysis.values.terms import measured
 from redline.checks.code import Code, edited_code
 from redline.checks.program import Program
-from redline.checks.slips.guards import question_of
+from redline.checks.slips.questions import question_of
 from redline.findings import Hit
 from redline.program import ir
 from redline.program.walking import called_name, calls_in, chain_of, receiver_of, spelling, walk

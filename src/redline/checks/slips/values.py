@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from redline.analysis.naming import words_of
+from redline.analysis.naming import named, words_of
 from redline.analysis.purity import Purity
 from redline.analysis.stores import Store, unread_stores
 from redline.checks.code import Code, edited_code
 from redline.checks.program import Program
 from redline.checks.slips.arguments import parameters_of
-from redline.checks.slips.guards import is_only_tested
+from redline.checks.slips.questions import is_only_tested
 from redline.checks.slips.results import TRANSFORMS
 from redline.findings import Hit
 from redline.program import ir
@@ -172,6 +172,8 @@ def _never_used(code: Code, store: Store, name: str, value: ir.Expression) -> It
         elif later := _used_instead(code, store, name, value, bool(mentions)):
             line = later.line if mentions else store.line
             yield code.hit(line, "tested" if mentions else "instead", name=name, original=later.name)
+        elif not mentions and code.scope.semantics.has_overloads and _is_computed(code, store, value):
+            yield replace(code.hit(store.line, "never", name=name), is_minor_if_old=True)
     elif _is_new(code, value) and not any(_escapes(code, each) for each in mentions):
         # In old code, a collection that nobody reads is mostly what a rewrite left behind.
         is_list = (isinstance(value, ir.Items) or (isinstance(value, ir.Record) and not value.pairs)) or (
@@ -183,6 +185,16 @@ def _never_used(code: Code, store: Store, name: str, value: ir.Expression) -> It
         yield replace(hit, is_minor_if_old=is_list)
     elif code.scope.semantics.has_overloads and not _escapes(code, mentions[-1]):
         yield from _unsaved(code, store, value, mentions)
+
+
+def _is_computed(code: Code, store: Store, value: ir.Expression) -> bool:
+    """Whether it is worked out from variables, for nothing but its result."""
+    if not isinstance(value, ir.Call | ir.Operation | ir.Conditional) or not store.end or named(value):
+        return False
+    is_derived = any(isinstance(each, ir.Name) and code.scope.local(each) for each in walk(value))
+    is_tried = isinstance(code.scope.parents.get(store), ir.Try)
+    purity = code.program.index.shared(Purity)
+    return is_derived and not is_tried and (_is_new(code, value) or purity.is_pure(code.scope, value))
 
 
 def _null_instead(code: Code, store: Store, name: str) -> ir.Expression | None:

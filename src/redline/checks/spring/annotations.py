@@ -1,6 +1,7 @@
 """Annotations that cannot work where they stand, or that were copied and not edited."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
 
@@ -14,7 +15,10 @@ from redline.program import ir
 from redline.program.facts import Annotation
 from redline.program.symbols import DeclaredFunction, DeclaredType
 from redline.program.walking import annotation_named, last_name, names_any, spelling, strings_of
+from redline.regexes import lazy_regex
 
+_PERMISSION = lazy_regex(r"'(\w+:[\w:-]+):[\w-]+'")
+_FEWEST_AGREEING = 3
 _KEY = r"[a-z][\w-]*(?:\.[\w-]+)+"
 
 
@@ -38,6 +42,8 @@ def find(inspection: Inspection) -> Iterator[Hit]:
                 is_unseen = hit.message.name == "limit" and is_never_validated(inspection.program, owner)
                 yield replace(hit, severity="info") if is_unseen else hit
         yield from _other_verbs(inspection, methods)
+        yield from _other_resource(methods)
+        yield from _unread_bodies(inspection, methods)
 
 
 def _hit(path: str, line: int, message: str, /, **values: Value) -> Hit:
@@ -149,3 +155,41 @@ def _other_verbs(inspection: Inspection, methods: list[DeclaredFunction]) -> Ite
                             )
                         )
     return (hit for name, hit in odd if agreeing.count(name) > 1)
+
+
+def _other_resource(methods: list[DeclaredFunction]) -> Iterator[Hit]:
+    """The one permission of a controller that is about another thing than all the others."""
+    demands = [
+        (resource, method, mark)
+        for method in methods
+        for mark in method.function.annotations
+        for value in mark.arguments.values()
+        for resource in _PERMISSION.findall(spelling(value))
+    ]
+    counts = Counter(resource for resource, _, _ in demands).most_common()
+    if len(counts) == 2 and counts[0][1] >= _FEWEST_AGREEING and counts[1][1] == 1:
+        (usual, _), (odd, _) = counts
+        method, mark = next((method, mark) for resource, method, mark in demands if resource == odd)
+        is_one_of_two = sum(each is method for _, each, _ in demands) > 1
+        if not is_one_of_two and words_of(odd)[-1] not in words_of(method.name):
+            yield _hit(method.path, mark.line, "resource", name=method.name, said=odd, usual=usual)
+
+
+def _unread_bodies(inspection: Inspection, methods: list[DeclaredFunction]) -> Iterator[Hit]:
+    """A handler that stores an object from a form, where its neighbours take the same object as JSON."""
+    taken = [
+        (method, parameter)
+        for method in methods
+        for parameter in method.function.parameters
+        if parameter.type and inspection.fits("storing", method.name)
+    ]
+    bodies = [each.type for _, each in taken if annotation_named(each.annotations, "RequestBody")]
+    for method, parameter in taken if bodies else ():
+        parameters = method.function.parameters
+        is_bare = all(last_name(each.name) in ("Valid", "Validated") for each in parameter.annotations)
+        is_bound = any(
+            annotation_named(each.annotations, "RequestBody") or names_any(each.type, ("MultipartFile",))
+            for each in parameters
+        )
+        if is_bare and not is_bound and parameter.type in bodies and inspection.index.routes.of(method):
+            yield _hit(method.path, parameter.line, "form", name=parameter.name)

@@ -13,7 +13,7 @@ from redline.program import ir
 from redline.program.facts import CONSTRUCTOR, Variable
 from redline.program.scope import Scope
 from redline.program.symbols import DeclaredFunction, DeclaredType
-from redline.program.walking import annotation_named, last_name
+from redline.program.walking import annotation_named
 
 
 def find(inspection: Inspection) -> Iterator[Hit]:
@@ -63,9 +63,7 @@ def _uses(
 def _is_forgotten(inspection: Inspection, bean: DeclaredType, field: Variable) -> bool:
     if field.annotations or field.value or "private" not in field.modifiers or "final" in field.modifiers:
         return False
-    if not (
-        field.type and inspection.fits("dependencies", last_name(field.type.name)) and is_singleton(bean)
-    ):
+    if not is_singleton(bean):
         return False
     if _makes_constructor(inspection, bean) or f".{field.name} =" in inspection.index.text(bean.path):
         return False

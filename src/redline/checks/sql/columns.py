@@ -1,14 +1,18 @@
 """Columns that their tables do not have, and columns that a missing comma turns into aliases."""
 
+import re
 from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from redline.analysis.keys import is_one_slip
 from redline.analysis.sql.model import Column, Fault, Statement
 from redline.analysis.sql.schema import is_upgrade_code
 from redline.checks.sql.reviewed import Reviewed, blamed_on, hit_in, lacks_too_many
 from redline.checks.sql.wrappers import unknown_in_wrappers
+from redline.errors import closest
 from redline.findings import Hit, Message, Note
+from redline.program.files import LANGUAGES
 from redline.rules.messages import hint
 from redline.syntax.languages import language_of
 
@@ -30,6 +34,7 @@ def unknown_columns(reviewed: Reviewed) -> Iterator[Hit]:
             if removal := reviewed.removal(table.name):
                 message = Message.of("table_removed", name=table.name)
                 yield blamed_on(_used(statement, table, message), removal)
+        yield from _misspelt_tables(reviewed, statement)
         yield from _absent(reviewed, statement)
         for column in statement.columns:
             owners = [each for each in column.rivals if _has(reviewed, statement, each, column.name)]
@@ -43,6 +48,25 @@ def unknown_columns(reviewed: Reviewed) -> Iterator[Hit]:
                     if each in reviewed.changes
                 ]
                 yield replace(hit, causes=(*filter(None, added), *hit.causes))
+
+
+def _misspelt_tables(reviewed: Reviewed, statement: Statement) -> Iterator[Hit]:
+    """A schema may be incomplete, so a table counts as unknown only if nothing else names it."""
+    index, schema = reviewed.index, reviewed.schema.seen_from(statement.path)
+    for table in statement.tables:
+        name = table.name
+        if "_" not in name or name in schema.names or reviewed.removal(name) or statement.is_spliced:
+            continue
+        if len(re.findall(rf"(?i)\b{re.escape(name)}\b", index.text(table.path))) != 1:
+            continue
+        columns = {each.name for each in statement.columns if each.tables == (name,)}
+        # `orders_2024` and `orders_bak` are tables of their own.
+        meant = closest(name, [each for each in schema.names if not name.startswith(f"{each}_")])
+        known = schema.table(meant) if meant else None
+        if known and (is_one_slip(name, meant) or (columns and columns <= known.columns.keys())):
+            others = index.mentioning_any({name, name.upper()}, (*LANGUAGES, "sql", "yaml"))
+            if set(others) <= {table.path}:
+                yield _used(statement, table, Message.of("table", name=name, hint=hint(name, [meant])))
 
 
 def _absent(reviewed: Reviewed, statement: Statement) -> Iterator[Hit]:

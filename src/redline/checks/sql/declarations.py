@@ -38,15 +38,14 @@ def faulty_declarations(reviewed: Reviewed) -> Iterator[Hit]:
 def _is_declared(reviewed: Reviewed, path: str, tag: str, name: str) -> bool:
     """One namespace may be spread over several files, and MyBatis-Plus makes maps of its own."""
     namespace, _, own = name.strip().rpartition(".")
-    files = reviewed.index.resolver.mappers.files_of(
-        namespace or reviewed.index.resolver.file(path).facts.package
-    )
+    resolver = reviewed.index.resolver
+    files = resolver.mappers.files_of(namespace or resolver.file(path).facts.package)
     if not files or "$" in name or "mybatis-plus" in name or "," in name:
         return True
-    texts = map(reviewed.index.text, files)
-    return any(
-        re.search(rf"""<{tag}\s[^>]*id\s*=\s*["']\s*{re.escape(own)}\s*["']""", each) for each in texts
-    ) or bool(tag == "resultMap" and reviewed.index.mentioning("Results", own, languages=("java",)))
+    elements = (each for file in files for each in reviewed.reader.mapper(file).elements())
+    return any(each.tag == tag and each.attributes.get("id", "").strip() == own for each in elements) or bool(
+        tag == "resultMap" and reviewed.index.mentioning("Results", own, languages=("java",))
+    )
 
 
 def _of_result(

@@ -97,7 +97,9 @@ def _binding_by(inspection: Inspection, scope: Scope, call: ir.Call) -> Locking 
 
 
 def _is_never_released(inspection: Inspection, scope: Scope, name: str, calls: _Calls) -> bool:
-    if not all(inspection.fits("mutexes", spelling(call.callee)) and not call.arguments for call in calls):
+    # An attempt with a lease may be meant to keep others out until the lease ends.
+    is_leased = any(len(call.arguments) > 2 for call in calls)
+    if is_leased or not all(inspection.fits("mutexes", spelling(call.callee)) for call in calls):
         return False
     return not _is_released_elsewhere(inspection, scope, name)
 

@@ -11,7 +11,15 @@ from redline.program import ir
 from redline.program.conditions import can_return_without
 from redline.program.facts import MODULE_CODE, TEMPLATE_CODE, Function
 from redline.program.scope import Scope
-from redline.program.walking import called_name, dotted_name, is_spread, receiver_of, returned_values, spelling, walk_here
+from redline.program.walking import (
+    called_name,
+    dotted_name,
+    is_spread,
+    receiver_of,
+    returned_values,
+    spelling,
+    walk_here,
+)
 
 _PLAIN_RESULTS = (
     "str",
@@ -193,11 +201,7 @@ def _own_calls(scope: Scope) -> Iterator[Hit]:
     if scope.semantics.has_overloads:
         # With other arguments it may mean a namesake that a library declares.
         given = [each.name for each in function.parameters]
-        own = [
-            each
-            for each in own
-            if list(map(dotted_name, getattr(each, "arguments", ()))) == given
-        ]
+        own = [each for each in own if list(map(dotted_name, getattr(each, "arguments", ()))) == given]
     if not own:
         return
     is_generator = "generator" in function.modifiers or any(

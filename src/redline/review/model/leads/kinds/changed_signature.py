@@ -37,9 +37,7 @@ def _differences(old: Function, new: Function) -> Iterator[str]:
         yield "takes its parameters in another order"
     if retyped := [name for name in kept if _differ(before[name].type, now[name].type)]:
         yield f"takes another type of {quoted(retyped)}"
-    defaults = [
-        name for name in kept if not is_same_code(before[name].value, now[name].value)
-    ]
+    defaults = [name for name in kept if not is_same_code(before[name].value, now[name].value)]
     if defaults:
         yield f"has another default for {quoted(defaults)}"
     if ("async" in old.modifiers) != ("async" in new.modifiers):
