@@ -183,7 +183,8 @@ def _lower_severity(index: Index, secret: Secret, path: str, text: str, is_new: 
         return "info"
     if _SET_UP_OF_A_PAGE.search(near) and (secret.certainty != "issued" or value.startswith("AIza")):
         return "info"
-    if _SHOWN_AS_EXAMPLE.search(before) or any(map(_EXAMPLE_BLOCK.search, _parents(above, before))):
+    is_example = _SHOWN_AS_EXAMPLE.search(before) or any(map(_EXAMPLE_BLOCK.search, _parents(above, before)))
+    if is_example or (path.endswith(".py") and _is_in_docstring(text[: secret.start])):
         return "warning" if secret.certainty == "issued" and is_new else "info"
     is_local = index.is_test(path) or _FOR_TRYING_OUT.search(_PACKAGES.sub("", path))
     is_commented = _COMMENT_START.search(before) is not None
@@ -232,6 +233,11 @@ def _parents(above: list[str], before: str) -> list[str]:
         if len(line) - len(line.lstrip()) < len(found[-1]) - len(found[-1].lstrip()):
             found.append(line.rstrip())
     return found[1:]
+
+
+def _is_in_docstring(before: str) -> bool:
+    head, quotes, _ = before.rpartition('"""')
+    return bool(quotes) and head.count(quotes) % 2 == 0 and not head.rpartition("\n")[2].strip()
 
 
 def _is_in_main(above: list[str], before: str) -> bool:

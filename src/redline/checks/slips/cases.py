@@ -104,7 +104,8 @@ def _renamed(code: Code, name: str, old: Words, new: Words) -> str:
     if name in code.scope.locals.by_name:
         return next((each for each in code.scope.locals.by_name if words_of(each) == words_of(meant)), "")
     index = code.program.index
-    is_known = meant.encode() in code.source or (
+    # A label in quotes is no name.
+    is_known = re.search(rb"(?<![\"'])" + re.escape(meant.encode()), code.source) or (
         name[0].isupper() and index.declaring(meant, code.scope.names.languages)
     )
     return meant if is_known else ""

@@ -145,7 +145,9 @@ def _unrenamed(code: Code, leaves: Leaves, sides: int = 2) -> Iterator[Hit]:
                 continue
             if (meant := _replacement(code, leaf, wanted, renamed)) and _is_convincing(code, leaf, renamed):
                 hit = code.hit(leaf.line, name=_name(leaf), meant=meant)
-                hit = replace(hit, evidence=(Note(code.path, model.line, Message.of("model")),))
+                # With one name renamed and another changed, the two may only look alike.
+                note = Note(code.path, model.line, Message.of("model"))
+                hit = replace(hit, evidence=(note,), is_minor_if_old=count == 1 < len(changed))
                 yield replace(hit, severity="info") if _may_be_shared(code, leaf, renamed) else hit
 
 

@@ -135,6 +135,8 @@ def _in_group(code: Code, pairs: list[_Pair], group: object, right: set[tuple[Wo
         )
         if is_text:
             is_suspect = (is_repeated or len(label) > 1) and not set(value.in_full) <= set(label)
+            # `needAuthorizeResIds` are `resourceIds`.
+            is_suspect = is_suspect and not all(any(map(each.startswith, value.in_full)) for each in label)
         else:
             is_suspect = not set(words) <= set(label) and (
                 is_repeated

@@ -9,7 +9,7 @@ from redline.analysis.origins import arguments_for, inputs_of
 from redline.analysis.values.library import is_call_of, is_named
 from redline.analysis.values.results import Values
 from redline.analysis.values.terms import is_null, is_optional
-from redline.checks.values.evidence import is_chain_of_entries
+from redline.checks.values.evidence import has_fixed_arguments, is_chain_of_entries
 from redline.checks.values.habits import votes
 from redline.checks.values.inputs import is_from_request
 from redline.program import ir
@@ -36,7 +36,12 @@ def is_result_missed(values: Values, scope: Scope, call: ir.Call) -> bool:
     if source.kind == "search":
         # What is asked for by a fixed name is known to be there.
         return not any(isinstance(scope.constant(each), str) for each in call.arguments)
-    return source.kind != "lookup" or any(votes(values, scope, call))
+    if source.kind == "failure" and source.path != scope.path:
+        # A shared parser fails only for what the program has not written itself.
+        return any(is_outside_data(values, scope, each) for each in call.arguments)
+    if source.kind == "lookup":
+        return any(votes(values, scope, call))
+    return not (call.arguments and has_fixed_arguments(scope, call))
 
 
 def is_outside_data(values: Values, scope: Scope, value: ir.Expression | None) -> bool:

@@ -13,7 +13,7 @@ from redline.analysis.values.results import Values
 from redline.analysis.values.terms import measured, number_of
 from redline.checks.values.corroboration import is_outside_data
 from redline.checks.values.evidence import is_known_present, is_of_table
-from redline.checks.values.inputs import is_decoded
+from redline.checks.values.inputs import has_own_keys, is_decoded
 from redline.checks.values.positions import finds_position, misread_position, unchecked_position
 from redline.checks.values.ranges import refused_ranges
 from redline.checks.values.reporting import (
@@ -247,8 +247,9 @@ def _too_short(
             is_safe = is_caught(scope, step) or _is_narrowed(scope, origin, step, holder)
             is_safe = is_safe or is_of_table(scope, origin)
             hit = fault(scope, step, "empty", is_sure=not is_safe, value=shown(origin))
-            # What is picked out of a list at hand is mostly known to be in it.
-            return replace(hit, is_minor_if_old="filter" in spelling(origin.callee))
+            # What is picked out of a list at hand, or by a key that a row holds, is mostly there.
+            is_known = "filter" in spelling(origin.callee) or has_own_keys(values, scope, origin)
+            return replace(hit, is_minor_if_old=is_known)
     return None
 
 

@@ -11,7 +11,7 @@ from redline.analysis.values.results import Values, options_of
 from redline.analysis.values.sources import UNKNOWN
 from redline.analysis.values.terms import is_chained, is_null, is_optional
 from redline.checks.values.corroboration import is_left_out, is_result_missed, is_test_meant
-from redline.checks.values.evidence import has_fixed_arguments, is_expected, is_known_present
+from redline.checks.values.evidence import is_expected, is_known_present
 from redline.checks.values.fields import guarded_fields, unguarded_field
 from redline.checks.values.getters import unguarded_getters
 from redline.checks.values.inputs import is_decoded, is_optional_input
@@ -207,10 +207,8 @@ def _is_corroborated(
         return is_test_meant(values, scope, value, is_refused)
     if reason == "optional" and type(call) is ir.Call and (field := scope.accessed_property(call)):
         return is_left_out(values, field)
-    if reason in ("entry", "input", "lookup", "search") and type(call) is ir.Call:
+    if reason in ("entry", "input", "lookup", "search", "returned") and type(call) is ir.Call:
         return is_result_missed(values, scope, call)
-    if reason == "returned" and type(call) is ir.Call and call.arguments:
-        return not has_fixed_arguments(scope, call)
     return reason != "chained"
 
 
