@@ -1,16 +1,16 @@
 import pytest
 
-from redline.analysis.shapes.client.survey import Survey
+from redline.analysis.shapes.client.analysis import ClientAnalysis
 
 
 @pytest.fixture
 def runs(monkeypatch):
     """The path of each function that is run, once for each run."""
-    paths, evaluate = [], Survey._evaluate
+    paths, evaluate = [], ClientAnalysis._evaluate
 
-    def counting(survey, frame):
+    def counting(analysis, frame):
         paths.append(frame.path)
-        return evaluate(survey, frame)
+        return evaluate(analysis, frame)
 
-    monkeypatch.setattr(Survey, "_evaluate", counting)
+    monkeypatch.setattr(ClientAnalysis, "_evaluate", counting)
     return paths

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from redline.analysis.shapes.client import survey
+from redline.analysis.shapes.client import analysis
 from redline.analysis.shapes.impact import dependents
 from redline.analysis.touched_routes import touched_routes
 from redline.git.sources import whole_files
@@ -234,7 +234,7 @@ def test_a_bundle_is_not_parsed_however_its_functions_are_nested(form, monkeypat
 
 
 def test_a_file_that_runs_away_is_named_and_costs_no_other_its_findings(monkeypatch):
-    monkeypatch.setattr(survey, "_MOST_RUNS", 50)
+    monkeypatch.setattr(analysis, "_MOST_RUNS", 50)
     steps = "\n".join(f"step({{ position: {number} }})" for number in range(500))
     files = SPRING | READER | {"web/maze.js": f"const step = (each) => each\n{steps}\nfetch('/api/orders/2')"}
 

@@ -8,8 +8,8 @@ from itertools import islice
 
 from msgspec.structs import replace
 
+from redline.analysis.shapes.client.analysis import ClientAnalysis
 from redline.analysis.shapes.client.focus import Focus, Shapes
-from redline.analysis.shapes.client.survey import Survey
 from redline.analysis.shapes.client.values import Place, Request
 from redline.analysis.shapes.matching import Match, address_of, last_word
 from redline.analysis.shapes.side import Side
@@ -29,12 +29,12 @@ class Comparison:
     def __init__(self, new: Side, old: Side | None, routes: Mapping[Route, Route | None]) -> None:
         """`routes` are the base's that change, each with what it is now; in a scan, those under review."""
         self.new, self.old = new, old
-        self.routes = {route for route, now in routes.items() if self._may_show(route, now)}
+        self.routes = {route for route, now in routes.items() if self._may_break_client(route, now)}
         self._words = set(filter(None, (last_word(route.url) for route in self.routes)))
         self._matches: dict[Request, Match | None] = {}
         self._reaching: dict[Request, bool] = {}
         self._compatible: set[tuple[Shape, Shape]] = set()
-        self._matters = cache(self._matters_uncached)
+        self._is_relevant_cached = cache(self._is_relevant)
 
     @cached_property
     def has_work(self) -> bool:
@@ -44,29 +44,29 @@ class Comparison:
         )
 
     @cached_property
-    def client(self) -> Survey:
-        files, survey = self.new.files, self._survey(self.new, self._edits)
+    def client(self) -> ClientAnalysis:
+        files, analysis = self.new.files, self._analysis(self.new, self._edits)
         if self._is_whole_scan or (self.old is None and len(self.routes) > _MANY_SOURCES):
             routes = self._checked_routes if self._is_whole_scan else self.routes
             sources = spelling_any_segment(files, routes)
             if len(sources) > _MANY_SOURCES:
-                survey.follow(files.depending_on(sources), is_everything=True)
-                return survey
+                analysis.follow(files.depending_on(sources), is_everything=True)
+                return analysis
         else:
             sources = []
         scripts = [path for path in self._edits if not path.endswith(".html")]
-        survey.follow([*sources, *addressing(files, self.routes), *scripts])
-        return survey
+        analysis.follow([*sources, *addressing(files, self.routes), *scripts])
+        return analysis
 
     @cached_property
-    def old_client(self) -> Survey:
+    def old_client(self) -> ClientAnalysis:
         """Asked for only when a fault is found, to tell whether it is an old one."""
         if self.old is None or not (self.old.client_paths or self.new.client_paths):
             return self.client
-        survey = self._survey(self.old, {})
+        analysis = self._analysis(self.old, {})
         scripts = [path for path in self.old.client_paths if not path.endswith(".html")]
-        survey.follow([*self.client.examined, *scripts, *addressing(self.old.files, self.routes)])
-        return survey
+        analysis.follow([*self.client.examined, *scripts, *addressing(self.old.files, self.routes)])
+        return analysis
 
     def field_named(self, shape: Shape, name: str) -> Field | None:
         """The field that a read of `name` gets, where either end may convert the keys."""
@@ -112,8 +112,8 @@ class Comparison:
         if request not in self._matches:
             before = self.old_match(request) if self.reaches_changed_route(request) else None
             best = self.new.matcher.best(request)
-            pinned = self._same_way(request, before) if before else best
-            # Only a survey of the base tells whether it was made before, so that is asked last.
+            pinned = self._match_with_same_prefixes(request, before) if before else best
+            # Only an analysis of the base tells whether it was made before, so that is asked last.
             self._matches[request] = pinned if pinned != best and self.was_made_before(request) else best
         return self._matches[request]
 
@@ -135,7 +135,7 @@ class Comparison:
             return {}
         edits = self.new.edits_since(self.old.index if self.old else None)
         if apart := {path for path in edits if not self._calls_back_end(path)}:
-            # There only a call that just misses a route can be wrong.
+            # In a project that does not call the back end, only a near miss of a route can be a fault.
             sides = [self.new, *filter(None, [self.old])]
             near = {
                 path
@@ -162,9 +162,9 @@ class Comparison:
         sources = list(islice(addressing(files, self._checked_routes), _FEW_SOURCES + 1))
         if len(sources) > _FEW_SOURCES:
             return None
-        survey = Survey(files, Focus(lambda _: None, lambda _: False, lambda *_: False))
-        survey.follow(sources, is_everything=True)
-        matches = {request: self.new.matcher.best(request) for request in survey.usage.requests}
+        analysis = ClientAnalysis(files, Focus(lambda _: None, lambda _: False, lambda *_: False))
+        analysis.follow(sources, is_everything=True)
+        matches = {request: self.new.matcher.best(request) for request in analysis.usage.requests}
         return {
             files.project_of(path)
             for request, match in matches.items()
@@ -172,7 +172,7 @@ class Comparison:
             for path in (*request.files, *(user for each in request.files for user in files.users_of(each)))
         }
 
-    def _may_show(self, route: Route, now: Route | None) -> bool:
+    def _may_break_client(self, route: Route, now: Route | None) -> bool:
         """Not if it only loses fields that no file of the front end names."""
         if self.old is None or now is None:
             return True
@@ -182,21 +182,21 @@ class Comparison:
             return True
         return may_read(self.new.files, {each.rpartition(".")[2] for each in removed})
 
-    def _survey(self, side: Side, edits: dict[str, set[int]]) -> Survey:
+    def _analysis(self, side: Side, edits: dict[str, set[int]]) -> ClientAnalysis:
         is_change = self.old is not None
-        return Survey(
+        return ClientAnalysis(
             side.files,
             Focus(
                 lambda request: self._shapes_of(request, side),
                 self._is_wanted,
-                self._matters,
+                self._is_relevant_cached,
                 edits,
                 is_change,
                 new_words={
                     path: side.new_words(path, self.old.index if self.old else None)
                     for path in filter(self._calls_back_end, edits)
                 },
-                bridges_gaps=is_change and bool(self.routes) and side is self.new,
+                infers_by_type=is_change and bool(self.routes) and side is self.new,
             ),
         )
 
@@ -223,7 +223,7 @@ class Comparison:
     def _checks_reads(self) -> bool:
         return self.old is None or bool(self._edits)
 
-    def _matters_uncached(self, old: Shape, new: Shape) -> bool:
+    def _is_relevant(self, old: Shape, new: Shape) -> bool:
         if self._checks_reads and (old.has_parts or new.has_parts):
             return True
         return not is_compatible(old, new, self._compatible)
@@ -237,7 +237,7 @@ class Comparison:
     def _old_calls(self) -> set[tuple[str, str, str]]:
         return set(map(call_key, self.old_client.usage.requests))
 
-    def _same_way(self, request: Request, before: Match) -> Match | None:
+    def _match_with_same_prefixes(self, request: Request, before: Match) -> Match | None:
         assert self.old
         root = self.old.backend.application(before.route).root
         earlier = {

@@ -5,8 +5,8 @@ from functools import cache
 
 from msgspec import Struct
 
+from redline.analysis.shapes.client.analysis import ClientAnalysis
 from redline.analysis.shapes.client.focus import Focus, Shapes
-from redline.analysis.shapes.client.survey import Survey
 from redline.analysis.shapes.client.values import Place, Request
 from redline.analysis.shapes.side import Side
 from redline.analysis.shapes.sources import addressing
@@ -49,24 +49,24 @@ def dependents(index: Index, routes: Iterable[Route], with_reads: bool = True) -
         shapes_of,
         lambda request: bool(route_of(request)),
         lambda _, new: new.has_parts,
-        bridges_gaps=with_reads,
+        infers_by_type=with_reads,
     )
-    survey = Survey(side.files, focus)
-    survey.follow(addressing(side.files, found))
-    for request in survey.usage.requests:
+    analysis = ClientAnalysis(side.files, focus)
+    analysis.follow(addressing(side.files, found))
+    for request in analysis.usage.requests:
         if route := route_of(request):
             pages = {place.path for place in request.callers} | request.readers
             found[route].calls = sorted({*found[route].calls, request.site})
             found[route].pages = sorted({*found[route].pages, *pages} - {request.site.path})
-    for read in survey.usage.reads.values():
-        for wire in focus.with_those_behind(read.owners):
-            route, match = route_of(wire.request), match_of(wire.request)
+    for read in analysis.usage.reads.values():
+        for payload in focus.with_represented(read.owners):
+            route, match = route_of(payload.request), match_of(payload.request)
             if (
                 route
                 and match
-                and (field := side.backend.response(route).at(wire.keys).fields.get(read.name))
+                and (field := side.backend.response(route).at(payload.keys).fields.get(read.name))
             ):
-                is_certain = not (wire.is_inferred or wire.is_merged or match.is_loose)
+                is_certain = not (payload.is_inferred or payload.is_merged or match.is_loose)
                 found[route].reads.append(FieldRead(read.place, field, is_certain))
     for each in found.values():
         each.reads = sorted(

@@ -14,7 +14,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from redline.analysis.shapes.client.files import ClientFiles
-from redline.analysis.shapes.client.outlines import is_mount_point, spelling
+from redline.analysis.shapes.client.outlines import is_mount_point, segment_hash
 from redline.analysis.shapes.client.values import HOLE, Request
 from redline.program import ir
 from redline.program.backend import Backend
@@ -115,7 +115,7 @@ class Matcher:
     def matches(self, request: Request, any_method: bool = False) -> list[Match]:
         """Every route that the request may reach, the likeliest first."""
         address = address_of(request)
-        words = [part for part in address.segments if part != HOLE and not self._is_prefix(part)]
+        words = [part for part in address.segments if part != HOLE and not _is_prefix(part)]
         if not words:
             return []
         # The first word mostly names the controller, which spares reading all the others.
@@ -175,7 +175,7 @@ class Matcher:
                 return
             assume = max(len(served) - len(asked), 0)
             assumed, rest = served[:assume], served[assume:]
-            is_explained = all(self._is_prefix(part) for part in assumed[len(context) :])
+            is_explained = all(_is_prefix(part) for part in assumed[len(context) :])
             may_be_hidden = (
                 address.has_unknown_start and assume <= _MAX_PREFIX and not any(map(is_variable, assumed))
             )
@@ -185,11 +185,8 @@ class Matcher:
                 is_loose = not is_explained or request.method == ANY_METHOD or request.is_guessed
                 yield Match(route, dropped, assumed, filled, cost, is_loose or address.is_foreign)
 
-    def _is_prefix(self, segment: str) -> bool:
-        return segment.startswith("${") or is_mount_point(segment)
-
     def _is_mount_point(self, segment: str, request: Request) -> bool:
-        if self._is_prefix(segment) or segment in self._context_segments:
+        if _is_prefix(segment) or segment in self._context_segments:
             return True
         return segment in self._proxied(request.site.path)
 
@@ -223,7 +220,7 @@ class Matcher:
                 (self.backend.application(route).root, _fixed_start(route)) for route in self.backend.routes
             }
             self._affinities[project] = Counter(
-                root for root, start in served if len(start) > 1 and _spelling_of(start) in written
+                root for root, start in served if len(start) > 1 and _hash_of_end(start) in written
             )
         return self._affinities[project]
 
@@ -241,6 +238,10 @@ class Matcher:
     @cached_property
     def _context_segments(self) -> set[str]:
         return {segment for path in self.backend.context_paths for segment in _segments(path)}
+
+
+def _is_prefix(segment: str) -> bool:
+    return segment.startswith("${") or is_mount_point(segment)
 
 
 def _segments(path: str) -> Segments:
@@ -272,8 +273,8 @@ def _fixed_start(route: Route) -> Segments:
     return tuple(takewhile(lambda segment: not is_variable(segment), route_segments(route)))
 
 
-def _spelling_of(segments: Segments) -> int:
-    return spelling("" if is_mount_point(segments[-2]) else segments[-2], segments[-1])
+def _hash_of_end(segments: Segments) -> int:
+    return segment_hash("" if is_mount_point(segments[-2]) else segments[-2], segments[-1])
 
 
 def _rewrites(proxy: ir.Expression) -> bool:

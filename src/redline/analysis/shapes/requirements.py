@@ -6,9 +6,9 @@ from functools import partial
 
 from msgspec.structs import replace
 
+from redline.analysis.shapes.client.analysis import ClientAnalysis
 from redline.analysis.shapes.client.interceptors import may_add
-from redline.analysis.shapes.client.survey import Survey
-from redline.analysis.shapes.client.values import HOLE, Atom, Object, Request, Text, Values, Wire
+from redline.analysis.shapes.client.values import HOLE, Atom, Object, Payload, Request, Text, Values
 from redline.analysis.shapes.comparison import Comparison, by_site
 from redline.analysis.shapes.matching import Match
 from redline.analysis.shapes.side import Side
@@ -25,20 +25,22 @@ def newly_unmet(comparison: Comparison) -> Unmet:
     """The calls that lack something, and that did not lack it before the change."""
     assert comparison.old
     sends_json = partial(_still_sends_json, comparison)
-    gaps = _Gaps(comparison.new, comparison.client, comparison.new_match, sends_json).find(
+    unmet = _UnmetRequirements(comparison.new, comparison.client, comparison.new_match, sends_json).find(
         comparison.involves
     )
-    if not gaps:
+    if not unmet:
         return {}
-    old_gaps = _Gaps(comparison.old, comparison.old_client, comparison.old_match).find(comparison.involves)
+    old_unmet = _UnmetRequirements(comparison.old, comparison.old_client, comparison.old_match).find(
+        comparison.involves
+    )
     known = {
         (route.handler, each.name, call.site.path)
-        for (route, each), calls in old_gaps.items()
+        for (route, each), calls in old_unmet.items()
         for call in calls
     }
     return {
         (route, each): [call for call in calls if (route.handler, each.name, call.site.path) not in known]
-        for (route, each), calls in gaps.items()
+        for (route, each), calls in unmet.items()
     }
 
 
@@ -50,11 +52,11 @@ def _still_sends_json(comparison: Comparison, request: Request) -> bool:
     return any(parameter.place == "body" for parameter in before.route.parameters)
 
 
-class _Gaps:
+class _UnmetRequirements:
     def __init__(
         self,
         side: Side,
-        client: Survey,
+        client: ClientAnalysis,
         match_of: Callable[[Request], Match | None],
         sends_json: Callable[[Request], bool] = lambda _: False,
     ) -> None:
@@ -64,7 +66,7 @@ class _Gaps:
         self._sends_json = sends_json
 
     def find(self, matters: Callable[[Request], bool]) -> Unmet:
-        gaps: Unmet = {}
+        unmet: Unmet = {}
         for requests in by_site(self._client.usage.requests).values():
             if not any(map(matters, requests)):
                 continue
@@ -73,8 +75,8 @@ class _Gaps:
                 calls = [request for request in routes if routes[request] is route]
                 for requirement in self._side.backend.requirements(route):
                     if self._is_lacking(calls, requirement):
-                        gaps.setdefault((route, requirement), []).extend(calls)
-        return gaps
+                        unmet.setdefault((route, requirement), []).extend(calls)
+        return unmet
 
     def _is_lacking(self, calls: list[Request], requirement: Requirement) -> bool:
         if self._side.converts_keys:
@@ -113,13 +115,13 @@ class _Gaps:
         verdicts: list[Verdict] = []
         parts: list[Values] = []
         sources = heap.sources(values)
-        added = heap.sources(tuple(heap.additions(each) for each in sources if isinstance(each, Wire)))
+        added = heap.sources(tuple(heap.additions(each) for each in sources if isinstance(each, Payload)))
         for source in (*sources, *added):
             if isinstance(source, Object):
                 parts += filter(None, (heap.own(source, name) for name in names))
                 verdicts.append(None if ELEMENT not in names and heap.own(source, ELEMENT) else False)
-            elif isinstance(source, Wire):
-                verdicts.append(self._comes_back(source, keys))
+            elif isinstance(source, Payload):
+                verdicts.append(self._has_from_response(source, keys))
             elif isinstance(source, Text):
                 verdicts.append(_in_query(source.text, names))
             elif source is not Atom.NOTHING:
@@ -129,12 +131,12 @@ class _Gaps:
         # The fields of a part that is left out altogether are not required.
         return _any([*verdicts, *(self._has(part, keys[1:]) for part in parts)]) if parts else True
 
-    def _comes_back(self, wire: Wire, keys: tuple[tuple[str, ...], ...]) -> Verdict:
+    def _has_from_response(self, payload: Payload, keys: tuple[tuple[str, ...], ...]) -> Verdict:
         """A form that was filled from a response sends that response's fields."""
-        match = self._match_of(wire.request)
+        match = self._match_of(payload.request)
         if match is None or len(keys) > 1:
             return True
-        shape = self._side.backend.response(match.route).at(wire.keys)
+        shape = self._side.backend.response(match.route).at(payload.keys)
         return shape.kind != "object" or bool(shape.openness) or any(name in shape.fields for name in keys[0])
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from redline.analysis.shapes.client.files import ClientFiles
-from redline.analysis.shapes.client.outlines import is_mount_point, spelling
+from redline.analysis.shapes.client.outlines import is_mount_point, segment_hash
 from redline.analysis.shapes.matching import is_variable, route_segments
 from redline.program.routes import Route
 from redline.program.shapes import renamed
@@ -17,9 +17,11 @@ def addressing(files: ClientFiles, routes: Iterable[Route]) -> Iterator[str]:
     """The scripts that spell the end of one of these routes, and those that complete or import such a URL."""
     endings = set(filter(None, map(_ending, routes)))
     words = {word for _, word in endings}
-    whole = {spelling(before, word) for before, word in endings}
+    whole = {segment_hash(before, word) for before, word in endings}
     for path, outline in files.outlines.of(files.mentioning_any(words)).items():
-        started = {before for before, word in endings if before and spelling("", word) in outline.segments}
+        started = {
+            before for before, word in endings if before and segment_hash("", word) in outline.segments
+        }
         if not started and whole.isdisjoint(outline.segments):
             continue
         yield path
@@ -30,7 +32,7 @@ def addressing(files: ClientFiles, routes: Iterable[Route]) -> Iterator[str]:
             yield from files.index.mentioning(name, among=files.users_of(path))
         if started and any(f"/{word}" in files.index.text(path) for word in words):
             # A base class or a factory has `/page`, and each of its users the resource.
-            starts = {spelling(None, before) for before in started}
+            starts = {segment_hash(None, before) for before in started}
             users = files.outlines.of(files.users_of(path))
             yield from (user for user, each in users.items() if not starts.isdisjoint(each.segments))
 
@@ -40,10 +42,10 @@ def spelling_any_segment(
 ) -> list[str]:
     """As `addressing`, but with the calls that just miss a route."""
     words = {each for route in routes for each in route_segments(route) if not is_variable(each)}
-    telling = {each for each in words if not is_mount_point(each)} or words
-    hashes = {spelling(None, word) for word in telling}
+    resources = {each for each in words if not is_mount_point(each)} or words
+    hashes = {segment_hash(None, word) for word in resources}
     outlines = files.outlines.of(
-        path for path in files.mentioning_any(telling) if among is None or path in among
+        path for path in files.mentioning_any(resources) if among is None or path in among
     )
     return [path for path, outline in outlines.items() if not hashes.isdisjoint(outline.segments)]
 

@@ -13,7 +13,7 @@ from redline.syntax.languages import SCRIPT_LANGUAGES
 if TYPE_CHECKING:
     from redline.analysis.shapes.comparison import Comparison
 
-# A survey of the front end serves all routes at once.
+# One analysis of the front end serves all routes at once.
 RUNS_WHOLE = True
 
 _SHOWN_BY_A_CHANGE = {
@@ -25,20 +25,13 @@ _SHOWN_BY_A_CHANGE = {
 _MODULES = _SHOWN_BY_A_CHANGE | {"field-never-sent": "unsent_fields", "route-unknown": "unknown_routes"}
 
 
-class _Role:
-    def __init__(self, program: Program) -> None:
-        self.is_base = False
-
-
 def check(program: Program, rule: Rule) -> Iterable[Hit]:
     fault = str(rule.options.get("fault", ""))
     if fault not in _MODULES:
         message = f"`options.fault` must be one of {', '.join(_MODULES)}.{did_you_mean(fault, _MODULES)}"
         raise RedlineError(message, rule.path)
     # The head's comparison leaves out old faults itself, so the base side has nothing to add.
-    if program.base is not None:
-        program.base.shared(_Role).is_base = True
-    if program.shared(_Role).is_base or (program.base is None and fault in _SHOWN_BY_A_CHANGE):
+    if program.base is None and (program.other is not None or fault in _SHOWN_BY_A_CHANGE):
         return ()
     comparison = program.shared(_comparison)
     if comparison is None:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from redline.analysis.shapes.client.usage import Read
-from redline.analysis.shapes.client.values import Place, Request, Wire
+from redline.analysis.shapes.client.values import Payload, Place, Request
 from redline.analysis.shapes.comparison import Comparison, by_site
 from redline.findings import Message, Note, Severity, Span
 from redline.program.routes import Route
@@ -23,15 +23,15 @@ class Reader(Struct, frozen=True):
     is_merged: bool = False
 
 
-def reader_of(read: Read, owner: Wire) -> Reader:
+def reader_of(read: Read, owner: Payload) -> Reader:
     return Reader(read.place, owner.request, Message.shared("reads `$NAME`", name=read.name), owner.is_merged)
 
 
-def likeliest_owners(read: Read) -> list[Wire]:
-    return [wire for wire in read.owners if not wire.is_inferred] or list(read.owners)
+def likeliest_owners(read: Read) -> list[Payload]:
+    return [payload for payload in read.owners if not payload.is_inferred] or list(read.owners)
 
 
-def at_most(readers: list[Reader]) -> Severity | None:
+def severity_of(readers: list[Reader]) -> Severity | None:
     """What rests on merged calls alone is a warning."""
     return "warning" if all(reader.is_merged for reader in readers) else None
 
@@ -40,7 +40,7 @@ def whole_file(path: str) -> Span:
     return Span(path, 1, sys.maxsize)
 
 
-def answering(route: Route) -> Note:
+def route_note(route: Route) -> Note:
     answers = Message.shared("`$HANDLER` answers $ROUTE", handler=route.handler, route=route.label)
     return Note(route.path, route.line, answers)
 
@@ -79,7 +79,7 @@ def reader_notes(comparison: Comparison, readers: list[Reader]) -> tuple[Note, .
     for position, (site, group) in enumerate(by_call.items()):
         if position < _SHOWN_ROUTES and (match := comparison.new_match(group[0].request)):
             notes += [
-                answering(match.route),
+                route_note(match.route),
                 Note(site.path, site.line, Message.shared("the front end calls it")),
             ]
         notes += [Note(each.place.path, each.place.line, each.note) for each in sorted(group, key=_order)]
@@ -93,15 +93,16 @@ def who_reads(readers: list[Reader]) -> str | Message:
     return Message.shared("$FILE and 1 other file", file=first) if others else first
 
 
-def spans_on_the_way(comparison: Comparison, wire: Wire) -> Iterator[Span]:
-    """Where an edit changes what lies at `wire`: its type, the fields that lead there, and the handler."""
-    match = comparison.new_match(wire.request)
+def defining_spans(comparison: Comparison, payload: Payload) -> Iterator[Span]:
+    """Where an edit changes what lies at `payload`: its type, the fields that lead there, and the handler."""
+    match = comparison.new_match(payload.request)
     if match is None:
         return
     shapes = [
-        comparison.new_shape(wire.request).at(wire.keys[:length]) for length in range(len(wire.keys) + 1)
+        comparison.new_shape(payload.request).at(payload.keys[:length])
+        for length in range(len(payload.keys) + 1)
     ]
-    for shape, key in reversed(list(zip(shapes, wire.keys, strict=False))):
+    for shape, key in reversed(list(zip(shapes, payload.keys, strict=False))):
         yield from shape.fields[key].spans if key in shape.fields else ()
     route = match.route
     if route.function is not None:

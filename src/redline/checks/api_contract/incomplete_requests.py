@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from redline.analysis.shapes.client.values import Request
 from redline.analysis.shapes.comparison import Comparison
 from redline.analysis.shapes.requirements import newly_unmet
-from redline.checks.api_contract.evidence import answering, caller_notes, whole_file
+from redline.checks.api_contract.evidence import caller_notes, route_note, whole_file
 from redline.findings import Hit, Message, Note
 from redline.program.backend import Requirement
 from redline.program.routes import Route
@@ -29,7 +29,7 @@ def _hit(route: Route, requirement: Requirement, requests: list[Request]) -> Hit
         line=site.line,
         message=Message.of(route=route.label, what=what, file=site.path),
         evidence=(
-            answering(route),
+            route_note(route),
             Note(span.path, span.end_line, Message.of("requires", what=what)),
             *caller_notes(requests, Message.of("calls")),
         ),

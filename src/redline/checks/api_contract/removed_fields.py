@@ -6,16 +6,16 @@ from difflib import get_close_matches
 from msgspec import Struct
 
 from redline.analysis.shapes.client.usage import Read
-from redline.analysis.shapes.client.values import Wire
+from redline.analysis.shapes.client.values import Payload
 from redline.analysis.shapes.comparison import Comparison
 from redline.checks.api_contract.evidence import (
     Reader,
-    at_most,
+    defining_spans,
     likeliest_owners,
     reader_notes,
     reader_of,
+    severity_of,
     shown_first,
-    spans_on_the_way,
     who_reads,
 )
 from redline.findings import Hit, Message, Span
@@ -24,7 +24,7 @@ from redline.program.shapes import Field, Shape
 
 class _Loss(Struct):
     field: Field
-    owner: Wire
+    owner: Payload
     old: Shape
     new: Shape
     readers: list[Reader] = []
@@ -84,7 +84,7 @@ def _hit(comparison: Comparison, loss: _Loss) -> Hit:
     kept = next((each for each in loss.new.members if each.declared_name == field.declared_name), None)
     successor = _successor(loss, kept)
     name = field.name or ""
-    causes = [*(kept.spans if kept else ()), *spans_on_the_way(comparison, loss.owner)]
+    causes = [*(kept.spans if kept else ()), *defining_spans(comparison, loss.owner)]
     return Hit(
         path=readers[0].place.path,
         line=readers[0].place.line,
@@ -97,7 +97,7 @@ def _hit(comparison: Comparison, loss: _Loss) -> Hit:
             readers=who_reads(readers),
         ),
         suggestion=Message.of("read_successor", successor=successor, field=name) if successor else None,
-        severity=at_most(readers),
+        severity=severity_of(readers),
         evidence=reader_notes(comparison, readers),
         key=f"{loss.old.label}.{field.name}",
         causes=tuple(causes),

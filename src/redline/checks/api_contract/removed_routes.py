@@ -13,18 +13,18 @@ from redline.syntax.languages import language_of
 
 
 def hits(comparison: Comparison) -> Iterator[Hit]:
-    stranded: dict[Route, list[Request]] = {}
+    unanswered: dict[Route, list[Request]] = {}
     for request in filter(
         comparison.reaches_changed_route, comparison.client.usage.requests if comparison.routes else ()
     ):
         if (before := comparison.old_match(request)) and comparison.new_match(request) is None:
-            now = comparison.new.matcher.best(request) if _is_given_its_start(request) else None
+            now = comparison.new.matcher.best(request) if _has_injected_base(request) else None
             if now is None or now.route.label != before.route.label:
-                stranded.setdefault(before.route, []).append(request)
-    return (_removal(comparison, route, requests) for route, requests in stranded.items())
+                unanswered.setdefault(before.route, []).append(request)
+    return (_removal(comparison, route, requests) for route, requests in unanswered.items())
 
 
-def _is_given_its_start(request: Request) -> bool:
+def _has_injected_base(request: Request) -> bool:
     """A server tells its own pages its context path, as in `base_url + "/logout"`."""
     return "/resources/" in request.site.path and address_of(request).has_unknown_start
 

@@ -6,9 +6,9 @@ from difflib import SequenceMatcher
 from redline.analysis.shapes.client.values import HOLE, Request
 from redline.analysis.shapes.comparison import Comparison, by_site, call_key
 from redline.analysis.shapes.matching import address_of, is_variable, label_of, resource_of, route_segments
-from redline.checks.api_contract.evidence import answering, caller_notes
+from redline.checks.api_contract.evidence import caller_notes, route_note
 from redline.findings import Hit, Message, Span
-from redline.program.routes import Route
+from redline.program.routes import ANY_METHOD, Route
 
 _NEAR_MISS = 0.8
 _SERVED_BY_LIBRARIES = frozenset(
@@ -26,7 +26,7 @@ def hits(comparison: Comparison) -> Iterator[Hit]:
         if (
             not is_under_review
             or any(map(comparison.new_match, requests))
-            or not all(map(_is_plain, requests))
+            or not all(map(_is_fully_known, requests))
         ):
             continue
         if any(map(comparison.old_match, requests)) or not _resembles_a_route(comparison, request):
@@ -45,7 +45,7 @@ def hits(comparison: Comparison) -> Iterator[Hit]:
             message=Message.of(request=label_of(request), nearest=meant.label),
             severity="critical" if is_break else None,
             evidence=(
-                answering(meant),
+                route_note(meant),
                 *caller_notes(requests, Message.shared("calls $REQUEST", request=label_of(request))),
             ),
             key=label_of(request),
@@ -54,10 +54,10 @@ def hits(comparison: Comparison) -> Iterator[Hit]:
         )
 
 
-def _is_plain(request: Request) -> bool:
+def _is_fully_known(request: Request) -> bool:
     """Whether enough of the request is known to say that nothing answers it."""
     address = address_of(request)
-    is_sure = not request.is_guessed and not address.is_foreign and request.method != "ANY"
+    is_sure = not request.is_guessed and not address.is_foreign and request.method != ANY_METHOD
     return is_sure and bool(address.segments) and address.segments[0] != HOLE
 
 
@@ -84,7 +84,7 @@ def _replaced_route(comparison: Comparison, request: Request) -> Route | None:
 
 
 def _sibling(comparison: Comparison, request: Request) -> Route | None:
-    """For a call that a change adds, the likest route of the resource that it addresses."""
+    """For a call that a change adds, the most similar route of the resource that it addresses."""
     asked = address_of(request).segments
     if comparison.old is None or asked[-1] == HOLE or not _SERVED_BY_LIBRARIES.isdisjoint(asked):
         return None

@@ -5,9 +5,9 @@ from difflib import get_close_matches
 
 from msgspec import Struct
 
-from redline.analysis.shapes.client.survey import Survey
+from redline.analysis.shapes.client.analysis import ClientAnalysis
 from redline.analysis.shapes.client.usage import Read
-from redline.analysis.shapes.client.values import Request, Wire
+from redline.analysis.shapes.client.values import Payload, Request
 from redline.analysis.shapes.comparison import Comparison
 from redline.analysis.shapes.matching import Match
 from redline.analysis.shapes.side import Side
@@ -27,7 +27,7 @@ _TOO_MANY_MISSES = 3
 
 class _Miss(Struct, frozen=True):
     read: Read
-    owner: Wire
+    owner: Payload
     shape: Shape
 
 
@@ -48,14 +48,14 @@ def hits(comparison: Comparison) -> Iterator[Hit]:
 
 
 def _misses(
-    comparison: Comparison, side: Side, client: Survey, match_of: Callable[[Request], Match | None]
+    comparison: Comparison, side: Side, client: ClientAnalysis, match_of: Callable[[Request], Match | None]
 ) -> Iterator[_Miss]:
-    names: dict[Wire, set[str]] = {}
+    names: dict[Payload, set[str]] = {}
     for read in client.usage.reads.values():
         for owner in read.owners:
             names.setdefault(owner, set()).add(read.name)
     for _, read in sorted(client.usage.reads.items()):
-        if read.is_excused or read.name in _OF_EVERY_OBJECT or not read.name.isidentifier():
+        if read.has_other_owner or read.name in _OF_EVERY_OBJECT or not read.name.isidentifier():
             continue
         owners = [owner for owner in read.owners if not owner.is_inferred]
         if read.place.path not in side.client_paths and not any(
@@ -63,14 +63,14 @@ def _misses(
         ):
             continue
         misses = []
-        for owner in client.focus.with_those_behind(owners):
+        for owner in client.focus.with_represented(owners):
             if owner not in read.owners and client.heap.may_have_added(owner, read.name):
                 break
             match = match_of(owner.request)
             if match is None or match.is_loose or not side.backend.is_checked(match.route):
                 break
             shape = side.backend.response(match.route).at(owner.keys)
-            if not _surely_lacks(comparison, client, shape, read) or _may_be_misplaced(
+            if not _surely_lacks(comparison, client, shape, read) or _may_have_other_shape(
                 owner, shape, read, names.get(owner, {read.name})
             ):
                 break
@@ -80,7 +80,7 @@ def _misses(
             yield from sorted(followed, key=lambda miss: (miss.owner.is_merged, miss.owner.request.site))[:1]
 
 
-def _surely_lacks(comparison: Comparison, client: Survey, shape: Shape, read: Read) -> bool:
+def _surely_lacks(comparison: Comparison, client: ClientAnalysis, shape: Shape, read: Read) -> bool:
     if (
         shape.kind != "object"
         or shape.openness
@@ -96,7 +96,7 @@ def _surely_lacks(comparison: Comparison, client: Survey, shape: Shape, read: Re
     return not any(variant.openness or read.name in variant.fields for variant in shape.make_variants())
 
 
-def _may_be_misplaced(owner: Wire, shape: Shape, read: Read, names: set[str]) -> bool:
+def _may_have_other_shape(owner: Payload, shape: Shape, read: Read, names: set[str]) -> bool:
     if not owner.keys and read.name in _ERROR_FIELDS and not _closest(read.name, shape):
         return True
     if not owner.keys and read.name in _BLOB_FIELDS and read.place.path not in owner.request.readers:
@@ -119,8 +119,10 @@ def _hit(comparison: Comparison, miss: _Miss) -> Hit:
     *call, reader = reader_notes(comparison, [reader_of(read, miss.owner)])
     hidden = next((member for member in shape.members if member.declared_name == read.name), None)
     if hidden and hidden.spans:
-        fate = Message.of("sent_as" if hidden.name else "not_sent", field=read.name, name=hidden.name or "")
-        call.insert(1, Note(hidden.spans[0].path, hidden.line, fate))
+        outcome = Message.of(
+            "sent_as" if hidden.name else "not_sent", field=read.name, name=hidden.name or ""
+        )
+        call.insert(1, Note(hidden.spans[0].path, hidden.line, outcome))
     return Hit(
         path=read.place.path,
         line=read.place.line,

@@ -17,11 +17,11 @@ from redline.analysis.shapes.client.values import (
     Library,
     Module,
     Object,
+    Payload,
     Value,
     Values,
-    Wire,
+    as_inferred,
     join,
-    loosened,
     only,
     union,
     without,
@@ -112,5 +112,5 @@ def _as_transformed(result: Values, callee: Closure, call: Invocation) -> Values
     """A function that walks through JSON, to rename its keys say, gives back only the leaves as they were."""
     if not callee.code.is_recursive:
         return result
-    given = tuple([wire for wire in only(Wire, call.argument(0)) if wire in result])
-    return join(tuple([value for value in result if value not in given]), loosened(given))
+    given = tuple([payload for payload in only(Payload, call.argument(0)) if payload in result])
+    return join(tuple([value for value in result if value not in given]), as_inferred(given))

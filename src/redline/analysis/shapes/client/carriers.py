@@ -10,22 +10,23 @@ from redline.analysis.shapes.client.values import (
     Closure,
     Code,
     Frame,
+    Payload,
     Request,
     Response,
     Text,
     Value,
-    Wire,
     union,
 )
 from redline.program.facts import MODULE_CODE
+from redline.program.paths import module_name
 
 Export = tuple[str, str]
 """A file, and one of its top-level names or else all."""
 
 # A function with a name as common as `list` is looked for only in files that also name its file.
 _COMMON_NAME = 30
-_ANSWERS = frozenset({Wire, Response, Atom})
-_LEADS = frozenset({Wire, Response, Text, Closure})
+_ANSWERS = frozenset({Payload, Response, Atom})
+_LEADS = frozenset({Payload, Response, Text, Closure})
 """The values that can bring a response with them."""
 
 
@@ -85,16 +86,16 @@ def _touches(
         held = []
         for note in frame.notes:
             if type(note) is Stored:
-                held.append((note.wire, note.holder))
+                held.append((note.payload, note.holder))
             elif type(note) is Access and frame.props is not None:
                 held += [
-                    (wire, frame)
-                    for wire in note.owners
-                    if context.focus.is_wanted(wire.request) and context.focus.matters(wire)
+                    (payload, frame)
+                    for payload in note.owners
+                    if context.focus.is_wanted(payload.request) and context.focus.matters(payload)
                 ]
-        for wire, holder in held:
-            if wire.request in found:
-                found[wire.request][1].add((frame, holder))
+        for payload, holder in held:
+            if payload.request in found:
+                found[payload.request][1].add((frame, holder))
     return found
 
 
@@ -126,7 +127,7 @@ def _is_given(
     if unit.is_mounted and unit.code in sources:
         return False
     for value in given(unit) if unit.is_private else ():
-        if (type(value) is Wire or type(value) is Response) and value.request is request:
+        if (type(value) is Payload or type(value) is Response) and value.request is request:
             return unit.code not in sources
         if type(value) is Text and value.origin is not None and value.origin == request.origin:
             return True
@@ -191,8 +192,4 @@ def _callers_by_name(context: Context, request: Request) -> list[str]:
     mentions = context.files.mentioning(request.function, project=project)
     if len(mentions) <= _COMMON_NAME:
         return mentions
-    directory, _, file = request.site.path.rpartition("/")
-    stem = file.partition(".")[0]
-    return context.files.mentioning(
-        request.function, directory.rpartition("/")[2] if stem == "index" else stem, project=project
-    )
+    return context.files.mentioning(request.function, module_name(request.site.path), project=project)

@@ -16,22 +16,22 @@ from redline.analysis.shapes.client.values import (
     Cell,
     Frame,
     Object,
+    Payload,
     Request,
     Response,
     Value,
     Values,
-    Wire,
     join,
     only,
     union,
 )
 
-_OBJECTS = 8
-"""A place that has so many keeps no further one apart."""
-_WIRES = 4
-"""In a scan, one of so many parts of responses stands for all that follow."""
-_RUNS = 4
-"""A frame that has run more often keeps none apart."""
+_MAX_OBJECTS = 8
+"""A cell with more values than this merges its objects."""
+_MAX_PAYLOADS = 4
+"""In a scan, a cell with this many parts of responses takes a stand-in for any further one."""
+_MAX_PRECISE_RUNS = 4
+"""A frame that has run more often merges all the objects that it stores in one cell."""
 _NO_DATA = frozenset({Atom.UNKNOWN, Atom.NOTHING, Atom.TRUE, Atom.FALSE})
 
 
@@ -62,7 +62,7 @@ class Cells:
         owner.listers[self.current] = None
         return [name for name, cell in owner.fields.items() if cell.values]
 
-    def add(self, cell: Cell, values: Values, limit: int | None = _OBJECTS) -> None:
+    def add(self, cell: Cell, values: Values, limit: int | None = _MAX_OBJECTS) -> None:
         known = cell.values
         joined = self.widened(known, values, limit)
         if joined is not known:
@@ -82,7 +82,7 @@ class Cells:
         elif cell is None:
             owner.fields[name] = Cell(values)
         else:
-            self.add(cell, values, None if keeps_apart else _OBJECTS)
+            self.add(cell, values, None if keeps_apart else _MAX_OBJECTS)
         if owner.frame is not self.current:
             self.note_stored(values, owner.frame)
         return (owner,)
@@ -92,36 +92,38 @@ class Cells:
             return
         cell = holder.spreads = holder.spreads or Cell()
         known = cell.values
-        self.add(cell, *((as_merged(values), 0) if holder.merged else (values, _OBJECTS)))
+        self.add(cell, *((as_merged(values), 0) if holder.merged else (values, _MAX_OBJECTS)))
         if cell.values is not known or reveals:
             self._requeue(holder.readers)
         if holder.frame is not self.current:
             self.note_stored(values, holder.frame)
 
-    def widened(self, known: Values, values: Values, limit: int | None = _OBJECTS) -> Values:
+    def widened(self, known: Values, values: Values, limit: int | None = _MAX_OBJECTS) -> Values:
         """Their join; `known` itself if that says nothing new."""
         joined = join(known, values)
-        if joined is known or limit is None or (limit and not known and len(joined) <= _OBJECTS):
+        if joined is known or limit is None or (limit and not known and len(joined) <= _MAX_OBJECTS):
             return joined
         if limit and not known:
             return tuple(dict.fromkeys(self._bounded(joined, 0)))
-        if self.current.runs > _RUNS:
+        if self.current.runs > _MAX_PRECISE_RUNS:
             limit = min(limit, 1)
         if len(joined) > limit:
             self._merge_beyond(limit, only(Object, joined), known)
-        kept = standing(known + self._bounded(joined, len(known)) if len(joined) > _OBJECTS else joined)
+        kept = representatives(
+            known + self._bounded(joined, len(known)) if len(joined) > _MAX_OBJECTS else joined
+        )
         return known if set(kept).issubset(known) else kept
 
     def note_stored(self, values: Values, holder: Frame) -> None:
         if self.focus.seeks_users and (self.current.unit is not holder.unit or holder.unit.is_module):
-            self.current.notes += [Stored(wire, holder) for wire in self.wires_in(values, 2)]
+            self.current.notes += [Stored(payload, holder) for payload in self.payloads_in(values, 2)]
 
     def note_handed_up(self, values: Values) -> None:
         """They go to whoever uses the running function or component, as an event's do."""
         if self.focus.seeks_users:
-            self.current.notes += [Stored(wire, self.current) for wire in self.wires_in(values, 2)]
+            self.current.notes += [Stored(payload, self.current) for payload in self.payloads_in(values, 2)]
 
-    def wires_in(self, values: Values, depth: int) -> list[Wire]:
+    def payloads_in(self, values: Values, depth: int) -> list[Payload]:
         """The parts of responses that matter among the values and, to this depth, their fields."""
         return self._mattering(tuple(self.reachable(values, depth)))
 
@@ -130,7 +132,7 @@ class Cells:
         found = dict.fromkeys(values)
         level, opened = only(Object, values), set[Value]()
         while level and depth != 0:
-            level = [each for each in only(Object, standing(level)) if each not in opened]
+            level = [each for each in only(Object, representatives(level)) if each not in opened]
             opened.update(level)
             fresh = {value: None for each in level for value in _held_by(each) if value not in found}
             found |= fresh
@@ -144,16 +146,16 @@ class Cells:
         """
         holders: dict[Value, list[Value]] = defaultdict(list)
         everything = tuple(self.reachable(union(results.values())))
-        for each in only(Object, standing(everything)):
-            for value in standing(_held_by(each)):
+        for each in only(Object, representatives(everything)):
+            for value in representatives(_held_by(each)):
                 holders[value].append(each)
         parts: dict[Request, list[Value]] = defaultdict(list)
         for part in everything:
-            for wire in self._mattering((part,)) if type(part) in (Wire, Response) else ():
-                parts[wire.request].append(part)
+            for payload in self._mattering((part,)) if type(part) in (Payload, Response) else ():
+                parts[payload.request].append(part)
         returning: dict[Value, list[Frame]] = defaultdict(list)
         for frame, values in results.items():
-            for value in standing(values):
+            for value in representatives(values):
                 returning[value].append(frame)
         for request, pending in parts.items():
             seen = set(pending)
@@ -163,23 +165,23 @@ class Cells:
                 seen.update(above)
                 pending += above
 
-    def _mattering(self, values: Values) -> list[Wire]:
-        wires = only(Wire, values) + [Wire(each.request) for each in only(Response, values)]
-        return [wire for wire in wires if self.focus.matters(wire)]
+    def _mattering(self, values: Values) -> list[Payload]:
+        payloads = only(Payload, values) + [Payload(each.request) for each in only(Response, values)]
+        return [payload for payload in payloads if self.focus.matters(payload)]
 
     def _bounded(self, joined: Values, known: int) -> Values:
         """What a place with many values takes of the new ones."""
         focus, old = self.focus, joined[:known]
         new = [
-            Atom.UNFOLLOWED if type(each) is Wire and not focus.matters(each) else each
+            Atom.UNFOLLOWED if type(each) is Payload and not focus.matters(each) else each
             for each in joined[known:]
         ]
-        if not focus.is_change and Wire in map(type, new):
+        if not focus.is_change and Payload in map(type, new):
             held = [
-                each for each in only(Wire, old) if focus.matters(each) and each.request.stands_for is None
+                each for each in only(Payload, old) if focus.matters(each) and each.request.stands_for is None
             ]
-            if len(held) >= _WIRES:
-                new = [focus.stand_in(held[0], each) if type(each) is Wire else each for each in new]
+            if len(held) >= _MAX_PAYLOADS:
+                new = [focus.stand_in(held[0], each) if type(each) is Payload else each for each in new]
         return bounded(old, tuple(new))
 
     def _requeue(self, readers: Iterable[Frame]) -> None:
@@ -245,10 +247,10 @@ def _held_by(holder: Object) -> Values:
     return union([cell.values for cell in (*holder.fields.values(), holder.spreads) if cell])
 
 
-def standing(values: Iterable[Value]) -> Values:
+def representatives(values: Iterable[Value]) -> Values:
     """With one object for each group of merged ones."""
     return tuple({each.merged[0] if type(each) is Object and each.merged else each: None for each in values})
 
 
 def as_merged(values: Values) -> Values:
-    return tuple({replace(each, is_merged=True) if type(each) is Wire else each: None for each in values})
+    return tuple({replace(each, is_merged=True) if type(each) is Payload else each: None for each in values})

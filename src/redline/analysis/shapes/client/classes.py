@@ -22,7 +22,7 @@ from redline.program.facts import CONSTRUCTOR, Function, Variable
 from redline.program.symbols import DeclaredFunction, DeclaredType
 
 # One `new` makes this many instances apart, and then one for all: `clone` would make one for each `clone`.
-_INSTANCES = 16
+_MAX_INSTANCES = 16
 
 
 def class_object(context: Context, declared: DeclaredType) -> Values:
@@ -57,7 +57,7 @@ def instantiate(context: Context, declared: DeclaredType, call: Invocation) -> O
     if key not in call.frame.made:
         counts: Counter[object] = context.root.once("instances", Counter)
         counts[key] += 1
-        call.frame.made[key] = call.frame if counts[key] <= _INSTANCES else context.root
+        call.frame.made[key] = call.frame if counts[key] <= _MAX_INSTANCES else context.root
     maker: Frame = call.frame.made[key]
     return construct(context, declared, Invocation(maker, call.key, call.line, call.arguments))
 

@@ -14,12 +14,12 @@ from redline.analysis.shapes.client.values import (
     Frame,
     Input,
     Invocation,
+    Payload,
     Place,
     Response,
     Values,
-    Wire,
+    as_inferred,
     join,
-    loosened,
     only,
     union,
 )
@@ -36,8 +36,8 @@ _SCALARS = frozenset({"string", "number", "boolean"})
 _ABSENT = frozenset({"null", "undefined", "void"})
 # `Box<T> = Box<T[]>` has ever longer types.
 _LONGEST_TYPE = 300
-# A gap is bridged for a response, for a list of them, and for props that hold such a list.
-_HOLDERS = 2
+# A type is inferred for a response, for a list of them, and for props that hold such a list.
+_INFERRED_LEVELS = 2
 
 _Part = tuple[ResolvedType, Place | None]
 """With the line of its field, where it has one."""
@@ -53,11 +53,13 @@ class _Json(Struct):
 
 
 def annotate(context: Context, values: Values, written: TypeName | None, line: int) -> Values:
-    if written is None or not context.focus.bridges_gaps:
+    if written is None or not context.focus.infers_by_type:
         return values
     frame = context.heap.current
     place = Place(frame.path, line)
-    frame.notes += [Typing(wire, written, place) for wire in only(Wire, values) if not wire.is_inferred]
+    frame.notes += [
+        Typing(payload, written, place) for payload in only(Payload, values) if not payload.is_inferred
+    ]
     is_gap = all(
         type(each) is Input or (type(each) is Atom and each is not Atom.UNFOLLOWED) for each in values
     )
@@ -66,10 +68,10 @@ def annotate(context: Context, values: Values, written: TypeName | None, line: i
 
 def annotate_call(context: Context, result: Values, call: Invocation) -> Values:
     """`get<Order>(url)` describes the JSON, or what an envelope has as `data`."""
-    wires = [Wire(each.request) for each in only(Response, result)] + only(Wire, result)
-    if context.focus.bridges_gaps:
+    payloads = [Payload(each.request) for each in only(Response, result)] + only(Payload, result)
+    if context.focus.infers_by_type:
         context.heap.current.notes += [
-            Typing(wire, call.type_arguments[0], call.place, True) for wire in wires
+            Typing(payload, call.type_arguments[0], call.place, True) for payload in payloads
         ]
     return result
 
@@ -88,44 +90,46 @@ class DeclaredTypes:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._resolver = context.resolver
-        self.wires: dict[DeclaredType, dict[Wire, None]] = {}
+        self.payloads: dict[DeclaredType, dict[Payload, None]] = {}
         """The parts of responses that have each named type."""
         self._json: dict[ResolvedType, _Json] = {}
 
     def inferred(self, written: TypeName, frame: Frame) -> Values:
-        if not self.wires:
+        if not self.payloads:
             return ()
-        return self._inferred(self._resolver.resolve_type(written, frame.path), frame, _HOLDERS)
+        return self._inferred(self._resolver.resolve_type(written, frame.path), frame, _INFERRED_LEVELS)
 
     def learn(self, usage: Usage) -> None:
         """Spreads the types that were seen on responses over the parts of those."""
         pending = [each for typing in usage.typings for each in self._described(typing)]
-        seen = {(wire, resolved) for wire, resolved, _ in pending}
-        for wire, resolved, place in pending:
+        seen = {(payload, resolved) for payload, resolved, _ in pending}
+        for payload, resolved, place in pending:
             json = self._of(resolved)
             if json.kind:
-                usage.expect(Expectation(wire, json.kind, place, is_declared=True))
+                usage.expect(Expectation(payload, json.kind, place, is_declared=True))
             for name in json.names:
-                self.wires.setdefault(name, {}).update(dict.fromkeys(only(Wire, loosened((wire,)))))
+                self.payloads.setdefault(name, {}).update(
+                    dict.fromkeys(only(Payload, as_inferred((payload,))))
+                )
             for key, (part, at) in json.parts.items():
-                child = self._context.focus.child(wire, key)
+                child = self._context.focus.child(payload, key)
                 if child.keys[-1] != BELOW and (child, part) not in seen:
                     seen.add((child, part))
                     pending.append((child, part, at or place))
 
-    def _described(self, typing: Typing) -> list[tuple[Wire, ResolvedType, Place]]:
-        wire, resolved = typing.wire, self._resolver.resolve_type(typing.type, typing.place.path)
+    def _described(self, typing: Typing) -> list[tuple[Payload, ResolvedType, Place]]:
+        payload, resolved = typing.payload, self._resolver.resolve_type(typing.type, typing.place.path)
         if not typing.is_argument:
-            return [(wire, resolved, typing.place)]
+            return [(payload, resolved, typing.place)]
         resolved, place = self._of(resolved).parts.get("200", (resolved, None))
-        is_payload = not wire.keys and "data" not in self._of(resolved).parts
-        wires = [wire, Wire(wire.request, ("data",))] if is_payload else [wire]
-        return [(each, resolved, place or typing.place) for each in wires]
+        is_in_envelope = not payload.keys and "data" not in self._of(resolved).parts
+        payloads = [payload, Payload(payload.request, ("data",))] if is_in_envelope else [payload]
+        return [(each, resolved, place or typing.place) for each in payloads]
 
     def _inferred(self, resolved: ResolvedType, frame: Frame, depth: int) -> Values:
         json, heap = self._of(resolved), self._context.heap
-        if json.names and json.names[0] in self.wires:
-            return tuple(self.wires[json.names[0]])
+        if json.names and json.names[0] in self.payloads:
+            return tuple(self.payloads[json.names[0]])
         parts = json.parts.items() if depth else ()
         found = {key: self._inferred(part, frame, depth - 1) for key, (part, _) in parts}
         if not any(found.values()):
@@ -138,10 +142,10 @@ class DeclaredTypes:
         if resolved not in self._json:
             self._json[resolved] = _Json()
             if len(str(resolved)) <= _LONGEST_TYPE or resolved.name in ("{}", "|"):
-                self._json[resolved] = self._work_out(resolved)
+                self._json[resolved] = self._describe(resolved)
         return self._json[resolved]
 
-    def _work_out(self, resolved: ResolvedType) -> _Json:
+    def _describe(self, resolved: ResolvedType) -> _Json:
         name, arguments = resolved.simple_name, resolved.arguments
         if name in _SCALARS or resolved.name.startswith('"'):
             return _Json(name if name in _SCALARS else "string")

@@ -24,11 +24,11 @@ from redline.analysis.shapes.client.values import (
     Input,
     Invocation,
     Object,
+    Payload,
     Response,
     Text,
     Value,
     Values,
-    Wire,
     join,
     only,
     union,
@@ -38,7 +38,7 @@ from redline.program.summaries import OpenSummaries
 _PRIVATE_FRAMES = 3
 """For one call of the source, with the same texts, responses and callbacks, below one page."""
 _USUAL_RUNS = 2
-_REPEATS = 60
+_MAX_REPEATS = 60
 """Once the frames of a function have run this often beyond the usual, only responses tell its calls apart."""
 _COSTLY_RUNS = 600
 """A function whose call has taken so many runs keeps that frame for all calls with the same subject."""
@@ -58,7 +58,7 @@ class Frames:
         self.runs = 0
         self.called: set[Closure] = set()
         """By any frame at any time, which may not be in use any more."""
-        self.revived: set[Closure] = set()
+        self.started_alone: set[Closure] = set()
         """Those of `called` that had to be examined on their own all the same."""
         self._evaluate = evaluate
         self._alike: dict[Hashable, list[Frame]] = {}
@@ -69,8 +69,8 @@ class Frames:
         self._summaries.get(frame)
 
     def settle(self, in_use: Collection[Frame]) -> None:
-        """Catches up, but only for a while, since frames fall out of use and need not run again."""
-        last = self.runs + _REPEATS + len(in_use) // 20
+        """Runs a batch of outdated frames. The caller repeats it, without those that are no longer in use."""
+        last = self.runs + _MAX_REPEATS + len(in_use) // 20
         self._summaries.settle(lambda frame: self.runs < last and (frame in in_use or not frame.runs))
 
     def invalidate(self, frame: Frame) -> None:
@@ -101,7 +101,7 @@ class Frames:
                 code.allocates = True
                 current.calls.pop()
         if (
-            code.repeats > max(_REPEATS, code.frames // 2)
+            code.repeats > max(_MAX_REPEATS, code.frames // 2)
             and has_data
             and not any(map(is_url, self.texts(arguments)))
         ):
@@ -183,7 +183,7 @@ class Frames:
     def _is_data(self, value: Value) -> bool:
         if type(value) is Atom:
             return False
-        if type(value) is Wire:
+        if type(value) is Payload:
             return self.heap.focus.is_change or self.heap.focus.matters(value)
         return type(value) is not Text or not _KEY_OF_A_MESSAGE.fullmatch(value.text)
 
@@ -233,7 +233,7 @@ class Frames:
         return frame
 
     def _coarse(self, closure: Closure, call: Invocation, arguments: list[Values]) -> Frame:
-        sites = {wire.request.site for wire in self.heap.wires_in(union(arguments), 1)}
+        sites = {payload.request.site for payload in self.heap.payloads_in(union(arguments), 1)}
         callbacks = frozenset(each.code for each in only(Closure, union(arguments)))
         key = (closure, sites.pop() if len(sites) == 1 else None, callbacks)
         if key not in self._alike:
@@ -260,7 +260,7 @@ class Frames:
         """What tells calls apart that must not be merged. A program has only so many of each."""
         given = self.heap.content(union(arguments))
         subject: list[Hashable] = [text.origin for text in self.texts(arguments)]
-        subject += [each.request.site for each in given if type(each) is Wire or type(each) is Response]
+        subject += [each.request.site for each in given if type(each) is Payload or type(each) is Response]
         return frozenset(subject + [each.code for each in only(Closure, given)])
 
     def _new(self, closure: Closure, caller: Frame, table: Object | None) -> Frame:
@@ -289,11 +289,11 @@ def is_nested(closure: Closure) -> bool:
 def _plain(values: Values) -> Values:
     if values == (Atom.NOTHING,):
         return values
-    return UNFOLLOWED if any(type(each) is Wire or each is Atom.UNFOLLOWED for each in values) else UNKNOWN
+    return UNFOLLOWED if any(type(each) is Payload or each is Atom.UNFOLLOWED for each in values) else UNKNOWN
 
 
 def _maker(value: Value) -> Frame | None:
-    """The home of the frame that made it."""
+    """The `home` of the frame that made it."""
     made = value.target if type(value) is Bound else value.settings if type(value) is ClientMember else value
     return made.frame.home if type(made) is Object or type(made) is Closure else None
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from redline.analysis.shapes.client.cells import Cells, standing
+from redline.analysis.shapes.client.cells import Cells, representatives
 from redline.analysis.shapes.client.focus import Focus
 from redline.analysis.shapes.client.knowledge import knowledge
 from redline.analysis.shapes.client.usage import Access, Expectation
@@ -18,12 +18,12 @@ from redline.analysis.shapes.client.values import (
     Input,
     Library,
     Object,
+    Payload,
     Place,
     Response,
     Text,
     Value,
     Values,
-    Wire,
     only,
     union,
 )
@@ -32,12 +32,12 @@ from redline.program.shapes import ELEMENT
 BOXED_MEMBERS = "<refs of>"
 """The field that holds what `toRefs` was given."""
 NEW_ADDRESS = "<new url>"
-"""In the options that an interceptor gets, what it assigns to `url`. Kept apart, lest it feed itself."""
+"""In the options that an interceptor gets, what it assigns to `url`. Apart from `url`, which it reads."""
 
 _OF_CLIENT = "<member> "
 """Marks what a project has attached to an HTTP client."""
 _MAX_CLIENT_DOTS = 2
-_FEW = 3
+_FEW_VALUES = 3
 
 
 class Heap(Cells):
@@ -98,34 +98,36 @@ class Heap(Cells):
     def member(self, values: Values, name: str, place: Place | None = None) -> Values:
         """`values.name`. Without a place, the analysis itself asks, and no read is noted."""
         found: list[Values] = []
-        wires: list[Wire] = []
-        is_excused = False
-        if is_flat := len(values) > _FEW:
+        payloads: list[Payload] = []
+        has_other_owner = False
+        if is_flat := len(values) > _FEW_VALUES:
             # Many objects mostly share their sources, which are then visited once.
             boxes = [each for each in only(Object, values) if each.is_box] if name == "value" else []
             found += [self.own(box, name) for box in boxes]
-            values = self.sources(standing(tuple([each for each in values if each not in boxes])), name)
+            values = self.sources(
+                representatives(tuple([each for each in values if each not in boxes])), name
+            )
         for value in values:
             if type(value) is Object and value.is_box and name == "value":
                 found.append(self.own(value, name))
                 continue
-            before = len(found) + len(wires)
+            before = len(found) + len(payloads)
             for source in self.sources((value,), name) if type(value) is Object and not is_flat else (value,):
-                if type(source) is Wire:
-                    wires.append(source)
+                if type(source) is Payload:
+                    payloads.append(source)
                 elif members := self._member_of(source, name, value):
                     found.append(members)
-                    is_excused |= type(source) in (Object, Response) or source is Atom.UNFOLLOWED
+                    has_other_owner |= type(source) in (Object, Response) or source is Atom.UNFOLLOWED
                     if type(source) is Input and place and name in self.focus.new_words.get(place.path, ()):
                         self.note_input(source, place)
             if (
                 type(value) is Object
                 and not (value.is_box or (is_flat and value.spreads))
-                and before == len(found) + len(wires)
+                and before == len(found) + len(payloads)
             ):
                 found.append(NOTHING)
-        if wires:
-            found.append(self._wire_member(wires, name, place, is_excused))
+        if payloads:
+            found.append(self._payload_member(payloads, name, place, has_other_owner))
         return found[0] if len(found) == 1 else union(found)
 
     def note_input(self, given: Input, place: Place) -> None:
@@ -147,7 +149,7 @@ class Heap(Cells):
     def elements(self, values: Values) -> Values:
         found: list[Values] = []
         for source in self.sources(values):
-            if type(source) is Wire:
+            if type(source) is Payload:
                 found += [self.focus.part(source, ELEMENT), self.own(self.additions(source), ELEMENT)]
             elif type(source) is Object:
                 found.append(self.own(source, ELEMENT))
@@ -167,7 +169,7 @@ class Heap(Cells):
             for target in self.content((owner,)):
                 if type(target) is Object:
                     self._store_field(target, name, values)
-                elif type(target) is Wire or type(target) is Response:
+                elif type(target) is Payload or type(target) is Response:
                     self.put(self.additions(target), name, values)
                 elif type(target) is ClientMember and not target.name:
                     self.put(target.settings, _OF_CLIENT + name, values)
@@ -181,24 +183,24 @@ class Heap(Cells):
     def merge(self, targets: Values, values: Values) -> None:
         """`Object.assign(targets, values)`."""
         for target in self.content(targets):
-            if type(target) is Object or type(target) is Wire:
+            if type(target) is Object or type(target) is Payload:
                 holder = target if isinstance(target, Object) else self.additions(target)
                 self.spread(holder, values, reveals=bool(holder.overriding))
                 holder.overriding = frozenset()
 
-    def additions(self, part: Wire | Response) -> Object:
+    def additions(self, part: Payload | Response) -> Object:
         """What the front end itself stores in a response."""
         return self._root.object(part)
 
-    def may_have_added(self, part: Wire, name: str) -> bool:
+    def may_have_added(self, part: Payload, name: str) -> bool:
         """Whether the front end itself has stored such a field in it so far."""
-        holders = [self.additions(each) for each in (part, Wire(part.request, part.keys))]
+        holders = [self.additions(each) for each in (part, Payload(part.request, part.keys))]
         return any(each.spreads or (name in each.fields and each.fields[name].values) for each in holders)
 
     def expect(self, values: Values, kind: str, place: Place) -> None:
-        for wire in only(Wire, self.content(values)) if self.focus.is_change else ():
-            if not wire.is_inferred:
-                self.current.notes.append(Expectation(wire, kind, place))
+        for payload in only(Payload, self.content(values)) if self.focus.is_change else ():
+            if not payload.is_inferred:
+                self.current.notes.append(Expectation(payload, kind, place))
 
     def holds_data(self, values: Values) -> bool:
         """Whether a response that matters, or what may be one, is among the values or anywhere in them."""
@@ -206,9 +208,9 @@ class Heap(Cells):
         pending = list(values)
         for value in pending:
             kind = type(value)
-            if kind is Input or (type(value) is Wire and self.focus.matters(value)):
+            if kind is Input or (type(value) is Payload and self.focus.matters(value)):
                 return True
-            if type(value) is Response and self.focus.matters(Wire(value.request)):
+            if type(value) is Response and self.focus.matters(Payload(value.request)):
                 return True
             if type(value) is Object:
                 value.readers[self.current] = None
@@ -250,7 +252,7 @@ class Heap(Cells):
             return (source,) if is_kept else () if source is Atom.NOTHING else UNKNOWN
         if type(source) is Response:
             if name in source.body_members:
-                return (Wire(source.request),)
+                return (Payload(source.request),)
             return UNKNOWN if name in knowledge().responses.members else ()
         if type(source) is ClientMember:
             return self._client_member(source, name)
@@ -278,22 +280,24 @@ class Heap(Cells):
         self.add(box.fields["value"], members)
         return (box,) if members != NOTHING else ()
 
-    def _wire_member(self, wires: list[Wire], name: str, place: Place | None, is_excused: bool) -> Values:
+    def _payload_member(
+        self, payloads: list[Payload], name: str, place: Place | None, has_other_owner: bool
+    ) -> Values:
         if name == "length":
             if place is not None:
-                self.expect(tuple(wires), "array", place)
+                self.expect(tuple(payloads), "array", place)
             return UNKNOWN
-        wires = [wire for wire in wires if not wire.is_inferred] or wires
-        holders = [self.additions(wire) for wire in wires]
+        payloads = [payload for payload in payloads if not payload.is_inferred] or payloads
+        holders = [self.additions(payload) for payload in payloads]
         added = [self.own(source, name) for source in only(Object, self.sources(tuple(holders)))]
         if place is not None:
-            is_excused = is_excused or any(added) or any(holder.spreads for holder in holders)
-            self.current.notes.append(Access(place, name, wires, is_excused))
-        return union([*(self.focus.part(wire, name) for wire in wires), *added])
+            has_other_owner = has_other_owner or any(added) or any(holder.spreads for holder in holders)
+            self.current.notes.append(Access(place, name, payloads, has_other_owner))
+        return union([*(self.focus.part(payload, name) for payload in payloads), *added])
 
 
 def _bound_to(receiver: Value, values: Values) -> Values:
-    """A method that is inherited by spreading runs with the heir as `this`."""
+    """A method that is inherited by spreading runs with the inheriting object as `this`."""
     if type(receiver) is not Object or receiver.is_box:
         return values
     return tuple(

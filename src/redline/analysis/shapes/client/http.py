@@ -17,17 +17,18 @@ from redline.analysis.shapes.client.values import (
     Input,
     Invocation,
     Object,
+    Payload,
     Place,
     Request,
     Response,
     Text,
     Values,
-    Wire,
+    as_inferred,
     join,
-    loosened,
     only,
     union,
 )
+from redline.program.routes import ANY_METHOD
 from redline.program.script.modules import Binding
 
 METHODS = frozenset({"GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"})
@@ -176,7 +177,7 @@ def _methods(verb: str, given: Values, style: ClientStyle) -> list[str]:
     if verb:
         return [verb.upper()]
     named = [text.text.upper() for text in only(Text, given) if text.text.upper() in METHODS]
-    return list(dict.fromkeys(named)) or ["ANY" if given else style.default_method]
+    return list(dict.fromkeys(named)) or [ANY_METHOD if given else style.default_method]
 
 
 def _response(
@@ -184,14 +185,14 @@ def _response(
 ) -> Values:
     style, members = client.style, client.style.body_members
     if style.is_guess:
-        return (Response(request, members), Wire(request), Wire(request, members))
+        return (Response(request, members), Payload(request), Payload(request, members))
     if style is knowledge().clients["angular"]:
         if any(text.text == "response" for text in only(Text, _option(context, options, ("observe",)))):
             members = ("body",)
         elif key := context.root.once("unwrapped", lambda: interceptors.unwrapped_key(context.files)):
-            return loosened((Wire(request), Wire(request, (key,))))
+            return as_inferred((Payload(request), Payload(request, (key,))))
     if not members:
-        return (Wire(request),)
+        return (Payload(request),)
     return interceptors.intercepted(context, client, Response(request, members, style.steps), call)
 
 

@@ -20,12 +20,12 @@ from redline.analysis.shapes.client.values import (
     Frame,
     Invocation,
     Object,
+    Payload,
     Place,
     Request,
     Response,
     Text,
     Values,
-    Wire,
     only,
 )
 
@@ -92,7 +92,7 @@ def intercepted(context: Context, client: ClientMember, response: Response, call
         # What they wrap a response in has to be made for each one.
         return _run(context, client, response, call.inner(response.request))
     return tuple(
-        replace(each, request=response.request) if type(each) is Wire or type(each) is Response else each
+        replace(each, request=response.request) if type(each) is Payload or type(each) is Response else each
         for each in summary
     )
 
@@ -107,7 +107,7 @@ def _run(context: Context, client: ClientMember, response: Response, call: Invoc
         result = context.call((hook,), run)
         # `response.data = response.data.data`
         body = heap.own(heap.additions(response), response.body_members[0])
-        if response in result and only(Wire, body):
+        if response in result and only(Payload, body):
             result = heap.put(call.object(hook), response.body_members[0], body)
         # A retry, or the refreshing of a token, answers another request.
         own = [each for each in result if getattr(each, "request", response.request) is response.request]

@@ -32,8 +32,8 @@ from redline.analysis.shapes.client.values import (
     Object,
     Text,
     Values,
+    as_inferred,
     join,
-    loosened,
     only,
     union,
     without,
@@ -63,7 +63,7 @@ def call_library(context: Context, library: Library, call: Invocation) -> Values
     result = http.guess(context, name, call)
     if result != UNKNOWN or library.is_global:
         return result
-    return join(result, loosened(context.heap.content(given)))
+    return join(result, as_inferred(context.heap.content(given)))
 
 
 def _set_state(context: Context, box: Object, call: Invocation) -> Values:
@@ -94,7 +94,7 @@ def _operator(
 
 def _boxed(context: Context, call: Invocation, values: Values) -> Values:
     box = call.object("box", is_box=True)
-    if call.type_arguments and context.focus.bridges_gaps:
+    if call.type_arguments and context.focus.infers_by_type:
         # What is stored later has the declared type too.
         held = union((values, context.heap.own(box, "value")))
         values = annotate(context, held, call.type_arguments[0], call.line)
@@ -210,7 +210,7 @@ def _table(context: Context, call: Invocation) -> Values:
 
 def _props(context: Context, call: Invocation) -> Values:
     props = call.frame.props or call.object()
-    if call.type_arguments and context.focus.bridges_gaps:
+    if call.type_arguments and context.focus.infers_by_type:
         context.heap.merge((props,), inferred(context, call.type_arguments[0]))
     return (props,)
 

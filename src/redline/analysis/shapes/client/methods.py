@@ -16,11 +16,11 @@ from redline.analysis.shapes.client.values import (
     Input,
     Invocation,
     Object,
+    Payload,
     Response,
     Text,
     Values,
-    Wire,
-    loosened,
+    as_inferred,
     only,
     union,
 )
@@ -51,7 +51,7 @@ class _Method(Struct, frozen=True):
 def call_method(context: Context, receivers: Values, name: str, call: Invocation) -> Values:
     known = knowledge()
     content = context.heap.content(receivers)
-    if bodies := [Wire(each.request) for each in only(Response, content) if name in each.body_members]:
+    if bodies := [Payload(each.request) for each in only(Response, content) if name in each.body_members]:
         return tuple(bodies)
     if building := [each for each in only(Response, content) if name in each.steps]:
         return tuple(building)
@@ -229,7 +229,7 @@ _BEHAVIOURS: dict[str, Callable[[_Method], Values]] = {
     "concat": _concat,
     "join": _join,
     "loaded": _loaded,
-    "parse": lambda method: union((UNKNOWN, loosened(method.call.argument(0)))),
+    "parse": lambda method: union((UNKNOWN, as_inferred(method.call.argument(0)))),
     "put": _put,
     "update": _update,
     "replace": _replace,

@@ -146,7 +146,7 @@ def _library_member(context: Context, library: Library, name: str) -> Values:
     if library.name.count(".") >= _LIBRARY_DOTS or (
         library.name.count(".") and name not in knowledge().words
     ):
-        # One name stands for all about which nothing is known, lest they multiply.
+        # All unknown names share one value, which keeps the domain finite.
         return (Library("<unknown>.member", library.is_global),)
     return _library(context, Library(f"{library.name}.{name}", library.is_global))
 

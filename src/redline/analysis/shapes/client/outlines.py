@@ -31,9 +31,9 @@ class Outline(Struct, frozen=True, array_like=True):
     exports_names: bool
     """It exports in a form that may pass on an import."""
     segments: frozenset[int]
-    """See `spelling`. Only hashes, since any string may be a secret."""
+    """See `segment_hash`. Only hashes, since any string may be a secret."""
     is_bundle: bool = False
-    """It holds a library as that was built. Nothing else is then told of it."""
+    """It is a built library. The other fields are then empty."""
 
 
 def is_mount_point(segment: str) -> bool:
@@ -41,8 +41,8 @@ def is_mount_point(segment: str) -> bool:
     return _MOUNT_POINT.fullmatch(segment) is not None
 
 
-def spelling(before: str | None, segment: str) -> int:
-    """Stands for a segment that follows `before`: if that is empty, none that tells; if None, any."""
+def segment_hash(before: str | None, segment: str) -> int:
+    """The hash of a segment after `before`: "" for the start or a mount point, None for any segment."""
     return crc32(f"{before}/{segment}".encode(errors="replace"))
 
 
@@ -84,7 +84,7 @@ def _outline(path: str, text: str) -> Outline:
     segments = set()
     for fragment in set(_FRAGMENT.findall(text)):
         for before, segment in pairwise(["", *fragment.split("/")]):
-            is_telling = not is_mount_point(before) and "." not in before
-            segments |= {spelling(None, segment), spelling(before if is_telling else "", segment)}
+            is_resource = not is_mount_point(before) and "." not in before
+            segments |= {segment_hash(None, segment), segment_hash(before if is_resource else "", segment)}
     exports = bool(_EXPORTS_ALL.search(text)), bool(_EXPORTS_NAMES.search(text))
     return Outline(sorted(set(_MODULE.findall(text))), *exports, frozenset(segments))

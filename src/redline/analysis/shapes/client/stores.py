@@ -24,7 +24,7 @@ from redline.program.paths import module_name
 from redline.program.shapes import ELEMENT
 
 
-def notice(context: Context, record: Object) -> None:
+def register_vuex_module(context: Context, record: Object) -> None:
     """Vuex modules are often gathered by a glob, so they are known by their shape."""
     if "mutations" in record.fields and record.fields["mutations"].values:
         _feeds_store(context, record.frame.path)

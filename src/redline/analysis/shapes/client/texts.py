@@ -11,17 +11,17 @@ from redline.analysis.shapes.client.values import (
     Atom,
     Closure,
     Object,
+    Payload,
     Text,
     Value,
     Values,
-    Wire,
     only,
 )
 
 # Past these a part becomes a hole, so that a text which a loop appends to stops growing.
-_COMPUTED_ALTERNATIVES = 12
-_COMBINATIONS = 48
-_LENGTH = 300
+_MAX_COMPUTED = 12
+_MAX_COMBINATIONS = 48
+_MAX_LENGTH = 300
 
 _HOLES = re.compile(f"{HOLE}+")
 _LETTER = re.compile("[A-Za-z]")
@@ -47,8 +47,8 @@ def bounded(known: Values, new: Values) -> Values:
     """
     if not only(Text, new):
         return new
-    is_data = Atom.UNFOLLOWED in known or bool(only(Wire, known))
-    is_full = sum(text.is_computed for text in only(Text, known)) >= _COMBINATIONS
+    is_data = Atom.UNFOLLOWED in known or bool(only(Payload, known))
+    is_full = sum(text.is_computed for text in only(Text, known)) >= _MAX_COMBINATIONS
     return tuple(
         _UNKNOWN_TEXT
         if type(each) is Text and ((is_data and "/" not in each.text) or (is_full and each.is_computed))
@@ -65,7 +65,7 @@ def concatenate(parts: list[Values]) -> Values:
 @lru_cache(maxsize=4096)
 def _concatenated(parts: tuple[tuple[Text, ...], ...]) -> Values:
     choices = list(parts)
-    while prod(map(len, choices)) > max(_COMBINATIONS, *map(len, choices)):
+    while prod(map(len, choices)) > max(_MAX_COMBINATIONS, *map(len, choices)):
         # The parts that spell a path are the last to go.
         several = [position for position, texts in enumerate(choices) if len(texts) > 1]
         choices[min(several, key=lambda at: sum(map(is_url, choices[at])))] = (_UNKNOWN_TEXT,)
@@ -92,7 +92,7 @@ def _alternatives(values: Values) -> list[Text]:
     texts = only(Text, values)
     # A variable that starts empty and is filled later is not known to be empty.
     is_partly_known = any(type(value) is not Text and value is not Atom.NOTHING for value in values)
-    if sum(text.is_computed for text in texts) > _COMPUTED_ALTERNATIVES:
+    if sum(text.is_computed for text in texts) > _MAX_COMPUTED:
         texts, is_partly_known = [text for text in texts if not text.is_computed], True
     if is_partly_known or not texts:
         return [*(text for text in texts if "/" in text.text), _UNKNOWN_TEXT]
@@ -106,12 +106,12 @@ def _joined(texts: tuple[Text, ...]) -> Text:
         before_query = "" if "?" in whole else text.text.partition("?")[0]
         if _LETTER.search(before_query) and ("/" in before_query or origin is None):
             origin = text.origin or origin
-        whole += text.text[: _LENGTH + 1]
+        whole += text.text[: _MAX_LENGTH + 1]
     path, mark, query = _HOLES.sub(HOLE, whole).partition("?")
     whole = path + mark + "&".join(dict.fromkeys(query.split("&")))
     if HOLE in whole and not any(sign in whole for sign in f"/?={GIVEN_URL}"):
         return _UNKNOWN_TEXT
-    return Text(whole if len(whole) <= _LENGTH else whole[:_LENGTH] + HOLE, origin, is_computed=True)
+    return Text(whole if len(whole) <= _MAX_LENGTH else whole[:_MAX_LENGTH] + HOLE, origin, is_computed=True)
 
 
 def _truth(value: Value) -> bool | None:

@@ -31,6 +31,7 @@ from redline.program import ir
 from redline.program.control_flow import Acquire, Caught, Next, Step, Takes, Test
 from redline.program.shapes import ELEMENT
 from redline.program.solver import Analysis, solve
+from redline.program.walking import is_spread
 
 State = dict[int, Values]
 """The variables that have been assigned since their declaration, by the identity of that."""
@@ -40,7 +41,7 @@ _ATOMS = {None: NOTHING, True: (Atom.TRUE,), False: (Atom.FALSE,)}
 _KINDS: dict[type, str] = {str: "string", bool: "boolean"}
 _FALSY = (Atom.NOTHING, Atom.FALSE)
 # The items of a longer array are only its elements.
-_POSITIONS = 8
+_MAX_POSITIONS = 8
 
 
 def result_of(context: Context, frame: Frame) -> Values:
@@ -259,15 +260,15 @@ class _Transfer(Analysis[State]):
                 heap.store_by_key((record,), self.value(pair.key), values)
         if is_new and record.spreads is not None:
             record.overriding = frozenset(overriding)
-        stores.notice(self.context, record)
+        stores.register_vuex_module(self.context, record)
         return (record,)
 
     def _items(self, node: ir.Items, state: State) -> Values:
         array = self.frame.object(node)
         items = [self.value(item) for item in node.items]
         self.heap.put(array, ELEMENT, union(items))
-        for position, item in enumerate(node.items if len(items) <= _POSITIONS else ()):
-            if _is_spread(item):
+        for position, item in enumerate(node.items if len(items) <= _MAX_POSITIONS else ()):
+            if is_spread(item):
                 break
             self.heap.put(array, str(position), items[position])
         return (array,)
@@ -333,17 +334,14 @@ class _Transfer(Analysis[State]):
     def _arguments(self, node: ir.Call | ir.New) -> list[Values]:
         arguments = []
         for argument in node.arguments:
-            spread = self.value(argument.operands[0]) if _is_spread(argument) else ()  # type: ignore[union-attr]
+            operands = argument.operands if type(argument) is ir.Operation and is_spread(argument) else ()
+            spread = union(map(self.value, operands))
             listed = next((each for each in only(Object, spread) if "0" in each.fields), None)
             if listed is None:
                 arguments.append(self.value(argument))
             else:
                 arguments += [self.heap.own(listed, key) for key in self.heap.names(listed) if key.isdigit()]
         return arguments
-
-
-def _is_spread(node: ir.Expression) -> bool:
-    return type(node) is ir.Operation and node.operator == "..." and bool(node.operands)
 
 
 _EXPRESSIONS: dict[type, Callable[[_Transfer, Any, State], Values]] = {

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from msgspec import Struct
 from msgspec.structs import replace
 
-from redline.analysis.shapes.client.values import Frame, Input, Place, Request, Values, Wire, join
+from redline.analysis.shapes.client.values import Frame, Input, Payload, Place, Request, Values, join
 from redline.program.ir import TypeName
 
 ANY_SCALAR = "scalar"
@@ -29,14 +29,14 @@ class Sent(Struct):
 class Access(Struct):
     place: Place
     name: str
-    owners: list[Wire]
-    is_excused: bool
+    owners: list[Payload]
+    has_other_owner: bool
 
 
 class Expectation(Struct, frozen=True):
     """The front end treats a value as a `string`, `number`, `boolean`, `array` or `object`."""
 
-    wire: Wire
+    payload: Payload
     kind: str
     place: Place
     is_declared: bool = False
@@ -44,7 +44,7 @@ class Expectation(Struct, frozen=True):
 
 
 class Typing(Struct, frozen=True):
-    wire: Wire
+    payload: Payload
     type: TypeName
     place: Place
     is_argument: bool = False
@@ -60,7 +60,7 @@ class Gap(Struct, frozen=True):
 class Stored(Struct):
     """A part of a response is kept in something that `holder` made."""
 
-    wire: Wire
+    payload: Payload
     holder: Frame
 
 
@@ -77,9 +77,9 @@ class Read:
 
     place: Place
     name: str
-    owners: dict[Wire, None] = field(default_factory=dict)
+    owners: dict[Payload, None] = field(default_factory=dict)
     """The parts of responses that it is read from."""
-    is_excused: bool = False
+    has_other_owner: bool = False
     """It may also be read from something else that has it, so a response need not."""
 
 
@@ -87,7 +87,7 @@ class Usage:
     def __init__(self, callers: Callers) -> None:
         self.requests: dict[Request, None] = {}
         self.reads: dict[tuple[Place, str], Read] = {}
-        self.expectations: dict[Wire, dict[Expectation, None]] = {}
+        self.expectations: dict[Payload, dict[Expectation, None]] = {}
         self.typings: dict[Typing, None] = {}
         self.inputs: dict[Input, None] = {}
         """Those that a changed line reads or sends."""
@@ -97,18 +97,20 @@ class Usage:
             if type(note) is Access:
                 self._add_access(frame, note)
             elif type(note) is Expectation:
-                for wire in self._live([note.wire]):
-                    self.expect(replace(note, wire=wire))
+                for payload in self._live([note.payload]):
+                    self.expect(replace(note, payload=payload))
             elif type(note) is Typing:
-                self.typings.update((replace(note, wire=wire), None) for wire in self._live([note.wire]))
+                self.typings.update(
+                    (replace(note, payload=payload), None) for payload in self._live([note.payload])
+                )
             elif type(note) is Stored:
-                note.wire.request.files.add(note.holder.home.path)
+                note.payload.request.files.add(note.holder.home.path)
             elif type(note) is Input:
                 self.inputs[note] = None
 
     def expect(self, expectation: Expectation) -> None:
-        wire = Wire(expectation.wire.request, expectation.wire.keys)
-        self.expectations.setdefault(wire, {})[expectation] = None
+        payload = Payload(expectation.payload.request, expectation.payload.keys)
+        self.expectations.setdefault(payload, {})[expectation] = None
 
     def _add_requests(self, all_sent: list[Sent], callers: Callers) -> None:
         origins: dict[Request, dict[Frame, None]] = {}
@@ -126,20 +128,20 @@ class Usage:
     def _add_access(self, frame: Frame, access: Access) -> None:
         key = (access.place, access.name)
         read = self.reads.get(key) or self.reads.setdefault(key, Read(*key))
-        read.is_excused |= access.is_excused
-        for wire in self._live(access.owners):
-            read.owners[replace(wire, is_merged=True) if frame.is_merged else wire] = None
-            if not frame.is_interceptor and (wire.keys or access.name not in _ENVELOPE):
-                wire.request.readers.add(access.place.path)
+        read.has_other_owner |= access.has_other_owner
+        for payload in self._live(access.owners):
+            read.owners[replace(payload, is_merged=True) if frame.is_merged else payload] = None
+            if not frame.is_interceptor and (payload.keys or access.name not in _ENVELOPE):
+                payload.request.readers.add(access.place.path)
 
-    def _live(self, wires: list[Wire]) -> Iterator[Wire]:
+    def _live(self, payloads: list[Payload]) -> Iterator[Payload]:
         """An early run may have made requests with parts still unknown, which the last did not repeat."""
-        for wire in wires:
-            if wire.request in self.requests:
-                yield wire
-            for request in wire.request.stands_for or ():
+        for payload in payloads:
+            if payload.request in self.requests:
+                yield payload
+            for request in payload.request.stands_for or ():
                 if request in self.requests:
-                    yield replace(wire, request=request)
+                    yield replace(payload, request=request)
 
 
 def _calls_above(frames: Iterable[Frame], callers: Callers) -> tuple[Place, ...]:

@@ -49,7 +49,7 @@ class Input(Struct, frozen=True, cache_hash=True):
 class Text(Struct, frozen=True, gc=False, cache_hash=True):
     text: str
     origin: Place | None = None
-    """Where its last telling part is written."""
+    """Where the last part that names a path segment is written."""
     is_computed: bool = False
 
 
@@ -80,7 +80,7 @@ class Request:
     """The files that read it, apart from wrappers that open its envelope."""
 
 
-class Wire(Struct, frozen=True, cache_hash=True):
+class Payload(Struct, frozen=True, cache_hash=True):
     """The part of a response's JSON that `keys` lead to."""
 
     request: Request
@@ -90,7 +90,7 @@ class Wire(Struct, frozen=True, cache_hash=True):
     is_merged: bool = False
     """It came through a function whose calls are too many to be told apart."""
     is_stand_in: bool = False
-    """For the parts of other responses too, which `Focus.with_those_behind` names."""
+    """For the parts of other responses too, which `Focus.with_represented` names."""
 
 
 class Response(Struct, frozen=True, cache_hash=True):
@@ -200,7 +200,7 @@ class Frame(Struct, eq=False, kw_only=True):
     parent: Frame | None = None
     """The scope around it in the source."""
     caller: Frame | None = None
-    """The first."""
+    """The first frame that called it."""
     site: Place | None = None
     arguments: list[Values] = []
     this: Cell | None = None
@@ -276,7 +276,7 @@ class Frame(Struct, eq=False, kw_only=True):
 
 
 Value = (
-    Atom | Input | Text | Wire | Response | Library | Module | ClientMember | Bound | Closure | Object
+    Atom | Input | Text | Payload | Response | Library | Module | ClientMember | Bound | Closure | Object
 ) | Frame
 Values = tuple[Value, ...]
 
@@ -335,9 +335,14 @@ def union(groups: Iterable[Values]) -> Values:
     return filled[0] if len(filled) == 1 else tuple(dict.fromkeys(chain.from_iterable(filled)))
 
 
-def loosened(values: Values) -> Values:
+def as_inferred(values: Values) -> Values:
     """The parts of responses among `values`, as something that may have been reshaped on the way."""
-    return tuple({Wire(wire.request, wire.keys, True, wire.is_merged): None for wire in only(Wire, values)})
+    return tuple(
+        {
+            Payload(payload.request, payload.keys, True, payload.is_merged): None
+            for payload in only(Payload, values)
+        }
+    )
 
 
 def only(kind: type[Made], values: Values) -> list[Made]:

@@ -16,7 +16,16 @@ from redline.analysis.shapes.client.knowledge import knowledge
 from redline.analysis.shapes.client.tolerance import Tolerance, tolerance_of
 from redline.analysis.shapes.client.transfer import result_of
 from redline.analysis.shapes.client.usage import Callers, Gap, Usage
-from redline.analysis.shapes.client.values import Closure, Code, Frame, Invocation, Place, Value, Values, Wire
+from redline.analysis.shapes.client.values import (
+    Closure,
+    Code,
+    Frame,
+    Invocation,
+    Payload,
+    Place,
+    Value,
+    Values,
+)
 from redline.i18n import tr
 from redline.program import ir
 from redline.program.facts import MODULE_CODE
@@ -28,7 +37,7 @@ _MOST_RUNS = 25_000
 """For one file and what it hands data to. A hand-written library of 10,000 lines takes half as many."""
 
 
-class Survey(Context):
+class ClientAnalysis(Context):
     def __init__(self, files: ClientFiles, focus: Focus) -> None:
         super().__init__(files, focus)
         self.usage = Usage({})
@@ -43,7 +52,9 @@ class Survey(Context):
         while True:
             callers = self._explore()
             self.usage = Usage(callers)
-            if is_everything or not (self._add(self._further(callers)) or self._bridge_gaps(callers)):
+            if is_everything or not (
+                self._add(self._further(callers)) or self._follow_declared_types(callers)
+            ):
                 return
 
     def tolerance(self, path: str) -> Tolerance:
@@ -134,13 +145,17 @@ class Survey(Context):
             isinstance(each.value, is_made) or "const" not in each.modifiers for each in file.facts.variables
         )
 
-    def _bridge_gaps(self, callers: Callers) -> bool:
+    def _follow_declared_types(self, callers: Callers) -> bool:
         """Whether declared types lead to more."""
         types = types_of(self)
-        known = sum(map(len, types.wires.values()))
+        known = sum(map(len, types.payloads.values()))
         types.learn(self.usage)
-        wanted = [name for name, wires in types.wires.items() if any(self._is_sought(each) for each in wires)]
-        if not wanted or known == sum(map(len, types.wires.values())):
+        wanted = [
+            name
+            for name, payloads in types.payloads.items()
+            if any(self._needs_all_readers(each) for each in payloads)
+        ]
+        if not wanted or known == sum(map(len, types.payloads.values())):
             return False
         for frame in callers:
             if any(type(note) is Gap and types.inferred(note.type, frame) for note in frame.notes):
@@ -149,21 +164,21 @@ class Survey(Context):
         self._add(path for path in users if self.files.project_of(path) in self._projects)
         return True
 
-    def _is_sought(self, wire: Wire) -> bool:
-        return self.focus.is_wanted(wire.request) and self.focus.matters(wire)
+    def _needs_all_readers(self, payload: Payload) -> bool:
+        return self.focus.is_wanted(payload.request) and self.focus.matters(payload)
 
     def _explore(self) -> Callers:
         """Runs the examined files and each function that nothing calls. Gives the frames that are in use."""
         while True:
             runs = self.frames.runs
-            walk = _Walk(self)
+            walk = _Pass(self)
             walk.finish()
             self.frames.settle(walk.callers)
             if self.frames.runs == runs and walk.has_seen(self.examined):
                 return walk.callers
 
 
-class _Walk:
+class _Pass:
     """One pass over the frames that are in use. An early run may have made others, which are left behind."""
 
     def __init__(self, context: Context) -> None:
@@ -195,7 +210,7 @@ class _Walk:
         # These were called once, but perhaps only by themselves or by a frame that is left behind.
         is_settled = self._frames.runs == self._runs
         for offer in put_off:
-            if is_settled or offer[0] in self._frames.revived:
+            if is_settled or offer[0] in self._frames.started_alone:
                 self._nested.append(offer)
             while self._nested or self._top_level:
                 self._start_alone(*(self._nested or self._top_level).popleft())
@@ -204,7 +219,7 @@ class _Walk:
         if closure not in self._covered:
             self._covered.add(closure)
             if closure in self._frames.called:
-                self._frames.revived.add(closure)
+                self._frames.started_alone.add(closure)
             is_component = closure.code.model is not None or closure.code.name[:1].isupper()
             given = (components.listeners_of(self._context, closure),) if is_component else ()
             self._start(self._frames.alone(closure, takes_input, given))
