@@ -161,3 +161,34 @@ def test_a_directory_that_git_cannot_list(shop, review, monkeypatch):
     assert outcome.status == 3 and ["cannot be read" in reason for reason in failed(outcome).values()] == [
         True
     ]
+
+
+TABLES = "CREATE TABLE orders (\n  id int,\n  note text -- 备注\n);\n"
+ROW = "INSERT INTO jobs VALUES (1, '" + "任务" * 200 + "');\n"
+QUERY = '<mapper namespace="a.Orders">\n<select id="a">select id, note, remark from orders</select></mapper>'
+
+
+@pytest.mark.parametrize(
+    "dump",
+    [
+        (ROW * 8000 + TABLES).encode(),
+        (ROW * 11000 + TABLES).replace("\n", "\r\n").encode("utf_16"),
+        ("COPY jobs FROM stdin;\n" + ("1\t" + "x" * 999 + "\n") * 9000 + "\\.\n" + TABLES).encode(),
+        b"INSERT INTO files VALUES (_binary '\x81 \xff');\n" + TABLES.encode(),
+    ],
+    ids=["large", "large-utf-16", "large-copy", "blobs"],
+)
+@pytest.mark.parametrize("is_committed", [True, False])
+def test_a_dump_defines_its_tables_whatever_its_rows(repo, review, dump, is_committed):
+    repo.commit({"db/shop.sql": dump, "a/Orders.java": "package a;\ninterface Orders { Object a(); }"})
+    (repo.commit if is_committed else repo.write)({"Orders.xml": QUERY})
+    outcome = review("--commit", "HEAD") if is_committed else review()
+    assert (outcome.found, failed(outcome)) == ([("sql-unknown-column", "Orders.xml", 2)], {})
+
+
+def test_a_dump_that_cannot_be_read(repo, review):
+    repo.commit({"db/shop.sql": TABLES, "a/Orders.java": "package a;\ninterface Orders { Object a(); }"})
+    repo.commit({"Orders.xml": QUERY})
+    lose(repo, "HEAD:db/shop.sql")
+    outcome = review("--commit", "HEAD")
+    assert (outcome.status, list(failed(outcome))) == (3, ["db/shop.sql"])

@@ -21,14 +21,15 @@ _SHORTEST_MISSPELT = 5
 
 def keys_in(index: Index, path: str) -> Iterator[str]:
     """The dotted keys of a file, those of its sections too."""
-    language, text = language_of(path), index.text(path)
+    language = language_of(path)
+    text = "" if language == "sql" else index.text(path)
     if language == "json":
         try:
             yield from _json_keys(json.loads(text), "")
         except (ValueError, RecursionError):
             yield OPEN
     elif language == "sql":
-        yield from _PERMISSION.findall(text)
+        yield from (key for line in index.lines(path) for key in _PERMISSION.findall(line))
     elif facts := index.facts(path):
         inner: set[ir.Node] = set()
         for node in walk([statement for function in facts.functions for statement in function.body or ()]):

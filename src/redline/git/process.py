@@ -4,9 +4,10 @@ import os
 import subprocess
 import threading
 import weakref
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import IO
 
 from redline.errors import RedlineError, UnreadableError
 from redline.i18n import tr
@@ -112,6 +113,20 @@ class BlobReader:
                 _stop(self._processes)
                 raise UnreadableError(tr("git stopped while reading its content ({id})", id=blob_id[:10]))
             return data[:size]
+
+    @contextmanager
+    def open(self, blob_id: str) -> Iterator[IO[bytes]]:
+        """A blob of any size, through a process of its own. Read it to its end."""
+        with subprocess.Popen(
+            [*_COMMAND, "-C", self._directory, "cat-file", "blob", blob_id],
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            env=_environment(self._environment),
+        ) as process:
+            assert process.stdout
+            yield process.stdout
+        if process.returncode:
+            raise UnreadableError(tr("git stopped while reading its content ({id})", id=blob_id[:10]))
 
     def _process(self) -> subprocess.Popen[bytes]:
         # A forked worker needs a process of its own.

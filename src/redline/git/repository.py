@@ -150,7 +150,8 @@ class Repository:
         return entries
 
     def _entry(self, mode: bytes, content_id: bytes) -> Entry:
-        return Entry(_KINDS.get(mode, "file"), content_id.decode(), self._blobs.read, mode == b"100755")
+        kind, blobs = _KINDS.get(mode, "file"), self._blobs
+        return Entry(kind, content_id.decode(), blobs.read, mode == b"100755", blobs.open)
 
     def _find(self, revision: str) -> str | None:
         if revision.startswith(("-", "^")) or "\0" in revision:

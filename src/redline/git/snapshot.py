@@ -1,13 +1,15 @@
 """The files of a repository at one moment, wherever they come from."""
 
+import io
 import os
 import posixpath
 import re
 import stat
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import AbstractContextManager, suppress
 from hashlib import sha1
 from pathlib import Path
-from typing import Literal
+from typing import IO, Literal
 
 from msgspec import Struct
 
@@ -37,6 +39,8 @@ class Entry(Struct, frozen=True, gc=False):
     load: Callable[[str], bytes]
     """From `content_id` to the bytes, cut one byte past the size limit."""
     is_executable: bool = False
+    open: Callable[[str], AbstractContextManager[IO[bytes]]] | None = None
+    """From `content_id` to all the bytes. None where `load` gives them all."""
 
 
 class Snapshot:
@@ -83,6 +87,24 @@ class Snapshot:
         """As `document`, for the text alone. Secrets are not masked."""
         document = self.document(path)
         return document.text if document else None
+
+    def lines(self, path: str) -> Iterator[str]:
+        """With their ends, also of a file that is too large or has bytes that are no text, as a dump may.
+
+        Raises UnreadableError.
+        """
+        entry = self.entries[path]
+        with suppress(AnalysisError):
+            if (text := self.text(path)) is not None or entry.kind != "file":
+                yield from io.StringIO(text)
+                return
+        data = self.read(path)
+        start = decode(data[: data.rfind(b"\n", 0, MAX_FILE_BYTES // 8)], self.encodings)
+        try:
+            with entry.open(entry.content_id) if entry.open else io.BytesIO(data) as stream:
+                yield from io.TextIOWrapper(stream, start.encoding if start else "utf_8", "replace", "\n")
+        except OSError as error:
+            raise UnreadableError(tr("cannot be read: {reason}", reason=error.strerror), path) from error
 
     def start_of(self, path: str) -> str:
         """The first lines, also of a file that is too large. Empty if they are not text."""
@@ -169,7 +191,8 @@ def _is_binary(text: str) -> bool:
 
 def memory_entry(content: str | bytes, kind: EntryKind = "file", is_executable: bool = False) -> Entry:
     data = content.encode() if isinstance(content, str) else content
-    return Entry(kind, blob_id(data), lambda _: data[: MAX_FILE_BYTES + 1], is_executable)
+    whole = (lambda _: io.BytesIO(data)) if len(data) > MAX_FILE_BYTES else None
+    return Entry(kind, blob_id(data), lambda _: data[: MAX_FILE_BYTES + 1], is_executable, whole)
 
 
 def disk_entry(file: Path) -> Entry | None:
@@ -189,7 +212,9 @@ def disk_entry(file: Path) -> Entry | None:
     if len(data) > MAX_FILE_BYTES or b"\0" in data:
         # Media can add up to more than the memory, so it is read again when asked for.
         content_id = blob_id(data if len(data) <= MAX_FILE_BYTES else repr(status).encode())
-        return Entry("file", content_id, lambda _: _read_again(file), is_executable)
+        return Entry(
+            "file", content_id, lambda _: _read_again(file), is_executable, lambda _: file.open("rb")
+        )
     return memory_entry(data, "file", is_executable)
 
 

@@ -2,7 +2,7 @@
 
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Self
@@ -99,6 +99,13 @@ class Files(ABC):
         except AnalysisError as error:
             self.failures[path] = error.message
             return ""
+
+    def lines(self, path: str) -> Iterator[str]:
+        """As `Snapshot.lines`. They end early for a file that thereby joins `failures`."""
+        try:
+            yield from self.snapshot.lines(path)
+        except AnalysisError as error:
+            self.failures[path] = error.message
 
     @abstractmethod
     def is_test(self, path: str) -> bool:

@@ -1,6 +1,6 @@
-"""What a file does to tables. Only the DDL is tokenised, so the rows of a large dump cost one search."""
+"""What a file does to tables. Only the DDL is tokenised."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import takewhile, zip_longest
 
 from msgspec import Struct
@@ -15,6 +15,9 @@ ANY = "*"
 _TABLE = lazy_regex(r"TABLE\s|table\s|Table\s")
 _VERB = lazy_regex(r"(?i)\b(create|alter|drop|rename)\s+(?:(?:global|temp|temporary|unlogged|virtual)\s+)*$")
 _DOWN = lazy_regex(r"(?im)^--\s*(?:\+goose down|\+migrate down|migrate:down|//@undo)")
+_STATEMENT = lazy_regex(
+    r"(?i)\s*+(?:(?P<rows>insert\s++into\b|insert\s++\[|copy\s.*\bstdin\b)|(?:create|alter|drop|rename)\s|--|/\*)"
+)
 _NOT_COLUMNS = {"primary", "unique", "constraint", "foreign", "check", "fulltext", "spatial", "partition"}
 _ALTERATIONS = ("add", "drop", "change", "modify", "alter", "rename")
 _FILLERS = {"if", "not", "exists", "only", "column"}
@@ -28,6 +31,17 @@ class Edit(Struct, frozen=True, array_like=True, gc=False):
     columns: dict[str, int] = {}
     """With their lines."""
     new_name: str = ""
+
+
+def without_rows(lines: Iterable[str]) -> str:
+    """A dump with empty lines in place of its rows, so that one of any size fits in memory."""
+    kept, is_row = [], False
+    for line in lines:
+        if start := _STATEMENT.match(line):
+            is_row = start["rows"] is not None
+        kept.append("\n" if is_row and "*/" not in line else line)
+        is_row = is_row and (not line.rstrip().endswith(";") or "stdin;" in line)
+    return "".join(kept)
 
 
 def edits_in_sql(text: str) -> list[Edit]:

@@ -11,9 +11,8 @@ from functools import cached_property
 
 from msgspec import Struct, msgpack
 
-from redline.analysis.sql.ddl import ANY, Edit, edits_in_changelog, edits_in_sql
+from redline.analysis.sql.ddl import ANY, Edit, edits_in_changelog, edits_in_sql, without_rows
 from redline.cache import code_version, digest
-from redline.errors import AnalysisError
 from redline.findings import Span
 from redline.program.index import Index
 from redline.regexes import lazy_regex
@@ -104,18 +103,19 @@ class Schema:
             if key in stored:
                 self._edits[path] = msgpack.decode(stored[key], type=list[Edit])
                 continue
-            try:
-                text = snapshot.text(path) or ""
-            except AnalysisError:
-                # A dump that is too large or not text defines nothing that a review could rest on.
-                # That is not cached, since the read may succeed next time.
-                self._edits[path] = []
-                continue
-            self._edits[path] = edits_in_changelog(text) if language_of(path) == "xml" else edits_in_sql(text)
-            if language_of(path) not in ("sql", "xml"):
-                # Where a statement ends is not known in code, so only what it adds is trusted.
-                self._edits[path] = [each for each in self._edits[path] if each.action in ("create", "add")]
-            self._cache.put(key, msgpack.encode(self._edits[path]))
+            self._edits[path] = self._read(path)
+            # A read that failed may succeed next time.
+            if path not in self._index.failures:
+                self._cache.put(key, msgpack.encode(self._edits[path]))
+
+    def _read(self, path: str) -> list[Edit]:
+        if language_of(path) == "sql":
+            return edits_in_sql(without_rows(self._index.lines(path)))
+        text = self._index.text(path)
+        if language_of(path) == "xml":
+            return edits_in_changelog(text)
+        # Where a statement ends is not known in code, so only what it adds is trusted.
+        return [each for each in edits_in_sql(text) if each.action in ("create", "add")]
 
     def _replay(self, name: str) -> Table | None:
         history = self._by_table.get(name, [])
