@@ -285,3 +285,15 @@ def test_the_statements_of_a_script_are_no_round_trips_to_batch(statement, count
         PreparedStatement prepared = db.prepareStatement({statement}); prepared.executeUpdate(); }} }} }}"""
 
     assert len(scan(RULE, {"Shop.java": code})) == count
+
+
+@pytest.mark.parametrize("helpers", [1, 8])
+def test_a_whole_table_is_known_however_far_it_is_handed_down(helpers):
+    hops = "".join(f"void h{n}(List<Member> all) {{ h{n + 1}(all); h{n}(all); }}" for n in range(helpers))
+    code = f"""class Shop {{ Members members; Owners owners;
+        void run() {{ h0(owners.findAll()); }} {hops}
+        void h{helpers}(List<Member> all) {{ for (Member each : all) members.find(each.getId()); }} }}"""
+
+    assert [each.severity for each in scan(RULE, {"Data.java": DATA_ACCESS, "Shop.java": code})] == [
+        "warning"
+    ]

@@ -368,3 +368,11 @@ def test_an_edit_that_breaks_a_wrapper_is_found(rule, old, new, named):
     (finding,) = review(rule, WRAPPERS, "src/WalletMapper.java", old, new)
 
     assert f"`{named}`" in finding.message
+
+
+def test_a_statement_in_code_is_found_at_any_position_and_length():
+    columns = ", ".join(f"column_number_{number}" for number in range(300))
+    go = f'package a\nfunc f() {{ sqlx.GetContext(ctx, db, &order, "{TWO}", 1) }}'
+    python = f'def f(db):\n    db.execute("select {columns} from orders where id = ?", (1, 2))'
+
+    assert places(scan("sql-argument-count", {"a.go": go, "a.py": python})) == [("a.go", 2), ("a.py", 2)]

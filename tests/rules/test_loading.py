@@ -118,6 +118,11 @@ def test_twins_are_one_rule(team):
     ]
 
 
+def test_imports_are_followed_to_any_depth(load):
+    files = {f"docs/{n}.md": f"@{(n + 1) % 9}.md\n\nNever name a variable v{n}.\n" for n in range(9)}
+    assert len(applying(load(files | {"CLAUDE.md": "@docs/0.md\n\nUse tabs.\n"}), "a.ts")) == 10
+
+
 def test_imports_take_the_scope_of_their_importer_and_stay_inside(load):
     files = {
         "web/CLAUDE.md": "@../docs/style.md\n@../../secret.md\n@/etc/x.md\n@out.md\nNever use `@code.md`",

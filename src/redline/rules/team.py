@@ -20,8 +20,6 @@ from redline.rules.validation import validate
 from redline.secrets import mask
 from redline.text import DEFAULT_ENCODINGS
 
-MAX_IMPORT_DEPTH = 5
-
 
 class _Found(Struct, frozen=True):
     file: RuleFile
@@ -108,7 +106,7 @@ class TeamRules:
         """Each imported file as a rule of its own, with the scope of the file that imports it."""
         seen = {importer.rule.path}
         level = [importer]
-        for _ in range(MAX_IMPORT_DEPTH):
+        while level:
             paths = [path for reading in level for path in self._import_paths(reading) if path not in seen]
             seen.update(paths)
             level = []

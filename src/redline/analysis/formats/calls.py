@@ -172,7 +172,7 @@ def _may_format(call: ir.Call | ir.New) -> bool:
     name = called_name(call) if isinstance(call, ir.Call) else ""
     if name in _by_method():
         return True
-    for argument in call.arguments[:3]:
+    for argument in call.arguments:
         if type(argument) is ir.Constant:
             text = argument.value
             if type(text) is str and (

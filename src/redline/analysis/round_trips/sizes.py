@@ -8,7 +8,6 @@ from redline.analysis.origins import arguments_for, derivation, inputs_of, param
 from redline.analysis.round_trips.trips import RoundTrips
 from redline.data_files import read_beside
 from redline.program import ir
-from redline.program.facts import Variable
 from redline.program.index import Index
 from redline.program.scope import Scope
 from redline.program.walking import called_name, last_name, spelling
@@ -22,24 +21,24 @@ class _Knowledge(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 _KNOWN = read_beside(__file__, _Knowledge, "sizes.toml")
-# A list is seldom handed down further than from a controller to a service and its helper.
-_CALLERS_DEEP = 2
 
 
-def is_unbounded(index: Index, scope: Scope, source: ir.Expression, depth: int = _CALLERS_DEEP) -> bool:
+def is_unbounded(index: Index, scope: Scope, source: ir.Expression) -> bool:
     """Its elements come from a query with no page and no key, in this function or in a caller."""
-    calls = [each for each in inputs_of(scope, source) if isinstance(each, ir.Call)]
-    if loads := [each for each in calls if index.shared(RoundTrips).of_call(scope, each)]:
-        is_paged = any(_is_page(scope, each) for each in loads)
-        return not is_paged and any(_is_whole(scope, each) for each in loads)
-    return bool(depth) and any(
-        _is_given_unbounded(index, scope, each, depth - 1) for each in parameters_behind(scope, source)
-    )
-
-
-def _is_given_unbounded(index: Index, scope: Scope, parameter: Variable, depth: int) -> bool:
-    passed = arguments_for(scope, parameter)
-    return any(given and is_unbounded(index, caller, given, depth) for caller, given in passed)
+    pending, seen = [(scope, source)], {source}
+    for scope, source in pending:
+        calls = [each for each in inputs_of(scope, source) if isinstance(each, ir.Call)]
+        if loads := [each for each in calls if index.shared(RoundTrips).of_call(scope, each)]:
+            is_paged = any(_is_page(scope, each) for each in loads)
+            if not is_paged and any(_is_whole(scope, each) for each in loads):
+                return True
+            continue
+        for parameter in parameters_behind(scope, source):
+            for caller, given in arguments_for(scope, parameter):
+                if given and given not in seen:
+                    seen.add(given)
+                    pending.append((caller, given))
+    return False
 
 
 def _is_page(scope: Scope, load: ir.Call) -> bool:

@@ -79,7 +79,7 @@ def embedded_in(index: Index, path: str) -> Iterator[Embedded]:
     for method, style in _styles(language_of(path) or "").items():
         for site in file.call_sites.get(method, ()):
             call = site.call
-            for position, argument in enumerate(call.arguments[:3]) if isinstance(call, ir.Call) else ():
+            for position, argument in enumerate(call.arguments) if isinstance(call, ir.Call) else ():
                 found = Embedded(site.caller, style=style, arguments=call.arguments[position + 1 :])
                 found.call = call if isinstance(call, ir.Call) else None
                 _spell(found, argument, resolver.scope(site.caller), source, set())

@@ -12,17 +12,18 @@ from redline.program.index import Index
 from redline.program.java.mybatis import STATEMENT_KINDS, Element, Text, parse_xml
 from redline.program.walking import last_name
 from redline.regexes import lazy_regex
+from redline.syntax.bundles import is_bundle
 from redline.syntax.languages import language_of
 
 if TYPE_CHECKING:
     from redline.analysis.sql.embedded import Embedded
 
+_SELECT = r"(?:select|SELECT|Select)\s"
 _CUE = lazy_regex(
-    r"""["'`]\s*+(?:(?:select|SELECT|Select)\s[^;]{0,3000}?(?:from|FROM|From)\b|<script>"""
+    rf"""["'`]\s*+(?:{_SELECT}(?:(?!["'`]\s*+{_SELECT})[^;])*?(?:from|FROM|From)\b|<script>"""
     r"""|(?i:(?:insert|replace)\s+(?:or\s+\w+\s+|ignore\s+)?into\b|update\s[^;]{1,200}?\bset\b|delete\s+from\b"""
     r"""|with\s+\w+\s+as\s*\())"""
 )
-_LONGEST_USUAL_LINE = 300
 
 
 class Statements:
@@ -68,8 +69,7 @@ class Statements:
         if path not in self._embedded:
             self._embedded[path] = []
             text = self._index.text(path)
-            is_bundle = len(text) > _LONGEST_USUAL_LINE * (text.count("\n") + 10)
-            if not is_bundle and _CUE.search(text) and self._index.facts(path):
+            if not is_bundle(path, text) and _CUE.search(text) and self._index.facts(path):
                 from redline.analysis.sql.embedded import embedded_in
 
                 self._embedded[path] = [(each, self._read(each)) for each in embedded_in(self._index, path)]
