@@ -14,3 +14,8 @@ def module_name(path: str) -> str:
     directory, file = posixpath.split(path)
     stem = file.partition(".")[0]
     return posixpath.basename(directory) if stem.lower() == "index" else stem
+
+
+def is_inside(path: str, directory: str) -> bool:
+    """At any depth. `web-admin/a.js` is not inside `web`, and everything is inside the root."""
+    return not directory or path.startswith(f"{directory}/")

@@ -146,9 +146,9 @@ def before(program: Program, declared: DeclaredType) -> DeclaredType | None:
     return file.types.get(declared.declaration.name)
 
 
-def is_hidden(index: Index, start: str) -> bool:
-    """Whether a vendored or private file, which the index does not show, has a path with this start."""
-    return any(path.startswith(start) for path in index.snapshot.hidden)
+def is_hidden(index: Index, module: str) -> bool:
+    """Whether it is a vendored or private file, with any extension, or a folder that holds one."""
+    return any(f"{path}.".startswith((f"{module}.", f"{module}/")) for path in index.snapshot.hidden)
 
 
 def is_ignored(index: Index, *paths: str) -> bool:

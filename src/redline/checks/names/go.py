@@ -124,7 +124,7 @@ class _Check:
         """Whether no file of a package is unreadable or left to a generator."""
         index, paths = self._index, self._scope.names.packages.files(directory)
         if (
-            is_hidden(index, f"{directory}/")
+            is_hidden(index, directory)
             or not index.shared(is_whole_project)
             or not all(is_intact(index, each) for each in paths)
         ):

@@ -104,7 +104,9 @@ def _is_known(call: ir.Call) -> bool:
 
 def _skips_for(call: ir.Call, written: str) -> bool:
     links = (each for each in walk(call.callee) if type(each) is ir.Member and each.access == "?")
-    return any(spelling(each.owner).startswith(written) for each in links)
+    return any(
+        f"{spelling(each.owner)}.".startswith((f"{written}.", f"{written}[", f"{written}(")) for each in links
+    )
 
 
 def does_work(block: ir.Block) -> bool:

@@ -9,6 +9,7 @@ from redline.checks.vue.names import props_holders
 from redline.checks.vue.view import View, is_top_level
 from redline.findings import Hit
 from redline.program import ir
+from redline.program.paths import is_inside
 from redline.program.script.vue_component import Component, is_required, prop_types
 from redline.program.script.vue_options import entries
 from redline.program.script.vue_project import NATIVE_TAG, tag_name
@@ -209,7 +210,7 @@ def _listeners(view: View, tag: Tag, child: Component) -> Iterator[Hit]:
 def _is_emitted_for(view: View, child: Component) -> bool:
     """A component inside it emits in its name."""
     folder = child.path.rpartition("/")[0]
-    paths = (path for path in view.project.scripts("$parent", languages=("vue",)) if path.startswith(folder))
+    paths = (path for path in view.project.scripts("$parent", languages=("vue",)) if is_inside(path, folder))
     return any("$parent.$emit" in view.program.index.text(path) for path in paths)
 
 

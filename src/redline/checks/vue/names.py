@@ -10,6 +10,7 @@ from redline.checks.vue.view import View, is_top_level, may_run, path_of
 from redline.findings import Hit
 from redline.program import ir
 from redline.program.facts import MODULE_CODE
+from redline.program.paths import is_inside
 from redline.program.script.scope import ScriptScope
 from redline.program.script.vue_component import Component
 from redline.program.script.vue_options import entries
@@ -231,7 +232,7 @@ def _name_option(component: Component) -> list[str]:
 def _is_imported_elsewhere(view: View, name: str) -> bool:
     """Where another file imports it, it is not global. One that lies beside the file is not a library's."""
     folder = view.path.rpartition("/")[0]
-    if any(path.startswith(folder) and "src/components/" not in path for path in view.project.files[name]):
+    if any(is_inside(path, folder) and "src/components/" not in path for path in view.project.files[name]):
         return True
     paths = view.project.scripts(name, languages=("vue",))
     return not view.project.imports_components and any(

@@ -9,6 +9,7 @@ from redline.checks.vue.knowledge import meant
 from redline.checks.vue.view import View, components_of, may_run
 from redline.findings import Hit
 from redline.program import ir
+from redline.program.paths import is_inside
 from redline.program.script.modules import SCRIPTS
 from redline.program.script.scope import ScriptScope
 from redline.program.script.vue_component import Declared
@@ -44,7 +45,7 @@ def _is_left_over(view: View, router: Router) -> bool:
     name = re.escape(folder.rpartition("/")[2] if stem == "index" else stem)
     naming = re.compile(rf"""/{name}(?:/index)?(?:\.vue|/)?["'`]""")
     for path in index.paths_in(*SCRIPTS):
-        if path != view.path and path.startswith(project.root) and not index.is_test(path):
+        if path != view.path and is_inside(path, project.root) and not index.is_test(path):
             text = index.text(path)
             is_own_index = stem == "index" and path.startswith(f"{folder}/") and _OWN_INDEX.search(text)
             if is_own_index or naming.search(text) or _LOADS_ANY.search(text):

@@ -8,6 +8,7 @@ from functools import cached_property
 from redline.program import ir
 from redline.program.facts import MODULE_CODE, Import
 from redline.program.hierarchy import Hierarchy, Names
+from redline.program.paths import is_inside
 from redline.program.python.expressions import type_of_hint
 from redline.program.semantics import PYTHON
 from redline.program.symbols import (
@@ -78,7 +79,7 @@ class PythonNames(Names):
         index = self._resolver.index
         if file_name != _PACKAGE_FILE:
             return index.mentioning(posixpath.splitext(file_name)[0], languages=self.languages)
-        inside = [each for each in index.paths_in("python") if each.startswith(directory)]
+        inside = [each for each in index.paths_in("python") if is_inside(each, directory)]
         return sorted({*inside, *index.mentioning(posixpath.basename(directory), languages=self.languages)})
 
     def exports_from(self, path: str, module: str) -> bool:

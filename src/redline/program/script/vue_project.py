@@ -8,7 +8,7 @@ from typing import cast
 
 from redline.program import ir
 from redline.program.facts import Variable
-from redline.program.paths import joined, module_name
+from redline.program.paths import is_inside, joined, module_name
 from redline.program.scope import Scopes
 from redline.program.script.modules import SCRIPTS, Binding
 from redline.program.script.names import ScriptNames
@@ -140,7 +140,7 @@ class Project:
         if registered := self.registered.get(name):
             return self.components.find(*registered)
         files = self.files.get(name, []) if self.imports_components else []
-        own = [path for path in files if path.startswith(joined(self.root, "src/components/"))]
+        own = [path for path in files if is_inside(path, joined(self.root, "src/components"))]
         return self.components.of(own[0]) if len(own) == 1 else None
 
     @cached_property
@@ -158,7 +158,7 @@ class Project:
         """Its Vue files, by the name that each would have as a tag."""
         found: dict[str, list[str]] = {}
         for path in self.index.paths_in("vue"):
-            if not self.root or path.startswith(f"{self.root}/"):
+            if is_inside(path, self.root):
                 found.setdefault(tag_name(path), []).append(path)
         return found
 

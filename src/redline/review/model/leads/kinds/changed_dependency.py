@@ -7,6 +7,7 @@ from fnmatch import fnmatch
 
 from redline import lock_files
 from redline.findings import Lead
+from redline.program.paths import is_inside
 from redline.review.model.leads.comparison import Edit, knowledge, quoted
 from redline.review.model.listing import Place, Row
 
@@ -72,7 +73,7 @@ def _importers(edit: Edit, dependency: str) -> Iterator[Place]:
     spellings = {dependency, dependency.replace("-", "_")}
     directory = posixpath.dirname(edit.path)
     paths = {path for each in spellings for path in edit.sources.containing([each], edit.path)}
-    for path in edit.sources.nearest([each for each in paths if each.startswith(directory)], edit.path)[
+    for path in edit.sources.nearest([each for each in paths if is_inside(each, directory)], edit.path)[
         :_MAX_FILES
     ]:
         facts = edit.sources.index.facts(path)
