@@ -5,6 +5,9 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from operator import call
 from typing import Any, TypeVar
 
 Item = TypeVar("Item")
@@ -21,8 +24,25 @@ def map_on_cores(
     workers = workers_for(len(items), items_per_core)
     if workers == 1:
         yield from map(function, items)
-        return
+    else:
+        with _mapping(function, items, workers) as results:
+            yield from results
 
+
+@contextmanager
+def beside(function: Callable[[], Result]) -> Iterator[Callable[[], Result]]:
+    """Runs it on another core while this process goes on. Gives what waits for its result."""
+    if workers_for(2, items_per_core=1) == 1:
+        yield function
+    else:
+        with _mapping(call, [function], workers=1) as results:
+            yield partial(next, results)
+
+
+@contextmanager
+def _mapping(
+    function: Callable[[Item], Result], items: Sequence[Item], workers: int
+) -> Iterator[Iterator[Result]]:
     from concurrent.futures import ProcessPoolExecutor
     from multiprocessing import get_context
 
@@ -31,7 +51,7 @@ def map_on_cores(
     gc.freeze()
     pool = ProcessPoolExecutor(workers, mp_context=get_context("fork"), initializer=_set_up_worker)
     try:
-        yield from pool.map(_run, range(len(items)), chunksize=max(1, len(items) // (workers * 16)))
+        yield pool.map(_run, range(len(items)), chunksize=max(1, len(items) // (workers * 16)))
     finally:
         pool.shutdown(cancel_futures=True)
         _inherited.clear()

@@ -35,7 +35,7 @@ def run_checks(prepared: Prepared, scope: Scope) -> None:
             findings = list(_new_findings(prepared, rule, outcome, novelty, placement))
             (prepared.unconfirmed if rule.confirm else prepared.findings).extend(_merged(findings))
     _drop_covered(prepared)
-    _record_failures(prepared, scope, prepared.index.failures | outcome.unread)
+    _record_failures(prepared, scope, outcome)
     _record_damage(prepared, outcome)
     _record_templates(prepared, scope, outcome.templates)
 
@@ -84,12 +84,13 @@ def _fail(prepared: Prepared, path: str, reason: str) -> None:
         prepared.coverage[path] = Coverage(path, "failed", reason)
 
 
-def _record_failures(prepared: Prepared, scope: Scope, on_head: dict[str, str]) -> None:
+def _record_failures(prepared: Prepared, scope: Scope, outcome: Outcome) -> None:
     """What the checks could not read or finish, on either side and wherever it lies."""
+    on_head = prepared.index.failures | outcome.unread
     reviewed = {file.path for file in prepared.files}
     new_paths = {file.old_path: file.path for file in prepared.change.files}
     failures = [(prepared.index, path, path, reason) for path, reason in sorted(on_head.items())]
-    for old_path, reason in scope.base_index.failures.items():
+    for old_path, reason in (scope.base_index.failures | outcome.unread_before).items():
         if (path := new_paths.get(old_path, old_path)) not in on_head:
             failures.append((scope.base_index, old_path, path, of_base(reason)))
     for index, indexed_path, path, reason in failures:

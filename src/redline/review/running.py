@@ -1,7 +1,8 @@
-"""Running patterns and checks on both sides of a change, and those of a large scan on all cores."""
+"""Running patterns and checks on both sides of a change, on several cores if it is large."""
 
 import gc
 from collections.abc import Callable, Iterator
+from functools import partial
 
 from msgspec import Struct
 
@@ -11,7 +12,7 @@ from redline.errors import AnalysisError, RedlineError
 from redline.findings import Hit
 from redline.git.change import FileChange
 from redline.i18n import tr
-from redline.parallel import map_on_cores, workers_for
+from redline.parallel import beside, map_on_cores, workers_for
 from redline.program.index import Index
 from redline.progress import Progress, no_progress
 from redline.review.patterns import Patterns
@@ -19,7 +20,10 @@ from redline.review.stages import Prepared
 from redline.rules.rule import Rule
 
 SECRETS_CHECK = "secrets"
+_FLOW_CHECK = "data-flow"
 
+# In files. For fewer, a second process repeats too much of the first one's work.
+_LARGE_CHANGE = 50
 _FILES_PER_CORE = 100
 # More shares even out the load, but each repeats what its checks do once for a program.
 _SHARES_PER_CORE = 3
@@ -50,6 +54,8 @@ class Outcome(Struct):
     """For each file on which a pattern or a check did not finish, why."""
     unread: dict[str, str] = {}
     """For each file that a check needed and could not read or follow, why."""
+    unread_before: dict[str, str] = {}
+    """The same on the base side."""
     damaged_lines: dict[str, tuple[tuple[int, int], ...]] = {}
     templates: set[str] = set()
 
@@ -61,6 +67,7 @@ class Outcome(Struct):
         self.on_base |= other.on_base
         self.stopped = other.stopped | self.stopped
         self.unread |= other.unread
+        self.unread_before |= other.unread_before
         self.damaged_lines |= other.damaged_lines
         self.templates |= other.templates
 
@@ -75,19 +82,37 @@ class Runner:
         prepared, program = self._prepared, self.program
         program.index.prefetch(program.paths)
         rules = list(self._applying_checks())
-        workers = workers_for(len(program.paths), _FILES_PER_CORE) if prepared.change.is_scan else 1
         outcome = Outcome()
-        # On one core, or in a server, shares still bound the memory of a large scan.
-        if workers == 1 and not (prepared.change.is_scan and len(program.paths) > _FILES_KEPT):
-            outcome.add(self._run_share(program, rules, prepared.request.progress))
-        else:
-            program.index.prefetch_words(program.paths)
-            tasks = self._tasks(rules, workers * _SHARES_PER_CORE)
-            for done, each in enumerate(map_on_cores(self._run_task, tasks, items_per_core=1), 1):
-                outcome.add(each)
-                prepared.request.progress("Running checks", done, len(tasks))
+        for each in self._scan(rules) if prepared.change.is_scan else self._review(rules):
+            outcome.add(each)
         outcome.add(self._run_secrets())
         return outcome
+
+    def _review(self, rules: list[Rule]) -> list[Outcome]:
+        """In a large change, data flow takes as long as all other checks, and so runs beside them."""
+        program, progress = self.program, self._prepared.request.progress
+        flows = [rule for rule in rules if rule.check == _FLOW_CHECK]
+        if len(program.paths) < _LARGE_CHANGE or not flows or not program.base:
+            return [self._run_share(program, rules, progress)]
+        program.base.index.prefetch(program.base.paths)
+        # Through an index of its own, since a file that no search may come to is no failure yet.
+        program.index.of(program.index.snapshot).prefetch_words(program.paths)
+        others = [rule for rule in rules if rule.check != _FLOW_CHECK]
+        with beside(partial(self._run_checks, program, flows, no_progress)) as flow_outcome:
+            return [self._run_share(program, others, progress), flow_outcome()]
+
+    def _scan(self, rules: list[Rule]) -> Iterator[Outcome]:
+        program, progress = self.program, self._prepared.request.progress
+        workers = workers_for(len(program.paths), _FILES_PER_CORE)
+        # On one core, or in a server, shares still bound the memory of a large scan.
+        if workers == 1 and len(program.paths) <= _FILES_KEPT:
+            yield self._run_share(program, rules, progress)
+            return
+        program.index.prefetch_words(program.paths)
+        tasks = self._tasks(rules, workers * _SHARES_PER_CORE)
+        for done, each in enumerate(map_on_cores(self._run_task, tasks, items_per_core=1), 1):
+            yield each
+            progress("Running checks", done, len(tasks))
 
     def _tasks(self, rules: list[Rule], shares: int) -> list[_Task]:
         """Those that cannot be split come first, so that the shares fill the time beside them."""
@@ -149,6 +174,7 @@ class Runner:
                 if program.base and program.base.paths:
                     outcome.on_base[rule.id] = self._hits(rule, program.base, program, outcome)
         outcome.unread = program.index.failures | program.failures
+        outcome.unread_before = dict(program.base.index.failures) if program.base else {}
         return outcome
 
     def _hits(self, rule: Rule, side: Program, head: Program, outcome: Outcome) -> list[Hit]:
