@@ -143,3 +143,22 @@ def test_a_review_knows_the_projects_own_closeables():
     found = review("java-unclosed-resource", files, "Shop.java", "todo()", "new Lease().use()")
 
     assert places(found) == [("Shop.java", 2)]
+
+
+@pytest.mark.parametrize(
+    ("opener", "replacement", "expected"),
+    [
+        ("vendor.session()", "", [("Shop.java", 4)]),
+        ("vendor.session()", "pool.add(held);", []),
+        ("vendor.session()", "Streams.closeQuietly(held);", []),
+        ("new StringWriter()", "", []),
+    ],
+)
+def test_a_close_that_a_change_takes_away_shows_a_resource_of_any_type(opener, replacement, expected):
+    files = {
+        "Shop.java": f"class Shop {{ void f() {{\n var held = {opener};\n held.use();\n held.close();\n}} }}"
+    }
+
+    found = review("java-unclosed-resource", files, "Shop.java", "held.close();", replacement)
+
+    assert places(found) == expected

@@ -101,3 +101,15 @@ def test_a_masked_template_is_unknown(template, count):
     code = f'package main\nimport "fmt"\nfunc show(p string) {{ fmt.Printf("{template}\\n", p) }}\n'
 
     assert len(scan("format-arguments", {"main.go": code})) == count
+
+
+@pytest.mark.parametrize(("value", "count"), [("note", 1), ("order.getNote()", 1), ("order.toString()", 0)])
+def test_a_removed_test_of_a_parameter_or_a_property_counts(value, count):
+    files = {
+        "Orders.java": f"""@Data class Order {{ String note; }}
+        class Orders {{ boolean has(Order order, String note) {{
+            return {value} != null && {value}.length() > 3;
+        }} }}"""
+    }
+
+    assert len(review("null-dereference", files, "Orders.java", f"{value} != null && ", "")) == count

@@ -11,12 +11,13 @@ from collections.abc import Iterator
 from msgspec import convert
 from msgspec.structs import replace
 
+from redline.analysis.resources.closes import no_longer_closed
 from redline.analysis.resources.dependents import returned_dependents
 from redline.analysis.resources.kinds import Kinds
 from redline.analysis.resources.openings import Resources
 from redline.analysis.resources.paths import Fault
 from redline.checks.bodies import bodies_in, files_for
-from redline.checks.edits import edited_functions
+from redline.checks.edits import edited_functions, namesakes
 from redline.checks.program import Program
 from redline.findings import Hit, Message, Note, Span
 from redline.program import ir
@@ -39,13 +40,20 @@ def check(program: Program, rule: Rule) -> Iterator[Hit]:
             functions += edited_functions(program, path)
         for function in dict.fromkeys(functions):
             scope = index.resolver.scope(function)
+            reported = set()
             for opening in resources.opened_in(scope):
                 user = scope.parents.get(opening.node)
                 taker = called_name(user) if isinstance(user, ir.Call) else getattr(user, "name", "")
                 is_freed = not isinstance(user, ir.Declare) and taker in rule.options.get("freed_after", ())
                 for fault in resources.faults(scope, opening):
+                    reported.add(opening.node.line)
                     hit = _hit(function, opening.node, opening.name, fault)
                     yield replace(hit, severity="info") if is_freed else hit
+            if program.base and kinds.closeable and len(old := namesakes(program.base, function)) == 1:
+                for node in no_longer_closed(scope, program.base.index.resolver.scope(old[0]), kinds):
+                    if node.line not in reported:
+                        opener = called_name(node) if isinstance(node, ir.Call) else f"new {node.type.name}"
+                        yield _hit(function, node, opener, Fault("no-longer-closed"))
             for jump, source, line in returned_dependents(scope, kinds):
                 yield _hit(function, jump, source.name, Fault("dependent", jump.line, line))
 

@@ -43,6 +43,8 @@ class Kinds(Struct, frozen=True, kw_only=True):
     """Openers whose resource may well be left to its owner, unless the function closes it somewhere."""
     dependents: str = ""
     """Methods, functions and types that give something which reads from the resource on demand."""
+    harmless: str = ""
+    """The last names of openers whose close may be dropped."""
     needs_finally: bool = False
     """A close that an exception would skip does not count."""
 

@@ -17,7 +17,15 @@ from redline.program.walking import children, receiver_of, walk, without_positio
 
 
 class Fault(Struct, frozen=True):
-    kind: Literal["never-closed", "left-open", "exception", "used-closed", "returned-closed", "dependent"]
+    kind: Literal[
+        "never-closed",
+        "left-open",
+        "exception",
+        "used-closed",
+        "returned-closed",
+        "dependent",
+        "no-longer-closed",
+    ]
     line: int = 0
     """Where the function is left, or where the closed resource is used."""
     closed_at: int = 0

@@ -63,7 +63,8 @@ def syntax_fault(tokens: list[Token], parses: Callable[[list[Token]], bool]) -> 
         elif key == "," and clauses[-1] == "where" and is_mended(position, position + 1, "and"):
             return fault_at(token, "syntax", "comma_for_and")
         elif key == "and" and clauses[-1] == "set" and not any(each.key == "case" for each in tokens):
-            if _starts_comparison(padded, position + 1) and padded[position - 1].kind == "parameter":
+            is_plain = padded[position - 1].kind == "parameter" or padded[position - 2].key == "="
+            if is_plain and _starts_comparison(padded, position + 1):
                 return fault_at(token, "syntax", "and_for_comma")
         elif key in _CLAUSES or key == _END:
             clauses[-1] = key

@@ -41,6 +41,8 @@ def find(inspection: Inspection) -> Iterator[Hit]:
 
 def _of_call(scope: Scope, call: ir.Call) -> str:
     name, given = called_name(call), call.arguments
+    if name == "ordinal":
+        return "ordinal" if _stands_for_code(scope, call) else ""
     if name == "available":
         return _of_available(scope, call)
     if name in ("replaceAll", "replaceFirst", "split") and "File.separator" in map(spelling, given):
@@ -60,6 +62,29 @@ def _of_call(scope: Scope, call: ir.Call) -> str:
     if name in ("format", "parse") and given:
         return _of_pattern(scope, call)
     return ""
+
+
+def _stands_for_code(scope: Scope, call: ir.Call) -> bool:
+    """The enum numbers its members otherwise than by position, and the position is taken for that number."""
+    kind, taker = scope.type_of(receiver_of(call)), scope.parents.get(call)
+    members = [
+        (each.name, getattr(each.value, "arguments", ())[:1])
+        for each in (kind.declared.declaration.fields if kind and kind.declared else ())
+        if "constant" in each.modifiers
+    ]
+    moved = [
+        name
+        for position, (name, given) in enumerate(members)
+        if given and type(code := getattr(given[0], "value", None)) is int and code != position
+    ]
+    name = getattr(receiver_of(call), "name", "")
+    if not moved or (name in dict(members) and name not in moved):
+        return False
+    if isinstance(taker, ir.Operation) and taker.operator in ("==", "!="):
+        return sum(".ordinal()" in spelling(each) for each in taker.operands) == 1
+    return isinstance(taker, ir.Call) and bool(
+        scope.accessed_property(taker) or scope.declared_targets(taker)
+    )
 
 
 def _is_size_first(given: tuple[ir.Expression, ...]) -> bool:

@@ -97,20 +97,19 @@ def _half_a_pair(code: Code, call: ir.Call | ir.New) -> Iterator[Hit]:
             continue
         if not (value := named(second)):
             continue
+        names = [words_of(each.name) for each in parameters_of(code, call)[1][position : position + 2]]
         changes = list(_OPPOSITES.items())
-        if (
-            len(
-                names := [
-                    words_of(each.name) for each in parameters_of(code, call)[1][position : position + 2]
-                ]
-            )
-            == 2
-        ):
+        if len(names) == 2:
             changes += zip(reversed(names[0]), reversed(names[1]), strict=False)
-        for one, other in (*changes, *(each[::-1] for each in changes)):
-            wanted = tuple(other if each == one else each for each in value.words)
+        changed = (
+            tuple(other if each == one else each for each in value.words)
+            for one, other in (*changes, *(each[::-1] for each in changes))
+        )
+        # A range may start and end at one place, but two things have two keys, whatever else is read.
+        exact = names if value.words in names and value.words[-1] in ("id", "code") else []
+        for wanted in (*exact, *changed):
             meant = siblings_of(code.scope, value).get(wanted) if wanted != value.words else None
-            if meant and not is_read(code, value, wanted):
+            if meant and (wanted in exact or not is_read(code, value, wanted)):
                 yield code.hit(second.line, "pair", value=spelling(second), meant=meant)
 
 

@@ -11,6 +11,7 @@ from redline.program.walking import called_name, spelling, walk
 from redline.regexes import lazy_regex
 
 _FAILURE = lazy_regex(r"[\w.]*(ERROR|FAIL|NOT_|_NO_|INVALID|_EXIST|DENIED|_NULL|_EMPTY)[A-Z_]*")
+_FAILS = lazy_regex(r"(handle|mark|send|write|render)(Fail|Error)\w*")
 _FEWEST_RETURNING = 3
 
 
@@ -19,7 +20,9 @@ def find(program: Program) -> Iterator[Hit]:
         for block in code.blocks if code.nodes(ir.If) else ():
             for position, branch in enumerate(block[:-1]):
                 if isinstance(branch, ir.If) and not branch.otherwise and (call := _report(branch.then)):
-                    goes_on = not isinstance(block[position + 1], ir.Jump)
+                    after = block[position + 1]
+                    # What is returned next may be the very result that now holds the failure.
+                    goes_on = not isinstance(after, ir.Jump) or spelling(after.value) == "True"
                     if goes_on and _usually_returns(code, called_name(call)):
                         yield code.hit(call.line, name=called_name(call))
 
@@ -29,7 +32,8 @@ def _report(block: ir.Block) -> ir.Call | None:
     match block[-1:]:
         case (ir.Evaluate(value=ir.Call(arguments=arguments) as call),):
             constants = (each for each in arguments if isinstance(each, ir.Name | ir.Member))
-            return call if any(_FAILURE.fullmatch(spelling(each)) for each in constants) else None
+            is_failure = any(_FAILURE.fullmatch(spelling(each)) for each in constants)
+            return call if is_failure or _FAILS.fullmatch(called_name(call)) else None
     return None
 
 

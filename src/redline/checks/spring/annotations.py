@@ -19,6 +19,7 @@ from redline.regexes import lazy_regex
 
 _PERMISSION = lazy_regex(r"'(\w+:[\w:-]+):[\w-]+'")
 _FEWEST_AGREEING = 3
+_COLLECTIONS = ("List", "Set", "Collection")
 _KEY = r"[a-z][\w-]*(?:\.[\w-]+)+"
 
 
@@ -83,6 +84,9 @@ def _of_method(inspection: Inspection, owner: DeclaredType, method: DeclaredFunc
                 yield _hit(path, parameter.line, "default", name=parameter.name, text=default)
             elif re.search(r"[a-z](VO|Vo|DTO|Dto|Param|Request|Form|Query)$", parameter.type.name):
                 yield _hit(path, parameter.line, "object", name=parameter.name)
+        elif parameter.type and parameter.type.name in _COLLECTIONS and not parameter.annotations:
+            if "Override" not in marks:
+                yield _hit(path, parameter.line, "collection", name=parameter.name, type=parameter.type.name)
         elif parameter.type and (mark := annotation_named(parameter.annotations, "RequestBody")):
             body = inspection.resolver.resolve_type(parameter.type, path, method).declared
             if any(

@@ -107,8 +107,15 @@ def _against_method(
         and kind.arguments
         and kind.arguments[0].name != "byte"
     }
-    for name in lists.intersection(statement.parameters):
-        if re.search(rf"(?i)\bin\s*\(?\s*#\{{{name}\}}", " ".join(text)) and "foreach" not in "".join(text):
+    # The item of a loop is `ids[]` here, whatever the loop calls it.
+    bound = {
+        each.expression
+        for declared in resolver.statements_of(method)
+        for each in declared.statement.placeholders
+        if not each.is_spliced
+    }
+    for name in lists & bound:
+        if re.search(rf"(?i)(\bin\s*\(?|<foreach[^>]*>)\s*#\{{{name}\}}", " ".join(text)):
             yield Message.of("list", name=name)
 
 

@@ -10,6 +10,7 @@ from redline.checks.values.evidence import is_known_present
 from redline.checks.values.reporting import fault, may_be_checked, shown
 from redline.findings import Hit, Message
 from redline.program import ir
+from redline.program.scope import Scope
 from redline.program.symbols import DeclaredFunction
 from redline.program.walking import spelling
 
@@ -34,7 +35,18 @@ def removed_checks(values: Values, now: Flow, before: Flow) -> Iterator[Hit]:
             continue
         if not (type(fact.origin) is ir.Call and is_known_present(now, fact.origin, source)):
             why = Message.of("removed", value=shown(value))
-            yield fault(now.scope, step, "used", is_sure=source.may_be_null, why=why)
+            is_sure = source.may_be_null or _is_from_project(now.scope, value)
+            yield fault(now.scope, step, "used", is_sure=is_sure, why=why)
+
+
+def _is_from_project(scope: Scope, value: ir.Expression) -> bool:
+    """A parameter or a result that no type keeps from being null. Tests of a library's are often idle."""
+    found = scope.only_value(value)
+    if not scope.semantics.has_overloads:
+        return False
+    if type(found) is ir.Call:
+        return bool(scope.accessed_property(found) or scope.declared_targets(found))
+    return type(found) is ir.Name and scope.local(found) in scope.function.function.parameters
 
 
 def _uses(flow: Flow) -> Iterator[tuple[str, ir.Node, ir.Expression]]:
