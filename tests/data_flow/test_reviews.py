@@ -443,3 +443,24 @@ def test_callers_are_not_asked_about_an_input_that_is_a_secret_by_its_name(solve
     before = FILLER | {"a.py": "def keep(token):\n    pass\ndef caller(row):\n    keep(row.text)\n"}
     run(edited(before, "a.py", "pass", "csrf = token"), ["a.py"], before)
     assert solved == {"keep"}
+
+
+def test_renaming_what_a_lambda_captures_leaves_the_callers_alone(solved):
+    before = {f"unrelated{number}.js": "export const one = 1\n" for number in range(8)} | {
+        "a.js": "export function make(text) {\n  const kept = text\n  return { run: () => kept }\n}\n"
+        "export function caller(row) { return make(row.text) }\n"
+    }
+    run(edited(before, "a.js", "kept", "held"), ["a.js"], before)
+    assert "make" in solved
+    assert "caller" not in solved
+
+
+def test_a_row_that_is_inserted_is_no_element_of_the_mapper(solved):
+    before = {path: text for path, text in SHOP.items() if path.startswith("Other")} | {
+        "NoteMapper.java": "interface NoteMapper extends BaseMapper<Note> {}\n",
+        "Notes.java": "class Notes {\n  NoteMapper mapper;\n  void save(Note note) {\n    int marker;\n  }\n"
+        "  void caller(Note note) { save(note); }\n}\n",
+    }
+    run(edited(before, "Notes.java", "int marker;", "mapper.insert(note);"), ["Notes.java"], before)
+    assert "Notes.save" in solved
+    assert "Notes.caller" not in solved

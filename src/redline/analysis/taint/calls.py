@@ -261,7 +261,10 @@ def _call_generated(frame: Frame, receiver: Value, owner: str, call: Call) -> Va
             return receiver
     elif field is not None:
         return apply(frame, members.read_field(frame, receiver, field), call, receiver)
-    call.receiver = receiver
+    # What a mapper or a repository is given goes to the database, and is no element of it.
+    suffixes = frame.library.conventions.database_interfaces
+    is_remote = any(each.endswith(suffixes) for each in own.written[1:])
+    call.receiver = replace(receiver, objects=()) if is_remote else receiver
     call.type = frame.library.named(*frame.library.member(own, name).written, f"{HINT_MARK}.{name}")
     result = call_library(frame, call)
     if (

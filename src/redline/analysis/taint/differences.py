@@ -64,7 +64,9 @@ def _outputs(summary: Summary) -> Iterator[tuple[Path, Value]]:
         for path in value.objects:
             if not is_input(path) and path not in seen:
                 seen.add(path)
-                found += [((*way, key), held) for key, held in summary.heap.get(path, {}).items()]
+                # No caller can tell what a lambda's captured variables are called.
+                inside = summary.heap.get(path, {}).items()
+                found += [(way if value.is_function else (*way, key), held) for key, held in inside]
 
 
 def new_ways(head: Summary, base: Summary | None) -> Ways:

@@ -240,6 +240,8 @@ class Conventions(Section, frozen=True):
     """A default such as `Query(pattern=...)` is an annotation, and its constraints are always checked."""
     has_mappers: bool = False
     """A method without a body may be a MyBatis mapper's."""
+    database_interfaces: tuple[str, ...] = ()
+    """How the names of library types end whose `insert` or `add` writes to a database."""
     constraints: dict[str, str] = {}
     """What marks an annotation as a constraint, with the method of the class that it names for the check."""
     tasks: dict[str, str] = {}
