@@ -10,13 +10,20 @@ from redline.program.index import Index
 from redline.program.scope import Scope
 from redline.program.summaries import Summaries
 from redline.program.symbols import DeclaredFunction
-from redline.program.walking import called_name
+from redline.program.walking import called_name, spelling
 
-_OF_LIBRARIES = re.compile(r"fail|_?[eE]xit|abort|Fatal\w*|Panic\w*|(sneakyT|t|ret)hrow\w*")
+_OF_LIBRARIES = re.compile(
+    r"fail|_?[eE]xit|abort|Fatal\w*|Panic\w*|(sneakyT|t|ret)hrow\w*|raise(_\w*error|\w*(Error|Exception))?"
+)
+# As they are written: argparse's error, and the end of a chain of zerolog.
+_WRITTEN = re.compile(r"\w*parser\.error|.*\.(Fatal|Panic)\(\)\..*")
+_OF_NEXT = ("notFound", "redirect", "permanentRedirect")
 
 
 def is_named_like_exit(call: ir.Call) -> bool:
-    return _OF_LIBRARIES.fullmatch(called_name(call)) is not None
+    name = called_name(call)
+    is_written_so = name in ("error", "Msg", "Msgf", "Send") and _WRITTEN.fullmatch(spelling(call.callee))
+    return bool(is_written_so or _OF_LIBRARIES.fullmatch(name))
 
 
 class Exits:
@@ -28,6 +35,8 @@ class Exits:
         """Such as `Asserts.fail("...")`, whose every path ends in a `throw`."""
         if targets := scope.targets(call):
             return all(self._throwing.get(each) for each in targets)
+        if called_name(call) in _OF_NEXT:
+            return (scope.library_name(call) or "").startswith("next/navigation")
         return is_named_like_exit(call)
 
     def may_fall_off(self, scope: Scope, inner: ir.Lambda | None = None) -> bool:

@@ -82,9 +82,13 @@ def _can_be_null(values: Values, scope: Scope, value: ir.Expression) -> bool:
     if not isinstance(local, Variable):
         made = scope.values_of(local) if local else [value]
         return any(_may_hold_null(values, scope, each) for each in made)
-    if is_optional(local) or is_from_request(values, scope, value):
-        return True
-    return any(
+    return is_optional(local) or is_given_null(values, scope, value)
+
+
+def is_given_null(values: Values, scope: Scope, parameter: ir.Expression) -> bool:
+    """Whether a request or a caller may leave it out, or passes what can be null."""
+    local = scope.local(parameter) if type(parameter) is ir.Name else None
+    return is_from_request(values, scope, parameter) or any(
         given is None or _may_hold_null(values, caller, caller.only_value(given))
         for caller, given in arguments_for(scope, local)
     )

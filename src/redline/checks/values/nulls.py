@@ -10,7 +10,7 @@ from redline.analysis.values.library import is_call_of, is_named
 from redline.analysis.values.results import Values, options_of
 from redline.analysis.values.sources import UNKNOWN
 from redline.analysis.values.terms import is_chained, is_null, is_optional
-from redline.checks.values.corroboration import is_left_out, is_result_missed, is_test_meant
+from redline.checks.values.corroboration import is_given_null, is_left_out, is_result_missed, is_test_meant
 from redline.checks.values.evidence import is_expected, is_known_present
 from redline.checks.values.fields import guarded_fields, unguarded_field
 from redline.checks.values.getters import unguarded_getters
@@ -201,6 +201,8 @@ def _is_corroborated(
     scope = flow.scope
     if reason == "tested" and doubt and not doubt.is_certain:
         return is_test_meant(values, scope, value, has_own_branch(scope, doubt.node))
+    if reason == "declared":
+        return is_given_null(values, scope, value)
     if reason == "late":
         claims = flow.tests[flow.terms.of(value) or ""].items()
         is_refused = any(claim.cause == "tested" and has_own_branch(scope, test) for test, claim in claims)

@@ -22,7 +22,7 @@ def shown(node: ir.Node | None) -> str:
         return shown(node.operands[0])
     if type(node) is ir.Call and (len(text) > _LONGEST_QUOTE or "…" in text):
         return f"{called_name(node)}(…)"
-    return "null" if text == "None" else text
+    return "null" if text == "None" else text.replace("orElse(None)", "orElse(null)")
 
 
 def fault(
@@ -83,7 +83,8 @@ def may_be_checked(values: Values, flow: Flow, value: ir.Expression, use: ir.Nod
         ):
             return True
         if is_given and not _is_known(call) and not is_call_of("logs", call):
-            if call in tests or is_call_of("asserts", call):
+            is_demanded = getattr(scope.parents.get(call), "name", "") == "orElseThrow"
+            if call in tests or is_demanded or is_call_of("asserts", call):
                 return True
             if type(scope.parents.get(call)) is ir.Evaluate and values.is_tested_by(scope, call, written):
                 return True
