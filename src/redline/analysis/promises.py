@@ -45,10 +45,16 @@ def pending(scope: Scope, call: ir.Call) -> Pending | None:
 def _sends_request(function: Function) -> bool:
     """It only returns what the project's HTTP client gives for an address, whose type is seldom known."""
     match function.body:
-        case (ir.Jump(kind="return", value=ir.Call(callee=callee, arguments=(first, *_))),):
-            is_client = spelling(callee).partition(".")[0].lower().endswith(("request", "http", "axios"))
-            return is_client and any(str(getattr(each, "value", ""))[:1] == "/" for each in walk_here(first))
+        case (ir.Jump(kind="return", value=ir.Call() as call),):
+            return is_http_request(call)
     return False
+
+
+def is_http_request(call: ir.Call) -> bool:
+    is_client = spelling(call.callee).partition(".")[0].lower().endswith(("request", "http", "axios"))
+    return is_client and any(
+        str(getattr(each, "value", ""))[:1] == "/" for each in walk_here(call.arguments[:1])
+    )
 
 
 def is_coroutine_function(scope: Scope, function: Function | ir.Lambda) -> bool:

@@ -173,6 +173,10 @@ class Files(ABC):
             {path for word in words for table in tables for path in table.mentioning(words_in(word), among)}
         )
 
+    def words_among(self, words: Collection[str]) -> set[str]:
+        """Those that some source file contains; perhaps a few more. For asking about hundreds at once."""
+        return {word for table in self._tables(()) for word in table.words_among(words)}
+
     def declaring(self, name: str, languages: Sequence[str] = ()) -> list[str]:
         """The source files in which a keyword such as `class` or `def` stands before `name`."""
         return sorted(path for table in self._tables(languages) for path in table.declaring(name))

@@ -2,6 +2,8 @@
 
 import re
 import struct
+import sys
+from array import array
 from bisect import bisect_right
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
@@ -145,6 +147,9 @@ class WordTable:
         found = self._by_path.keys() if found is None else found
         return found if among is None or is_few else set(found).intersection(among)
 
+    def words_among(self, words: Iterable[str]) -> set[str]:
+        return {word for word in words if crc32(word.encode()) in self._vocabulary}
+
     def declaring(self, name: str) -> Iterable[str]:
         return self._naming(_DECLARED, name)
 
@@ -160,6 +165,13 @@ class WordTable:
     def _naming(self, role: bytes, name: str) -> Iterable[str]:
         words = words_in(name)
         return self._names.containing(role + words[0]) if words and name.isascii() else self.mentioning(words)
+
+    @cached_property
+    def _vocabulary(self) -> set[int]:
+        hashes = array("I", b"".join(self._by_path.values()))
+        if sys.byteorder == "big":
+            hashes.byteswap()
+        return set(hashes)
 
     @cached_property
     def _words(self) -> _Hashes:

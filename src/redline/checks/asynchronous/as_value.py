@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from redline.analysis.blocks import statements_after
 from redline.analysis.promises import Pending, function_around, pending
 from redline.checks.inspection import Inspection, note
 from redline.findings import Hit
@@ -10,7 +11,7 @@ from redline.program import ir
 from redline.program.arguments import parameters_for
 from redline.program.locals import Local
 from redline.program.scope import Scope
-from redline.program.walking import called_name, names_any, spelling
+from redline.program.walking import called_name, names_any, spelling, walk
 
 _COMPUTING = frozenset({"+", "-", "*", "/", "//", "%", "<", ">", "<=", ">=", "template", "in", "slice"})
 
@@ -23,7 +24,7 @@ def find(inspection: Inspection) -> Iterator[Hit]:
             if isinstance(scope.parents.get(call), ir.Evaluate):
                 continue
             variable = _holder(scope, call)
-            mentions = scope.mentions(variable) if variable else [call]
+            mentions = _reads(scope, variable, call) if variable else [call]
             uses = [(each, _use(inspection, scope, each)) for each in mentions]
             if not any(use for _, use in uses) or not (
                 found := pending(scope, call) or _of_library(inspection, scope, call)
@@ -54,15 +55,30 @@ def _hit(inspection: Inspection, scope: Scope, found: Pending, mention: ir.Expre
 
 
 def _holder(scope: Scope, call: ir.Call) -> Local | None:
-    """The variable that never holds anything else."""
     variable: Local | None = None
     match parent := scope.parents.get(call):
         case ir.Declare(type=None) if id(parent) not in scope.locals.resources:
             variable = parent
         case ir.Assign(target=ir.Name() as target) if parent.value is call:
             variable = scope.local(target)
-    is_only = isinstance(variable, ir.Declare) and variable.value is call
-    return variable if variable and is_only and len(scope.values_of(variable)) == 1 else None
+    return variable if isinstance(variable, ir.Declare) else None
+
+
+def _reads(scope: Scope, variable: Local, call: ir.Call) -> list[ir.Expression]:
+    """The mentions that can see the call's result, since no other value is assigned between."""
+    values = scope.values_of(variable)
+    if len(values) == 1:
+        return list(scope.mentions(variable))
+    inner, reads = scope.lambda_around(call), list[ir.Expression]()
+    for statement in (each for each, _ in scope.ancestors(call) if scope.lambda_around(each) is inner):
+        for later in statements_after(scope, statement):
+            nodes = set(walk(later))
+            if not nodes.isdisjoint(values):
+                return reads
+            # A promise that is kept for later is tested for being there, so only a member counts.
+            owners = {each.owner for each in nodes if type(each) is ir.Member}
+            reads += [each for each in scope.mentions(variable) if each in owners]
+    return reads
 
 
 def _use(inspection: Inspection, scope: Scope, value: ir.Expression) -> str:
@@ -101,9 +117,11 @@ def _use(inspection: Inspection, scope: Scope, value: ir.Expression) -> str:
 
 
 def _is_shown(inspection: Inspection, scope: Scope, target: ir.Member) -> bool:
-    """It is a component's state, which nothing in the file waits for."""
+    """It is a component's state or a field of a plain type, which nothing in the file waits for."""
     name = spelling(target)
-    if not scope.path.endswith(".vue") or inspection.fits("promise_names", name):
+    wanted = scope.type_of(target)
+    is_plain = wanted is not None and inspection.fits("plain_types", wanted.name)
+    if not (is_plain or scope.path.endswith(".vue")) or inspection.fits("promise_names", name):
         return False
     awaiting = rf"await (this\.)?{re.escape(name)}\b(?!\.\w)|{re.escape(name)}\??\.(then|catch|finally)\b"
     return not re.search(awaiting, inspection.index.text(scope.path))

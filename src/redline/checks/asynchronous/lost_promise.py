@@ -1,13 +1,16 @@
 """A promise whose end, or whose failure, never comes to the code that waits for it."""
 
+import re
 from collections.abc import Iterator
 
-from redline.analysis.promises import pending
+from redline.analysis.promises import is_http_request, pending
 from redline.checks.inspection import Inspection
 from redline.findings import Hit
 from redline.program import ir
 from redline.program.scope import Scope
 from redline.program.walking import called_name, chain_of, returned_values, spelling, walk
+
+_FEWEST_RETURNED = 2
 
 
 def find(inspection: Inspection) -> Iterator[Hit]:
@@ -16,11 +19,41 @@ def find(inspection: Inspection) -> Iterator[Hit]:
             is_gathering = call.arguments and inspection.fits("gatherers", spelling(call.callee))
             if is_gathering and (fault := _of_gathering(scope, call)):
                 yield inspection.hit(scope, call, fault, gatherer=spelling(call.callee))
+        yield from _dropped_request(inspection, scope)
         for made in scope.nodes(ir.New):
             match made:
                 case ir.New(type=ir.TypeName(name="Promise"), arguments=(ir.Lambda() as executor,)):
                     for chain in _unforwarded(scope, executor):
                         yield inspection.hit(scope, chain, "unsettled")
+
+
+def _dropped_request(inspection: Inspection, scope: Scope) -> Iterator[Hit]:
+    """A function that only makes a request or a promise, among others that return theirs."""
+    for body in (scope.function.function.body, *(each.body for each in scope.nodes(ir.Lambda))):
+        match body:
+            case (ir.Evaluate(value=ir.Operation(operator="await", operands=(made,)) | made),) if (
+                start := _start(made)
+            ):
+                text = inspection.index.text(scope.path)
+                returned = len(re.findall(rf"(?:return|=>)\s+(?:await )?{re.escape(start)}\b", text))
+                is_awaited = type(scope.parents[made]) is ir.Operation
+                if returned >= _FEWEST_RETURNED and not (is_awaited and not _is_query(made)):
+                    yield inspection.hit(scope, made, "dropped", function=start)
+
+
+def _start(made: ir.Expression) -> str:
+    if type(made) is ir.New:
+        return "new Promise" if made.type.name == "Promise" else ""
+    is_request = (
+        type(made) is ir.Call
+        and is_http_request(made)
+        and called_name(made) not in ("then", "catch", "finally")
+    )
+    return spelling(made.callee).partition(".")[0] if is_request and type(made) is ir.Call else ""
+
+
+def _is_query(made: ir.Expression) -> bool:
+    return type(made) is ir.Call and called_name(made) == "get"
 
 
 def _of_gathering(scope: Scope, call: ir.Call) -> str:

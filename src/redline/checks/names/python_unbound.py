@@ -17,7 +17,6 @@ from redline.program.scope import Scope
 from redline.program.walking import (
     called_name,
     spelling,
-    strings_of,
     walk,
     walk_here,
 )
@@ -25,7 +24,8 @@ from redline.regexes import lazy_regex
 
 _OF_CONNECTIONS = ("RequestException", "RequestError", "ConnectionError", "Timeout", "ClientError")
 _NEVER_EMPTY = ("range", "enumerate", "zip", "items", "keys", "values", "split", "sorted", "reversed")
-_HARMLESS = ("time", "now", "len", "str", "debug", "info", "print")
+_HARMLESS = ("time", "now", "len", "str", "debug", "info", "warning", "print", "isinstance", "strip", "lower")
+_REMOTE = lazy_regex(r"(?i)requests|http|client|session|redis|cache|driver|objects|\bdb\b|url|…|/")
 _ENDING = lazy_regex(r"exit|abort|fail|die|error|raise|skip", re.IGNORECASE)
 
 
@@ -282,15 +282,25 @@ def _after_failure(scope: Scope, attempt: ir.Try, binding: ir.Node, line: int, p
 
 def _may_fail(scope: Scope, call: ir.Call) -> bool:
     """Not a harmless built-in, nor a function of the project that only hands out what it holds."""
-    keys = [key for each in call.arguments[:1] for key in strings_of(each)]
-    is_entry = called_name(call) == "get" and any(map(str.isidentifier, keys)) and not scope.targets(call)
-    if called_name(call) in _HARMLESS or is_entry:
+    if called_name(call) in _HARMLESS or _is_lookup(scope, call):
         return False
     bodies = [each.function.body for each in scope.targets(call)]
     return not bodies or not all(
         body and getattr(body[-1], "kind", "") == "return" and all(map(_is_harmless, walk(body)))
         for body in bodies
     )
+
+
+def _is_lookup(scope: Scope, call: ir.Call) -> bool:
+    """A dictionary's `get`, which is given no address and is not awaited."""
+    if (
+        called_name(call) != "get"
+        or call.keywords
+        or getattr(scope.parents.get(call), "operator", "") == "await"
+    ):
+        return False
+    written = " ".join(map(spelling, (call.callee, *call.arguments[:1])))
+    return bool(call.arguments) and not scope.targets(call) and not _REMOTE.search(written)
 
 
 def _is_harmless(node: ir.Node) -> bool:

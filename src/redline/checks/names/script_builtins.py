@@ -6,15 +6,21 @@ from functools import cache
 
 from redline.analysis.naming import words_of
 from redline.checks.names.faults import Fault, duplicate
+from redline.checks.names.script_types import OF_ANY_OBJECT, ScriptTypes
 from redline.checks.vue.knowledge import meant, words
 from redline.data_files import read_beside
 from redline.findings import Message
 from redline.program import ir
 from redline.program.facts import MODULE_CODE
 from redline.program.scope import Scope
-from redline.program.walking import dotted_name, spelling
+from redline.program.script.scope import ScriptScope
+from redline.program.symbols import DeclaredVariable, LibraryName
+from redline.program.walking import called_name, dotted_name, spelling
 from redline.rules.messages import hint
 from redline.text import split_lines
+
+_OF_ALL = OF_ANY_OBJECT - {"length"}
+_FIGURES = frozenset({"stats", "statistics", "cards", "metrics", "summary", "chart", "series", "data"})
 
 
 @cache
@@ -24,36 +30,45 @@ def _tables() -> dict[str, dict[str, str]]:
 
 @cache
 def _lacking(name: str) -> frozenset[str]:
-    """The types on which this name would be a mistake that people make. Only then is a type inferred."""
-    members, foreign = _tables()["members"], _tables()["foreign"]
+    """The types that have no such member."""
+    known = _tables()["members"].items()
     return frozenset(
-        owner
-        for owner, listed in members.items()
-        if name not in words(listed) and (name in words(foreign.get(owner, "")) or meant(name, words(listed)))
+        () if name in _OF_ALL else (owner for owner, listed in known if name not in words(listed))
     )
 
 
-_FIGURES = frozenset({"stats", "statistics", "cards", "metrics", "summary", "chart", "series", "data"})
+@cache
+def _is_likely(name: str, owner: str) -> bool:
+    """Whether people write this name for one of the type's."""
+    foreign = words(_tables()["foreign"].get(owner, ""))
+    return name in foreign or meant(name, words(_tables()["members"][owner])) is not None
 
 
-def builtin_members(scope: Scope) -> Iterator[Fault]:
+def builtin_members(scope: ScriptScope, types: ScriptTypes) -> Iterator[Fault]:
+    calls = {each.callee: each for each in scope.nodes(ir.Call)}
     for member in scope.nodes(ir.Member):
-        name, parent = (
-            member.name,
-            scope.parents.get(member) if member.name == "length" or _lacking(member.name) else None,
-        )
-        is_called = type(parent) is ir.Call and parent.callee is member
-        owners = {"[]", "string", *_lacking(name)} if name == "length" and is_called else _lacking(name)
-        if (
-            not owners
-            or not member.end
-            or (member.access == "?" and not is_called and name in ("size", "length"))
-        ):
+        name, is_called = member.name, member in calls
+        if not member.end or (member.access == "?" and not is_called and name in ("size", "length")):
             continue
-        owner = _built_in(scope, member.owner)
-        is_stored = type(parent) is ir.Assign and parent.target is member
-        if owner in owners and not is_stored and not _is_added(scope, name):
-            known = words(_tables()["members"].get(owner, "length"))
+        if owner := _global_object(scope, member.owner):
+            is_wrong = owner in _lacking(name) and (is_called or _is_likely(name, owner))
+        elif name == "length" and is_called:
+            is_wrong = (owner := _built_in(scope, member.owner)) in ("[]", "string")
+        else:
+            # Any unknown method counts where the type is beyond doubt.
+            is_sure = is_called and (
+                types.is_written(scope, member.owner) or _is_literal(scope, member.owner)
+            )
+            owners = [each for each in _lacking(name) if is_sure or _is_likely(name, each)]
+            owner = _built_in(scope, member.owner) if owners else ""
+            is_wrong = owner in owners and owner in _tables()["foreign"]
+            is_wrong = is_wrong and (_is_likely(name, owner) or not _is_tested(scope, member.owner))
+        if (
+            is_wrong
+            and getattr(scope.parents.get(member), "target", None) is not member
+            and not _is_added(scope, owner, name)
+        ):
+            known = words(_tables()["members"][owner])
             message = Message.of(
                 name=name + "()" * (name == "length"),
                 owner=spelling(member.owner),
@@ -62,14 +77,33 @@ def builtin_members(scope: Scope) -> Iterator[Fault]:
             yield Fault("member", scope.path, member.line, name, message, "warning")
 
 
+def _global_object(scope: ScriptScope, value: ir.Expression) -> str:
+    """Such as `Math`, or a library's `ElMessage`."""
+    name = value.name if type(value) is ir.Name else ""
+    is_listed = name in _tables()["members"] and name not in _tables()["foreign"]
+    if not is_listed or type(value) is not ir.Name or scope.local(value):
+        return ""
+    meaning = scope.meaning(name)
+    return name if meaning is None or (isinstance(meaning, LibraryName) and "element" in meaning.name) else ""
+
+
+def _is_literal(scope: ScriptScope, value: ir.Expression) -> bool:
+    first = scope.only_value(value)
+    return type(first) is ir.Items and first.end > 0
+
+
+def _is_tested(scope: ScriptScope, value: ir.Expression) -> bool:
+    """The function allows for another type than the written one."""
+    tests = [
+        each.operands[0] for each in scope.nodes(ir.Operation) if each.operator in ("typeof", "instanceof")
+    ]
+    tests += [
+        given for each in scope.nodes(ir.Call) if called_name(each)[:2] == "is" for given in each.arguments
+    ]
+    return spelling(value) in map(spelling, tests)
+
+
 def _built_in(scope: Scope, value: ir.Expression) -> str:
-    if (
-        type(value) is ir.Name
-        and value.name[0].isupper()
-        and not scope.local(value)
-        and not scope.meaning(value.name)
-    ):
-        return value.name
     found = scope.type_of(value)
     if found is None or found.declared:
         return ""
@@ -82,9 +116,12 @@ def _built_in(scope: Scope, value: ir.Expression) -> str:
     return "" if is_replaced else found.name
 
 
-def _is_added(scope: Scope, name: str) -> bool:
+def _is_added(scope: Scope, owner: str, name: str) -> bool:
     index = scope.resolver.index
-    return any(f"prototype.{name}" in index.text(path) for path in index.mentioning("prototype", name))
+    added = re.compile(
+        rf"(?:prototype|\b{re.escape(owner)})\.{re.escape(name)} = |prototype, .{re.escape(name)}\b"
+    )
+    return any(added.search(index.text(path)) for path in index.mentioning(name))
 
 
 def repeated_options(scope: Scope) -> Iterator[Fault]:
@@ -128,3 +165,16 @@ def missing_this(scope: Scope) -> Iterator[Fault]:
             if is_unbound and all("arrow" in each.modifiers for each in around):
                 message = Message.of("no-this", name=member.name)
                 yield Fault("undefined", scope.path, member.line, member.name, message, "warning")
+
+
+def uncalled_hooks(scope: Scope) -> Iterator[Fault]:
+    """`const store = useStore`, where the variable is then read as the store."""
+    for declared in scope.nodes(ir.Declare):
+        hook = declared.value
+        if type(hook) is ir.Name and re.match("use[A-Z]", hook.name) and not scope.local(hook):
+            found = scope.meaning(hook.name)
+            is_function = not isinstance(found, DeclaredVariable) or "defineStore" in spelling(
+                found.variable.value
+            )
+            if found and is_function and not declared.name.startswith("use"):
+                yield Fault("type", scope.path, hook.line, hook.name, Message.of("hook", name=hook.name))

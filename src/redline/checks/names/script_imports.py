@@ -133,9 +133,11 @@ def _missing_file(program: Program, path: str, imported: Import, runs: bool) -> 
     target = known[0]
     if any(each in index.snapshot for each in ancestors(target)):  # A link or a submodule.
         return None
-    if is_ignored(index, *(target + ending for ending in ("", ".ts", ".js", ".json", "/index.ts"))):
-        return None
     siblings = [posixpath.basename(each) for each in modules.projects.files_in(posixpath.dirname(target))]
+    # TypeScript projects ignore `*.js`, which is what they compile to.
+    endings = ("", ".ts", ".json", "/index.ts", *(() if path.endswith((".ts", ".tsx")) else (".js",)))
+    if is_ignored(index, *(target + ending for ending in endings)):
+        return None
     message = Message.of("file", module=module, hint=hint(posixpath.basename(target), siblings))
     # A bundler refuses this, so in code that is already there the file is generated or its importer unused.
     return Fault("import", path, imported.line, module, message, unless_sure(runs and program.other))

@@ -16,32 +16,18 @@ from redline.checks.names.faults import (
 )
 from redline.checks.names.lost_members import has_member
 from redline.checks.names.script_imports import is_plain, lacks_export
+from redline.checks.names.script_types import OF_ANY_OBJECT, ScriptTypes
 from redline.checks.program import Program
 from redline.findings import Message
 from redline.program import ir
-from redline.program.facts import CONSTRUCTOR
+from redline.program.facts import CONSTRUCTOR, TEMPLATE_CODE
 from redline.program.script.modules import SCRIPTS
+from redline.program.script.scope import ScriptScope
 from redline.program.script.uses import Use, Uses
 from redline.program.symbols import DeclaredFunction, DeclaredType, DeclaredVariable, Meaning, Module
-from redline.program.walking import called_name, dotted_name, is_spread, last_name, walk
+from redline.program.walking import called_name, dotted_name, is_spread, last_name, receiver_of, walk
 from redline.rules.messages import hint
 from redline.text import split_lines
-
-_OF_ANY_OBJECT = frozenset(
-    {
-        "constructor",
-        "prototype",
-        "name",
-        "length",
-        "call",
-        "apply",
-        "bind",
-        "toString",
-        "valueOf",
-        "__proto__",
-    }
-    | {"hasOwnProperty", "isPrototypeOf", "propertyIsEnumerable", "toLocaleString"}
-)
 
 
 class ScriptMembers:
@@ -49,6 +35,7 @@ class ScriptMembers:
         self._program = program
         self._index = program.index
         self._resolver = program.index.resolver
+        self.types = ScriptTypes(program)
 
     def of_uses(self, path: str, uses: Uses) -> Iterator[Fault]:
         """Where the name before the dot or the call tells which declaration is meant."""
@@ -77,6 +64,31 @@ class ScriptMembers:
                     ):
                         yield from self._of_call(path, call.line, targets[0], len(call.arguments))
 
+    def of_typed(self, scope: ScriptScope) -> Iterator[Fault]:
+        """Where written types tell which declaration is meant."""
+        yield from self.types.members(scope)
+        for call in scope.nodes(ir.Call):
+            owner = receiver_of(call)
+            is_plain = owner is None or (type(owner) is ir.Name and scope.local(owner) is None)
+            if not call.end or (owner and not is_plain and not self.types.is_written(scope, owner)):
+                continue
+            targets = scope.declared_targets(call)
+            if len(targets) != 1 or any(map(is_spread, call.arguments)) or self._has_other_forms(targets[0]):
+                continue
+            if any(each.type for each in targets[0].function.parameters):
+                yield from self.types.arguments(scope, call, targets[0])
+                if (owner and self.types.is_written(scope, owner)) or scope.function.name == TEMPLATE_CODE:
+                    yield from self._of_call(scope.path, call.line, targets[0], len(call.arguments))
+
+    def _has_other_forms(self, callee: DeclaredFunction) -> bool:
+        """It has overloads, or a variable's own type or a later assignment decides what it takes."""
+        function = callee.function
+        if callee.owner and len(self._resolver.own_methods_named(callee.owner, callee.name)) > 1:
+            return True
+        name = re.escape(last_name((function.owner or "") if callee.outer else callee.name))
+        line = split_lines(self._index.text(callee.path))[function.line - 1]
+        return re.search(rf"\b(?:let|var) {name}\b|\b{name}\??: (?!async |function|\(|<)", line) is not None
+
     def _of_use(self, path: str, use: Use, meaning: Meaning | None) -> Iterator[Fault]:
         name, callee = use.member, None
         match meaning:
@@ -84,7 +96,7 @@ class ScriptMembers:
                 callee = meaning
             case DeclaredType() if not name and meaning.declaration.kind == "class":
                 callee = next(iter(self._resolver.own_methods_named(meaning, CONSTRUCTOR)), None)
-            case _ if not name or name in _OF_ANY_OBJECT:
+            case _ if not name or name in OF_ANY_OBJECT:
                 pass
             case Module() if self._is_namespace(path, use.name, meaning):
                 member = self._resolver.names(path).module_member(meaning, name)
@@ -196,12 +208,7 @@ class ScriptMembers:
             return
         if any(isinstance(node, ir.Name) and node.name == "arguments" for node in walk(function.body)):
             return
-        # A variable's own type, or a later assignment, decides what it takes.
-        name = re.escape(last_name((function.owner or "") if callee.outer else callee.name))
-        if re.search(
-            rf"\b(?:let|var) {name}\b|\b{name}\??: ",
-            split_lines(self._index.text(callee.path))[function.line - 1],
-        ):
+        if self._has_other_forms(callee):
             return
         missing = function.parameters[given : arity(function.parameters).start]
         if any(each.type and "void" in repr(each.type) and each.type.name != "=>" for each in missing):
@@ -215,9 +222,17 @@ class ScriptMembers:
             (".js", ".jsx")
         )
         if is_shifted or (is_typed and (earlier or missing)):
-            # A parameter that is only passed on is often optional in all but its type.
+            # In old code, a parameter that is only passed on is often optional in all but its type.
             owners = {dotted_name(node.owner) for node in walk(function.body) if isinstance(node, ir.Member)}
-            is_needed = earlier or not given or any(each.name in owners for each in missing)
+            is_needed = (
+                self._program.other
+                or not given
+                or any(
+                    each.name in (*owners, "data")
+                    or needs_value(function.body or (), each.name, is_sent=True)
+                    for each in missing
+                )
+            )
             yield wrong_count(
                 path, line, callee, given, severity=unless_sure(earlier) if is_needed else "info"
             )

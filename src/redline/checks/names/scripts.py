@@ -16,7 +16,12 @@ from redline.checks.names.faults import (
     unless_sure,
 )
 from redline.checks.names.lost_members import lost_members
-from redline.checks.names.script_builtins import builtin_members, missing_this, repeated_options
+from redline.checks.names.script_builtins import (
+    builtin_members,
+    missing_this,
+    repeated_options,
+    uncalled_hooks,
+)
 from redline.checks.names.script_imports import import_faults
 from redline.checks.names.script_members import ScriptMembers
 from redline.checks.names.spelling import misspelt_members
@@ -29,6 +34,7 @@ from redline.program.facts import TEMPLATE_CODE
 from redline.program.index import Index
 from redline.program.script.modules import SCRIPTS
 from redline.program.script.names import ScriptNames
+from redline.program.script.scope import ScriptScope
 from redline.program.script.uses import Use, Uses
 from redline.program.unmasking import is_masked, with_code_restored
 from redline.regexes import lazy_regex
@@ -64,9 +70,11 @@ def faults(program: Program) -> Iterator[Fault]:
         found += members.of_uses(path, uses)
         found += members.of_uses(path, _uses_in_template(index, path)) if path.endswith(".vue") else ()
     for path, functions in checked_functions(program, paths, *SCRIPTS).items():
-        found += misspelt_members(index, path, functions)
         for scope in map(index.resolver.scope, functions):
-            found += (*builtin_members(scope), *repeated_options(scope), *missing_this(scope))
+            assert isinstance(scope, ScriptScope)
+            found += (*builtin_members(scope, members.types), *repeated_options(scope), *missing_this(scope))
+            found += (*members.of_typed(scope), *uncalled_hooks(scope))
+        found += misspelt_members(index, path, functions)
     for fault in found:
         lines = split_lines(index.text(fault.path))[max(0, fault.line - 2) : fault.line]
         if not any(map(_SILENCED.search, lines)):
@@ -114,6 +122,8 @@ def _clashes(path: str, uses: Uses) -> Iterator[Fault]:
             yield Fault(
                 "unbound", path, clash.line, name, Message.of("early", name=name), "critical", declared
             )
+        elif clash.kind == "await":
+            yield Fault("syntax", path, clash.line, name, Message.of("await"))
         elif clash.kind == "repeated":
             yield duplicate(path, "key", name, clash.line, clash.other_line, "info")
         elif not is_masked(name):

@@ -90,7 +90,9 @@ def swapped(code: Code, call: ir.Call | ir.New) -> Hit | None:
         if value and "variadic" not in parameter.modifiers and _likeness(value, parameter) < 1
     ]
     for (first, its), (second, other) in permutations(pairs, 2):
-        if len(other.name) > 1 and _fit_crosswise(first, its, second, other) and not _is_meant(code, call):
+        # Nothing enforces the types of a script.
+        may_trade = len(other.name) > 1 and (_may_trade(its, other) or code.scope.semantics.has_prototypes)
+        if may_trade and _fit_crosswise(first, its, second, other) and not _is_meant(code, call):
             values_shown = {"first": spelling(first.node), "second": spelling(second.node)}
             hit = code.hit(call.line, its=its.name, other=other.name, **values_shown)
             note = Note(path, its.line, Message.of("parameters", its=its.name, other=other.name))
@@ -103,7 +105,7 @@ def swapped(code: Code, call: ir.Call | ir.New) -> Hit | None:
 def _fit_crosswise(first: Named, its: Variable, second: Named, other: Variable) -> bool:
     """Whether `first` is named after `other`, and `second` would do for `its` parameter."""
     fit, kept = _likeness(second, its), _likeness(second, other)
-    if not _may_trade(its, other) or fit < _likeness(first, its):
+    if fit < _likeness(first, its):
         return False
     if _likeness(first, other) == 1:
         return fit > kept or (second.owner is not None and len(second.words) == 1 and 0 < fit == kept)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from redline.analysis.blocks import statements_after
 from redline.analysis.purity import Purity
 from redline.analysis.values.library import is_named
 from redline.checks.code import Code, affected_code
@@ -9,7 +10,7 @@ from redline.checks.program import Program
 from redline.findings import Hit
 from redline.program import ir
 from redline.program.arguments import parameters_for
-from redline.program.facts import FIELDS, TEMPLATE_CODE
+from redline.program.facts import FIELDS, MODULE_CODE, TEMPLATE_CODE
 from redline.program.symbols import DeclaredFunction
 from redline.program.walking import (
     called_name,
@@ -41,6 +42,10 @@ TRANSFORMS = lazy_regex(
 _IMMUTABLE = ("String", "string", "str", "BigDecimal", "LocalDate", "LocalDateTime")
 _BUILT_IN = ("filter", "slice", "substring", "substr", "toSorted")
 """In a script, these are those of arrays and strings even where no type says so."""
+_METHOD = lazy_regex(
+    r"(re)?(set|clear|close|open|validate|prevent|stop|start|commit|rollback|flush|load|init|get|fetch|focus|hide|show"
+    r"|destroy|fresh|submit|save|update|remove|handle|log(in|out))([A-Z_]|$)"
+)
 _GUARD = lazy_regex(rb"\b(if|when)[\s(]*$")
 _NEED_ANSWERS = frozenset({"filter", "find", "findIndex", "findLast", "some", "every", "sort", "reduce"})
 
@@ -82,6 +87,10 @@ def _dropped(code: Code, value: ir.Expression) -> Hit | None:
             and "get" not in function.function.modifiers
         ):
             return code.hit(value.line, "uncalled", name=spelling(value))
+        if value.end and _is_uncalled(code, value):
+            return code.hit(value.line, "uncalled", name=spelling(value))
+    if not scope.semantics.has_static_types and _is_result(code, value):
+        return code.hit(value.line, "expression")
     if not isinstance(value, ir.Call) or not (name := called_name(value)) or _ACTS_BY_NAME.match(name):
         return None
     targets = scope.declared_targets(value)
@@ -126,6 +135,34 @@ def _dropped(code: Code, value: ir.Expression) -> Hit | None:
         return code.hit(value.line, "transformed", name=name, old=old.name)
     is_acting = library and any(_may_run_code(code, purity, each) for each in (value, *chain_of(value)[0]))
     return None if is_acting or _returns_itself(code, targets) else code.hit(value.line, name=name)
+
+
+def _is_uncalled(code: Code, value: ir.Name | ir.Member) -> bool:
+    """Reading a property may have an effect, so a method is told by its name."""
+    return _is_local_function(code, value) or (
+        _METHOD.match(value.name) is not None and not _is_result(code, value)
+    )
+
+
+def _is_local_function(code: Code, value: ir.Expression) -> bool:
+    return type(code.scope.only_value(value)) is ir.Lambda
+
+
+def _is_result(code: Code, value: ir.Expression) -> bool:
+    """A variable or a literal that ends a block of a function, where `return` is missing."""
+    first = value.operands[0] if isinstance(value, ir.Operation) and value.operator in ("||", "??") else value
+    local = code.scope.local(first) if isinstance(first, ir.Name) else None
+    is_variable = (
+        type(local) is ir.Declare
+        and bool(code.scope.values_of(local))
+        and not _is_local_function(code, first)
+    )
+    is_literal = isinstance(value, ir.Items | ir.Record) or (first is not value and type(first) is ir.Member)
+    statement = code.scope.parents[value]
+    if not (is_variable or is_literal) or not value.end or code.function.name == MODULE_CODE:
+        return False
+    has_effect = any(isinstance(each, ir.Call | ir.Assign | ir.New) for each in walk_here(value))
+    return not has_effect and not statements_after(code.scope, statement)
 
 
 def _transformed(code: Code, call: ir.Call, targets: list[DeclaredFunction]) -> ir.Name | None:

@@ -39,8 +39,12 @@ def find(program: Program) -> Iterator[Hit]:
 
 
 def _is_visible(code: Code, name: str, literal: ir.Constant) -> bool:
-    local = code.scope.locals.by_name.get(name)
-    return name == "this" or (local is not None and local.line <= literal.line)
+    """A plain name of the module is also what a template would call its field."""
+    declared = [*code.function.parameters, *code.nodes(ir.Declare), code.scope.locals.by_name.get(name)]
+    if name == "this" or any(each and each.name == name and each.line <= literal.line for each in declared):
+        return True
+    is_code = re.search(rf"\{{{re.escape(name)}(?:\(|\.value\b)", str(literal.value))
+    return bool(is_code) and (name in ("type", "len", "str") or code.scope.meaning(name) is not None)
 
 
 def _is_final(code: Code, literal: ir.Constant, field: str) -> bool:

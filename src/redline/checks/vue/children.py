@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 from functools import cache, partial
 
+from redline.analysis.naming import words_of
 from redline.checks.vue.knowledge import known, libraries, library_words, meant, words
 from redline.checks.vue.names import props_holders
-from redline.checks.vue.view import View, is_top_level
+from redline.checks.vue.view import View, is_top_level, users
 from redline.findings import Hit
 from redline.program import ir
 from redline.program.paths import is_inside
@@ -163,7 +164,10 @@ def events(view: View) -> Iterator[Hit]:
     for tag, child in view.children:
         if tag.events and not child.emitted.is_open:
             yield from _listeners(view, tag, child)
-    yield from _undeclared_events(view)
+    unheard = list(_unheard_events(view))
+    yield from unheard
+    lines = {each.line for each in unheard}
+    yield from (each for each in _undeclared_events(view) if each.line not in lines)
 
 
 def _listeners(view: View, tag: Tag, child: Component) -> Iterator[Hit]:
@@ -222,10 +226,36 @@ def _undeclared_events(view: View) -> Iterator[Hit]:
     unused = declared - set(map(camel_case, component.emitted))
     for name, each in component.emitted.items():
         if camel_case(name) not in declared and each.path == view.path:
-            if similar := meant(camel_case(name), unused):
+            is_other = len(unused) == 1 and not view.is_scan and not component.emitted.is_open
+            if similar := meant(camel_case(name), unused) or (min(unused) if is_other else None):
                 yield view.hit(each.line, name, "emits-misspelt", meant=similar)
             else:
                 yield view.hit(each.line, name, "undeclared", is_minor=True)
+
+
+def _unheard_events(view: View) -> Iterator[Hit]:
+    """An event that no parent listens for, while they wait for a like one. A review reports the parents."""
+    component = view.component
+    own = {camel_case(name): each for name, each in component.emitted.items() if each.kind == "emit"}
+    declared = set(map(camel_case, component.declared_events))
+    if not view.is_scan or component.emitted.is_open or not own or declared == own.keys():
+        return
+    heard: set[str] = set()
+    for path in users(view.program, view.path):
+        parent = view.components.of(path)
+        for tag in (each for each in parent.tags if view.components.child(parent, each) is component):
+            model = _model_names(view, component)[1]
+            heard.update(model if name == "update:modelValue" else name for name in tag.events)
+    idle = {name for name in heard - own.keys() - words(known().native_events) if "." not in name}
+    unheard = own.keys() - heard - declared
+    for name in unheard:
+        is_only = len(unheard) == len(idle) == 1
+        near = [
+            each for each in idle if is_only or each in declared or words_of(each)[:2] == words_of(name)[:2]
+        ]
+        right = meant(name, idle) or min(near, default=None)
+        if right and own[name].path == view.path:
+            yield view.hit(own[name].line, name, "unheard", meant=right)
 
 
 def slots(view: View) -> Iterator[Hit]:

@@ -3,8 +3,11 @@
 import re
 from collections.abc import Iterator
 
+from redline.analysis.blocks import statements_after
+from redline.analysis.promises import awaits
 from redline.analysis.values.parameters import needs_value
-from redline.checks.vue.knowledge import known, words
+from redline.checks.values.returns import is_tested
+from redline.checks.vue.knowledge import known, libraries, words
 from redline.checks.vue.view import View, is_top_level, path_of
 from redline.findings import Hit
 from redline.program import ir
@@ -30,6 +33,8 @@ def misuse(view: View) -> Iterator[Hit]:
         if call.end and (function := _function(view, scope, call.callee)):
             yield from _arguments(view, scope, call, function)
         match call:
+            case ir.Call(callee=ir.Member(name="validate", owner=form), arguments=()):
+                yield from _unawaited_validation(view, scope, call, form)
             case ir.Call(
                 callee=ir.Member(name="validate"), arguments=(ir.Lambda(parameters=(valid, *_)) as done,)
             ):
@@ -47,6 +52,18 @@ def misuse(view: View) -> Iterator[Hit]:
                         and not any(each.start > guard.test.end for each in scope.mentions(valid))
                     ):
                         yield view.hit(guard.line, valid.name, "goes-on")
+
+
+def _unawaited_validation(
+    view: View, scope: ScriptScope, call: ir.Call, form: ir.Expression
+) -> Iterator[Hit]:
+    """Without a callback, the forms of Element and Ant Design give a promise."""
+    tags = view.component.refs.get(path_of(form).removeprefix("$refs."), ())
+    if any(tag.name in ("ElForm", "AForm", "NForm") for tag in tags):
+        parent = scope.parents.get(call)
+        is_taken = is_tested(scope, call) and getattr(parent, "operator", "") != "await"
+        if is_taken or (type(parent) is ir.Evaluate and awaits(statements_after(scope, parent))):
+            yield view.hit(call.line, "validate", "unawaited")
 
 
 def _function(view: View, scope: ScriptScope | None, value: ir.Expression) -> Function | None:
@@ -125,7 +142,9 @@ def _one_way(view: View, tag: Tag) -> Iterator[Hit]:
         return
     is_fixed = tag.attributes.keys() & {"disabled", "readonly", "readOnly", "beforeClose", "showClose"}
     is_fixed = is_fixed or {"disabled"} & {name for each in tag.ancestors() for name in each.attributes}
-    field = tag.parent.text("prop") if tag.parent and tag.parent.name in known().form_items else None
-    is_input = field and path.endswith(f".{field}") and re.search(known().inputs, tag.name)
-    if not is_fixed and (is_input or tag.name in ("ElDialog", "ElDrawer")):
+    form = next((each for each in tag.ancestors() if each.name.endswith("Form")), None)
+    model = path_of(form.attributes["model"].value) if form and "model" in form.attributes else ""
+    is_input = model and path.startswith(f"{model}.") and re.search(known().inputs, tag.name)
+    is_asking = tag.name in libraries() and "placeholder" in tag.attributes
+    if not is_fixed and (is_input or is_asking or tag.name.endswith(("Dialog", "Drawer"))):
         yield view.hit(tag.attributes[state].line, path, "one-way", tag=tag.name)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from redline.checks.vue.data import first_record
+from redline.checks.vue.data import first_record, first_value
 from redline.checks.vue.knowledge import known, meant, words
 from redline.checks.vue.ref_values import maker_of
 from redline.checks.vue.view import View, is_top_level, path_of
@@ -36,17 +36,26 @@ def unknown_members(view: View) -> Iterator[Hit]:
         if initial and initial.pairs and is_closed(initial):
             if name not in entries(initial) and name in view.text and _is_of_component(scope, member):
                 yield from _not_in_data(view, member, path, initial)
+        elif name in view.text and (listed := _fields_of_choices(view, scope, member.owner)):
+            if name not in listed and not re.search(
+                rf"\.{re.escape(name)} = |v-model[^>]*\.{re.escape(name)}\b", view.text
+            ):
+                right = _other_word(name, listed)
+                # A template allows for flags and settings that no choice needs yet.
+                if right or not (
+                    name in words(known().flags) or name.lower().endswith(("props", "style", "class"))
+                ):
+                    yield view.hit(
+                        member.line, name, "misspelt" if right else "", owner=path, meant=right or ""
+                    )
         elif name not in keys and name in view.text:
             is_odd = _other_word(name, keys) or view.project.scripts(name) in ([], [view.path])
             is_composed = maker_of(getattr(component.names.get(path), "value", None)).startswith("use")
-            fields = _fields(scope, member.owner) if is_odd or is_composed or not view.is_scan else set()
+            fields = _fields(scope, member.owner) if is_odd or is_composed else set()
             if right := _other_word(name, fields):
                 yield view.hit(member.line, name, "misspelt", owner=path, meant=right)
             elif fields and name not in fields and is_composed and _is_written_out(scope, member.owner):
                 yield view.hit(member.line, name, owner=path)
-            elif fields and name not in fields and _is_declared(scope, member.owner):
-                # Types of what a server sends are often incomplete.
-                yield view.hit(member.line, name, "typed", owner=path, is_minor=view.is_scan or not is_odd)
     yield from _dictionaries(view)
     yield from _cells(view)
     yield from _of_global_objects(view)
@@ -56,6 +65,20 @@ def unknown_members(view: View) -> Iterator[Hit]:
                 state = first_record(view, whole)
                 if state and is_closed(state) and name not in entries(state):
                     yield view.hit(each.line, name, owner="toRefs(…)")
+
+
+def _fields_of_choices(view: View, scope: ScriptScope, item: ir.Expression) -> set[str]:
+    """Those of a loop's variable, where the list is written out and stays as it is."""
+    local = scope.local(item) if type(item) is ir.Name else None
+    source = scope.locals.iterables.get(id(local)) if scope is view.component.template else None
+    path = path_of(source)
+    rows = getattr(first_value(view, path), "items", ()) if path and path.isidentifier() else ()
+    if not rows or not all(type(each) is ir.Record and is_closed(each) for each in rows):
+        return set()
+    is_changed = re.search(rf"\b{path}(?:\.value)?(?:\.(?:push|unshift|splice)\(|\[)", view.text)
+    if is_changed or path in view.writes or view.is_set_by_name(path) or len(view.component.parts) > 1:
+        return set()
+    return {name for each in rows for name in entries(each)}
 
 
 def _of_global_objects(view: View) -> Iterator[Hit]:
@@ -160,11 +183,6 @@ def _never_changes(view: View, path: str) -> bool:
 def _is_written_out(scope: ScriptScope, value: ir.Expression) -> bool:
     found = scope.inferred_type(value)
     return found is not None and isinstance(found.origin, Literal)
-
-
-def _is_declared(scope: ScriptScope, value: ir.Expression) -> bool:
-    found = scope.type_of(value)
-    return found is not None and found.declared is not None and found.declared.declaration.kind == "interface"
 
 
 def _fields(scope: ScriptScope, value: ir.Expression) -> set[str]:

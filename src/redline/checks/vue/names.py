@@ -5,12 +5,14 @@ from collections.abc import Iterator
 from functools import cache
 from itertools import takewhile
 
+from redline.analysis.naming import words_of
 from redline.checks.vue.knowledge import known, libraries, meant, words
 from redline.checks.vue.view import View, is_top_level, may_run, path_of
 from redline.findings import Hit
 from redline.program import ir
 from redline.program.facts import MODULE_CODE
 from redline.program.paths import is_inside
+from redline.program.script.modules import SCRIPTS
 from redline.program.script.scope import ScriptScope
 from redline.program.script.vue_component import Component
 from redline.program.script.vue_options import entries
@@ -76,6 +78,10 @@ def undefined_names(view: View) -> Iterator[Hit]:
         if type(parent) is ir.Assign and parent.target is node and not is_template:
             if similar and view.occurrences(name) == 1:
                 yield view.hit(node.line, name, "misspelt", meant=similar)
+            elif _is_never_read(view, name):
+                yield view.hit(
+                    node.line, name, "unread", is_minor=view.is_scan and not _has_idle_twin(view, name)
+                )
             continue
         is_set = not component.is_setup and (name in component.assigned or component.assigned.is_open)
         if (is_set and not is_template) or view.project.provides(name, view.path):
@@ -101,6 +107,22 @@ def undefined_names(view: View) -> Iterator[Hit]:
         name = key.partition(".")[0]
         if name not in names and name[:1] not in "$_[" and not view.project.provides(name, view.path):
             yield view.hit(watcher.line, name, "watched", is_minor=view.is_scan and not meant(name, names))
+
+
+def _is_never_read(view: View, name: str) -> bool:
+    """By the component, a mixin or a parent."""
+    is_only_set = view.occurrences(name) == len(view.writes.get(name, ()))
+    others = view.project.scripts(name, languages=SCRIPTS) if is_only_set else []
+    read = re.compile(rf"(?<!this)\.{re.escape(name)}\b(?! = )")
+    is_read = any(read.search(view.program.index.text(path)) for path in others)
+    return is_only_set and not is_read and not any(name in part.text for part in view.component.parts[:-1])
+
+
+def _has_idle_twin(view: View, name: str) -> bool:
+    """Its data has a name that starts with the same word, and that nothing sets."""
+    data = view.component.own_table("data")
+    idle = (each for each in data if each not in view.writes and type(data[each].value) is not ir.Record)
+    return any(words_of(each)[:1] == words_of(name)[:1] for each in idle)
 
 
 def _renders(component: Component) -> bool:
@@ -202,7 +224,9 @@ def unknown_components(view: View) -> Iterator[Hit]:
         if is_bound or name in component.registered or name in own:
             continue
         if name not in project.files and name not in imported:
-            similar = _meant_tag(name) if name.startswith("El") else None
+            shown = {each.name for each in component.tags}
+            similar = meant(name, {*imported, *component.registered} - shown)
+            similar = similar or (_meant_tag(name) if name.startswith("El") else None)
             if similar and not project.scripts(name):
                 yield view.hit(tag.line, name, "misspelt", meant=similar)
             continue

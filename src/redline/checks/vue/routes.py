@@ -113,6 +113,10 @@ def _target(view: View, router: Router, target: ir.Expression) -> Iterator[Hit]:
             pages = [page for page in router.pages if "*" not in page.address or page.address.count("/") > 1]
             if all(page.address[:1] in "/*" for page in pages) and not any(p.matches(address) for p in pages):
                 yield view.hit(target.line, address, "no-path")
+        elif address.startswith("/") and meant(address, (page.address for page in router.pages)):
+            is_known = any(page.matches(address) for page in router.pages if "*" not in page.address)
+            if not is_known and view.project.scripts(address, languages=()) == [view.path]:
+                yield view.hit(target.line, address, "no-path")
     for name in strings_of(given["name"].value) if "name" in given and type(target) is ir.Record else ():
         line = given["name"].line
         pages = [page for page in router.pages if page.name == name]

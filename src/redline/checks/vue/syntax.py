@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import takewhile
 
+from redline.checks.vue.data import first_record
 from redline.checks.vue.knowledge import known, libraries, words
 from redline.checks.vue.view import View
 from redline.findings import Hit
@@ -93,6 +94,8 @@ def _unbound(view: View, tag: Tag) -> Iterator[Hit]:
         elif name in words(known().bound_attributes) and text.isidentifier():
             if text in view.component.names and tag.name in libraries():
                 yield view.hit(entry.line, name, "unbound", code=text)
+        elif _is_code(view, name, text):
+            yield view.hit(entry.line, name, "unbound", code=text)
         elif dot and name not in words(known().path_attributes) and re.fullmatch(r"[a-z]\w*(?:\.\w+)+", text):
             loops = {each.variable.name for each in tag.guards if type(each) is ir.ForEach}
             is_row = text.startswith("scope.row.")
@@ -102,6 +105,26 @@ def _unbound(view: View, tag: Tag) -> Iterator[Hit]:
                 or (name in ("value", "src", "model") and first in view.component.names)
             ):
                 yield view.hit(entry.line, name, "unbound", code=text)
+
+
+def _is_code(view: View, attribute: str, text: str) -> bool:
+    """A name in camel case that the component declares and has no other use for, or a path into its data."""
+    if attribute in words(known().path_attributes):
+        return False
+    if attribute in words(known().flags):
+        return text != attribute and text in view.component.names
+    if re.fullmatch(r"[a-z]\w*(?:\.\w+)+", text):
+        owner, _, name = text.rpartition(".")
+        return name in entries(first_record(view, owner))
+    if (
+        not re.fullmatch(r"[a-z]+[A-Z]\w*", text)
+        or text not in view.component.names
+        or text in view.component.refs
+    ):
+        return False
+    template = view.component.template
+    is_shown = template and text in names_in(template.function.function.body)
+    return not is_shown and f"'{text}'" not in view.text
 
 
 def _slips(view: View, template: ScriptScope) -> Iterator[Hit]:

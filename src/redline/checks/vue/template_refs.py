@@ -46,15 +46,24 @@ def refs(view: View) -> Iterator[Hit]:
                     other=child,
                     at=child.names[member.name] if has_it else None,
                 )
-        elif (
-            "" not in component.refs
-            and may_run(view, scope)
-            and not re.search(rf"""ref\s*[=:]\s*\W{re.escape(name)}\W""", _code(view))
-        ):
+        elif "" not in component.refs and _is_unset(view, scope, name):
             is_renamed = any(view.occurrences(each) == 1 for each in component.refs)
             yield view.hit(
                 member.line, name, is_minor=member.access == "?" and view.is_scan and not is_renamed
             )
+    for scope, member in (
+        component.nodes(ir.Member) if "$refs." in view.text and "" not in component.refs else ()
+    ):
+        name, is_variable = _ref_name(member)
+        is_whole = isinstance(scope.parents.get(member), ir.Call | ir.Declare | ir.New)
+        if (
+            name
+            and is_whole
+            and not is_variable
+            and name not in component.refs
+            and _is_unset(view, scope, name)
+        ):
+            yield view.hit(member.line, name)
     for _, call in component.calls("resetForm", "useTemplateRef"):
         for name in strings_of(next(iter(call.arguments), None)):
             is_ref = called_name(call) == "useTemplateRef" or _resets_by_ref(view, call)
@@ -104,9 +113,10 @@ def _just_shown(view: View, scope: ScriptScope, member: ir.Member, tag: Tag) -> 
     return ""
 
 
-def _code(view: View) -> str:
-    """Where a render function could set a ref."""
-    return view.text[view.text.find("<script") : view.text.rfind("</script")]
+def _is_unset(view: View, scope: ScriptScope, name: str) -> bool:
+    """The code that reads the ref may run, and no render function sets it."""
+    code = view.text[view.text.find("<script") : view.text.rfind("</script")]
+    return may_run(view, scope) and not re.search(rf"""ref\s*[=:]\s*\W{re.escape(name)}\W""", code)
 
 
 def _resets_by_ref(view: View, call: ir.Call) -> bool:
@@ -157,7 +167,7 @@ def _empty_refs(view: View) -> set[str]:
         if name.name in found:
             parent = scope.parents.get(name)
             is_read = isinstance(parent, ir.Member | ir.Call) and _ref_name(parent)[0]
-            if not is_read or not is_top_level(scope, name):
+            if not (is_read or getattr(parent, "operator", "") == "!") or not is_top_level(scope, name):
                 found.discard(name.name)
     return found
 

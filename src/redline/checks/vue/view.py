@@ -161,7 +161,7 @@ def views(program: Program) -> list[View]:
     """The files under review that have to do with Vue, and those that an edit of them can break."""
     paths = [path for path in program.paths_in(*SCRIPTS) if _is_about_vue(program.index, path)]
     if paths and not program.reviews_everything("vue"):
-        paths += [user for path in paths for user in _users(program, path)]
+        paths += [user for path in paths for user in users(program, path)]
     paths = list(dict.fromkeys(paths))
     program.index.prefetch(paths)
     return [View(program, path) for path in paths if program.index.facts(path)]
@@ -182,7 +182,7 @@ def _is_about_vue(index: Index, path: str) -> bool:
     return "uni_modules/" not in path and not index.is_test(path)
 
 
-def _users(program: Program, path: str) -> Iterator[str]:
+def users(program: Program, path: str) -> Iterator[str]:
     """In a review, only if what the file offers to them has changed."""
     index, other = program.index, program.other
     components = index.shared(components_of)

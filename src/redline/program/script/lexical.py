@@ -61,8 +61,12 @@ class _Binding(Struct, frozen=True):
 class _Scope:
     def __init__(self, outer: _Scope | None, node: Node) -> None:
         self.outer = outer
+        self.line = line_of(node)
         self.names: dict[str, _Binding] = {}
         self.function: _Scope = self if outer is None or node.type in _DEFERRED else outer.function
+        self.is_synchronous = node.type in FUNCTION_KINDS and all(
+            each.type != "async" for each in node.children
+        )
         self.owner: str = outer.owner if outer else ""
         """The top-level class whose object `this` is."""
         if node.type in CLASS_KINDS:
@@ -146,6 +150,8 @@ class _Reader:
         ):
             if given[0].type == "string":
                 self._found.loaded.append(Use(property_name(given[0]), line_of(given[0])))
+        elif kind == "await_expression" and scope.function.is_synchronous:
+            self._found.clashes.append(Clash("await", "await", line_of(node), scope.function.line))
         elif kind in ("object", "class_body", "switch_body"):
             self._find_duplicates(node)
 
@@ -250,5 +256,13 @@ _NOTABLE = frozenset(
     {*_NAMED_OUTSIDE, *_BINDING_FIELDS, *_DECLARATIONS, "formal_parameters", "infer_type", "enum_body"}
     | {"import_alias", "for_in_statement", "assignment_expression", "import_clause", "namespace_import"}
     | {"import_require_clause", "import_specifier", "export_specifier", "namespace_export"}
-    | {"required_parameter", "optional_parameter", "object", "class_body", "switch_body", "import"}
+    | {
+        "required_parameter",
+        "optional_parameter",
+        "object",
+        "class_body",
+        "switch_body",
+        "import",
+        "await_expression",
+    }
 )

@@ -20,7 +20,8 @@ _JSON_NOISE = lazy_regex(r'("(?:[^"\\\n]|\\.)*+"?)|//[^\n]*|/\*.*?(?:\*/|\Z)', r
 _TRAILING_COMMA = lazy_regex(r'("(?:[^"\\\n]|\\.)*+"?)|,(?=\s*+[}\]])')
 _COMPILER_SETTINGS = lazy_regex(r"[tj]sconfig(\.[\w-]+)?\.json")
 _BUILD_SETTINGS = lazy_regex(
-    r"(vite|vue|webpack|craco|nuxt|next|rsbuild|proxy)[\w.-]*\.conf(ig)?\.[cm]?[jt]s"
+    r"(.*/)?((vite|vue|craco|nuxt|next|rsbuild|proxy)[\w.-]*\.conf(ig)?|webpack[\w.-]*|build/config|config-overrides)"
+    r"\.[cm]?[jt]s"
 )
 _BUILD_DIRECTORIES = ("", "build", "config")
 
@@ -64,7 +65,7 @@ class ScriptProjects:
     def build_settings(self, root: str) -> list[str]:
         """The scripts that configure the bundler or its development server."""
         files = [path for name in _BUILD_DIRECTORIES for path in self.files_in(joined(root, name))]
-        return [path for path in files if _BUILD_SETTINGS.fullmatch(posixpath.basename(path))]
+        return [path for path in files if _BUILD_SETTINGS.fullmatch(path)]
 
     def aliases(self, path: str) -> list[Alias]:
         """In the order in which to try them."""

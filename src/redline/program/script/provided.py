@@ -97,7 +97,8 @@ class ProvidedNames:
             source = text(path) if "unplugin-auto-import" in text(path) else ""
             listed = _words(_AUTO_IMPORTS.findall(source))
             project.names.update(listed)
-            words = {*(listed if len(listed) > 1 else presets), *re.findall(r"\w+Resolver", source)}
+            is_unseen = len(listed) <= 1 and not ("resolvers" in source and "imports" not in source)
+            words = {*(presets if is_unseen else listed), *re.findall(r"\w+Resolver", source)}
             project.patterns.extend(presets[word] for word in presets if word in words)
             project.directories.update(_words(_DIRECTORIES.findall(source)) - {"src"})
         return project

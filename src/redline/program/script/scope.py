@@ -12,11 +12,13 @@ from redline.program.members import Known
 from redline.program.script.members import GLOBAL
 from redline.program.script.modules import External
 from redline.program.script.names import ScriptNames
+from redline.program.script.vue_tags import tags_in
 from redline.program.symbols import Literal, ResolvedType
 from redline.program.types import generic, union
 from redline.program.walking import TESTS, strings_of
 
 _STRING, _NUMBER, _BOOLEAN = ResolvedType("string"), ResolvedType("number"), ResolvedType("boolean")
+_OPEN = ResolvedType("Record")
 _CONSTANTS = {str: _STRING, int: _NUMBER, float: _NUMBER, bool: _BOOLEAN}
 _ARITHMETIC = frozenset({"-", "*", "/", "%", "**", "&", "|", "^", "<<", ">>", ">>>", "~"})
 
@@ -46,12 +48,29 @@ class ScriptScope(InferringScope):
         return self.members.member(GLOBAL, name) if self.names.is_global(name) else None
 
     def _of_local(self, local: Local) -> Known:
+        if data := self.table_data.get(id(local)):
+            return generic(
+                "&", generic("{}", generic("row", self.members.element(self.inferred_type(data)))), _OPEN
+            )
         found = super()._of_local(local)
         is_at_top = self.function.name == MODULE_CODE and self.locals.outermost.get(local.name) is local
         tag = self._template_refs.get(local.name) if is_at_top else None
         if tag is None or self.members.options(self.members.member(found, "value")):
             return found
         return generic("vue.Ref", self._component(tag))
+
+    @cached_property
+    def table_data(self) -> dict[int, ir.Expression]:
+        """In a Vue template, for the parameter of a column's slot: the rows of its table."""
+        found: dict[int, ir.Expression] = {}
+        for tag in tags_in(self.function.function.body or ()) if self.function.name == TEMPLATE_CODE else ():
+            slot = (
+                tag.slots["default"].value if tag.name == "ElTableColumn" and "default" in tag.slots else None
+            )
+            table = next((each for each in tag.ancestors() if each.name != tag.name), None) if slot else None
+            if type(slot) is ir.Lambda and slot.parameters and table and "data" in table.attributes:
+                found[id(slot.parameters[0])] = table.attributes["data"].value
+        return found
 
     @cached_property
     def _template_refs(self) -> dict[str, ir.Name]:
@@ -85,6 +104,11 @@ class ScriptScope(InferringScope):
                 named = self.constant(module)
                 found = self.members.of_meaning(self.module_named(named)) if isinstance(named, str) else None
                 return generic("Promise", found) if name == "import" else found
+            case ir.Call(
+                callee=ir.Member(owner=ir.Name(name="Object"), name="assign"),
+                arguments=(ir.Record(pairs=()), source),
+            ):
+                return self.inferred_type(source)
             case ir.New(type=written):
                 return super()._result(call) or self.resolve(written)
         return super()._result(call)
@@ -94,6 +118,10 @@ class ScriptScope(InferringScope):
         match expression:
             case ir.Constant(value=value, kind=kind):
                 return _CONSTANTS.get(type(value)) or ResolvedType(kind or "null")
+            case ir.Record(pairs=(ir.Pair(key=None, value=source),)) if (
+                copied := infer(source)
+            ) and copied.declared:
+                return copied
             case ir.Record():
                 return ResolvedType("{}", origin=Literal(self.function, expression))
             case ir.Items(items=items):

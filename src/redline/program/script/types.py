@@ -65,7 +65,9 @@ def read_type(node: Node | None, depth: int = 0) -> TypeName:
             values = read_type(named_parts[0].child_by_field_name("type"), depth + 1)
             return TypeName("Record", (TypeName("string"), values))
         properties = [part for part in named_parts if part.type in ("property_signature", "method_signature")]
-        return TypeName("{}", tuple(_property(member, depth + 1) for member in properties))
+        listed = TypeName("{}", tuple(_property(member, depth + 1) for member in properties))
+        is_open = any(part.type == "index_signature" for part in named_parts)
+        return TypeName("&", (listed, TypeName("Record"))) if is_open else listed
     if kind == "literal_type":
         return TypeName(text_of(node).replace("'", '"'))
     if kind == "function_type":

@@ -22,7 +22,7 @@ class Clash(Struct, frozen=True, array_like=True, gc=False):
 
     kind: str
     """A second `variable`, `key` or `case`, a `repeated` key with the same value, a write to a `constant`,
-    or an `early` use."""
+    an `early` use, or an `await` in a function that is not `async`."""
     name: str
     line: int
     other_line: int

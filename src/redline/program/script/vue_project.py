@@ -125,9 +125,10 @@ class Project:
         """Whether every component may have this name, by a global property, a mixin or an auto-import."""
         if name in self._properties or name in self._mixed_in:
             return True
-        if self._has_auto_imports and cast(ScriptNames, self.components.resolver.names(user)).is_global(name):
+        names = cast(ScriptNames, self.components.resolver.names(user))
+        if self._has_auto_imports and (names.is_global(name) or names.is_provided(name, user)):
             return True
-        is_open = "" in self._properties or self._mixed_in.is_open or self._has_auto_imports
+        is_open = "" in self._properties or self._mixed_in.is_open or "nuxt" in self.manifest
         if not is_open or not any(path != user for path in self.scripts(name)):
             return False
         # What most of the components that use it import is not global.

@@ -7,7 +7,7 @@ from redline.program.symbols import ResolvedType
 from redline.text import split_lines
 
 _CONSTRUCTORS = {"string": "String", "number": "Number", "boolean": "Boolean", "[]": "Array"}
-_INDEX_SIGNATURE = re.compile(r"\[\s*\w+\s*:\s*\w+\s*\]\s*:")
+_INDEX_SIGNATURE = re.compile(r"\[\s*\w+\s*(?::|in\s)[^\]]*\][\s?-]*:")
 
 
 def properties_of(scope: ScriptScope, resolved: ResolvedType) -> dict[str, tuple[bool, str]] | None:
