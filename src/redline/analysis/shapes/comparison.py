@@ -95,7 +95,8 @@ class Comparison:
         if request.callers or request.readers or path.endswith(".vue") or not request.function.isidentifier():
             return True
         users = self.new.files.users_of(path)
-        is_used_at_home = index.text(path).count(request.function) > 1
+        name = rf"(?<![\w$/-]){re.escape(request.function)}(?![\w$/-])"
+        is_used_at_home = len(re.findall(name, index.text(path))) > 1
         is_component = any(map(component_selector, index.resolver.file(path).facts.types))
         return (
             not users

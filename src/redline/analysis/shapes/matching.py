@@ -25,7 +25,9 @@ from redline.regexes import lazy_regex
 Segments = tuple[str, ...]
 
 _ORIGIN = lazy_regex(r"(?:\w+:)?//([^/]*)")
-_LOCAL_HOST = lazy_regex(rf"localhost|127\.|0\.0\.0\.0|192\.168\.|10\.|{HOLE}|[\w-]+(:|$)")
+_LOCAL_HOST = lazy_regex(
+    rf"localhost|127\.|0\.0\.0\.0|192\.168\.|172\.(1[6-9]|2\d|3[01])\.|10\.|{HOLE}|[\w-]+(:|$)"
+)
 _WORDS = lazy_regex(r"[a-z]{3,}")
 _NUMERIC_TYPES = frozenset({"int", "long", "Integer", "Long", "UUID", "uuid.UUID"})
 _MAX_PREFIX = 3

@@ -116,15 +116,15 @@ class Cells:
 
     def note_stored(self, values: Values, holder: Frame) -> None:
         if self.focus.seeks_users and (self.current.unit is not holder.unit or holder.unit.is_module):
-            self.current.notes += [Stored(payload, holder) for payload in self.payloads_in(values, 2)]
+            self.current.notes += [Stored(payload, holder) for payload in self.payloads_in(values)]
 
     def note_handed_up(self, values: Values) -> None:
         """They go to whoever uses the running function or component, as an event's do."""
         if self.focus.seeks_users:
-            self.current.notes += [Stored(payload, self.current) for payload in self.payloads_in(values, 2)]
+            self.current.notes += [Stored(payload, self.current) for payload in self.payloads_in(values)]
 
-    def payloads_in(self, values: Values, depth: int) -> list[Payload]:
-        """The parts of responses that matter among the values and, to this depth, their fields."""
+    def payloads_in(self, values: Values, depth: int | None = None) -> list[Payload]:
+        """The parts of responses that matter among the values and what they hold, as in `reachable`."""
         return self._mattering(tuple(self.reachable(values, depth)))
 
     def reachable(self, values: Values, depth: int | None = None) -> dict[Value, None]:

@@ -21,7 +21,8 @@ from redline.program import ir
 from redline.program.facts import CONSTRUCTOR, Function, Variable
 from redline.program.symbols import DeclaredFunction, DeclaredType
 
-# One `new` makes this many instances apart, and then one for all: `clone` would make one for each `clone`.
+# For one subject, such as a URL, a `new` makes this many instances and then shares one. A `clone` method
+# would otherwise make them without end.
 _MAX_INSTANCES = 16
 
 
@@ -53,13 +54,13 @@ def starter(context: Context, declared: DeclaredType) -> Closure:
 
 
 def instantiate(context: Context, declared: DeclaredType, call: Invocation) -> Object:
-    key = (call.key, declared, "maker")
+    key = (call.key, declared, call.frame.subject)
     if key not in call.frame.made:
         counts: Counter[object] = context.root.once("instances", Counter)
         counts[key] += 1
         call.frame.made[key] = call.frame if counts[key] <= _MAX_INSTANCES else context.root
     maker: Frame = call.frame.made[key]
-    return construct(context, declared, Invocation(maker, call.key, call.line, call.arguments))
+    return construct(context, declared, Invocation(maker, key, call.line, call.arguments))
 
 
 def construct(

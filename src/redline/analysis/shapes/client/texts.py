@@ -12,6 +12,7 @@ from redline.analysis.shapes.client.values import (
     Closure,
     Object,
     Payload,
+    Place,
     Text,
     Value,
     Values,
@@ -43,15 +44,18 @@ def is_prose(text: str) -> bool:
 def bounded(known: Values, new: Values) -> Values:
     """`new` for a place with many values, with a hole in place of the texts that cannot tell anything.
 
-    Those are the words beside parts of responses, which are data and no keys, and too many computed ones.
+    Those are the words beside parts of responses, which are data and no keys, and, among too many
+    computed ones, a further variant of one.
     """
     if not only(Text, new):
         return new
     is_data = Atom.UNFOLLOWED in known or bool(only(Payload, known))
-    is_full = sum(text.is_computed for text in only(Text, known)) >= _MAX_COMBINATIONS
+    computed = [text.origin for text in only(Text, known) if text.is_computed]
+    repeated = set(computed) if len(computed) >= _MAX_COMBINATIONS else set()
     return tuple(
         _UNKNOWN_TEXT
-        if type(each) is Text and ((is_data and "/" not in each.text) or (is_full and each.is_computed))
+        if type(each) is Text
+        and ((is_data and "/" not in each.text) or (each.is_computed and each.origin in repeated))
         else each
         for each in new
     )
@@ -93,10 +97,19 @@ def _alternatives(values: Values) -> list[Text]:
     # A variable that starts empty and is filled later is not known to be empty.
     is_partly_known = any(type(value) is not Text and value is not Atom.NOTHING for value in values)
     if sum(text.is_computed for text in texts) > _MAX_COMPUTED:
-        texts, is_partly_known = [text for text in texts if not text.is_computed], True
+        texts, is_partly_known = [text for text in texts if not text.is_computed] + _widened(texts), True
     if is_partly_known or not texts:
         return [*(text for text in texts if "/" in text.text), _UNKNOWN_TEXT]
     return texts
+
+
+def _widened(texts: list[Text]) -> list[Text]:
+    """One computed URL for each place that spells one. Variants of it leave its query unknown."""
+    kept: dict[Place | None, Text] = {}
+    for text in texts:
+        if text.is_computed and is_url(text) and (first := kept.setdefault(text.origin, text)) is not text:
+            kept[text.origin] = Text(f"{first.text.partition('?')[0]}?{HOLE}", text.origin, is_computed=True)
+    return list(kept.values())
 
 
 def _joined(texts: tuple[Text, ...]) -> Text:

@@ -40,8 +40,9 @@ _ARITHMETIC = frozenset({"-", "*", "/", "%", "**"})
 _ATOMS = {None: NOTHING, True: (Atom.TRUE,), False: (Atom.FALSE,)}
 _KINDS: dict[type, str] = {str: "string", bool: "boolean"}
 _FALSY = (Atom.NOTHING, Atom.FALSE)
-# The items of a longer array are only its elements.
+# A longer array of literals is a table, whose items need no positions.
 _MAX_POSITIONS = 8
+_LITERALS = (ir.Constant, ir.Record, ir.Items)
 
 
 def result_of(context: Context, frame: Frame) -> Values:
@@ -267,7 +268,8 @@ class _Transfer(Analysis[State]):
         array = self.frame.object(node)
         items = [self.value(item) for item in node.items]
         self.heap.put(array, ELEMENT, union(items))
-        for position, item in enumerate(node.items if len(items) <= _MAX_POSITIONS else ()):
+        is_table = len(items) > _MAX_POSITIONS and all(type(item) in _LITERALS for item in node.items)
+        for position, item in enumerate(() if is_table else node.items):
             if is_spread(item):
                 break
             self.heap.put(array, str(position), items[position])
