@@ -33,6 +33,19 @@ def test_a_new_parameter_affects_the_callers_on_both_sides():
     assert altered_declarations(head)["price"][0].line == 1
 
 
+@pytest.mark.parametrize(
+    ("now", "edited"),
+    [
+        ("return item\n    .cost", []),
+        ("return\n    item.cost;", ["price"]),
+        ("// @ts-ignore\n  return item.cost;", ["price"]),
+    ],
+)
+def test_a_new_layout_is_no_edit_unless_it_changes_the_code(now, edited):
+    base, head = sides(PRICES.replace("return item.cost;", now))
+    assert affected(head) == affected(base) == edited
+
+
 def test_an_edited_body_affects_no_other_function():
     base, head = sides(PRICES.replace("return 1", "return 2"))
     assert affected(head) == affected(base) == ["tax"]

@@ -1,18 +1,20 @@
 """Which functions a change edits, so that a review's work follows the change and not the size of files."""
 
 import re
+from functools import cache
 
 from redline.checks.program import Program
 from redline.program.facts import MODULE_CODE, FileFacts
 from redline.program.symbols import DeclaredFunction
-from redline.text import split_lines
+from redline.program.walking import is_same_code
+from redline.text import split_lines, squeezed
 
 
 def edited_functions(program: Program, path: str, with_held: bool = False) -> list[DeclaredFunction]:
     """Those of a file under review that read differently, or use a field or an import that does.
 
-    In a scan all count as edited. `with_held` adds the lambdas that top-level objects hold, which are
-    otherwise a part of the top level's code.
+    A new layout of the same code is no edit. In a scan all count as edited. `with_held` adds the lambdas
+    that top-level objects hold, which are otherwise a part of the top level's code.
     """
     if program.is_generated_data(path):
         return []
@@ -32,12 +34,26 @@ def _edited(program: Program, other: Program, path: str, with_held: bool) -> lis
     file = program.index.resolver.file(path)
     there, here = _meanings(other.index.resolver.file(path).facts), _meanings(file.facts)
     redefined = [name for name, meaning in here.items() if there.get(name, meaning) != meaning]
-    other_texts = set(_texts(other, path, with_held).values())
+    others = _texts(other, path, with_held)
+    other_texts = set(others.values())
+    by_characters = cache(lambda: {_without_layout(text): each for each, text in others.items()})
+
+    def is_edited(declared: DeclaredFunction, text: str) -> bool:
+        if text in other_texts:
+            return False
+        alike = by_characters().get(_without_layout(text))
+        return alike is None or not is_same_code(alike.function, declared.function)
+
     return [
         function
         for function, text in _texts(program, path, with_held).items()
-        if text not in other_texts or any(_uses(text, name) for name in redefined)
+        if is_edited(function, text) or any(_uses(text, name) for name in redefined)
     ]
+
+
+def _without_layout(text: str) -> str:
+    """Without what a formatter changes. Comments and brackets stay, since some checks read them."""
+    return squeezed(text).replace('"', "'").replace(",", "").replace(";", "")
 
 
 def namesakes(program: Program, function: DeclaredFunction) -> list[DeclaredFunction]:

@@ -249,7 +249,10 @@ class DeclaredFile:
     def sites_in(self, function: DeclaredFunction) -> list[CallSite]:
         if function not in self._sites:
             nodes = self._nodes_in(function, _MAY_CALL)
-            calls = [node if isinstance(node, ir.Call | ir.New) else referenced_call(node) for node in nodes]
+            calls = [
+                node if type(node) is ir.Call or type(node) is ir.New else referenced_call(node)
+                for node in nodes
+            ]
             self._sites[function] = [CallSite(function, call) for call in calls if call]
         return self._sites[function]
 

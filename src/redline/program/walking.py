@@ -5,6 +5,8 @@ compares types.
 """
 
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from functools import cache
+from operator import attrgetter
 from typing import Any
 
 from msgspec import Struct
@@ -18,6 +20,15 @@ TESTS = frozenset({"==", "!=", "<", ">", "<=", ">=", "!", "in", "instanceof"})
 
 _POSITION = lazy_regex(r"=(?:(?<=[\W_]line=)|(?<=[\W_]start=)|(?<=[\W_]end=))\d+")
 _POSITIONS = frozenset({"line", "start_line", "end_line", "start", "end"})
+
+
+def _parts_of_record(record: ir.Record) -> list[ir.Node]:
+    parts: list[ir.Node] = []
+    for pair in record.pairs:
+        parts += (pair.key, pair.value) if pair.key else (pair.value,)
+    return parts
+
+
 _CHILDREN: dict[type, Callable[[Any], Sequence[ir.Node]]] = {
     ir.Member: lambda node: (node.owner,),
     ir.Subscript: lambda node: (node.owner, node.key),
@@ -31,7 +42,7 @@ _CHILDREN: dict[type, Callable[[Any], Sequence[ir.Node]]] = {
     ir.Conditional: lambda node: (node.test, node.then, node.otherwise),
     ir.Cast: lambda node: (node.value,),
     ir.Items: lambda node: node.items,
-    ir.Record: lambda node: [part for pair in node.pairs for part in (pair.key, pair.value) if part],
+    ir.Record: _parts_of_record,
     ir.Lambda: lambda node: node.parameters + node.body,
     ir.Assign: lambda node: (node.target, node.value),
     ir.Declare: lambda node: (node.value,) if node.value else (),
@@ -110,14 +121,21 @@ def is_same_code(first: object, second: object) -> bool:
     """As comparing both `without_positions`, but it stops at the first difference."""
     if type(first) is not type(second):
         return False
+    if first is None or type(first) is str:
+        return first == second
     if isinstance(first, Struct):
-        names = (name for name in first.__struct_fields__ if name not in _POSITIONS)
-        return all(is_same_code(getattr(first, name), getattr(second, name)) for name in names)
+        read = _all_but_positions(type(first))
+        first, second = read(first), read(second)
     if isinstance(first, tuple) and isinstance(second, tuple):
         return len(first) == len(second) and all(map(is_same_code, first, second))
     if isinstance(first, dict) and isinstance(second, dict):
         return is_same_code(tuple(first.items()), tuple(second.items()))
     return first == second
+
+
+@cache
+def _all_but_positions(kind: type[Struct]) -> Callable[[object], object]:
+    return attrgetter(*(name for name in kind.__struct_fields__ if name not in _POSITIONS), "__class__")
 
 
 def calls_in(start: ir.Node | Sequence[ir.Node] | None) -> list[ir.Call]:

@@ -104,10 +104,10 @@ class Part:
         pending: list[ir.Node] = list(reversed(body))
         while pending:
             node = pending.pop()
-            if isinstance(node, ir.Lambda) and node in names:
+            if type(node) is ir.Lambda and node in names:
                 inner[node] = names[node]
                 continue
-            if isinstance(node, ir.Call) and node.arguments and isinstance(node.arguments[-1], ir.Lambda):
+            if type(node) is ir.Call and node.arguments and type(node.arguments[-1]) is ir.Lambda:
                 for address in strings_of(node.arguments[0]):
                     if is_top or address.startswith("/"):
                         names[node.arguments[-1]] = f"{called_name(node).upper()} {address}"

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from redline.checks.vue.data import first_record, first_value
 from redline.checks.vue.knowledge import known, meant, words
@@ -224,6 +225,12 @@ def _dictionaries(view: View) -> Iterator[Hit]:
                 yield view.hit(each.line, part.name, "dictionary")
 
 
+@lru_cache(maxsize=64)
+def _spells_its_state(store: str) -> bool:
+    """State that is spread in, or made by a function, has names that the file need not spell."""
+    return "defineStore" in store and not re.search(r"(?m)^\s*\.\.\.|state: *\w|=> *\w+\(.*\),", store)
+
+
 def store_members(view: View) -> Iterator[Hit]:
     if "tore" not in view.text and "vuex" not in view.text:
         return
@@ -245,10 +252,7 @@ def store_members(view: View) -> Iterator[Hit]:
             and member.name in view.text
         ):
             text = view.program.index.text(store.path)
-            # State that is spread in, or made by a function, has names that the file need not spell.
-            is_whole = "defineStore" in text and not re.search(
-                r"^\s*\.\.\.|state: *\w|=> *\w+\(.*\),", text, re.MULTILINE
-            )
+            is_whole = _spells_its_state(text)
             is_set = type(parent := scope.parents.get(member)) is ir.Assign and parent.target is member
             if is_whole and not is_set and not re.search(rf"\b{re.escape(member.name)}\b", text):
                 yield view.hit(

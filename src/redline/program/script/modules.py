@@ -53,6 +53,7 @@ class ScriptModules:
         self._index = index
         self.projects = ScriptProjects(index)
         self._modules: dict[tuple[str, str], str | None] = {}
+        self._files: dict[str, str | None] = {}
         self._declarations: dict[str, dict[str, Declaration]] = {}
         self._imports: dict[str, dict[str, Import]] = {}
         self._passing: dict[str, bool] = {}
@@ -152,6 +153,11 @@ class ScriptModules:
         ]
 
     def _file(self, target: str) -> str | None:
+        if target not in self._files:
+            self._files[target] = self._find_file(target)
+        return self._files[target]
+
+    def _find_file(self, target: str) -> str | None:
         # TypeScript imports `./order.ts` by the name of its output, `./order.js`.
         for stem in dict.fromkeys((target, _COMPILED_EXTENSION.sub("", target))):
             for ending in _ENDINGS:

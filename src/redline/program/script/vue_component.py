@@ -177,7 +177,7 @@ class Component:
 
     @cached_property
     def slots(self) -> Table:
-        text = "\n".join(part.text for part in self.parts)
+        text = "\n".join(part.text for part in self.parts if "lots" in part.text)
         is_indirect = _ALL_SLOTS.search(_SLOT.sub("", text))
         found = Table().opened(is_indirect or self.template is None or self._is_partial)
         found.update({name: Declared("slot", self.path, 1) for name in _SLOT.findall(text) if name})
