@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from redline.checks.affected import altered_declarations
 from redline.checks.names.faults import Fault, arity, is_whole_project, wrong_count
 from redline.checks.names.java_members import JavaMembers, anonymous_code
+from redline.checks.names.spelling import is_slip
 from redline.findings import Message
 from redline.program import ir
 from redline.program.facts import CONSTRUCTOR, Variable
@@ -157,15 +158,23 @@ def _missing(
         return
     is_closed = not is_open and None not in inherited and _is_sure(scope, receiver)
     lost = next((each for each in owners if _had(members, each, name)), None)
-    if is_closed or lost:
-        owner = lost or owners[0]
-        known = [each.name for each in members.resolver.methods(owner)]
-        known += [name[:3] + each.name[:1].upper() + each.name[1:] for each in owner.declaration.fields]
+    owner = lost or owners[0]
+    lineage = members.resolver.lineage(owner)
+    known = [method.name for each in lineage for method in members.resolver.methods(each)]
+    fields = (field.name for each in lineage for field in each.declaration.fields)
+    known += [name[:3] + each[:1].upper() + each[1:] for each in fields]
+    if is_closed or lost or (receiver and _is_misspelt(members, scope, name, known)):
         field = accessed_name(name, "get", "set", "is")
         altered = members.program.shared(altered_declarations)
         subject = field if field and field in altered and name not in altered else name
         # Closed, a type may still have been moved behind a library's by the change.
         yield _lacking(scope, line, owner, name, [each for each in known if each != name], subject, is_closed)
+
+
+def _is_misspelt(members: JavaMembers, scope: Scope, name: str, known: list[str]) -> bool:
+    """A library's supertype may have any method, but hardly one that is a slip from the type's own."""
+    is_near = any(is_slip(name, each) for each in known)
+    return is_near and members.program.index.mentioning(name, languages=("java",)) == [scope.path]
 
 
 def _lacking(

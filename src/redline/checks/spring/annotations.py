@@ -12,7 +12,7 @@ from redline.checks.bean_validation import is_never_validated
 from redline.checks.inspection import Inspection
 from redline.findings import Hit, Message, Value
 from redline.program import ir
-from redline.program.facts import Annotation
+from redline.program.facts import Annotation, Variable
 from redline.program.symbols import DeclaredFunction, DeclaredType
 from redline.program.walking import annotation_named, last_name, names_any, spelling, strings_of
 from redline.regexes import lazy_regex
@@ -180,20 +180,24 @@ def _other_resource(methods: list[DeclaredFunction]) -> Iterator[Hit]:
 
 
 def _unread_bodies(inspection: Inspection, methods: list[DeclaredFunction]) -> Iterator[Hit]:
-    """A handler that stores an object from a form, where its neighbours take the same object as JSON."""
-    taken = [
-        (method, parameter)
-        for method in methods
-        for parameter in method.function.parameters
-        if parameter.type and inspection.fits("storing", method.name)
-    ]
-    bodies = [each.type for _, each in taken if annotation_named(each.annotations, "RequestBody")]
-    for method, parameter in taken if bodies else ():
+    """The one handler that stores an object from a form, where its neighbours take theirs as JSON."""
+    bodies, forms = [], []
+    for method in (each for each in methods if inspection.fits("storing", each.name)):
         parameters = method.function.parameters
-        is_bare = all(last_name(each.name) in ("Valid", "Validated") for each in parameter.annotations)
-        is_bound = any(
-            annotation_named(each.annotations, "RequestBody") or names_any(each.type, ("MultipartFile",))
-            for each in parameters
-        )
-        if is_bare and not is_bound and parameter.type in bodies and inspection.index.routes.of(method):
-            yield _hit(method.path, parameter.line, "form", name=parameter.name)
+        if marked := [each for each in parameters if annotation_named(each.annotations, "RequestBody")]:
+            bodies.append(marked[0].type)
+        elif not any(names_any(each.type, ("MultipartFile",)) for each in parameters):
+            forms += [(method, each) for each in parameters if _is_form(inspection, method, each)]
+    if len(forms) == 1 and (len(bodies) > 1 or forms[0][1].type in bodies):
+        ((method, parameter),) = forms
+        yield _hit(method.path, parameter.line, "form", name=parameter.name)
+
+
+def _is_form(inspection: Inspection, method: DeclaredFunction, parameter: Variable) -> bool:
+    marks = {last_name(each.name) for each in parameter.annotations} - {"Valid", "Validated"}
+    if marks or parameter.type is None or not inspection.index.routes.of(method):
+        return False
+    declared = inspection.resolver.resolve_type(parameter.type, method.path, method).declared
+    if declared is None or declared.declaration.kind == "enum":
+        return False
+    return not any(names_any(each.type, ("MultipartFile",)) for each in declared.declaration.fields)

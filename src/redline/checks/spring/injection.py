@@ -19,13 +19,15 @@ from redline.program.walking import annotation_named
 def find(inspection: Inspection) -> Iterator[Hit]:
     for bean in inspection.types():
         injected = []
+        marks = [mark for each in bean.declaration.fields for mark in each.annotations]
+        is_managed = is_singleton(bean) or annotation_named(marks, "Autowired", "Resource")
         for field in bean.declaration.fields:
             if annotation_named(field.annotations, *inspection.options["injecting"]):
                 if "static" in field.modifiers:
                     yield _at_field(bean, field, "static")
                 elif "final" not in field.modifiers:
                     injected.append(field)
-            elif _is_forgotten(inspection, bean, field):
+            elif is_managed and _is_forgotten(inspection, bean, field):
                 yield _at_field(bean, field, "forgotten")
         if injected and (made := made_elsewhere(inspection, bean)):
             yield replace(_at_field(bean, injected[0], "unmanaged"), evidence=(made,))
@@ -63,13 +65,15 @@ def _uses(
 def _is_forgotten(inspection: Inspection, bean: DeclaredType, field: Variable) -> bool:
     if field.annotations or field.value or "private" not in field.modifiers or "final" in field.modifiers:
         return False
-    if not is_singleton(bean):
-        return False
     if _makes_constructor(inspection, bean) or f".{field.name} =" in inspection.index.text(bean.path):
         return False
     uses = list(_uses(inspection, inspection.resolver.functions_in(bean.path), field.name))
-    is_called = any(isinstance(scope.parents.get(node), ir.Member) for scope, node in uses)
-    return is_called and not any(is_assigned(scope, node) for scope, node in uses)
+    takers = [scope.parents.get(node) for scope, node in uses]
+    # A text or a number that is only handed on may be meant to stay unset.
+    is_own_type = field.type and inspection.resolver.resolve_type(field.type, bean.path, bean).declared
+    needing = (ir.Member, ir.Call, ir.New) if is_own_type else (ir.Member,)
+    is_needed = any(type(each) in needing for each in takers)
+    return is_needed and not any(is_assigned(scope, node) for scope, node in uses)
 
 
 def _used_early(inspection: Inspection, bean: DeclaredType, fields: list[Variable]) -> Iterator[Hit]:
