@@ -185,3 +185,17 @@ def test_a_signed_claim_may_still_be_text_that_a_user_chose(sink, kind, expected
         f"    {sink}(jwt.decode(request.args['t'], key, algorithms=['HS256'])['name'])\n"
     )
     assert severities({"a.py": code}, kind) == expected
+
+
+@pytest.mark.parametrize(("converted", "severity"), [("hex(digest(text))", "warning"), ("text.trim()", None)])
+def test_what_a_helper_hands_back_only_when_it_fails_is_a_warning(converted, severity):
+    code = f"""@RestController class A {{
+        @GetMapping("/") void a(String name) {{ new FileInputStream("/data/" + key(name)); }}
+        byte[] digest(String text) {{ return MessageDigest.getInstance("SHA-256").digest(text.getBytes()); }}
+        String hex(byte[] bytes) {{ return new BigInteger(bytes).toString(16); }}
+        String key(String text) {{
+            try {{ return {converted}; }}
+            catch (Exception e) {{ return text; }}
+        }}
+    }}"""
+    assert severities({"A.java": code}, "path") == [severity]

@@ -101,8 +101,10 @@ def _search(
     mappers = _mapper_files(searches[0], paths)
     is_most = _is_nearly_all(index, project.languages, len(sources))
     edits = [each for path in sources for each in edited(path)] if base or not is_most else []
-    is_sweeping = len(edits) >= _MANY_EDITS and _is_nearly_all(index, project.languages, len(edits))
-    if not (is_sweeping if base else is_most):
+    # A function that is looked at by itself costs as much as two to four files of a scan.
+    weight = len(edits) if base else 2 * len(edits)
+    is_sweeping = len(edits) >= _MANY_EDITS and _is_nearly_all(index, project.languages, weight)
+    if not (is_sweeping or (is_most and not base)):
         others = [path for path in paths if path.endswith(pages.EXTENSIONS)]
         old_paths = (
             [path for path in base.paths if language_of(path) in (*project.languages, "xml")] if base else []

@@ -13,9 +13,9 @@ from redline.analysis.taint.project import Project, called_name, function_of, pa
 from redline.analysis.taint.summary import Flow, Site
 from redline.analysis.taint.taints import ROUGH, Source, steps_of
 from redline.findings import SEVERITIES, Severity
-from redline.program import walking
+from redline.program import ir, walking
 from redline.program.symbols import DeclaredFunction
-from redline.program.walking import calls_in, dotted_name, names_in, strings_of
+from redline.program.walking import calls_in, dotted_name, names_in, returned_values, strings_of
 
 _MASKING = re.compile(r"(?i)(?:mask|redact|sensiti|scrub|obfuscat|saniti[sz]e)\w*$")
 _MARKUP = re.compile(r"(?i)html|</\w|<(?:br|img|input)\b")
@@ -60,6 +60,8 @@ def _doubts(project: Project, flow: Flow, source: Source, handler: Handler) -> I
         yield "warning"
     if kind.needs_link and not handler.can_be_linked and not _MARKUP.search(text):
         yield "info"
+    if any(each.move == "returned by" and each.line in _fallbacks(project, each.routine) for each in steps):
+        yield "warning"
     if kind.doubtful_in and re.search(kind.doubtful_in, flow.site.label):
         yield "warning"
     if kind.doubtful_after_files and len(set(map(path_of, routines))) > kind.doubtful_after_files:
@@ -75,6 +77,21 @@ def _doubts(project: Project, flow: Flow, source: Source, handler: Handler) -> I
         yield "warning"
     if kind.checked_by and _passes_defence(project, flow, source, list(routines), kind.checked_by):
         yield "warning"
+
+
+@query
+def _fallbacks(project: Project, routine: str) -> set[int]:
+    """The lines on which a `catch` hands back a parameter as it came, counted from the function's start."""
+    declared = project.function(routine)
+    if declared is None:
+        return set()
+    function, scope = declared.function, project.resolver.scope(declared)
+    returned = (each for catch in scope.nodes(ir.Catch) for each in returned_values(catch.body))
+    return {
+        each.line - function.start_line
+        for each in returned
+        if isinstance(each, ir.Name) and scope.local(each) in function.parameters
+    }
 
 
 def _passes_defence(project: Project, flow: Flow, source: Source, routines: list[str], named: str) -> bool:
