@@ -66,6 +66,9 @@ def misspelt_members(index: Index, path: str, functions: list[DeclaredFunction])
     for name, use in rare.items():
         if len(name) < 3 or index.mentioning(name) != [path]:
             continue
+        # Beside `commonjs2`, `commonjs` is a word.
+        if any(each != name and each.startswith(name) for each in use.beside):
+            continue
         near = sorted(each for each in by_start[name[0]] if is_slip(name, each) and each not in use.beside)
         right = next((each for each in near if _is_meant(use, each, text, counts, path)), None)
         right = right or _meant_elsewhere(index, use)

@@ -27,6 +27,7 @@ _LABEL = lazy_regex(
 )
 _LAST_WORD = lazy_regex(r"([A-Za-z]\w+)(?: is)?[ :=：>(\['\"-]*$")
 _ANY_VALUE = ("value", "key", "label", "text", "title", "message", "content", "data")
+_IDENTIFYING = {"get", "id", "name", "code", "no"}
 _TEXT = "<text>"
 
 
@@ -93,7 +94,9 @@ def _crossed_in_texts(code: Code) -> Iterator[Hit]:
             if (last := _LAST_WORD.search(before))
         ]
         for (label, words, given, value), (other, theirs, second, _) in combinations(shown, 2):
-            if words <= second and theirs <= given and not (words <= given or theirs <= second):
+            is_crossed = words <= second and theirs <= given and not (words <= given or theirs <= second)
+            # A verb of the sentence may be a part of a name, as in `register {} node {}`.
+            if is_crossed and (second - words <= _IDENTIFYING or given - theirs <= _IDENTIFYING):
                 yield code.hit(value.line, "crossed", first=label, second=other)
 
 

@@ -225,7 +225,13 @@ def unknown_components(view: View) -> Iterator[Hit]:
             continue
         if name not in project.files and name not in imported:
             shown = {each.name for each in component.tags}
-            similar = meant(name, {*imported, *component.registered} - shown)
+            # The function `delTable` is not what `el-table` was meant to be.
+            classes = {
+                key
+                for key, each in imported.items()
+                if each.alias[0].isupper() or each.module.endswith(".vue")
+            }
+            similar = meant(name, {*classes, *component.registered} - shown)
             similar = similar or (_meant_tag(name) if name.startswith("El") else None)
             if similar and not project.scripts(name):
                 yield view.hit(tag.line, name, "misspelt", meant=similar)

@@ -14,6 +14,9 @@ from redline.program.script.vue_tags import Tag
 from redline.program.states import tests_before
 from redline.program.walking import called_name, dotted_name, spelling, strings_of, walk
 
+# Not those of a parent or a child.
+_OWN_REFS = re.compile(r"(_*(this|that|self|vm|me|proxy|ctx|instance)_*\d?\.)?\$refs")
+
 
 def refs(view: View) -> Iterator[Hit]:
     """A ref that no element fills, and a member that the child behind a ref does not offer."""
@@ -144,15 +147,19 @@ def _is_reset_by_hand(view: View, call: ir.Call) -> bool:
 def _ref_name(value: ir.Expression) -> tuple[str, bool]:
     """The name in `$refs.name`, `$refs['name']`, or, as a variable, in `name.value` and `unref(name)`."""
     match value:
-        case ir.Member(owner=ir.Member(name="$refs", owner=ir.Name()) | ir.Name(name="$refs")):
+        case ir.Member(owner=holder) if _is_own_refs(holder):
             return value.name, False
-        case ir.Subscript(owner=ir.Member(name="$refs", owner=ir.Name()), key=ir.Constant(value=str(name))):
+        case ir.Subscript(owner=holder, key=ir.Constant(value=str(name))) if _is_own_refs(holder):
             return name, False
         case ir.Member(owner=ir.Name(name=name), name="value"):
             return name, True
         case ir.Call(callee=ir.Name(name="unref"), arguments=(ir.Name(name=name),)):
             return name, True
     return "", False
+
+
+def _is_own_refs(value: ir.Expression) -> bool:
+    return getattr(value, "name", "") == "$refs" and _OWN_REFS.fullmatch(spelling(value)) is not None
 
 
 def _empty_refs(view: View) -> set[str]:
