@@ -19,6 +19,9 @@ TOO_LARGE = f"larger than the limit of {MAX_FILE_BYTES // 1024**2} MiB"
 
 _BYTE_ORDER_MARK = "\ufeff"
 _CONTROL_CHARACTER = lazy_regex("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_WORD = lazy_regex(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
+_CAPITAL_AFTER_SMALL = lazy_regex(r"(?<=[a-z\d])(?=[A-Z])")
+_INNER_CAPITAL = lazy_regex(r"(?<=\w)(?=[A-Z])")
 _WINDOWS_LINE_END = lazy_regex(r"(?<!\r)\r+\n")
 
 # It warns of every empty or binary file, which `decode` tells its caller about.
@@ -137,6 +140,21 @@ def shortened(text: str, limit: int) -> str:
 def squeezed(code: str) -> str:
     """Without any white space, so that code compares equal however it is laid out."""
     return "".join(code.split())
+
+
+def words_in(name: str) -> list[str]:
+    """`get`, `http`, `url` and `2` for `getHTTPUrl2`."""
+    return [word.lower() for word in _WORD.findall(name)]
+
+
+def snake_case(name: str) -> str:
+    """As mappers and serialisers convert a name: `get_httpurl2` for `getHTTPUrl2`."""
+    return _CAPITAL_AFTER_SMALL.sub("_", name).lower()
+
+
+def kebab_case(name: str) -> str:
+    """As a template spells a component: `v-btn` for `VBtn`."""
+    return _INNER_CAPITAL.sub("-", name).lower()
 
 
 def fence_for(code: str, shortest: int = 3) -> str:

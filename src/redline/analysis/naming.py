@@ -1,6 +1,5 @@
 """What the code calls a value, in words, so that `getUserId()`, `userId` and `user_id` are one name."""
 
-import re
 from functools import lru_cache
 
 from msgspec import Struct
@@ -10,10 +9,10 @@ from redline.program.scope import Scope
 from redline.program.symbols import ResolvedType
 from redline.program.walking import called_name, receiver_of, spelling
 from redline.regexes import lazy_regex
+from redline.text import words_in
 
 Words = tuple[str, ...]
 
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 _ROLE = lazy_regex(
     r"parent|head|(?!user|order|member|customer)\w+[eo]r|target|source|from|to|old|new|current|root|child|biz"
     r"|business|reply|next|previous|sub"
@@ -24,7 +23,7 @@ _ACCESSORS = ("get", "set", "is")
 @lru_cache(maxsize=1 << 16)
 def words_of(name: str) -> Words:
     """Without an accessor's prefix. A front end's own variables have none."""
-    words = () if name.startswith("<") else tuple([each.lower() for each in _WORD.findall(name)])
+    words = () if name.startswith("<") else tuple(words_in(name))
     return words[1:] if len(words) > 1 and words[0] in _ACCESSORS else words
 
 

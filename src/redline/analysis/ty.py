@@ -2,7 +2,6 @@
 
 import os
 import posixpath
-import re
 import subprocess
 import sys
 from collections import defaultdict
@@ -17,6 +16,7 @@ from redline.cache import code_version, digest
 from redline.errors import AnalysisError
 from redline.i18n import tr
 from redline.program.index import Index
+from redline.program.python.imports import imported_modules
 from redline.program.unmasking import with_code_restored
 from redline.regexes import lazy_regex
 from redline.secrets import mask_keeping_offsets
@@ -34,9 +34,6 @@ _STUBS = {
 }
 _PYTHON = "3.14"
 _TIMEOUT_SECONDS = 300
-_IMPORT = lazy_regex(
-    r"(?m)(?:^|[:;])[ \t]*+(?:from[ \t]++([\w.]++)[ \t]*+)?import\b(\s*+\([^)]*+|(?:.*+(?<=\\)\n)*+.*+)"
-)
 _DIAGNOSTIC = lazy_regex(r"(?m)^(.+?):(\d+):\d+: (?:error|warning)\[([\w-]+)\] (.*)")
 _LITERAL = lazy_regex(r"""Literal\[(b?)["'].*?["']\](?=`| \||[,\]])""")
 
@@ -112,20 +109,14 @@ class _Imports:
         if path not in self._found:
             key = f"{_version()} {self._index.snapshot.entries[path].content_id}"
             if (stored := self._cache.get(key)) is None:
-                stored = self._fresh[key] = " ".join(sorted(_modules(self._index.text(path)))).encode()
+                stored = self._fresh[key] = " ".join(
+                    sorted(imported_modules(self._index.text(path)))
+                ).encode()
             locate = self._index.resolver.python.module_path
             self._found[path] = [
                 (each, file) for each in stored.decode().split() if (file := locate(each, path))
             ]
         return self._found[path]
-
-
-def _modules(text: str) -> set[str]:
-    found = set()
-    for origin, listed in _IMPORT.findall(text):
-        prefix = origin if origin.endswith(".") or not origin else f"{origin}."
-        found |= {origin, *(prefix + name for name in re.findall(r"\w[\w.]*", re.sub(r"#.*", "", listed)))}
-    return found - {""}
 
 
 @cache
@@ -135,7 +126,7 @@ def _version() -> str:
     stamps = [
         str(os.stat(each).st_mtime_ns) for each in (Path(__file__), *_STUBS.values(), Path(find_ty_bin()))
     ]
-    return digest(code_version("secrets"), *stamps)
+    return digest(code_version("program/python", "secrets"), *stamps)
 
 
 def _run(

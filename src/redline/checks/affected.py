@@ -3,10 +3,9 @@
 Both sides of a change get the same answer, so a fault that was there before is seen on both.
 """
 
-import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 
 from msgspec import Struct
 
@@ -17,14 +16,12 @@ from redline.findings import Span
 from redline.program import ir
 from redline.program.index import Index
 from redline.program.outline import Declaration, named_declarations
+from redline.program.possible_users import possible_users
 from redline.program.scope import Scope
 from redline.program.symbols import DeclaredFunction
 from redline.program.walking import called_name, names_in
-from redline.syntax.languages import SCRIPT_LANGUAGES, is_test_path, language_of
+from redline.syntax.languages import language_of
 from redline.text import split_lines
-
-_FEW_USERS = 40
-_PROJECT_FILES = ("package.json", "tsconfig.json", "go.mod")
 
 
 def altered_declarations(program: Program) -> dict[str, list[Span]]:
@@ -142,7 +139,7 @@ class _Search:
         if altered.declared.is_private:
             return [path]
         if (path, owner, word) not in self._mentions:
-            self._mentions[path, owner, word] = _files_with(self._base.index, path, owner, word)
+            self._mentions[path, owner, word] = possible_users(self._base.index, path, owner, word)
         return self._mentions[path, owner, word]
 
 
@@ -158,70 +155,6 @@ def _users(program: Program, languages: tuple[str, ...], with_misfits: bool) -> 
 
 def _unowned(declared: Declaration) -> str:
     return declared.text.replace(f"'{declared.owner}'", "", 1)
-
-
-def _files_with(index: Index, path: str, owner: str, word: str) -> list[str]:
-    names = index.resolver.names(path)
-    wanted = [*dict.fromkeys((*names.languages, "xml"))]
-    paths = index.mentioning(word, languages=wanted)
-    if index.is_test(path):
-        paths = list(filter(is_test_path, paths))
-    if not owner and path.endswith(".vue"):
-        tag = re.sub(r"(?<=\w)(?=[A-Z])", "-", import_word(path)).lower()
-        showing = index.mentioning(tag, among=paths)
-        if tag.isalnum():
-            showing = [each for each in showing if re.search(rf"(?i)<{tag}\b", index.text(each))]
-        return sorted({path, *_may_import(index, path, paths), *showing})
-    if len(paths) <= _FEW_USERS:
-        return paths
-    if not owner:
-        return names.files_seeing(path, paths)
-    # Of the many files with a word such as `getId`, those that name the type, or a file that does.
-    near = index.mentioning(owner if owner != "default" else import_word(path), languages=wanted)
-    if language_of(path) in SCRIPT_LANGUAGES and owner != "default":
-        near = _without_namesakes(index, path, owner, near)
-    among = set(paths)
-    importing = {user for each in {path, *near} for user in _may_import(index, each, among)}
-    return sorted(importing | among.intersection(near))
-
-
-def _without_namesakes(index: Index, path: str, owner: str, naming: list[str]) -> list[str]:
-    """Not the scripts that declare another type of this name, or load such a file in place of `path`."""
-    others = set(index.declaring(owner, tuple(SCRIPT_LANGUAGES))) - {path}
-    others = {
-        each for each in others if re.search(rf"(?m)^export \w+ {re.escape(owner)}\b", index.text(each))
-    }
-    loaded = index.resolver.scripts.spelt_in
-    return [
-        each
-        for each in naming
-        if not others or each == path or path in loaded(each) or others.isdisjoint({each, *loaded(each)})
-    ]
-
-
-def _may_import(index: Index, path: str, among: Collection[str]) -> list[str]:
-    """A common name such as `type` counts only with that of the directory above it, or from within that."""
-    word, languages = import_word(path), index.resolver.names(path).languages
-    found = index.mentioning(word, languages=[*languages, "xml"], among=among)
-    if language_of(path) in SCRIPT_LANGUAGES and word.isalpha() and word.islower():
-        # Such a word is mostly a variable's. Only a file beside or above can export it under that name.
-        modules = index.resolver.scripts
-        gathering = filter(None, (modules.resolve(each, path) for each in (".", "..")))
-        homes = {path, *(each for each in gathering if path in modules.spelt_in(each))}
-        return [each for each in found if each == path or not homes.isdisjoint(modules.spelt_in(each))]
-    parent = path[: path.rfind(f"/{word}") + 1]
-    is_root = parent.endswith("src/") or any(parent + each in index.snapshot for each in _PROJECT_FILES)
-    is_root |= language_of(path) == "python" and f"{parent}__init__.py" not in index.snapshot
-    if len(found) <= _FEW_USERS or not parent or is_root or language_of(path) == "java":
-        return found
-    above = parent.split("/")[-2]
-    written = above if language_of(path) == "python" else f"{above}/{word}"
-    spelling = {
-        each
-        for each in index.mentioning(above, languages=languages, among=found)
-        if written in index.text(each)
-    }
-    return [each for each in found if each in spelling or each.startswith(parent)]
 
 
 def _mentioning_functions(index: Index, path: str, words: _Words) -> list[DeclaredFunction]:
@@ -250,12 +183,6 @@ def _spells(scope: Scope, words: _Words) -> bool:
     function = scope.function.function
     names = names_in(function.body, function.returns, *(each.type for each in function.parameters))
     return any(not each.declared.owner for name in names for each in words.get(name, ()))
-
-
-def import_word(path: str) -> str:
-    """The word by which other files name it."""
-    directory, name = posixpath.split(posixpath.splitext(path)[0])
-    return posixpath.basename(directory) if name in ("index", "__init__") or path.endswith(".go") else name
 
 
 def _declarations(program: Program) -> list[tuple[str, Declaration]]:

@@ -11,9 +11,9 @@ from redline.findings import Hit, Message
 from redline.program import ir
 from redline.program.walking import called_name, calls_in, dotted_name, last_name, receiver_of, spelling, walk
 from redline.rules.rule import Rule
+from redline.text import snake_case
 
 _TAKES_ENTRIES = ("of", "entry", "singletonMap", "put", "putIfAbsent")
-_WORD_START = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|[-.]")
 
 
 class _Entry(Struct, frozen=True):
@@ -26,7 +26,7 @@ def check(program: Program, rule: Rule) -> Iterator[Hit]:
         for entry in {id(each.key): each for each in _entries(body)}.values():
             key = body.scope.constant(entry.key)
             names = [key if isinstance(key, str) else "", _name_of(entry.value)]
-            personal = [name for name in names if re.fullmatch(rule.options["names"], _snake_case(name))]
+            personal = [name for name in names if re.fullmatch(rule.options["names"], _normalised(name))]
             if personal:
                 yield Hit(
                     path=body.path,
@@ -68,5 +68,5 @@ def _name_of(value: ir.Expression) -> str:
     return last_name(dotted_name(value) or "")
 
 
-def _snake_case(name: str) -> str:
-    return _WORD_START.sub("_", name).lower()
+def _normalised(name: str) -> str:
+    return re.sub("[-.]", "_", snake_case(name))

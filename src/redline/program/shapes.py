@@ -11,15 +11,13 @@ from msgspec import Struct
 from redline.data_files import read_beside
 from redline.findings import Span
 from redline.program.facts import Function, TypeDeclaration, Variable
-from redline.regexes import lazy_regex
+from redline.text import snake_case
 
 ELEMENT = "[]"
 """The key of any element of an array, or any value of a dictionary."""
 SCALAR_KINDS = ("string", "number", "boolean")
 NOTHING_SENT = "nothing"
 DEFAULT_GROUP = frozenset({"Default"})
-
-_WORD_START = lazy_regex(r"(?<=[a-z0-9])(?=[A-Z])|_")
 
 
 class LibraryTypes(Struct, frozen=True, forbid_unknown_fields=True):
@@ -149,7 +147,7 @@ def differences(old: Shape, new: Shape) -> tuple[tuple[str, ...], tuple[str, ...
 
 def renamed(name: str, convention: str) -> str:
     """`name` in a convention that is spelt like `SNAKE_CASE`, `SnakeCaseStrategy` or `to_camel`."""
-    words = [word.lower() for word in _WORD_START.split(name) if word]
+    words = [word for word in snake_case(name).split("_") if word]
     convention = convention.lower().replace("_", "")
     for hint, separator in (
         ("snake", "_"),

@@ -10,6 +10,7 @@ from functools import cache, lru_cache
 from string import ascii_letters, digits
 
 from redline.data_files import read_beside
+from redline.program.python.imports import imported_modules
 from redline.program.resolver import Resolver
 from redline.program.script.projects import ancestors
 from redline.regexes import lazy_regex
@@ -19,7 +20,6 @@ _JAVA_COMMENT = lazy_regex(r'("(?:[^"\\\n]|\\.)*+")|//.*|/\*(?s:.*?)(?:\*/|\Z)')
 _JAVA_PACKAGE = lazy_regex(r"\bpackage\s+([\w.]+)\s*;")
 _JAVA_TYPE = lazy_regex(r"\b(?:class|interface|enum|record)\s+([A-Z][\w$]*)")
 _MAPPER_NAMESPACE = lazy_regex(r"""<mapper\s+namespace\s*=\s*["']([\w.]+)["']""")
-_PYTHON_IMPORT = lazy_regex(r"\b(?:from[ \t]+([\w.]+)[ \t]+)?import\b[ \t]*(\([^()]*\)|(?:\\\n|[^\n#;])*)")
 # Frameworks and `importlib` name a module in a string: `include("shop.urls")`.
 _PYTHON_NAMED_MODULE = lazy_regex(r"""["'](\w+(?:\.\w+)+)[:"']""")
 # They import tests' helpers, and are not deployed.
@@ -171,10 +171,6 @@ def _rest_of_line(text: str, offset: int) -> str:
 
 def _python_modules(code: str) -> set[str]:
     """Each module that the code may load, with the packages around it."""
-    modules = set(_PYTHON_NAMED_MODULE.findall(code))
-    for origin, listed in _PYTHON_IMPORT.findall(code):
-        prefix = origin if not origin or origin.endswith(".") else f"{origin}."
-        modules.update(prefix + name for name in re.findall(r"(?<!as )(?<![\w.])\w[\w.]*", listed))
-        modules.add(origin)
+    modules = imported_modules(code).union(_PYTHON_NAMED_MODULE.findall(code))
     packages = {module[: dot.start()] for module in modules for dot in re.finditer(r"(?<=\w)\.", module)}
-    return (modules | packages) - {""}
+    return modules | packages

@@ -32,10 +32,20 @@ _NOT_CODE = {
     ),
 }
 _VUE_EXPRESSION = lazy_regex(r'(?<=\s)(?:v-|[:@])[\w:.-]++="([^"]*+)"')
+# Flow's types, uni-app's conditional compilation, and placeholders that are also valid code.
+_PREPROCESSED = lazy_regex(r"@flow|// #if|\{\{\s*+[\w.]")
+_FIXTURE_PATH = lazy_regex(r"fixtures?/")
 
 
 def is_in_template_folder(path: str) -> bool:
     return _TEMPLATE_PATH.search(path) is not None
+
+
+def may_be_template(path: str, text: str) -> bool:
+    """Whether something else may turn the file into code. Far less sure than `is_code_template`."""
+    if is_in_template_folder(path) or _FIXTURE_PATH.search(path):
+        return True
+    return not path.endswith(("vue", "x")) and bool(_DIRECTIVE.search(text) or _PREPROCESSED.search(text))
 
 
 def is_code_template(path: str, text: str, damaged_lines: Sequence[tuple[int, int]]) -> bool:

@@ -26,11 +26,11 @@ from redline.program.walking import (
     receiver_of,
     walk,
 )
+from redline.text import words_in
 
 READING_METHODS = ("GET", "HEAD", "OPTIONS")
 
 _KNOWN = KNOWLEDGE.authorization
-_WORD = re.compile(r"[A-Z]?[a-z]+")
 _DEPENDENCIES = ("Depends", "Security")
 
 
@@ -187,12 +187,12 @@ def controllers(index: Index, path: str) -> list[list[Route]]:
 
 def looks_open(route: Route) -> bool:
     """Whether its name or address says that it is for everyone."""
-    words = _WORD.findall(f"{route.url} {last_name(route.handler)}")
+    words = words_in(f"{route.url} {last_name(route.handler)}")
     phrases = [*words, *map("".join, pairwise(words))]
     patterns = [_KNOWN.own_words]
     patterns += [_KNOWN.open_words] if route.method != "DELETE" else []
     patterns += [_KNOWN.lookup_words] if route.method in READING_METHODS else []
-    return any(re.fullmatch(pattern, phrase.lower()) for phrase in phrases for pattern in patterns)
+    return any(re.fullmatch(pattern, phrase) for phrase in phrases for pattern in patterns)
 
 
 def _reads_identity(handler: DeclaredFunction) -> bool:

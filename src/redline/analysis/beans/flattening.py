@@ -1,12 +1,9 @@
 """The properties that a copier such as ModelMapper may fill from others of a different name."""
 
-import re
-
 from redline.analysis.beans.properties import declared_in, find_property
 from redline.program.resolver import Resolver
 from redline.program.symbols import ResolvedType
-
-_WORD = re.compile(r"[A-Z]?[a-z0-9]+|[A-Z]+(?![a-z])")
+from redline.text import words_in
 
 
 def flattened_names(resolver: Resolver, source: ResolvedType, target: ResolvedType) -> frozenset[str]:
@@ -16,7 +13,7 @@ def flattened_names(resolver: Resolver, source: ResolvedType, target: ResolvedTy
         name
         for name, member in resolver.properties(target).items()
         if not find_property(resolver, source, name)
-        and (_words(name) <= available or any(declared_in(member.type)))
+        and (available.issuperset(words_in(name)) or any(declared_in(member.type)))
     )
 
 
@@ -24,12 +21,8 @@ def _words_within(resolver: Resolver, source: ResolvedType) -> set[str]:
     words: set[str] = set()
     classes = list(declared_in(source))
     for declared in classes:
-        words |= _words(declared.name)
+        words.update(words_in(declared.name))
         for name, member in resolver.properties(declared.as_type()).items():
-            words |= _words(name)
+            words.update(words_in(name))
             classes += [each for each in declared_in(member.type) if each not in classes]
     return words
-
-
-def _words(name: str) -> set[str]:
-    return {word.lower() for word in _WORD.findall(name)}

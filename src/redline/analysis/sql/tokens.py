@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from msgspec import Struct
 
 from redline.regexes import lazy_regex
+from redline.text import words_in
 
 SPLICE = "${}"
 """Stands for text that is put into the SQL at run time."""
@@ -99,6 +100,6 @@ def plain(name: str) -> str:
 
 def bound_side(name: str) -> str:
     """`start` or `end` for a name such as `beginTime` or `price_max`."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", name.rpartition(".")[2]).lower()
+    spaced = " ".join(words_in(name.rpartition(".")[2]))
     found = re.search(r"\b(?:(begin|start|min|from)|end|max)\b", spaced)
     return "" if found is None else "start" if found[1] else "end"

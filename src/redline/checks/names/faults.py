@@ -8,12 +8,13 @@ from typing import Literal
 
 from msgspec import Struct
 
-from redline.checks.affected import affected_files, affected_functions, import_word
+from redline.checks.affected import affected_files, affected_functions
 from redline.checks.program import Program
 from redline.findings import Message, Severity, Span
 from redline.program import ir
 from redline.program.facts import Variable
 from redline.program.index import Index
+from redline.program.possible_users import import_word
 from redline.program.scope import Scope
 from redline.program.symbols import DeclaredFunction, DeclaredType
 from redline.program.walking import dotted_name

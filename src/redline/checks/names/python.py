@@ -22,7 +22,7 @@ from redline.checks.names.python_models import model_calls
 from redline.checks.names.python_types import class_named, is_rewritten, is_standard, line_of
 from redline.checks.names.python_unbound import unbound, unbound_in_finally
 from redline.checks.names.spelling import is_slip, misspelt_members
-from redline.checks.names.syntax_errors import conflict_line, may_be_template
+from redline.checks.names.syntax_errors import conflict_line
 from redline.checks.program import Program
 from redline.errors import AnalysisError
 from redline.findings import Message
@@ -30,6 +30,7 @@ from redline.program import ir
 from redline.program.walking import called_name, is_spread, spelling, walk
 from redline.regexes import lazy_regex
 from redline.rules.messages import hint
+from redline.syntax.code_templates import may_be_template
 
 _CALLEE = lazy_regex(r" (?:of|to) (?:[\w ]+ )?`(?:\w+\.)*?(\w+)(?:\.__init__|\.__new__)?`$")
 _MAKES_NAMES = lazy_regex(

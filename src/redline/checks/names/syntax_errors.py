@@ -11,6 +11,7 @@ from redline.errors import AnalysisError
 from redline.findings import Message
 from redline.program.files import LANGUAGES
 from redline.regexes import lazy_regex
+from redline.syntax.code_templates import may_be_template
 from redline.syntax.languages import language_of
 from redline.text import line_at
 
@@ -20,18 +21,11 @@ _NEEDS_OPERAND = frozenset({"==", "!=", "===", "!==", "&&", "||", "<=", "=", "+=
 _NO_OPERAND = frozenset({")", ";", ",", "]", "&&", "||"})
 _FULL_WIDTH = lazy_regex("，|；|：|（|）|“|”".encode())
 _BRACKETS = {"(": ")", "[": "]", "{": "}"}
-_TEMPLATE = lazy_regex(r"\{\{\s*+[#/\w.]|\{%|<%|<#|^#(?:if|foreach|set)\b|@flow|// #if", re.MULTILINE)
-_TEMPLATE_PATH = lazy_regex(r"templates?/|archetype-resources/|fixtures?/|\{\{")
 
 
 def conflict_line(text: str) -> int | None:
     found = _CONFLICT.search(text) if "<<<<<<< " in text or ">>>>>>> " in text else None
     return line_at(text, found.start()) if found else None
-
-
-def may_be_template(path: str, text: str) -> bool:
-    """Whether something else turns the file into code."""
-    return bool(_TEMPLATE_PATH.search(path) or (not path.endswith(("vue", "x")) and _TEMPLATE.search(text)))
 
 
 def syntax_errors(program: Program) -> Iterator[Fault]:

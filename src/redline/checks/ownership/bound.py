@@ -25,6 +25,7 @@ from redline.program.walking import (
     strings_of,
     without_positions,
 )
+from redline.text import snake_case
 
 _WORDS = protection_words()
 _Fields = dict[str, tuple[str, int]]
@@ -72,7 +73,7 @@ def _is_self_service(index: Index, route: Route) -> bool:
     assert route.function
     if "InitBinder" in index.text(route.path) or re.search("(?i)/admin/", route.path):
         return False
-    words = re.sub("(?<=[a-z])(?=[A-Z])|_", " ", f"{route.url} {last_name(route.handler)}")
+    words = snake_case(f"{route.url} {last_name(route.handler)}").replace("_", " ")
     is_named = re.search(_WORDS.self_service_words, f"{words} {route.path}")
     functions = list(run_by(index, route.function))
     protections = index.shared(Protections)

@@ -12,6 +12,7 @@ from redline.program.resolver import Resolver
 from redline.program.symbols import DeclaredType
 from redline.program.walking import annotation_named, last_name
 from redline.rules.messages import hint
+from redline.text import snake_case
 
 _NOT_A_COLUMN = re.compile(
     r"Transient|\w+To(One|Many)|Embedded(Id)?|ElementCollection|Formula|Join\w+|Any|Columns"
@@ -95,7 +96,7 @@ def _column_of(resolver: Resolver, owner: DeclaredType, field: Variable) -> str:
     """Empty for a field that is not stored in a column of its own."""
     if {"static", "transient"}.intersection(field.modifiers):
         return ""
-    column = re.sub(r"(?<=[a-z\d])(?=[A-Z])", "_", field.name).lower()
+    column = snake_case(field.name)
     for mark in field.annotations:
         kind = last_name(mark.name)
         if _NOT_A_COLUMN.fullmatch(kind) or "table" in mark.arguments:

@@ -31,8 +31,8 @@ from redline.program.script.vue import component_name
 from redline.program.script.vue_template import camel_case, pascal_case
 from redline.program.symbols import DeclaredFunction, DeclaredType
 from redline.program.walking import called_name, dotted_name, last_name
+from redline.text import kebab_case
 
-_WORD = re.compile(r"[A-Z][a-z0-9]*")
 _LISTENER = re.compile(r"[@#].*|on[A-Z].*|children")
 _MIXIN_GROUPS = ("methods", "computed", "watch")
 _PLAIN_TAGS = frozenset(
@@ -229,7 +229,7 @@ def _definitions(context: Context, tag: str, frame: Frame, callee: Callable[[], 
 
 
 def _by_selector(context: Context, name: str) -> DeclaredType | None:
-    words = [word.lower() for word in _WORD.findall(name)]
+    words = kebab_case(name).split("-")
     paths = context.files.mentioning("selector", *words, project=context.project)
     types = (each for path in paths for each in context.resolver.types_in(path))
     return next((each for each in types if pascal_case(component_selector(each.declaration)) == name), None)

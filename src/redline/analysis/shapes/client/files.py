@@ -9,9 +9,10 @@ from redline.analysis.shapes.client.outlines import Outlines
 from redline.program.index import Index
 from redline.program.script.angular import component_selector
 from redline.program.script.modules import SCRIPTS
+from redline.program.script.vue_project import tag_name
 from redline.regexes import lazy_regex
 from redline.syntax.bundles import may_be_bundle
-from redline.text import split_lines
+from redline.text import kebab_case, split_lines
 
 _NOT_THE_APPLICATION = lazy_regex(
     r"(^|/)(mocks?|dist|webjars)/|[.-](min|umd|bundle|stories)\.\w+$|\.d\.ts$"
@@ -166,16 +167,14 @@ class ClientFiles:
 
     def _tag_users(self, path: str) -> list[str]:
         if path.endswith(".vue"):
-            name = _component_name(path)
+            name = tag_name(path)
             if self.vue_component(name, self.project_of(path)) != path:
                 return []
-            words = re.findall(r"[A-Z]?[a-z0-9]+|[A-Z]+(?![a-z])", name)
-            hyphenated = "-".join(words).lower()
             return [
                 user
-                for tag in dict.fromkeys(("".join(word[0].upper() + word[1:] for word in words), hyphenated))
+                for tag in dict.fromkeys((name, kebab_case(name)))
                 for user in (self.index.mentioning(tag, languages=("vue",)) if tag else ())
-                if re.search(rf"<{tag}[\s/>]", self.index.text(user))
+                if re.search(rf"<{re.escape(tag)}[\s/>]", self.index.text(user))
             ]
         types = self.index.resolver.file(path).facts.types
         tags = [f"<{selector}" for selector in map(component_selector, types) if selector]
@@ -189,12 +188,6 @@ class ClientFiles:
     def _vue_components(self) -> dict[tuple[str, str], list[str]]:
         named: dict[tuple[str, str], list[str]] = {}
         for path in self.index.paths_in("vue"):
-            name = _component_name(path).replace("-", "").lower()
+            name = tag_name(path).lower()
             named.setdefault((self.project_of(path), name), []).append(path)
         return named
-
-
-def _component_name(path: str) -> str:
-    directory, file = posixpath.split(path)
-    stem = file.removesuffix(".vue")
-    return posixpath.basename(directory) if stem == "index" else stem
