@@ -170,3 +170,18 @@ def test_a_new_prop_concerns_the_users_that_give_it_or_must(prop, expected):
     head = script_sides(files, "Box.vue", "title: String", f"title: String, {prop}")
 
     assert [each.path for each in views(head)] == ["Box.vue", *expected]
+
+
+@pytest.mark.parametrize("namesakes", [0, 50])
+def test_a_common_member_is_affected_at_the_end_of_a_chain_that_names_no_type(namesakes):
+    files = {f"N{n}.java": f"class N{n} {{ int id() {{ return 0; }} }}" for n in range(namesakes)} | {
+        "Order.java": "class Order { int id() { return 1; } }",
+        "Cart.java": "import lombok.Data;\n@Data class Cart { private Order order; }",
+        "Trip.java": "class Trip { Cart cart() { return null; } }",
+        "Page.java": "class Page { Object show(Trip trip) { return trip.cart().getOrder().id(); } }",
+    }
+    before = Snapshot.of(files)
+    after = Snapshot.of(files | {"Order.java": "class Order { Long id() { return null; } }"})
+    base = Program(Index(before), ["Order.java"], before)
+
+    assert affected(Program(Index(after), ["Order.java"], before, base)) == ["id", "show"]

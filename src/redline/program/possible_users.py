@@ -35,7 +35,22 @@ def possible_users(index: Index, path: str, owner: str, word: str) -> list[str]:
         near = _without_namesakes(index, path, owner, near)
     among = set(paths)
     importing = {user for each in {path, *near} for user in _may_import(index, each, among)}
-    return sorted(importing | among.intersection(near))
+    found = importing | among.intersection(near)
+    return sorted(found.union(_chaining(index, owner, word, near, among - found)))
+
+
+def _chaining(index: Index, owner: str, word: str, naming: list[str], among: Collection[str]) -> list[str]:
+    """Those with such as `trip.getCart().getOrder().getId()`, which name no type on the way."""
+    name = re.escape(owner)
+    # Java writes the type before a member's name, and the other languages after it.
+    typed = re.compile(rf"\b{name} ++(\w++)|\b(\w++)\??(?:\([^()\n]*+\))?(?:: | -> | ++\*?)(?={name}\b)")
+    lines = (line for each in naming if among for line in index.text(each).split("\n") if owner in line)
+    members = {found[1] or found[2] for line in lines for found in typed.finditer(line)}
+    members |= {f"get{each[:1].upper()}{each[1:]}" for each in members}
+    link = re.compile(rf"\.(\w++)(?:\([^()]*+\))?[!?]?\s*+\.\s*+{re.escape(word)}\b")
+    languages = {language_of(each) or "" for each in among}
+    candidates = index.mentioning_any(members, sorted(languages), among=among) if members else []
+    return [each for each in candidates if not members.isdisjoint(link.findall(index.text(each)))]
 
 
 def _without_namesakes(index: Index, path: str, owner: str, naming: list[str]) -> list[str]:
