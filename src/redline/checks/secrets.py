@@ -162,7 +162,9 @@ def _is_name(secret: Secret, path: str, text: str) -> bool:
         return True
     if secret.certainty != "issued" and len(_PARTS_OF_A_REGEX.findall(value)) > 1:
         return True
-    is_first = value.isalpha() and re.match(r"""["'][ \w]*,""", text[secret.end : secret.end + 20])
+    is_first = re.fullmatch(r"[A-Za-z:._-]+", value) and re.match(
+        r"""["'][ \w]*,""", text[secret.end : secret.end + 20]
+    )
     return bool(_REFERS.match(value) or (is_first and last_name(secret.name).startswith("set")))
 
 

@@ -28,7 +28,7 @@ def is_unbounded(index: Index, scope: Scope, source: ir.Expression) -> bool:
     pending, seen = [(scope, source)], {source}
     for scope, source in pending:
         calls = [each for each in inputs_of(scope, source) if isinstance(each, ir.Call)]
-        if loads := [each for each in calls if index.shared(RoundTrips).of_call(scope, each)]:
+        if loads := [each for each in calls if _is_query(index, scope, each)]:
             is_paged = any(_is_page(scope, each) for each in loads)
             if not is_paged and any(_is_whole(scope, each) for each in loads):
                 return True
@@ -39,6 +39,12 @@ def is_unbounded(index: Index, scope: Scope, source: ir.Expression) -> bool:
                     seen.add(given)
                     pending.append((caller, given))
     return False
+
+
+def _is_query(index: Index, scope: Scope, call: ir.Call) -> bool:
+    """Nothing tells how long the answer of a remote service is."""
+    read = index.shared(RoundTrips).of_call(scope, call).read
+    return read is not None and read.access.kind == "query"
 
 
 def _is_page(scope: Scope, load: ir.Call) -> bool:

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from redline.analysis.naming import named, words_of
 from redline.analysis.sql.tokens import bound_side
 from redline.analysis.values.library import is_named
+from redline.analysis.values.terms import number_of
 from redline.checks.code import Code
 from redline.data_files import read_beside
 from redline.program import ir
@@ -84,6 +85,9 @@ def question_of(code: Code, test: ir.Expression) -> Question | None:
 
 
 def _compared(code: Code, left: ir.Expression, sign: str, right: ir.Expression) -> Question | None:
+    # -1 stands for "none", and is nothing that a value is meant to equal.
+    if (number_of(right) or 0) < 0:
+        return None
     if sign not in ("==", "!="):
         if (
             isinstance(left, ir.Call)

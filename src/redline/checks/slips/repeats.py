@@ -21,6 +21,7 @@ _COMPARING = frozenset(
     | {"isBefore", "isAfter", "isEqual", "containsAll", "max", "min", "copyProperties"}
     | {"Equal", "DeepEqual", "EqualFold", "Before", "After"}
 )
+_FEW_OPERANDS = 4
 _MERGING = ("setData", "setState", "setOption", "setOptions", "setFieldsValue")
 _ADVANCING = (
     "next",
@@ -79,9 +80,7 @@ def _operands(code: Code) -> Iterator[Hit]:
             # `x != x` is the test for NaN, `x & x` cuts to 32 bits, and `1024 / 1024` a unit.
             is_idiom = sign in ("==", "!=", "&") and twice and code.text(twice).lstrip("+").isidentifier()
             if twice and not is_idiom and not isinstance(twice, ir.Constant):
-                # `a && a` is `a`, and a formula may spell out a difference of constants.
-                is_idle = isinstance(twice, ir.Name) and (sign in ("&&", "||") or twice.name.isupper())
-                is_idle = is_idle and not code.scope.semantics.has_static_types
+                is_idle = not code.scope.semantics.has_static_types and _is_idle(operation, twice)
                 yield replace(code.hit(twice.line, "operands", operator=sign), is_minor_if_old=is_idle)
     for call in code.nodes(ir.Call):
         if (
@@ -90,6 +89,15 @@ def _operands(code: Code) -> Iterator[Hit]:
             and _repeated(code, (receiver_of(call) or call, *call.arguments)[-2:])
         ):
             yield code.hit(call.line, "operands", operator=name)
+
+
+def _is_idle(operation: ir.Operation, twice: ir.Expression) -> bool:
+    """A flag or an entry of a long list that stands twice, or a formula that spells out its constants."""
+    if operation.operator not in ("&&", "||"):
+        return isinstance(twice, ir.Name) and twice.name.isupper()
+    value = twice.operands[0] if isinstance(twice, ir.Operation) and twice.operator == "!" else twice
+    is_flag = isinstance(value, ir.Name) or (isinstance(value, ir.Member) and value.name == "value")
+    return is_flag or len(operation.operands) > _FEW_OPERANDS
 
 
 def _branches(code: Code) -> Iterator[Hit]:

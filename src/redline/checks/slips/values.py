@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from redline.analysis.naming import named, words_of
 from redline.analysis.purity import Purity
 from redline.analysis.stores import Store, unread_stores
+from redline.analysis.values.terms import number_of
 from redline.checks.code import Code, edited_code
 from redline.checks.program import Program
 from redline.checks.slips.arguments import parameters_of
@@ -128,6 +129,8 @@ def _is_loss(code: Code, store: Store) -> bool:
     """Defaults and the results of calls that are made for their effect are no loss."""
     value = store.value
     if value is None or isinstance(value, ir.Constant | ir.New | ir.Items | ir.Record | ir.Lambda):
+        return False
+    if number_of(value) is not None:
         return False
     if isinstance(store, ir.Assign):
         if (
