@@ -21,7 +21,6 @@ REVERSES = lazy_regex(
 _SPANNING = lazy_regex(
     r"(not)?[bB]etween\w*|range(Closed)?|subList|substring|slice|random(Int|Long)|randint|nextInt"
 )
-_PAGING = lazy_regex(r"(PageHelper\.)?startPage|PageRequest\.of|new Page(<.*>)?|Page\.of")
 _CLEAR_GAIN = 0.3
 """How much more of their words a value and a parameter must share, where their names are not the same."""
 _ENDS = frozenset({"end", "max", "to"})
@@ -64,26 +63,6 @@ def swapped(code: Code, call: ir.Call | ir.New) -> Hit | None:
     path, parameters = parameters_of(code, call)
     if not parameters and isinstance(call, ir.Call) and _SPANNING.fullmatch(called_name(call)):
         return _backwards(code, call, values)
-    if (
-        (
-            not parameters
-            and len(values) > 1
-            and values[0]
-            and values[1]
-            and _PAGING.fullmatch(code.text(call).partition("(")[0])
-        )
-        and values[0].words[-1] in ("size", "limit")
-        and values[1].words[-1]
-        in (
-            "num",
-            "no",
-            "page",
-            "current",
-        )
-    ):
-        return code.hit(
-            call.line, first=values[0].name, second=values[1].name, its="pageNum", other="pageSize"
-        )
     pairs = [
         (value, parameter)
         for value, parameter in zip(values, parameters, strict=False)

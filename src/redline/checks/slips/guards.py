@@ -17,10 +17,9 @@ _OUTCOMES = ("fail", "failed", "error", "success", "ok")
 _KEEPS = lazy_regex(
     r"set[A-Z]\w*|eq|like\w*|in|[gl][et]|and[A-Z]\w+|addAll|putAll|(insert|save|delete|update)\w*"
 )
-
 _REPORTS = lazy_regex(r"(?i)null|empty|blank|miss|remove|error|fail|warn|log|assert")
+_FILLS = lazy_regex(r"(?i)_?(init|(re)?load|fill|populate|collect|refresh|read|add\w*(To|Default))\w*")
 _READS = lazy_regex(r"(get|find|select|query|load|count|exist)\w*")
-
 _LEFT_OVER = lazy_regex(r"(?i)miss|not|no[A-Z]|invalid|error|fail|diff|unknown|absent|lack|illegal")
 _ASSERTS = {"isTrue": True, "state": True, "checkArgument": True, "checkState": True, "isFalse": False}
 
@@ -69,13 +68,14 @@ def _used_when_absent(code: Code, branch: ir.If | ir.Conditional) -> Iterator[Hi
 
 
 def _taker(code: Code, mention: ir.Expression) -> ir.Call | None:
-    """The call that works with a value, unless it only reports or tests it."""
+    """The call that works with a value, unless it only reports, tests or fills it."""
     around = [each for each, _ in code.scope.ancestors(mention)]
     calls = [each for each in around if isinstance(each, ir.Call)]
     if not calls or is_only_tested(code, mention) or mention not in walk(calls[0].arguments):
         return None
     is_reported = any(is_call_of("logs", each) or _REPORTS.search(spelling(each.callee)) for each in calls)
-    return None if is_reported or any(getattr(each, "kind", "") == "throw" for each in around) else calls[0]
+    is_thrown = any(getattr(each, "kind", "") == "throw" for each in around)
+    return None if is_reported or is_thrown or _FILLS.fullmatch(called_name(calls[0])) else calls[0]
 
 
 def _is_supplied(subject: str, nodes: set[ir.Node]) -> bool:
