@@ -55,7 +55,7 @@ def _misspelt_tables(reviewed: Reviewed, statement: Statement) -> Iterator[Hit]:
     index, schema = reviewed.index, reviewed.schema.seen_from(statement.path)
     for table in statement.tables:
         name = table.name
-        if "_" not in name or name in schema.names or reviewed.removal(name) or statement.is_spliced:
+        if "_" not in name or name in schema.names or reviewed.removal(name):
             continue
         if len(re.findall(rf"(?i)\b{re.escape(name)}\b", index.text(table.path))) != 1:
             continue
