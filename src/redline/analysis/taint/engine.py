@@ -4,11 +4,11 @@ from collections import Counter
 
 from msgspec.structs import replace
 
-from redline.analysis.taint.declarations import receiver_key, signature
+from redline.analysis.taint.declarations import TEMPLATE_CODE, receiver_key, signature
 from redline.analysis.taint.estimates import Estimate, rough
 from redline.analysis.taint.invoking import may_open_flow
 from redline.analysis.taint.memo import Memo
-from redline.analysis.taint.project import Project, function_of, label_of, path_of
+from redline.analysis.taint.project import Project, called_name, function_of, label_of, path_of
 from redline.analysis.taint.state import MARK, STATICS
 from redline.analysis.taint.statements import Outline
 from redline.analysis.taint.summary import (
@@ -103,6 +103,9 @@ class Engine:
     def _can_estimate(self, question: Question) -> bool:
         """An estimate knows of no request, callback or algorithm that the routine is given."""
         context = question.context
+        # A variable's first value says what library it is of, and a template's names are no variables.
+        if question.routine.endswith("=") or called_name(question.routine) == TEMPLATE_CODE:
+            return False
         if context.is_root or (context.reads_sources and function_of(question.routine) != question.routine):
             return False
         return not any(self._is_essential(fact) for _, fact in context.facts)

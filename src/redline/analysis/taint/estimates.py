@@ -1,7 +1,7 @@
 """Rough summaries, for when exact ones have taken too much work.
 
 An estimate follows one input. It ignores the order of statements and their conditions, and tells apart only
-the fields of a variable. So it costs little and misses no assignment, call or sink, but it proves nothing.
+the fields of a variable. So it costs little and proves nothing. It knows types only as they are declared.
 """
 
 import re
@@ -22,7 +22,7 @@ from redline.analysis.taint.taints import ANY, DEEP, MERGED, OUTSIDE, ROUGH, Pat
 from redline.analysis.taint.values import UNTRUSTED, Type, Value
 from redline.program import ir
 from redline.program.facts import FIELDS
-from redline.program.walking import called_name, children, receiver_of, referenced_call
+from redline.program.walking import called_name, chain_of, children, dotted_name, receiver_of, referenced_call
 
 Held = dict[str, Taint]
 """The tainted data in a value, by field. The key of the value as a whole is empty."""
@@ -123,6 +123,9 @@ class Estimate:
         if isinstance(node, ir.Member | ir.Subscript):
             key, field = self._place(node.owner)
             return key, field or (node.name if isinstance(node, ir.Member) else ANY)
+        if isinstance(node, ir.Operation) and node.operator in ("address", "dereference"):
+            key, field = self._place(node.operands[0])
+            return key, field or ANY * (node.operator == "dereference")
         return self._place(receiver_of(node)) if isinstance(node, ir.Call) else ("", "")
 
     def _write(self, target: ir.Expression | None, held: Held) -> None:
@@ -144,6 +147,9 @@ class Estimate:
                 self._write(node.target, held := self._value(node.value))
                 return held
             case ir.Lambda():
+                return {}
+            case ir.Operation(operator="yield", operands=(*_, given)):
+                self._store(RESULT, _whole(self._value(given)))
                 return {}
             case ir.Record():
                 keys = [
@@ -297,6 +303,9 @@ class Estimate:
             self._write(owner, {field or ANY: passed[""]})
         if field and not given:
             held = _field(receiver, field)
+        elif owner and passed and not behaviour.operation and _is_built(owner):
+            self._write(owner, {field or name: passed[""]})
+            held = _whole(receiver, {field or name: passed[""]})
         elif owner and not (behaviour.operation or behaviour.propagators or library.transforms(name)):
             held = _whole(receiver, {} if self._is_object(owner) else passed)
         else:
@@ -370,17 +379,29 @@ class Estimate:
             return names.type_named(self._project, self._home, node.type) or library.unknown
         callee = node.callee if isinstance(node, ir.Call) else node
         if not isinstance(callee, ir.Member):
-            return self._namespace(callee) or library.unknown
+            found = self._namespace(callee)
+            has_this = self._outline.function.owner and self._scope.semantics.has_implicit_this
+            if has_this and isinstance(callee, ir.Name) and not (found and "." in found.written[0]):
+                return library.member(names.class_value(self._project, self._home).type, callee.name)
+            return found or library.unknown
         owner = callee.owner
         found = self._namespace(owner) or self._type(owner)
-        if found is None and isinstance(owner, ir.Member | ir.Call):
-            found = self._called(owner)
+        if not (found and (found.is_known or found.declared)) and isinstance(owner, ir.Member | ir.Call):
+            derived = self._called(owner)
+            found = derived if derived.is_known or found is None else found
         if isinstance(owner, ir.Name | ir.Member) and not (found and found.is_known):
             found = library.hinted(found, owner.name.lstrip("_"))
         return library.member(found, callee.name)
 
     def _type(self, node: ir.Expression) -> Type | None:
         return names.static_type(self._project, self._routine, self._outline.layout.positions[node])
+
+
+def _is_built(owner: ir.Expression) -> bool:
+    """Whether calls on it fill an object and hand that back, as a builder's and chained setters do."""
+    links, start = chain_of(owner) if isinstance(owner, ir.Call) else ([], owner)
+    called = [*map(called_name, links), dotted_name(start) or ""]
+    return isinstance(start, ir.New) or any(each.lower().endswith("builder") for each in called)
 
 
 def _held(taint: Taint) -> Held:
