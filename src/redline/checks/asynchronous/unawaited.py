@@ -20,7 +20,9 @@ def find(inspection: Inspection) -> Iterator[Hit]:
             if not (reason := _reason(inspection, scope, statement, call)):
                 continue
             found = pending(scope, call)
-            if not found and not inspection.fits("library_promises", scope.library_name(call)):
+            if not found and not inspection.fits(
+                "library_promises", scope.library_name(call) or spelling(call.callee)
+            ):
                 continue
             callee = found.callee if found else None
             if reason != "caught" or not (callee and _handles_its_errors(callee.function.body or ())):

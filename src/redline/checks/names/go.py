@@ -154,7 +154,7 @@ class _Check:
             return
         # A library's package need not be named after its directory.
         if may_be_package and any(
-            f"{each.alias}." not in text.replace(each.module, "")
+            f"{each.alias}." not in text.replace(f'"{each.module}"', "")
             for each in file.facts.imports
             if each.alias != "_"
         ):

@@ -13,6 +13,7 @@ from redline.findings import Message, Value
 from redline.program import ir
 from redline.program.facts import Variable
 from redline.program.symbols import DeclaredType
+from redline.program.types import NULLS, alternatives
 from redline.program.walking import called_name, last_name, spelling, walk
 from redline.regexes import lazy_regex
 
@@ -24,6 +25,11 @@ Path Decimal UUID Match Pattern BytesIO StringIO TextIOWrapper BufferedReader by
 """
 _CLOSED = (*_SCALARS, *_CONTAINERS, *_OTHERS.split())
 """Types of the standard library that no subclass is expected to stand in for."""
+_SELDOM_EXTENDED = lazy_regex(
+    r"Logger|Future|Task|Queue|Event|R?Lock|Semaphore|Thread|\w+PoolExecutor|Popen|Process|CompletedProcess|socket"
+    r"|AbstractEventLoop|ZipFile|TarFile|ArgumentParser|ConfigParser|ParseResult|Element|time|timezone"
+)
+_LEVELS = ("success", "trace", "verbose", "notice", "bind")
 _ALIKE = {"bool": "int", "float": "int", "tuple": "list", "set": "list", "Path": "str"}
 _OF_MODELS = lazy_regex(
     r"_sa_.*|model_(dump|validate|fields|copy|config|json|construct|rebuild|post|extra|computed|param)\w*"
@@ -41,7 +47,7 @@ _PROTOCOLS = {
     "invalid-context-manager": ("__enter__",),
 }
 _REMOVED_FROM_LIBRARY = lazy_regex(
-    r"(ast|pkgutil|ssl|sqlite3|configparser|locale|unittest|sys)\.|asyncio\..*(coroutine|atcher|Policy)"
+    r"(ast|pkgutil|ssl|sqlite3|configparser|locale|unittest)\.|sys\.(frozen|\w+_(prefix|info|clear)|maxint|\w+encoding)|asyncio\..*(coroutine|atcher|Policy)"
 )
 
 
@@ -120,6 +126,8 @@ def attribute(program: Program, found: Diagnostic, quoted: list[str]) -> Fault |
     if _is_column(program, found) or (declared and _OF_MODELS.fullmatch(name)):
         return None
     kind = "function" if found.text.startswith("Function") else _known(program, owner, found)
+    if not kind and not declared and _is_unheard_of(program, found, _simple(owner), name):
+        kind = _simple(owner)
     if not kind and len(options := _options(owner)) > 1:
         # No part of the union has it, so each is judged alone.
         faults = [attribute(program, found, [each, name]) for each in options if each != "None"]
@@ -137,6 +145,17 @@ def attribute(program: Program, found: Diagnostic, quoted: list[str]) -> Fault |
         return None
     is_sure = name in program.shared(altered_declarations) or found.text.startswith("Class")
     return lacking(index, found.path, found.line, declared, name, unless_sure(is_sure))
+
+
+def _is_unheard_of(program: Program, found: Diagnostic, owner: str, name: str) -> bool:
+    """A method of a standard class that the project does not add, as it may add a logger's levels."""
+    if not _SELDOM_EXTENDED.fullmatch(owner) or program.index.declaring(owner, ("python",)):
+        return False
+    is_alone = program.index.mentioning(name) == [found.path] and not program.index.declaring(
+        name, ("python",)
+    )
+    is_called = f".{name}(" in line_of(program, found)
+    return is_alone and is_called and name not in _LEVELS
 
 
 def _is_column(program: Program, found: Diagnostic) -> bool:
@@ -214,6 +233,8 @@ def optional(program: Program, found: Diagnostic, quoted: list[str]) -> Fault | 
     if len(quoted) != 3 or quoted[1] != "None" or re.search(r"Unknown(?![],])|Any(?![],])", quoted[2]):
         return None
     uses = [each for each in nodes_at(program, found) if type(each) is ir.Member and each.name == quoted[0]]
+    if len(uses) == 1 and all("~AlwaysTruthy" in each for each in _options(quoted[2]) if each != "None"):
+        return _wrong_type(program, found, "falsy", name=spelling(uses[0].owner))
     return _unasked(program, found, [each.owner for each in uses])
 
 
@@ -233,7 +254,11 @@ def _unasked(program: Program, found: Diagnostic, values: list[ir.Expression]) -
         each for each in scope.nodes(ir.Operation) if each.operator in ("&&", "||")
     ]
     asked = {spelling(each) for each in walk(tests) if type(scope.parents.get(each)) is not ir.Member}
-    asked |= {spelling(each.target) for each in scope.nodes(ir.Assign) if each.value is not read}
+    asked |= {
+        spelling(each.target)
+        for each in scope.nodes(ir.Assign)
+        if each.value is not read and each.line <= found.line
+    }
     if {spelling(value), spelling(read)} & asked or catches(
         resolver, found.path, found.line, "AttributeError"
     ):
@@ -271,6 +296,8 @@ def argument_type(program: Program, found: Diagnostic, quoted: list[str]) -> Fau
 
 def misuse(program: Program, found: Diagnostic, quoted: list[str]) -> Fault | None:
     written = quoted[0] if quoted else ""
+    if _is_optional(written) and found.rule in ("invalid-await", "not-callable") and "(" not in written:
+        written = _options(written)[0]
     given, declared = _known(program, written, found), class_named(program, _simple(written), found)
     if "may not" in found.text or (
         declared and any(_may_have(program, declared, each) for each in _PROTOCOLS[found.rule])
@@ -301,12 +328,9 @@ def _is_one_type(program: Program, found: Diagnostic) -> bool:
     for value in (scope.only_value(getattr(each, kind)) for each in steps):
         local = scope.local(value) if type(value) is ir.Name else None
         written = scope.inferred_type(value)
+        kinds = [each for each in alternatives(written) if each.name not in NULLS] if written else []
         is_entry = type(value) is ir.Subscript or spelling(getattr(value, "callee", None)).endswith(".get")
-        if (
-            is_entry
-            or (local and (type(local) is ir.Declare or scope.values_of(local)))
-            or (written and written.name == "|")
-        ):
+        if is_entry or (local and (type(local) is ir.Declare or scope.values_of(local))) or len(kinds) > 1:
             return False
     return True
 
@@ -343,6 +367,11 @@ def assigned(program: Program, found: Diagnostic, quoted: list[str]) -> Fault | 
         program, quoted[1], found
     ):
         return _wrong_type(program, found, "read-only", name=quoted[0], given=quoted[1])
+    method = re.match(
+        r"Object of type `(?:bound method .*?\.|def )(\w+)\(.* is not assignable to", found.text
+    )
+    if method and all(_known(program, each, found) for each in _options(quoted[-1]) if each != "None"):
+        return _wrong_type(program, found, "stored-uncalled", name=method[1])
     calls = [each for each in nodes_at(program, found) if type(each) is ir.Call]
     if "values to unpack" not in found.text or not calls:
         return None

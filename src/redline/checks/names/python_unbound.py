@@ -108,7 +108,14 @@ def _reason(scope: Scope, use: ir.Name, bindings: list[ir.Node]) -> str:
         if holder in around_use:
             break
     tops = {
-        next((each for each, _ in reversed(list(scope.ancestors(one))) if each not in around_use), one)
+        next(
+            (
+                each
+                for each, _ in reversed(list(scope.ancestors(one)))
+                if each not in around_use and not _is_with(each)
+            ),
+            one,
+        )
         for one in bindings
     }
     top, *others_that_bind = sorted(tops, key=lambda each: each.line)
@@ -150,7 +157,8 @@ def _reason(scope: Scope, use: ir.Name, bindings: list[ir.Node]) -> str:
             if type(each) is ir.Name
         ],
     )
-    if related & _variables(scope, others):
+    # Whoever tests the variable itself expects it to have a default.
+    if related & _variables(scope, others) and (inside or not _is_tested(scope, use)):
         return ""
     if isinstance(top, ir.If):
         return "branch" if _may_skip(scope, (top,), bindings, []) else ""
@@ -170,6 +178,17 @@ def _reason(scope: Scope, use: ir.Name, bindings: list[ir.Node]) -> str:
         if is_search and not is_refused and not top.otherwise and _may_skip(scope, top.body, bindings, [])
         else ""
     )
+
+
+def _is_with(node: ir.Node) -> bool:
+    return type(node) is ir.Try and not node.catches
+
+
+def _is_tested(scope: Scope, use: ir.Name) -> bool:
+    parent = scope.parents.get(use)
+    if type(parent) is ir.Operation and (parent.operator == "!" or spelling(parent.operands[-1]) == "None"):
+        return getattr(scope.parents.get(parent), "test", None) is parent
+    return getattr(parent, "test", None) is use
 
 
 def _may_all_fail(scope: Scope, statements: list[ir.Node]) -> bool:

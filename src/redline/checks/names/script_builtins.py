@@ -7,6 +7,7 @@ from functools import cache
 from redline.analysis.naming import words_of
 from redline.checks.names.faults import Fault, duplicate
 from redline.checks.names.script_types import OF_ANY_OBJECT, ScriptTypes
+from redline.checks.names.script_values import is_retyped
 from redline.checks.vue.knowledge import meant, words
 from redline.data_files import read_beside
 from redline.findings import Message
@@ -15,7 +16,7 @@ from redline.program.facts import MODULE_CODE
 from redline.program.scope import Scope
 from redline.program.script.scope import ScriptScope
 from redline.program.symbols import DeclaredVariable, LibraryName
-from redline.program.walking import called_name, dotted_name, spelling
+from redline.program.walking import dotted_name, spelling
 from redline.rules.messages import hint
 from redline.text import split_lines
 
@@ -62,7 +63,7 @@ def builtin_members(scope: ScriptScope, types: ScriptTypes) -> Iterator[Fault]:
             owners = [each for each in _lacking(name) if is_sure or _is_likely(name, each)]
             owner = _built_in(scope, member.owner) if owners else ""
             is_wrong = owner in owners and owner in _tables()["foreign"]
-            is_wrong = is_wrong and (_is_likely(name, owner) or not _is_tested(scope, member.owner))
+            is_wrong = is_wrong and (_is_likely(name, owner) or not is_retyped(scope, member.owner))
         if (
             is_wrong
             and getattr(scope.parents.get(member), "target", None) is not member
@@ -90,17 +91,6 @@ def _global_object(scope: ScriptScope, value: ir.Expression) -> str:
 def _is_literal(scope: ScriptScope, value: ir.Expression) -> bool:
     first = scope.only_value(value)
     return type(first) is ir.Items and first.end > 0
-
-
-def _is_tested(scope: ScriptScope, value: ir.Expression) -> bool:
-    """The function allows for another type than the written one."""
-    tests = [
-        each.operands[0] for each in scope.nodes(ir.Operation) if each.operator in ("typeof", "instanceof")
-    ]
-    tests += [
-        given for each in scope.nodes(ir.Call) if called_name(each)[:2] == "is" for given in each.arguments
-    ]
-    return spelling(value) in map(spelling, tests)
 
 
 def _built_in(scope: Scope, value: ir.Expression) -> str:
@@ -177,4 +167,6 @@ def uncalled_hooks(scope: Scope) -> Iterator[Fault]:
                 found.variable.value
             )
             if found and is_function and not declared.name.startswith("use"):
-                yield Fault("type", scope.path, hook.line, hook.name, Message.of("hook", name=hook.name))
+                yield Fault(
+                    "type", scope.path, hook.line, hook.name, Message.of("stored-uncalled", name=hook.name)
+                )

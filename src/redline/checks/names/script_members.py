@@ -17,6 +17,7 @@ from redline.checks.names.faults import (
 from redline.checks.names.lost_members import has_member
 from redline.checks.names.script_imports import is_plain, lacks_export
 from redline.checks.names.script_types import OF_ANY_OBJECT, ScriptTypes
+from redline.checks.names.script_values import wrong_arguments, wrong_values
 from redline.checks.program import Program
 from redline.findings import Message
 from redline.program import ir
@@ -67,6 +68,7 @@ class ScriptMembers:
     def of_typed(self, scope: ScriptScope) -> Iterator[Fault]:
         """Where written types tell which declaration is meant."""
         yield from self.types.members(scope)
+        yield from wrong_values(self.types, scope)
         for call in scope.nodes(ir.Call):
             owner = receiver_of(call)
             is_plain = owner is None or (type(owner) is ir.Name and scope.local(owner) is None)
@@ -76,7 +78,7 @@ class ScriptMembers:
             if len(targets) != 1 or any(map(is_spread, call.arguments)) or self._has_other_forms(targets[0]):
                 continue
             if any(each.type for each in targets[0].function.parameters):
-                yield from self.types.arguments(scope, call, targets[0])
+                yield from wrong_arguments(self.types, scope, call, targets[0])
                 if (owner and self.types.is_written(scope, owner)) or scope.function.name == TEMPLATE_CODE:
                     yield from self._of_call(scope.path, call.line, targets[0], len(call.arguments))
 

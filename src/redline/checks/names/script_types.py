@@ -1,4 +1,4 @@
-"""Members and arguments against the types that a TypeScript project writes down.
+"""Members against the types that a TypeScript project writes down.
 
 Many such projects never run the compiler, so only what goes wrong at run time counts.
 """
@@ -19,12 +19,10 @@ from redline.program.script.vue_types import properties_of
 from redline.program.symbols import DeclaredFunction, DeclaredType, DeclaredVariable, Literal, ResolvedType
 from redline.program.walking import (
     called_name,
-    is_spread,
     names_any,
     receiver_of,
     returned_values,
     spelling,
-    strings_of,
 )
 from redline.regexes import lazy_regex
 
@@ -47,7 +45,6 @@ _VAGUE = ("any", "unknown", "object", "const")
 _WRAPPERS = ("ref", "shallowRef", "reactive", "unref", "toRaw", "withDefaults", "cloneDeep")
 _NARROWS = lazy_regex(r"(is|has|assert)[A-Z]")
 _OF_SERVER = lazy_regex(r"(?i)\b(api|service|type|model|interface)s?\b")
-_SCALARS = ("string", "number", "boolean")
 
 
 class ScriptTypes:
@@ -68,7 +65,7 @@ class ScriptTypes:
     def _is_written(self, scope: ScriptScope, value: ir.Expression) -> bool:
         match value:
             case ir.Cast():
-                return _is_exact(scope, value.type)
+                return is_exact(scope, value.type)
             case ir.New():
                 return True
             case ir.Name(name="this"):
@@ -78,11 +75,13 @@ class ScriptTypes:
                 return self._is_written_local(scope, local)
             case ir.Name() if isinstance(found := scope.meaning(value.name), DeclaredVariable):
                 for code in self._resolver.file(found.path).methods.get(None, {}).get(MODULE_CODE, ()):
-                    home = self._scope(code)
+                    home = self.scope_of(code)
                     local = home.locals.outermost.get(found.variable.name)
                     return local is not None and self._is_written_local(home, local)
             case ir.Member() if self.is_written(scope, value.owner):
-                return all(self._is_written_member(each, value.name) for each in _options(scope, value.owner))
+                return all(
+                    self._is_written_member(each, value.name) for each in options_of(scope, value.owner)
+                )
             case ir.Subscript(owner=inner) | ir.Operation(operator="await", operands=(inner,)):
                 return self.is_written(scope, inner)
             case ir.Call() if targets := scope.declared_targets(value):
@@ -94,7 +93,7 @@ class ScriptTypes:
             case ir.Record(pairs=(ir.Pair(key=None, value=source),)):
                 return self.is_written(scope, source)
             case ir.Call(type_arguments=(first, *_)):
-                return _is_exact(scope, first)
+                return is_exact(scope, first)
             case ir.Call(callee=ir.Name(name=name), arguments=(first, *_)) if name in _WRAPPERS:
                 return self.is_written(scope, first)
             case ir.Call(callee=ir.Member(name=name)) if name not in ("map", "flatMap", "reduce", "then"):
@@ -103,7 +102,7 @@ class ScriptTypes:
 
     def _is_written_local(self, scope: ScriptScope, local: Local) -> bool:
         if local.type:
-            return _is_exact(scope, local.type)
+            return is_exact(scope, local.type)
         if source := scope.locals.iterables.get(id(local)) or scope.table_data.get(id(local)):
             return self.is_written(scope, source)
         if given := scope.locals.lambda_parameters.get(id(local)):
@@ -116,7 +115,7 @@ class ScriptTypes:
     def _is_written_member(self, owner: ResolvedType, name: str) -> bool:
         if owner.name == "{}" and isinstance(literal := owner.origin, Literal) and not owner.arguments:
             entry = entries(literal.node).get(name)
-            return entry is not None and self.is_written(self._scope(literal.function), entry.value)
+            return entry is not None and self.is_written(self.scope_of(literal.function), entry.value)
         field = self._resolver.field_named(owner.declared, name) if owner.declared else None
         if field is None:
             return not owner.declared
@@ -124,14 +123,14 @@ class ScriptTypes:
         return not names_any(written, _VAGUE) if written else type(field.variable.value) is ir.New
 
     def _has_written_result(self, target: DeclaredFunction) -> bool:
-        scope = self._scope(target.outer or target)
+        scope = self.scope_of(target.outer or target)
         if target.function.returns:
-            return _is_exact(scope, target.function.returns)
+            return is_exact(scope, target.function.returns)
         results = list(returned_values(target.function.body))
         is_listed = len(results) == 1 and type(results[0]) is ir.Record
         return is_listed or (len(results) == 1 and self.is_written(scope, results[0]))
 
-    def _scope(self, function: DeclaredFunction) -> ScriptScope:
+    def scope_of(self, function: DeclaredFunction) -> ScriptScope:
         scope = self._resolver.scope(function)
         assert isinstance(scope, ScriptScope)
         return scope
@@ -146,13 +145,13 @@ class ScriptTypes:
                 or not self.is_written(scope, member.owner)
             ):
                 continue
-            options = _options(scope, member.owner)
-            known = [self._known(scope, each) for each in options]
+            options = options_of(scope, member.owner)
+            known = [self.known(scope, each) for each in options]
             if options and all(known) and not any(name in each for each in known) and name not in seen:
                 seen.add(name)
                 yield from self._lacking(scope, member, options, set().union(*known))
 
-    def _known(self, scope: ScriptScope, owner: ResolvedType) -> set[str]:
+    def known(self, scope: ScriptScope, owner: ResolvedType) -> set[str]:
         """Its members; empty if there may be more."""
         if owner not in self._properties:
             literal = owner.origin.node if isinstance(owner.origin, Literal) else None
@@ -206,7 +205,7 @@ class ScriptTypes:
         """Types of what a server sends often lack fields, which several pages then use."""
         if not _OF_SERVER.search(declared.path) and not declared.name.endswith(("VO", "DTO", "Vo", "Dto")):
             return True
-        known, owner = self._known(scope, declared.as_type()), spelling(member.owner)
+        known, owner = self.known(scope, declared.as_type()), spelling(member.owner)
         read = {each.name for each in scope.nodes(ir.Member) if spelling(each.owner) == owner}
         is_new = self._program.other or self._index.mentioning(member.name) == [scope.path]
         return bool(is_new) and read - known <= {member.name}
@@ -228,41 +227,12 @@ class ScriptTypes:
             for each in family
         )
 
-    def arguments(self, scope: ScriptScope, call: ir.Call, callee: DeclaredFunction) -> Iterator[Fault]:
-        """An object for a scalar or the reverse, and a word for a number. `'1'` mostly serves for `1`."""
-        home = self._scope(callee.outer or callee)
-        for given, parameter in zip(call.arguments, callee.function.parameters, strict=False):
-            if is_spread(given) or "variadic" in parameter.modifiers:
-                break
-            if not parameter.type or not (type(given) is ir.Constant or self.is_written(scope, given)):
-                continue
-            wanted = (
-                home.members.options(home.resolve(parameter.type)) if _is_exact(home, parameter.type) else []
-            )
-            actual = _options(scope, given)
-            if len(wanted) != 1 or len(actual) != 1 or parameter.type.name == "|":
-                continue
-            kinds = {self._kind(home, wanted[0]), self._kind(scope, actual[0])}
-            is_word = any(text[:1].isalpha() for text in strings_of(given)) and type(given) is ir.Constant
-            if (is_word and wanted[0].name == "number") or (len(kinds) == 2 and "" not in kinds):
-                names = {"wanted": _shown(wanted[0]), "given": _shown(actual[0])}
-                message = Message.of(name=called_name(call), **names)
-                place = (callee.path, callee.function.line)
-                yield Fault("type", scope.path, given.line, called_name(call), message, None, place)
 
-    def _kind(self, scope: ScriptScope, found: ResolvedType) -> str:
-        return "scalar" if found.name in _SCALARS else "object" if self._known(scope, found) else ""
-
-
-def _shown(found: ResolvedType) -> str:
-    return found.declared.name if found.declared else found.name
-
-
-def _options(scope: ScriptScope, value: ir.Expression) -> list[ResolvedType]:
+def options_of(scope: ScriptScope, value: ir.Expression) -> list[ResolvedType]:
     return scope.members.options(scope.inferred_type(value))
 
 
-def _is_exact(scope: ScriptScope, written: ir.TypeName) -> bool:
+def is_exact(scope: ScriptScope, written: ir.TypeName) -> bool:
     parts = written.arguments if written.name == "|" else (written,)
     return not names_any(written, _VAGUE) and all(
         scope.members.expanded(scope.resolve(each)) for each in parts

@@ -8,6 +8,7 @@ from redline.analysis.values.flow import Flow
 from redline.analysis.values.library import is_call_of, is_named, short_name
 from redline.analysis.values.results import Values
 from redline.analysis.values.terms import is_null
+from redline.checks.values.failed_results import failed_results
 from redline.checks.values.reporting import calls_before, does_work, fault, note, shown
 from redline.findings import Hit
 from redline.program import ir
@@ -30,6 +31,7 @@ def faults(values: Values, scope: Scope) -> Iterator[Hit]:
         yield from _ignored(values, scope)
         yield from _shadowed(scope)
         yield from _other_tested(scope)
+        yield from failed_results(scope)
 
 
 def _caught_as_success(values: Values, scope: Scope, catch: ir.Catch) -> Iterator[Hit]:

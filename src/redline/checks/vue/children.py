@@ -230,7 +230,8 @@ def _undeclared_events(view: View) -> Iterator[Hit]:
             if similar := meant(camel_case(name), unused) or (min(unused) if is_other else None):
                 yield view.hit(each.line, name, "emits-misspelt", meant=similar)
             else:
-                yield view.hit(each.line, name, "undeclared", is_minor=True)
+                is_heard = view.is_scan or view.project.scripts(name, languages=("vue",)) != [view.path]
+                yield view.hit(each.line, name, "undeclared", is_minor=is_heard)
 
 
 def _unheard_events(view: View) -> Iterator[Hit]:

@@ -11,7 +11,7 @@ from redline.program.script.scope import ScriptScope
 from redline.program.script.vue_component import Component
 from redline.program.script.vue_options import entries, is_closed
 from redline.program.states import tested_before
-from redline.program.walking import called_name, uncast
+from redline.program.walking import called_name, uncast, walk_here
 
 _WRAPPERS = ("ref", "reactive", "shallowRef", "toRefs")
 _NOTHING = ir.Constant(0, None)
@@ -56,7 +56,12 @@ def unloaded(view: View) -> Iterator[Hit]:
     template = view.component.template
     if template and "row." in view.text:
         yield from _unguarded(view, template)
-    for member in template.nodes(ir.Member) if template else ():
+    if template is None:
+        return
+    for member, shown in (
+        *((each, each) for each in template.nodes(ir.Member)),
+        *_computed_reads(view, template),
+    ):
         owner = member.owner
         if not isinstance(owner, ir.Member | ir.Subscript) or member.access == "?" or not member.end:
             continue
@@ -64,10 +69,33 @@ def unloaded(view: View) -> Iterator[Hit]:
         path = path_of(owner.owner if is_item else owner)
         first = first_value(view, path) if path else None
         is_empty = type(first) is ir.Items and not first.items if is_item else _is_empty(first, [])
-        if template and is_empty:
+        if is_empty:
             loads = _late_loads(view, path)
-            if loads and _is_shown_before(view, template, member, loads):
+            if loads and _is_shown_before(view, template, shown, loads):
                 yield view.hit(member.line, f"{path}[…]" if is_item else path, member=member.name)
+
+
+def _computed_reads(view: View, template: ScriptScope) -> Iterator[tuple[ir.Member, ir.Member]]:
+    """What a computed value reads before any test, with each place where the template shows that value."""
+    for shown in template.nodes(ir.Member) if "computed" in view.text else ():
+        declared = view.component.names.get(path_of(shown))
+        getter = declared.value if declared else None
+        if type(getter) is ir.Call and called_name(getter) == "computed" and getter.arguments:
+            getter = getter.arguments[0]
+        elif declared and declared.kind != "computed":
+            continue
+        nodes = (
+            list(walk_here(getter.body[:1]))
+            if type(getter) is ir.Lambda and declared and declared.path == view.path
+            else []
+        )
+        if not any(map(_is_branch, nodes)):
+            yield from ((each, shown) for each in nodes if type(each) is ir.Member)
+
+
+def _is_branch(node: ir.Node) -> bool:
+    is_choice = getattr(node, "operator", "") in ("&&", "||", "??") or getattr(node, "access", "") == "?"
+    return is_choice or isinstance(node, ir.If | ir.Conditional | ir.Try)
 
 
 def _unguarded(view: View, template: ScriptScope) -> Iterator[Hit]:

@@ -240,8 +240,11 @@ def store_members(view: View) -> Iterator[Hit]:
                 yield view.hit(line, name, kind=kind)
     stores = {}
     for _, declared in view.component.nodes(ir.Declare):
-        if type(call := declared.value) is ir.Call and re.fullmatch(r"use\w+Store\w*", called_name(call)):
-            stores[declared.name] = view.components.modules.lookup(called_name(call), view.path)
+        if type(call := declared.value) is ir.Call and re.fullmatch(r"use[A-Z]\w+", called_name(call)):
+            store = view.components.modules.lookup(called_name(call), view.path)
+            made = view.component.value_of(called_name(call), view.path)
+            if "Store" in called_name(call) or (made and maker_of(made[1].value) == "defineStore"):
+                stores[declared.name] = store
     for scope, member in view.component.nodes(ir.Member) if stores else ():
         store = stores.get(member.owner.name) if type(member.owner) is ir.Name else None
         is_other = scope is view.component.template and not member.end
@@ -253,7 +256,8 @@ def store_members(view: View) -> Iterator[Hit]:
         ):
             text = view.program.index.text(store.path)
             is_whole = _spells_its_state(text)
-            is_set = type(parent := scope.parents.get(member)) is ir.Assign and parent.target is member
+            is_set = type(parent := scope.parents.get(member)) is ir.Assign and not parent.operator
+            is_set = is_set and getattr(parent, "target", None) is member
             if is_whole and not is_set and not re.search(rf"\b{re.escape(member.name)}\b", text):
                 yield view.hit(
                     member.line, member.name, "pinia", file=store.path, other=view.components.of(store.path)

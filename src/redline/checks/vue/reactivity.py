@@ -6,6 +6,7 @@ from redline.checks.vue.data import first_value
 from redline.checks.vue.knowledge import known, words
 from redline.checks.vue.names import props_holders
 from redline.checks.vue.ref_values import ARITHMETIC, declaration_of, maker_of, place_of, reactive_variables
+from redline.checks.vue.snapshots import is_in_handler, snapshots
 from redline.checks.vue.view import View, function_of_this, is_top_level, path_of
 from redline.findings import Hit
 from redline.program import ir
@@ -29,6 +30,7 @@ _ARRAY_CALLERS = frozenset(
 def lost_reactivity(view: View) -> Iterator[Hit]:
     component = view.component
     yield from _unseen_writes(view)
+    yield from snapshots(view)
     if "reactive" in view.text:
         shown = {each.name for each in component.template.nodes(ir.Name)} if component.template else set()
         for each in component.file.facts.variables:
@@ -60,7 +62,7 @@ def lost_reactivity(view: View) -> Iterator[Hit]:
             ]
             template = component.template
             if writes and any(
-                name.name == each.name and not template.local(name) and not _is_in_handler(template, name)
+                name.name == each.name and not template.local(name) and not is_in_handler(template, name)
                 for name in template.nodes(ir.Name)
             ):
                 yield view.hit(writes[0].line, each.name, "plain")
@@ -77,11 +79,6 @@ def lost_reactivity(view: View) -> Iterator[Hit]:
         for source in (item for each in sources for item in getattr(each, "items", (each,))):
             if type(source) is ir.Member and _is_plain_value(view, scope, source, holders):
                 yield view.hit(source.line, dotted_name(source) or source.name, "watched")
-
-
-def _is_in_handler(template: ScriptScope, node: ir.Node) -> bool:
-    around = (each for each, _ in template.ancestors(node) if type(each) is ir.Lambda)
-    return any(each.end or [given.name for given in each.parameters] == ["$event"] for each in around)
 
 
 def _unseen_writes(view: View) -> Iterator[Hit]:
@@ -165,6 +162,11 @@ def computed_values(view: View) -> Iterator[Hit]:
                 and maker_of(component.names[name].value if name in component.names else None) == "computed"
             ):
                 yield view.hit(write.line, name, "assigned")
+    for scope, call in component.nodes(ir.Call) if component.is_setup and read_only else ():
+        if type(call.callee) is ir.Member and call.end and path_of(call.callee) in read_only:
+            found = scope.type_of(call.callee)
+            if found and found.name in ("string", "number", "boolean", "[]"):
+                yield view.hit(call.line, path_of(call.callee), "called")
     for scope, member in view.own_members:
         declared_as = component.names.get(member.name)
         if declared_as is None or declared_as.kind not in ("computed", "methods", "data"):

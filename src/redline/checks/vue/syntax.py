@@ -115,7 +115,10 @@ def _is_code(view: View, attribute: str, text: str) -> bool:
         return text != attribute and text in view.component.names
     if re.fullmatch(r"[a-z]\w*(?:\.\w+)+", text):
         owner, _, name = text.rpartition(".")
-        return name in entries(first_record(view, owner))
+        is_data = (
+            attribute in words(known().bound_attributes) and text.partition(".")[0] in view.component.names
+        )
+        return is_data or name in entries(first_record(view, owner))
     if (
         not re.fullmatch(r"[a-z]+[A-Z]\w*", text)
         or text not in view.component.names

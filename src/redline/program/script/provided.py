@@ -98,6 +98,7 @@ class ProvidedNames:
             listed = _words(_AUTO_IMPORTS.findall(source))
             project.names.update(listed)
             is_unseen = len(listed) <= 1 and not ("resolvers" in source and "imports" not in source)
+            is_unseen = is_unseen and not path.endswith(".d.ts")
             words = {*(presets if is_unseen else listed), *re.findall(r"\w+Resolver", source)}
             project.patterns.extend(presets[word] for word in presets if word in words)
             project.directories.update(_words(_DIRECTORIES.findall(source)) - {"src"})
