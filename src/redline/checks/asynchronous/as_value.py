@@ -107,6 +107,8 @@ def _use(inspection: Inspection, scope: Scope, value: ir.Expression) -> str:
             return "passed"
         case ir.Assign(target=ir.Member() as target) if parent.value is value and not is_lazy:
             return "stored" if _is_shown(inspection, scope, target) else ""
+        case ir.Record() if any(pair.key is None and pair.value is value for pair in parent.pairs):
+            return "read"
         case ir.Record() if is_lazy and isinstance(scope.parents.get(parent), ir.Jump):
             return "stored" if "async" in function_around(scope, parent).modifiers else ""
         case ir.Jump(kind="return") if is_lazy and not _is_in_comprehension(scope, parent):

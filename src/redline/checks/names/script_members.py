@@ -220,9 +220,10 @@ class ScriptMembers:
         is_shifted = any(
             name in now and now.index(name) != at for at, name in enumerate((earlier or [])[:given])
         )
-        is_typed = any(each.type for each in missing or function.parameters) and not path.endswith(
-            (".js", ".jsx")
-        )
+        is_new = bool(missing and self._program.other) and callee.path.endswith((".ts", ".tsx"))
+        is_typed = (
+            is_new or any(each.type for each in missing or function.parameters)
+        ) and not path.endswith((".js", ".jsx"))
         if is_shifted or (is_typed and (earlier or missing)):
             # In old code, a parameter that is only passed on is often optional in all but its type.
             owners = {dotted_name(node.owner) for node in walk(function.body) if isinstance(node, ir.Member)}

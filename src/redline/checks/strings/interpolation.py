@@ -61,7 +61,7 @@ def _is_final(code: Code, literal: ir.Constant, field: str) -> bool:
                 # Only a plain string that is joined to an f-string has single braces in its source.
                 if "{" + field in code.text(parent) or "\\" + field in code.text(parent):
                     return False
-            case ir.Operation(operator="+") | ir.Conditional():
+            case ir.Operation(operator="+" | "||" | "??") | ir.Conditional():
                 continue
             case ir.Call():
                 tables = [each for each in parent.arguments if isinstance(each, ir.Record)]

@@ -8,7 +8,7 @@ from redline.checks.values.reporting import ends_in_jump, fault
 from redline.findings import Hit
 from redline.program import ir
 from redline.program.scope import Scope
-from redline.program.walking import called_name, names_in, walk
+from redline.program.walking import names_in, walk
 
 
 def failed_results(scope: Scope) -> Iterator[Hit]:

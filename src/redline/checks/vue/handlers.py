@@ -138,7 +138,8 @@ def _one_way(view: View, tag: Tag) -> Iterator[Hit]:
     if len(models) > len({*models}) and all(models):
         yield view.hit(tag.line, models[0], "twice")
     state = next((each for each in ("modelValue", "visible", "value") if each in tag.attributes), "")
-    if not state or tag.is_open or tag.events or not (path := path_of(tag.attributes[state].value)):
+    is_heard = any(not name.startswith(("key", "focus", "blur", "clear")) for name in tag.events)
+    if not state or tag.is_open or is_heard or not (path := path_of(tag.attributes[state].value)):
         return
     is_fixed = tag.attributes.keys() & {"disabled", "readonly", "readOnly", "beforeClose", "showClose"}
     is_fixed = is_fixed or {"disabled"} & {name for each in tag.ancestors() for name in each.attributes}

@@ -20,6 +20,7 @@ from redline.program.walking import (
     calls_in,
     dotted_name,
     names_in,
+    returned_values,
     spelling,
     uncast,
     walk,
@@ -138,6 +139,11 @@ def _has_no_value(view: View, name: str, made: ir.Expression) -> bool:
         # It is filled later, with what could have a `value` only if the file knew of one.
         others = rf"\bvalue\s*[:,]|\b{re.escape(name)}(?:\.value\??|\?)\.value\b"
         return name not in view.component.refs and not re.search(others, view.text)
+    if type(given) is ir.Lambda:
+        results = list(returned_values(given.body))
+        return bool(results) and all(
+            getattr(each, "operator", "") in (*ARITHMETIC, "==", "!=") for each in results
+        )
     is_literal = type(given) is ir.Items or (type(given) is ir.Constant and given.value is not None)
     return is_literal and (maker_of(made) != "reactive" or name not in view.writes)
 

@@ -128,13 +128,24 @@ class Project:
         names = cast(ScriptNames, self.components.resolver.names(user))
         if self._has_auto_imports and (names.is_global(name) or names.is_provided(name, user)):
             return True
-        is_open = "" in self._properties or self._mixed_in.is_open or "nuxt" in self.manifest
+        is_open = self._mixed_in.is_open or "nuxt" in self.manifest or self._may_be_installed(name)
         if not is_open or not any(path != user for path in self.scripts(name)):
             return False
         # What most of the components that use it import is not global.
         texts = [self.index.text(path) for path in self.scripts(name, languages=("vue",)) if path != user]
         imported = re.compile(rf"\bimport\b[^;'\"]*\b{re.escape(name)}\b")
         return 2 * sum(imported.search(text) is not None for text in texts) <= len(texts)
+
+    def _may_be_installed(self, name: str) -> bool:
+        """By a loop over the exports of a module, or over an object near that loop."""
+        installers = self._properties.get("", set())
+        near = installers.union(*map(self.components.modules.spelt_in, installers))
+        exported = re.compile(
+            rf"\bexport (?:(?:const|let|(?:async )?function) |\{{[^}}]*\b){re.escape(name)}\b"
+        )
+        member = re.compile(rf"(?m)^\s*(?:async )?{re.escape(name)} ?[:(,]")
+        texts = ((path, self.index.text(path)) for path in (self.scripts(name) if installers else ()))
+        return any(exported.search(text) or (path in near and member.search(text)) for path, text in texts)
 
     def component(self, name: str) -> Component | None:
         """One that is registered for the whole application, or imported automatically."""
@@ -178,10 +189,13 @@ class Project:
         )
 
     @cached_property
-    def _properties(self) -> set[str]:
-        """The empty name stands for those that are computed."""
-        paths = {*self.scripts("prototype", languages=SCRIPTS), *self.scripts("globalProperties")}
-        return {name for path in paths for name in _GLOBAL_PROPERTY.findall(self.index.text(path))}
+    def _properties(self) -> dict[str, set[str]]:
+        """With the files that set each. The empty name stands for those that are computed."""
+        found: dict[str, set[str]] = {}
+        for path in {*self.scripts("prototype", languages=SCRIPTS), *self.scripts("globalProperties")}:
+            for name in _GLOBAL_PROPERTY.findall(self.index.text(path)):
+                found.setdefault(name, set()).add(path)
+        return found
 
     @cached_property
     def global_objects(self) -> dict[str, set[str]]:
