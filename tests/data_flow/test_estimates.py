@@ -3,7 +3,7 @@
 import pytest
 
 from redline.analysis.taint import engine
-from tests.data_flow.programs import assert_marked
+from tests.data_flow.programs import assert_marked, run
 
 PROGRAMS = {
     "a builder": {
@@ -54,8 +54,18 @@ func get(w http.ResponseWriter, r *http.Request) {
 }
 
 
-@pytest.mark.parametrize("name", PROGRAMS)
-def test_an_estimate_follows_data_through(name, monkeypatch):
+@pytest.fixture(autouse=True)
+def no_work(monkeypatch):
     monkeypatch.setattr(engine, "_WORK_FOR_A_SEARCH", -1)
     monkeypatch.setattr(engine, "_LEAST_WORK_FOR_A_SEARCH", -1)
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_an_estimate_follows_data_through(name):
     assert_marked(PROGRAMS[name])
+
+
+def test_a_review_grades_a_finding_exactly():
+    after = PROGRAMS["a builder"] | {f"Other{n}.java": f"class Other{n} {{}}" for n in range(8)}
+    before = after | {"A.java": after["A.java"].replace("{ prepare(text); }", '{ prepare("a"); }')}
+    assert [hit.severity for hit in run(after, ["A.java"], before)[0]["command"]] == [None]

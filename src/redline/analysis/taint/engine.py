@@ -1,6 +1,8 @@
 """The summaries of one language's routines, on one side of a change."""
 
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from msgspec.structs import replace
 
@@ -38,6 +40,7 @@ _WORK_FOR_A_ROUTINE = 12_000
 _WORK_FOR_A_SEARCH = 20_000
 _LEAST_WORK_FOR_A_SEARCH = 2500
 _WORK_FOR_A_CALLER = 500
+_WORK_FOR_FINDINGS = 40_000
 _SMALL = 8
 
 
@@ -53,6 +56,7 @@ class Engine:
         self._summaries = Summaries(self._compute, BOTTOM, widen)
         self._work: Counter[str] = Counter()
         self._allowance = self._left = _WORK_FOR_A_SEARCH
+        self._reserve = _WORK_FOR_FINDINGS
         self._widest: dict[str, Live] = {}
         self._running: list[str] = []
         self._solved: set[Question] = set()
@@ -68,6 +72,16 @@ class Engine:
     def add_caller(self) -> None:
         """A search that climbs to many callers has not run away, as long as each is cheap."""
         self._left += 0 if self.is_spent else _WORK_FOR_A_CALLER
+
+    @contextmanager
+    def using_reserve(self) -> Iterator[None]:
+        """For a second look at what may be a finding, so that its grade is not that of an estimate."""
+        left, work = self._left, self._work
+        self._left, self._work = max(self._reserve, left), Counter()
+        try:
+            yield
+        finally:
+            self._reserve, self._left, self._work = min(self._left, self._reserve), left, work
 
     @property
     def is_spent(self) -> bool:

@@ -110,9 +110,10 @@ class Review:
         summary = head.engine.summary(question)
         if has_more or _flows_in(summary) - _flows_in(before):
             # What lies out of focus may still make these harmless, or show that they are not new.
-            head.ask(unfocused(question), causes)
-            if base and old:
-                base.ask(unfocused(old), causes)
+            for search, asked in ((head, question), (base, old)):
+                if search and asked:
+                    with search.engine.using_reserve():
+                        search.ask(unfocused(asked), causes)
         ways = head.worth_following_up(new_ways(summary, before))
         if look.sinks:
             ways = {
