@@ -223,9 +223,10 @@ def source_of(program: Program, declared: DeclaredType) -> str:
 
 def _is_assigned_outside(program: Program, found: Diagnostic, name: str, owner: DeclaredType | None) -> bool:
     """In this file, or in one that knows the class."""
-    assigned = re.compile(rf"(?<!self)\.{name}\b[^=\n(.\[]*(?<![=!<>])=(?!=)|setattr\(.*['\"]{name}['\"]")
+    # Each starts with a fixed text, and is then searched for far sooner than both at once.
+    ways = (rf"\.{name}(?<!self\.{name})\b[^=\n(.\[]*(?<![=!<>])=(?!=)", rf"setattr\(.*['\"]{name}['\"]")
     paths = program.index.mentioning(name, *([owner.name] if owner else ()), languages=("python",))
-    return any(assigned.search(program.index.text(path)) for path in (found.path, *paths))
+    return any(re.search(way, program.index.text(path)) for path in (found.path, *paths) for way in ways)
 
 
 def optional(program: Program, found: Diagnostic, quoted: list[str]) -> Fault | None:

@@ -54,11 +54,12 @@ def misspelt_members(index: Index, path: str, functions: list[DeclaredFunction])
     text = index.text(path)
     counts = Counter(_WORD.findall(text) if uses else ())
     # A slip is copied with its line, so several reads count as one.
-    reads = Counter(each.name for each in uses if each.form == _MEMBER and f".{each.name} = " not in text)
+    reads = Counter(each.name for each in uses if each.form == _MEMBER)
+    only_read = {name for name, count in reads.items() if 1 < counts[name] <= count and f".{name} = " not in text}
     rare = {
         each.name: each
         for each in reversed(uses)
-        if 0 < counts[each.name] <= max(reads[each.name], 1) and each.name not in _common()
+        if (counts[each.name] == 1 or each.name in only_read) and each.name not in _common()
     }
     by_start = defaultdict(list)
     for word in {*_common(), *counts} if rare else ():
