@@ -5,6 +5,8 @@ import random
 import pytest
 
 from redline.analysis.shapes.client import analysis
+from redline.analysis.shapes.client.files import ClientFiles
+from redline.analysis.shapes.client.focus import Focus
 from redline.analysis.shapes.impact import dependents
 from redline.analysis.touched_routes import touched_routes
 from redline.git.sources import whole_files
@@ -310,3 +312,25 @@ def test_an_edit_of_one_model_reads_only_the_users_of_that_and_of_its_heirs():
 )
 def test_a_library_is_told_by_its_long_lines_or_by_its_size_and_wrapper(text, expected):
     assert is_bundle("web/charts.js", text) == expected
+
+
+def test_wrappers_made_in_a_loop_send_only_the_method_that_they_are_called_by():
+    script = """\
+        import axios from 'axios'
+        const io = {}
+        ;['get', 'delete', 'post', 'put', 'patch'].forEach((method) => {
+          io[method] = (url) => axios.request({ url, method })
+        })
+        export async function show(id) {
+          const order = (await io.get(`/api/orders/${id}`)).data
+          return order.orderSn
+        }
+        """
+    files = SPRING | {"web/package.json": "{}", "web/src/orders.js": script}
+    anything = Focus(lambda _: None, lambda _: False, lambda *_: False)
+    client = analysis.ClientAnalysis(ClientFiles(Index(snapshot(files))), anything)
+    client.follow(["web/src/orders.js"])
+
+    assert [each.method for each in client.usage.requests] == ["GET"]
+    found = review_edit(files, ORDER, "private String orderSn;", "")
+    assert [each.rule for each in found] == ["api-field-removed"]

@@ -55,7 +55,9 @@ def misspelt_members(index: Index, path: str, functions: list[DeclaredFunction])
     counts = Counter(_WORD.findall(text) if uses else ())
     # A slip is copied with its line, so several reads count as one.
     reads = Counter(each.name for each in uses if each.form == _MEMBER)
-    only_read = {name for name, count in reads.items() if 1 < counts[name] <= count and f".{name} = " not in text}
+    only_read = {
+        name for name, count in reads.items() if 1 < counts[name] <= count and f".{name} = " not in text
+    }
     rare = {
         each.name: each
         for each in reversed(uses)

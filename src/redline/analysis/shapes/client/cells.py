@@ -5,6 +5,7 @@ Where objects keep arriving in one place they are merged, and from then on share
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from itertools import chain
 
 from msgspec.structs import replace
 
@@ -134,9 +135,9 @@ class Cells:
         while level and depth != 0:
             level = [each for each in only(Object, representatives(level)) if each not in opened]
             opened.update(level)
-            fresh = {value: None for each in level for value in _held_by(each) if value not in found}
-            found |= fresh
-            level, depth = only(Object, tuple(fresh)), depth and depth - 1
+            held = dict.fromkeys(chain.from_iterable(map(_held_by, level)))
+            found |= held
+            level, depth = only(Object, tuple(held)), depth and depth - 1
         return found
 
     def requests_in(self, results: dict[Frame, Values]) -> Iterator[tuple[Request, Frame]]:
@@ -243,8 +244,8 @@ class Cells:
         self.spread(first, union(spreads))
 
 
-def _held_by(holder: Object) -> Values:
-    return union([cell.values for cell in (*holder.fields.values(), holder.spreads) if cell])
+def _held_by(holder: Object) -> Iterator[Value]:
+    return chain.from_iterable([cell.values for cell in (*holder.fields.values(), holder.spreads) if cell])
 
 
 def representatives(values: Iterable[Value]) -> Values:

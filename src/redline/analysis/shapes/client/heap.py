@@ -144,6 +144,9 @@ class Heap(Cells):
         texts = [text for text in only(Text, self.content(names)) if HOLE not in text.text]
         if is_optional or len(texts) > 1:
             self.current.notes += [Access(text.origin or place, text.text, [], True) for text in texts]
+        # All strings have the same members, so a crowded place is read through a few of its own.
+        spare = set(only(Text, values)[_FEW_VALUES + 1 :]) if len(texts) > 1 else ()
+        values = tuple([each for each in values if each not in spare]) if spare else values
         return union([self.path(values, text.text, text.origin or place) for text in texts])
 
     def elements(self, values: Values) -> Values:

@@ -1,6 +1,7 @@
 """The calls of HTTP clients."""
 
 import re
+from functools import partial
 
 from redline.analysis.shapes.client import interceptors
 from redline.analysis.shapes.client.context import Context
@@ -28,11 +29,14 @@ from redline.analysis.shapes.client.values import (
     only,
     union,
 )
+from redline.program import ir
 from redline.program.routes import ANY_METHOD
 from redline.program.script.modules import Binding
+from redline.program.walking import called_name
 
 METHODS = frozenset({"GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS"})
 
+_FEW_METHODS = 3
 _PATH = re.compile(rf"{HOLE}?/[A-Za-z][^\s<>]*")
 
 
@@ -105,11 +109,13 @@ def _request(context: Context, client: ClientMember, verb: str, call: Invocation
     for given in only(Input, union((addresses, query, body))):
         heap.note_input(given, call.place)
     has_base = any(base.text.strip(f"/{HOLE}") for base in only(Text, bases))
+    methods = _methods(verb, _option(context, options, style.method), style) if urls else []
+    outside = _outside_wrappers(context, call) if urls else {}
     results = []
     for url in urls:
         if url.text.strip(f"/{HOLE}") or (has_base and url.origin):
-            frame, site = _outside_wrappers(context, call, url)
-            for method in _methods(verb, _option(context, options, style.method), style):
+            frame, site = outside.get(url.origin, (call.frame, call.place))
+            for method in _as_called(context, methods, (site, url.origin)):
                 for base in dict.fromkeys(
                     each.text if type(each) is Text else HOLE for each in bases or [Text("")]
                 ):
@@ -180,6 +186,21 @@ def _methods(verb: str, given: Values, style: ClientStyle) -> list[str]:
     return list(dict.fromkeys(named)) or [ANY_METHOD if given else style.default_method]
 
 
+def _as_called(context: Context, methods: list[str], places: tuple[Place | None, ...]) -> list[str]:
+    """Wrappers that are made in a loop over the methods each seem to use all. The name of the call tells."""
+    for place in filter(None, places) if len(methods) > _FEW_METHODS else ():
+        called = context.root.once((place, "calls"), partial(_names_called, context, place))
+        if named := [method for method in methods if method.lower() in called]:
+            return named
+    return methods
+
+
+def _names_called(context: Context, place: Place) -> set[str]:
+    function = context.resolver.function_at(place.path, place.line)
+    calls = context.resolver.scope(function).nodes(ir.Call) if function else ()
+    return {called_name(call) for call in calls if call.line == place.line}
+
+
 def _response(
     context: Context, client: ClientMember, request: Request, options: Values, call: Invocation
 ) -> Values:
@@ -196,15 +217,17 @@ def _response(
     return interceptors.intercepted(context, client, Response(request, members, style.steps), call)
 
 
-def _outside_wrappers(context: Context, call: Invocation, url: Text) -> tuple[Frame, Place]:
-    """The outermost call that is given the URL, or the client's own."""
-    frame, site = call.frame, call.place
-    scope = frame
+def _outside_wrappers(context: Context, call: Invocation) -> dict[Place | None, tuple[Frame, Place]]:
+    """By where a URL is written, the outermost call that is given it."""
+    found = {}
+    scope = call.frame
     while scope.caller is not None and (scope.is_private or scope.outer is not None):
-        if scope.site and any(text.origin == url.origin for text in context.frames.texts(scope.arguments)):
-            frame, site = scope.caller, scope.site
+        if scope.site:
+            found |= {
+                text.origin: (scope.caller, scope.site) for text in context.frames.texts(scope.arguments)
+            }
         scope = scope.caller
-    return frame, site
+    return found
 
 
 def _function_name(frame: Frame | None) -> str:
