@@ -7,9 +7,12 @@ import pytest
 from redline.analysis.shapes.client import analysis
 from redline.analysis.shapes.client.files import ClientFiles
 from redline.analysis.shapes.client.focus import Focus
+from redline.analysis.shapes.client.serialisers import is_serialiser
+from redline.analysis.shapes.client.values import Code
 from redline.analysis.shapes.impact import dependents
 from redline.analysis.touched_routes import touched_routes
 from redline.git.sources import whole_files
+from redline.program import ir
 from redline.program.backend import Backend
 from redline.program.backend_changes import changed_routes
 from redline.program.index import Index
@@ -332,5 +335,29 @@ def test_wrappers_made_in_a_loop_send_only_the_method_that_they_are_called_by():
     client.follow(["web/src/orders.js"])
 
     assert [each.method for each in client.usage.requests] == ["GET"]
+    found = review_edit(files, ORDER, "private String orderSn;", "")
+    assert [each.rule for each in found] == ["api-field-removed"]
+
+
+@pytest.mark.parametrize("given", ["order", "{ order, page: 1 }"])
+def test_a_function_that_writes_out_any_object_still_reads_the_responses_in_it(given):
+    script = f"""\
+        import axios from 'axios'
+        function written(all) {{
+          const pieces = []
+          const add = (value) => {{ pieces.push(value.orderSn); for (const key in value) add(value[key]) }}
+          add(all)
+          return pieces.join('&')
+        }}
+        export async function show(id) {{
+          const order = (await axios.get(`/api/orders/${{id}}`)).data
+          return written({given})
+        }}
+        """
+    files = SPRING | {"web/package.json": "{}", "web/src/orders.js": script}
+    functions = Index(snapshot(files)).resolver.functions_in("web/src/orders.js")
+    codes = [Code(name=each.name, function=each, parameters=(ir.Declare(1, "all"),)) for each in functions]
+
+    assert [each.name for each in codes if is_serialiser(each)] == ["written"]
     found = review_edit(files, ORDER, "private String orderSn;", "")
     assert [each.rule for each in found] == ["api-field-removed"]

@@ -1,10 +1,15 @@
 """Calling a value: the project's own function by its summary, a library's by what is known about it."""
 
+from functools import partial
+
+from msgspec.structs import replace
+
 from redline.analysis.shapes.client import classes, http, stores
 from redline.analysis.shapes.client.context import CALLABLE, Context
 from redline.analysis.shapes.client.knowledge import knowledge
 from redline.analysis.shapes.client.libraries import call_library
 from redline.analysis.shapes.client.methods import call_method
+from redline.analysis.shapes.client.serialisers import is_serialiser
 from redline.analysis.shapes.client.values import (
     UNKNOWN,
     Atom,
@@ -71,6 +76,8 @@ def _is_box(value: Value) -> bool:
 def _call_one(context: Context, callee: Value, call: Invocation) -> Values:
     heap = context.heap
     if type(callee) is Closure:
+        if context.root.once((callee.code, "serialises"), partial(is_serialiser, callee.code)):
+            call = replace(call, arguments=[UNKNOWN + tuple(heap.payloads_in(call.argument(0), 1))])
         return _as_transformed(context.frames.call(callee, call), callee, call)
     if type(callee) is Object and callee.is_class and callee.of_class:
         return (classes.instantiate(context, callee.of_class, call),)

@@ -219,7 +219,7 @@ def _response(
 
 def _outside_wrappers(context: Context, call: Invocation) -> dict[Place | None, tuple[Frame, Place]]:
     """By where a URL is written, the outermost call that is given it."""
-    found = {}
+    found: dict[Place | None, tuple[Frame, Place]] = {}
     scope = call.frame
     while scope.caller is not None and (scope.is_private or scope.outer is not None):
         if scope.site:
