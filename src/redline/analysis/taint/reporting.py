@@ -29,6 +29,7 @@ class Found(Struct, frozen=True):
     """Also if none of its paths is under review."""
     routine: str = ""
     """Where its sink is."""
+    is_estimate: bool = False
 
     @property
     def paths(self) -> set[str]:
@@ -118,7 +119,15 @@ def _of_flow(project: Project, flow: Flow, source: Source, causes: Sequence[str]
     )
     begun = f"{first.path}:{first.line} {'' if kind.stands_at_source else function_of(flow.routine)}"
     groups = {MERGED: f"{begun} {called_name(site.routine)} {site.label}", ROUGH: begun}
-    return Found(site.rule_kind, hit, begun, site.is_minor, groups.get(flow.doubt, ""), routine=site.routine)
+    return Found(
+        site.rule_kind,
+        hit,
+        begun,
+        site.is_minor,
+        groups.get(flow.doubt, ""),
+        routine=site.routine,
+        is_estimate=flow.doubt == ROUGH,
+    )
 
 
 def _one_for_each_line(project: Project, source: Note, steps: Sequence[Step]) -> list[Note]:
@@ -176,6 +185,7 @@ def worth_reporting(index: Index, found: Iterable[Found]) -> Iterator[Found]:
     ranked = sorted(found, key=_rank)
     used = {(each.kind, each.start, at) for each in ranked if not each.is_minor for at in ("", each.routine)}
     reached = {(each.kind, each.hit.path, each.hit.line) for each in ranked if each.start}
+    exact = {(each.kind, each.start, each.hit.path, each.hit.line) for each in ranked if not each.is_estimate}
     seen = set()
     for each in ranked:
         identity = (each.kind, each.start, each.hit.path, each.hit.line, each.hit.key)
@@ -188,6 +198,7 @@ def worth_reporting(index: Index, found: Iterable[Found]) -> Iterator[Found]:
         is_outdone = is_outdone or (
             each.start is None and (each.kind, each.hit.path, each.hit.line) in reached
         )
+        is_outdone = is_outdone or (each.is_estimate and identity[:4] in exact)
         if identity not in seen and not is_in_test and not is_outdone:
             seen.add(identity)
             yield each

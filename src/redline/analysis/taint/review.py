@@ -21,7 +21,7 @@ from redline.analysis.taint.differences import (
 )
 from redline.analysis.taint.edits import EDITED, Edits
 from redline.analysis.taint.project import called_name, label_of, path_of
-from redline.analysis.taint.search import ROOT, Search, unfocused
+from redline.analysis.taint.search import ROOT, Search
 from redline.analysis.taint.summary import RESULT, Context, Focus, Question, Summary
 from redline.analysis.taint.taints import MERGED, ROUGH
 from redline.program.symbols import DeclaredFunction
@@ -112,8 +112,7 @@ class Review:
             # What lies out of focus may still make these harmless, or show that they are not new.
             for search, asked in ((head, question), (base, old)):
                 if search and asked:
-                    with search.engine.using_reserve():
-                        search.ask(unfocused(asked), causes)
+                    search.confirm(asked, causes)
         ways = head.worth_following_up(new_ways(summary, before))
         if look.sinks:
             ways = {

@@ -109,6 +109,10 @@ class Search:
             self.found += found_in(self.project, flows, [question.routine, *causes])
         return summary
 
+    def confirm(self, question: Question, causes: Sequence[str]) -> None:
+        with self.engine.using_reserve():
+            self.ask(_unfocused(question), causes)
+
     def ask_users(
         self, question: Question, ways: Ways, seen: dict[Hashable, int], is_review: bool = False
     ) -> list[Question]:
@@ -255,7 +259,7 @@ class Search:
         for reader in tops:
             question = Question(reader, Context(is_root=True, focus=focus, after=tuple(writers)))
             if self.engine.summary(question).flows:
-                self.ask(unfocused(question), causes)
+                self.confirm(question, causes)
 
     def trace_splices(self, mappers: Iterable[str]) -> None:
         """Follows each `${}` of these methods up to where its text comes from."""
@@ -299,7 +303,7 @@ def _is_static(place: Path) -> bool:
     return place[0] == STATICS and len(place) > 1 and str(place[1]).endswith("=")
 
 
-def unfocused(question: Question) -> Question:
+def _unfocused(question: Question) -> Question:
     """Also without the taint that a search supposes, which would hide a field's constant or setting."""
     hops = tuple([replace(hop, focus=None, live=(), solved=None) for hop in question.context.through])
     return Question(question.routine, replace(question.context, focus=None, live=(), through=hops))
