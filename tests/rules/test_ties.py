@@ -124,6 +124,9 @@ def test_the_form_of_a_sentence_decides_whether_its_words_tie(clauses, rule, dem
         ("- Methods: at most 20 lines\n- Service methods: at most 40 lines", "short-method", 40),
         ("| 指标 | 上限 |\n|---|---|\n| 方法参数个数 | 3 |", "few-parameters", 3),
         ("关联查询不超过五张表", "few-joins", 5),
+        ("方法不超过五十行", "short-method", 50),
+        ("方法不超过两百五十行", "short-method", 250),
+        ("单行最长一百零五个字符", "max-line-length", 105),
         ("Maximum line length: 140.", "max-line-length", 140),
     ],
 )

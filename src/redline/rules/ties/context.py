@@ -106,7 +106,10 @@ def only_describes(clause: Clause, section: str | None, sentence: Sentence, is_o
     if section != "rules" and _MARKED.isdisjoint(stances) and _is_fragment(clause, section, sentence):
         return True
     most = _MAX_TERSE_WORDS / (3 if is_doubtful else 1)
-    return "describes" in tones or length_of(word for word in words if not word.is_code) > most
+    is_setting = section == "rules" and opening > 0 and length_of(words) <= _MAX_LABEL
+    return ("describes" in tones and not is_setting) or length_of(
+        word for word in words if not word.is_code
+    ) > most
 
 
 def _is_fragment(clause: Clause, section: str | None, sentence: Sentence) -> bool:
@@ -133,7 +136,8 @@ def surely_demands(section: str | None, sentence: Sentence) -> bool:
         return "binds" in tones or section not in ("describes", "inventory")
     if tones - {"quantifies"}:
         return False
-    return section == "rules" or (section is None and "required" in sentence.stances)
+    is_terse = length_of(sentence.words) <= _MAX_LABEL
+    return section == "rules" or (section is None and (is_terse or "required" in sentence.stances))
 
 
 def is_aside(at: int, sentence: Sentence) -> bool:

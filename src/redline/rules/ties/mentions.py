@@ -7,12 +7,11 @@ from msgspec import Struct
 
 from redline.rules.ties.context import is_aside
 from redline.rules.ties.stance import Sentence, Stance
-from redline.rules.ties.topic import is_modifier, is_only_topic
-from redline.rules.ties.words import Found, Word, length_of, light_words, words_of
+from redline.rules.ties.topic import MAX_UNEXPLAINED, is_modifier, is_only_topic, unexplained
+from redline.rules.ties.words import Found, Word, length_of, words_of
 
 NEAR = 10
 """In words."""
-_MAX_UNEXPLAINED = 1.5
 _USING = {word.text for word in words_of("use 用")}
 _REMOVE = words_of("remove")[0].text
 _PRONOUNS = {word.text for word in words_of("it them they these both 它 其 者 此 该")}
@@ -80,17 +79,25 @@ def is_only_named(entry: Entry, found: Mentions, own: Mentions, sentence: Senten
         is_modifier(thing, named, sentence)
         or (entry.kind == "requires" and is_only_topic(thing, named, sentence))
         or (entry.kind != "forbids" and is_aside(thing.start, sentence))
-        or (entry.is_loose and _unexplained(thing.start, named, sentence) > _MAX_UNEXPLAINED)
+        or (entry.is_loose and _unexplained(thing.start, named, sentence) > MAX_UNEXPLAINED)
         for thing in (span_of(each) for each in found if not each.meaning.position)
     )
 
 
 def _unexplained(at: int, named: set[int], sentence: Sentence) -> float:
     """How many words of prose in this phrase are none of the rule's."""
-    known = named | light_words(sentence.words)
-    rest = (each for each in sentence.phrase_at(at) if each not in known and not sentence.is_plain[each])
-    words = (sentence.words[each] for each in rest if sentence.stances[each] != "reason")
+    words = (sentence.words[each] for each in unexplained(sentence.phrase_at(at), named, sentence))
     return length_of(word for word in words if not (word.is_code or word.is_name))
+
+
+def joins(entry: Entry, found: Mentions, joint: int, sentence: Sentence) -> bool:
+    """Whether a heading and the clause after `joint` name it together, and the clause is about no more."""
+    if not min(each.start for each in found) < joint < max(each.end for each in found):
+        return False
+    if entry.kind != "requires" or any(each.end > joint for each in found if not each.meaning.position):
+        return True
+    rest = unexplained(range(joint, len(sentence.words)), spans_of(found), sentence)
+    return length_of(sentence.words[at] for at in rest) <= MAX_UNEXPLAINED
 
 
 def excepts(mentions: Mentions, rule: str, sentence: Sentence) -> bool:

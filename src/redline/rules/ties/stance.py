@@ -15,7 +15,7 @@ Stance = Literal["forbidden", "required", "stated", "permitted", "optional", "su
 _BREAKS = {",", ":", "(", ")", "—", "–", "-", "--", "|", "→", "->", "=>", "【", "】", "[", "]"}
 _UNDER_HEADING: dict[str, Stance] = {"forbids": "forbidden", "permits": "permitted", "asks": "asked"}
 _REMARK = lazy_regex(r"\s*[(（][^()（）]*[)）]$")
-_NO_STANCE = {"neutral", "reason", "verb", "to", "replaces", "with"}
+_NO_STANCE = {"neutral", "reason", "verb", "to", "replaces", "with", "occurs"}
 _DEMANDS = {"forbids", "requires", "prefers", "verb"}
 _MODALS = {"forbids", "forbids_subject", "excludes", "requires", "prefers", "contrast", "asks"}
 _ARROWS = {"→", "->", "=>"}
@@ -116,7 +116,7 @@ def _stance_under(*headings: str) -> Stance:
     plain = [_REMARK.sub("", each) for each in headings[-1:]]
     nearest = [each for each in plain if _heading_kinds(each) - {"noun"}] or headings[-1:]
     for heading in reversed([*headings[-3:-1], *nearest]):
-        words = [word for word in words_of(heading) if word.text[0].isalpha() or word.text in "❌🚫✅"]
+        words = [word for word in words_of(heading) if word.text[0].isalpha() or word.text in "❌🚫👎✅👍"]
         found = list(_heading_markers().longest(words))
         kinds = {each.meaning for each in found} - {"noun", "faults", "remedies"}
         unexplained = len(words) - sum(each.end - each.start for each in found)
@@ -194,6 +194,10 @@ def _sentence(words: list[Word], default: Stance) -> Sentence:
     return sentence
 
 
+def _follows(marker: Found[str], markers: list[Found[str]], *kinds: str) -> bool:
+    return any(each.start == marker.end and each.meaning in kinds for each in markers)
+
+
 def _read_phrase(
     sentence: Sentence, span: range, markers: list[Found[str]], carried: Stance, previous: int
 ) -> Stance:
@@ -230,6 +234,15 @@ def _read_phrase(
         elif kind in ("lacks", "misses") and not is_negated and stance not in ("reason", "permitted"):
             # "Omit X" and "没有 X" forbid it, and "missing X" names a fault.
             kind = "forbids" if kind == "lacks" else "requires"
+        if kind == "forbids" and is_last and _follows(marker, markers, "lacks", "misses"):
+            # "花括号不能省略".
+            mark(span.start, marker.start, "stated")
+            mark(marker.start, span.stop, "required")
+            return "required"
+        if kind == "forbids" and _follows(marker, markers, "occurs") and not is_opened:
+            # "X must not appear in new code".
+            rest = [word.text for word in words[marker.end + 1 : span.stop]]
+            kind = "forbids_subject" if rest[:1] == ["in"] else kind
         if (words[span.start].text, words[marker.start].text) == ("no", "may"):
             # "No method may exceed 80 lines" permits nothing.
             continue

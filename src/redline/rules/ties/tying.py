@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from functools import lru_cache
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from redline.regexes import lazy_regex
@@ -24,35 +23,24 @@ from redline.rules.ties.mentions import (
     is_one_choice,
     is_only_named,
     is_opposed,
+    joins,
     names_all,
     span_of,
-    spans_of,
     stances_of,
 )
-from redline.rules.ties.stance import Sentence, sentences_of
+from redline.rules.ties.narrowing import Reading, has_narrower_scope, read_limits, read_places
+from redline.rules.ties.stance import Sentence, has_modal, sentences_of
 from redline.rules.ties.words import Phrases, length_of, words_of
 
 _ABOUT_THROWING = lazy_regex(r"catch|throw|handl|exception|error", re.IGNORECASE)
 _MAX_LABEL = 4
+_MAX_LEAD_IN = 8
 _MAX_EXAMPLE = 40
 """All in words. A longer example shows much that it is not about."""
 _FULLY = " (fully)"
 _LOOSELY = " (loosely)"
 # A link alone, code that was pasted without a fence, or a regular expression.
 _NO_SENTENCE = lazy_regex(r"\A\[[^][]*\]\([^()]*\)\Z|(?:\w\)? \{|\);)$|\(\?[:i]", re.MULTILINE)
-
-
-class _Reading(Struct):
-    """What one clause says about one rule."""
-
-    is_demanded: bool = False
-    is_excepted: bool = False
-    is_permitted: bool = False
-    is_for_new_code: bool = False
-    limit: int | None = None
-    globs: tuple[str, ...] = ()
-    explained: set[tuple[int, int]] = set()
-    """The words, by sentence and position, whose demand the rule checks in full."""
 
 
 class Wordings:
@@ -130,12 +118,17 @@ class Wordings:
 
     def _read_around(
         self, clause: Clause, section: str | None, previous: Clause | None, is_prose: bool
-    ) -> dict[str, _Reading]:
+    ) -> dict[str, Reading]:
         """What the clause says only together with its heading or its example."""
         *above, heading = clause.heading.split(" > ")
         label = words_of(f"{heading}:")
         said = {}
-        if is_prose and length_of(label) <= _MAX_LABEL and not clause.text.startswith("|"):
+        most = (
+            _MAX_LEAD_IN
+            if has_modal(label) and length_of(words_of(clause.text)) <= _MAX_LABEL
+            else _MAX_LABEL
+        )
+        if is_prose and length_of(label) <= most and not clause.text.startswith("|"):
             # "Props" and "must have a type".
             joined = sentences_of(f"{heading}: {clause.text}", above)[:1]
             said = self._read(clause, section, joined, joint=len(label), reads_loosely=False)
@@ -143,7 +136,7 @@ class Wordings:
         said = said or self._read(clause, section, around, reads_loosely=False)
         return {name: replace(each, explained=set()) for name, each in said.items()}
 
-    def _read_example(self, clause: Clause, beside: Sequence[Clause]) -> dict[str, _Reading]:
+    def _read_example(self, clause: Clause, beside: Sequence[Clause]) -> dict[str, Reading]:
         """The one rule whose subject the bad code has, and the good code in it or beside it lacks."""
         bad, good = context.example_of(clause)
         if not 0 < length_of(bad) <= _MAX_EXAMPLE:
@@ -158,7 +151,7 @@ class Wordings:
             for words in (bad, good)
         )
         names = in_bad - in_good
-        return {names.pop(): _Reading(is_demanded=True)} if good and len(names) == 1 else {}
+        return {names.pop(): Reading(is_demanded=True)} if good and len(names) == 1 else {}
 
     def _read(
         self,
@@ -167,7 +160,7 @@ class Wordings:
         sentences: list[Sentence],
         joint: int = 0,
         reads_loosely: bool = True,
-    ) -> dict[str, _Reading]:
+    ) -> dict[str, Reading]:
         """With `joint`, only what is named on both sides of that word counts."""
         if not sentences:
             return {}
@@ -178,7 +171,7 @@ class Wordings:
         # "Logging: use placeholders; leave passwords out".
         label = context.label_of(sentences[0])
         lent |= {each.meaning for each in mentions[0] if each.end <= label and each.meaning.position}
-        readings: dict[str, _Reading] = defaultdict(_Reading)
+        readings: dict[str, Reading] = defaultdict(Reading)
         for number, sentence in enumerate(sentences):
             named: dict[Entry, Mentions] = defaultdict(list)
             for mention in mentions[number]:
@@ -189,7 +182,7 @@ class Wordings:
                 name = entry.rule
                 if entry.kind not in DEMANDING or name in elsewhere:
                     continue
-                if joint and not min(each.start for each in found) < joint < max(each.end for each in found):
+                if joint and not joins(entry, found, joint, sentence):
                     continue
                 if not names_all(entry, found, lent, sentence):
                     continue
@@ -222,10 +215,13 @@ class Wordings:
                     if each is sentence or each.exception_start <= context.label_of(each):
                         reading.is_excepted |= excepts(there, name, each)
                 if name in self._opt_in:
-                    _read_limits(reading, found, own, sentence)
+                    read_limits(reading, found, own, sentence)
+                    reading.is_excepted |= entry.kind != "requires" and has_narrower_scope(
+                        found, own, sentence
+                    )
                 topics = (thing.entry for thing in lent if entry.is_loose or not thing.entry.is_loose)
                 is_topic = any(each.rule == name and each.kind in DEMANDING for each in topics)
-                _read_places(reading, own, sentence, "" if is_topic else headings[-1])
+                read_places(reading, own, sentence, "" if is_topic else headings[-1])
                 if entry.is_whole and not reading.globs:
                     reading.explained |= {(number, at) for each in found for at in span_of(each)}
             lent |= {each.meaning for each in mentions[number] if each.meaning.entry.kind == "requires"}
@@ -247,46 +243,6 @@ def _is_for(builtin: Rule, families: set[str], rule: Rule) -> bool:
         or any(may_apply(builtin, each) for each in extensions_in(rule.globs))
         or not (extensions or extensions_in(rule.globs))
     )
-
-
-def _read_limits(reading: _Reading, found: Mentions, own: Mentions, sentence: Sentence) -> None:
-    """Notes the demand's number, and words such as "complex" or "when" that no check can judge."""
-    first = next(each for each in found if each.meaning.position == 0)
-    phrase = sentence.phrase_at(first.start)
-    named = spans_of(own)
-    for limit in context.phrases_of("limits").longest(sentence.words):
-        its_phrase = sentence.phrase_at(limit.start)
-        if limit.meaning == "new":
-            reading.is_for_new_code |= limit.start not in named
-        elif limit.meaning == "some":
-            # In "routes and large components", the routes are not limited.
-            is_second = (
-                limit.start > first.end and sentence.words[limit.start - 1].text in context.CONJUNCTIONS
-            )
-            reading.is_excepted |= limit.start in phrase and limit.start not in named and not is_second
-        elif limit.meaning == "when" and phrase.start - 1 <= its_phrase.stop and limit.start < phrase.stop:
-            condition = set(
-                range(limit.start, its_phrase.stop) if limit.end < its_phrase.stop else its_phrase
-            )
-            reading.is_excepted |= named.isdisjoint(condition)
-    if "~number" in first.meaning.entry.things[0]:
-        words = (sentence.words[at] for each in found if each.meaning.position == 0 for at in span_of(each))
-        reading.limit = max(reading.limit or 0, *(word.number or 0 for word in words))
-
-
-def _read_places(reading: _Reading, own: Mentions, sentence: Sentence, heading: str) -> None:
-    """Notes the places that the demand is limited to, beyond those that the rule is about."""
-    named = {at for each in own if each.meaning.entry.kind in DEMANDING for at in span_of(each)}
-    places = [
-        place.meaning
-        for place in context.places_in(sentence.words)
-        if sentence.stances[place.start] != "reason"
-        and named.isdisjoint(range(place.start, place.end))
-        and not sentence.has_exception
-    ]
-    places = places or context.places_of(heading)
-    reading.is_excepted |= not all(place.globs for place in places)
-    reading.globs += tuple(glob for place in places for glob in place.globs)
 
 
 def _is_exception_to(clause: Clause, later: Sequence[Clause], sentences: list[list[Sentence]]) -> bool:

@@ -21,12 +21,20 @@ _NUMBER = "§"
 """In a phrase, any number."""
 _NUMERALS = {
     numeral: value
-    for value, names in enumerate(["two 二 两", "three 三", "four 四", "five 五", "six 六", "seven 七"], 2)
+    for value, names in enumerate(
+        ["two 二 两", "three 三", "four 四", "five 五", "six 六", "seven 七", "eight 八", "nine 九", "ten"], 2
+    )
     for numeral in names.split()
-}
+} | {"fifteen": 15, "twenty": 20, "thirty": 30, "forty": 40, "fifty": 50, "sixty": 60, "eighty": 80}
+_DIGITS = "一二三四五六七八九"
+_CHINESE_NUMBER = lazy_regex(
+    rf"(?=[{_DIGITS}]百|[{_DIGITS}]?十)(?:([{_DIGITS}])百零?)?(?:([{_DIGITS}]?)(十))?([{_DIGITS}])?(?=[行个列字])"
+)
 _CHINESE = lazy_regex(r"[一-鿿]")
 _FENCED = lazy_regex(r"```.*?(```|$)", re.DOTALL)
-_DECORATION = lazy_regex(r"\*\*(?=\S)|(?<=\S)\*\*|\ufe0f|(?<=\])\([^()\s]*\)|\b(?:[Ee]\.g|i\.e|etc|vs)\.")
+_DECORATION = lazy_regex(
+    r"\*\*(?=\S)|(?<=\S)\*\*|\ufe0f|(?<=\])\([^()\s]*\)|\b(?:[Ee]\.g|i\.e|etc|vs)\.|^\d+(?:\.\d+)+ "
+)
 _WORD = lazy_regex(
     r"\.\.(?!\.)|[A-Za-z]+(?:'[A-Za-z]+)?\d*|\d+|[=!]==?|--+|->|=>|(?<!\S)-(?!\S)|[^\s_\"“”「」-]"
 )
@@ -47,7 +55,7 @@ class Place(Struct, frozen=True):
 
 
 class Vocabulary(Struct, frozen=True):
-    """What `words.toml` holds; it explains each table."""
+    """What the TOML files beside this one hold; they explain each table."""
 
     markers: dict[str, str]
     headings: dict[str, str]
@@ -59,6 +67,7 @@ class Vocabulary(Struct, frozen=True):
     verbs: dict[str, str]
     sections: dict[str, str]
     limits: dict[str, str]
+    scopes: dict[str, str]
     roles: dict[str, str]
     things: dict[str, str]
     places: list[Place]
@@ -87,30 +96,42 @@ class Found(NamedTuple, Generic[Meaning]):
 
 @cache
 def vocabulary() -> Vocabulary:
-    return read_beside(__file__, Vocabulary, "words.toml")
+    names = ("words", "stance", "context", "topic", "narrowing", "subjects")
+    return read_beside(__file__, Vocabulary, *(f"{name}.toml" for name in names))
 
 
 def words_of(text: str) -> list[Word]:
     """English words without their endings, and single Chinese characters and signs."""
-    text = unicodedata.normalize("NFKC", _FENCED.sub("", text)).replace("’", "'")
+    text = unicodedata.normalize("NFKC", _FENCED.sub("", text) if "```" in text else text).replace("’", "'")
     text = _LONE_ANY.sub("`any`", text) if "any" in text.lower() else text
     is_chinese = _CHINESE.search(text) is not None
+    if "十" in text or "百" in text:
+        text = _CHINESE_NUMBER.sub(_in_digits, text.replace("两百", "二百"))
     words: list[Word] = []
     previous = ""
     for position, part in enumerate(text.split("`")):
         is_code = position % 2 == 1
         spaced = part if is_code else _SENTENCE_END.sub(END, _DECORATION.sub(" ", part))
         for word in _WORD.findall(spaced):
-            # "Throw Exception" and "抛出 exception" name a class; "Handle Exceptions" does not.
-            is_capitalised = (
-                word[0].isupper() and previous.islower() and not word.endswith(("s", "ANY", "Any"))
-            )
-            is_name = word.isascii() and word.isalpha() and (is_chinese or is_capitalised)
-            is_name = is_name or word in _COMPARISONS
-            if word.lower() not in _ARTICLES:
-                words.append(Word(_stem(word.lower()), is_code, is_name, _endings(word)))
+            if read := _word(word, is_code, is_chinese, previous.islower()):
+                words.append(read)
             previous = word
     return words
+
+
+@lru_cache(maxsize=16384)
+def _word(word: str, is_code: bool, is_among_chinese: bool, follows_lower_case: bool) -> Word | None:
+    if word.lower() in _ARTICLES:
+        return None
+    # "Throw Exception" and "抛出 exception" name a class; "Handle Exceptions" does not.
+    is_capitalised = word[0].isupper() and follows_lower_case and not word.endswith(("s", "ANY", "Any"))
+    is_name = word.isascii() and word.isalpha() and (is_among_chinese or is_capitalised)
+    return Word(_stem(word.lower()), is_code, is_name or word in _COMPARISONS, _endings(word))
+
+
+def _in_digits(number: re.Match[str]) -> str:
+    hundreds, tens, ones = (_DIGITS.index(each) + 1 if each else 0 for each in number.group(1, 2, 4))
+    return str(100 * hundreds + 10 * (tens or bool(number[3])) + ones)
 
 
 def length_of(words: Iterable[Word]) -> float:
@@ -157,13 +178,15 @@ def split_at(words: list[Word], at: str) -> Iterator[list[Word]]:
             start = position + 1
 
 
+@cache
 def alternatives(listed: str) -> list[str]:
     """The phrases of `a | b | ~thing`. Raises KeyError for a thing that the vocabulary lacks."""
     phrases = []
-    for phrase in filter(None, map(str.strip, re.split(r"\s\|\s|\n", listed))):
-        if thing := re.search(r"~([a-z]+)", phrase):
+    for phrase in filter(None, map(str.strip, listed.replace(" | ", "\n").split("\n"))):
+        if "~" in phrase and (thing := re.search(r"~([a-z]+)", phrase)):
             for name in alternatives(vocabulary().things[thing[1]]):
-                phrases += alternatives(phrase.replace(thing[0], f" {name} ", 1))
+                named = phrase.replace(thing[0], f" {name} ", 1).strip()
+                phrases += alternatives(named) if "~" in named else [named]
         else:
             phrases.append(phrase)
     return phrases
@@ -173,17 +196,22 @@ class Phrases(Generic[Meaning]):
     """Many phrases, each with what it means, to be looked for in one pass."""
 
     def __init__(self, listed: Iterable[tuple[str, Meaning]]) -> None:
-        self._by_first: dict[str, list[tuple[list[Word], Meaning]]] = {}
+        self._by_first: dict[str, dict[str, list[tuple[list[Word], Meaning]]]] = {}
+        """By their first word, and then by their last, which rules out most of them at once."""
         for phrases, meaning in listed:
             for words in _compiled(phrases):
-                self._by_first.setdefault(words[0].text, []).append((words, meaning))
+                by_last = self._by_first.setdefault(words[0].text, {})
+                by_last.setdefault(words[-1].text, []).append((words, meaning))
 
     def find(self, words: list[Word]) -> Iterator[Found[Meaning]]:
-        for start, word in enumerate(words):
-            for first in (word.text, *word.endings) if word.number is None else (word.text, _NUMBER):
-                for phrase, meaning in self._by_first.get(first, ()):
-                    if end := _end_of(phrase, words, start):
-                        yield Found(start, end, meaning)
+        names = [_names_of(word) for word in words]
+        present = {name for each in names for name in each}
+        for start, firsts in enumerate(names):
+            for by_last in filter(None, map(self._by_first.get, firsts)):
+                for last in filter(present.__contains__, by_last):
+                    for phrase, meaning in by_last[last]:
+                        if end := _end_of(phrase, words, start):
+                            yield Found(start, end, meaning)
 
     def whole(self, words: list[Word]) -> list[Found[Meaning]]:
         """Without those that cut through a longer word, as 类 does in 类型."""
@@ -197,6 +225,12 @@ class Phrases(Generic[Meaning]):
             if found.start >= reached:
                 reached = found.end
                 yield found
+
+
+@lru_cache(maxsize=4096)
+def _names_of(word: Word) -> tuple[str, ...]:
+    """The words of a phrase that match it."""
+    return (word.text, *word.endings) if word.number is None else (word.text, _NUMBER)
 
 
 @cache
