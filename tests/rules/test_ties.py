@@ -127,6 +127,7 @@ def test_the_form_of_a_sentence_decides_whether_its_words_tie(clauses, rule, dem
         ("方法不超过五十行", "short-method", 50),
         ("方法不超过两百五十行", "short-method", 250),
         ("单行最长一百零五个字符", "max-line-length", 105),
+        ("Keep methods under twenty-five lines.", "short-method", 25),
         ("Maximum line length: 140.", "max-line-length", 140),
     ],
 )

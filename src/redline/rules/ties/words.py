@@ -30,6 +30,9 @@ _DIGITS = "一二三四五六七八九"
 _CHINESE_NUMBER = lazy_regex(
     rf"(?=[{_DIGITS}]百|[{_DIGITS}]?十)(?:([{_DIGITS}])百零?)?(?:([{_DIGITS}]?)(十))?([{_DIGITS}])?(?=[行个列字])"
 )
+_COMPOUND_NUMBER = lazy_regex(
+    r"\b(twenty|thirty|forty|fifty|sixty|eighty)-(two|three|four|five|six|seven|eight|nine)\b"
+)
 _CHINESE = lazy_regex(r"[一-鿿]")
 _FENCED = lazy_regex(r"```.*?(```|$)", re.DOTALL)
 _DECORATION = lazy_regex(
@@ -107,6 +110,8 @@ def words_of(text: str) -> list[Word]:
     is_chinese = _CHINESE.search(text) is not None
     if "十" in text or "百" in text:
         text = _CHINESE_NUMBER.sub(_in_digits, text.replace("两百", "二百"))
+    if "ty-" in text:
+        text = _COMPOUND_NUMBER.sub(lambda found: str(sum(map(_NUMERALS.__getitem__, found.groups()))), text)
     words: list[Word] = []
     previous = ""
     for position, part in enumerate(text.split("`")):
