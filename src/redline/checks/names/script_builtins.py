@@ -111,7 +111,8 @@ def _is_added(scope: Scope, owner: str, name: str) -> bool:
     added = re.compile(
         rf"(?:prototype|\b{re.escape(owner)})\.{re.escape(name)} = |prototype, .{re.escape(name)}\b"
     )
-    return any(added.search(index.text(path)) for path in index.mentioning(name))
+    paths = index.mentioning("prototype" if owner in _tables()["foreign"] else owner, name)
+    return any(added.search(index.text(path)) for path in paths)
 
 
 def repeated_options(scope: Scope) -> Iterator[Fault]:

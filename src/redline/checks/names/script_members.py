@@ -75,12 +75,15 @@ class ScriptMembers:
             if not call.end or (owner and not is_plain and not self.types.is_written(scope, owner)):
                 continue
             targets = scope.declared_targets(call)
-            if len(targets) != 1 or any(map(is_spread, call.arguments)) or self._has_other_forms(targets[0]):
+            callee = targets[0] if len(targets) == 1 and not any(map(is_spread, call.arguments)) else None
+            if callee is None or not any(each.type for each in callee.function.parameters):
                 continue
-            if any(each.type for each in targets[0].function.parameters):
-                yield from wrong_arguments(self.types, scope, call, targets[0])
-                if (owner and self.types.is_written(scope, owner)) or scope.function.name == TEMPLATE_CODE:
-                    yield from self._of_call(scope.path, call.line, targets[0], len(call.arguments))
+            if (
+                wrong := list(wrong_arguments(self.types, scope, call, callee))
+            ) and not self._has_other_forms(callee):
+                yield from wrong
+            if (owner and self.types.is_written(scope, owner)) or scope.function.name == TEMPLATE_CODE:
+                yield from self._of_call(scope.path, call.line, callee, len(call.arguments))
 
     def _has_other_forms(self, callee: DeclaredFunction) -> bool:
         """It has overloads, or a variable's own type or a later assignment decides what it takes."""
