@@ -19,7 +19,8 @@ def hits(program: Program) -> Iterator[Hit]:
         bare = Counter(spelling(call.callee) for call in old.calls if _is_dropped(old, call))
         for call in new.calls:
             name = spelling(call.callee)
-            if name not in lost or not _is_dropped(new, call):
+            # Emitting an event gives no promise, so awaiting it did nothing.
+            if name not in lost or name in ("emit", "emits", "$emit") or not _is_dropped(new, call):
                 continue
             bare[name] -= 1
             if bare[name] < 0 and _is_depended_on(new, call):
