@@ -199,3 +199,43 @@ def test_what_a_helper_hands_back_only_when_it_fails_is_a_warning(converted, sev
         }}
     }}"""
     assert severities({"A.java": code}, "path") == [severity]
+
+
+@pytest.mark.parametrize(
+    ("test", "count"),
+    [
+        ("order == 'asc' or order == 'desc'", 0),
+        ("order != null and (order == 'asc' || 'desc'.equals(order))", 0),
+        ("order != null and order != ''", 1),
+        ("order == 'asc' or name == 'a'", 1),
+        ("(order == 'asc' or order == 'desc') and name != null or name == null", 1),
+        ("name != null and (name == 'a' or name == 'b')", 1),
+    ],
+)
+def test_a_mappers_own_test_may_list_what_is_spliced(test, count):
+    files = {
+        "A.java": """interface Rows { Row all(@Param("order") String order, @Param("name") String name); }
+@RestController class A { Rows rows; @GetMapping("/") void a(String order) { rows.all(order, "a"); } }""",
+        "Rows.xml": f"""<mapper namespace="Rows"><select id="all">select * from t order by id
+<if test="{test}">${{order}}</if></select></mapper>""",
+    }
+    assert len(severities(files, "mybatis")) == count
+
+
+@pytest.mark.parametrize(
+    ("code", "kind", "count"),
+    [
+        ("Handlebars.compile(req.query.a)({})", "template", 1),
+        ("const page = Handlebars.compile('a'); page({ name: req.query.a })", "template", 0),
+        ("const page = Handlebars.compile('a'); page(req.query.a)", "template", 0),
+        ("document.body.innerHTML = req.query.a", "xss", 1),
+        ("new JSDOM('').window.document.body.innerHTML = req.query.a", "xss", 0),
+        ("fs.readFileSync((await decode({ token: req.query.a, secret })).path)", "path", 0),
+    ],
+)
+def test_data_that_only_seems_to_reach_a_scripts_sink(code, kind, count):
+    text = (
+        "import Handlebars from 'handlebars'\nimport fs from 'fs'\nimport { decode } from 'next-auth/jwt'\n"
+        f"export default async function handler(req, res) {{ {code} }}\n"
+    )
+    assert len(severities({"pages/api/a.js": text}, kind)) == count

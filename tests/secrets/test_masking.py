@@ -248,3 +248,17 @@ def test_a_cipher_key_is_masked_although_it_is_not_random(line):
 def test_a_secret_that_starts_in_an_escape_leaves_the_escape_whole():
     shown = mask_keeping_offsets('const a = "\\u4E2D4Zk39fjPq81xQpLm27Vv8Rt5\\u6587";', "a.js")
     assert shown == f'const a = "\\u4E2D{"x" * 24}\\u6587";'
+
+
+def test_a_masked_name_is_not_reported_as_unknown(repo, redline):
+    repo.commit(
+        {
+            "application.yml": "db:\n  password: extraNote7\n",
+            "Row.java": "class Row { String extraNote7; }\n",
+            "Rows.xml": '<mapper namespace="Rows"><resultMap id="a" type="Row">\n'
+            '<result column="a" property="extraNote7"/>\n<result column="b" property="missing"/>\n'
+            "</resultMap></mapper>\n",
+        }
+    )
+    found = redline("scan", ".", "--format", "json").found
+    assert [line for rule, _, line in found if rule == "unknown-property"] == [3]

@@ -100,6 +100,8 @@ class Placeholder(Struct, frozen=True, gc=False):
     """`${...}`: put into the SQL as text."""
     path: str | None = None
     """The file of `line`, when that is a fragment in another file than the statement's."""
+    is_listed: bool = False
+    """A test around it lets only some literals through, as `order == 'asc' or order == 'desc'` does."""
 
 
 class ResultMapping(Struct, frozen=True, gc=False):

@@ -22,6 +22,10 @@ def is_masked(text: str) -> bool:
     return "xxx" in text
 
 
+def is_masked_name(text: str) -> bool:
+    return is_masked(text) and re.fullmatch(r"(?:\w+\.)*x{6,}", text) is not None
+
+
 def without_masked_values(fact: Any, source: bytes) -> Any:
     """Facts in which a masked text is a sum with an unknown part, and a masked import is some library's.
 

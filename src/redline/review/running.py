@@ -3,6 +3,7 @@
 import gc
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import filterfalse
 
 from msgspec import Struct
 
@@ -14,6 +15,7 @@ from redline.git.change import FileChange
 from redline.i18n import tr
 from redline.parallel import beside, map_on_cores, workers_for
 from redline.program.index import Index
+from redline.program.unmasking import is_masked_name
 from redline.progress import Progress, no_progress
 from redline.review.patterns import Patterns
 from redline.review.stages import Prepared
@@ -181,7 +183,8 @@ class Runner:
         assert rule.check
         hits: list[Hit] = []
         try:
-            hits.extend(load_check(rule.check)(side, rule))
+            found = load_check(rule.check)(side, rule)
+            hits.extend(found if rule.check == SECRETS_CHECK else filterfalse(_judges_a_mask, found))
         except Exception as error:
             if not isinstance(error, RedlineError):
                 record_crash(error)
@@ -209,3 +212,10 @@ class Runner:
             path for path in paths if coverage[path].status == "skipped"
         )
         return head
+
+
+def _judges_a_mask(hit: Hit) -> bool:
+    """A name that was taken for a secret is unknown to the checks, so they can find no fault in it."""
+    return not hit.is_flow and any(
+        isinstance(each, str) and is_masked_name(each) for _, each in hit.message.values
+    )

@@ -100,7 +100,8 @@ def _is_distinctive(value: str, is_password: bool) -> bool:
     if is_placeholder(value) or is_term(value) or regex(r"^/|://|\[masked").search(value):
         return False
     if look_of(value) is not None:
-        return is_password or not is_wordy(value)
+        is_name = regex(r"[a-z]+(?:[A-Z][a-z]+)+\d\d?").fullmatch(value)
+        return is_password or not (is_wordy(value) or is_name)
     return is_password and (
         len(value) >= (11 if value.isalpha() and value.islower() else 8) or not value.isascii()
     )

@@ -367,6 +367,9 @@ def apply(frame: Frame, callee: Value, call: Call, receiver: Value | None = None
     if kind == "module":
         return _call_module(frame, name, call)
     call.type = callee.type or frame.library.unknown
+    if not callee.referents and call.type.is_known:
+        # What a call gave is called, and not that call again.
+        call.type = frame.library.named(*call.type.names[1:])
     call.name = call.type.written[0].rpartition(".")[2].lstrip(HINT_MARK) if callee.type else call.name
     return call_library(frame, call)
 

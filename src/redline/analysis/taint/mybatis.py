@@ -41,7 +41,8 @@ class Splice(Struct, frozen=True):
 def splices_in(project: Project, declared: DeclaredStatement) -> Iterator[Splice]:
     statement = declared.statement
     for placeholder in statement.placeholders:
-        if placeholder.is_spliced and not _WRAPPER_SEGMENT.fullmatch(placeholder.expression):
+        is_free = placeholder.is_spliced and not placeholder.is_listed
+        if is_free and not _WRAPPER_SEGMENT.fullmatch(placeholder.expression):
             place = place_name(
                 placeholder.path or declared.path, f"{last_name(statement.namespace)}.{statement.id}"
             )

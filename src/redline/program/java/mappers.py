@@ -190,7 +190,7 @@ def _included(placeholders: tuple[Placeholder, ...], inclusion: Inclusion, path:
             value = inclusion.properties[placeholder.expression]
             meant = list(read_annotated_sql(value, "sql", "", "", placeholder.line).placeholders)
         found += [
-            Placeholder(source, placeholder.line, each.is_spliced, path)
+            Placeholder(source, placeholder.line, each.is_spliced, path, each.is_listed)
             for each in meant
             for source in traced(each.expression, inclusion.variables)
         ]

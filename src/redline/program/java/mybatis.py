@@ -21,6 +21,13 @@ _OGNL_TOKEN = lazy_regex(
     r"""'[^']*'|"[^"]*"|[@#.][\w.@]*|\d[\w.]*|([^\W\d]\w*+(?:\.\w++(?!\s*\()|\[[^\[\]]*\])*+)(\s*\()?"""
 )
 _OGNL_WORD = lazy_regex("and|or|not|n?eq|[lg]te?|in|null|true|false|instanceof|new|band|bor|xor")
+_CONJUNCTION = lazy_regex(r"\s+and\s+|\s*&&\s*")
+_DISJUNCTION = lazy_regex(r"\s+or\s+|\s*\|\|\s*")
+_BRACKETS = lazy_regex(r"\([^()]*\)")
+_LITERAL = r"""(?:'[^']*'|"[^"]*")(?:\.toString\(\))?"""
+_EQUALITY = lazy_regex(
+    rf"[\s(]*(?:([\w.]+)\s*(?:==|\seq\s)\s*{_LITERAL}|{_LITERAL}(?:\s*==\s*|\.equals\w*\()([\w.]+))[\s)]*"
+)
 _ROOT = lazy_regex(r"\w*")
 _SQL_WORD = lazy_regex(r"\w+|(?<![(/])\*(?![)/])|\$(?=\{)")
 
@@ -168,6 +175,7 @@ class _Body:
         self._fragments = fragments
         self._bound: dict[str, str] = {}
         self._open_fragments: list[str] = []
+        self._listed: set[str] = set()
         self._included = 0
         self._depth = 0
 
@@ -181,7 +189,10 @@ class _Body:
             elif child.tag == "include":
                 self._include(child, variables, properties)
             else:
+                outer = self._listed
+                self._listed = outer | _limited_by(child.attributes.get("test", ""))
                 self.read(child, self._attributes(child, variables, properties), properties)
+                self._listed = outer
         self._depth -= 1
 
     def _sources(self, expression: str, variables: dict[str, str]) -> Sequence[str]:
@@ -199,7 +210,10 @@ class _Body:
             is_spliced = found[1] == "$"
             expression = found[2] if is_spliced else found[2].partition(",")[0].partition(":")[0]
             self.placeholders += [
-                Placeholder(path, line, is_spliced) for path in self._sources(expression, variables)
+                Placeholder(
+                    path, line, is_spliced, is_listed=is_spliced and expression.strip() in self._listed
+                )
+                for path in self._sources(expression, variables)
             ]
 
     def _attributes(
@@ -245,6 +259,26 @@ class _Body:
             self._open_fragments.append(name)
             self.read(self._fragments[name], variables, properties)
             self._open_fragments.pop()
+
+
+def _limited_by(test: str) -> set[str]:
+    """The paths that equal a literal wherever a test holds."""
+    if "'" not in test and '"' not in test:
+        return set()
+    bracketed = [each for each in _CONJUNCTION.split(test) if each.startswith("(") and each.endswith(")")]
+    groups = [test] if not bracketed or _DISJUNCTION.search(_BRACKETS.sub("", test)) else bracketed
+    limited: set[str] = set()
+    for group in groups:
+        options = [
+            {
+                "".join(filter(None, found.groups()))
+                for each in _CONJUNCTION.split(option)
+                if (found := _EQUALITY.fullmatch(each))
+            }
+            for option in _DISJUNCTION.split(group)
+        ]
+        limited |= set.intersection(*options)
+    return limited
 
 
 def substituted(text: str, properties: Mapping[str, str]) -> str:
