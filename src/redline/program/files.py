@@ -101,9 +101,9 @@ class Files(ABC):
             return ""
 
     def lines(self, path: str) -> Iterator[str]:
-        """As `Snapshot.lines`. They end early for a file that thereby joins `failures`."""
+        """As `Snapshot.lines`. None for an absent file; they end early for one that joins `failures`."""
         try:
-            yield from self.snapshot.lines(path)
+            yield from self.snapshot.lines(path) if path in self.snapshot else ()
         except AnalysisError as error:
             self.failures[path] = error.message
 
