@@ -202,3 +202,13 @@ def test_an_envelope_that_a_service_has_filled_is_unwrapped():
     )
 
     assert scan(files) == []
+
+
+def test_what_handles_errors_too_may_read_their_response():
+    def reading(name):
+        return SPRING | page(
+            f"const {{ data }} = await axios.get('/api/orders/page')\nshow(data.data, data.{name})"
+        )
+
+    assert scan(reading("response")) == []
+    assert rules(scan(reading("receipt"))) == ["api-field-never-sent"]

@@ -50,7 +50,15 @@ def is_copied_library(snapshot: Snapshot, path: str, text: str) -> bool:
         return False
     home = _HOME.search(banner)
     is_released = _RELEASE.search(banner) and (folder or "/*!" in banner)
-    return bool(is_released or (library and home)) and not (home and _is_own(snapshot, home[1]))
+    # An application has no reason to wrap its own code for every loader of modules.
+    is_wrapped = UNIVERSAL_MODULE.search(text) and _is_in_application(snapshot, path)
+    return bool(is_released or is_wrapped or (library and home)) and not (home and _is_own(snapshot, home[1]))
+
+
+def _is_in_application(snapshot: Snapshot, path: str) -> bool:
+    root, source, _ = f"/{path}".partition("/src/")
+    entries = (f"{root}/src/App.{ending}".lstrip("/") for ending in ("vue", "tsx", "jsx"))
+    return bool(source) and any(each in snapshot for each in entries)
 
 
 def _is_own(snapshot: Snapshot, repository: str) -> bool:

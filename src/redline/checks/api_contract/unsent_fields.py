@@ -16,7 +16,9 @@ from redline.findings import Hit, Message, Note
 from redline.program.shapes import Shape
 
 # An error handler or a gateway may answer in the route's place, or wrap its answer.
-_ERROR_FIELDS = frozenset({"error", "errors", "message", "msg", "detail", "code", "status", "success"})
+_ERROR_FIELDS = frozenset(
+    {"error", "errors", "message", "msg", "detail", "code", "status", "success", "response"}
+)
 # A wrapper also sees downloads.
 _BLOB_FIELDS = frozenset({"type", "size", "byteLength"})
 _ENVELOPE_FIELDS = frozenset({"data", "result"})

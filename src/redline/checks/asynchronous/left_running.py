@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from redline.checks.inspection import Inspection
 from redline.findings import Hit
 from redline.program import ir
@@ -20,7 +22,17 @@ def find(inspection: Inspection) -> Iterator[Hit]:
             if name in stops and _outlives_component(inspection, scope, call):
                 endings = [each for _, each in calls if inspection.fits("any_stop", called_name(each))]
                 if not any(_may_stop(scope, call, each, stops[name]) for each in endings):
-                    yield inspection.hit(scope, call, start=name, stop=stops[name])
+                    hit = inspection.hit(scope, call, start=name, stop=stops[name])
+                    yield replace(hit, is_minor_if_old=_is_part_of_layout(inspection, path))
+
+
+def _is_part_of_layout(inspection: Inspection, path: str) -> bool:
+    """What only the frame around all pages shows is made about once."""
+    if inspection.fits("layouts", path):
+        return True
+    modules = inspection.resolver.scripts
+    users = [each for each in modules.spelling_importers(path) if path in modules.imported_by(each)]
+    return bool(users) and all(inspection.fits("layouts", each) for each in users)
 
 
 def _outlives_component(inspection: Inspection, scope: Scope, call: ir.Call) -> bool:

@@ -54,7 +54,14 @@ def import_faults(program: Program, path: str, uses: Uses) -> Iterator[Fault]:
             message = Message.of("name", name=name, module=module, hint=hint(name, exported))
             if name == "default":
                 message = Message.of("default", module=module)
-            yield Fault("import", path, imported.line, name, message, unless_sure(runs or was_there))
+            severity = unless_sure(runs or was_there)
+            is_minor = not imported.is_exported and _is_only_imported(index.text(path), imported.alias)
+            yield Fault("import", path, imported.line, name, message, severity, is_minor_if_old=is_minor)
+
+
+def _is_only_imported(text: str, name: str) -> bool:
+    """A template may use it too, and spell a component with hyphens."""
+    return text.lower().replace("-", "").count(name.lower()) == 1
 
 
 def is_plain(index: Index, module: str, file: str) -> bool:

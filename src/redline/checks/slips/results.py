@@ -1,5 +1,6 @@
 """A statement that computes a value and drops it."""
 
+import re
 from collections.abc import Iterator
 
 from redline.analysis.blocks import statements_after
@@ -140,8 +141,15 @@ def _dropped(code: Code, value: ir.Expression) -> Hit | None:
 def _is_uncalled(code: Code, value: ir.Name | ir.Member) -> bool:
     """Reading a property may have an effect, so a method is told by its name."""
     return _is_local_function(code, value) or (
-        _METHOD.match(value.name) is not None and not _is_result(code, value)
+        _METHOD.match(value.name) is not None and not _is_result(code, value) and not _holds_data(code, value)
     )
+
+
+def _holds_data(code: Code, value: ir.Name | ir.Member) -> bool:
+    """The file gives this name a plain value or such a type, as it does for a prop `showDialog`."""
+    plain = r"(?:\{\s*type:\s*|ref\()?(?:[bB]oolean|[nN]umber|[sS]tring|true|false|True|False|bool|\d+)\b"
+    text = code.program.index.text(code.scope.path)
+    return re.search(rf"\b{re.escape(value.name)}\??\s*[:=]\s*{plain}", text) is not None
 
 
 def _is_local_function(code: Code, value: ir.Expression) -> bool:

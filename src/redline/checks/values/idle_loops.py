@@ -71,6 +71,18 @@ def never_changes(flow: Flow, loop: ir.While) -> bool:
         for each in (receiver_of(call), *call.arguments)
         if each
     }
+    # A list that was taken from an object grows with it.
+    given = [flow.scope.only_value(whole) for each in walk(loop.test) if (whole := measured(each))]
+    sources = [receiver_of(each) if type(each) is ir.Call else each for each in given]
+    holders = {
+        flow.terms.of(part)
+        for each in sources
+        if isinstance(each, ir.Name | ir.Member)
+        for part in walk(each)
+        if type(part) is ir.Name
+    }
+    if not used.isdisjoint(holders - {None}):
+        return False
     # Where objects can be compared, a method may move one on.
     if not flow.scope.semantics.has_static_types and any(
         type(each) is ir.Call and flow.terms.of(receiver_of(each) or each) in terms - measured_terms

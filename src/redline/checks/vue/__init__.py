@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from importlib import import_module
 
+from msgspec.structs import replace
+
 from redline.checks.program import Program
 from redline.findings import Hit
 from redline.rules.rule import Rule
@@ -28,4 +30,8 @@ def check(program: Program, rule: Rule) -> Iterator[Hit]:
             first.setdefault(
                 (hit.key, 0 if module in ("names", "data", "members", "template_refs") else hit.line), hit
             )
-        yield from first.values() if program.other else program.concerned(first.values())
+        if program.other:
+            yield from first.values()
+        else:
+            hits = program.concerned(first.values())
+            yield from (replace(hit, is_minor_if_old=view.is_unused) for hit in hits)

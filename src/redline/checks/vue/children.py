@@ -20,6 +20,7 @@ from redline.program.walking import dotted_name, strings_of
 
 _LITERAL_TYPES = {str: "String", int: "Number", float: "Number", bool: "Boolean"}
 _DIRECTIVES = ("v-model", "v-show", "v-else-if", "v-html", "v-text", "v-loading", "v-bind")
+_CLOSING = re.compile("(?i)clos|cancel|hid|dismiss")
 _ROOT = re.compile(r"<template>\s*(?:<!--.*?-->\s*)*+(<[\w-]+)", re.DOTALL)
 
 
@@ -206,9 +207,23 @@ def _listeners(view: View, tag: Tag, child: Component) -> Iterator[Hit]:
         elif is_native and not is_model and not unheard:
             yield hit(entry.line, name, "native")
         elif others := [each for each in unheard if is_model == (each == "input" or ":" in each)]:
-            yield hit(entry.line, name, "others", others=tuple(others), at=child.emitted[emitted[others[0]]])
+            is_left_over = all(_is_left_over(name, each) for each in others)
+            at = child.emitted[emitted[others[0]]]
+            yield hit(
+                entry.line,
+                name,
+                "others",
+                others=tuple(others),
+                at=at,
+                is_minor=view.is_scan and is_left_over,
+            )
         elif not is_model:
             yield hit(entry.line, name, is_minor=view.is_scan)
+
+
+def _is_left_over(heard: str, emitted: str) -> bool:
+    """That a dialog closes is not what a listener for `ok` waits for."""
+    return bool(_CLOSING.search(emitted)) and not _CLOSING.search(heard)
 
 
 def _is_emitted_for(view: View, child: Component) -> bool:
@@ -256,7 +271,8 @@ def _unheard_events(view: View) -> Iterator[Hit]:
         ]
         right = meant(name, idle) or min(near, default=None)
         if right and own[name].path == view.path:
-            yield view.hit(own[name].line, name, "unheard", meant=right)
+            is_minor = _is_left_over(right, name) and not meant(name, idle)
+            yield view.hit(own[name].line, name, "unheard", meant=right, is_minor=is_minor)
 
 
 def slots(view: View) -> Iterator[Hit]:

@@ -17,6 +17,7 @@ from redline.program.script.vue_types import properties_of
 from redline.program.symbols import Literal
 from redline.program.walking import called_name, dotted_name, strings_of
 
+_SERVERS = ("java", "python", "go")
 _OF_ANY_OBJECT = frozenset({"toString", "hasOwnProperty", "valueOf", "constructor", "value", "length"})
 
 
@@ -120,7 +121,14 @@ def _cells(view: View) -> Iterator[Hit]:
             rows = template.members.element(template.inferred_type(table.attributes["data"].value))
             typed = properties_of(template, rows) if rows and rows.declared else None
             if typed and field.isidentifier() and field not in typed and (similar := meant(field, typed)):
-                yield view.hit(tag.attributes["prop"].line, field, "misspelt", owner=str(rows), meant=similar)
+                # The slip may be in the type, which nothing holds against what the server sends.
+                mentioning = view.program.index.mentioning
+                if mentioning(field, languages=_SERVERS) and not mentioning(similar, languages=_SERVERS):
+                    continue
+                is_usual = len(view.project.scripts(field)) > len(view.project.scripts(similar))
+                is_minor = view.is_scan and is_usual and not view.occurrences(similar)
+                line = tag.attributes["prop"].line
+                yield view.hit(line, field, "misspelt", owner=str(rows), meant=similar, is_minor=is_minor)
 
 
 def _other_word(name: str, candidates: set[str]) -> str | None:

@@ -137,8 +137,10 @@ def _uses(view: View) -> Iterator[tuple[ScriptScope, ir.Name | ir.Member]]:
 
 
 def _is_harmless(scope: ScriptScope, node: ir.Expression) -> bool:
-    """It has or is a fallback."""
+    """It has or is a fallback, or chooses between equal values."""
     given = scope.parents.get(node)
+    if type(given) is ir.Conditional and given.test is node:
+        return strings_of(given.then) == strings_of(given.otherwise) != []
     is_choice = type(given) is ir.Operation and given.operator in ("||", "??")
     return is_choice and type(scope.parents.get(given or node)) is not ir.If
 
@@ -231,7 +233,8 @@ def unknown_components(view: View) -> Iterator[Hit]:
                 for key, each in imported.items()
                 if each.alias[0].isupper() or each.module.endswith(".vue")
             }
-            similar = meant(name, {*classes, *component.registered} - shown)
+            unused = {*classes, *component.registered} - shown
+            similar = meant(name, [each for each in unused if not _is_of_other_library(name, each)])
             similar = similar or (_meant_tag(name) if name.startswith("El") else None)
             if similar and not project.scripts(name):
                 yield view.hit(tag.line, name, "misspelt", meant=similar)
@@ -246,6 +249,14 @@ def unknown_components(view: View) -> Iterator[Hit]:
             yield view.hit(tag.line, name, "unregistered")
         elif name not in imported and re.search("[a-z][A-Z]", name) and _is_imported_elsewhere(view, name):
             yield view.hit(tag.line, name, file=files[0])
+
+
+def _is_of_other_library(tag: str, own: str) -> bool:
+    """`a-input` is no slip for `JInput` or `Input`: a prefix names a library that is installed globally."""
+    prefix, own_prefix = (re.match("(?:[A-Z][a-z]{0,2}(?=[A-Z]))?", each) for each in (tag, own))
+    if not prefix or not own_prefix or prefix[0] in ("", own_prefix[0]):
+        return False
+    return bool(own_prefix[0]) or len(prefix[0]) < len("Van") or tag.endswith(own)
 
 
 @cache

@@ -11,6 +11,7 @@ from redline.findings import Hit, Message, Note, Span, Value
 from redline.program import ir
 from redline.program.facts import MODULE_CODE
 from redline.program.index import Index
+from redline.program.paths import module_name
 from redline.program.script.modules import SCRIPTS
 from redline.program.script.scope import ScriptScope
 from redline.program.script.vue_component import Component, Declared, is_required, prop_types
@@ -18,6 +19,7 @@ from redline.program.script.vue_options import entries
 from redline.program.script.vue_project import Components, tag_name
 from redline.program.script.vue_tags import Tag
 from redline.program.walking import dotted_name, spelling, strings_of
+from redline.text import kebab_case
 
 _IMPLIED = ("default", "modelValue", "value", "input", "change", "checked")
 """Slots, props and events that a user need not name."""
@@ -75,6 +77,19 @@ class View:
         for scope, each in self.component.nodes(ir.Assign):
             found.setdefault(path_of(each.target), []).append((scope, each))
         return found
+
+    @cached_property
+    def is_unused(self) -> bool:
+        """A shared component that no other file of the application names. A page needs no name."""
+        project, name = self.project, tag_name(self.path)
+        is_shared = re.search(r"src/components/.*\.vue$", self.path) and "layout" not in self.path.lower()
+        if not is_shared or "App" not in project.files or "nuxt" in project.manifest:
+            return False
+        spellings = (name, kebab_case(name), module_name(self.path))
+        users = {
+            path for each in spellings for path in self.program.index.mentioning(each, languages=SCRIPTS)
+        }
+        return users <= {self.path} and not project.registers_folders
 
     def occurrences(self, word: str) -> int:
         # A regex that starts with a letter is searched for far sooner.

@@ -77,7 +77,12 @@ class ScriptMembers(Members):
         if owner == GLOBAL:
             own = (self._own_member(each, name, each) for each in self.lineage(owner))
             return next(filter(None, own), None) or library_value(name)
-        return super()._member(owner, name) or self._set_up(owner, name)
+        found = super()._member(owner, name)
+        # A component's options, such as `data`, are no members of its instances.
+        function = getattr(found.origin, "declared", found.origin) if found else None
+        if isinstance(function, DeclaredFunction) and "option" in function.function.modifiers:
+            found = None
+        return found or self._set_up(owner, name)
 
     def _set_up(self, component: ResolvedType, name: str) -> Known:
         """A Vue component has what its `setup` returns, with refs unwrapped."""

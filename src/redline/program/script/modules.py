@@ -9,7 +9,7 @@ from redline.program.files import Files
 from redline.program.paths import joined
 from redline.program.script.projects import ScriptProjects
 from redline.regexes import lazy_regex
-from redline.syntax.languages import SCRIPT_LANGUAGES, language_of
+from redline.syntax.languages import SCRIPT_LANGUAGES, is_test_path, language_of
 
 SCRIPTS = tuple(sorted(SCRIPT_LANGUAGES))
 
@@ -150,6 +150,7 @@ class ScriptModules:
             joined(alias.target, module.removeprefix(alias.prefix).lstrip("/"))
             for alias in self.projects.aliases(importer)
             if not alias.prefix or module == alias.prefix or module.startswith(f"{alias.prefix}/")
+            if not alias.is_for_tests or is_test_path(importer)
         ]
 
     def _file(self, target: str) -> str | None:

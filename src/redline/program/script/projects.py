@@ -23,6 +23,7 @@ _BUILD_SETTINGS = lazy_regex(
     r"(.*/)?((vite|vue|craco|nuxt|next|rsbuild|proxy)[\w.-]*\.conf(ig)?|webpack[\w.-]*|build/config|config-overrides)"
     r"\.[cm]?[jt]s"
 )
+_OF_TESTS = lazy_regex(r"(?:^|[/._-])(?:vitest|jest|cypress|e2e|(?:test|spec|mock|stub)s?)(?:[/._-]|$)")
 _BUILD_DIRECTORIES = ("", "build", "config")
 
 
@@ -31,6 +32,8 @@ class Alias(Struct, frozen=True):
 
     prefix: str
     target: str
+    is_for_tests: bool = False
+    """Only a test runner follows it, as to the stub of a library."""
 
 
 def ancestors(path: str) -> Iterator[str]:
@@ -115,8 +118,13 @@ class ScriptProjects:
     def _compiler_aliases(self, path: str) -> list[Alias]:
         options = _table(self.settings(path).get("compilerOptions"))
         base = joined(posixpath.dirname(path), str(options.get("baseUrl", ".")))
+        is_for_tests = bool(_OF_TESTS.search(posixpath.basename(path)))
         aliases = [
-            Alias(pattern.removesuffix("*").rstrip("/"), joined(base, str(target).removesuffix("*")))
+            Alias(
+                pattern.removesuffix("*").rstrip("/"),
+                joined(base, str(target).removesuffix("*")),
+                is_for_tests,
+            )
             for pattern, targets in _table(options.get("paths")).items()
             if isinstance(targets, list)
             for target in targets
@@ -132,7 +140,8 @@ class ScriptProjects:
                 texts = [each.value for each in walk(target) if isinstance(each, ir.Constant)]
                 parts = [text.strip("/") for text in texts if isinstance(text, str) and text != ".."]
                 if isinstance(name, ir.Constant) and parts:
-                    yield Alias(str(name.value).rstrip("/$"), joined(root, *parts))
+                    is_for_tests = any(map(_OF_TESTS.search, (posixpath.basename(path), *parts)))
+                    yield Alias(str(name.value).rstrip("/$"), joined(root, *parts), is_for_tests)
 
 
 def _alias_entries(node: ir.Node) -> Iterator[tuple[ir.Expression | None, ir.Expression]]:
