@@ -95,7 +95,7 @@ def test_what_a_compiler_would_refuse_is_critical_only_when_it_is_new():
     assert severities("undefined-name", broken) == ["warning"]
 
 
-@pytest.mark.parametrize(("called", "severity"), [("orders.byCode(code);", "critical"), ("", "warning")])
+@pytest.mark.parametrize(("called", "severity"), [("orders.byCode(code);", "critical"), ("", "info")])
 def test_an_old_statement_that_nothing_calls_stops_no_merge(called, severity):
     files = {
         "Orders.java": """interface Orders {

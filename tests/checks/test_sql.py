@@ -59,6 +59,9 @@ STATEMENTS = {
     "sql-accidental-alias": [
         "select id, status, total,\n!note\nanything from orders",
         "select member_id id, status, total, note from orders",
+        "select note id, status, total, note from orders",
+        "select id from (select note id, status, total, deleted from orders) t",
+        "select id, note from (select status, total, deleted,\n!note\nid from orders) t",
     ],
     "sql-syntax-error": [
         "select id,\n!total,\nfrom orders",
@@ -115,6 +118,13 @@ STATEMENTS = {
         "select id from orders <if test=\"memberId != '' and note == 'Y'.toString() or status >= "
         '1">limit 1</if>',
     ],
+    "sql-idle-condition": [
+        "select id from orders where note = 'a'\n!or note = 'a'",
+        "select id from orders where note = 'a' or note = 'b' or note = 'A'",
+        "select id from orders where note = ${one} or note = ${other}",
+        'select id from orders where <foreach collection="l" item="v" separator="or">note = \'${v}\''
+        "</foreach>",
+    ],
     "sql-null-comparison": ["select id from orders\n!where note != null"],
     "sql-write-without-where": [
         "!update orders set note = (select name from members where id = 1)",
@@ -122,6 +132,10 @@ STATEMENTS = {
         "delete from orders ${ew.customSqlSegment}",
     ],
     "sql-or-without-brackets": [
+        f"select id from orders where id > 0 {IF_NOTE}and note = 1</if>{IF_STATUS}and status = 1</if>"
+        'and (deleted = 0 <if test="total != null">or total = 1</if>)',
+        f"select * from (select id from orders where id > 0 {IF_NOTE}and note = 1</if>{IF_STATUS}and "
+        'status = 1</if>\n!<if test="total != null">or total = 1</if>) t',
         f"select id from orders where id > 0 {IF_NOTE}and note = 1</if>{IF_STATUS}and status = 1</if>\n"
         '!<if test="total != null">or total = 1</if>',
         "select id from orders where deleted = 0 and note like #{note}\n!or `key` like #{note}",

@@ -9,6 +9,7 @@ from redline.analysis.beans.knowledge import KNOWLEDGE
 from redline.analysis.beans.properties import Absence, find_property, missing_step, spans_of
 from redline.checks.edited_beans import mappers_under_review
 from redline.checks.program import Program
+from redline.checks.unused_java import is_unused_query
 from redline.findings import Hit, Message, Note
 from redline.program.facts import Placeholder
 from redline.program.resolver import Resolver
@@ -81,7 +82,8 @@ def _mismatches(program: Program, declared: DeclaredStatement) -> Iterator[Hit]:
     hits = [_mismatch(resolver, declared, methods[0], parameters, each) for each in reads.values()]
     for hit in {hit.key: hit for hit in sorted(filter(None, hits), key=lambda hit: -hit.line)}.values():
         is_idle = program.other is None and not resolver.is_called(methods[0])
-        yield replace(hit, severity="warning") if is_idle else hit
+        is_minor = program.other is None and is_unused_query(program.index, methods[0])
+        yield replace(hit, severity="warning" if is_idle else None, is_minor_if_old=is_minor)
 
 
 def _mismatch(

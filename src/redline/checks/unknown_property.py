@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from redline.analysis.beans.knowledge import KNOWLEDGE
 from redline.analysis.beans.mapstruct import Conversion, conversions_in
 from redline.analysis.beans.properties import (
@@ -13,7 +15,9 @@ from redline.analysis.beans.properties import (
 )
 from redline.checks.edited_beans import value_classes
 from redline.checks.program import Program
+from redline.checks.unused_java import is_unused_result_map
 from redline.findings import Hit, Message, Note
+from redline.program.index import Index
 from redline.program.resolver import Resolver
 from redline.program.symbols import DeclaredFunction, DeclaredType, ResolvedType
 from redline.program.walking import annotation_named
@@ -41,7 +45,7 @@ def check(program: Program, rule: Rule) -> Iterator[Hit]:
             *index.mentioning_any(aliases, ("xml",)),
         }
     for path in sorted(paths.intersection(index.mentioning("resultMap", languages=("xml",)))):
-        yield from program.concerned(_in_result_maps(resolver, path))
+        yield from program.concerned(_in_result_maps(index, path))
     for path in sorted(paths.intersection(index.mentioning("Mapper", "Mapping", languages=("java",)))):
         for conversion in conversions_in(resolver, path):
             yield from program.concerned(_in_mappings(resolver, conversion))
@@ -51,11 +55,13 @@ def check(program: Program, rule: Rule) -> Iterator[Hit]:
             yield from program.concerned(_in_derived_queries(resolver, repository))
 
 
-def _in_result_maps(resolver: Resolver, path: str) -> Iterator[Hit]:
+def _in_result_maps(index: Index, path: str) -> Iterator[Hit]:
+    resolver = index.resolver
     for mapping in resolver.file(path).facts.result_mappings:
         filled = resolver.mappers.type_named(mapping.type, path) if mapping.property else None
         if filled and (absence := missing_step(resolver, filled.as_type(), mapping.property.split("."))):
-            yield _hit(resolver, absence, path, mapping.line, "result-map", mapping.result_map)
+            hit = _hit(resolver, absence, path, mapping.line, "result-map", mapping.result_map)
+            yield replace(hit, is_minor_if_old=is_unused_result_map(index, path, mapping.result_map))
 
 
 def _in_mappings(resolver: Resolver, conversion: Conversion) -> Iterator[Hit]:

@@ -4,6 +4,7 @@ import re
 
 from msgspec.structs import replace
 
+from redline.checks.unused_java import is_in_unused_helper
 from redline.findings import SEVERITIES, Finding, Hit, Severity
 from redline.review.stages import Prepared
 from redline.rules.rule import Rule
@@ -18,13 +19,20 @@ def severity_of(prepared: Prepared, rule: Rule, hit: Hit, demand: TiedClause | N
     is_minor = not demand and rule.options.get("matters_in_production")
     if is_minor and (prepared.index.is_auxiliary(hit.path) or _TEST_HELPER.search(hit.path)):
         return "info"
-    if hit.is_minor_if_old and not demand and not (prepared.program and prepared.program.other):
+    is_old = not demand and not (prepared.program and prepared.program.other)
+    if is_old and (hit.is_minor_if_old or _never_runs(prepared, rule, hit)):
         return "info"
     if hit.severity or not demand:
         return hit.severity or rule.severity
     if rule.id in prepared.rules.on_demand:
         return demand.severity
     return min(rule.severity, demand.severity, key=SEVERITIES.index)
+
+
+def _never_runs(prepared: Prepared, rule: Rule, hit: Hit) -> bool:
+    # What the compiler refuses breaks the build, called or not.
+    needs_running = rule.category == "bug" and rule.check != "names"
+    return needs_running and is_in_unused_helper(prepared.index, hit.path, hit.line)
 
 
 def one_for_each_cause(prepared: Prepared, findings: list[Finding]) -> list[Finding]:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 from msgspec.structs import replace
 
@@ -55,7 +55,7 @@ def read_statement(statement: Statement, template: Template) -> Statement:
     if template.is_exact:
         statement.faults += _unrestricted(variants, template.branches)
     if not any(each.kind == "precedence" for each in statement.faults):
-        statement.faults += _stray_alternatives(template.branches)
+        statement.faults += _stray_alternatives(template.branches, variants)
     statement.faults = list({repr(each): each for each in statement.faults}.values())
     statement.tables = list(dict.fromkeys(statement.tables))
     statement.columns = list(dict.fromkeys(statement.columns))
@@ -92,7 +92,7 @@ def _unrestricted(variants: list[Variant], branches: list[Branch]) -> Iterator[F
         yield fault_at(where, "no-where", "vanishes", verb=verb.key.upper())
 
 
-def _stray_alternatives(branches: list[Branch]) -> Iterator[Fault]:
+def _stray_alternatives(branches: list[Branch], variants: list[Variant]) -> Iterator[Fault]:
     """An OR without brackets in one of several `<if>`s, of which the others each add a condition with AND."""
     bodies = [each.body[0] for each in branches if len(each.body) == 1 and isinstance(each.body[0], list)]
     bodies = [each for each in bodies if each and each[0].key in ("and", "or")]
@@ -103,7 +103,22 @@ def _stray_alternatives(branches: list[Branch]) -> Iterator[Fault]:
             :1
         ]
     if len(loose) == 1 and len(bodies) > _FEWEST_MATCHING_TESTS:
-        yield fault_at(loose[0], "precedence", "")
+        full = (each.tokens for each in variants if each.is_full)
+        if any(_is_unbracketed(loose[0], tokens) for tokens in full):
+            yield fault_at(loose[0], "precedence", "")
+
+
+def _is_unbracketed(token: Token, tokens: list[Token]) -> bool:
+    """Whether it stands in no brackets but those of a subquery, wherever they open."""
+    opened: list[str] = []
+    for each, following in pairwise(tokens):
+        if each is token:
+            return not opened or opened[-1] in ("select", "with")
+        if each.key == "(":
+            opened.append(following.key)
+        elif each.key == ")":
+            del opened[-1:]
+    return False
 
 
 def _positional(tokens: list[Token]) -> int | None:

@@ -46,6 +46,7 @@ class Tree:
     def roots(self) -> list[exp.Expr]:
         """Empty if no dialect reads it."""
         text = ""
+        strings: dict[str, int] = {}
         for position, token in enumerate(self._tokens):
             written = token.text
             if token.kind == "parameter":
@@ -58,7 +59,8 @@ class Tree:
             elif token.key == "replace" and not position:
                 written = "insert"
             elif token.kind == "string":
-                written = "'1'"
+                # Dialects escape in different ways, so each text is given a number.
+                written = f"'{strings.setdefault(token.text, len(strings) + 1)}'"
             text += " " * token.is_spaced
             self._at[len(text)] = position
             text += written
@@ -88,7 +90,7 @@ class Tree:
                 is_open = root.is_star or statement.is_spliced
                 statement.width = None if is_open else len(root.selects)
                 only = root.selects[0].unalias() if len(root.selects) == 1 else None
-                if isinstance(only, exp.Sum | exp.Max | exp.Min | exp.Avg):
+                if isinstance(only, exp.Sum | exp.Max | exp.Min | exp.Avg) and not _is_over_counts(root):
                     first = self._token(only.find(exp.Identifier)) or self._tokens[0]
                     statement.faults.append(fault_at(first, "null-aggregate", "", name=only.key.upper()))
 
@@ -227,7 +229,15 @@ class Tree:
         ]
         if len(bare) == 1 and sum(isinstance(each, exp.Column) for each in items) >= _FEWEST_PLAIN_COLUMNS:
             column, alias = bare[0]
-            if plain(alias.name) != plain(column.name):
+            kept = {each.name.lower() for each in items if isinstance(each, exp.Column)}
+            outer = select.parent_select
+            read = {
+                each.name.lower()
+                for each in (outer.find_all(exp.Column) if outer else ())
+                if each.parent_select is outer
+            }
+            is_meant = column.name in kept or (alias.name in read and column.name not in read)
+            if plain(alias.name) != plain(column.name) and not is_meant:
                 yield BareAlias(column, alias.name, (alias.path, alias.line) != (column.path, column.line))
 
     def _idle_conditions(self, nodes: list[exp.Expr]) -> Iterator[Fault]:
@@ -237,7 +247,9 @@ class Tree:
             left, right = node.this.unnest(), node.expression.unnest()
             is_test = isinstance(node, exp.Or) or isinstance(node.parent, exp.Where | exp.Join | exp.And)
             token = self._token(right.find(exp.Identifier)) if is_test and left == right else None
-            if token and token.is_name:
+            # Spliced texts may differ, and so may the rounds of a loop.
+            is_round = token is self._token(left.find(exp.Identifier)) if token else False
+            if token and token.is_name and not is_round and _UNKNOWN not in right.sql():
                 yield fault_at(token, "idle", "" if isinstance(node, exp.Or) else "itself", name=token.name)
             value = (
                 self._token(right.find(exp.Placeholder)) if not isinstance(node, exp.Or | exp.EQ) else None
@@ -284,6 +296,22 @@ def _parsed(text: str) -> list[exp.Expr]:
         if all(isinstance(each, (*_QUERIES, exp.Query)) for each in roots):
             return roots
     return []
+
+
+def _is_over_counts(query: exp.Query) -> bool:
+    """An ungrouped COUNT always gives a row, and so does a union with one."""
+    source = query.find(exp.From)
+    if source is None or not isinstance(source.this, exp.Subquery):
+        return False
+    if any(query.args.get(each) for each in ("where", "joins", "having")):
+        return False
+    parts = source.this.unnest().walk(prune=lambda each: not isinstance(each, exp.Union | exp.Subquery))
+    return any(
+        isinstance(part, exp.Select)
+        and not (part.args.get("group") or part.args.get("having"))
+        and all(isinstance(each.unalias(), exp.Count) for each in part.selects)
+        for part in parts
+    )
 
 
 def _among(nodes: list[exp.Expr], *kinds: type[Kind]) -> list[Kind]:

@@ -44,7 +44,7 @@ def hits(program: Program) -> Iterator[Hit]:
                 continue
             if (saving := _Saving(index)).follow(handler, {name}) and saving.place:
                 fields = fields or saving.model_fields
-                chosen = [each for each in fields if not saving.is_handled(each)]
+                chosen = [each for each in fields if saving.is_written(each) and not saving.is_handled(each)]
                 if chosen:
                     yield Hit(
                         path=handler.path,
@@ -143,6 +143,11 @@ class _Saving:
         self.place: Note | None = None
         self.first_line = 0
         self.model_fields: _Fields = {}
+        self._written: set[str] | None = None
+
+    def is_written(self, field: str) -> bool:
+        """A mapper's statement saves only the properties that it names."""
+        return self._written is None or field in self._written
 
     def is_handled(self, field: str) -> bool:
         """Code on the way sets, tests or leaves out the field."""
@@ -180,6 +185,7 @@ class _Saving:
                 name == "add" and re.search("session|db", spelling(receiver))
             ):
                 self.place = Note(function.path, call.line, Message.of("saved"))
+                self._written = self._read_by_statement(scope, call)
                 return self._writes_all(scope, call)
         return False
 
@@ -189,6 +195,13 @@ class _Saving:
             parameters = parameters[1:]
         names = [*parameters[: len(call.arguments)], *(each.name for each in getattr(call, "keywords", ()))]
         return self.follow(target, {names[at] for at in positions if at < len(names)})
+
+    def _read_by_statement(self, scope: Scope, call: ir.Call | ir.New) -> set[str] | None:
+        targets = scope.declared_targets(call)
+        statements = [each.statement for one in targets for each in self._index.resolver.statements_of(one)]
+        if not statements or any(each.inclusions for each in statements):
+            return None
+        return {last_name(each.expression) for statement in statements for each in statement.placeholders}
 
     def _writes_all(self, scope: Scope, call: ir.Call | ir.New) -> bool:
         """Not a method that is named for some columns, such as `updatePassword`."""

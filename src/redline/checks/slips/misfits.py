@@ -45,6 +45,7 @@ def misfits(code: Code, stores: list[Labelled]) -> Iterator[Hit]:
             continue
         if label[-1] == words[-1] == "id" and len(label) > 1:
             meant, message = _right_identifier(code, each, value), "identifier"
+            meant = "" if meant and _is_habit(each, stores) else meant
         else:
             meant, message = _right_property(code, each, value, stores), ""
         if (
@@ -61,6 +62,25 @@ def misfits(code: Code, stores: list[Labelled]) -> Iterator[Hit]:
                 value.node.line, message, label=each.label, value=spelling(value.node), meant=meant
             )
             yield replace(hit, is_minor_if_old=not message and not _is_among_namesakes(each, value, stores))
+
+
+def _is_habit(labelled: Labelled, stores: list[Labelled]) -> bool:
+    """A slip is not made alike for three different objects."""
+    same = (each for each in stores if each.words == labelled.words)
+    return len({each.group for each in same if spelling(each.value) == spelling(labelled.value)}) > 2
+
+
+def _is_one_of_choices(code: Code, labelled: Labelled, stores: list[Labelled]) -> bool:
+    """The other arm of its `if` gives the same property a value of yet another name."""
+    branch = next((each for each, _ in code.scope.ancestors(labelled.value) if isinstance(each, ir.If)), None)
+    if branch is None:
+        return False
+    other = list(walk(branch.otherwise if labelled.value in walk(branch.then) else branch.then))
+    return any(
+        each.words == labelled.words and each.group == labelled.group and each.value in other
+        for each in stores
+        if not ((given := named(each.value)) and given.words == each.words)
+    )
 
 
 def _is_among_namesakes(labelled: Labelled, value: Named, stores: list[Labelled]) -> bool:
@@ -239,7 +259,8 @@ def _right_label(code: Code, labelled: Labelled, value: Named, stores: list[Labe
     used, meant = fields.get(labelled.words), fields.get(words)
     if not (used and meant) or any(each.words == words for each in stores if each.group != VARIABLES):
         return ""
-    return meant.name if is_column or used.type == meant.type else ""
+    fits = is_column or used.type == meant.type
+    return meant.name if fits and not _is_one_of_choices(code, labelled, stores) else ""
 
 
 def _right_method(code: Code, labelled: Labelled, value: Named) -> str:

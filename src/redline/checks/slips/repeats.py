@@ -165,7 +165,18 @@ def _self_assignments(code: Code) -> Iterator[Hit]:
                 and receiver
                 and (code.same(read.owner, chain_of(call)[1]) or code.same(read.owner, receiver))
             ):
-                yield code.hit(call.line, "self", name=spelling(read.node))
+                hit = code.hit(call.line, "self", name=spelling(read.node))
+                yield replace(hit, is_minor_if_old=_is_only_source(code, read.owner, read.name))
+
+
+def _is_only_source(code: Code, owner: ir.Expression, getter: str) -> bool:
+    """The object comes filled, and no other variable has such a value, so no copy has gone wrong."""
+    scope, name = code.scope, getter[3:4].lower() + getter[4:]
+    own = scope.local(owner) if isinstance(owner, ir.Name) else None
+    if own is None or isinstance(scope.only_value(owner), ir.New) or name in scope.locals.by_name:
+        return False
+    kinds = (scope.type_of_local(each) for each in scope.locals.by_name.values() if each is not own)
+    return not any(each and each.declared and name in code.resolver.properties(each) for each in kinds)
 
 
 def _set_twice(code: Code, block: ir.Block) -> Iterator[Hit]:

@@ -180,7 +180,7 @@ def _never_used(code: Code, store: Store, name: str, value: ir.Expression) -> It
     elif _is_new(code, value) and not any(_escapes(code, each) for each in mentions):
         # In old code, a collection that nobody reads is mostly what a rewrite left behind.
         is_list = (isinstance(value, ir.Items) or (isinstance(value, ir.Record) and not value.pairs)) or (
-            isinstance(value, ir.New) and value.type.name.endswith(("List", "Set"))
+            isinstance(value, ir.New) and value.type.name.endswith(("List", "Set", "Map"))
         )
         hit = replace(
             code.hit(store.line, "filled", name=name), end_line=min(mentions[-1].line, store.line + 15)

@@ -12,6 +12,8 @@ from redline.program.scope import Scope
 from redline.program.symbols import CallSite, DeclaredFunction
 from redline.program.walking import called_name, last_name, receiver_of
 
+_WITHOUT_TRANSACTION = ("SUPPORTS", "NOT_SUPPORTED", "NEVER")
+
 
 def find(inspection: Inspection) -> Iterator[Hit]:
     for owner in inspection.types():
@@ -69,11 +71,20 @@ class _OwnCalls:
             around = (each for each, _ in scope.ancestors(site.call) if isinstance(each, ir.Call))
             if any(inspection.fits("templates", called_name(each)) for each in around):
                 continue
-            if annotation_on(inspection.index, caller, *names):
-                continue
-            if "public" in caller.function.modifiers:
+            is_own = caller in self._methods
+            if outer := annotation_on(inspection.index, caller, *names):
+                if is_own or not (is_read_only(outer) or propagation(outer) in _WITHOUT_TRANSACTION):
+                    continue
                 return True
-            sites += [each for each in self.of(caller) if each not in sites]
+            if is_own and "public" not in caller.function.modifiers:
+                further = self.of(caller)
+            else:
+                # Only a transaction lasts from one bean into the next, and an annotation may mark an entry.
+                is_plain = all(each.name == "Override" for each in caller.function.annotations)
+                further = inspection.resolver.callers(caller) if is_plain and "Transactional" in names else []
+                if not further:
+                    return True
+            sites += [each for each in further if each not in sites]
         return False
 
 

@@ -225,7 +225,21 @@ def _is_tested(scope: Scope, values: ir.Expression) -> bool:
         if re.search(r"Empty|size|^add|[vV]alid|[cC]heck", called_name(each))
     ]
     earlier = [each for each in tests if each.start < values.start]
-    return any(isinstance(each, ir.Name) and each.name in sources for each in walk(earlier))
+    is_named_in_test = any(isinstance(each, ir.Name) and each.name in sources for each in walk(earlier))
+    return is_named_in_test or _is_counted(scope, values)
+
+
+def _is_counted(scope: Scope, values: ir.Expression) -> bool:
+    """Whether an earlier test is about a count, from the store that gives the list."""
+    stores = {spelling(receiver_of(each)) for each in inputs_of(scope, values) if isinstance(each, ir.Call)}
+    return any(
+        isinstance(each, ir.Call)
+        and re.search("^count|Count|^exists", called_name(each))
+        and spelling(receiver_of(each)) in stores
+        for branch in scope.nodes(ir.If)
+        if branch.start < values.start
+        for each in inputs_of(scope, branch.test)
+    )
 
 
 def _is_from_query(inspection: Inspection, scope: Scope, values: ir.Expression) -> bool:

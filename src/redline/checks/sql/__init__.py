@@ -32,6 +32,7 @@ def check(program: Program, rule: Rule) -> Iterator[Hit]:
         return
     if kind in _FINDERS:
         module, _, name = _FINDERS[kind].partition(".")
-        yield from program.concerned(getattr(import_module(f"{__name__}.{module}"), name)(reviewed))
+        hits = getattr(import_module(f"{__name__}.{module}"), name)(reviewed)
     else:
-        yield from program.concerned(reviewed.hits(kind))
+        hits = reviewed.hits(kind)
+    yield from map(reviewed.lowered_if_unused, program.concerned(hits))

@@ -72,7 +72,14 @@ def _unused_parameters(reviewed: Reviewed) -> Iterator[Hit]:
                     hit,
                     end_line=statement.end_line,
                     causes=(*hit.causes, span_of(method.path, method.function)),
+                    is_minor_if_old=not _may_be_column(reviewed, statement, name),
                 )
+
+
+def _may_be_column(reviewed: Reviewed, statement: Statement, name: str) -> bool:
+    schema = reviewed.schema.seen_from(statement.path)
+    tables = [schema.table(each.name) for each in statement.tables]
+    return not tables or any(each is None or plain(name) in map(plain, each.columns) for each in tables)
 
 
 def _is_wrong(reviewed: Reviewed, statement: Statement, pairing: Pairing) -> bool:

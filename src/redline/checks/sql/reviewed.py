@@ -11,6 +11,7 @@ from redline.analysis.sql.schema import Schema
 from redline.analysis.sql.statements import Statements
 from redline.checks.edited_beans import mappers_under_review
 from redline.checks.program import Program
+from redline.checks.unused_java import is_unused_query
 from redline.findings import Hit, Message, Severity, Span
 from redline.program.files import LANGUAGES
 from redline.program.symbols import DeclaredFunction
@@ -91,6 +92,18 @@ class Reviewed:
             return not self.index.resolver.is_called(method)
         is_xml = statement.path.endswith(".xml") and bool(self.index.paths_in("java"))
         return is_xml and not self.index.mentioning(last_name(statement.label), languages=("java",))
+
+    @cached_property
+    def _by_span(self) -> dict[Span, Statement]:
+        return {Span(each.path, each.line, each.end_line): each for each in self.statements}
+
+    def lowered_if_unused(self, hit: Hit) -> Hit:
+        # Two statements with one id keep the whole mapper from loading.
+        if self.program.other or (hit.message and hit.message.name == "duplicate"):
+            return hit
+        statement = next(filter(None, map(self._by_span.get, hit.causes)), None)
+        method = self.method_of(statement) if statement else None
+        return replace(hit, is_minor_if_old=True) if method and is_unused_query(self.index, method) else hit
 
     def hits(
         self,
