@@ -12,6 +12,7 @@ from tests.data_flow.programs import run
         ("sign_in", "password", None),
         ("md5_of", "text", None),
         ("fingerprint", "content", "info"),
+        ("bucket_of", "salted_with_secret_key", "info"),
         ("make_signature", "secret", "info"),
     ],
 )
@@ -239,3 +240,9 @@ def test_data_that_only_seems_to_reach_a_scripts_sink(code, kind, count):
         f"export default async function handler(req, res) {{ {code} }}\n"
     )
     assert len(severities({"pages/api/a.js": text}, kind)) == count
+
+
+@pytest.mark.parametrize(("text", "count"), [("request.GET.urlencode()", 0), ("request.GET['a']", 1)])
+def test_an_encoded_query_holds_no_markup(text, count):
+    code = f"from django.utils.safestring import mark_safe\ndef link(request):\n    mark_safe('?' + {text})\n"
+    assert len(severities({"views.py": code}, "xss")) == count

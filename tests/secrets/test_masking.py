@@ -262,3 +262,8 @@ def test_a_masked_name_is_not_reported_as_unknown(repo, redline):
     )
     found = redline("scan", ".", "--format", "json").found
     assert [line for rule, _, line in found if rule == "unknown-property"] == [3]
+
+
+def test_a_placeholder_in_highlighted_code_is_no_secret(repo, redline):
+    repo.commit({"api.txt": "<span>&quot;X-Api-Key: your-api-key&quot;</span>\n"})
+    assert redline("scan", ".", "--format", "json").found == []

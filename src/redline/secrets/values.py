@@ -70,7 +70,7 @@ def is_reference(value: str) -> bool:
 
 def is_placeholder(value: str) -> bool:
     lowered = value.lower()
-    if any(part in lowered for part in words().placeholder_parts):
+    if lowered.startswith(("your-", "your_")) or any(part in lowered for part in words().placeholder_parts):
         return True
     if regex(r"[@#$%!&]").search(value):
         return False
