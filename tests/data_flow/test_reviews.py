@@ -464,3 +464,12 @@ def test_a_row_that_is_inserted_is_no_element_of_the_mapper(solved):
     run(edited(before, "Notes.java", "int marker;", "mapper.insert(note);"), ["Notes.java"], before)
     assert "Notes.save" in solved
     assert "Notes.caller" not in solved
+
+
+def test_a_scan_of_a_helper_is_not_blamed_for_its_callers_faults():
+    files = FILLER | {
+        "text.py": "def tidy(text):\n    return text.strip()\n",
+        "views.py": "import hashlib, os\nfrom flask import request\nfrom text import tidy\n"
+        "def store(password):\n    hashlib.md5(password)\n    os.system(tidy(request.args['a']))\n",
+    }
+    assert list(run(files, ["text.py"])[0]) == ["command"]

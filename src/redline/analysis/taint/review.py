@@ -106,7 +106,8 @@ class Review:
                 old = base.probing(old, probed)
                 question = Question(question.routine, replace(question.context, live=old.context.live))
                 before = base.engine.summary(old)
-        causes = [*(hop.routine for hop in question.context.through), look.cause]
+        # With no base to compare with, a caller's flow is the reviewed file's only if it passes there.
+        causes = [*(hop.routine for hop in question.context.through), look.cause] if base else []
         summary = head.engine.summary(question)
         if has_more or _flows_in(summary) - _flows_in(before):
             # What lies out of focus may still make these harmless, or show that they are not new.
