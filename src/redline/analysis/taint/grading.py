@@ -1,7 +1,7 @@
 """Why a flow may be less grave than its rule says."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from redline.analysis.taint.clients import has_own_transport
@@ -11,7 +11,7 @@ from redline.analysis.taint.handlers import Handler
 from redline.analysis.taint.library import LEADING
 from redline.analysis.taint.project import Project, called_name, function_of, path_of, query
 from redline.analysis.taint.summary import Flow, Site
-from redline.analysis.taint.taints import ROUGH, Source, steps_of
+from redline.analysis.taint.taints import ROUGH, Source, Step, steps_of
 from redline.findings import SEVERITIES, Severity
 from redline.program import ir, walking
 from redline.program.symbols import DeclaredFunction
@@ -75,7 +75,7 @@ def _doubts(project: Project, flow: Flow, source: Source, handler: Handler) -> I
         yield "warning" if is_decoded or re.search(kind.segment_harms_with, text) else "info"
     if kind.doubtful_with_own and has_own_transport(project, flow.site, kind.doubtful_with_own):
         yield "warning"
-    if kind.checked_by and _passes_defence(project, flow, source, list(routines), kind.checked_by):
+    if kind.checked_by and _passes_defence(project, flow.site, source, steps, kind.checked_by):
         yield "warning"
 
 
@@ -94,12 +94,12 @@ def _fallbacks(project: Project, routine: str) -> set[int]:
     }
 
 
-def _passes_defence(project: Project, flow: Flow, source: Source, routines: list[str], named: str) -> bool:
+def _passes_defence(project: Project, site: Site, source: Source, steps: Sequence[Step], named: str) -> bool:
     """Whether a variable that holds the data is given to a call whose name matches `named`."""
-    steps = steps_of(flow.trail)
+    routines = [source.routine, *(each.routine for each in steps), site.routine]
     names = {*WORD.findall(source.label), *(each.name for each in steps if each.move == "assigned to")}
     # The change may have broken a defence that it edits; and a function that holds the sink is none.
-    others = {*map(called_name, [*project.edited, source.routine, flow.site.routine])}
+    others = {*map(called_name, [*project.edited, source.routine, site.routine])}
     return any(
         called not in others and not names.isdisjoint(given)
         for routine in dict.fromkeys(map(function_of, routines))
